@@ -1,0 +1,191 @@
+package object
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/rules/fields"
+)
+
+// metadata fills the fields of o, and writes the part that the set holds.
+func (d *decoding) metadata(o *Object, set *fields.Set, managers ManagerScope) {
+	opened := d.openObject()
+	for key := range d.keys() {
+		wanted := set.Child(string(key))
+		switch string(key) {
+		case "name":
+			o.Name = string(d.text())
+		case "namespace":
+			o.Namespace = d.shared()
+		case "uid":
+			o.UID = types.UID(d.text())
+		case "resourceVersion":
+			o.ResourceVersion = string(d.text())
+		case "labels":
+			o.Labels = d.labels(wanted)
+		case "annotations":
+			o.Annotations = d.annotations(wanted)
+		case "managedFields":
+			o.Managed = d.managed(managers)
+		case "deletionTimestamp":
+			d.twice(key, wanted, func(s *scanner) { o.Deleting = readTime(s) })
+		case "finalizers":
+			d.twice(key, wanted, func(s *scanner) { o.Finalizers = d.finalizers(s) })
+		case "ownerReferences":
+			d.twice(key, wanted, func(s *scanner) { o.Owners = d.owners(s) })
+		default:
+			d.projectMember(&d.scanner, key, wanted)
+		}
+	}
+	for _, identity := range [...]Pair{{"name", o.Name}, {"namespace", o.Namespace}, {"uid", string(o.UID)}} {
+		if identity.Value != "" {
+			d.textMember(identity.Key, identity.Value)
+		}
+	}
+	d.closeObject(opened)
+}
+
+// twice gives a member to read, and also writes the part of it that the set holds.
+func (d *decoding) twice(key []byte, set *fields.Set, read func(*scanner)) {
+	if set == nil {
+		read(&d.scanner)
+		return
+	}
+	d.key(key)
+	value := d.raw()
+	d.again.open(value)
+	d.project(&d.again, set)
+	d.endMember()
+	d.again.open(value)
+	read(&d.again)
+	d.fail(d.again.err)
+}
+
+func readTime(s *scanner) time.Time {
+	text := s.text()
+	if len(text) == 0 {
+		return time.Time{}
+	}
+	moment, err := time.Parse(time.RFC3339, string(text))
+	if err != nil {
+		s.fail(fmt.Errorf("%s: %w", s.in.StackPointer(), err))
+	}
+	return moment
+}
+
+func (d *decoding) finalizers(s *scanner) (names []string) {
+	for range s.items() {
+		names = append(names, d.intern(s.text()))
+	}
+	return names
+}
+
+func (d *decoding) owners(s *scanner) (owners []Owner) {
+	for range s.items() {
+		var owner Owner
+		for key := range s.keys() {
+			switch string(key) {
+			case "uid":
+				owner.UID = types.UID(d.intern(s.text()))
+			case "controller":
+				owner.Controller = string(s.raw()) == "true"
+			default:
+				s.raw()
+			}
+		}
+		owners = append(owners, owner)
+	}
+	return owners
+}
+
+func (d *decoding) labels(set *fields.Set) Pairs {
+	labels := d.stringMap("labels", set, func([]byte) bool { return true })
+	if !slices.Equal(labels, d.lastLabels) {
+		d.lastLabels = append(Pairs(nil), labels...)
+	}
+	return d.lastLabels
+}
+
+func (d *decoding) annotations(set *fields.Set) Pairs {
+	own := d.stringMap("annotations", set, func(key []byte) bool { return bytes.HasPrefix(key, []byte(ownPrefix)) })
+	return append(Pairs(nil), own...)
+}
+
+// stringMap reads labels or annotations. It writes the visible ones that the set
+// holds, unless none is visible, and gives the collected ones in a shared buffer.
+func (d *decoding) stringMap(name string, set *fields.Set, collect func(key []byte) bool) Pairs {
+	d.pairs = d.pairs[:0]
+	d.key([]byte(name))
+	opened, anyVisible := d.openObject(), false
+	for rawKey := range d.keys() {
+		collected, key := collect(rawKey), d.intern(rawKey)
+		visible := !Hidden(key) && key != lastApplied
+		anyVisible = anyVisible || visible
+		written := visible && set.Child(key) != nil
+		if !collected && !written {
+			d.raw()
+			continue
+		}
+		value := d.text()
+		if collected {
+			d.pairs = append(d.pairs, Pair{key, d.intern(value)})
+		}
+		if written {
+			d.key([]byte(key))
+			d.quote(value)
+			d.endMember()
+		}
+	}
+	d.closeObject(opened)
+	if set != nil && anyVisible {
+		d.endMember()
+	} else {
+		d.dropMember()
+	}
+	return d.pairs.sorted()
+}
+
+func (d *decoding) managed(scope ManagerScope) (entries []Ownership) {
+	if scope == NoManagers {
+		d.raw()
+		return nil
+	}
+	for range d.items() {
+		var entry Ownership
+		d.fieldSet = d.fieldSet[:0]
+		for key := range d.keys() {
+			switch string(key) {
+			case "manager":
+				entry.Manager = d.shared()
+			case "operation":
+				entry.Applied = string(d.text()) == "Apply"
+			case "fieldsV1":
+				d.fieldSet = append(d.fieldSet[:0], d.raw()...)
+			default:
+				d.raw()
+			}
+		}
+		if scope.holds(entry.Manager) {
+			entry.Fields = d.canonical(d.fieldSet)
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// canonical respells a JSON value, in the room behind what has been written.
+func (d *decoding) canonical(value []byte) string {
+	if len(value) == 0 {
+		return ""
+	}
+	start := len(d.out)
+	d.again.open(value)
+	d.project(&d.again, d.all)
+	text := d.intern(d.out[start:])
+	d.out = d.out[:start]
+	return text
+}
