@@ -1,0 +1,117 @@
+package openapi
+
+import (
+	"reflect"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/applyconfigurations"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/kube-openapi/pkg/util"
+	smd "sigs.k8s.io/structured-merge-diff/v6/schema"
+)
+
+var objectMeta = sync.OnceValue(func() *Schema { return reflector{}.schema(reflect.TypeFor[metav1.ObjectMeta]()) })
+
+// reflector makes schemas from the types of k8s.io/api. It holds the structs that it has seen.
+type reflector map[reflect.Type]*Schema
+
+func (r reflector) schema(t reflect.Type) *Schema {
+	switch t {
+	case reflect.TypeFor[resource.Quantity]():
+		return &Schema{quantity: true}
+	case reflect.TypeFor[intstr.IntOrString]():
+		return &Schema{}
+	case reflect.TypeFor[metav1.Time](), reflect.TypeFor[metav1.MicroTime](), reflect.TypeFor[metav1.Duration](),
+		reflect.TypeFor[[]byte]():
+		return &Schema{typ: TypeString}
+	case reflect.TypeFor[runtime.RawExtension](), reflect.TypeFor[metav1.FieldsV1]():
+		return nil
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return r.schema(t.Elem())
+	case reflect.Struct:
+		if r[t] == nil {
+			r[t] = &Schema{typ: TypeObject, fields: map[string]*Schema{}}
+			r.addFields(t, t)
+		}
+		return r[t]
+	case reflect.Map:
+		return &Schema{typ: TypeObject, open: true, rest: r.schema(t.Elem())}
+	case reflect.Slice:
+		return &Schema{typ: TypeArray, items: r.schema(t.Elem()), merging: func() merging { return merging{listType: ListAtomic} }}
+	case reflect.String:
+		return &Schema{typ: TypeString}
+	case reflect.Bool:
+		return &Schema{typ: TypeBoolean}
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		return &Schema{typ: TypeInteger}
+	case reflect.Float64:
+		return &Schema{typ: TypeNumber}
+	default:
+		return nil
+	}
+}
+
+// addFields gives owner the fields of t, which is owner itself or a struct inlined in it.
+func (r reflector) addFields(owner, t reflect.Type) {
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
+		case name == "" && field.Anonymous:
+			r.addFields(owner, field.Type)
+		case name != "" && name != "-":
+			s := r.schema(field.Type)
+			if s.Type() == TypeArray {
+				s.merging = sync.OnceValue(func() merging { return mergingOf(owner, name) })
+			}
+			r[owner].fields[name] = s
+		}
+	}
+}
+
+// mergeSchema is what server-side apply knows of the built-in types. client-go hands it out only with a value.
+var mergeSchema = sync.OnceValue(func() *smd.Schema {
+	sample := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap"}}
+	value, err := applyconfigurations.NewTypeConverter(scheme.Scheme).ObjectToTyped(sample)
+	if err != nil {
+		panic("client-go does not know ConfigMap: " + err.Error())
+	}
+	return value.Schema()
+})
+
+// mergingOf says how the list in a struct's field merges. Types that are never applied have only atomic lists.
+func mergingOf(owner reflect.Type, name string) merging {
+	types := mergeSchema()
+	definition, _ := types.FindNamedType(util.ToRESTFriendlyName(owner.PkgPath() + "." + owner.Name()))
+	list, _ := types.Resolve(mergeField(definition.Atom, name).Type)
+	if list.List == nil || list.List.ElementRelationship != smd.Associative {
+		return merging{listType: ListAtomic}
+	}
+	if len(list.Keys) == 0 {
+		return merging{listType: ListSet}
+	}
+	item, _ := types.Resolve(list.List.ElementType)
+	defaults := map[string]any{}
+	for _, key := range list.Keys {
+		defaults[key] = mergeField(item, key).Default
+		if n, ok := defaults[key].(int); ok {
+			defaults[key] = int64(n)
+		}
+	}
+	return merging{listType: ListMap, keys: list.Keys, defaults: defaults}
+}
+
+func mergeField(of smd.Atom, name string) smd.StructField {
+	if of.Map == nil {
+		return smd.StructField{}
+	}
+	field, _ := of.FindField(name)
+	return field
+}
