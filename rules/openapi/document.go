@@ -34,6 +34,7 @@ type node struct {
 	IntOrString   bool     `json:"x-kubernetes-int-or-string"`
 	Preserve      bool     `json:"x-kubernetes-preserve-unknown-fields"`
 	Embedded      bool     `json:"x-kubernetes-embedded-resource"`
+	MapType       string   `json:"x-kubernetes-map-type"`
 	ListType      string   `json:"x-kubernetes-list-type"`
 	ListKeys      []string `json:"x-kubernetes-list-map-keys"`
 	PatchStrategy string   `json:"x-kubernetes-patch-strategy"`
@@ -102,6 +103,15 @@ func (c converter) named(name string) *Schema {
 }
 
 func (c converter) convert(n *node) *Schema {
+	s := c.structure(n)
+	if s == nil || n.MapType == "" {
+		return s
+	}
+	how := merging{atomicMap: n.MapType == "atomic"}
+	return s.mergingAs(func() merging { return how })
+}
+
+func (c converter) structure(n *node) *Schema {
 	switch {
 	case n == nil:
 		return nil

@@ -31,6 +31,8 @@ func describe(s *openapi.Schema, path string) string {
 		return "anything"
 	case s.IsQuantity():
 		return "quantity"
+	case s.AtomicMap():
+		return "atomic map"
 	case s.Type() == "":
 		return "number or string"
 	}
@@ -55,6 +57,10 @@ func TestBuiltinFields(t *testing.T) {
 		"metadata.creationTimestamp":                    "string",
 		"metadata.finalizers":                           "array set",
 		"metadata.ownerReferences":                      "array map uid",
+		"metadata.ownerReferences.[]":                   "atomic map",
+		"metadata.labels":                               "object",
+		"spec.nodeSelector":                             "atomic map",
+		"spec.containers.[].env.[].valueFrom.fieldRef":  "atomic map",
 		"spec.priority":                                 "integer",
 		"spec.tolerations":                              "array atomic",
 		"spec.containers":                               "array map name",
@@ -125,7 +131,7 @@ spec:
               properties:
                 port: {x-kubernetes-int-or-string: true}
                 tags: {type: array, items: {type: string}}
-                sizes: {type: object, additionalProperties: {type: integer}}
+                sizes: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: integer}}
                 loose: {type: object, additionalProperties: true}
                 extra: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {n1: {type: number}}}
                 inner: {type: object, x-kubernetes-embedded-resource: true, properties: {data: {type: string}}}
@@ -146,6 +152,7 @@ spec:
 		"status":                   "ruled out",
 		"spec.port":                "number or string",
 		"spec.tags":                "array atomic",
+		"spec.sizes":               "atomic map",
 		"spec.sizes.a":             "integer",
 		"spec.loose.a.b":           "anything",
 		"spec.extra.n1":            "number",

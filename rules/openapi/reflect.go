@@ -39,6 +39,7 @@ func (r reflector) schema(t reflect.Type) *Schema {
 	case reflect.Struct:
 		if r[t] == nil {
 			r[t] = &Schema{typ: TypeObject, fields: map[string]*Schema{}}
+			r[t].merging = sync.OnceValue(func() merging { return mergingOf(mergeType(t)) })
 			r.addFields(t, t)
 		}
 		return r[t]
@@ -68,8 +69,8 @@ func (r reflector) addFields(owner, t reflect.Type) {
 			r.addFields(owner, field.Type)
 		case name != "" && name != "-":
 			s := r.schema(field.Type)
-			if s.Type() == TypeArray {
-				s.merging = sync.OnceValue(func() merging { return mergingOf(owner, name) })
+			if s.Type() == TypeArray || s.Type() == TypeObject {
+				s = s.mergingAs(sync.OnceValue(func() merging { return fieldMerging(owner, name, field.Type) }))
 			}
 			r[owner].fields[name] = s
 		}
@@ -86,26 +87,38 @@ var mergeSchema = sync.OnceValue(func() *smd.Schema {
 	return value.Schema()
 })
 
-// mergingOf says how the list in a struct's field merges. Types that are never applied have only atomic lists.
-func mergingOf(owner reflect.Type, name string) merging {
-	types := mergeSchema()
-	definition, _ := types.FindNamedType(util.ToRESTFriendlyName(owner.PkgPath() + "." + owner.Name()))
-	list, _ := types.Resolve(mergeField(definition.Atom, name).Type)
-	if list.List == nil || list.List.ElementRelationship != smd.Associative {
+func mergeType(t reflect.Type) smd.Atom {
+	definition, _ := mergeSchema().FindNamedType(util.ToRESTFriendlyName(t.PkgPath() + "." + t.Name()))
+	return definition.Atom
+}
+
+// fieldMerging says how a struct's field merges. Types that are never applied have only atomic lists.
+func fieldMerging(owner reflect.Type, name string, t reflect.Type) merging {
+	value, _ := mergeSchema().Resolve(mergeField(mergeType(owner), name).Type)
+	if value.List == nil && t.Kind() == reflect.Slice {
 		return merging{listType: ListAtomic}
 	}
-	if len(list.Keys) == 0 {
+	return mergingOf(value)
+}
+
+func mergingOf(value smd.Atom) merging {
+	switch {
+	case value.List == nil:
+		return merging{atomicMap: value.Map != nil && value.Map.ElementRelationship == smd.Atomic}
+	case value.List.ElementRelationship != smd.Associative:
+		return merging{listType: ListAtomic}
+	case len(value.Keys) == 0:
 		return merging{listType: ListSet}
 	}
-	item, _ := types.Resolve(list.List.ElementType)
+	item, _ := mergeSchema().Resolve(value.List.ElementType)
 	defaults := map[string]any{}
-	for _, key := range list.Keys {
+	for _, key := range value.Keys {
 		defaults[key] = mergeField(item, key).Default
 		if n, ok := defaults[key].(int); ok {
 			defaults[key] = int64(n)
 		}
 	}
-	return merging{listType: ListMap, keys: list.Keys, defaults: defaults}
+	return merging{listType: ListMap, keys: value.Keys, defaults: defaults}
 }
 
 func mergeField(of smd.Atom, name string) smd.StructField {

@@ -52,11 +52,12 @@ type Schema struct {
 	merging func() merging
 }
 
-// merging is how a list merges.
+// merging is how a list or a map merges.
 type merging struct {
-	listType string
-	keys     []string
-	defaults map[string]any
+	atomicMap bool
+	listType  string
+	keys      []string
+	defaults  map[string]any
 }
 
 // Field returns the schema under a key, and whether the key is allowed. Lists and scalars allow none.
@@ -98,15 +99,25 @@ func (s *Schema) Type() string {
 func (s *Schema) IsQuantity() bool { return s != nil && s.quantity }
 
 // ListType returns ListAtomic, ListSet or ListMap. It is empty unless the value is known to be a list.
-func (s *Schema) ListType() string { return s.list().listType }
+func (s *Schema) ListType() string { return s.merges().listType }
 
 // ListKeys returns the fields that identify an item of a ListMap.
-func (s *Schema) ListKeys() []string { return slices.Clone(s.list().keys) }
+func (s *Schema) ListKeys() []string { return slices.Clone(s.merges().keys) }
 
 // KeyDefault returns the value that one of the list's keys has in an item that omits it, or nil.
-func (s *Schema) KeyDefault(key string) any { return s.list().defaults[key] }
+func (s *Schema) KeyDefault(key string) any { return s.merges().defaults[key] }
 
-func (s *Schema) list() merging {
+// AtomicMap reports whether the value is a map that server-side apply owns and replaces as a whole.
+func (s *Schema) AtomicMap() bool { return s.merges().atomicMap }
+
+// mergingAs returns a copy of s that merges in another way.
+func (s *Schema) mergingAs(how func() merging) *Schema {
+	other := *s
+	other.merging = how
+	return &other
+}
+
+func (s *Schema) merges() merging {
 	if s == nil || s.merging == nil {
 		return merging{}
 	}
