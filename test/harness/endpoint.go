@@ -1,0 +1,100 @@
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+)
+
+// Endpoint is an HTTP server on loopback that records what it is sent. It
+// answers 200 with "{}" until it is told otherwise.
+type Endpoint struct {
+	// URL is http://127.0.0.1:PORT, and Host is the part after the slashes.
+	URL, Host string
+
+	h       *Test
+	mu      sync.Mutex
+	calls   []Call
+	handler http.HandlerFunc
+}
+
+// Call is a request that an Endpoint received.
+type Call struct {
+	// URI is the path and query, as they were sent.
+	Method, URI, Body string
+	Header            http.Header
+}
+
+// NewEndpoint starts an Endpoint, which ends with the test.
+func (h *Test) NewEndpoint() *Endpoint {
+	e := &Endpoint{h: h}
+	e.Answer(http.StatusOK, "{}")
+	server := httptest.NewServer(http.HandlerFunc(e.serve))
+	h.closeAtEnd(server)
+	e.URL, e.Host = server.URL, server.Listener.Addr().String()
+	return e
+}
+
+func (h *Test) closeAtEnd(server *httptest.Server) {
+	h.t.Cleanup(func() {
+		_ = server.Config.Close() // ends the handlers that wait for their client to leave
+		server.Close()
+	})
+}
+
+// Answer gives all later requests this answer.
+func (e *Endpoint) Answer(status int, body string) {
+	e.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	})
+}
+
+// Stall records later requests, and never answers them.
+func (e *Endpoint) Stall() {
+	e.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+}
+
+// Handle gives all later requests to a handler, after recording them.
+func (e *Endpoint) Handle(handler http.HandlerFunc) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.handler = handler
+}
+
+// Calls returns the requests so far, in order of arrival.
+func (e *Endpoint) Calls() []Call {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.calls)
+}
+
+// AwaitCalls waits for at least count requests, and returns all so far.
+func (e *Endpoint) AwaitCalls(count int) []Call {
+	e.h.t.Helper()
+	e.h.Eventually(fmt.Sprint(count, " HTTP calls"), func() error {
+		if calls := e.Calls(); len(calls) < count {
+			return fmt.Errorf("got %d: %v", len(calls), calls)
+		}
+		return nil
+	})
+	return e.Calls()
+}
+
+func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	e.mu.Lock()
+	e.calls = append(e.calls, Call{Method: r.Method, URI: r.RequestURI, Body: string(body), Header: r.Header.Clone()})
+	handler := e.handler
+	e.mu.Unlock()
+	handler(w, r)
+}

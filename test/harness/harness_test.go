@@ -1,0 +1,119 @@
+package harness_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
+)
+
+// Other tests trust the harness to see writes and to cause faults. These show that it does.
+
+var suite harness.Suite
+
+func TestMain(m *testing.M) { suite.Main(m) }
+
+func clientAs(h *harness.Test, user controlplane.Identity) *objects.Client {
+	client, err := objects.NewClient(user.Config, h.Namespace)
+	h.Must(err)
+	return client
+}
+
+func watchConfigMaps(h *harness.Test, client *objects.Client, version string) watch.Interface {
+	resource, _, err := client.Locate("ConfigMap/")
+	h.Must(err)
+	events, err := resource.Watch(h.Context(), metav1.ListOptions{ResourceVersion: version})
+	h.Must(err)
+	return events
+}
+
+func TestRequestsAreThoseOfTheUser(t *testing.T) {
+	h := suite.Test(t)
+	h.Widget("a", `spec: {size: 3}`)
+	client := clientAs(h, h.User)
+	requests := h.During(func() {
+		h.SetStatus("Widget/a", `by: admin`)
+		_, err := client.Patch(t.Context(), "Widget/a", `status: {also: user}`, "status")
+		h.Must(err)
+		t.Cleanup(watchConfigMaps(h, client, "").Stop)
+	})
+	h.Expect("Widget/a", `{spec: {size: 3, colour: null}, status: {by: admin, also: user}}`)
+	if len(requests.Writes()) != 1 || len(requests.Writes().Resource("widgets/status").Named("a")) != 1 || len(requests.Open()) != 1 {
+		t.Errorf("want one write of the status and one open watch, got %v", requests)
+	}
+}
+
+func TestServiceAccountHasOnlyItsRights(t *testing.T) {
+	h := suite.Test(t)
+	if _, err := clientAs(h, h.ServiceAccount("nobody")).List(t.Context(), "Secret", ""); !apierrors.IsForbidden(err) {
+		t.Errorf("got %v, want Forbidden", err)
+	}
+}
+
+func TestGarbageCollectorLearnsANewKind(t *testing.T) {
+	h := suite.Test(t)
+	h.NewKind("Owner")
+	h.AwaitGarbageCollector("Owner")
+	uid := h.Put("Owner/a", "").GetUID()
+	h.Put("ConfigMap/a", fmt.Sprintf(`metadata: {ownerReferences: [{apiVersion: $GROUP/v1, kind: Owner, name: a, uid: %s}]}`, uid))
+	h.AwaitNames("ConfigMap", "", "a")
+	h.Delete("Owner/a")
+	h.AwaitGone("ConfigMap/a")
+}
+
+func TestProxyFaults(t *testing.T) {
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	client := clientAs(h, proxy.User)
+	for name, c := range map[string]struct {
+		fault          harness.Fault
+		fails, written bool
+	}{
+		"dropped":       {harness.Drop, true, false},
+		"refused":       {harness.Refuse(http.StatusInternalServerError), true, false},
+		"throttled":     {harness.Refuse(http.StatusTooManyRequests), false, true},
+		"dropped-after": {harness.AfterWrite(harness.Drop), true, true},
+	} {
+		proxy.Inject(harness.Times(1, harness.On(http.MethodPatch, "/configmaps/", c.fault)))
+		_, err := client.Apply(t.Context(), "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+"}}")
+		if written := h.Exists("ConfigMap/" + name); (err != nil) != c.fails || written != c.written {
+			t.Errorf("%s: error %v, written %v", name, err, written)
+		}
+	}
+}
+
+func TestProxyHoldsWatchEvents(t *testing.T) {
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	events := watchConfigMaps(h, clientAs(h, proxy.User), "").ResultChan()
+	proxy.HoldWatches()
+	h.Put("ConfigMap/a", "")
+	select {
+	case event := <-events:
+		t.Fatalf("got %v from a held watch", event)
+	case <-time.After(300 * time.Millisecond):
+	}
+	proxy.Heal()
+	if event := <-events; event.Type != watch.Added {
+		t.Errorf("got %v, want the new ConfigMap", event)
+	}
+}
+
+func TestCompactExpiresWatches(t *testing.T) {
+	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
+	version := h.Put("ConfigMap/a", "").GetResourceVersion()
+	h.Must(h.Cluster.Compact(t.Context()))
+	h.Expect("ConfigMap/a", "")
+	event := <-watchConfigMaps(h, h.Client, version).ResultChan()
+	if err := apierrors.FromObject(event.Object); !apierrors.IsResourceExpired(err) {
+		t.Errorf("got %v, want 410", err)
+	}
+}

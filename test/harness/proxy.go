@@ -1,0 +1,154 @@
+package harness
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+
+	"windvane.dev/windvane/test/controlplane"
+)
+
+// Proxy stands between a client and the API server, and makes trouble on demand.
+type Proxy struct {
+	// User goes through the proxy. The API server sees the test's User.
+	User controlplane.Identity
+
+	server  *httptest.Server
+	forward http.Handler
+
+	mu     sync.Mutex
+	choose func(*http.Request) Fault
+	delay  time.Duration
+	held   chan struct{} // open while watch events are held back
+}
+
+// NewProxy starts a Proxy that passes everything on. An engine uses it after
+// engine.User = proxy.User, and all later ones do after h.User = proxy.User.
+func (h *Test) NewProxy() *Proxy {
+	h.t.Helper()
+	target, err := url.Parse(h.User.Config.Host)
+	h.Must(err)
+	transport, err := rest.TransportFor(h.User.Config)
+	h.Must(err)
+	p := &Proxy{}
+	quiet := log.New(io.Discard, "", 0)
+	p.forward = &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Header.Del("Authorization")
+		},
+		Transport:      transport,
+		FlushInterval:  -1,
+		ModifyResponse: p.slowDown,
+		ErrorLog:       quiet,
+		ErrorHandler:   func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+	}
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	p.server.EnableHTTP2 = true
+	p.server.Config.ErrorLog = quiet
+	p.server.StartTLS()
+	h.closeAtEnd(p.server)
+	authority, err := cert.EncodeCertificates(p.server.Certificate())
+	h.Must(err)
+	p.User, err = h.Cluster.Through(p.server.URL, authority, h.User.Name)
+	h.Must(err)
+	return p
+}
+
+// Inject has choose pick a Fault for each later request, or nil to pass it on.
+// Calls of choose do not overlap, so it may keep state. See [On] and [Times].
+func (p *Proxy) Inject(choose func(*http.Request) Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.choose = choose
+}
+
+// DelayWatches holds back each chunk of each watch for so long, so that caches lag.
+func (p *Proxy) DelayWatches(delay time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = delay
+}
+
+// HoldWatches keeps watches open but silent, until Heal lets their events through.
+func (p *Proxy) HoldWatches() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.held == nil {
+		p.held = make(chan struct{})
+	}
+}
+
+// Disconnect cuts every open connection. Events that were held back are lost with it.
+func (p *Proxy) Disconnect() { p.server.CloseClientConnections() }
+
+// Heal ends all trouble for later requests and for watches. A stalled request stays so until Disconnect.
+func (p *Proxy) Heal() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.held != nil {
+		close(p.held)
+	}
+	p.choose, p.delay, p.held = nil, 0, nil
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	if fault := p.faultFor(r); fault != nil {
+		fault(w, r, p.forward)
+		return
+	}
+	p.forward.ServeHTTP(w, r)
+}
+
+func (p *Proxy) faultFor(r *http.Request) Fault {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.choose == nil {
+		return nil
+	}
+	return p.choose(r)
+}
+
+func (p *Proxy) slowDown(response *http.Response) error {
+	if IsWatch(response.Request) {
+		ctx := response.Request.Context()
+		response.Body = slowBody{response.Body, func() { p.pause(ctx) }}
+	}
+	return nil
+}
+
+func (p *Proxy) pause(ctx context.Context) {
+	p.mu.Lock()
+	delay, held := p.delay, p.held
+	p.mu.Unlock()
+	if held != nil {
+		select {
+		case <-held:
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+}
+
+// slowBody pauses between reading something and handing it on.
+type slowBody struct {
+	io.ReadCloser
+	pause func()
+}
+
+func (b slowBody) Read(buffer []byte) (int, error) {
+	defer b.pause()
+	return b.ReadCloser.Read(buffer)
+}

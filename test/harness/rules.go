@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"windvane.dev/windvane/test/objects"
+)
+
+// RuleStatus is one entry of `windvane status -o json`.
+type RuleStatus struct {
+	Name, State, Message, Revision, Source string
+	Objects, Children                      int
+}
+
+// WriteRule saves a rule as NAME.yaml, and does not wait.
+func (e *Engine) WriteRule(text string) {
+	e.h.t.Helper()
+	e.WriteFile(e.h.ruleNames(text)[0]+".yaml", text)
+}
+
+// WriteFile saves any text in the rules folder, in one step, and does not wait.
+func (e *Engine) WriteFile(name, text string) {
+	e.h.t.Helper()
+	e.h.WriteFile(filepath.Join(e.Rules, name), text)
+}
+
+// RemoveFile removes a file from the rules folder, and does not wait.
+func (e *Engine) RemoveFile(name string) {
+	e.h.t.Helper()
+	e.h.Must(os.Remove(filepath.Join(e.Rules, name)))
+}
+
+// Load saves a new or changed rule, and waits until that revision is Running.
+func (e *Engine) Load(text string) {
+	e.h.t.Helper()
+	name := e.h.ruleNames(text)[0]
+	before := e.Status()[name].Revision
+	e.WriteRule(text)
+	e.awaitRunning(name, before)
+}
+
+// Status returns what `windvane status` says of each rule, by name.
+func (e *Engine) Status() map[string]RuleStatus {
+	e.h.t.Helper()
+	status, err := e.status()
+	e.h.Must(err)
+	return status
+}
+
+// AwaitState waits until `windvane status` shows a rule in a state. The empty
+// state is that of a rule that is not listed.
+func (e *Engine) AwaitState(rule, state string) RuleStatus {
+	e.h.t.Helper()
+	return e.AwaitStatus(rule, func(status RuleStatus) bool { return status.State == state })
+}
+
+// AwaitStatus waits until what `windvane status` says of a rule is accepted.
+func (e *Engine) AwaitStatus(rule string, accept func(RuleStatus) bool) RuleStatus {
+	e.h.t.Helper()
+	var all map[string]RuleStatus
+	e.h.await("the status of rule "+rule, func() (err error) {
+		e.h.t.Helper()
+		if all, err = e.status(); err == nil && !accept(all[rule]) {
+			err = fmt.Errorf("it is %+v", all[rule])
+		}
+		return err
+	}, e.process)
+	return all[rule]
+}
+
+// awaitRunning ends the test at once if the rule does not load.
+func (e *Engine) awaitRunning(rule, staleRevision string) {
+	e.h.t.Helper()
+	status := e.AwaitStatus(rule, func(s RuleStatus) bool {
+		return (staleRevision == "" || s.Revision != staleRevision) && (s.State == "Running" || s.State == "Invalid")
+	})
+	if status.State == "Invalid" {
+		e.h.t.Fatalf("rule %s is invalid: %s", rule, status.Message)
+	}
+}
+
+// status asks as the admin, so that it adds nothing to the requests of the test's user.
+func (e *Engine) status() (map[string]RuleStatus, error) {
+	e.h.t.Helper()
+	result := e.h.Windvane("status", "-o", "json", "--instance", e.Instance, "-n", e.Namespace, "--kubeconfig", e.h.Cluster.Admin.Kubeconfig)
+	var list []RuleStatus
+	// The exit status may be 1 for a rule that is not running.
+	if err := json.Unmarshal([]byte(result.Stdout), &list); err != nil {
+		return nil, errors.Join(err, errors.New(result.String()))
+	}
+	byName := map[string]RuleStatus{}
+	for _, status := range list {
+		byName[status.Name] = status
+	}
+	return byName, nil
+}
+
+func (h *Test) ruleNames(text string) []string {
+	h.t.Helper()
+	documents, err := objects.Parse(h.Expand(text))
+	var names []string
+	for _, document := range documents {
+		if document.GetKind() == "Rule" {
+			names = append(names, document.GetName())
+		}
+	}
+	if len(names) == 0 {
+		h.t.Fatalf("found no rule (%v); use WriteFile for a broken one:\n%s", err, text)
+	}
+	return names
+}
+
+// Rule returns the text of a rule, given its spec as YAML at any one indentation.
+func Rule(name, spec string) string {
+	text := "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata:\n  name: " + name + "\nspec:\n"
+	for line := range strings.Lines(strings.Trim(spec, "\n") + "\n") {
+		text += "  " + line
+	}
+	return text
+}
