@@ -1,0 +1,41 @@
+{{/* The name of the release's objects. It cannot be set, so that a hook of the next revision finds the account of this one. */}}
+{{- define "windvane.name" -}}
+{{- $name := .Release.Name -}}
+{{- if not (contains "windvane" $name) -}}
+{{- $name = printf "%s-windvane" $name -}}
+{{- end -}}
+{{- if or (gt (len $name) 50) (not (regexMatch "^[a-z][-a-z0-9]*$" $name)) -}}
+{{- $name = printf "windvane-%s" (sha256sum .Release.Name | trunc 10) -}}
+{{- end -}}
+{{- $name -}}
+{{- end -}}
+
+{{/* The name of objects outside the release's namespace, where releases of one name must not collide. */}}
+{{- define "windvane.globalName" -}}
+{{ include "windvane.name" . }}.{{ .Release.Namespace }}
+{{- end -}}
+
+{{- define "windvane.instanceLabels" -}}
+app.kubernetes.io/name: windvane
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+{{- end -}}
+
+{{- define "windvane.selector" -}}
+{{ include "windvane.instanceLabels" . }}
+app.kubernetes.io/component: engine
+{{- end -}}
+
+{{- define "windvane.labels" -}}
+{{ include "windvane.instanceLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | quote }}
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace. Takes the root, a suffix for the name, and perhaps more labels. */}}
+{{- define "windvane.metadata" -}}
+name: {{ include "windvane.name" .root }}{{ .suffix }}
+namespace: {{ quote .root.Release.Namespace }}
+labels:
+  {{- merge (include "windvane.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+{{- end -}}

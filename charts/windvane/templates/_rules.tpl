@@ -1,0 +1,21 @@
+{{/*
+The data of a ConfigMap that holds the rules. Text is quoted, never indented or rendered, so that it arrives byte
+for byte. Helm deletes "<no value>" from what it renders, so that is written with an escape.
+*/}}
+{{- define "windvane.rules" -}}
+data:
+  {{- range $name, $rule := .Values.rules }}
+  {{- if kindIs "map" $rule }}
+  {{- if not (hasKey $rule "kind") }}
+  {{- $rule = dict "apiVersion" "windvane.dev/v1alpha1" "kind" "Rule" "metadata" (dict "name" $name) "spec" $rule }}
+  {{- end }}
+  {{- $rule = printf "%s\n" (toYaml $rule) }}
+  {{- end }}
+  {{- if $rule }}
+  {{- if ne $rule (toJson (list $rule) | fromJsonArray | first) }}
+  {{- fail (printf "rules.%s is not UTF-8 text, which Helm cannot store: save the file as UTF-8" $name) }}
+  {{- end }}
+  {{ printf "%s.yaml" $name | quote }}: {{ quote $rule | replace "<no value>" "\\x3cno value>" }}
+  {{- end }}
+  {{- end }}
+{{- end -}}

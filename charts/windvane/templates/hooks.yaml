@@ -1,0 +1,49 @@
+{{- /*
+Helm changes rules and roles together, so the engine may lose the right to take a dropped rule's finalizers off.
+These Jobs do it first, as the engine's account, while the old roles still stand.
+*/}}
+{{- if .Values.hooks.enabled }}
+{{- $name := include "windvane.name" . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "windvane.metadata" (dict "root" . "suffix" "-next-rules") | nindent 2 }}
+  annotations:
+    helm.sh/hook: pre-upgrade,pre-rollback
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{ include "windvane.rules" . }}
+{{- $upgrade := list (printf "--replace=%s-rules" $name) (printf "--with=%s-next-rules" $name) }}
+{{- with .Values.namespaces }}{{ $upgrade = append $upgrade (printf "--namespaces=%s" (join "," .)) }}{{ end }}
+{{- range list
+  (dict "suffix" "-upgrade" "events" "pre-upgrade,pre-rollback" "args" $upgrade)
+  (dict "suffix" "-uninstall" "events" "pre-delete" "args" (list "--stop")) }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "windvane.metadata" (dict "root" $ "suffix" .suffix) | nindent 2 }}
+  annotations:
+    helm.sh/hook: {{ .events }}
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
+spec:
+  backoffLimit: 1
+  activeDeadlineSeconds: {{ int $.Values.hooks.timeoutSeconds }}
+  ttlSecondsAfterFinished: 86400
+  template:
+    metadata:
+      {{- include "windvane.podMetadata" (dict "root" $ "component" "hook") | nindent 6 }}
+    spec:
+      {{- include "windvane.pod" $ | nindent 6 }}
+      restartPolicy: Never
+      containers:
+        - {{ include "windvane.container" $ | indent 10 | trim }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          args:
+            - release
+            - --instance={{ $.Release.Name }}
+            - --ignore-not-found
+            {{- toYaml .args | nindent 12 }}
+{{- end }}
+{{- end }}
