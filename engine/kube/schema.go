@@ -1,0 +1,39 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/rules/openapi"
+)
+
+// Schema gives a kind's schema from the OpenAPI v3 document of its group
+// version. It stands until Forget. If the server publishes none, as for a
+// moment after a CRD is made, it is nil, and is asked for again after a second.
+func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
+	return c.catalog.schemas.get(ctx, kind)
+}
+
+func (c *catalog) askSchema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
+	path, err := versionPath(kind.GroupVersion())
+	if err != nil {
+		return nil, err
+	}
+	document, err := c.client.fetch(ctx, call{method: http.MethodGet, path: "/openapi/v3" + path})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("fetching the schemas of %s: %w", kind.GroupVersion(), err)
+	}
+	described, err := openapi.FromDocument(document, kind)
+	if errors.Is(err, openapi.ErrNotDescribed) {
+		return nil, nil
+	}
+	return described, err
+}
