@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Identity tells one instance from every other, also from one of the same name.
+type Identity struct {
+	ID string
+	// Key signs marks and receipts.
+	Key []byte
+}
+
+// Pause holds back one revision of a rule until a time.
+type Pause struct {
+	Revision string    `json:"revision"`
+	Until    time.Time `json:"until"`
+}
+
+// Entry is what an instance remembers of one rule.
+type Entry struct {
+	Name string `json:"name"`
+	// Origin is the --rules path that the rule came from, or "configmaps".
+	Origin string `json:"origin,omitempty"`
+	// Source is its file, or its ConfigMap and key.
+	Source string `json:"source,omitempty"`
+	// Text is the last good text, and GoodRevision its revision.
+	Text         string `json:"-"`
+	GoodRevision string `json:"goodRevision,omitempty"`
+	// Revision is that of the newest text, good or not.
+	Revision string `json:"revision,omitempty"`
+	State    string `json:"state,omitempty"`
+	Message  string `json:"message,omitempty"`
+	Objects  int    `json:"objects,omitempty"`
+	Children int    `json:"children,omitempty"`
+	// Formerly holds the rule's earlier names.
+	Formerly   []string `json:"formerly,omitempty"`
+	Finalizers []Hold   `json:"finalizers,omitempty"`
+	Places     []Place  `json:"places,omitempty"`
+	// RemovedAt is when the rule was found to be gone from its origin, or zero.
+	RemovedAt time.Time `json:"removedAt,omitzero"`
+}
+
+// Hold is a finalizer that a rule may have put on objects of a kind. An empty Namespace is all.
+type Hold struct {
+	Name       string `json:"name"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+}
+
+// Place is where a rule may have children or, if Patched, patches to revert.
+type Place struct {
+	Cluster    string `json:"cluster,omitempty"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Patched    bool   `json:"patched,omitempty"`
+}
+
+// canonical gives a deep copy in the form that it would have after being stored and read.
+func (e Entry) canonical() Entry {
+	e.Formerly, e.Finalizers, e.Places = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.Places)
+	e.Message = strings.ToValidUTF8(e.Message, "\uFFFD")
+	e.RemovedAt = e.RemovedAt.UTC()
+	return e
+}

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/engine/kube"
+)
+
+// These are stored: docs/stored-formats.md describes them.
+const (
+	format        = 1
+	secretType    = "windvane.dev/ledger"
+	instanceLabel = "windvane.dev/ledger"
+
+	formatKey  = "format"
+	idKey      = "id"
+	signingKey = "key"
+	stoppedKey = "stopped"
+	pausesKey  = "pauses"
+	entryKey   = "entry"
+	textKey    = "text"
+
+	keySize = 32
+	// maxText bounds what a rule's text may unpack to.
+	maxText = 16 << 20
+)
+
+// SecretName gives the name of the Secret that holds an instance's identity and its stop flag.
+func SecretName(instance string) string { return secretName(instance, "") }
+
+func secretName(instance, rule string) string {
+	name := "windvane." + kube.Label(instance)
+	if rule != "" {
+		name += "." + kube.Label(rule)
+	}
+	return name
+}
+
+// secret is the part of a Secret that the ledger uses.
+type secret struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Type     string            `json:"type"`
+	Data     map[string][]byte `json:"data"`
+}
+
+// content is what one Secret says: a rule's entry or, if that has no name, the rest.
+type content struct {
+	entry    Entry
+	identity Identity
+	stopped  bool
+	// pauses is nil when there are none.
+	pauses map[string]Pause
+}
+
+// encode makes the Secret of some content, keeping what others have put in its metadata.
+func encode(instance string, c content, metadata metav1.ObjectMeta) (secret, error) {
+	labels := map[string]string{"app.kubernetes.io/managed-by": "windvane"}
+	maps.Copy(labels, metadata.Labels)
+	labels[instanceLabel] = kube.Label(instance)
+	metadata.Name, metadata.Labels = secretName(instance, c.entry.Name), labels
+	s := secret{Metadata: metadata, Type: secretType, Data: map[string][]byte{formatKey: []byte(strconv.Itoa(format))}}
+	if c.entry.Name == "" {
+		return s, encodeInstance(c, s.Data)
+	}
+	return s, encodeEntry(c.entry, s.Data)
+}
+
+func encodeInstance(c content, data map[string][]byte) (err error) {
+	data[idKey], data[signingKey] = []byte(c.identity.ID), c.identity.Key
+	if c.stopped {
+		data[stoppedKey] = []byte("true")
+	}
+	if c.pauses != nil {
+		data[pausesKey], err = json.Marshal(c.pauses)
+	}
+	return err
+}
+
+func encodeEntry(entry Entry, data map[string][]byte) (err error) {
+	if data[entryKey], err = json.Marshal(entry); err == nil {
+		data[textKey], err = pack(entry.Text)
+	}
+	return err
+}
+
+func decode(s secret) (content, error) {
+	version, err := strconv.Atoi(string(s.Data[formatKey]))
+	switch {
+	case s.Type != secretType:
+		return content{}, fmt.Errorf("its type is %q, not %q; choose another instance name, or move that Secret", s.Type, secretType)
+	case err != nil || version < 1:
+		return content{}, damaged(formatKey)
+	case version > format:
+		return content{}, fmt.Errorf("a newer Windvane wrote it in format %d, and this one reads format %d; upgrade Windvane", version, format)
+	case s.Data[entryKey] != nil:
+		return decodeEntry(s.Data)
+	}
+	return decodeInstance(s.Data)
+}
+
+func decodeInstance(data map[string][]byte) (content, error) {
+	c := content{identity: Identity{ID: string(data[idKey]), Key: data[signingKey]}, stopped: string(data[stoppedKey]) == "true"}
+	switch {
+	case c.identity.ID == "":
+		return content{}, damaged(idKey)
+	case len(c.identity.Key) != keySize:
+		return content{}, damaged(signingKey)
+	case data[pausesKey] != nil && json.Unmarshal(data[pausesKey], &c.pauses) != nil:
+		return content{}, damaged(pausesKey)
+	}
+	return c, nil
+}
+
+func decodeEntry(data map[string][]byte) (content, error) {
+	var entry Entry
+	err := json.Unmarshal(data[entryKey], &entry)
+	if err != nil || entry.Name == "" {
+		return content{}, damaged(entryKey)
+	}
+	if entry.Text, err = unpack(data[textKey]); err != nil {
+		return content{}, damaged(textKey)
+	}
+	return content{entry: entry.canonical()}, nil
+}
+
+// damaged quotes nothing, as the data is secret.
+func damaged(key string) error {
+	return fmt.Errorf("its key %q is missing or damaged; restore the Secret from a backup, or delete it", key)
+}
+
+var errLongText = fmt.Errorf("the rule's text is over the limit of %d MiB", maxText>>20)
+
+func pack(text string) ([]byte, error) {
+	if len(text) > maxText {
+		return nil, errLongText
+	}
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := io.WriteString(writer, text)
+	err = errors.Join(err, writer.Close())
+	return packed.Bytes(), err
+}
+
+func unpack(packed []byte) (string, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(reader, maxText+1))
+	if len(text) > maxText {
+		return "", errLongText
+	}
+	return string(text), err
+}

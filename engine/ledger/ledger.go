@@ -1,0 +1,148 @@
+// Package ledger keeps what an instance must remember across restarts, in
+// Secrets of its namespace: one for the instance and one for each rule.
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"windvane.dev/windvane/engine/kube"
+)
+
+// Ledger is one instance's Secrets, as last read or written. It is safe for concurrent use.
+type Ledger struct {
+	client              *kube.Client
+	namespace, instance string
+
+	mu sync.Mutex
+	// pages go by rule name. The instance's own is under "".
+	pages map[string]*page
+	// clock orders reads and writes, so that a slow Refresh undoes no later write.
+	clock uint64
+}
+
+// Open reads an instance's ledger in one list, and writes nothing. It fails on
+// a Secret that is damaged or in a newer format, which must not pass for empty.
+func Open(ctx context.Context, client *kube.Client, namespace, instance string) (*Ledger, error) {
+	l := &Ledger{client: client, namespace: namespace, instance: instance, pages: map[string]*page{}}
+	if err := l.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Identity gives the instance's identity, if it has one yet.
+func (l *Ledger) Identity() (Identity, bool) {
+	identity := l.state("").identity
+	identity.Key = bytes.Clone(identity.Key)
+	return identity, identity.ID != ""
+}
+
+// EnsureIdentity gives the stored identity, and stores one if there is none:
+// the one that it read earlier, or else a new one. Replicas that race agree.
+func (l *Ledger) EnsureIdentity(ctx context.Context) (Identity, error) {
+	err := l.modify(ctx, "", func(c *content) {
+		if c.identity.ID == "" {
+			c.identity = Identity{ID: strings.ToLower(rand.Text()), Key: make([]byte, keySize)}
+			_, _ = rand.Read(c.identity.Key) // It never fails.
+		}
+	})
+	if err != nil {
+		return Identity{}, err
+	}
+	identity, _ := l.Identity()
+	return identity, nil
+}
+
+// Stop tells the instance's live engines to put no finalizer back. It does
+// nothing to an instance that has no identity, as no engine of it has run.
+func (l *Ledger) Stop(ctx context.Context) error {
+	if err := l.Refresh(ctx); err != nil {
+		return err
+	}
+	return l.modify(ctx, "", func(c *content) { c.stopped = c.identity.ID != "" })
+}
+
+// Stopped reports whether Stop was in force at the last Refresh or write.
+func (l *Ledger) Stopped() bool { return l.state("").stopped }
+
+// ClearStop undoes Stop. It sends nothing unless Stopped.
+func (l *Ledger) ClearStop(ctx context.Context) error {
+	if !l.Stopped() {
+		return nil
+	}
+	return l.modify(ctx, "", func(c *content) { c.stopped = false })
+}
+
+// Pauses gives the pauses by rule, those that have run out included.
+func (l *Ledger) Pauses() map[string]Pause { return maps.Clone(l.state("").pauses) }
+
+// SetPause records a rule's pause in the instance's Secret, which live engines
+// watch. The zero Pause removes it. Like Stop, it needs an identity to have any effect.
+func (l *Ledger) SetPause(ctx context.Context, rule string, pause Pause) error {
+	pause.Until = pause.Until.UTC()
+	return l.modify(ctx, "", func(c *content) {
+		pauses := map[string]Pause{}
+		maps.Copy(pauses, c.pauses)
+		if pauses[rule] = pause; pause.Until.IsZero() {
+			delete(pauses, rule)
+		}
+		if c.pauses = pauses; len(pauses) == 0 || c.identity.ID == "" {
+			c.pauses = nil
+		}
+	})
+}
+
+// Entries gives a copy of every rule's entry, sorted by name.
+func (l *Ledger) Entries() []Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var entries []Entry
+	for _, p := range l.pages {
+		if p.entry.Name != "" {
+			entries = append(entries, p.entry.canonical())
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// Entry gives a copy of a rule's entry.
+func (l *Ledger) Entry(name string) (Entry, bool) {
+	entry := l.state(name).entry
+	return entry.canonical(), entry.Name != ""
+}
+
+var errNoName = errors.New("a ledger entry needs the name of a rule")
+
+// Update changes or makes a rule's entry, and writes it if it differs. If
+// another process wrote first, change is called again on what that one stored.
+// Only calls for the same rule wait for one another.
+func (l *Ledger) Update(ctx context.Context, name string, change func(*Entry)) error {
+	if name == "" {
+		return errNoName
+	}
+	return l.modify(ctx, name, func(c *content) {
+		entry := c.entry.canonical()
+		entry.Name = name
+		change(&entry)
+		entry.Name = name
+		c.entry = entry.canonical()
+	})
+}
+
+// Remove deletes a rule's entry. If another process has changed the entry, it
+// fails with a conflict, and Entry then gives what that one stored.
+func (l *Ledger) Remove(ctx context.Context, name string) error {
+	if name == "" {
+		return errNoName
+	}
+	return l.exclusively(ctx, name, func() error { return l.delete(ctx, name) })
+}
