@@ -1,0 +1,132 @@
+package console
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	faint  = "\x1b[2m"
+	red    = "\x1b[31m"
+	yellow = "\x1b[33m"
+	cyan   = "\x1b[36m"
+	reset  = "\x1b[0m"
+)
+
+// textHandler prints one line for each record: the time, the level unless it
+// is info, the rule, the message and the other attributes.
+type textHandler struct {
+	out      io.Writer
+	writing  *sync.Mutex
+	least    slog.Level
+	coloured bool
+
+	rule string
+	// attrs is the text of the attributes so far, and group the prefix of the next ones' keys.
+	attrs []byte
+	group string
+}
+
+func newTextHandler(out io.Writer, least slog.Level, coloured bool) textHandler {
+	return textHandler{out: out, writing: new(sync.Mutex), least: least, coloured: coloured}
+}
+
+func (h textHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
+
+func (h textHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	for _, attr := range attrs {
+		h.add(h.group, attr)
+	}
+	h.attrs = slices.Clip(h.attrs)
+	return h
+}
+
+func (h textHandler) WithGroup(name string) slog.Handler {
+	h.group += name + "."
+	return h
+}
+
+func (h textHandler) Handle(_ context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		h.add(h.group, attr)
+	}
+	line := h.paint(make([]byte, 0, 256), faint, record.Time.Format(time.TimeOnly)+" ")
+	switch {
+	case record.Level >= slog.LevelError:
+		line = h.paint(line, red, "error ")
+	case record.Level >= slog.LevelWarn:
+		line = h.paint(line, yellow, "warning ")
+	case record.Level < slog.LevelInfo:
+		line = h.paint(line, faint, "debug ")
+	}
+	if h.rule != "" {
+		line = h.paint(line, cyan, Escape(h.rule)+": ")
+	}
+	line = append(line, Escape(record.Message)...)
+	line = append(append(line, h.attrs...), '\n')
+
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	_, err := h.out.Write(line)
+	return err
+}
+
+func (h *textHandler) add(group string, attr slog.Attr) {
+	switch value := attr.Value.Resolve(); {
+	case attr.Equal(slog.Attr{}):
+	case value.Kind() == slog.KindGroup:
+		if attr.Key != "" {
+			group += attr.Key + "."
+		}
+		for _, member := range value.Group() {
+			h.add(group, member)
+		}
+	case group == "" && attr.Key == "rule":
+		h.rule = value.String()
+	default:
+		h.attrs = h.paint(h.attrs, faint, " "+quote(group+attr.Key)+"=")
+		h.attrs = append(h.attrs, quote(valueText(value))...)
+	}
+}
+
+func (h *textHandler) paint(line []byte, colour, text string) []byte {
+	if h.coloured {
+		text = colour + text + reset
+	}
+	return append(line, text...)
+}
+
+func valueText(value slog.Value) string {
+	if value.Kind() == slog.KindTime {
+		return value.Time().Format(time.RFC3339)
+	}
+	return value.String()
+}
+
+// quote shows where a text ends, if that is not plain.
+func quote(text string) string {
+	if text == "" || strings.ContainsAny(text, ` "`) || !isPrintable(text) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// Escape gives text with Go's escapes for what could break a line or steer a terminal.
+func Escape(text string) string {
+	if isPrintable(text) {
+		return text
+	}
+	quoted := strconv.QuoteToGraphic(text)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+}
+
+func isPrintable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) })
+}
