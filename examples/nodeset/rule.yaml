@@ -1,0 +1,75 @@
+# A NodeSet keeps a number of worker Pods for a Controller.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: nodeset
+spec:
+  watch:
+    apiVersion: slurm.example.com/v1
+    kind: NodeSet
+  define:
+    spec:
+      type: object
+      required: [controller, image]
+      properties:
+        controller: {type: string}
+        image: {type: string}
+        replicas: {type: integer, minimum: 0, maximum: 1000, default: 1}
+        minReadySeconds: {type: integer, minimum: 0, default: 0}
+    status:
+      type: object
+      properties:
+        replicas: {type: integer}
+        ready: {type: integer}
+        available: {type: integer}
+        cordoned: {type: integer}
+        zones: {type: array, items: {type: string}}
+  related:
+    controller:
+      apiVersion: slurm.example.com/v1
+      kind: Controller
+      name: ${object.spec.controller}
+    key:
+      apiVersion: v1
+      kind: Secret
+      name: ${related.controller.spec.secret}
+    pods:
+      apiVersion: v1
+      kind: Pod
+      ownedBy: object
+    nodes:
+      apiVersion: v1
+      kind: Node
+      names: "${filter(map(related.pods, .spec.nodeName), # != nil)}"
+      triggers:
+        modified: changed("spec.unschedulable") || labelsChanged()
+  vars:
+    readySince: "${map(filter(map(related.pods, condition(#, 'Ready')), .status == 'True'), .lastTransitionTime)}"
+  actions:
+    - name: workers
+      forEach: 1..object.spec.replicas
+      adopt: true
+      key: ${hash([object.spec.image, related.controller.spec.address, related.key.data])}
+      create:
+        apiVersion: v1
+        kind: Pod
+        metadata:
+          name: ${dnsName(object.metadata.name, string(index))}
+          labels:
+            slurm.example.com/nodeset: ${dnsName(object.metadata.name)}
+        spec:
+          containers:
+            - name: worker
+              image: ${object.spec.image}
+              env:
+                - name: CONTROLLER
+                  value: ${related.controller.spec.address}
+              envFrom:
+                - secretRef:
+                    name: ${related.key.metadata.name}
+  status:
+    replicas: ${len(related.pods)}
+    ready: ${len(vars.readySince)}
+    available: ${count(vars.readySince, elapsed(#, object.spec.minReadySeconds))}
+    cordoned: ${count(related.nodes, .spec.unschedulable)}
+    zones: ${uniq(map(related.nodes, .metadata.labels["topology.kubernetes.io/zone"] ?? "unknown"))}
