@@ -49,7 +49,7 @@ func (q *Query) failing(o *Object, namespaceLabels NamespaceLabels) filter {
 		return selectorFilter
 	case q.OwnedBy != nil && !slices.ContainsFunc(o.Owners, func(owner Owner) bool { return slices.Contains(q.OwnedBy, owner.UID) }):
 		return ownerFilter
-	case q.NamespaceSelector != nil && !q.AdmitsNamespace(o.namespaceLabels(namespaceLabels)):
+	case q.NamespaceSelector != nil && !q.AdmitsNamespace(o.NamespaceLabels(namespaceLabels)):
 		return namespaceSelectorFilter
 	case o.Body != nil && slices.ContainsFunc(q.Fields, o.lacks):
 		return fieldsFilter
@@ -63,7 +63,8 @@ func (q Query) AdmitsNamespace(of labels.Labels) bool {
 	return q.NamespaceSelector == nil || of != nil && q.NamespaceSelector.Matches(of)
 }
 
-func (o *Object) namespaceLabels(find NamespaceLabels) labels.Labels {
+// NamespaceLabels gives the labels that a NamespaceSelector judges for the object, or nil if it has no namespace.
+func (o *Object) NamespaceLabels(find NamespaceLabels) labels.Labels {
 	switch {
 	case o.Kind.GroupKind() == schema.GroupKind{Kind: "Namespace"}:
 		return o.Labels
@@ -94,7 +95,7 @@ func (q Query) Refusal(o *Object, namespaceLabels NamespaceLabels) string {
 	case ownerFilter:
 		return fmt.Sprintf("it has no owner with a uid among %q", q.OwnedBy)
 	case namespaceSelectorFilter:
-		return "namespaceSelector " + selectorRefusal(q.NamespaceSelector, o.namespaceLabels(namespaceLabels))
+		return "namespaceSelector " + selectorRefusal(q.NamespaceSelector, o.NamespaceLabels(namespaceLabels))
 	case fieldsFilter:
 		field := q.Fields[slices.IndexFunc(q.Fields, o.lacks)]
 		found := "not set"
