@@ -1,0 +1,52 @@
+# Everything here needs only Go and make. ARGS passes flags on to `go test`:
+#   make test ARGS='-run Finalizer'      make bench ARGS='-bench Parents -runs 5'
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+# The race detector needs cgo, which Go turns off where there is no C compiler.
+RACE ?= $(if $(and $(filter 1,$(shell go env CGO_ENABLED)),$(shell command -v $(firstword $(shell go env CC)))),-race)
+
+# Prints the path of a tool, which it builds on first use.
+TOOLS = go -C test run ./tools
+
+.PHONY: build test test-unit test-e2e lint demo bench soak generate clean help
+
+build: ## Build bin/windvane
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
+
+test: test-unit test-e2e ## Run all tests, with the race detector
+
+test-unit: ## Run the tests that need no cluster
+	@$(if $(RACE),:,echo 'Testing WITHOUT the race detector, which needs a C compiler and cgo.')
+	go test $(RACE) ./... $(ARGS)
+
+# The tests build the binary themselves, which Go's test cache cannot see: hence -count=1.
+test-e2e: ## Run the tests on a real control plane
+	@$(TOOLS) kubernetes helm >/dev/null
+	go -C test test $(RACE) -count=1 -p 1 -parallel 4 -timeout 60m ./... $(ARGS)
+
+lint: ## Run go vet and golangci-lint on all code
+	go vet ./...
+	go -C test vet ./...
+	linter=$$($(TOOLS) golangci-lint) && \
+		for module in . test test/kubernetes; do (cd $$module && "$$linter" run ./...) || exit; done
+
+demo: ## Start a control plane, and watch two example rules work in it
+	go -C test build -o ../bin/demo ./demo
+	@exec bin/demo
+
+bench: ## Measure the engine beside hand-written baselines (Linux); see test/bench/doc.go
+	@cd test/bench && go test -run '^$$' -bench . -benchtime 1x -timeout 0 $(ARGS)
+
+SEEDS ?= 200
+soak: ## Run the chaos test over SEEDS seeds
+	cd test/e2e && WINDVANE_SEEDS=$(SEEDS) go test -v -run '^TestChaos' -timeout 0 $(ARGS)
+
+generate: ## Rewrite the generated files
+	go generate ./...
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
