@@ -141,18 +141,22 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 
 // exchange sends a request on the Lease, and keeps the answer.
 func (l *lock) exchange(ctx context.Context, request kube.Request) error {
+	lease, err := send(ctx, l.client, l.lease.Namespace, request)
+	if err == nil {
+		l.lease = lease
+	}
+	return err
+}
+
+// send makes a request whose answer is a Lease.
+func send(ctx context.Context, client *kube.Client, namespace string, request kube.Request) (lease coordination.Lease, err error) {
 	request.Resource = object.Resource{Kind: coordination.SchemeGroupVersion.WithKind("Lease"), Plural: "leases", Namespaced: true}
-	request.Namespace = l.lease.Namespace
-	body, err := l.client.Do(ctx, request)
-	if err != nil {
-		return err
+	request.Namespace = namespace
+	body, err := client.Do(ctx, request)
+	if err == nil {
+		err = json.Unmarshal(body, &lease)
 	}
-	var lease coordination.Lease
-	if err := json.Unmarshal(body, &lease); err != nil {
-		return err
-	}
-	l.lease = lease
-	return nil
+	return lease, err
 }
 
 // complain logs a failure once, as the elector tries again without a word. A lost race is none.

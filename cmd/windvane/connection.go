@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+)
+
+// connection finds the cluster as kubectl does: by flags, KUBECONFIG, ~/.kube/config, or the Pod's own account.
+type connection struct {
+	files  *clientcmd.ClientConfigLoadingRules
+	config clientcmd.ClientConfig
+}
+
+func newConnection(flags *pflag.FlagSet) *connection {
+	files, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
+	flags.StringVar(&files.ExplicitPath, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the Pod's account)")
+	flags.StringVar(&overrides.CurrentContext, "context", "", "the `name` of a context in the kubeconfig")
+	flags.VarP(checkedText{&overrides.Context.Namespace, validation.IsDNS1123Label}, "namespace", "n",
+		"the `namespace` of the engine, or of the object that is named (default the context's)")
+	return &connection{files: files, config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)}
+}
+
+// client sends no request.
+func (c *connection) client() (*kube.Client, error) {
+	config, err := c.config.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("found no kubeconfig with a current context in %s; name one with --kubeconfig or KUBECONFIG, and pick a context with --context",
+			strings.Join(c.files.GetLoadingPrecedence(), ", "))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	config.UserAgent = "windvane/" + describeBuild().Version
+	return kube.New(config)
+}
+
+// namespace is "default" if nothing names one. A kubeconfig that cannot be read is for client to report.
+func (c *connection) namespace() string {
+	name, _, _ := c.config.Namespace()
+	return cmp.Or(name, metav1.NamespaceDefault)
+}
+
+// locate gives the GET request for an argument of the form KIND/NAME.
+func (c *connection) locate(ctx context.Context, client *kube.Client, argument string) (kube.Request, error) {
+	kind, name, _ := strings.Cut(argument, "/")
+	resource, err := client.Resolve(ctx, kind)
+	request := kube.Request{Resource: resource, Name: name}
+	if resource.Namespaced {
+		request.Namespace = c.namespace()
+	}
+	return request, err
+}
+
+func refOf(request kube.Request) object.Ref {
+	return object.Ref{Kind: request.Resource.Kind, Namespace: request.Namespace, Name: request.Name}
+}
+
+// objectArgs admits arguments of the form KIND/NAME.
+func objectArgs(_ *cobra.Command, args []string) error {
+	for _, argument := range args {
+		if kind, name, _ := strings.Cut(argument, "/"); kind == "" || name == "" || strings.Contains(name, "/") {
+			return fmt.Errorf("%q is not of the form KIND/NAME, such as deployment/web", argument)
+		}
+	}
+	return nil
+}
+
+func addInstanceFlag(cmd *cobra.Command) *string {
+	instance := "local"
+	cmd.Flags().Var(checkedText{&instance, func(text string) []string {
+		if len(text) > marks.MaxInstanceName {
+			return []string{validation.MaxLenError(marks.MaxInstanceName)}
+		}
+		return validation.IsDNS1123Subdomain(text)
+	}}, "instance", "the `name` of the instance; the chart uses its release name")
+	return &instance
+}
+
+// checkedText is a flag that refuses a value in which check finds a fault.
+type checkedText struct {
+	value *string
+	check func(string) []string
+}
+
+func (c checkedText) String() string { return *c.value }
+
+func (checkedText) Type() string { return "string" }
+
+func (c checkedText) Set(text string) error {
+	if faults := c.check(text); len(faults) > 0 {
+		fault, _, _ := strings.Cut(faults[0], " (e.g.")
+		return errors.New(fault)
+	}
+	*c.value = text
+	return nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/leader"
+	"windvane.dev/windvane/engine/ledger"
+)
+
+// ruleStatus is one line of the report.
+type ruleStatus struct {
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	Message  string `json:"message"`
+	Revision string `json:"revision"`
+	// GoodRevision differs from Revision while an earlier text runs in place of the newest.
+	GoodRevision string `json:"goodRevision"`
+	Source       string `json:"source"`
+	Objects      int    `json:"objects"`
+	Children     int    `json:"children"`
+}
+
+const stateRemoved = "Removed"
+
+func newStatusCommand(c *connection) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "List an instance's rules and their states",
+		Long: `List each rule of an instance with its state, revision, source and object counts, as the
+engine last recorded them in its ledger. It needs no running engine, and says so if the
+instance's lease shows that there is none. It needs the right to list the Secrets of the
+engine's namespace.
+
+The exit status is 1 if a rule is Waiting, Forbidden, Invalid or Held.`,
+		Example: `  # The rules of a local run.
+  windvane status
+
+  # Those of the Helm release wv in the namespace ops.
+  windvane status --instance wv -n ops -o json`,
+		Args: cobra.NoArgs,
+	}
+	instance, format := addInstanceFlag(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		client, err := c.client()
+		if err != nil {
+			return err
+		}
+		book, err := ledger.Open(cmd.Context(), client, c.namespace(), *instance)
+		if err != nil {
+			return err
+		}
+		statuses := statusesOf(book.Entries())
+		_, known := book.Identity()
+		switch {
+		case format.json():
+			err = printJSON(cmd.OutOrStdout(), statuses)
+		case len(statuses) > 0:
+			err = printStatuses(cmd.OutOrStdout(), statuses)
+		case known:
+			note(cmd, fmt.Sprintf("The instance %s has no rules.", *instance))
+		}
+		if err != nil {
+			return err
+		}
+		if !known && len(statuses) == 0 {
+			return fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and -n", *instance, c.namespace())
+		}
+		if since, vacant := leader.Vacant(cmd.Context(), client, c.namespace(), *instance); vacant {
+			note(cmd, fmt.Sprintf("No engine has held the lease since %s. Unless one runs with --leader-elect=false, these are the states that the last one left.",
+				since.Local().Format(time.RFC3339)))
+		}
+		if slices.ContainsFunc(statuses, ruleStatus.needsAttention) {
+			return errFindings
+		}
+		return nil
+	}
+	return cmd
+}
+
+func statusesOf(entries []ledger.Entry) []ruleStatus {
+	statuses := make([]ruleStatus, len(entries))
+	for i, e := range entries {
+		if !e.RemovedAt.IsZero() {
+			e.State = stateRemoved
+		}
+		statuses[i] = ruleStatus{e.Name, e.State, e.Message, e.Revision, e.GoodRevision, e.Source, e.Objects, e.Children}
+	}
+	return statuses
+}
+
+func (s ruleStatus) needsAttention() bool {
+	return !slices.Contains([]string{"Running", "Suspended", stateRemoved}, s.State)
+}
+
+// printStatuses puts the messages under the table, as they can be long.
+func printStatuses(w io.Writer, statuses []ruleStatus) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tSTATE\tREVISION\tOBJECTS\tCHILDREN\tSOURCE")
+	cell := func(text string) string { return console.Escape(cmp.Or(text, "-")) }
+	for _, s := range statuses {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", cell(s.Name), cell(s.State), cell(s.Revision), s.Objects, s.Children, cell(s.Source))
+	}
+	for _, s := range statuses {
+		if s.Message != "" {
+			fmt.Fprintf(table, "\n%s: %s\n", cell(s.Name), strings.ReplaceAll(escapeLines(s.Message), "\n", "\n  "))
+		}
+	}
+	return table.Flush()
+}
