@@ -23,7 +23,7 @@ test-unit: ## Run the tests that need no cluster
 # The tests build the binary themselves, which Go's test cache cannot see: hence -count=1.
 test-e2e: ## Run the tests on a real control plane
 	@$(TOOLS) kubernetes helm >/dev/null
-	go -C test test $(RACE) -count=1 -p 1 -parallel 4 -timeout 60m ./... $(ARGS)
+	go -C test test $(RACE) -count=1 -p 1 -parallel 8 -timeout 60m ./... $(ARGS)
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...

@@ -29,6 +29,9 @@
 //		h.AwaitGone("ConfigMap/a")
 //	}
 //
+// [WidgetRule] and [Test.Reconcile] shorten the usual case: a rule over Widgets,
+// an edit of one, and a wait for the pass on that edit.
+//
 // # What a test gets
 //
 // Tests share one control plane. Each has its own namespace, instance name, API

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -85,6 +86,19 @@ func (e *Endpoint) AwaitCalls(count int) []Call {
 	})
 	return e.Calls()
 }
+
+// ExpectCalls waits for so many requests, and asserts that all so far are these, as [Call.String] gives them.
+func (e *Endpoint) ExpectCalls(want ...string) []Call {
+	e.h.t.Helper()
+	calls := e.AwaitCalls(len(want))
+	if !slices.EqualFunc(calls, want, func(call Call, line string) bool { return call.String() == e.h.Expand(line) }) {
+		e.h.t.Fatalf("got the requests\n%q\nwant\n%q", calls, want)
+	}
+	return calls
+}
+
+// String is "METHOD URI BODY", or "METHOD URI".
+func (c Call) String() string { return strings.TrimSpace(c.Method + " " + c.URI + " " + c.Body) }
 
 func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)

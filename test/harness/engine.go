@@ -60,10 +60,8 @@ func (h *Test) Run(rules ...string) *Engine {
 	h.t.Helper()
 	e := h.NewEngine(rules...)
 	e.Start()
-	for _, text := range rules {
-		for _, name := range h.ruleNames(text) {
-			e.awaitRunning(name, "")
-		}
+	if len(rules) > 0 {
+		e.awaitRunning("", h.ruleNames(strings.Join(rules, "\n---\n"))...)
 	}
 	return e
 }

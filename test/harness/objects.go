@@ -38,6 +38,12 @@ func (h *Test) Widget(name, fields string) objects.Object {
 	return h.Put("Widget.test.example/"+name, fields)
 }
 
+// Pod applies a Pod with this metadata, such as `labels: {app: a}`. No node runs it, so a delete ends it at once.
+func (h *Test) Pod(name, metadata string) objects.Object {
+	h.t.Helper()
+	return h.Put("Pod/"+name, "{metadata: {"+metadata+"}, spec: {containers: [{name: main, image: app}]}}")
+}
+
 // NewKind adds a namespaced kind to $GROUP/v1 that takes any fields.
 func (h *Test) NewKind(kind string) {
 	h.t.Helper()

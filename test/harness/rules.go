@@ -41,7 +41,7 @@ func (e *Engine) Load(text string) {
 	name := e.h.ruleNames(text)[0]
 	before := e.Status()[name].Revision
 	e.WriteRule(text)
-	e.awaitRunning(name, before)
+	e.awaitRunning(before, name)
 }
 
 // Status returns what `windvane status` says of each rule, by name.
@@ -73,15 +73,27 @@ func (e *Engine) AwaitStatus(rule string, accept func(RuleStatus) bool) RuleStat
 	return all[rule]
 }
 
-// awaitRunning ends the test at once if the rule does not load.
-func (e *Engine) awaitRunning(rule, staleRevision string) {
+// awaitRunning ends the test at once if a rule does not load.
+func (e *Engine) awaitRunning(staleRevision string, rules ...string) {
 	e.h.t.Helper()
-	status := e.AwaitStatus(rule, func(s RuleStatus) bool {
-		return (staleRevision == "" || s.Revision != staleRevision) && (s.State == "Running" || s.State == "Invalid")
-	})
-	if status.State == "Invalid" {
-		e.h.t.Fatalf("rule %s is invalid: %s", rule, status.Message)
-	}
+	e.h.await("the rules to run", func() error {
+		e.h.t.Helper()
+		all, err := e.status()
+		if err != nil {
+			return err
+		}
+		for _, rule := range rules {
+			status := all[rule]
+			fresh := staleRevision == "" || status.Revision != staleRevision
+			if fresh && status.State == "Invalid" {
+				e.h.t.Fatalf("rule %s is invalid: %s", rule, status.Message)
+			}
+			if !fresh || status.State != "Running" {
+				err = errors.Join(err, fmt.Errorf("rule %s is %+v", rule, status))
+			}
+		}
+		return err
+	}, e.process)
 }
 
 // status asks as the admin, so that it adds nothing to the requests of the test's user.

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+
+	"windvane.dev/windvane/test/objects"
+)
+
+// ExpectAbsent asserts that these objects do not exist now.
+func (h *Test) ExpectAbsent(refs ...string) {
+	h.t.Helper()
+	for _, ref := range refs {
+		if h.Exists(ref) {
+			h.t.Fatalf("%s: %v", ref, showing(h.Get(ref), errors.New("it exists")))
+		}
+	}
+}
+
+// ExpectKept asserts that these objects are still there: not made again, nor being deleted.
+func (h *Test) ExpectKept(before ...objects.Object) {
+	h.t.Helper()
+	for _, object := range before {
+		h.Expect(refOf(object), fmt.Sprintf("metadata: {uid: %q, deletionTimestamp: null}", object.GetUID()))
+	}
+}
+
+// ExpectUntouched asserts that nobody has written these objects since they were read.
+func (h *Test) ExpectUntouched(before ...objects.Object) {
+	h.t.Helper()
+	for _, object := range before {
+		h.Expect(refOf(object), fmt.Sprintf("metadata: {resourceVersion: %q}", object.GetResourceVersion()))
+	}
+}
+
+// AwaitReplaced waits until another object has the name of this one, and returns it.
+func (h *Test) AwaitReplaced(before objects.Object) objects.Object {
+	h.t.Helper()
+	return h.AwaitThat(refOf(before), func(object objects.Object) error {
+		if object.GetUID() == before.GetUID() {
+			return errors.New("it has not been made again")
+		}
+		return nil
+	})
+}
+
+// AwaitDeleting waits until an object is being deleted, and is held by a finalizer.
+func (h *Test) AwaitDeleting(ref string) objects.Object {
+	h.t.Helper()
+	return h.AwaitThat(ref, func(object objects.Object) error {
+		if object.GetDeletionTimestamp() == nil {
+			return errors.New("it is not being deleted")
+		}
+		return nil
+	})
+}
+
+func refOf(object objects.Object) string {
+	return object.GroupVersionKind().GroupKind().String() + "/" + object.GetNamespace() + "/" + object.GetName()
+}
+
+// OwnedBy gives the YAML field of metadata that makes owner an object's controller.
+func OwnedBy(owner objects.Object) string {
+	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, controller: true}]",
+		owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID())
+}
+
+// CountPasses settles, and returns a function that asserts how many passes of a rule each act leads to.
+func (e *Engine) CountPasses(rule string) func(want int, act func()) {
+	e.h.t.Helper()
+	e.h.Settle()
+	count := e.Passes(rule)
+	return func(want int, act func()) {
+		e.h.t.Helper()
+		act()
+		e.h.Eventually("passes of "+rule, func() error {
+			if got := e.Passes(rule) - count; got < want {
+				return fmt.Errorf("got %d, want %d", got, want)
+			}
+			return nil
+		})
+		e.h.Settle()
+		if got := e.Passes(rule) - count; got != want {
+			e.h.t.Fatalf("rule %s made %d passes, want %d", rule, got, want)
+		}
+		count += want
+	}
+}
