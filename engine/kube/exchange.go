@@ -15,6 +15,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -145,8 +146,8 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 
 // statusError gives the server's Status, or makes one for a refusal that has none.
 func statusError(method string, code int, retryAfter string, body []byte) *apierrors.StatusError {
-	var status metav1.Status
-	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+	status, ok := DecodeStatus(body)
+	if !ok {
 		quote := strings.Join(strings.Fields(string(body[:min(len(body), maxQuote)])), " ")
 		status = apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", quote, 0, true).ErrStatus
 	}
@@ -156,6 +157,17 @@ func statusError(method string, code int, retryAfter string, body []byte) *apier
 		status.Details.RetryAfterSeconds = int32(seconds)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// DecodeStatus reads a Status in JSON or protobuf: the server refuses in the encoding that was asked for.
+func DecodeStatus(body []byte) (status metav1.Status, ok bool) {
+	if packed, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00")); isProtobuf {
+		var envelope runtime.Unknown
+		ok = envelope.Unmarshal(packed) == nil && envelope.Kind == "Status" && status.Unmarshal(envelope.Raw) == nil
+	} else {
+		ok = json.Unmarshal(body, &status) == nil && status.Kind == "Status"
+	}
+	return status, ok
 }
 
 // retryAfter says whether a failed attempt is made again, and after what pause.

@@ -8,6 +8,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
+// errUnusable stands in for client-go's messages, which quote URLs with their passwords.
+var errUnusable = errors.New("the kubeconfig's current context has no valid server, proxy or credentials; `kubectl --kubeconfig FILE version` shows why")
+
 // FromKubeconfig makes a client from a kubeconfig that is not trusted. One that
 // runs a command, uses an auth provider or names a local file is refused.
 func FromKubeconfig(data []byte) (*Client, error) {
@@ -24,9 +27,13 @@ func FromKubeconfig(data []byte) (*Client, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig: %w", err)
+		return nil, errUnusable
 	}
-	return New(config)
+	client, err := New(config)
+	if err != nil {
+		return nil, errUnusable
+	}
+	return client, nil
 }
 
 func checkSelfContained(file *api.Config) error {

@@ -35,11 +35,7 @@ func (m *memo[K, V]) get(ctx context.Context, key K) (V, error) {
 	for {
 		a, mine := m.claim(key)
 		if mine {
-			a.value, a.err = m.ask(ctx, key)
-			a.kept = a.err == nil && m.keep != nil && m.keep(a.value)
-			a.abandoned = a.err != nil && ctx.Err() != nil
-			a.expires = time.Now().Add(askEvery)
-			close(a.done)
+			m.complete(ctx, key, a)
 			return a.value, a.err
 		}
 		select {
@@ -52,6 +48,16 @@ func (m *memo[K, V]) get(ctx context.Context, key K) (V, error) {
 			return none, ctx.Err()
 		}
 	}
+}
+
+func (m *memo[K, V]) complete(ctx context.Context, key K, a *answer[V]) {
+	// A pass that panics here must leave no other waiting.
+	a.abandoned = true
+	defer close(a.done)
+	a.value, a.err = m.ask(ctx, key)
+	a.kept = a.err == nil && m.keep != nil && m.keep(a.value)
+	a.abandoned = a.err != nil && ctx.Err() != nil
+	a.expires = time.Now().Add(askEvery)
 }
 
 // claim gives the answer that stands or is under way, or a new one that the caller must complete.

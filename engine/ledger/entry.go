@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+const (
+	// maxMessage is where a message is cut, so that it never keeps an entry from being stored.
+	maxMessage = 8 << 10
+	ellipsis   = "..."
+)
+
 // Identity tells one instance from every other, also from one of the same name.
 type Identity struct {
 	ID string
@@ -63,7 +69,12 @@ type Place struct {
 // canonical gives a deep copy in the form that it would have after being stored and read.
 func (e Entry) canonical() Entry {
 	e.Formerly, e.Finalizers, e.Places = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.Places)
-	e.Message = strings.ToValidUTF8(e.Message, "\uFFFD")
+	for _, text := range []*string{&e.Origin, &e.Source, &e.Message} {
+		*text = strings.ToValidUTF8(*text, "\uFFFD")
+	}
+	if len(e.Message) > maxMessage {
+		e.Message = strings.ToValidUTF8(e.Message[:maxMessage-len(ellipsis)], "") + ellipsis
+	}
 	e.RemovedAt = e.RemovedAt.UTC()
 	return e
 }

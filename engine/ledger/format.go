@@ -32,6 +32,10 @@ const (
 	keySize = 32
 	// maxText bounds what a rule's text may unpack to.
 	maxText = 16 << 20
+	// maxSecret is the API server's limit for the values of a Secret together.
+	maxSecret = 1 << 20
+	// maxPacked leaves a quarter of that for the rest of an entry.
+	maxPacked = 768 << 10
 )
 
 // SecretName gives the name of the Secret that holds an instance's identity and its stop flag.
@@ -86,10 +90,16 @@ func encodeInstance(c content, data map[string][]byte) (err error) {
 }
 
 func encodeEntry(entry Entry, data map[string][]byte) (err error) {
-	if data[entryKey], err = json.Marshal(entry); err == nil {
-		data[textKey], err = pack(entry.Text)
+	if data[entryKey], err = json.Marshal(entry); err != nil {
+		return err
 	}
-	return err
+	if data[textKey], err = pack(entry.Text); err != nil {
+		return err
+	}
+	if len(data[formatKey])+len(data[entryKey])+len(data[textKey]) > maxSecret {
+		return fmt.Errorf("the rule's text, %d places and %d finalizers are over the limit of 1 MiB for a Secret", len(entry.Places), len(entry.Finalizers))
+	}
+	return nil
 }
 
 func decode(s secret) (content, error) {
@@ -137,7 +147,18 @@ func damaged(key string) error {
 	return fmt.Errorf("its key %q is missing or damaged; restore the Secret from a backup, or delete it", key)
 }
 
-var errLongText = fmt.Errorf("the rule's text is over the limit of %d MiB", maxText>>20)
+var errLongText = fmt.Errorf("the rule is too large for the ledger, whose limits are %d MiB of text and %d KiB once compressed; "+
+	"move its data to a ConfigMap that it looks up", maxText>>20, maxPacked>>10)
+
+// CheckText refuses a rule's text that the ledger cannot keep.
+func CheckText(text string) error {
+	// Compressing never adds this much.
+	if len(text) < maxPacked/2 {
+		return nil
+	}
+	_, err := pack(text)
+	return err
+}
 
 func pack(text string) ([]byte, error) {
 	if len(text) > maxText {
@@ -146,7 +167,9 @@ func pack(text string) ([]byte, error) {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
 	_, err := io.WriteString(writer, text)
-	err = errors.Join(err, writer.Close())
+	if err = errors.Join(err, writer.Close()); packed.Len() > maxPacked {
+		return nil, errLongText
+	}
 	return packed.Bytes(), err
 }
 

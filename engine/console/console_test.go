@@ -1,0 +1,88 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// logged gives what is logged, without the time.
+func logged(t rapid.TB, format, level string, write func(*slog.Logger)) string {
+	t.Helper()
+	var out strings.Builder
+	log, err := NewLogger(&out, format, level)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(log)
+	separator := ","
+	if format == "text" {
+		separator = " "
+	}
+	_, rest, _ := strings.Cut(out.String(), separator)
+	return rest
+}
+
+func TestText(t *testing.T) {
+	for want, write := range map[string]func(*slog.Logger){
+		"site: created kind=Pod\n":            func(l *slog.Logger) { l.With("rule", "site").Info("created", "kind", "Pod") },
+		"warning slow took=1.5s\n":            func(l *slog.Logger) { l.Warn("slow", "took", 1500*time.Millisecond) },
+		"error failed error=\"a b\" x=\"\"\n": func(l *slog.Logger) { l.Error("failed", "error", errors.New("a b"), "x", "") },
+		"m g.rule=a g.h.b=1\n":                func(l *slog.Logger) { l.WithGroup("g").Info("m", "rule", "a", slog.Group("h", "b", 1)) },
+		`a\n"b"\x1b[2J\u202e é` + "\n":        func(l *slog.Logger) { l.Info("a\n\"b\"\x1b[2J\u202e é") },
+		"":                                    func(l *slog.Logger) { l.Debug("hidden") },
+		"m a=1 b=2\n": func(l *slog.Logger) {
+			shared := l.With("a", 1)
+			first, _ := shared.With("b", 2), shared.With("c", 3)
+			first.Info("m")
+		},
+	} {
+		if got := logged(t, "text", "info", write); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestARecordIsOnePrintableLine(t *testing.T) {
+	anyText := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(rapid.Byte()), func(data []byte) string { return string(data) }))
+	rapid.Check(t, func(t *rapid.T) {
+		text := anyText.Draw(t, "text")
+		got := logged(t, "text", "info", func(l *slog.Logger) { l.Info(text, "rule", text, text, text) })
+		if line, ended := strings.CutSuffix(got, "\n"); !ended || !isPrintable(line) {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestAutoIsJSONOffATerminal(t *testing.T) {
+	got := logged(t, "auto", "debug", func(l *slog.Logger) { l.Debug("m", "took", time.Second, "month", time.May, "n", 1) })
+	if want := `"level":"DEBUG","msg":"m","took":"1s","month":"May","n":1}` + "\n"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestUnknownFormatOrLevelIsRefused(t *testing.T) {
+	for _, c := range [][3]string{{"xml", "info", `format "xml"`}, {"text", "loud", `level "loud"`}} {
+		if _, err := NewLogger(io.Discard, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("got %v, want %s", err, c[2])
+		}
+	}
+}
+
+func TestClientGoShowsOnlyAtDebug(t *testing.T) {
+	for level, want := range map[string]string{"info": "", "debug": "debug failed\n"} {
+		got := logged(t, "text", level, func(l *slog.Logger) {
+			klog := slog.New(demoted{l.Handler()})
+			klog.Debug("chatter")
+			klog.Error("failed")
+		})
+		if got != want {
+			t.Errorf("at %s: got %q, want %q", level, got, want)
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/client-go/rest"
+)
+
+// reply is what the wire gives for one attempt.
+type reply struct {
+	code             int
+	retryAfter, body string
+	err              error
+}
+
+// wire gives its replies in order, and then the last one again. It opens no connection.
+type wire struct {
+	replies  []reply
+	requests []*http.Request
+	bodies   []string
+}
+
+func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
+	r := w.replies[min(len(w.requests), len(w.replies)-1)]
+	w.requests = append(w.requests, request)
+	if request.Body != nil {
+		body, _ := io.ReadAll(request.Body)
+		w.bodies = append(w.bodies, string(body))
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	header := http.Header{"Retry-After": {r.retryAfter}, "Location": {"/elsewhere"}}
+	return &http.Response{StatusCode: r.code, Header: header, Body: io.NopCloser(strings.NewReader(r.body))}, nil
+}
+
+func clientOn(t *testing.T, replies ...reply) (*Client, *wire) {
+	t.Helper()
+	w := &wire{replies: replies}
+	client, err := New(&rest.Config{Host: "http://127.0.0.1:1/prefix/", Transport: w})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client, w
+}
+
+func TestRetries(t *testing.T) {
+	ok := reply{code: 200, body: "{}"}
+	get := Request{Resource: pods, Namespace: "a", Name: "b"}
+	patch := Request{Method: "PATCH", Resource: pods, Namespace: "a", Name: "b", Body: []byte("change")}
+	evict := Request{Method: "POST", Resource: pods, Namespace: "a", Name: "b", Subresource: "eviction"}
+	const ahead = `{"kind":"Status","reason":"Timeout","details":{"causes":[{"reason":"ResourceVersionTooLarge"}],"retryAfterSeconds":1}}`
+	for name, c := range map[string]struct {
+		request  Request
+		replies  []reply
+		attempts int
+		pause    time.Duration
+		succeeds bool
+	}{
+		"429 waits as told":             {patch, []reply{{code: 429, retryAfter: "7"}, ok}, 2, 7 * time.Second, true},
+		"429 without a header":          {patch, []reply{{code: 429}, ok}, 2, time.Second, true},
+		"429 for ever":                  {patch, []reply{{code: 429}}, 11, 10 * time.Second, false},
+		"a pause beyond the timeout":    {patch, []reply{{code: 429, retryAfter: "60"}, ok}, 1, 0, false},
+		"503 with a pause":              {get, []reply{{code: 503, retryAfter: "2"}, ok}, 2, 2 * time.Second, true},
+		"500":                           {patch, []reply{{code: 500}, ok}, 1, 0, false},
+		"a conflict":                    {patch, []reply{{code: 409, retryAfter: "1"}, ok}, 1, 0, false},
+		"a redirect":                    {get, []reply{{code: 302}, ok}, 1, 0, false},
+		"a disruption budget":           {evict, []reply{{code: 429, retryAfter: "1"}, ok}, 1, 0, false},
+		"a version ahead of the server": {get, []reply{{code: 504, body: ahead}, ok}, 1, 0, false},
+		"a read on a dead connection":   {get, []reply{{err: io.EOF}, ok}, 2, 0, true},
+		"a write on a dead connection":  {patch, []reply{{err: io.EOF}, ok}, 1, 0, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				client, w := clientOn(t, c.replies...)
+				began := time.Now()
+				_, err := client.Do(t.Context(), c.request)
+				if (err == nil) != c.succeeds || len(w.requests) != c.attempts {
+					t.Errorf("got %v after %d attempts; want %d", err, len(w.requests), c.attempts)
+				}
+				if took := time.Since(began); took < c.pause || took > c.pause*5/4 {
+					t.Errorf("it paused for %s; want %s and at most a quarter more", took, c.pause)
+				}
+				if slices.ContainsFunc(w.bodies, func(body string) bool { return body != "change" }) {
+					t.Errorf("the bodies are %q", w.bodies)
+				}
+			})
+		})
+	}
+}
+
+func TestANameStaysInThePath(t *testing.T) {
+	client, w := clientOn(t, reply{code: 200})
+	if _, err := client.Do(t.Context(), Request{Resource: nodes, Name: "a?watch=1#b c"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := w.requests[0].URL.RequestURI(); got != "/prefix/api/v1/nodes/a%3Fwatch=1%23b%20c" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestRefusalsAreTyped(t *testing.T) {
+	request := Request{Resource: pods, Namespace: "a", Name: "b"}
+	failure := func(r reply) error {
+		client, _ := clientOn(t, r)
+		client, _ = client.As("system:serviceaccount:ops:robot")
+		_, err := client.Do(t.Context(), request)
+		return err
+	}
+	for body, want := range map[string]string{
+		`{"kind":"Status","reason":"Forbidden"}`:                                                     `get pods "b" in namespace a`,
+		`{"kind":"Status","reason":"Forbidden","details":{"kind":"serviceaccounts","name":"robot"}}`: `impersonate serviceaccounts "robot" in namespace ops`,
+	} {
+		var denied *DeniedError
+		if err := failure(reply{code: 403, body: body}); !errors.As(err, &denied) || !apierrors.IsForbidden(err) || denied.Right.String() != want {
+			t.Errorf("got %v; want a denial to %s", err, want)
+		}
+	}
+	if err := failure(reply{code: 502, body: strings.Repeat("<p>\n", 1000)}); len(err.Error()) > 400 || strings.Contains(err.Error(), "\n") {
+		t.Errorf("a proxy's page gives %q", err)
+	}
+	if err := failure(reply{err: errors.New("no route")}); !errors.As(err, new(*UnreachableError)) {
+		t.Errorf("no answer gives %v", err)
+	}
+	if err := failure(reply{err: context.Canceled}); errors.As(err, new(*UnreachableError)) {
+		t.Errorf("giving up gives %v", err)
+	}
+}
+
+func TestARefusalInProtobufIsRead(t *testing.T) {
+	status := apierrors.NewResourceExpired("too old").ErrStatus
+	status.APIVersion, status.Kind = "v1", "Status"
+	var body strings.Builder
+	if err := protobuf.NewSerializer(nil, nil).Encode(&status, &body); err != nil {
+		t.Fatal(err)
+	}
+	client, _ := clientOn(t, reply{code: 410, body: body.String()})
+	if _, _, err := client.Stream(t.Context(), Request{Resource: pods}); !apierrors.IsResourceExpired(err) || err.Error() != "too old" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyAnAnswerSaysThatAKindIsNotServed(t *testing.T) {
+	for _, c := range []struct {
+		reply     reply
+		notServed bool
+	}{
+		{reply{code: 404}, true},
+		{reply{code: 200, body: `{"groupVersion":"apps/v1","resources":[{"name":"replicasets/scale","kind":"Deployment"}]}`}, true},
+		{reply{code: 200, body: `{}`}, false},
+		{reply{code: 200, body: `<html>`}, false},
+		{reply{code: 403}, false},
+		{reply{code: 503}, false},
+		{reply{err: io.EOF}, false},
+	} {
+		client, _ := clientOn(t, c.reply)
+		if _, err := client.Resource(t.Context(), deployments.Kind); err == nil || errors.As(err, new(*NotServedError)) != c.notServed {
+			t.Errorf("%+v gives %v", c.reply, err)
+		}
+	}
+}
