@@ -1,0 +1,112 @@
+package chaos
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+type namedFault struct {
+	name  string
+	fault harness.Fault
+}
+
+// pickTrouble gives a choice of one kind of fault for a share of all requests, before or after they take effect.
+func (t *trial) pickTrouble(where string) func(*http.Request) harness.Fault {
+	f := pick(t,
+		namedFault{"drop", harness.Drop}, namedFault{"drop", harness.Drop}, namedFault{"stall", harness.Stall},
+		namedFault{"429", harness.Refuse(http.StatusTooManyRequests)}, namedFault{"500", harness.Refuse(http.StatusInternalServerError)},
+	)
+	if t.chance(2) {
+		f = namedFault{f.name + " after the write", harness.AfterWrite(f.fault)}
+	}
+	share := pick(t, 0.1, 0.3, 0.3, 1)
+	t.note("%s: %s, for a share of %v", where, f.name, share)
+	random := rand.New(rand.NewPCG(t.random.Uint64(), 0))
+	return func(*http.Request) harness.Fault {
+		if random.Float64() < share {
+			return f.fault
+		}
+		return nil
+	}
+}
+
+func (t *trial) troubleRequests() {
+	for _, r := range t.replicas {
+		r.proxy.Inject(t.pickTrouble("proxy"))
+	}
+}
+
+func (t *trial) troubleService() { t.service.inject(t.pickTrouble("service")) }
+
+func (t *trial) troubleWatches() {
+	proxy := pick(t, t.replicas...).proxy
+	if t.chance(2) {
+		t.note("hold watches")
+		proxy.HoldWatches()
+	} else {
+		t.note("delay watches")
+		proxy.DelayWatches(300 * time.Millisecond)
+	}
+}
+
+func (t *trial) disconnect() {
+	t.note("disconnect")
+	for _, r := range t.replicas {
+		r.proxy.Disconnect()
+	}
+}
+
+func (t *trial) clearWeather() {
+	t.note("no more trouble")
+	t.service.inject(nil)
+	for _, r := range t.replicas {
+		r.proxy.Heal()
+	}
+}
+
+func (t *trial) killEngine() {
+	t.down = pick(t, 0, 2, 6)
+	t.note("kill -9, for %d steps", t.down)
+	pick(t, t.replicas...).kill()
+}
+
+func (t *trial) terminateEngine() {
+	t.note("SIGTERM")
+	pick(t, t.replicas...).engine.Process().Signal(syscall.SIGTERM)
+}
+
+// killAtWrite picks the nth write from now, lets it take effect, and calls kill in place of an answer.
+func killAtWrite(n int, kill func()) func(*http.Request) harness.Fault {
+	return func(r *http.Request) harness.Fault {
+		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
+			return nil
+		}
+		if n--; n != 0 {
+			return nil
+		}
+		return harness.AfterWrite(func(http.ResponseWriter, *http.Request, http.Handler) { kill() })
+	}
+}
+
+func (t *trial) killAfterWrite() {
+	n := 1 + t.random.IntN(8)
+	t.note("kill -9 after write %d from now", n)
+	for _, r := range t.replicas {
+		r.proxy.Inject(killAtWrite(n, r.kill))
+	}
+}
+
+func (t *trial) killAfterCall() {
+	n := 1 + t.random.IntN(2)
+	t.note("kill -9 after HTTP call %d from now", n)
+	t.service.inject(killAtWrite(n, func() {
+		for _, r := range t.replicas {
+			r.kill()
+		}
+	}))
+}

@@ -1,0 +1,226 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// history is what the oracle must know that the cluster does not show.
+type history struct {
+	// keepers holds each revision of the rule that was saved, by number.
+	keepers []keeper
+	// broken says that the keeper's file does not load. The engine may have been
+	// down when the newest revisions were saved, but it has run the proven one.
+	broken    bool
+	proven    int
+	registrar int
+	guarded   bool
+	// foreign has the resourceVersion of objects that the engine may not touch.
+	foreign map[string]string
+	// steady has the UID of children that were wanted all along.
+	steady map[string]types.UID
+	// noted has the UID of children that were given an annotation that no rule states.
+	noted map[string]types.UID
+}
+
+// anchorChild shows which revision of the keeper runs.
+const anchorChild = "ConfigMap/home/anchor-a"
+
+// oracle compares a snapshot with what the rules ask for.
+type oracle struct {
+	history
+	objects snapshot
+	records map[string]record
+	keeper  keeper
+	// explained holds the references and record ids that have a reason to exist.
+	explained map[string]bool
+	findings  []string
+}
+
+// judge returns every way in which the cluster and the service are wrong.
+func judge(past history, objects snapshot, outside *service) error {
+	o := &oracle{history: past, objects: objects, explained: map[string]bool{}}
+	o.records, o.findings = outside.state()
+	o.findRevision()
+	for _, parent := range objects.under("Widget/") {
+		o.checkFinalizers(parent)
+		if isKept(parent) {
+			o.checkKept(parent)
+		}
+		if isRegistered(parent) {
+			o.checkRegistered(parent)
+		}
+	}
+	o.checkHistory()
+	o.checkTheRest()
+	if len(o.findings) == 0 {
+		return nil
+	}
+	slices.Sort(o.findings)
+	return errors.New(strings.Join(o.findings, "\n"))
+}
+
+func isKept(parent object) bool {
+	return parent.DeletionTimestamp == nil && parent.Labels["kept"] == "true" && parent.Spec.Enabled
+}
+
+func isRegistered(parent object) bool {
+	return parent.DeletionTimestamp == nil && parent.Labels["registered"] == "true"
+}
+
+func (o *oracle) report(format string, values ...any) {
+	o.findings = append(o.findings, fmt.Sprintf(format, values...))
+}
+
+func (o *oracle) compare(what, got, want string) {
+	if got != want {
+		o.report("wrong: %s is %q, want %q", what, got, want)
+	}
+}
+
+func (o *oracle) findRevision() {
+	o.keeper = o.keepers[len(o.keepers)-1]
+	if shown, err := strconv.Atoi(o.objects[anchorChild].field("revision")); o.broken && err == nil && shown >= o.proven {
+		o.keeper = o.keepers[shown]
+	}
+}
+
+func (o *oracle) checkFinalizers(parent object) {
+	if parent.DeletionTimestamp != nil {
+		o.report("stuck: %s is held by %v", parent.Name, parent.Finalizers)
+		return
+	}
+	var want []string
+	if o.guarded {
+		want = append(want, guardFinalizer)
+	}
+	if isRegistered(parent) {
+		want = append(want, registrarFinalizer)
+	}
+	o.compare("the list of finalizers of "+parent.Name, fmt.Sprint(slices.Sorted(slices.Values(parent.Finalizers))), fmt.Sprint(want))
+}
+
+func (o *oracle) checkKept(parent object) {
+	value, legacy := parent.Spec.Value, ""
+	if o.keeper.legacy {
+		legacy = "present"
+	}
+	for _, part := range parent.Spec.Parts {
+		o.wantChild(parent, "ConfigMap/home", part, map[string]string{"value": value, "revision": strconv.Itoa(o.keeper.number), "legacy": legacy})
+	}
+	for _, gadget := range o.objects.under("Gadget/") {
+		if gadget.Labels["group"] == parent.Spec.Group {
+			o.wantChild(parent, "ConfigMap/away", gadget.Name, map[string]string{"value": gadget.Spec.Value})
+		}
+	}
+	o.wantChild(parent, "Secret/home", "password", nil)
+	if o.keeper.extra {
+		o.wantChild(parent, "Role/home", "extra", map[string]string{"value": value})
+	}
+	target := "ConfigMap/home/target-" + parent.Name
+	if parent.Spec.Patches {
+		o.explained[target] = true
+		o.compare(target, o.objects[target].field("value"), value)
+	}
+
+	reason := "Waiting"
+	if settings, found := o.objects["ConfigMap/home/"+parent.Spec.Settings]; found {
+		o.wantChild(parent, "ConfigMap/home", "tuned", map[string]string{"value": settings.field("value")})
+		if reason = "Reconciled"; parent.Spec.Squats {
+			reason = "Conflict"
+		}
+	}
+	// A pass that stops early need not prune.
+	if reason != "Reconciled" {
+		o.explained[target] = true
+		for ref, child := range o.objects {
+			if strings.HasPrefix(child.Name, parent.Name+"-") && !strings.HasPrefix(ref, "ServiceAccount/") {
+				o.explained[ref] = true
+			}
+		}
+	}
+	o.compare("status.value of "+parent.Name, parent.Status.Value, value)
+	o.wantCondition(parent, "Kept", reason)
+}
+
+func (o *oracle) checkRegistered(parent object) {
+	id := parent.Status.Record
+	o.explained[id] = true
+	if want := (record{Owner: string(parent.UID), Value: parent.Spec.Value}); o.records[id] != want {
+		o.report("undelivered: record %q of %s is %+v, want %+v", id, parent.Name, o.records[id], want)
+	}
+	o.wantChild(parent, "ServiceAccount/away", "ticket", map[string]string{"value": parent.Spec.Value, "revision": strconv.Itoa(o.registrar)})
+	o.compare("status.edit of "+parent.Name, parent.Status.Edit, parent.Annotations["edit"])
+	o.wantCondition(parent, "Registered", "Reconciled")
+}
+
+func (o *oracle) wantCondition(parent object, conditionType, reason string) {
+	var got string
+	if condition := meta.FindStatusCondition(parent.Status.Conditions, conditionType); condition != nil {
+		got = fmt.Sprint(condition.Reason, " at generation ", condition.ObservedGeneration)
+	}
+	o.compare("condition "+conditionType+" of "+parent.Name, got, fmt.Sprint(reason, " at generation ", parent.Generation))
+}
+
+func (o *oracle) wantChild(parent object, place, suffix string, fields map[string]string) {
+	ref := place + "/" + parent.Name + "-" + suffix
+	o.explained[ref] = true
+	child, found := o.objects[ref]
+	if !found || child.DeletionTimestamp != nil {
+		o.report("missing: %s", ref)
+		return
+	}
+	for name, want := range fields {
+		o.compare(name+" of "+ref, child.field(name), want)
+	}
+	var owners, want string
+	for _, owner := range child.OwnerReferences {
+		owners += string(owner.UID)
+	}
+	if child.Namespace == parent.Namespace {
+		want = string(parent.UID)
+	}
+	o.compare("the owner of "+ref, owners, want)
+}
+
+func (o *oracle) checkHistory() {
+	for ref, version := range o.foreign {
+		o.explained[ref] = true
+		if o.objects[ref].ResourceVersion != version {
+			o.report("touched: the foreign %s was written or deleted", ref)
+		}
+	}
+	for ref, uid := range o.steady {
+		if o.objects[ref].UID != uid {
+			o.report("pruned: %s was deleted, though it was wanted all along", ref)
+		}
+	}
+	for ref, uid := range o.noted {
+		if child := o.objects[ref]; child.UID == uid && child.field("note") == "" {
+			o.report("touched: %s lost another's annotation", ref)
+		}
+	}
+}
+
+func (o *oracle) checkTheRest() {
+	for ref, found := range o.objects {
+		switch {
+		case o.explained[ref], strings.HasPrefix(ref, "Widget/"), strings.HasPrefix(ref, "Gadget/"), strings.HasPrefix(found.Name, "settings-"):
+		case strings.HasPrefix(found.Name, "target-"):
+			o.compare("the reverted "+ref, found.field("value"), "original")
+		default:
+			o.report("leaked: %s", ref)
+		}
+	}
+	for id, found := range o.records {
+		if !o.explained[id] {
+			o.report("leaked: record %s %+v", id, found)
+		}
+	}
+}

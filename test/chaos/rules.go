@@ -1,0 +1,178 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+// The rules run in $NS. Parents are in $NS-home, and some children in $NS-away.
+
+const (
+	registrarFinalizer = "chaos.example/registrar"
+	guardFinalizer     = "chaos.example/guard"
+	// holdFinalizer is that of some other controller.
+	holdFinalizer = "chaos.example/hold"
+)
+
+// keeper is a revision of the rule that has children and no finalizer.
+type keeper struct {
+	number int
+	// renamed gives an action another name, legacy states one more field, and extra adds the only action for Roles.
+	renamed, legacy, extra bool
+	suspended              bool
+}
+
+func (k keeper) text() string {
+	only := func(present bool, text string) string {
+		if present {
+			return text
+		}
+		return ""
+	}
+	return harness.Rule("keeper", strings.NewReplacer(
+		"RENAMED", only(k.renamed, "Renamed"),
+		"NUMBER", fmt.Sprint(k.number),
+		"LEGACY", only(k.legacy, "\n        legacy: present"),
+		"EXTRA", only(k.extra, keeperExtra),
+		"SUSPEND", only(k.suspended, "\nsuspend: true"),
+	).Replace(keeperSpec))
+}
+
+const keeperSpec = `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home, selector: kept=true}
+match: object.spec.enabled SUSPEND
+related:
+  gadgets: {apiVersion: test.example/v1, kind: Gadget, selector: {group: "${object.spec.group}"}}
+  target: {apiVersion: v1, kind: ConfigMap, name: "target-${object.metadata.name}"}
+  settings: {apiVersion: v1, kind: ConfigMap, name: "${object.spec.settings}"}
+actions:
+  - name: partsRENAMED
+    forEach: object.spec.parts
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: ${object.metadata.name}-${item}
+      data:
+        value: ${object.spec.value}
+        revision: "NUMBER" LEGACY
+  - name: mirrors
+    forEach: related.gadgets
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        namespace: $NS-away
+        name: ${object.metadata.name}-${item.metadata.name}
+      data:
+        value: ${item.spec.value}
+  - name: password
+    create:
+      apiVersion: v1
+      kind: Secret
+      metadata:
+        name: ${object.metadata.name}-password
+      stringData:
+        password: ${random(16)} EXTRA
+  - name: switch
+    when: object.spec.patches
+    target: related.target
+    revert: true
+    patch:
+      data:
+        value: ${object.spec.value}
+  - name: tuned
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: ${object.metadata.name}-tuned
+      data:
+        value: ${related.settings.data.value}
+  - name: squat
+    when: object.spec.squats
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: foreign}
+      data: {value: taken}
+status:
+  value: ${object.spec.value}
+conditions:
+  - type: Kept
+    status: ${result.ok}
+    reason: ${result.reason}
+`
+
+const keeperExtra = `
+  - name: extra
+    apply:
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: Role
+      metadata:
+        name: ${object.metadata.name}-extra
+        annotations:
+          value: ${object.spec.value}`
+
+// registrar keeps a record in the outside service, and a child in a remote
+// cluster, which is the same one by way of a proxy.
+func registrar(url string, revision int) string {
+	return harness.Rule("registrar", fmt.Sprintf(`
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home, selector: registered=true}
+actions:
+  - name: record
+    http:
+      method: POST
+      url: %[1]s/records
+      json:
+        owner: ${object.metadata.uid}
+      key: ${object.metadata.uid}
+      save: response.json.id
+  - name: value
+    http:
+      method: PUT
+      url: %[1]s/records/${actions.record}
+      timeout: 3s
+      json:
+        value: ${object.spec.value}
+  - name: ticket
+    cluster: remote
+    apply:
+      apiVersion: v1
+      kind: ServiceAccount
+      metadata:
+        namespace: $NS-away
+        name: ${object.metadata.name}-ticket
+        annotations:
+          value: ${object.spec.value}
+          revision: "%[2]d"
+status:
+  record: ${actions.record}
+  edit: ${object.metadata.annotations.edit}
+conditions:
+  - type: Registered
+    status: ${result.ok}
+    reason: ${result.reason}
+finalizer:
+  name: %[3]s
+  actions:
+    - name: unregister
+      when: actions.record != nil
+      http:
+        method: DELETE
+        url: %[1]s/records/${actions.record}
+        expect: [200, 404]
+`, url, revision, registrarFinalizer))
+}
+
+// guard is the rule that comes and goes.
+func guard() string {
+	return harness.Rule("guard", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home}
+finalizer:
+  name: `+guardFinalizer+`
+  actions:
+    - log: letting ${object.metadata.name} go`)
+}

@@ -1,0 +1,105 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"sync"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+// service is an outside API that keeps records, and honours idempotency keys.
+type service struct {
+	mu      sync.Mutex
+	records map[string]record
+	// answers holds, by idempotency key, the request and what it got.
+	answers    map[string]answer
+	complaints []string
+	choose     func(*http.Request) harness.Fault
+}
+
+type record struct{ Owner, Value string }
+
+type answer struct {
+	request, body string
+	status        int
+}
+
+func newService() *service {
+	return &service{records: map[string]record{}, answers: map[string]answer{}}
+}
+
+// inject is as [harness.Proxy.Inject].
+func (s *service) inject(choose func(*http.Request) harness.Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.choose = choose
+}
+
+func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var fault harness.Fault
+	s.mu.Lock()
+	if s.choose != nil {
+		fault = s.choose(r)
+	}
+	s.mu.Unlock()
+	if fault != nil {
+		fault(w, r, http.HandlerFunc(s.serve))
+	} else {
+		s.serve(w, r)
+	}
+}
+
+func (s *service) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	key, request := r.Header.Get("Idempotency-Key"), fmt.Sprintf("%s %s %s", r.Method, r.URL.Path, body)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	given, repeated := s.answers[key]
+	switch {
+	case key == "":
+		s.complaints = append(s.complaints, request+" has no idempotency key")
+	case !repeated:
+		given = s.carryOut(r.Method, path.Base(r.URL.Path), body)
+		given.request = request
+		s.answers[key] = given
+	case given.request != request:
+		s.complaints = append(s.complaints, fmt.Sprintf("%s has the idempotency key of %s", request, given.request))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(max(given.status, http.StatusOK))
+	_, _ = io.WriteString(w, given.body)
+}
+
+func (s *service) carryOut(method, id string, body []byte) answer {
+	if method == http.MethodPost {
+		id = fmt.Sprint("r", len(s.answers))
+		s.records[id] = record{}
+	}
+	stored, exists := s.records[id]
+	switch {
+	case !exists:
+		return answer{status: http.StatusNotFound}
+	case method == http.MethodDelete:
+		delete(s.records, id)
+	case json.Unmarshal(body, &stored) != nil:
+		return answer{status: http.StatusBadRequest}
+	default:
+		s.records[id] = stored
+	}
+	return answer{status: http.StatusOK, body: fmt.Sprintf(`{"id": %q}`, id)}
+}
+
+func (s *service) state() (records map[string]record, complaints []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.records), slices.Clone(s.complaints)
+}

@@ -1,0 +1,242 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/test/objects"
+	"windvane.dev/windvane/test/process"
+)
+
+// A step draws the same random numbers whatever state it finds, so that a seed fixes all the steps.
+type step struct {
+	weight int
+	take   func(*trial)
+}
+
+// gentle steps leave the engine's process and its rules alone.
+func gentle() []step {
+	return []step{
+		{30, (*trial).editParent}, {7, (*trial).deleteParent},
+		{8, (*trial).editGadget}, {4, (*trial).editSettings},
+		{6, (*trial).editChild}, {4, (*trial).deleteChild}, {2, (*trial).copyChild}, {2, (*trial).stripMarks},
+		{5, (*trial).troubleRequests}, {3, (*trial).troubleWatches}, {3, (*trial).troubleService},
+		{5, (*trial).clearWeather}, {2, (*trial).disconnect},
+	}
+}
+
+func rough() []step {
+	return append(gentle(), []step{
+		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar}, {1, (*trial).toggleGuard},
+		{2, (*trial).killEngine}, {1, (*trial).terminateEngine}, {2, (*trial).killAfterWrite}, {2, (*trial).killAfterCall},
+	}...)
+}
+
+// parent is a Widget as the steps write it.
+type parent struct {
+	name                   string
+	kept, registered, held bool
+	spec                   spec
+}
+
+func parentNames() []string { return []string{"w0", "w1", "w2", "w3"} }
+
+// editParent also creates. Values are few, so that they often go A, B, A.
+func (t *trial) editParent() {
+	p := t.parents[pick(t, parentNames()...)]
+	value := func() { p.spec.Value = pick(t, "a", "b", "c") }
+	parts := func() {
+		p.spec.Parts = slices.DeleteFunc([]string{"a", "b", "c"}, func(string) bool { return t.chance(2) })
+	}
+	pick(t, value, value, parts, parts,
+		func() { p.kept = !p.kept || t.chance(2) },
+		func() { p.spec.Enabled = !p.spec.Enabled || t.chance(2) },
+		func() { p.registered = !p.registered },
+		func() { p.spec.Group = pick(t, "a", "b") },
+		func() { p.spec.Settings = pick(t, "settings-a", "settings-b") },
+		func() { p.spec.Patches = !p.spec.Patches },
+		func() { p.spec.Squats = !p.spec.Squats && t.chance(3) },
+		func() { p.held = !p.held && t.chance(2) },
+	)()
+	t.putParent(p)
+}
+
+func (t *trial) putParent(p *parent) {
+	var finalizers string
+	if p.held {
+		finalizers = ", finalizers: [" + holdFinalizer + "]"
+	}
+	spec, err := json.Marshal(p.spec)
+	t.h.Must(err)
+	t.put("Widget/home/"+p.name, fmt.Sprintf(`{metadata: {labels: {kept: "%v", registered: "%v"}, annotations: {edit: "%d"}%s}, spec: %s}`,
+		p.kept, p.registered, len(t.journal), finalizers, spec))
+}
+
+func (t *trial) deleteParent() {
+	p := t.parents[pick(t, parentNames()...)]
+	propagation := metav1.DeletePropagationBackground
+	if t.chance(4) {
+		propagation = metav1.DeletePropagationForeground
+	}
+	t.removeWith("Widget/home/"+p.name, propagation)
+	if t.chance(3) {
+		t.putParent(p)
+	}
+}
+
+func (t *trial) editGadget() {
+	if ref := "Gadget/home/" + pick(t, "g0", "g1", "g2"); t.chance(4) {
+		t.remove(ref)
+	} else {
+		t.put(ref, fmt.Sprintf("{metadata: {labels: {group: %s}}, spec: {value: %s}}", pick(t, "a", "b"), pick(t, "a", "b", "c")))
+	}
+}
+
+func (t *trial) editSettings() {
+	if ref := "ConfigMap/home/" + pick(t, "settings-a", "settings-b"); t.chance(5) {
+		t.remove(ref)
+	} else {
+		t.put(ref, "data: {value: "+pick(t, "a", "b", "c")+"}")
+	}
+}
+
+// pickChild names a child that one of these parents may have.
+func (t *trial) pickChild(parents ...string) string {
+	return strings.Replace(pick(t,
+		"ConfigMap/home/*-a", "ConfigMap/home/*-b", "ConfigMap/home/*-tuned", "Secret/home/*-password", "Role/home/*-extra",
+		"ConfigMap/away/*-g0", "ConfigMap/away/*-g1", "ServiceAccount/away/*-ticket",
+	), "*", pick(t, parents...), 1)
+}
+
+func (t *trial) editChild() {
+	ref := t.pickChild(append(parentNames(), "anchor")...)
+	switch {
+	case strings.HasPrefix(ref, "Secret/"), t.chance(3):
+		if child := t.patch(ref, "metadata: {annotations: {note: theirs}}"); child != nil {
+			t.noted[ref] = child.GetUID()
+		}
+	case strings.HasPrefix(ref, "ConfigMap/"):
+		t.patch(ref, "data: {value: "+pick(t, "drifted", "null")+"}")
+	default:
+		t.patch(ref, "metadata: {annotations: {value: drifted}}")
+	}
+}
+
+func (t *trial) deleteChild() { t.remove(t.pickChild(parentNames()...)) }
+
+// copyChild gives a child's labels and annotations to a foreign object.
+func (t *trial) copyChild() {
+	ref := t.pickChild(append(parentNames(), "anchor")...)
+	child := t.get(ref)
+	if child == nil {
+		return
+	}
+	metadata, err := json.Marshal(metav1.ObjectMeta{Labels: child.GetLabels(), Annotations: child.GetAnnotations()})
+	t.h.Must(err)
+	ref = fmt.Sprint(strings.TrimSuffix(ref, child.GetName()), "copy-", len(t.journal))
+	t.foreign[ref] = t.put(ref, "metadata: "+string(metadata)).GetResourceVersion()
+}
+
+// stripMarks keeps to a child that stays wanted: nothing could tell whose another was.
+func (t *trial) stripMarks() {
+	delete(t.noted, anchorChild)
+	t.patch(anchorChild, pick(t, "metadata: {labels: null}", "metadata: {annotations: null}", "metadata: {labels: null, annotations: null}"))
+}
+
+func (t *trial) editKeeper() {
+	t.saveKeeper(keeper{renamed: t.chance(2), legacy: t.chance(2), extra: t.chance(2), suspended: t.chance(6) && len(t.keepers) > 0})
+}
+
+func (t *trial) saveKeeper(k keeper) {
+	k.number = len(t.keepers)
+	t.note("save keeper %+v", k)
+	t.keepers, t.broken = append(t.keepers, k), false
+	t.files().WriteRule(k.text())
+}
+
+func (t *trial) breakKeeper() {
+	if child := t.get(anchorChild); child != nil {
+		shown, err := strconv.Atoi(objects.Field(child, "data.revision"))
+		t.h.Must(err)
+		t.proven = shown
+	}
+	edit := pick(t, [2]string{"forEach:", "forEech:"}, [2]string{"object.spec.enabled", "object.spec.enabled &&"}, [2]string{"spec:\n", "spec: [\n"})
+	t.note("break keeper with %q, after revision %d has run", edit[1], t.proven)
+	t.broken = true
+	t.files().WriteFile("keeper.yaml", strings.Replace(keeper{}.text(), edit[0], edit[1], 1))
+}
+
+// mendKeeper saves a working revision, if the one that runs may be suspended.
+func (t *trial) mendKeeper() {
+	candidates := t.keepers[len(t.keepers)-1:]
+	if t.broken {
+		candidates = t.keepers[t.proven:]
+	}
+	if slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended }) {
+		t.saveKeeper(keeper{})
+	}
+}
+
+func (t *trial) editRegistrar() {
+	t.registrar++
+	t.note("save registrar %d", t.registrar)
+	t.files().WriteRule(registrar(t.endpoint.URL, t.registrar))
+}
+
+func (t *trial) toggleGuard() {
+	t.guarded = !t.guarded
+	t.note("guard present: %v", t.guarded)
+	if t.guarded {
+		t.files().WriteRule(guard())
+	} else {
+		t.files().RemoveFile("guard.yaml")
+	}
+}
+
+// The requests of steps outlast an outage. They give nil for an object that is
+// absent, or that takes no new finalizer because it is being deleted.
+
+func (t *trial) get(ref string) objects.Object {
+	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Get(ctx, t.ref(ref)) })
+}
+
+func (t *trial) put(ref, fields string) objects.Object {
+	defer t.note("put %s %.240s", ref, fields)
+	parsed, err := objects.Parse(fields)
+	t.h.Must(err)
+	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Put(ctx, t.ref(ref), parsed[0]) })
+}
+
+func (t *trial) patch(ref, patch string) objects.Object {
+	defer t.note("patch %s %s", ref, patch)
+	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Patch(ctx, t.ref(ref), patch) })
+}
+
+func (t *trial) remove(ref string) { t.removeWith(ref, metav1.DeletePropagationBackground) }
+
+func (t *trial) removeWith(ref string, propagation metav1.DeletionPropagation) {
+	defer t.note("delete %s %s", ref, propagation)
+	t.persist(func(ctx context.Context) (objects.Object, error) {
+		return nil, t.h.Client.Delete(ctx, t.ref(ref), propagation)
+	})
+}
+
+func (t *trial) persist(request func(context.Context) (objects.Object, error)) (result objects.Object) {
+	ctx, cancel := context.WithTimeout(t.t.Context(), patience)
+	defer cancel()
+	t.h.Must(process.Await(ctx, func() (err error) {
+		result, err = request(ctx)
+		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "no new finalizers") {
+			return nil
+		}
+		return err
+	}))
+	return result
+}

@@ -1,0 +1,100 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+)
+
+// waveSize is how many trials run at once. They spend most of their time waiting.
+const waveSize = 25
+
+// Run plays a trial for each seed. Seeds is a count, or a range such as "17-20".
+func Run(t *testing.T, suite *harness.Suite, seeds string) {
+	all, err := parseSeeds(seeds)
+	if err != nil {
+		t.Fatal(err)
+	}
+	suite.Binary(t)
+	for wave := range slices.Chunk(all, waveSize) {
+		t.Run(fmt.Sprintf("%d-%d", wave[0], wave[len(wave)-1]), func(t *testing.T) {
+			runWave(t, suite.Isolated(t, controlplane.Options{}), wave)
+		})
+	}
+}
+
+func parseSeeds(text string) ([]uint64, error) {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		from, to = "1", text
+	}
+	first, firstErr := strconv.ParseUint(from, 10, 32)
+	last, lastErr := strconv.ParseUint(to, 10, 32)
+	if errors.Join(firstErr, lastErr) != nil || last < first {
+		return nil, fmt.Errorf("the seeds %q are neither a count nor a range such as 17-20", text)
+	}
+	var seeds []uint64
+	for seed := first; seed <= last; seed++ {
+		seeds = append(seeds, seed)
+	}
+	return seeds, nil
+}
+
+// An outage hits all the trials of a wave, once the slowest is ready for it.
+type outage struct {
+	cause func(context.Context) error
+	due   sync.WaitGroup
+	over  chan struct{}
+}
+
+func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
+	cluster := host.Cluster
+	outages := []*outage{
+		{cause: cluster.RestartAPIServer, over: make(chan struct{})},
+		// Left alone, the garbage collector takes up to a minute to reconnect.
+		{cause: func(ctx context.Context) error {
+			return errors.Join(cluster.Compact(ctx), cluster.StartControllers(ctx))
+		}, over: make(chan struct{})},
+	}
+	var trials sync.WaitGroup
+	for _, seed := range seeds {
+		var ready []func()
+		for _, o := range outages {
+			o.due.Add(1)
+			ready = append(ready, sync.OnceFunc(o.due.Done))
+		}
+		trials.Go(func() {
+			name := fmt.Sprint("seed-", seed)
+			t.Run(name, func(t *testing.T) {
+				trial := newTrial(t, host.Neighbour(t, name), seed)
+				trial.play(rough)
+				for i, o := range outages {
+					ready[i]()
+					trial.play(rough)
+					<-o.over
+				}
+				trial.finish()
+			})
+			// A trial that failed early holds up no other.
+			for _, done := range ready {
+				done()
+			}
+		})
+	}
+	for _, o := range outages {
+		o.due.Wait()
+		if err := o.cause(t.Context()); err != nil {
+			t.Error(err)
+		}
+		close(o.over)
+	}
+	trials.Wait()
+}
