@@ -6,6 +6,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE ?= $(if $(and $(filter 1,$(shell go env CGO_ENABLED)),$(shell command -v $(firstword $(shell go env CC)))),-race)
 
+# Property tests try the same inputs on every run.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE ?= true
+
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 

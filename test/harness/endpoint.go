@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Endpoint is an HTTP server on loopback that records what it is sent. It
@@ -28,6 +29,7 @@ type Call struct {
 	// URI is the path and query, as they were sent.
 	Method, URI, Body string
 	Header            http.Header
+	Time              time.Time
 }
 
 // NewEndpoint starts an Endpoint, which ends with the test.
@@ -57,8 +59,18 @@ func (e *Endpoint) Answer(status int, body string) {
 }
 
 // Stall records later requests, and never answers them.
-func (e *Endpoint) Stall() {
-	e.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+func (e *Endpoint) Stall() { e.Hold() }
+
+// Hold records later requests, and answers them with 200 only once release is called.
+func (e *Endpoint) Hold() (release func()) {
+	released := make(chan struct{})
+	e.Handle(func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+	})
+	return func() { close(released) }
 }
 
 // Handle gives all later requests to a handler, after recording them.
@@ -97,6 +109,9 @@ func (e *Endpoint) ExpectCalls(want ...string) []Call {
 	return calls
 }
 
+// Key is the Idempotency-Key header.
+func (c Call) Key() string { return c.Header.Get("Idempotency-Key") }
+
 // String is "METHOD URI BODY", or "METHOD URI".
 func (c Call) String() string { return strings.TrimSpace(c.Method + " " + c.URI + " " + c.Body) }
 
@@ -107,7 +122,7 @@ func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.mu.Lock()
-	e.calls = append(e.calls, Call{Method: r.Method, URI: r.RequestURI, Body: string(body), Header: r.Header.Clone()})
+	e.calls = append(e.calls, Call{Method: r.Method, URI: r.RequestURI, Body: string(body), Header: r.Header.Clone(), Time: time.Now()})
 	handler := e.handler
 	e.mu.Unlock()
 	handler(w, r)

@@ -73,16 +73,22 @@ func (e *Engine) CountPasses(rule string) func(want int, act func()) {
 	return func(want int, act func()) {
 		e.h.t.Helper()
 		act()
-		e.h.Eventually("passes of "+rule, func() error {
-			if got := e.Passes(rule) - count; got < want {
-				return fmt.Errorf("got %d, want %d", got, want)
-			}
-			return nil
-		})
+		e.h.AwaitAtLeast("passes of "+rule, want, func() int { return e.Passes(rule) - count })
 		e.h.Settle()
 		if got := e.Passes(rule) - count; got != want {
 			e.h.t.Fatalf("rule %s made %d passes, want %d", rule, got, want)
 		}
 		count += want
 	}
+}
+
+// AwaitAtLeast waits until a count has reached a number.
+func (h *Test) AwaitAtLeast(what string, want int, count func() int) {
+	h.t.Helper()
+	h.Eventually(what, func() error {
+		if got := count(); got < want {
+			return fmt.Errorf("got %d, want %d", got, want)
+		}
+		return nil
+	})
 }

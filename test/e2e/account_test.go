@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestServiceAccountBoundsWhatARuleReadsAndDoes(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	account := h.ServiceAccount("limited")
+	grant := func(name, group, resources, verbs string) {
+		h.Put("Role/"+name, `rules: [{apiGroups: ["`+group+`"], resources: [`+resources+`], verbs: [`+verbs+`]}]`)
+		h.Put("RoleBinding/"+name, `{roleRef: {kind: Role, name: `+name+`}, subjects: [{kind: ServiceAccount, name: limited, namespace: $NS}]}`)
+	}
+	grant("watch", "test.example", "widgets", "get, list, watch")
+	grant("status", "test.example", "widgets/status", "patch")
+	grant("children", "", "configmaps", "get, list, watch")
+	h.Put("Gadget/private", `spec: {value: classified}`)
+	const copies = `
+related:
+  private: {apiVersion: test.example/v1, kind: Gadget, name: private}
+actions:
+  - name: copy
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: "${related.private.spec}"}
+`
+	engine := h.Run(harness.RuleFor("trusted", copies))
+	h.Reconcile("trusted", "")
+
+	// The engine has the Gadget in a cache, and may write ConfigMaps.
+	h.Widget("limited", "")
+	engine.WriteRule(harness.RuleFor("limited", "serviceAccount: $NS/limited\nfinalizer: {}"+copies))
+	engine.AwaitStatus("limited", func(s harness.RuleStatus) bool {
+		return s.State == "Forbidden" && strings.Contains(s.Message, "gadgets")
+	})
+	h.Settle()
+	if asked := h.Requests().Resource("configmaps").Named("limited"); len(asked) > 0 {
+		t.Fatalf("the rule got as far as its child: %v", asked)
+	}
+
+	grant("gadgets", "test.example", "gadgets", "get, list, watch")
+	h.AwaitResult("Widget/limited", "Failed", "forbidden", account.Name)
+	h.ExpectAbsent("ConfigMap/limited")
+
+	grant("children", "", "configmaps", "get, list, watch, create, patch, delete")
+	h.Await("ConfigMap/limited", `data: {value: classified}`)
+	h.Expect("Widget/limited", `metadata: {finalizers: [limited.$INSTANCE.windvane.dev/finalizer]}`)
+	h.Delete("Widget/limited")
+	h.AwaitGone("Widget/limited")
+	h.Settle()
+
+	// Only the finalizer is the engine's own write.
+	wrong := h.Requests().Writes().Named("limited").Where(func(r controlplane.Request) bool { return (r.As == account.Name) == (r.Resource == "widgets") })
+	if len(wrong) > 0 {
+		t.Errorf("these were made as the wrong user: %v", wrong)
+	}
+}

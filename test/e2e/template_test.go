@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"testing"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestTemplatesKeepTypesAndDropNil(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("render", `
+actions:
+  - name: typed
+    apply:
+      apiVersion: test.example/v1
+      kind: Gadget
+      metadata:
+        name: typed
+        labels:
+          size: ${object.spec.size}
+        annotations:
+          large: ${object.spec.size > 2}
+      spec:
+        size: ${object.spec.size}
+        tags: ${object.spec.tags}
+        text: size ${object.spec.size}
+        absent: ${object.spec.no.such.field}
+        list: [first, "${object.spec.tags[9]}", last]
+        ${object.spec.key}: computed
+        script: echo $${HOME}
+        sorted: ${keys(object.spec.tags)}
+        when: ${date("2030-01-02T03:04:05Z")}
+  - name: pod
+    apply:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: typed}
+      spec:
+        containers: [{name: main, image: app, env: [{name: SIZE, value: "${object.spec.size}"}]}]
+  - when: object.spec.broken
+    log: the colour is ${object.spec.colour}
+`))
+	h.Reconcile("a", "size: 3, key: chosen, tags: {b: 1, a: true}")
+	h.Expect("Gadget/typed", `
+metadata: {labels: {size: "3"}, annotations: {large: "true"}}
+spec:
+  size: 3
+  tags: {a: true, b: 1}
+  text: size 3
+  absent: null
+  list: [first, last]
+  chosen: computed
+  script: echo ${HOME}
+  sorted: [a, b]
+  when: "2030-01-02T03:04:05Z"
+`)
+	h.Expect("Pod/typed", `spec: {containers: [{env: [{value: "3"}]}]}`)
+
+	h.Attempt("a", "broken: true", "Failed", "object.spec.colour", "nil")
+	h.Attempt("a", "colour: [red]", "Failed", "object.spec.colour", "list")
+}
+
+func TestVarsAreLazyAndFollowActions(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("lazy", `
+vars:
+  full: ${vars.base}-${object.spec.suffix}
+  base: ${object.metadata.name}
+  ratio: ${object.spec.missing * 2}
+  uid: ${actions.second.metadata.uid ?? "none"}
+actions:
+  - log: before, the child is ${vars.uid}
+  - wait: '!object.spec.hold'
+  - name: second
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${vars.full}"}}
+  - name: third
+    create: {apiVersion: v1, kind: ConfigMap, metadata: {name: after}, data: {uid: "${vars.uid}"}}
+  - when: object.spec.ratio
+    log: ${vars.ratio}
+status:
+  uid: ${vars.uid}
+`))
+	h.Attempt("a", "suffix: b, hold: true", "Waiting")
+	h.Expect("Widget/a", `status: {uid: none}`)
+
+	h.Reconcile("a", "hold: false")
+	uid := h.Field("ConfigMap/a-b", "metadata.uid")
+	h.Expect("ConfigMap/after", "data: {uid: "+uid+"}")
+
+	// An action that the pass does not reach still has its child.
+	h.Attempt("a", "hold: true", "Waiting")
+	h.Expect("Widget/a", "status: {uid: "+uid+"}")
+
+	h.Attempt("a", "hold: false, ratio: true", "Failed", "??")
+}
+
+func TestExpressionsSeeNoBookkeeping(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", `metadata: {annotations: {note: x, kubectl.kubernetes.io/last-applied-configuration: "{}"}}`)
+	h.Run(harness.WidgetRule("inspect", `
+actions:
+  - name: call
+    http: {method: PUT, url: "`+h.NewEndpoint().URL+`"}
+  - name: child
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: a}, annotations: {own: x}}}
+status:
+  hidden: ${filter(concat(keys(object.metadata), keys(actions.child.metadata)), {# in ["resourceVersion", "managedFields"]})}
+  annotations: ${concat(keys(object.metadata.annotations), keys(actions.child.metadata.annotations))}
+  labels: ${keys(actions.child.metadata.labels)}
+`))
+	h.AwaitResult("Widget/a", "Reconciled")
+	h.Reconcile("a", "again: true") // now there is a receipt to hide
+	h.Expect("Widget/a", `status: {hidden: [], annotations: [note, own], labels: [app]}`)
+}
