@@ -51,6 +51,18 @@ func (p Projection) MetadataOnly() bool {
 	return fields.Of(fields.Path{"apiVersion"}, fields.Path{"kind"}, fields.Path{"metadata"}).Covers(p.Fields)
 }
 
+// Source gives the fields of the server's object that decoding reads.
+func (p Projection) Source() *fields.Set {
+	metadata := []fields.Path{
+		{"resourceVersion"}, {"labels"}, {"annotations"}, {"deletionTimestamp"}, {"finalizers"},
+		{"ownerReferences", "uid"}, {"ownerReferences", "controller"},
+	}
+	if p.Managers != NoManagers {
+		metadata = append(metadata, fields.Path{"managedFields", "manager"}, fields.Path{"managedFields", "operation"}, fields.Path{"managedFields", "fieldsV1"})
+	}
+	return fields.Union(p.body(), fields.Under(fields.Path{"metadata"}, fields.Of(metadata...)))
+}
+
 // body gives the fields that a Body holds.
 func (p Projection) body() *fields.Set {
 	return fields.Union(p.Fields, fields.Of(
