@@ -3,17 +3,21 @@ package watch
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/url"
+	"strconv"
 	"time"
 
-	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/watch/transcode"
 )
 
 // beginning is how an attempt gets the state from which it watches. Each does more than the one before.
@@ -28,47 +32,58 @@ const (
 	listNewest
 )
 
-// pageSize is the number of objects in one response to a list.
-const pageSize = 2000
+// steadyWatch is how long a watch must have lasted for the next to follow it without a pause.
+const steadyWatch = time.Second / 2
 
-// retries keeps attempts under 2 s apart.
-func retries() *wait.Backoff {
-	return &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: 8, Cap: 1500 * time.Millisecond}
-}
-
-// run makes attempts until the feed is released.
+// run makes attempts, under 2 s apart, until the feed is released.
+//
+// This is not client-go's Reflector, which cannot list at an exact version or
+// resume from a store's, and whose first list may be stale. Here what a list
+// lacks is taken to be deleted.
 func (f *feed) run() {
-	delay := retries().DelayWithReset(clock.RealClock{}, time.Minute)
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: 8, Cap: 1500 * time.Millisecond}
+	delay := backoff.DelayWithReset(clock.RealClock{}, time.Minute)
+	useProtobuf := true
 	for f.ctx.Err() == nil {
-		// Failures are reported through handlers, so client-go's own log is dropped.
-		ctx, interrupt := context.WithCancel(logr.NewContext(f.ctx, logr.Discard()))
-		f.newAttempt(interrupt).run(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(delay()):
+		ctx, interrupt := context.WithCancel(f.ctx)
+		a := f.newAttempt(interrupt)
+		if useProtobuf {
+			a.plan = a.decoder.plan()
+		}
+		switch err := a.run(ctx); {
+		case errors.Is(err, transcode.ErrInexact):
+			useProtobuf = false
+		case isExpired(err) && a.begin == resume:
+			// The store is known to be behind, so the list follows at once.
+		case ctx.Err() == nil:
+			if err != nil && !isExpired(err) {
+				f.fail(err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(delay()):
+			}
 		}
 		interrupt()
 	}
 }
 
-// attempt is one run of a Reflector, whose ListerWatcher and store it is.
+// attempt is a list, if one is needed, and then watches until one fails.
 type attempt struct {
 	*feed
 	begin beginning
 	// version is that of the store when the attempt began.
 	version string
-	// projection serves listedFor, the members when the attempt began.
-	projection object.Projection
-	listedFor  []*member
-	// spare is the part of the budget that the pages so far have used.
-	spare  int
-	events []Event // a buffer
+	// decoder serves listedFor, the members when the attempt began.
+	decoder
+	plan      *transcode.Plan
+	listedFor []*member
 }
 
 func (f *feed) newAttempt(interrupt context.CancelFunc) *attempt {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	a := &attempt{feed: f, begin: f.next, version: f.store.version, projection: f.store.projection}
+	a := &attempt{feed: f, begin: f.next, version: f.store.version, decoder: decoder{f.hub.cluster, f.resource.Kind, f.store.projection}}
 	f.next, f.interrupt, f.listing = resume, interrupt, a.begin != resume
 	if a.begin != resume {
 		a.projection, a.listedFor = object.Projection{}, f.members
@@ -79,22 +94,85 @@ func (f *feed) newAttempt(interrupt context.CancelFunc) *attempt {
 	return a
 }
 
-func (a *attempt) run(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	reflector := cache.NewReflectorWithOptions(a, nil, a, cache.ReflectorOptions{Name: a.resourceName(), Backoff: retries()})
-	reflector.WatchListPageSize = pageSize
-	// ListWithContext and WatchWithContext have reported any error.
-	_ = reflector.ListAndWatchWithContext(ctx)
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.listing {
-		a.next, a.listing = max(a.next, a.begin), false
-		if a.store.version == "" {
-			a.store.forgetWrites()
+func (a *attempt) run(ctx context.Context) error {
+	if a.begin != resume {
+		if err := a.list(ctx); err != nil {
+			a.abandonList()
+			return fmt.Errorf("listing %s: %w", a.resourceName(), a.explain(err))
 		}
 	}
+	for {
+		began := time.Now()
+		if err := a.watch(ctx); err != nil {
+			return fmt.Errorf("watching %s: %w", a.resourceName(), a.explain(err))
+		}
+		if time.Since(began) < steadyWatch {
+			return nil
+		}
+	}
+}
+
+// watch follows one response to its end. A broken connection is no failure: the next goes on from the last event.
+func (a *attempt) watch(ctx context.Context) error {
+	a.mu.Lock()
+	version, recovering := a.store.version, a.failure != nil
+	a.mu.Unlock()
+	seconds := minWatchSeconds + rand.IntN(watchSecondsSpread)
+	if recovering {
+		// The store is not trusted again until a short watch has told what it missed.
+		seconds = 1
+	}
+	response, err := a.open(ctx, url.Values{
+		"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {version},
+		"timeoutSeconds": {strconv.Itoa(seconds)},
+	})
+	if err != nil {
+		if isExpired(err) || isTooNew(err) || apierrors.IsNotFound(err) {
+			a.then(listNewest)
+		}
+		return err
+	}
+	defer response.close()
+	if !recovering {
+		a.works()
+	}
+	for err == nil && ctx.Err() == nil {
+		err = a.follow(response)
+	}
+	var refusal *apierrors.StatusError
+	switch {
+	case err == nil, errors.Is(err, transcode.ErrInexact), apierrors.IsTooManyRequests(err):
+	case response.body.end != nil && !errors.As(err, &refusal):
+		if errors.Is(response.body.end, io.EOF) {
+			a.works()
+		}
+		return nil
+	default:
+		// A watch from the same version would meet the same event.
+		a.then(listNewest)
+	}
+	return err
+}
+
+// follow applies the next event.
+func (a *attempt) follow(from wire) error {
+	kind, o, err := from.event()
+	switch {
+	case err != nil:
+		return err
+	case o == nil || o.ResourceVersion == "":
+		return fmt.Errorf("an event of type %q has no object with a resourceVersion", kind)
+	case kind == watch.Added, kind == watch.Modified:
+		it := item{o, a.keeps(o)}
+		a.change(func(s *store) []Event { return s.put(it) })
+	case kind == watch.Deleted:
+		a.change(func(s *store) []Event { return s.remove(o) })
+	case kind == watch.Bookmark:
+		a.change(func(s *store) []Event { s.reach(o.ResourceVersion); return nil })
+	default:
+		return fmt.Errorf("an event has the unknown type %q", kind)
+	}
+	return nil
 }
 
 // then has the next attempt begin so, at least.
@@ -104,73 +182,8 @@ func (f *feed) then(begin beginning) {
 	f.next = max(f.next, begin)
 }
 
-// Add, Update, Delete, Replace, Resync and Bookmark make an attempt a cache.ReflectorStore.
+func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
 
-func (a *attempt) Add(added any) error { return a.Update(added) }
-
-func (a *attempt) Update(updated any) error {
-	it := updated.(*carrier).item
-	it.kept = a.keeps(it.Object)
-	a.change(func(s *store) []Event {
-		a.events = s.put(a.events[:0], it)
-		return a.events
-	})
-	return nil
-}
-
-func (a *attempt) Delete(deleted any) error {
-	a.change(func(s *store) []Event { return s.remove(nil, deleted.(*carrier).Object) })
-	return nil
-}
-
-func (a *attempt) Bookmark(version string) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.store.version = version
-	a.store.sweep()
-	return nil
-}
-
-func (a *attempt) Resync() error { return nil }
-
-func (a *attempt) Replace(listed []any, version string) error {
-	if a.begin == resume {
-		return nil
-	}
-	if version == "" {
-		err := errors.New("the list has no resourceVersion, so it cannot be watched")
-		a.fail("listing", err)
-		return err
-	}
-	items := make([]item, len(listed))
-	for i := range listed {
-		items[i] = listed[i].(*carrier).item
-	}
-	a.change(func(s *store) []Event {
-		a.failure, a.listing = nil, false
-		a.lists++
-		for _, m := range a.listedFor {
-			m.listedFor = true
-		}
-		if a.next != resume {
-			a.interrupt()
-		}
-		return s.replace(items, version, a.projection)
-	})
-	a.listedFor = nil
-	a.admit()
-	return nil
-}
-
-// carrier takes an item through the Reflector, which reads only its resourceVersion.
-type carrier struct {
-	item
-}
-
-func (c *carrier) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-
-func (c *carrier) DeepCopyObject() runtime.Object { return &carrier{c.item} }
-
-func (c *carrier) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{ResourceVersion: c.ResourceVersion}
+func isTooNew(err error) bool {
+	return apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }

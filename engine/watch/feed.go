@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -163,14 +162,12 @@ func (f *feed) join(m *member, stored func() []*object.Object) bool {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if m.subscription.closed.Load() {
+	// A list that is under way may bring fewer fields than are stored, and ends in another admit.
+	if m.subscription.closed.Load() || f.listing {
 		return false
 	}
 	if !covered || slices.ContainsFunc(kept, func(o *object.Object) bool { return o.Body == nil }) {
-		// A list that is under way ends in another admit.
-		if !f.listing {
-			f.wantList()
-		}
+		f.wantList()
 		return false
 	}
 	for _, o := range kept {
@@ -214,8 +211,7 @@ func (f *feed) readable(m *member) error {
 }
 
 // fail records why the list or watch does not work.
-func (f *feed) fail(doing string, err error) {
-	err = fmt.Errorf("%s %s: %w", doing, f.resourceName(), f.explain(err))
+func (f *feed) fail(err error) {
 	f.mu.Lock()
 	news := !sameHealth(f.failure, err)
 	f.failure = err
@@ -226,8 +222,8 @@ func (f *feed) fail(doing string, err error) {
 	}
 }
 
-// opened records that a watch has begun.
-func (f *feed) opened() {
+// works records that the watch does.
+func (f *feed) works() {
 	f.mu.Lock()
 	news := f.failure != nil || !f.watched
 	f.failure, f.watched = nil, true

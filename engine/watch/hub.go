@@ -142,11 +142,21 @@ func (h *Hub) Sizes() map[string]int {
 	for _, feeds := range h.feeds {
 		for _, f := range feeds {
 			f.mu.Lock()
-			sizes[f.resourceName()] += len(f.store.entries)
+			sizes[f.resourceName()] += len(f.store.shown())
 			f.mu.Unlock()
 		}
 	}
 	return sizes
+}
+
+// Watches gives the number of watches.
+func (h *Hub) Watches() (count int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, feeds := range h.feeds {
+		count += len(feeds)
+	}
+	return count
 }
 
 // Wrote makes reads follow a write at once, given the server's answer in JSON, which it keeps.

@@ -2,13 +2,10 @@ package watch
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"windvane.dev/windvane/engine/object"
@@ -16,14 +13,8 @@ import (
 
 // jsonWire decodes each object straight from the stream.
 type jsonWire struct {
-	in         *jsontext.Decoder
-	cluster    string
-	kind       schema.GroupVersionKind
-	projection object.Projection
-}
-
-func newJSONWire(body io.Reader, cluster string, kind schema.GroupVersionKind, projection object.Projection) *jsonWire {
-	return &jsonWire{jsontext.NewDecoder(body, object.StreamOptions()...), cluster, kind, projection}
+	decoder
+	in *jsontext.Decoder
 }
 
 func (w *jsonWire) list(each func(*object.Object)) (meta metav1.ListMeta, err error) {
@@ -53,20 +44,17 @@ func (w *jsonWire) event() (kind watch.EventType, o *object.Object, err error) {
 			kind = watch.EventType(token.String())
 			return err
 		case key == "object" && kind == watch.Error:
-			refusal := &apierrors.StatusError{}
-			if err := json.UnmarshalDecode(w.in, &refusal.ErrStatus); err != nil {
+			status, err := w.in.ReadValue()
+			if err != nil {
 				return err
 			}
-			return refusal
+			return refusalIn(status)
 		case key == "object":
 			o, err = object.Read(w.cluster, w.kind, w.in, w.projection)
 			return err
 		}
 		return w.in.SkipValue()
 	})
-	if err == nil && (o == nil || o.ResourceVersion == "") {
-		err = fmt.Errorf("an event of type %q has no object with a resourceVersion", kind)
-	}
 	return kind, o, err
 }
 

@@ -72,8 +72,9 @@ func (s *store) learn(a *answer) {
 		s.fill(k, a)
 		return
 	}
-	if !s.selector.Matches(a.Labels) && s.entries[k] == nil && s.version != "" {
-		return
+	if !s.selector.Matches(a.Labels) {
+		// It only hides the earlier states that the watch may yet tell of.
+		a = &answer{Object: a.Object}
 	}
 	o := s.overlay(k)
 	superseded := o.answer != nil && isNewer(o.answer.ResourceVersion, a.ResourceVersion)
@@ -117,7 +118,7 @@ func (s *store) decode(a *answer) *object.Object {
 // bury makes reads follow the deletion of an object.
 func (s *store) bury(gone *object.Object) {
 	k := keyOf(gone)
-	if s.entries[k] == nil && (!s.ahead(gone) || !s.selector.Matches(gone.Labels)) {
+	if s.entries[k] == nil && !s.ahead(gone) {
 		return
 	}
 	if o := s.overlay(k); o.gone == nil || !isNewer(o.gone.ResourceVersion, gone.ResourceVersion) {

@@ -26,8 +26,8 @@ func (s *Subscription) Get(ctx context.Context, namespace, name string) (*object
 	if !s.request.Resource.Namespaced {
 		namespace = ""
 	}
-	if s.request.Name != "" && name != s.request.Name {
-		return nil, &OutsideError{s.request.Resource.Kind.Kind, "name", name}
+	if err := s.coversName(name); err != nil {
+		return nil, err
 	}
 	m, err := s.memberFor(namespace)
 	if err != nil {
@@ -63,6 +63,11 @@ type search struct {
 }
 
 func (s *Subscription) searches(query object.Query) ([]search, error) {
+	for _, name := range query.Names {
+		if err := s.coversName(name); err != nil {
+			return nil, err
+		}
+	}
 	namespaces := query.Namespaces
 	query.Namespaces, query.Cluster, query.Kind = nil, s.hub.cluster, s.request.Resource.Kind
 	var searches []search
@@ -86,6 +91,13 @@ func (s *Subscription) searches(query object.Query) ([]search, error) {
 		searches = append(searches, search{m, []string{namespace}, query})
 	}
 	return searches, nil
+}
+
+func (s *Subscription) coversName(name string) error {
+	if s.request.Name != "" && name != s.request.Name {
+		return &OutsideError{s.request.Resource.Kind.Kind, "name", name}
+	}
+	return nil
 }
 
 func (s *Subscription) memberFor(namespace string) (*member, error) {

@@ -110,10 +110,16 @@ func (s *store) entry(k key) *entry {
 	return e
 }
 
-// put takes an added or modified object from the watch, and appends the events that it means.
-func (s *store) put(events []Event, it item) []Event {
+// put takes an added or modified object from the watch, and gives the events that it means.
+func (s *store) put(it item) []Event {
 	s.version = it.ResourceVersion
-	return s.set(events, it)
+	return s.set(nil, it)
+}
+
+// reach takes a bookmark: nothing has changed up to that version.
+func (s *store) reach(version string) {
+	s.version = version
+	s.sweep()
 }
 
 func (s *store) set(events []Event, it item) []Event {
@@ -144,8 +150,8 @@ func (s *store) hold(e *entry, it item) {
 	s.spare += e.spare()
 }
 
-// remove takes a deletion from the watch, with the object's last state, and appends its event.
-func (s *store) remove(events []Event, last *object.Object) []Event {
+// remove takes a deletion from the watch, with the object's last state, and gives its event.
+func (s *store) remove(last *object.Object) (events []Event) {
 	s.version = last.ResourceVersion
 	k := keyOf(last)
 	e := s.entries[k]
