@@ -81,6 +81,14 @@ func (s *Set) Child(key string) *Set {
 	return s.children[key]
 }
 
+// AnyChild returns what the set holds under one key or another: what it wants of a value whose key is not known.
+func (s *Set) AnyChild() *Set {
+	if s == nil || s.whole {
+		return s
+	}
+	return Union(slices.Collect(maps.Values(s.children))...)
+}
+
 // Keys returns the keys that the set names, sorted. A whole set names none.
 func (s *Set) Keys() []string {
 	if s == nil {
