@@ -108,7 +108,7 @@ func mayHoldSecret(v any) bool {
 
 func (x *explanation) add(n *node, value any, secret bool) {
 	fact := Fact{Source: n.String(), Value: value}
-	if secret || x.expression.secret {
+	if secret || x.expression.hidden {
 		fact.Value, fact.Secret = nil, true
 	}
 	if !slices.ContainsFunc(x.facts, func(f Fact) bool { return f.Source == fact.Source }) {

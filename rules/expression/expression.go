@@ -52,15 +52,15 @@ func (e *Error) Error() string {
 	return e.Message + "; " + e.Suggestion
 }
 
-// Expression is a compiled expression. All its methods but MarkSecret are safe for concurrent use.
+// Expression is a compiled expression. All its methods but MarkSecret and HideValues are safe for concurrent use.
 type Expression struct {
 	source string
 	tree   *node
 	// program is nil for a constant or a plain path, which need no VM.
-	program *vm.Program
-	isList  func(Root) bool
-	calls   []Call
-	secret  bool
+	program        *vm.Program
+	isList         func(Root) bool
+	calls          []Call
+	secret, hidden bool
 }
 
 // Compile checks source against the scope. Source wrapped in ${} means the same. Its error is an *Error.
@@ -87,7 +87,10 @@ func (e *Expression) String() string { return e.source }
 
 // MarkSecret makes the expression pass the strings in its result to Env.Conceal, and hide the values of its Facts.
 // Call it before the expression is shared.
-func (e *Expression) MarkSecret() { e.secret = true }
+func (e *Expression) MarkSecret() { e.secret, e.hidden = true, true }
+
+// HideValues makes the expression hide the values of its Facts. Call it before the expression is shared.
+func (e *Expression) HideValues() { e.hidden = true }
 
 // IsSecret reports whether MarkSecret was called.
 func (e *Expression) IsSecret() bool { return e.secret }

@@ -57,7 +57,7 @@ var listFunctions = []*Function{
 	},
 	{
 		Name: "concat", Doc: "The items of all the lists.", Example: `concat([1], nil, [2])`, Result: `[1,2]`,
-		parameters: []parameter{{"lists...", aList, passed}}, gives: kindList,
+		parameters: []parameter{{"lists...", aList, passed}}, gives: kindList, holds: holdsAllItems,
 		call: func(m *machine, a arguments) (any, error) {
 			count := 0
 			for i := range a {

@@ -67,6 +67,34 @@ var mapFunctions = []*Function{
 			return kept, nil
 		},
 	},
+	{
+		Name: "deepValues", Doc: "Every value, but nil, that lies at one of the paths below a map at any depth. Paths are written as for `changed`.",
+		Example: `deepValues([{ref: {name: "a"}}, {x: {ref: {name: "b"}}}], "ref.name")`, Result: `["a","b"]`,
+		parameters: []parameter{{"value", anyValue, copied}, {"paths...", aPath, judged}}, gives: kindList,
+		call: func(m *machine, a arguments) (any, error) {
+			m.write(m.measure(a[0]) * len(a) / 4)
+			return deepValues([]any{}, a[0], a[1:]), nil
+		},
+	},
+}
+
+func deepValues(found []any, v any, paths []any) []any {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			found = deepValues(found, item, paths)
+		}
+	case map[string]any:
+		for _, path := range paths {
+			if value := path.(fields.Path).Get(v); value != nil {
+				found = append(found, value)
+			}
+		}
+		for _, key := range sortedKeys(v) {
+			found = deepValues(found, v[key], paths)
+		}
+	}
+	return found
 }
 
 func listEntries(item func(key string, value any) any) implementation {

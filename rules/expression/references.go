@@ -19,87 +19,126 @@ type Step struct {
 	Offset int
 }
 
-// holding is how the result of a function is made of its first argument.
+// holding is how the result of a function is made of its arguments.
 type holding uint8
 
 const (
 	holdsOther     holding = iota
-	holdsItems             // a list of some of its items
-	holdsItem              // one of its items
-	holdsCondition         // one of its status conditions
+	holdsItems             // a list of some items of the first
+	holdsAllItems          // a list of the items of them all
+	holdsItem              // one item of the first
+	holdsCondition         // one status condition of the first
 )
 
-// References returns the longest paths that can be told from the source, also inside loops. A value that may come
-// from several places is not followed further, because a field need not exist in all of them.
+// References returns the longest paths that can be told from the source, also inside loops. It does not follow the
+// fields of a value that may come from several places, because a field need not exist in all of them.
 func (e *Expression) References() []Reference {
-	r := &referrer{bound: map[*binding]*Reference{}}
+	r := &referrer{bound: map[*binding]sources{}}
 	r.finish(r.visit(e.tree))
 	return r.found
 }
 
+// Results returns the paths that the result may be, and whether it can be nothing else but nil or empty.
+// A list of some of the items at a path counts as that path.
+func (e *Expression) Results() (paths []Reference, complete bool) {
+	s := (&referrer{bound: map[*binding]sources{}}).visit(e.tree)
+	return s.paths, !s.computed
+}
+
+// sources is where a value may come from.
+type sources struct {
+	paths []Reference
+	// computed is set if it may also be something else.
+	computed bool
+}
+
+func (s sources) extend(steps ...Step) sources {
+	paths := make([]Reference, len(s.paths))
+	for i, path := range s.paths {
+		paths[i] = Reference{path.Root, slices.Concat(path.Steps, steps)}
+	}
+	return sources{paths, s.computed}
+}
+
 type referrer struct {
-	bound map[*binding]*Reference
+	bound map[*binding]sources
 	found []Reference
 }
 
-func (r *referrer) finish(ref *Reference) {
-	if ref != nil {
-		r.found = append(r.found, *ref)
-	}
+func (r *referrer) finish(s sources) sources {
+	r.found = append(r.found, s.paths...)
+	return sources{computed: true}
 }
 
-func extend(ref *Reference, steps ...Step) *Reference {
-	if ref == nil {
-		return nil
+func (r *referrer) either(nodes []*node) sources {
+	const most = 64 // names can double the number at each let
+	var all sources
+	for _, n := range nodes {
+		s := r.visit(n)
+		all = sources{append(all.paths, s.paths...), all.computed || s.computed}
 	}
-	return &Reference{ref.Root, slices.Concat(ref.Steps, steps)}
+	if len(all.paths) > most {
+		return r.finish(all)
+	}
+	return all
 }
 
-// visit returns the path that the value of n comes from, if there is just one.
-func (r *referrer) visit(n *node) *Reference {
+func (r *referrer) field(s sources, steps ...Step) sources {
+	if len(s.paths) > 1 || s.computed {
+		return r.finish(s)
+	}
+	return s.extend(steps...)
+}
+
+func (r *referrer) visit(n *node) sources {
 	switch n.op {
+	case opConstant:
+		return sources{computed: n.value != nil && !Equal(n.value, []any{}) && !Equal(n.value, map[string]any{})}
 	case opRoot:
-		return &Reference{Root: n.root}
+		return sources{paths: []Reference{{Root: n.root}}}
 	case opField:
-		return extend(r.visit(n.args[0]), Step{Key: n.key, Offset: n.offset})
+		return r.field(r.visit(n.args[0]), Step{Key: n.key, Offset: n.offset})
 	case opLocal, opElement:
 		return r.bound[n.binding]
 	case opLet:
 		r.bound[n.binding] = r.visit(n.args[0])
 		r.finish(r.bound[n.binding])
 		return r.visit(n.args[1])
+	case opDefault:
+		return r.either(n.args)
+	case opIf:
+		r.finish(r.visit(n.args[0]))
+		return r.either(n.args[1:])
 	case opCall:
-		if len(n.args) > 0 {
+		if n.function.holds == holdsAllItems {
+			return r.either(n.args)
+		} else if len(n.args) > 0 {
 			return r.visitCall(n)
 		}
 	}
-	for _, arg := range n.args {
-		r.finish(r.visit(arg))
-	}
-	return nil
+	return r.finish(r.either(n.args))
 }
 
-func (r *referrer) visitCall(n *node) *Reference {
+func (r *referrer) visitCall(n *node) sources {
 	first, item := r.visit(n.args[0]), Step{Item: true, Offset: n.offset}
 	if n.binding != nil {
-		r.bound[n.binding] = extend(first, item)
+		r.bound[n.binding] = first.extend(item)
 	}
 	for _, arg := range n.args[1:] {
 		r.finish(r.visit(arg))
-		if path, ok := arg.converted.(fields.Path); ok {
-			r.finish(extend(&Reference{Root: Root{Variable: "object"}}, keySteps(arg.offset, path...)...))
+		if path, ok := arg.converted.(fields.Path); ok && n.function.Name == "changed" {
+			r.found = append(r.found, Reference{Root{Variable: "object"}, keySteps(arg.offset, path...)})
 		}
 	}
 	switch n.function.holds {
 	case holdsItems:
 		return first
 	case holdsItem:
-		return extend(first, item)
+		return first.extend(item)
 	case holdsCondition:
-		return extend(first, append(keySteps(n.offset, "status", "conditions"), item)...)
+		return r.field(first, append(keySteps(n.offset, conditionsPath...), item)...)
 	}
-	r.finish(first)
-	return nil
+	return r.finish(first)
 }
 
 func keySteps(offset int, keys ...string) []Step {

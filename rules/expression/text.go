@@ -75,6 +75,21 @@ var textFunctions = []*Function{
 		parameters: splitting, gives: kindList, call: splitter(strings.SplitAfterN),
 	},
 	{
+		Name: "commaList", Doc: "The items of a comma-separated text, trimmed, without empty ones. Empty for nil.",
+		Example: `commaList("a, b,,")`, Result: `["a","b"]`,
+		parameters: []parameter{{"text", orNil(aText), shown}}, gives: kindList,
+		call: func(m *machine, a arguments) (any, error) {
+			text, _ := a[0].(string)
+			items := m.newList(strings.Count(text, ",") + 1)
+			for item := range strings.SplitSeq(text, ",") {
+				if item = strings.TrimSpace(item); item != "" {
+					items = append(items, item)
+				}
+			}
+			return items, nil
+		},
+	},
+	{
 		Name: "join", Doc: "The items as one text.", Example: `join(["a", 1], "-")`, Result: `"a-1"`,
 		parameters: []parameter{{"list", aList, shown}, {"separator?", aText, shown}}, gives: kindText, call: join,
 	},

@@ -107,14 +107,17 @@ func FromExpression(e *expression.Expression) *Template {
 	return &Template{form: formValue, pieces: []piece{{expression: e}}}
 }
 
-// Field returns the part under literal keys, or nil. Its errors and sites keep their paths from the top.
+// Field returns the part under literal keys and list indexes, or nil. Its errors and sites keep their paths from the top.
 func (t *Template) Field(path ...string) *Template {
 	for _, key := range path {
 		if t == nil {
 			return nil
 		}
 		i := slices.IndexFunc(t.keys, func(k *Template) bool { return k.constant && k.value == key })
-		if i < 0 {
+		if index, err := strconv.Atoi(key); err == nil && t.form == formList {
+			i = index
+		}
+		if i < 0 || i >= len(t.children) {
 			return nil
 		}
 		t = t.children[i]
