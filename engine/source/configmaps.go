@@ -1,0 +1,97 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// ConfigMaps is the Origin of the snapshots of WatchConfigMaps.
+const ConfigMaps = "configmaps"
+
+// WatchConfigMaps delivers every key of the ConfigMaps in a namespace that are
+// labelled windvane.dev/rules=INSTANCE, as files named configmap/NAME/KEY: once
+// they are listed or have failed to be, and then whenever that changes. It
+// blocks until ctx is done, and then returns nil.
+func WatchConfigMaps(ctx context.Context, hub *watch.Hub, namespace, instance string, deliver func(Snapshot)) error {
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{rules.ConfigMapLabel: instance})
+	if err != nil {
+		return fmt.Errorf("no ConfigMap can be labelled for the instance %q: %w", instance, err)
+	}
+	changed := newSignal()
+	subscription := hub.Subscribe(watch.Request{
+		Resource:      object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, Plural: "configmaps", Namespaced: true},
+		Namespaces:    []string{namespace},
+		LabelSelector: selector.String(),
+		Projection:    object.Projection{Fields: fields.Of(fields.Path{"data"}, fields.Path{"binaryData"})},
+	}, watch.Handler{Changed: func(watch.Event) { changed.raise() }, Failed: func(error) { changed.raise() }})
+	defer subscription.Close()
+	hub.Start()
+
+	var delivered Snapshot
+	for {
+		snapshot, err := readConfigMaps(ctx, subscription)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			snapshot = Snapshot{Origin: ConfigMaps, Err: fmt.Errorf("cannot read the ConfigMaps in namespace %s: %w", namespace, err)}
+		}
+		if !snapshot.same(delivered) {
+			delivered = snapshot
+			deliver(snapshot)
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func readConfigMaps(ctx context.Context, subscription *watch.Subscription) (Snapshot, error) {
+	if err := subscription.Wait(ctx); err != nil {
+		return Snapshot{}, err
+	}
+	var configMaps []*object.Object
+	subscription.Each(func(o *object.Object) { configMaps = append(configMaps, o) })
+	if err := subscription.Err(); err != nil {
+		return Snapshot{}, err
+	}
+	return snapshotOf(configMaps)
+}
+
+func snapshotOf(configMaps []*object.Object) (Snapshot, error) {
+	snapshot := Snapshot{Origin: ConfigMaps, Objects: map[string]*object.Object{}}
+	for _, configMap := range configMaps {
+		var body struct {
+			Data       map[string]string `json:"data"`
+			BinaryData map[string][]byte `json:"binaryData"`
+		}
+		if err := json.Unmarshal(configMap.Body, &body); err != nil {
+			return Snapshot{}, fmt.Errorf("%s: %w", configMap.Ref, err)
+		}
+		add := func(key string, data []byte) {
+			name := "configmap/" + configMap.Name + "/" + key
+			snapshot.Files = append(snapshot.Files, rules.File{Name: name, Data: data})
+			snapshot.Objects[name] = configMap
+		}
+		for key, text := range body.Data {
+			add(key, []byte(text))
+		}
+		for key, data := range body.BinaryData {
+			add(key, data)
+		}
+	}
+	slices.SortFunc(snapshot.Files, func(a, b rules.File) int { return cmp.Compare(a.Name, b.Name) })
+	return snapshot, nil
+}
