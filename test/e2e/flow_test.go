@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
+)
+
+func flowWidgets(h *harness.Test, namespace string, count int) {
+	for i := range count {
+		h.Widget(fmt.Sprint(namespace, "/w", i), "spec: {size: 1}")
+	}
+}
+
+func flowAwaitChildren(h *harness.Test, count int) {
+	h.AwaitAtLeast("children", count, func() int { return len(h.List("ConfigMap", "windvane.dev/instance")) })
+}
+
+func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	flowWidgets(h, "$NS", 6)
+	engine := h.Run(stampRule("r", "1") + "  flow: {rate: 1/s}\n")
+	flowAwaitChildren(h, 6)
+	h.Settle()
+	// The server may answer the first write late, so this allows for less than five seconds.
+	if writes := h.Requests().Writes().Resource("configmaps"); len(writes) != 6 || writes[5].Time.Sub(writes[0].Time) < 3*time.Second {
+		t.Errorf("want six writes a second apart, got %v", writes)
+	}
+
+	// Passes that write nothing use up none of the rate, and other rules have their own.
+	engine.Load(stampRule("r", "1") + "  flow: {rate: 1/h}\n")
+	h.NoWrites(engine.Restart)
+	expectStamping(h, "r", "1", 1)
+	h.Widget("b", "spec: {size: 1}")
+	engine.Load(stampRule("other", "1"))
+	h.Await("ConfigMap/other-b", "")
+	h.Settle()
+	h.ExpectAbsent("ConfigMap/r-b")
+}
+
+func TestFlowHonoursRetryAfter(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	h.User = proxy.User
+	h.Run(stampRule("r", "1"))
+	var attempts atomic.Int32
+	var last time.Time
+	proxy.Inject(func(r *http.Request) harness.Fault {
+		if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/configmaps") {
+			return nil
+		}
+		if time.Since(last) < time.Second {
+			t.Errorf("it came back after %s", time.Since(last))
+		}
+		if last = time.Now(); attempts.Add(1) > 3 {
+			return nil
+		}
+		return harness.Refuse(http.StatusTooManyRequests)
+	})
+	expectStamping(h, "r", "1", 1)
+	if events := h.List("Event", ""); attempts.Load() != 4 || len(events) > 0 {
+		t.Errorf("%d attempts gave the Events %v", attempts.Load(), events)
+	}
+}
+
+func TestFlowAStuckNamespaceOrRuleHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	h.User = proxy.User
+	endpoint := h.NewEndpoint()
+	endpoint.Stall()
+	noisy := h.NewNamespace("noisy")
+	flowWidgets(h, noisy, 50)
+	proxy.Inject(harness.On(http.MethodPatch, "/namespaces/"+noisy+"/configmaps", harness.Stall))
+	engine := h.NewEngine(
+		strings.Replace(stampRule("r", "1"), "namespace: $NS", "namespace: [$NS, "+noisy+"]", 1),
+		harness.Rule("slow", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: `+noisy+`}
+actions: [{name: call, http: {method: GET, url: "`+endpoint.URL+`/${object.metadata.name}", timeout: 5m}}]`))
+	engine.Flags = []string{"--workers=2"}
+	engine.Start()
+	endpoint.AwaitCalls(1)
+	h.AwaitAtLeast("a backlog", 40, func() int { return int(engine.Metrics().Sum("windvane_queue_depth", "rule=r")) })
+	expectStamping(h, "r", "1", 1)
+	if depth := engine.Metrics().Sum("windvane_queue_depth", "rule=r"); depth < 40 {
+		t.Errorf("it waited until the backlog was %v", depth)
+	}
+}
+
+func TestFlowLosesNeitherLeaseNorWorkToATightPriorityLevel(t *testing.T) {
+	t.Parallel()
+	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
+	h.Apply(`
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: tight}
+spec: {type: Limited, limited: {nominalConcurrencyShares: 1, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: tight}
+spec:
+  matchingPrecedence: 100
+  priorityLevelConfiguration: {name: tight}
+  rules:
+    - subjects: [{kind: User, user: {name: $USERNAME}}]
+      resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
+`)
+	h.AwaitCondition("FlowSchema/tight", "Dangling", "False", "")
+	flowWidgets(h, "$NS", 100)
+	engine := h.NewEngine(harness.WidgetRule("r", `
+actions:
+  - name: config
+    forEach: 1..20
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-${item}"}}
+`))
+	engine.LeaderElect = true
+	engine.Start()
+	holder := h.Await(leaseRef, "")
+	for i := range 100 {
+		h.AwaitResult(fmt.Sprint("Widget/w", i), "Reconciled")
+	}
+	flowAwaitChildren(h, 2000)
+	h.Expect(leaseRef, fmt.Sprintf("spec: {acquireTime: %q}", objects.Field(holder, "spec.acquireTime")))
+	refused := h.Requests().Where(func(r controlplane.Request) bool { return r.Code == http.StatusTooManyRequests })
+	if len(refused) == 0 || !engine.Running() {
+		t.Errorf("%d requests were refused, and running is %v", len(refused), engine.Running())
+	}
+}

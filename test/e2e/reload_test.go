@@ -1,0 +1,290 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/probe"
+)
+
+// stampRule keeps a ConfigMap RULE-WIDGET that holds a stamp and the Widget's size.
+func stampRule(name, stamp string) string {
+	return harness.Rule(name, `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
+actions:
+  - name: config
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "`+name+`-${object.metadata.name}"}
+      data: {stamp: "`+stamp+`", size: "${object.spec.size}"}
+`)
+}
+
+// awaitStamp waits for the ConfigMap that a stampRule keeps for the Widget a.
+func awaitStamp(h *harness.Test, rule, stamp string) {
+	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf("data: {stamp: %q}", stamp))
+}
+
+// expectStamping asserts that a revision of a stampRule is at work, by giving the Widget a another size.
+func expectStamping(h *harness.Test, rule, stamp string, size int) {
+	h.Widget("a", fmt.Sprintf("spec: {size: %d}", size))
+	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf(`data: {stamp: %q, size: "%d"}`, stamp, size))
+}
+
+func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	engine := h.Run(stampRule("edited", "1") + stampRule("beside", "1"))
+	awaitStamp(h, "edited", "1")
+	child := h.Get("ConfigMap/edited-a")
+
+	requests := h.During(func() {
+		engine.CountPasses("beside")(0, func() {
+			engine.WriteRule(stampRule("edited", "2") + stampRule("beside", "1"))
+			awaitStamp(h, "edited", "2")
+		})
+	})
+	h.ExpectKept(child)
+	if writes := requests.Writes().Except("secrets"); len(writes) != 1 {
+		t.Errorf("want the one child written, got %v", writes)
+	}
+
+	// Comments and layout are no part of a revision.
+	revision := engine.Status()["edited"].Revision
+	engine.CountPasses("edited")(0, func() {
+		engine.WriteRule("# a comment\n" + stampRule("edited", "2") + "\n\n" + stampRule("beside", "2"))
+		awaitStamp(h, "beside", "2")
+	})
+	if got := engine.Status()["edited"].Revision; got != revision {
+		t.Errorf("the revision went from %s to %s", revision, got)
+	}
+	h.NoWrites(func() { engine.WriteFile("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}") })
+}
+
+func TestReloadOfARuleThatReadsMoreSeesIt(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1, colour: red}")
+	engine := h.Run(stampRule("r", "1"))
+	awaitStamp(h, "r", "1")
+	writes := h.During(func() {
+		engine.Load(stampRule("r", "${object.spec.colour ?? 'unseen'}"))
+		awaitStamp(h, "r", "red")
+	}).Writes().Resource("configmaps")
+	if len(writes) != 1 {
+		t.Errorf("want one write, got %v", writes)
+	}
+}
+
+func TestReloadLosesAndRepeatsNoEvent(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	rule := func(n int) string {
+		return harness.Rule("r", fmt.Sprintf(`
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
+hooks:
+  added:
+    - name: tell
+      http: {method: POST, url: "%s/${object.metadata.name}", json: {field: "${object.spec.field%d}"}}
+`, endpoint.URL, n))
+	}
+	engine := h.Run(rule(0))
+	const count = 60
+	for i := range count {
+		if i%10 == 5 {
+			engine.WriteRule(rule(i))
+		}
+		h.Widget(fmt.Sprint("w", i), "spec: {}")
+		endpoint.AwaitCalls(i)
+	}
+	endpoint.AwaitCalls(count)
+	h.Settle()
+	told := map[string]bool{}
+	for _, call := range endpoint.Calls() {
+		told[call.URI] = true
+	}
+	if len(told) != count || len(endpoint.Calls()) != count {
+		t.Errorf("%d calls told of %d objects, want %d", len(endpoint.Calls()), len(told), count)
+	}
+}
+
+func TestReloadOfABadEditChangesNothing(t *testing.T) {
+	t.Parallel()
+	good := stampRule("r", "1")
+	for name, c := range map[string]struct{ text, place string }{
+		"key":        {strings.Replace(stampRule("r", "2"), "actions:", "actoins:", 1), "r.yaml:8:3"},
+		"expression": {stampRule("r", "${1 +}"), "r.yaml:14:"},
+		"syntax":     {stampRule("r", "2") + "  ]\n", "r.yaml:"},
+		"twice":      {stampRule("r", "2") + stampRule("r", "3"), "r.yaml:5:"},
+		"apiVersion": {strings.Replace(stampRule("r", "2"), "windvane.dev", "windvan.dev", 1), "r.yaml:2:"},
+		"size":       {stampRule("r", "2") + strings.Repeat("# padding\n", 500_000), "4 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := suite.Test(t)
+			h.Widget("a", "spec: {size: 1}")
+			engine := h.Run(good, stampRule("other", "1"))
+			awaitStamp(h, "r", "1")
+			child := h.Get("ConfigMap/r-a")
+
+			engine.WriteFile("r.yaml", c.text)
+			if status := engine.AwaitState("r", "Invalid"); !strings.Contains(status.Message, c.place) {
+				t.Errorf("want %s in the message: %+v", c.place, status)
+			}
+			engine.AwaitLog(c.place)
+			h.Windvane("status", "-n", "$NS", "--instance", "$INSTANCE").Exits(1).Prints("Invalid", c.place)
+			engine.Load(stampRule("other", "2"))
+			h.Settle()
+			h.ExpectUntouched(child)
+			expectStamping(h, "r", "1", 2)
+
+			h.NoWrites(engine.Restart)
+			expectStamping(h, "r", "1", 3)
+			engine.AwaitState("r", "Invalid")
+
+			engine.WriteRule(good)
+			if status := engine.AwaitState("r", "Running"); status.Message != "" {
+				t.Errorf("the message stays: %+v", status)
+			}
+			h.ExpectKept(child)
+		})
+	}
+}
+
+func TestReloadOfARuleTooLargeForTheLedgerIsRefused(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	engine := h.Run(stampRule("r", "1"))
+	engine.WriteRule(stampRule("r", "2") + "  vars: {blob: x" + rand.String(2<<20) + "}\n")
+	if status := engine.AwaitState("r", "Invalid"); !strings.Contains(status.Message, "768 KiB") {
+		t.Errorf("the message names no limit: %+v", status)
+	}
+	expectStamping(h, "r", "1", 2)
+}
+
+func TestReloadFollowsTheKubeletAndEditors(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	engine := h.NewEngine()
+	at := func(name string) string { return filepath.Join(engine.Rules, name) }
+	write := func(name, text string) { h.Must(os.WriteFile(at(name), []byte(h.Expand(text)), 0o600)) }
+	project := func(stamp string) {
+		engine.WriteFile(".."+stamp+"/r.yaml", stampRule("r", stamp))
+		h.Must(os.Symlink(".."+stamp, at("..data_tmp")))
+		h.Must(os.Rename(at("..data_tmp"), at("..data")))
+	}
+	project("first")
+	h.Must(os.Symlink("..data/r.yaml", at("r.yaml")))
+	engine.Start()
+	awaitStamp(h, "r", "first")
+	child := h.Get("ConfigMap/r-a")
+
+	for _, way := range []struct {
+		stamp string
+		save  func(stamp string)
+	}{
+		{"kubelet", func(stamp string) {
+			project(stamp)
+			h.Must(os.RemoveAll(at("..first")))
+		}},
+		{"backup", func(stamp string) {
+			write(".r.yaml.swp", "]")
+			h.Must(os.Rename(at("r.yaml"), at("r.yaml~")))
+			write("r.yaml", stampRule("r", stamp))
+		}},
+		{"truncate", func(stamp string) { write("r.yaml", stampRule("r", stamp)) }},
+		{"folder", func(stamp string) {
+			h.Must(os.RemoveAll(engine.Rules))
+			engine.WriteRule(stampRule("r", stamp))
+		}},
+		{"rename", func(stamp string) { engine.WriteRule(stampRule("r", stamp)) }},
+	} {
+		engine.CountPasses("r")(1, func() {
+			way.save(way.stamp)
+			awaitStamp(h, "r", way.stamp)
+		})
+	}
+	h.ExpectKept(child)
+	if lines := append(engine.LogLines("Invalid"), engine.LogLines("emoved")...); len(lines) > 0 {
+		t.Errorf("a step on the way was loaded: %s", lines)
+	}
+}
+
+func TestReloadOfARemovedRuleStopsItAndDeletesNothing(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	engine := h.Run(stampRule("r", "1"), stampRule("other", "1"))
+	awaitStamp(h, "r", "1")
+	child := h.Get("ConfigMap/r-a")
+
+	engine.RemoveFile("r.yaml")
+	engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.State == "" || s.State == "Removed" })
+	expectStamping(h, "other", "1", 2)
+	h.Settle()
+	h.ExpectUntouched(child)
+
+	engine.WriteFile("moved/elsewhere.yml", stampRule("r", "2"))
+	expectStamping(h, "r", "2", 2)
+	h.ExpectKept(child)
+}
+
+func TestReloadTakesAFolderThatIsGoneForUnknown(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(stampRule("r", "1"))
+	h.Must(os.RemoveAll(engine.Rules))
+	engine.AwaitLog("no such file or directory")
+	expectStamping(h, "r", "1", 1)
+}
+
+// liveHeap collects the garbage of an engine that has --pprof, and gives the bytes that remain.
+func liveHeap(h *harness.Test, engine *harness.Engine) float64 {
+	// Pools are emptied by the second collection.
+	for range 2 {
+		_, err := probe.Get(h.Context(), engine.Address, "/debug/pprof/heap?gc=1")
+		h.Must(err)
+	}
+	return engine.Metrics().Sum("go_memstats_heap_alloc_bytes")
+}
+
+func TestReloadAThousandTimesLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	// Each revision has a timer, reads a field of its own, and looks up another object.
+	rule := func(n int) string {
+		return stampRule("r", fmt.Sprintf("${object.spec.field%d ?? related.other.metadata.name ?? %[1]d}", n)) + fmt.Sprintf(
+			"  every: 1h\n  related:\n    other: {apiVersion: test.example/v1, kind: %s, name: n%d, optional: true}\n", []string{"Gadget", "ClusterWidget"}[n%2], n)
+	}
+	engine := h.NewEngine(rule(0))
+	engine.Flags = []string{"--pprof"}
+	engine.Start()
+	reload := func(from, to int) (now map[string]float64) {
+		for n := from; n < to; n++ {
+			engine.WriteRule(rule(n))
+			awaitStamp(h, "r", fmt.Sprint(n))
+		}
+		h.Settle()
+		return map[string]float64{"heap": liveHeap(h, engine), "open watches": float64(len(h.Requests().Open())),
+			"goroutines": engine.Metrics().Sum("go_goroutines"), "files": engine.Metrics().Sum("process_open_fds")}
+	}
+	before, after := reload(0, 50), reload(50, 1050)
+	for what, slack := range map[string]float64{"heap": 1 << 20, "open watches": 0, "goroutines": 20, "files": 2} {
+		t.Logf("%s: %.0f, then %.0f", what, before[what], after[what])
+		if after[what] > before[what]+slack {
+			t.Errorf("the %s grew", what)
+		}
+	}
+}

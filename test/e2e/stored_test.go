@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
+)
+
+var recordStored = flag.Bool("record-stored", false, "write "+storedFixture+"; only for a new version of the stored formats")
+
+const storedFixture = "test/e2e/testdata/stored-v1.yaml"
+
+// storedRule leaves one of each thing that the engine stores.
+// Its host is never looked up: the engine gets an Endpoint as its proxy, so that the text holds no port.
+func storedRule(namespace, far string) string {
+	return strings.Replace(harness.WidgetRule("site", `
+actions:
+  - name: config
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "config-${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+  - name: copy
+    reclaim: withParent
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: `+far+`, name: "copy-${object.metadata.name}"}}
+  - name: password
+    key: first
+    create: {apiVersion: v1, kind: Secret, metadata: {name: "password-${object.metadata.name}"}, stringData: {value: "${random(8)}"}}
+  - name: borrow
+    target: related.shared
+    revert: true
+    patch: {data: {user: "${object.metadata.name}"}}
+  - name: record
+    http: {method: POST, url: "http://records.invalid/", json: "${object.spec.size}", key: once, save: response.json.id}
+related: {shared: {apiVersion: v1, kind: ConfigMap, name: shared}}
+status: {record: "${actions.record}"}
+finalizer:
+  actions:
+    - name: unrecord
+      http: {method: DELETE, url: "http://records.invalid/${actions.record}"}
+`), "$NS", namespace, 1)
+}
+
+// storedSite is an engine that runs storedRule from a ConfigMap.
+type storedSite struct {
+	*harness.Test
+	engine   *harness.Engine
+	endpoint *harness.Endpoint
+	far      string
+}
+
+func newStoredSite(h *harness.Test) storedSite {
+	s := storedSite{h, configMapEngine(h), h.NewEndpoint(), h.NewNamespace("far")}
+	s.endpoint.Answer(http.StatusOK, `{"id": 9007199254740993}`)
+	s.engine.Env = []string{"HTTP_PROXY=" + s.endpoint.URL}
+	return s
+}
+
+func (s storedSite) populate() {
+	s.Put("ConfigMap/shared", "data: {user: nobody}")
+	putRules(s.Test, "rules", "$INSTANCE", storedRule(s.Namespace, s.far))
+	s.engine.Start()
+	s.Reconcile("a", "size: 1")
+	s.engine.AwaitStatus("site", func(status harness.RuleStatus) bool { return status.Objects == 1 && status.Children == 3 })
+	s.Settle()
+	s.engine.Stop()
+}
+
+// expectCleanUp shows that marks, receipt and patch record are all believed.
+func (s storedSite) expectCleanUp(t *testing.T, callsBefore int) {
+	t.Helper()
+	s.Delete("Widget/a")
+	s.AwaitGone("Widget/a")
+	s.ExpectAbsent("ConfigMap/config-a", "ConfigMap/"+s.far+"/copy-a", "Secret/password-a")
+	s.Expect("ConfigMap/shared", "data: {user: nobody}")
+	if calls := s.endpoint.Calls()[callsBefore:]; len(calls) != 1 || calls[0].Method != http.MethodDelete || path.Base(calls[0].URI) != "9007199254740993" {
+		t.Errorf("want the record deleted, got %v", calls)
+	}
+}
+
+func (s storedSite) record() {
+	s.populate()
+	text := "# What an engine left in a cluster. Later versions must take it up as it is: never edit this file.\n"
+	for _, kind := range []string{"Widget", "Secret", "ConfigMap", "ConfigMap/" + s.far} {
+		for _, object := range s.List(kind, "") {
+			object.SetResourceVersion("")
+			document, err := yaml.Marshal(object.Object)
+			s.Must(err)
+			text += "---\n" + string(document)
+		}
+	}
+	s.Must(os.WriteFile(s.Path(storedFixture), []byte(text), 0o600))
+}
+
+func TestStoredFixtureIsTakenUpWithNoWrite(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t).Neighbour(t, "fixture"))
+	if *recordStored {
+		s.record()
+	}
+	stored, err := objects.Parse(s.ReadFile(storedFixture))
+	s.Must(err)
+	for _, object := range stored {
+		data, err := object.MarshalJSON()
+		s.Must(err)
+		key := path.Join(object.GroupVersionKind().Group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(), object.GetName())
+		s.Must(s.Cluster.Restore(s.Context(), key, data))
+	}
+	calls := len(s.endpoint.Calls())
+	s.NoWrites(func() {
+		s.engine.Start()
+		s.AwaitAtLeast("a pass", 1, func() int { return s.engine.Passes("site") })
+	})
+	s.expectCleanUp(t, calls)
+}
+
+func (s storedSite) loseLedger() []objects.Object {
+	ledger := s.List("Secret", "windvane.dev/ledger=$INSTANCE")
+	for _, secret := range ledger {
+		s.Delete("Secret/" + secret.GetName())
+	}
+	return ledger
+}
+
+func TestStoredLedgerComesBackFromABackup(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t))
+	s.populate()
+	for _, secret := range s.loseLedger() {
+		secret.SetUID("")
+		secret.SetResourceVersion("")
+		secret.SetManagedFields(nil)
+		_, err := s.Client.ApplyObject(s.Context(), secret)
+		s.Must(err)
+	}
+	s.NoWrites(s.engine.Start)
+	s.expectCleanUp(t, 1)
+}
+
+func TestStoredLedgerIsRewrittenByALiveEngine(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t))
+	s.populate()
+	s.engine.Start()
+	s.Settle()
+	key := s.Field("Secret/windvane.$INSTANCE", "data.key")
+	s.loseLedger()
+	s.Await("Secret/windvane.$INSTANCE", fmt.Sprintf("data: {key: %q}", key))
+	s.Await("Secret/windvane.$INSTANCE.site", "")
+	s.NoWrites(s.engine.Restart)
+}
+
+func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t))
+	s.populate()
+	children := []objects.Object{s.Get("ConfigMap/config-a"), s.Get("ConfigMap/" + s.far + "/copy-a"), s.Get("Secret/password-a")}
+	s.loseLedger()
+	s.engine.Start()
+
+	var receipts string
+	for key := range s.Get("Widget/a").GetAnnotations() {
+		if strings.HasPrefix(key, "windvane.dev/receipts-") {
+			receipts = key
+		}
+	}
+	s.AwaitResult("Widget/a", "Failed", receipts, "do not verify")
+	if calls := s.endpoint.Calls(); len(calls) != 1 {
+		t.Errorf("a request followed from receipts that do not verify: %v", calls)
+	}
+
+	s.Patch("Widget/a", fmt.Sprintf("metadata: {annotations: {%s: null}}", receipts))
+	s.Reconcile("a", "size: 2")
+	s.Expect("ConfigMap/config-a", `data: {size: "2"}`)
+	s.ExpectKept(children...)
+	s.endpoint.AwaitCalls(2)
+	s.NoWrites(s.engine.Restart)
+
+	// The children are the new identity's own.
+	s.Delete("Widget/a")
+	s.AwaitGone("Widget/a")
+	s.ExpectAbsent("ConfigMap/" + s.far + "/copy-a")
+}
+
+func TestStoredLedgerOfANewerVersionIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t))
+	s.populate()
+	s.Patch("Secret/windvane.$INSTANCE.site", `stringData: {format: "2"}`)
+	s.NoWrites(func() {
+		expectOneLine(t, s.Windvane("run", "--configmaps", "-n", "$NS", "--instance", "$INSTANCE"), "format 2", "upgrade Windvane")
+	})
+}
