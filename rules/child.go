@@ -1,0 +1,127 @@
+package rules
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/template"
+)
+
+// child compiles apply and create.
+func (c *compiler) child(s *step) {
+	manifest, in := s.body(), s.in.at(string(s.action.Verb))
+	if s.action.Verb == VerbCreate {
+		in.restrictions = nil
+	}
+	s.manifest = c.structure(manifest, in, template.Options{Manifest: true})
+	for _, site := range s.manifest.sites {
+		path := site.Path[len(in.path):]
+		if !slices.ContainsFunc(namingPaths(), func(p fields.Path) bool { return isPrefix(path, p) }) {
+			continue
+		}
+		s.shaping = append(s.shaping, site)
+		if slices.ContainsFunc(namingPaths(), func(p fields.Path) bool { return slices.Equal(path, p) }) {
+			site.restrictions = slices.Concat(site.restrictions, []restriction{randomInIdentity, sustainedForChild})
+		}
+	}
+	if s.Reclaim.isLiteral() {
+		c.oneOf(s.Reclaim, "reclaim", []string{"delete", "withParent", "keep"})
+	}
+	s.action.Child = &Child{
+		Manifest:     s.manifest.template,
+		AnyNamespace: s.AnyNamespace.isTrue() || manifest.get("metadata", "namespace").plain() != nil,
+		Adopt:        s.Adopt.isTrue(),
+		Recreate:     s.Recreate.isTrue(),
+		Reclaim:      c.text(s.Reclaim, s.in.at("reclaim")),
+		Update:       c.expression(s.Update, s.in.at("update")).expression,
+		Key:          c.text(s.Key, s.deciding.at("key")),
+	}
+	if manifest.jsonType() == "object" || s.manifest.template != nil {
+		c.childKinds(s, manifest)
+		c.checkManifest(s, manifest)
+		c.checkMarks(s.manifest)
+	}
+}
+
+// namingPaths lists the fields of a manifest that say which object it is.
+func namingPaths() []fields.Path {
+	return []fields.Path{{"apiVersion"}, {"kind"}, {"metadata", "namespace"}, {"metadata", "name"}}
+}
+
+func isPrefix(prefix, path []string) bool {
+	return len(prefix) <= len(path) && slices.Equal(prefix, path[:len(prefix)])
+}
+
+func (c *compiler) childKinds(s *step, manifest *node) {
+	child, verbAt := s.action.Child, s.yaml.keyAt(string(s.action.Verb))
+	missing := slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !manifest.lacks(key) })
+	if len(missing) > 0 {
+		c.errorf(verbAt, "the manifest needs %s", enumerate(missing, "and"))
+		return
+	}
+	apiVersion, kind := manifest.get("apiVersion"), manifest.get("kind")
+	child.ComputedKind = !apiVersion.isLiteral() || !kind.isLiteral()
+	switch {
+	case !child.ComputedKind:
+		child.Kinds = []schema.GroupVersionKind{c.kind(apiVersion, kind)}
+		if s.Kinds != nil {
+			c.errorf(s.yaml.keyAt("kinds"), "kinds is for a computed kind, and this one is always %s", kind.raw).suggest("remove it")
+		}
+	case !s.yaml.has("kinds"):
+		c.errorf(verbAt, "the kind of this manifest is computed, so the action needs kinds").
+			suggest("list what it may make, as in kinds: [{apiVersion: v1, kind: ConfigMap}], or write kinds: any")
+	case s.Kinds == nil:
+	case s.Kinds.str() == "any":
+		child.AnyKind = true
+	case len(s.Kinds.items) == 0:
+		c.errorf(s.Kinds.at, "kinds must be any, or a list of at least one {apiVersion, kind}")
+	default:
+		for _, item := range s.Kinds.items {
+			spec := decodeAs[kindSpec](&c.decoder, item, "an item of kinds")
+			child.Kinds = append(child.Kinds, c.kind(spec.APIVersion, spec.Kind))
+		}
+	}
+}
+
+// checkManifest refuses what is wrong in the literal parts of a manifest.
+func (c *compiler) checkManifest(s *step, manifest *node) {
+	child, metadata := s.action.Child, manifest.get("metadata")
+	if metadata.lacks("name") {
+		c.errorf(manifest.keyAt("metadata", "generateName"), "a child needs metadata.name, so that the next pass finds it again").
+			suggest(`build one with ${dnsName(object.metadata.name, "suffix")}`)
+	} else if metadata.isLiteral() || metadata.jsonType() == "array" {
+		c.fits(metadata, "metadata", []string{"object"}, false)
+	}
+	for _, key := range []string{"uid", "resourceVersion", "managedFields"} {
+		if metadata.get(key).plain() != nil {
+			c.errorf(metadata.keyAt(key), "the server sets metadata.%s", key).suggest("remove it")
+		}
+	}
+	if len(child.Kinds) != 1 {
+		return
+	}
+	kind := child.Kinds[0]
+	if metadata.lacks("namespace") && c.needsNamespace(kind) {
+		c.errorf(manifest.keyAt("metadata"), "this %s needs metadata.namespace, because the watched object is in none", kind.Kind)
+	}
+	ttl := []string{"spec", "ttlSecondsAfterFinished"}
+	if kind.Group == "batch" && kind.Kind == "Job" && c.rule.written(child.Manifest, ttl...) != nil {
+		c.errorf(manifest.keyAt(ttl...), "a Job child may not set ttlSecondsAfterFinished: once removed it would be made again, and run for ever").
+			suggest("remove it; the Job is deleted with its parent, or when its when is false")
+	}
+}
+
+// checkMarks refuses a manifest or a patch that writes one of the engine's labels or annotations.
+func (c *compiler) checkMarks(f *formula) {
+	for _, section := range []string{"labels", "annotations"} {
+		for _, e := range f.yaml.get("metadata", section).pairs() {
+			c.refuseReserved(e.name(), e.key.at)
+		}
+		// Those that come from a var show only in the template.
+		for _, key := range c.rule.written(f.template, "metadata", section).Keys() {
+			c.refuseReserved(key, f.yaml.keyAt("metadata", section, key))
+		}
+	}
+}

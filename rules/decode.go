@@ -1,0 +1,234 @@
+package rules
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"windvane.dev/windvane/rules/expression"
+)
+
+// specField is what a struct of spec.go says about one key.
+type specField struct {
+	index    int
+	key, doc string
+	goType   reflect.Type
+	// types and items are JSON types. Nil allows any.
+	types, items    []string
+	enum            []string
+	required, blank bool
+}
+
+func specFields(t reflect.Type) []specField {
+	var all []specField
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if f.Anonymous {
+			continue
+		}
+		is := f.Tag.Get("is")
+		switch {
+		case is == "" && f.Type.Kind() == reflect.Slice:
+			is = "array"
+		case is == "":
+			is = "object"
+		}
+		all = append(all, specField{
+			index: i, key: f.Tag.Get("json"), doc: f.Tag.Get("doc"), goType: f.Type,
+			types: tagList(is), items: tagList(f.Tag.Get("items")), enum: tagList(f.Tag.Get("enum")),
+			required: f.Tag.Get("required") != "", blank: f.Tag.Get("blank") != "",
+		})
+	}
+	return all
+}
+
+func tagList(tag string) []string {
+	if tag == "" || tag == "any" {
+		return nil
+	}
+	return strings.Split(tag, ",")
+}
+
+func (f specField) isLeaf() bool { return f.goType == reflect.TypeFor[*node]() }
+
+// decoder fills the structs of spec.go, and reports what does not fit them.
+type decoder struct {
+	*report
+	fields map[reflect.Type][]specField
+}
+
+// decodeAs decodes a map. It gives nil for any other value. What names the map in errors.
+func decodeAs[T any](d *decoder, n *node, what string) *T {
+	spec, _ := d.object(n, reflect.TypeFor[*T](), what).Interface().(*T)
+	return spec
+}
+
+// object gives a pointer to a struct, which is nil unless the node is a map.
+func (d *decoder) object(n *node, pointer reflect.Type, what string) reflect.Value {
+	if !d.fits(n, what, []string{"object"}, false) {
+		return reflect.Zero(pointer)
+	}
+	if d.fields[pointer] == nil {
+		d.fields[pointer] = specFields(pointer.Elem())
+	}
+	all := d.fields[pointer]
+	spec := reflect.New(pointer.Elem())
+	spec.Interface().(interface{ setOrigin(*node) }).setOrigin(n)
+	meant := d.unknownKeys(n, all, what)
+	var missing []string
+	for _, f := range all {
+		if value := n.get(f.key); value != nil {
+			d.field(n.entry(f.key), f, spec.Elem().Field(f.index))
+		} else if f.required && !slices.Contains(meant, f.key) {
+			missing = append(missing, f.key)
+		}
+	}
+	if missing != nil {
+		d.errorf(n.at, "%s needs %s", what, enumerate(missing, "and"))
+	}
+	return spec
+}
+
+// unknownKeys reports the keys that a struct lacks, and gives those that they seem to stand for.
+func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []string) {
+	keys := make([]string, len(all))
+	for i, f := range all {
+		keys[i] = f.key
+	}
+	for _, e := range n.entries {
+		if slices.Contains(keys, e.name()) {
+			continue
+		}
+		err := d.errorf(e.key.at, "unknown key %q in %s", e.name(), what)
+		if near := expression.Nearest(e.name(), keys); near != "" {
+			meant = append(meant, near)
+			err.nearest(e.name(), keys)
+		} else {
+			err.suggest("check its indentation; the keys here are " + enumerate(keys, "and"))
+		}
+	}
+	return meant
+}
+
+func (d *decoder) field(e entry, f specField, into reflect.Value) {
+	n := e.value
+	if n.value == nil && !n.broken && !(f.types == nil && f.blank) {
+		d.refuseEmpty(e)
+		return
+	}
+	if !d.fits(n, f.key, f.types, f.blank && f.items == nil) {
+		return
+	}
+	switch {
+	case f.isLeaf():
+		if d.leafFits(n, f) {
+			into.Set(reflect.ValueOf(n))
+		}
+	case f.goType.Kind() == reflect.Slice:
+		for _, item := range n.list() {
+			what := f.key
+			if item != n {
+				what = "an item of " + f.key
+			}
+			if spec := d.object(item, f.goType.Elem(), what); !spec.IsNil() {
+				into.Set(reflect.Append(into, spec))
+			}
+		}
+	case f.goType.Kind() == reflect.Map:
+		into.Set(reflect.MakeMap(f.goType))
+		for _, e := range n.entries {
+			into.SetMapIndex(reflect.ValueOf(e.name()), d.object(e.value, f.goType.Elem(), f.key+"."+e.name()))
+		}
+	default:
+		into.Set(d.object(n, f.goType, f.key))
+	}
+}
+
+// refuseEmpty reports a key with no value. It is never read as a missing key:
+// a file that was cut short would match all, or prune all.
+func (d *decoder) refuseEmpty(e entry) {
+	suggestion := "give it a value, in quotes if that begins with ! or #, or remove the key"
+	if e.name() == "finalizer" {
+		suggestion = "write finalizer: {} for one with no actions"
+	}
+	d.errorf(e.key.at, "%s is empty", e.name()).suggest(suggestion)
+}
+
+func (d *decoder) leafFits(n *node, f specField) bool {
+	if f.enum != nil {
+		return d.oneOf(n, f.key, f.enum)
+	}
+	fits := true
+	if f.items != nil {
+		for _, item := range n.items {
+			fits = d.fits(item, "an item of "+f.key, f.items, f.blank) && fits
+		}
+		for _, e := range n.entries {
+			fits = d.fits(e.value, f.key+"."+e.name(), f.items, f.blank) && fits
+		}
+	}
+	return fits
+}
+
+// oneOf demands that a string is one of a few.
+func (d *decoder) oneOf(n *node, what string, allowed []string) bool {
+	if slices.Contains(allowed, n.str()) {
+		return true
+	}
+	d.errorf(n.at, "%s must be %s, not %q", what, enumerate(allowed, "or"), n.raw).nearest(n.raw, allowed)
+	return false
+}
+
+// fits checks a value's type.
+func (d *decoder) fits(n *node, what string, types []string, blank bool) bool {
+	is := n.jsonType()
+	switch {
+	case n.broken:
+	case is == "null" && types != nil, is == "string" && !blank && strings.TrimSpace(n.str()) == "":
+		d.errorf(n.at, "%s is empty", what).suggest("give it a value, or remove it")
+	case types == nil, slices.Contains(types, is), is == "integer" && slices.Contains(types, "number"):
+		return true
+	default:
+		words := make([]string, len(types))
+		for i, t := range types {
+			words[i] = typeInWords(t)
+		}
+		err := d.errorf(n.at, "%s must be %s, not %s", what, enumerate(words, "or"), typeInWords(is))
+		switch {
+		case slices.Contains(types, "string") && (n.isPlainScalar() || n.at.char() == '[' || n.at.char() == '{'):
+			err.suggest("put it in quotes")
+		case is == "object" && slices.Contains(types, "array"):
+			err.suggest(`begin each item with "- "`)
+		}
+	}
+	return false
+}
+
+func typeInWords(jsonType string) string {
+	switch jsonType {
+	case "object":
+		return "a map"
+	case "array":
+		return "a list"
+	case "integer":
+		return "a whole number"
+	}
+	return "a " + jsonType
+}
+
+// enumerate writes "a, b and c".
+func enumerate(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
+// hasUnknownKey reports whether a decoded map has a key that its struct lacks,
+// which may be the misspelling of one that seems to be missing.
+func (d *decoder) hasUnknownKey(n *node, pointer reflect.Type) bool {
+	return slices.ContainsFunc(n.entries, func(e entry) bool {
+		return !slices.ContainsFunc(d.fields[pointer], func(f specField) bool { return f.key == e.name() })
+	})
+}

@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func (c *compiler) finalizer(spec *finalizerSpec) {
+	if spec == nil {
+		return
+	}
+	c.rule.Finalizer = &Finalizer{Actions: c.actions(spec.Actions, inPass("finalizer", "actions")), Timeout: c.duration(spec.Timeout, "timeout")}
+	if c.valid(spec.Name, "a finalizer's name", finalizerProblems) {
+		c.rule.Finalizer.Name = spec.Name.raw
+	}
+}
+
+func finalizerProblems(name string) []string {
+	domain, _, qualified := strings.Cut(name, "/")
+	switch {
+	case !qualified:
+		return []string{"it needs a domain, as in example.com/clean-up"}
+	case isKubernetesDomain(domain):
+		return []string{"that domain is Kubernetes' own, and the rule would take its finalizer off"}
+	}
+	return validation.IsQualifiedName(name)
+}
+
+func isKubernetesDomain(domain string) bool {
+	return strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
+}
+
+// checkFinalizersDiffer refuses two rules with one finalizer on one kind: each would take off the other's.
+func checkFinalizersDiffer(loaded []*compiler) {
+	byName := map[string][]*compiler{}
+	for _, c := range loaded {
+		if c.rule.Finalizer == nil || c.rule.Finalizer.Name == "" {
+			continue
+		}
+		name := c.rule.Finalizer.Name
+		for _, other := range byName[name] {
+			if other.rule.Name == c.rule.Name || !shareKind(c.rule, other.rule) {
+				continue
+			}
+			for _, pair := range [][2]*compiler{{c, other}, {other, c}} {
+				pair[0].errorf(pair[0].root.get("spec", "finalizer", "name").at, "the rule %s puts the same finalizer on the same kind, and each would take off the other's", pair[1].rule.Name).
+					suggest("give each a name of its own")
+			}
+			break
+		}
+		byName[name] = append(byName[name], c)
+	}
+}
+
+func shareKind(a, b *Rule) bool {
+	return slices.ContainsFunc(a.Watch, func(x *Source) bool {
+		return slices.ContainsFunc(b.Watch, func(y *Source) bool { return x.Kind.GroupKind() == y.Kind.GroupKind() })
+	})
+}

@@ -1,0 +1,92 @@
+package rules_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/rules"
+)
+
+// expand replaces each $ref, which the validator does not follow, down to a depth of them.
+func expand(schema any, definitions map[string]any, depth int) any {
+	switch schema := schema.(type) {
+	case []any:
+		expanded := make([]any, len(schema))
+		for i, item := range schema {
+			expanded[i] = expand(item, definitions, depth)
+		}
+		return expanded
+	case map[string]any:
+		expanded := map[string]any{}
+		if ref, ok := schema["$ref"].(string); ok {
+			if depth == 0 {
+				return expanded
+			}
+			return expand(definitions[strings.TrimPrefix(ref, "#/definitions/")], definitions, depth-1)
+		}
+		for key, value := range schema {
+			if key != "definitions" {
+				expanded[key] = expand(value, definitions, depth)
+			}
+		}
+		return expanded
+	}
+	return schema
+}
+
+func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
+	var root map[string]any
+	if err := json.Unmarshal(rules.JSONSchema(), &root); err != nil {
+		t.Fatal(err)
+	}
+	definitions, _ := root["definitions"].(map[string]any)
+	data, err := json.Marshal(expand(root, definitions, 6))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var schema spec.Schema
+	if err := json.Unmarshal(data, &schema); err != nil {
+		t.Fatal(err)
+	}
+	check := func(text string) error {
+		var value any
+		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+			t.Fatal(err)
+		}
+		return validate.AgainstSchema(&schema, value, strfmt.Default)
+	}
+
+	paths, _ := filepath.Glob("../examples/*/rule.yaml")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, rule := range load(string(data)).Rules {
+			if err := check(rule.Text); err != nil {
+				t.Errorf("the schema refuses %s: %v", rule.Name, err)
+			}
+		}
+	}
+	for _, mistake := range []string{
+		"mach: true",
+		"watch: {kind: Pod}",
+		"actions: [when: true]",
+		"actions: [{log: a, fail: b}]",
+		"actions: [{log: a, evict: true}]",
+		"actions: [patch: {}]",
+		"define: {spec: {type: object, properties: {a: {type: int}}}}",
+	} {
+		if text := document(mistake); check(text) == nil || len(loadErrors(text)) == 0 {
+			t.Errorf("%s: the schema says %v, and the loader %v", mistake, check(text), loadErrors(text))
+		}
+	}
+}

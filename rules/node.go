@@ -1,0 +1,230 @@
+package rules
+
+import (
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// node is a YAML value that knows where it was written. Its accessors accept
+// nil, which stands for a value that is not there.
+type node struct {
+	value any
+	// at is where the value begins, with its anchor and tag.
+	at    place
+	style yaml.Style
+	// raw is a scalar as YAML read it, before it got a type.
+	raw     string
+	entries []entry
+	byKey   map[string]int
+	items   []*node
+	// broken says that a mistake in this value has been reported.
+	broken bool
+}
+
+// entry is one key of a map, and its value.
+type entry struct {
+	key, value *node
+}
+
+func (e entry) name() string { return e.key.raw }
+
+func (n *node) entry(key string) entry {
+	if n == nil {
+		return entry{}
+	}
+	if i, ok := n.byKey[key]; ok {
+		return n.entries[i]
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(n.items) {
+		return entry{n.items[i], n.items[i]}
+	}
+	return entry{}
+}
+
+// get follows map keys and list indexes.
+func (n *node) get(path ...string) *node {
+	for _, key := range path {
+		n = n.entry(key).value
+	}
+	return n
+}
+
+func (n *node) has(key string) bool { return n.get(key) != nil }
+
+// keyAt gives the place of the last key of a path, or of the last one that is there.
+func (n *node) keyAt(path ...string) place {
+	at := n.at
+	for _, key := range path {
+		e := n.entry(key)
+		if e.key == nil {
+			break
+		}
+		at, n = e.key.at, e.value
+	}
+	return at
+}
+
+// pairs gives a map's entries, in the order in which they are written.
+func (n *node) pairs() []entry {
+	if n == nil {
+		return nil
+	}
+	return n.entries
+}
+
+// list gives a list's items, and any other value as a list of one.
+func (n *node) list() []*node {
+	switch {
+	case n == nil:
+		return nil
+	case n.jsonType() == "array":
+		return n.items
+	}
+	return []*node{n}
+}
+
+func (n *node) plain() any {
+	if n == nil {
+		return nil
+	}
+	return n.value
+}
+
+func (n *node) str() string {
+	s, _ := n.plain().(string)
+	return s
+}
+
+func (n *node) isTrue() bool { return n.plain() == any(true) }
+
+// jsonType names the value's type as JSON Schema does.
+func (n *node) jsonType() string {
+	switch n.plain().(type) {
+	case bool:
+		return "boolean"
+	case int64:
+		return "integer"
+	case float64:
+		return "number"
+	case string:
+		return "string"
+	case []any:
+		return "array"
+	case map[string]any:
+		return "object"
+	}
+	return "null"
+}
+
+func (n *node) isPlainScalar() bool {
+	const other = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
+	return n.style&other == 0 && n.jsonType() != "array" && n.jsonType() != "object"
+}
+
+// content gives the place of a scalar's first character, past its anchor, its
+// tag, and its opening quote or block header.
+func (n *node) content() place {
+	p := n.at
+	for p.char() == '&' || p.char() == '!' {
+		p = p.skip(func(char rune) bool { return !isBlank(char) }).skip(isBlank)
+	}
+	switch {
+	case n.style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		return p.skip(func(char rune) bool { return !isBreak(char) })
+	case n.style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
+		p.index++
+	}
+	return p
+}
+
+// within gives the place of a byte of a scalar's value. YAML folds and indents
+// only blanks, so the nth other character of the value is the nth in the file.
+func (n *node) within(offset int) place {
+	offset = min(max(offset, 0), len(n.raw))
+	before := 0
+	for _, char := range n.raw[:offset] {
+		if !isBlank(char) {
+			before++
+		}
+	}
+	more := false
+	for _, char := range n.raw[offset:] {
+		if more = !isBlank(char); more {
+			break
+		}
+	}
+	p := n.content()
+	for p.index < len(p.text.chars) && (before > 0 || more) {
+		char, width := n.decodeAt(p)
+		if !isBlank(char) {
+			if before == 0 {
+				break
+			}
+			before--
+		}
+		p.index += width
+	}
+	p.index = min(p.index, len(p.text.chars))
+	return p
+}
+
+// decodeAt tells a blank from any other character at a place in a scalar, and
+// gives how many characters of the file it takes.
+func (n *node) decodeAt(p place) (char rune, width int) {
+	char = p.char()
+	if char == '\'' && n.style&yaml.SingleQuotedStyle != 0 {
+		return char, 2
+	}
+	if char != '\\' || n.style&yaml.DoubleQuotedStyle == 0 {
+		return char, 1
+	}
+	digits := 0
+	switch char = p.text.char(p.index + 1); char {
+	case 'n', 'r', 't', 'N', 'L', 'P':
+		return ' ', 2
+	case 'x':
+		digits = 2
+	case 'u':
+		digits = 4
+	case 'U':
+		digits = 8
+	default:
+		return char, 2
+	}
+	code, _ := strconv.ParseInt(string(p.text.chars[p.index+2:p.index+2+digits]), 16, 32)
+	return rune(code), 2 + digits
+}
+
+// cutByComment reports whether an unquoted scalar ends at a " #" on its line.
+func (n *node) cutByComment() bool {
+	return n.isPlainScalar() && n.within(len(n.raw)).skip(func(char rune) bool { return char == ' ' || char == '\t' }).char() == '#'
+}
+
+// stringAt gives the last key of a path, or its value. Where the path leaves
+// the YAML, it gives the last value that is there.
+func (n *node) stringAt(path []string, inKey bool) *node {
+	for i, key := range path {
+		e := n.entry(key)
+		if e.key == nil {
+			break
+		}
+		if inKey && i == len(path)-1 {
+			return e.key
+		}
+		n = e.value
+	}
+	return n
+}
+
+// lacks reports whether a map has no such key, and no computed key that could be it.
+func (n *node) lacks(key string) bool {
+	return n.jsonType() == "object" && n.get(key).plain() == nil &&
+		!slices.ContainsFunc(n.entries, func(e entry) bool { return isComputed(e.name()) })
+}
+
+// isLiteral reports whether a value is a scalar that holds no expression.
+func (n *node) isLiteral() bool {
+	return n.plain() != nil && n.entries == nil && n.items == nil && !isComputed(n.raw)
+}

@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"slices"
+
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// guardSecrets marks the expressions that handle the data of a Secret, and
+// refuses those that would put it where others can read it.
+func (c *compiler) guardSecrets() {
+	if !c.seesSecrets() {
+		return
+	}
+	for _, f := range c.formulas {
+		if f.template == nil {
+			continue
+		}
+		for _, e := range f.template.Expressions() {
+			if c.secretAmong(f.setting, e.Discloses(fields.All())) != "" {
+				e.MarkSecret()
+			} else if c.secretAmong(f.setting, e.Reads(fields.All())) != "" {
+				e.HideValues()
+			}
+		}
+		if f.public == "" {
+			continue
+		}
+		for _, s := range f.sites {
+			c.refuseLeak(f, s)
+		}
+	}
+}
+
+func (c *compiler) seesSecrets() bool {
+	roots := []expression.Root{objectRoot()}
+	for section, names := range c.members {
+		for _, name := range names {
+			roots = append(roots, expression.Root{Variable: section, Member: name})
+		}
+	}
+	return slices.ContainsFunc(roots, func(root expression.Root) bool { return c.rule.mayBe(root, "Secret") })
+}
+
+func (c *compiler) refuseLeak(f *formula, s *site) {
+	disclosed := s.Expression.Discloses(fields.All())
+	for _, root := range sortedRoots(disclosed) {
+		if secret := c.secretAmong(f.setting, map[expression.Root]*fields.Set{root: disclosed[root]}); secret != "" {
+			c.errorf(s.mention(root), "this would put Secret data, from %s, in %s, where others can read it", secret, f.public).
+				suggest("use hash(…) of it, or only the fields that are not secret")
+			return
+		}
+	}
+}
+
+// secretAmong names a Secret whose data is in what a formula takes of its variables, if there is one.
+func (c *compiler) secretAmong(in setting, taken map[expression.Root]*fields.Set) string {
+	t := c.newTrace(provenance)
+	t.addRoots(in, taken)
+	t.settle()
+	for _, root := range sortedRoots(t.needs) {
+		need := t.needs[root]
+		if (need.Overlaps(fields.Path{"data"}) || need.Overlaps(fields.Path{"stringData"})) && c.rule.mayBe(root, "Secret") {
+			return root.String()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	kubectlyaml "sigs.k8s.io/yaml"
+)
+
+// checkCharacters finds what YAML refuses without saying where.
+func checkCharacters(name string, content []byte) *Error {
+	for i := 0; i < len(content); {
+		char, size := utf8.DecodeRune(content[i:])
+		invalid := char == utf8.RuneError && size == 1
+		if invalid || unicode.IsControl(char) && !isBlank(char) {
+			at := place{newText(name, string(content[:i]), nil), utf8.RuneCount(content[:i])}
+			err := at.errorf("the control character %U is not allowed in YAML", char)
+			if invalid || char == 0 {
+				err = at.errorf("the file is not UTF-8 text: it holds the byte 0x%02x", content[i]).suggest("save it as UTF-8")
+			}
+			return err
+		}
+		i += size
+	}
+	return nil
+}
+
+var (
+	yamlError     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	// The parser counts the lines of these messages from 0, and of all others from 1.
+	countsFromZero = regexp.MustCompile(`^(did not find expected (key|node content|'-'|','|<)|found (undefined tag|incompatible|duplicate))`)
+)
+
+// syntaxError places a YAML error, and names its cause if it is a usual one. The
+// parser that gives nodes reports the line where the enclosing block begins, so
+// the line comes from kubectl's parser, which reports that of the mistake.
+func syntaxError(t *text, from, to int, err error) *Error {
+	if _, precise := kubectlyaml.YAMLToJSON([]byte(strings.Join(t.lines[from:to], ""))); precise != nil && yamlError.MatchString(precise.Error()) {
+		err = precise
+	}
+	line, problem := from+1, err.Error()
+	if parts := yamlError.FindStringSubmatch(problem); parts != nil {
+		problem = parts[2]
+		if number, err := strconv.Atoi(parts[1]); err == nil {
+			line = from + number
+			if countsFromZero.MatchString(problem) {
+				line++
+			}
+		}
+	}
+	line = min(line, to)
+	if name := unknownAnchor.FindStringSubmatch(problem); name != nil {
+		for line < to && !strings.Contains(t.line(line), "*"+name[1]) {
+			line++
+		}
+	}
+	if strings.HasPrefix(problem, "exceeded max depth") {
+		return t.at(line, 1).errorf("values are nested more than %d levels deep, which is the limit", maxNesting)
+	}
+	if cause := usualCause(t, line); cause != nil {
+		return cause
+	}
+	return t.at(line, 1).skip(func(char rune) bool { return char == ' ' }).errorf("invalid YAML: %s", problem)
+}
+
+const colonInValue = `YAML reads ": " in an unquoted value as the end of a key`
+
+// yamlTraps lists the usual ways in which a line stops being YAML. The group
+// of each pattern is where the caret goes.
+var yamlTraps = []struct {
+	pattern             *regexp.Regexp
+	message, suggestion string
+}{
+	{
+		regexp.MustCompile(`^ *(\t)`),
+		"YAML does not allow a tab in indentation", "indent with spaces",
+	},
+	{
+		regexp.MustCompile(`^[ -]*(?:[^ "']+: +)?[\[{](?:[^"']|"[^"]*"|'[^']*')*?(\$\{)`),
+		"inside { } or [ ], YAML reads the brace of ${ as its own", "put the value in quotes",
+	},
+	{
+		regexp.MustCompile(`^[ -]*[^ "']+: +(![^!])`),
+		"YAML reads ! as the start of a tag", "put the whole value in quotes",
+	},
+	{
+		regexp.MustCompile(`^[ -]*[^ "']+: +[^ "'\[{|>#][^#]*?(:)(?: |$)`),
+		colonInValue, "put the whole value in quotes",
+	},
+	{
+		regexp.MustCompile(`^[ -]*[^ "']+: +(?:"[^"]*"|'[^']*'|\[[^\[\]]*\]) *([^ #,])`),
+		"YAML ends the value at its closing quote or bracket", "put the whole value in quotes of the other kind",
+	},
+	{
+		regexp.MustCompile(`^[ -]*(?:[^ "']+: +)?(\*)(?:[ .]|$)`),
+		"YAML reads * as the start of an alias", "put the value in quotes",
+	},
+}
+
+func usualCause(t *text, number int) *Error {
+	line := t.line(number)
+	for _, trap := range yamlTraps {
+		if match := trap.pattern.FindStringSubmatchIndex(line); match != nil {
+			column := utf8.RuneCountInString(line[:match[2]]) + 1
+			return t.at(number, column).errorf("%s", trap.message).suggest(trap.suggestion)
+		}
+	}
+	return nil
+}
