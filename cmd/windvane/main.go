@@ -42,6 +42,11 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 	}
 	c := newConnection(root.PersistentFlags())
 	root.AddCommand(
+		newCheckCommand(c),
+		newEvalCommand(c),
+		newRBACCommand(c),
+		newReleaseCommand(c),
+		newSchemaCommand(c),
 		newStatusCommand(c),
 		newTriggerCommand(c),
 		newVersionCommand(c),

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/rules/catalog"
+	"windvane.dev/windvane/rules/lint"
+	"windvane.dev/windvane/rules/openapi"
+)
+
+// checkReport is the output of -o json.
+type checkReport struct {
+	// Rules counts those that load.
+	Rules     int            `json:"rules"`
+	Errors    []checkFinding `json:"errors"`
+	Unchecked []string       `json:"unchecked"`
+}
+
+type checkFinding struct {
+	File       string `json:"file"`
+	Line       int    `json:"line"`
+	Column     int    `json:"column"`
+	Rule       string `json:"rule,omitempty"`
+	Message    string `json:"message"`
+	Suggestion string `json:"suggestion,omitempty"`
+}
+
+func newCheckCommand(c *connection) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Find the mistakes in rule files",
+		Long: `Load rules and print every mistake, with its place and a suggestion. A PATH is a file, a folder,
+or - for the standard input. Rules inside ConfigMap manifests labelled windvane.dev/rules count too.
+
+The fields that expressions read, and those that manifests, patches and status write, are checked
+against the schemas of their kinds. That needs no cluster for built-in kinds, for define, and for
+CustomResourceDefinitions among the files. With --live, every kind that the files do not define must
+be served by the cluster, and is checked against its schema, as run does.`,
+		Example: `  # A folder of rules, with the CustomResourceDefinitions of their kinds.
+  windvane check rules/ crds/
+
+  # The rules that an instance reads from ConfigMaps, against its cluster.
+  kubectl get configmaps -n ops -l windvane.dev/rules=wv -o yaml | windvane check --live -`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	live := cmd.Flags().Bool("live", false, "use the cluster's kinds and schemas")
+	format := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		found, err := readCatalog(cmd, paths)
+		if err != nil {
+			return err
+		}
+		var cluster lint.Cluster
+		if *live {
+			client, err := c.reach(cmd.Context())
+			if err != nil {
+				return err
+			}
+			cluster = func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
+				if _, err := client.Resource(cmd.Context(), kind); err != nil {
+					return nil, err
+				}
+				return client.Schema(cmd.Context(), kind)
+			}
+		}
+		report := lint.CheckAll(found, cluster)
+		if format.json() {
+			err = printJSON(cmd.OutOrStdout(), newCheckReport(len(found.Rules), report))
+		} else {
+			printCheck(cmd, len(found.Rules), report)
+		}
+		if err == nil && len(report.Errors) > 0 {
+			return errFindings
+		}
+		return err
+	}
+	return cmd
+}
+
+// readCatalog refuses files that hold neither a rule nor a mistake: the path is likely wrong.
+func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
+	files, err := readPaths(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	found := catalog.Load(files...)
+	if len(found.Rules) == 0 && len(found.Errors) == 0 {
+		return nil, fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
+	}
+	return found, nil
+}
+
+// reach gives a client of a server that answers.
+func (c *connection) reach(ctx context.Context) (*kube.Client, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	return client, client.Ping(ctx)
+}
+
+func newCheckReport(rules int, report lint.Report) checkReport {
+	out := checkReport{Rules: rules, Errors: []checkFinding{}, Unchecked: append([]string{}, report.Unchecked...)}
+	for _, err := range report.Errors {
+		out.Errors = append(out.Errors, checkFinding{err.File, err.Line, err.Column, err.Rule, err.Message, err.Suggestion})
+	}
+	return out
+}
+
+func printCheck(cmd *cobra.Command, rules int, report lint.Report) {
+	printErrors(cmd.OutOrStdout(), report.Errors)
+	if len(report.Unchecked) > 0 {
+		note(cmd, "Not checked for lack of a schema: "+strings.Join(report.Unchecked, ", ")+". Add the CustomResourceDefinitions to the files, or use --live.")
+	}
+	if len(report.Errors) > 0 {
+		note(cmd, "Found "+counted(len(report.Errors), "mistake")+".")
+	} else {
+		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+".")
+	}
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/rbac"
+)
+
+// refusedValues is what -o values prints on a failure. A shell drops the exit status of <(...), and
+// Helm would take no output as no rights; the chart's schema refuses this key.
+const refusedValues = "windvane-rbac-failed: true"
+
+func newRBACCommand(c *connection) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rbac PATH...",
+		Short: "Print the least rights that rules need",
+		Long: `Print the roles and bindings that an engine needs to run these rules, or with -o values the
+same as values of the chart. Give it all the rules of one instance.
+
+It needs no cluster for built-in kinds, for define, and for CustomResourceDefinitions among
+the files. --live asks the cluster about other kinds.
+
+It writes no wildcard and no escalate, and bind only for a role that a rule names literally.
+What it leaves for you to decide goes to standard error.`,
+		Example: `  # Grant the rights to an account.
+  windvane rbac rules/ --service-account ops/windvane | kubectl apply -f -
+
+  # Install the chart with them.
+  helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var account string
+	cmd.Flags().Var(checkedText{&account, checkAccount}, "service-account", "the engine's account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")
+	namespaces := addNamespacesFlag(cmd, "the `namespaces` to which the instance is confined")
+	live := cmd.Flags().Bool("live", false, "ask the cluster about the kinds that the files do not define")
+	format := addOutputFlag(cmd, "yaml", "values", "json")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		rights, err := deriveRights(cmd, c, paths, *namespaces, *live)
+		if err != nil {
+			if format.format == "values" {
+				fmt.Fprintln(cmd.OutOrStdout(), refusedValues)
+			}
+			return err
+		}
+		for _, text := range rights.Notes {
+			note(cmd, text)
+		}
+		engine := types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
+		if account != "" {
+			engine.Namespace, engine.Name, _ = strings.Cut(account, "/")
+		}
+		switch format.format {
+		case "values":
+			return printYAML(cmd.OutOrStdout(), rights.Values())
+		case "json":
+			return printJSON(cmd.OutOrStdout(), manifestList{"v1", "List", rights.Manifests(engine)})
+		}
+		return printYAML(cmd.OutOrStdout(), rights.Manifests(engine)...)
+	}
+	return cmd
+}
+
+type manifestList struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Items      []rbac.Manifest `json:"items"`
+}
+
+func checkAccount(text string) []string {
+	namespace, name, ok := strings.Cut(text, "/")
+	if !ok {
+		return []string{"write it as NAMESPACE/NAME"}
+	}
+	return append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
+}
+
+func deriveRights(cmd *cobra.Command, c *connection, paths, namespaces []string, live bool) (*rbac.Rights, error) {
+	found, err := readCatalog(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Errors) > 0 {
+		printErrors(cmd.ErrOrStderr(), found.Errors)
+		return nil, errFindings
+	}
+	var client *kube.Client
+	if live {
+		if client, err = c.reach(cmd.Context()); err != nil {
+			return nil, err
+		}
+	}
+	return rbac.Derive(found.Rules, rbac.Options{Namespaces: namespaces, Describe: func(kind schema.GroupVersionKind) (openapi.Info, error) {
+		if known, ok := found.Kind(kind); ok {
+			return known.Info, nil
+		}
+		if !live {
+			return openapi.Info{}, fmt.Errorf("the kind %s of %s is not known: add its CustomResourceDefinition to the files, or use --live", kind.Kind, kind.GroupVersion())
+		}
+		served, err := client.Resource(cmd.Context(), kind)
+		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
+	}})
+}
+
+// printYAML prints each value as a document.
+func printYAML[T any](w io.Writer, values ...T) error {
+	documents := make([]string, len(values))
+	for i, value := range values {
+		text, err := yaml.Marshal(value)
+		if err != nil {
+			return err
+		}
+		documents[i] = string(text)
+	}
+	_, err := io.WriteString(w, strings.Join(documents, "---\n"))
+	return err
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"windvane.dev/windvane/rules"
+)
+
+func newSchemaCommand(*connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the JSON Schema of a rule, for editors",
+		Long: `Print the JSON Schema of a rule. An editor that uses yaml-language-server then completes keys,
+shows what each means, and marks wrong ones, in a file that begins with this line:
+
+  # yaml-language-server: $schema=rule.schema.json
+
+The schema does not look inside expressions and manifests; check does.`,
+		Example: "  windvane schema > rule.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := cmd.OutOrStdout().Write(rules.JSONSchema())
+			return err
+		},
+	}
+}
