@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"windvane.dev/windvane/test/build"
+	"windvane.dev/windvane/test/harness"
+)
+
+func BenchmarkOffline(b *testing.B) {
+	offline := func(b *testing.B, measure string, limit float64, dir string, args ...string) {
+		var times samples
+		for range *runs {
+			times.add(seconds(func() { suite.Offline(b, dir, args...).OK() }))
+		}
+		results.section("Without a cluster").atMost(measure, "s", times, limit)
+	}
+	part(b, "check", func(b *testing.B) {
+		for _, c := range []struct {
+			rules int
+			limit float64
+		}{{1, noTarget}, {100, 1}, {size(2000), noTarget}} {
+			dir := b.TempDir()
+			for i := range c.rules {
+				text := harness.Rule(nameOf(i), everywhere(siteRule))
+				if err := os.WriteFile(filepath.Join(dir, nameOf(i)+".yaml"), []byte(text), 0o600); err != nil {
+					b.Fatal(err)
+				}
+			}
+			offline(b, fmt.Sprintf("check, %d rules", c.rules), c.limit, dir, "check", ".")
+		}
+	})
+	part(b, "test", func(b *testing.B) {
+		root, err := build.Root()
+		if err != nil {
+			b.Fatal(err)
+		}
+		offline(b, "test, one example", noTarget, root, "test", "examples/webapp")
+		offline(b, "test, all examples", 1, root, "test", "examples")
+	})
+}
+
+// plan is that of a new rule, which gives every Widget a child.
+func plan(small, large fleet) {
+	bare := baseline(small.b, "bare")
+	for i, f := range []fleet{small, large} {
+		rule := f.WriteFile("rule.yaml", harness.Rule("message", messageRule))
+		var planned, listed samples
+		for range *runs {
+			listed.add(seconds(func() { f.Exec(f.Command(bare, "list", "$NS")).OK().Prints(fmt.Sprint(f.count, " Widgets")) }))
+			planned.add(seconds(func() { f.Windvane("plan", rule, "-n", "$NS").OK().Prints(fmt.Sprint(f.count)) }))
+		}
+		results.section("plan").versus(fmt.Sprintf("wall, %d objects", f.count), "s", planned, "to list them", listed, []float64{noTarget, 2}[i])
+	}
+}
+
+func explain(small, large fleet) {
+	var times [2]samples
+	for range *runs {
+		for i, f := range []fleet{small, large} {
+			rule := f.WriteFile("rule.yaml", harness.Rule("message", messageRule))
+			times[i].add(seconds(func() { f.Windvane("explain", "widget/"+nameOf(1), "--rules", rule, "-n", "$NS").OK().Prints("config") }))
+		}
+	}
+	results.section("explain").versus(fmt.Sprintf("wall, one of %d objects", large.count), "s", times[1], small.String(), times[0], noTarget)
+}
+
+// timeStatus adds the row for `windvane status` of an engine.
+func (l lab) timeStatus(e *harness.Engine, rules int) {
+	var times samples
+	for range *runs {
+		times.add(seconds(func() { l.Windvane("status", "--instance", e.Instance, "-n", "$NS").OK().Prints(nameOf(rules - 1)) }))
+	}
+	results.section("status").atMost(fmt.Sprintf("wall, %d rules", rules), "s", times, noTarget)
+}

@@ -1,0 +1,20 @@
+// Package bench measures the engine, through its binary and with its default
+// flags, beside the hand-written programs under baseline/. It needs Linux.
+//
+//	make bench                                      all but the Large workloads
+//	make bench ARGS='-bench LargeParents -runs 1'   10,000 parents
+//	make bench ARGS='-bench LargeGrowth'            100,000 watched objects
+//	make bench ARGS='-bench ".|Large"'              everything
+//	make bench ARGS='-bench "Watch|Verbs/patch"'    some workloads; Verbs and Fleet have parts
+//	make bench ARGS='-chart docs/performance.svg'   also draws the ratios to the baselines
+//	make bench ARGS='-scale 0.01 -runs 1'           a quick check that all of it works
+//
+// Rows are printed as they are measured, and at the end as one Markdown table.
+// Each figure is the median of interleaved runs; a count that must always hold
+// is that of the worst run. A missed target is shown, and is no failure. A
+// workload that fails stops no other.
+//
+// Control planes run without controllers. CPU time and peak resident memory are
+// those of each contender's process, from /proc, and requests are counted by
+// the API server.
+package bench

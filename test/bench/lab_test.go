@@ -1,0 +1,190 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"windvane.dev/windvane/test/build"
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/probe"
+	"windvane.dev/windvane/test/process"
+)
+
+// lab is a namespace of a control plane, with the means to fill it and to measure contenders.
+type lab struct {
+	*harness.Test
+	b *testing.B
+}
+
+// workload runs a benchmark's body, and gives it a row if it fails.
+func workload(b *testing.B, body func()) {
+	b.ReportMetric(0, "ns/op") // the figures are in the table
+	before := len(results.rows)
+	defer func() {
+		// One whose part has failed has that part's row.
+		if b.Failed() && !results.failedSince(before) {
+			results.add(row{workload: b.Name(), result: failed})
+		}
+	}()
+	suite.Binary(b) // so that no timing includes the build
+	body()
+}
+
+// part runs a part of a workload as a sub-benchmark.
+func part(b *testing.B, name string, body func(*testing.B)) {
+	b.Run(name, func(b *testing.B) { workload(b, func() { body(b) }) })
+}
+
+func newLab(b *testing.B) lab {
+	b.Helper()
+	return lab{suite.Isolated(b, controlplane.Options{NoControllers: true}), b}
+}
+
+// beside gives a lab with a namespace and a user of its own, on the same control plane.
+func (l lab) beside(b *testing.B) lab { return lab{l.Neighbour(b, "n"+rand.String(8)), b} }
+
+// in gives the same lab, for use in a part.
+func (l lab) in(b *testing.B) lab { return lab{l.Sub(b), b} }
+
+// baseline builds one of the programs under baseline/.
+func baseline(b *testing.B, name string) string {
+	b.Helper()
+	binary, err := build.Program(b.Context(), "test/bench/baseline/"+name, b.TempDir())
+	if err != nil {
+		b.Fatal(err)
+	}
+	return binary
+}
+
+// launch starts a baseline, and returns it with the path of its output.
+func (l lab) launch(binary string, args ...string) (*process.Process, string) {
+	l.b.Helper()
+	log := filepath.Join(l.Dir, rand.String(8)+".log")
+	running, err := process.StartLogged(l.Command(binary, args...), log)
+	l.Must(err)
+	l.b.Cleanup(func() {
+		if running.Kill(); l.b.Failed() {
+			l.b.Log(process.Tail(log, 10))
+		}
+	})
+	return running, log
+}
+
+// awaitOutput waits for text in the output of a baseline.
+func (l lab) awaitOutput(log, text string) {
+	l.b.Helper()
+	l.Eventually(text, func() error {
+		if output := l.ReadFile(log); !strings.Contains(output, text) {
+			return errors.New(output)
+		}
+		return nil
+	})
+}
+
+// engine prepares a new instance, with leader election as by default.
+func (l lab) engine(rules ...string) *harness.Engine {
+	e := l.NewEngine(rules...)
+	e.Instance, e.LeaderElect = "bench-"+rand.String(5), true
+	return e
+}
+
+// start starts a new instance of one rule, and waits until it has nothing to do.
+func (l lab) start(spec string) *harness.Engine {
+	l.b.Helper()
+	e := l.engine(harness.Rule("job", spec))
+	e.Launch()
+	l.awaitRunning(e, 1)
+	l.idle(e)
+	return e
+}
+
+// awaitRunning returns as soon as so many rules run.
+func (l lab) awaitRunning(e *harness.Engine, rules int) {
+	l.b.Helper()
+	l.awaitCount(e, rules, "windvane_rule_state", "state=Running")
+}
+
+// awaitCount returns as soon as a metric has reached a count. Unlike Eventually, it does not slow down.
+func (l lab) awaitCount(e *harness.Engine, count int, metric string, labels ...string) {
+	l.b.Helper()
+	for last, since := -1.0, time.Now(); ; time.Sleep(25 * time.Millisecond) {
+		metrics, _ := probe.Scrape(l.Context(), e.Address) // one that does not listen yet has counted nothing
+		switch now := metrics.Sum(metric, labels...); {
+		case now >= float64(count):
+			return
+		case now != last:
+			last, since = now, time.Now()
+		case time.Since(since) > standstill, !e.Running(), metrics.Sum("windvane_rule_state", "state=Invalid") > 0:
+			l.b.Fatalf("%s%v stays at %v of %d", metric, labels, now, count)
+		}
+	}
+}
+
+// standstill is how long nothing may happen before a workload fails.
+const standstill = 40 * time.Second
+
+// idle waits until an engine's queue is empty, and it has run no pass for a while.
+func (l lab) idle(e *harness.Engine) {
+	l.b.Helper()
+	passes := -1.0
+	l.Eventually("an idle engine", func() error {
+		if passes >= 0 {
+			time.Sleep(200 * time.Millisecond)
+		}
+		metrics, before := e.Metrics(), passes
+		if passes = metrics.Sum(passesTotal); passes != before || metrics.Sum("windvane_queue_depth") > 0 {
+			return fmt.Errorf("it is at %v passes", passes)
+		}
+		return nil
+	})
+}
+
+const passesTotal = "windvane_passes_total"
+
+// since returns the requests after the first skip, without those for the lease.
+func (l lab) since(skip int) controlplane.Requests { return l.Requests()[skip:].Except("leases") }
+
+// usage is what a process has consumed so far.
+type usage struct{ cpuSeconds, peakMiB float64 }
+
+// usage reads /proc: the peak that wait4 reports includes that of the parent before exec.
+func (l lab) usage(p *process.Process) usage {
+	l.b.Helper()
+	proc, err := procfs.NewProc(p.PID())
+	l.Must(err)
+	stat, err := proc.Stat()
+	l.Must(err)
+	status, err := proc.NewStatus()
+	l.Must(err)
+	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20)}
+}
+
+// cost is what some work took, in each run.
+type cost struct {
+	// wall is in seconds, and the others are for one object: cpu in milliseconds.
+	wall, cpu, requests samples
+}
+
+// measure times work for count objects, and charges it with all that the engine does until it is idle again.
+func (c *cost) measure(l lab, e *harness.Engine, count int, work func()) {
+	l.b.Helper()
+	before, skip := l.usage(e.Process()), len(l.Requests())
+	c.wall.add(seconds(work))
+	l.idle(e)
+	c.cpu.add((l.usage(e.Process()).cpuSeconds - before.cpuSeconds) * 1000 / float64(count))
+	c.requests.add(float64(len(l.since(skip))) / float64(count))
+}
+
+func seconds(work func()) float64 {
+	began := time.Now()
+	work()
+	return time.Since(began).Seconds()
+}

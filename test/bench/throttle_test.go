@@ -1,0 +1,72 @@
+package bench
+
+import (
+	"net/http"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+)
+
+// tightLevel leaves the engine, its lease included, about three requests at a time, and no queue.
+const tightLevel = `
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: tight}
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 1
+    borrowingLimitPercent: 0
+    limitResponse: {type: Reject}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: tight}
+spec:
+  matchingPrecedence: 500
+  priorityLevelConfiguration: {name: tight}
+  rules:
+    - subjects: [{kind: User, user: {name: $USERNAME}}]
+      resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
+`
+
+func BenchmarkThrottled(b *testing.B) {
+	workload(b, func() {
+		l, count := newLab(b), max(size(1000), 100)
+		l.seedWidgets(count)
+		l.Apply(tightLevel)
+		l.AwaitCondition("FlowSchema/tight", "Dangling", "False", "")
+		widgets, e := l.observe("Widget"), l.engine(harness.Rule("site", siteRule))
+		e.Launch()
+		widgets.await(count, having("status.host", ""))
+		l.idle(e)
+
+		refused := l.Requests().Where(func(r controlplane.Request) bool { return r.Code == http.StatusTooManyRequests })
+		if len(refused) == 0 {
+			b.Fatal("the priority level refused no request")
+		}
+		missing := 3*count - len(l.List("ConfigMap", "")) - len(l.List("Deployment", "")) - len(l.List("Service", ""))
+		rows := results.section("%d parents, %d answers of 429", count, len(refused))
+		rows.atMost("missing children", "", samples{float64(missing)}, 0)
+		rows.atMost("leases lost", "", samples{l.leasesLost()}, 0)
+	})
+}
+
+// leasesLost counts the leases that are free or have changed hands.
+func (l lab) leasesLost() (count float64) {
+	leases, err := l.Cluster.Client().CoordinationV1().Leases(l.Namespace).List(l.Context(), metav1.ListOptions{})
+	l.Must(err)
+	if len(leases.Items) == 0 {
+		l.b.Fatal("the engine has no lease")
+	}
+	for _, lease := range leases.Items {
+		if ptr.Deref(lease.Spec.LeaseTransitions, 0) > 0 || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
+			count++
+		}
+	}
+	return count
+}
