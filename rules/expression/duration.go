@@ -35,7 +35,7 @@ var (
 
 // toOffset reads a duration that may be negative.
 func toOffset(v any) (time.Duration, error) {
-	const want = "a duration such as 90s, 1h30m or 2d"
+	const want, longest = "a duration such as 90s, 1h30m or 2d", 256
 	if kindOf(v) == kindNumber {
 		if math.Abs(toFloat(v)) >= float64(math.MaxInt64/time.Second) {
 			return 0, errLongDuration
@@ -46,6 +46,9 @@ func toOffset(v any) (time.Duration, error) {
 	text, ok := v.(string)
 	if !ok {
 		return 0, mismatch(v, want)
+	}
+	if len(text) > longest {
+		return 0, invalid(want, nil)
 	}
 	rest, negative := strings.CutPrefix(strings.TrimSpace(text), "-")
 	if plainSeconds.MatchString(rest) {

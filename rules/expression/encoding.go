@@ -16,7 +16,7 @@ import (
 var encodingFunctions = []*Function{
 	{
 		Name: "hash", Doc: "16 hexadecimal digits that are the same for equal values, in every version of Windvane.",
-		Example: `hash({a: 1})`, Result: `"HASH2"`,
+		Example: `hash({a: 1})`, Result: `"bd02a2bc458a2ec1"`,
 		parameters: []parameter{{"value", anyValue, inspected}}, gives: kindText,
 		call: func(m *machine, a arguments) (any, error) {
 			m.write(m.measure(a[0]))

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -133,6 +134,9 @@ func parsed[T any](want string, parse func(string) (T, error)) *valueType {
 			return nil, mismatch(v, want)
 		}
 		result, err := parse(text)
+		if limit, ok := errors.AsType[limitError](err); ok {
+			return nil, limit
+		}
 		if err != nil {
 			return nil, invalid(want, err)
 		}

@@ -88,6 +88,8 @@ func (l *lowering) syntaxError(err error) *Error {
 		e.Message = tooManyNodes()
 	case strings.HasSuffix(l.source[:at], "$") && strings.HasPrefix(l.source[at:], "{"):
 		e.Suggestion = "this is already an expression: leave out the ${ }"
+	case e.Message == `unexpected token Operator(":")` && strings.Contains(l.source[:at], "{"):
+		e.Suggestion = "a map that is the body of a loop goes in parentheses, as in map(list, ({name: #}))"
 	case e.Message == `unexpected token Operator("=")`:
 		e.Suggestion = "compare with =="
 	}

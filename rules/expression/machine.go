@@ -96,16 +96,13 @@ func (m *machine) read(root Root) (any, error) {
 func (m *machine) call(n *node, from int, args arguments) (any, error) {
 	for i := from; i < len(args); i++ {
 		if n.args[i].op == opConstant {
+			text, _ := args[i].(string)
+			m.scan(len(text))
 			continue
 		}
 		var err error
 		if args[i], err = m.convert(n, i, args[i]); err != nil {
 			return nil, err
-		}
-	}
-	for i, arg := range args {
-		if text, ok := arg.(string); ok && n.function.parameter(i).accepts != anyValue {
-			m.scan(len(text))
 		}
 	}
 	v, err := n.function.call(m, args)
@@ -125,6 +122,8 @@ func (m *machine) convert(n *node, i int, v any) (any, error) {
 	key, keep := parsedKey{accepts, text}, isText && accepts.costly
 	if accepts.costly {
 		m.spend(parseSteps + m.measure(v))
+	} else if accepts != anyValue {
+		m.scan(len(text))
 	}
 	if keep && m.parsed[key] != nil {
 		return m.parsed[key], nil

@@ -2,7 +2,6 @@ package expression
 
 import (
 	"errors"
-	"maps"
 
 	"windvane.dev/windvane/rules/fields"
 )
@@ -47,6 +46,7 @@ var mapFunctions = []*Function{
 		parameters: []parameter{{"map", aMap, picked}, {"keys...", someKeys, judged}}, gives: kindMap,
 		call: func(m *machine, a arguments) (any, error) {
 			kept := map[string]any{}
+			m.measure([]any(a[1:]))
 			for _, key := range m.flatten(nil, a[1:], 0) {
 				if value, ok := a.entries(0)[key.(string)]; ok {
 					kept[key.(string)] = value
@@ -60,7 +60,11 @@ var mapFunctions = []*Function{
 		parameters: []parameter{{"map", aMap, passed}, {"keys...", someKeys, judged}}, gives: kindMap,
 		call: func(m *machine, a arguments) (any, error) {
 			kept := m.newMap(len(a.entries(0)))
-			maps.Copy(kept, a.entries(0))
+			for key, value := range a.entries(0) {
+				m.scan(len(key))
+				kept[key] = value
+			}
+			m.measure([]any(a[1:]))
 			for _, key := range m.flatten(nil, a[1:], 0) {
 				delete(kept, key.(string))
 			}
@@ -103,6 +107,7 @@ func listEntries(item func(key string, value any) any) implementation {
 		m.spend(len(entries) * stepsPerEntry)
 		items := m.newList(len(entries))
 		for _, key := range sortedKeys(entries) {
+			m.scan(len(key))
 			items = append(items, item(key, entries[key]))
 		}
 		return items, nil
@@ -141,6 +146,7 @@ func (m *machine) merge(dst, src map[string]any, depth int) {
 	}
 	m.spend(len(src) * stepsPerEntry)
 	for key, value := range src {
+		m.scan(len(key))
 		switch value := value.(type) {
 		case nil:
 			delete(dst, key)

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -41,6 +42,8 @@ var patternFunctions = []*Function{
 	},
 }
 
+const maxPattern = 50_000
+
 // pattern is a regular expression, with the size that the time of a match is proportional to.
 type pattern struct {
 	*regexp.Regexp
@@ -50,7 +53,7 @@ type pattern struct {
 var (
 	aPattern = parsed("a regular expression", compilePattern)
 	aGlob    = parsed("a pattern", func(glob string) (*pattern, error) {
-		return compilePattern("(?s)^" + strings.NewReplacer(`\*`, ".*", `\?`, ".", `\\`, `\\`).Replace(regexp.QuoteMeta(glob)) + "$")
+		return compilePattern("(?s)^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob)) + "$")
 	})
 )
 
@@ -59,8 +62,12 @@ func compilePattern(text string) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
+	size := patternSize(tree)
+	if size > maxPattern {
+		return nil, limitError(fmt.Sprintf("is over the limit of %d terms for a pattern, with its repeats written out", maxPattern))
+	}
 	re, err := regexp.Compile(text)
-	return &pattern{re, patternSize(tree)}, err
+	return &pattern{re, size}, err
 }
 
 func patternSize(re *syntax.Regexp) int {

@@ -117,7 +117,7 @@ var textFunctions = []*Function{
 		Name: "dnsName",
 		Doc: "The parts joined by hyphens, as a valid name of at most 63 characters. " +
 			"A name that has to be cut or changed for that ends in a hash of the original, so that names stay distinct.",
-		Example: `[dnsName("shop", 0), dnsName("Shop.example")]`, Result: `["shop-0","shop-example-HASH1"]`,
+		Example: `[dnsName("shop", 0), dnsName("Shop.example")]`, Result: `["shop-0","shop-example-5d804209"]`,
 		parameters: []parameter{{"parts...", aScalar, shown}}, gives: kindText,
 		call: func(_ *machine, a arguments) (any, error) {
 			parts := make([]string, len(a))
