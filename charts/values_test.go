@@ -1,4 +1,4 @@
-// Package charts_test keeps the files that are generated from the chart's values.yaml up to date.
+// Package charts_test keeps the chart's generated files up to date.
 package charts_test
 
 import (
@@ -12,7 +12,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
+	kubectlyaml "sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/rules/rbac"
 )
+
+//go:generate go test . -update
 
 var update = flag.Bool("update", false, "rewrite the generated files")
 
@@ -67,6 +72,13 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	must(t, err)
 	compare(t, "windvane/values.schema.json", string(schemaText)+"\n")
 	compare(t, "../docs/values.md", preamble+strings.Join(rows, ""))
+}
+
+func TestEngineRightsAreCurrent(t *testing.T) {
+	rights, err := kubectlyaml.Marshal(rbac.EngineRules())
+	must(t, err)
+	const heading = "# What the engine needs in its own namespace. Generated from rules/rbac by `go test ./charts -update`.\n"
+	compare(t, "windvane/files/engine-rights.yaml", heading+string(rights))
 }
 
 // describeGroup adds the keys of a mapping to properties, and returns their rows of the table.

@@ -2,14 +2,12 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/rules/openapi"
@@ -109,18 +107,4 @@ func deriveRights(cmd *cobra.Command, c *connection, paths, namespaces []string,
 		served, err := client.Resource(cmd.Context(), kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
 	}})
-}
-
-// printYAML prints each value as a document.
-func printYAML[T any](w io.Writer, values ...T) error {
-	documents := make([]string, len(values))
-	for i, value := range values {
-		text, err := yaml.Marshal(value)
-		if err != nil {
-			return err
-		}
-		documents[i] = string(text)
-	}
-	_, err := io.WriteString(w, strings.Join(documents, "---\n"))
-	return err
 }

@@ -1,0 +1,444 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"windvane.dev/windvane/test/build"
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
+	"windvane.dev/windvane/test/process"
+)
+
+// chartRelease is a Helm release, with a stand-in for the kubelet: it runs the
+// binary with the arguments and the ServiceAccount of the chart's own Pods.
+type chartRelease struct {
+	t               *testing.T
+	h               *harness.Test
+	name, namespace string
+	// jobs holds what the hook Jobs of the last command did.
+	jobs []harness.Result
+}
+
+// newChartRelease lays out h.Dir like a checkout, with helm and windvane in bin.
+func newChartRelease(t *testing.T, h *harness.Test, name, namespace string) *chartRelease {
+	t.Helper()
+	helm, err := build.Helm(h.Context(), os.Stderr)
+	h.Must(err)
+	h.Must(os.Mkdir(filepath.Join(h.Dir, "bin"), 0o750))
+	for link, target := range map[string]string{"bin/helm": helm, "bin/windvane": suite.Binary(t), "charts": h.Path("charts")} {
+		h.Must(os.Symlink(target, filepath.Join(h.Dir, link)))
+	}
+	return &chartRelease{t: t, h: h, name: h.Expand(name), namespace: h.Expand(namespace)}
+}
+
+// ref names one of the release's objects.
+func (r *chartRelease) ref(kind, suffix string) string {
+	return kind + "/" + r.namespace + "/" + r.name + "-windvane" + suffix
+}
+
+// helm runs a line of bash that must succeed.
+func (r *chartRelease) helm(line string) string {
+	r.t.Helper()
+	output, code := r.tryHelm(line)
+	if code != 0 {
+		r.t.Fatalf("%s: exit status %d\n%s\nJobs: %v", line, code, output, r.jobs)
+	}
+	return output
+}
+
+// tryHelm runs a line of bash as the admin, and runs the Jobs that appear meanwhile.
+func (r *chartRelease) tryHelm(line string) (output string, code int) {
+	r.t.Helper()
+	h := r.h
+	cmd := h.Command("bash", "-c", line)
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+h.Cluster.Admin.Kubeconfig, "PATH="+filepath.Join(h.Dir, "bin")+":"+os.Getenv("PATH"))
+	log := h.WriteFile("helm.log", "")
+	shell, err := process.StartLogged(cmd, log)
+	h.Must(err)
+	defer shell.Kill()
+	r.jobs = nil
+	h.Eventually(line, func() error {
+		for _, job := range h.List("Job/"+r.namespace, "app.kubernetes.io/instance="+r.name) {
+			if objects.Field(job, "status.startTime") == "" {
+				r.runJob(job)
+			}
+		}
+		if !shell.Exited() {
+			return fmt.Errorf("it still runs:\n%s", h.ReadFile(log))
+		}
+		return nil
+	})
+	return h.ReadFile(log), shell.ExitCode()
+}
+
+func (r *chartRelease) runJob(job objects.Object) {
+	r.t.Helper()
+	args, account := r.pod(job)
+	cmd := r.h.Command(suite.Binary(r.t), args...)
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+account.Kubeconfig)
+	result := r.h.Exec(cmd)
+	r.jobs = append(r.jobs, result)
+	status := `{startTime: %[1]q, completionTime: %[1]q, succeeded: 1, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`
+	if result.Code != 0 {
+		status = `{startTime: %[1]q, failed: 2, conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]}`
+	}
+	r.h.SetStatus("Job/"+r.namespace+"/"+job.GetName(), fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339)))
+}
+
+// startPod starts one replica of the Deployment.
+func (r *chartRelease) startPod() *harness.Engine {
+	r.t.Helper()
+	engine := r.h.NewEngine()
+	engine.Args, engine.User = r.pod(r.h.Get(r.ref("Deployment", "")))
+	engine.Instance, engine.Namespace, engine.LeaderElect = r.name, r.namespace, true
+	engine.Start()
+	return engine
+}
+
+// pod has the server admit a workload's Pod, and gives its arguments and its identity.
+func (r *chartRelease) pod(workload objects.Object) ([]string, controlplane.Identity) {
+	r.t.Helper()
+	h := r.h
+	pod, err := r.admit(workload)
+	h.Must(err)
+	containers, _, _ := unstructured.NestedSlice(pod.Object, "spec", "containers")
+	args, _, err := unstructured.NestedStringSlice(containers[0].(map[string]any), "args")
+	h.Must(err)
+	account, err := h.Cluster.ServiceAccount(h.Context(), r.namespace, objects.Field(pod, "spec.serviceAccountName"))
+	h.Must(err)
+	// A Pod's default namespace is its own.
+	kubeconfig, err := clientcmd.LoadFromFile(account.Kubeconfig)
+	h.Must(err)
+	kubeconfig.Contexts[kubeconfig.CurrentContext].Namespace = r.namespace
+	h.Must(clientcmd.WriteToFile(*kubeconfig, account.Kubeconfig))
+	return args, account
+}
+
+func (r *chartRelease) admit(workload objects.Object) (objects.Object, error) {
+	template, _, _ := unstructured.NestedMap(workload.Object, "spec", "template")
+	pod := &unstructured.Unstructured{Object: template}
+	pod.SetAPIVersion("v1")
+	pod.SetKind("Pod")
+	pod.SetName(workload.GetName())
+	pods, _, err := r.h.Client.Locate("Pod/" + r.namespace + "/" + pod.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return pods.Create(r.h.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+}
+
+// chartRule keeps a child and a finalizer for each object of a kind of $GROUP.
+func chartRule(name, kind, value string) string {
+	return harness.Rule(name, `
+watch: {apiVersion: $GROUP/v1, kind: `+kind+`}
+define: {}
+actions:
+  - name: config
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: ${object.metadata.name}
+      data: {value: `+value+`}
+finalizer: {}
+`)
+}
+
+func chartAwaitFinalizers(h *harness.Test, ref string, count int) {
+	h.AwaitThat(ref, func(o objects.Object) error {
+		if len(o.GetFinalizers()) != count {
+			return fmt.Errorf("want %d finalizers", count)
+		}
+		return nil
+	})
+}
+
+// chartExpectReleased asserts that an object has no finalizer, gets none when it changes, and keeps its child.
+func chartExpectReleased(h *harness.Test, ref string, child objects.Object) {
+	h.Patch(ref, fmt.Sprintf(`metadata: {labels: {touched: "%d"}}`, time.Now().UnixNano()))
+	h.Consistently(ref+" stays released", 2*time.Second, func() error {
+		if held := h.Get(ref).GetFinalizers(); len(held) > 0 {
+			return fmt.Errorf("it has %v", held)
+		}
+		return nil
+	})
+	h.Expect("ConfigMap/"+child.GetNamespace()+"/"+child.GetName(), fmt.Sprintf(`metadata: {uid: %q, deletionTimestamp: null}`, child.GetUID()))
+}
+
+func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
+	t.Parallel()
+	h := suite.Isolated(t, controlplane.Options{})
+	r := newChartRelease(t, h, "wv", "ops")
+	const flags = ` wv charts/windvane -n ops --create-namespace -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`
+
+	h.WriteFile("r.yaml", chartRule("apples", "Apple", "one")+chartRule("pears", "Pear", "one"))
+	if notes := r.helm("helm install" + flags); !strings.Contains(notes, "windvane status --instance wv -n ops") {
+		t.Errorf("the notes do not say what to do next:\n%s", notes)
+	}
+	replicas := []*harness.Engine{r.startPod(), r.startPod()}
+	engine := replicas[0]
+	engine.AwaitState("apples", "Running")
+	engine.AwaitState("pears", "Running")
+	h.AwaitKind("Apple")
+	h.AwaitKind("Pear")
+	h.Put("Apple/a", `spec: {}`)
+	h.Put("Pear/p", `spec: {}`)
+	apple, pear := h.Await("ConfigMap/a", `data: {value: one}`), h.Await("ConfigMap/p", `data: {value: one}`)
+	chartAwaitFinalizers(h, "Pear/p", 1)
+	h.Expect(r.ref("Deployment", ""), `{metadata: {generation: 1}, spec: {replicas: 2}}`)
+	h.Expect(r.ref("PodDisruptionBudget", ""), `spec: {maxUnavailable: 1}`)
+	for _, role := range append(h.List("ClusterRole", "app.kubernetes.io/instance=wv"), h.List("Role/*", "app.kubernetes.io/instance=wv")...) {
+		if granted := objects.Field(role, "rules"); strings.Contains(granted, "*") {
+			t.Errorf("%s has a wildcard: %s", role.GetName(), granted)
+		}
+	}
+
+	t.Log("an upgrade with a broken rule fails, and changes nothing")
+	h.WriteFile("broken.yaml", harness.Rule("apples", `wacth: {}`))
+	if output, code := r.tryHelm(`helm upgrade wv charts/windvane -n ops --reuse-values --set-file rules.r=broken.yaml`); code == 0 {
+		t.Fatalf("the upgrade went through:\n%s", output)
+	}
+	r.jobs[0].Exits(1).Prints(`did you mean "watch"`)
+	chartAwaitFinalizers(h, "Pear/p", 1)
+
+	t.Log("an upgrade changes one rule, and drops the other with its rights")
+	h.WriteFile("r.yaml", chartRule("apples", "Apple", "two"))
+	r.helm("helm upgrade" + flags)
+	if granted := h.Field("ClusterRole/wv-windvane.ops.rules", "rules"); strings.Contains(granted, "pears") {
+		t.Errorf("the rights of the dropped rule stay: %s", granted)
+	}
+	h.Await("ConfigMap/a", fmt.Sprintf(`{metadata: {uid: %q}, data: {value: two}}`, apple.GetUID()))
+	chartExpectReleased(h, "Pear/p", pear)
+	if strings.Contains(r.jobs[0].Stdout, "Apple") {
+		t.Errorf("the rule that stays lost a finalizer: %v", r.jobs[0])
+	}
+	engine.AwaitState("pears", "")
+
+	t.Log("a rollback brings it back")
+	r.helm("helm rollback wv 1 -n ops")
+	h.Await("ConfigMap/a", `data: {value: one}`)
+	engine.AwaitState("pears", "Running")
+	chartAwaitFinalizers(h, "Pear/p", 1)
+	h.Expect(r.ref("Deployment", ""), `metadata: {generation: 1}`)
+	for _, replica := range replicas {
+		if !replica.Running() {
+			t.Fatal("a replica ended")
+		}
+	}
+
+	t.Log("an uninstall leaves the children and no finalizer, though the Pods outlive it")
+	r.helm("helm uninstall wv -n ops")
+	h.AwaitGone(r.ref("Deployment", ""))
+	chartExpectReleased(h, "Apple/a", apple)
+	chartExpectReleased(h, "Pear/p", pear)
+	for _, replica := range replicas {
+		replica.Kill()
+	}
+
+	t.Log("a new release of the same name carries on")
+	h.Delete("Lease/ops/" + h.List("Lease/ops", "")[0].GetName())
+	r.helm("helm install" + flags)
+	r.startPod()
+	h.Await("ConfigMap/a", fmt.Sprintf(`{metadata: {uid: %q}, data: {value: two}}`, apple.GetUID()))
+	chartAwaitFinalizers(h, "Apple/a", 1)
+}
+
+func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Patch("Namespace/$NS", `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
+	shop, blog, outside := h.NewNamespace("shop"), h.NewNamespace("blog"), h.NewNamespace("outside")
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+	h.WriteFile("r.yaml", strings.Replace(chartRule("apples", "Apple", "one"), "  define: {}\n", "", 1))
+	h.WriteFile("crd.yaml", objects.CRD(h.Group, "Apple", "Namespaced"))
+	h.NewKind("Apple")
+	install := func(namespaces string) {
+		r.helm(`helm upgrade --install $INSTANCE charts/windvane -n $NS --set-file rules.r=r.yaml -f <(windvane rbac r.yaml crd.yaml -o values --namespaces ` + namespaces + `)`)
+	}
+
+	install(shop + "," + blog)
+	for _, kind := range []string{"ClusterRole", "ClusterRoleBinding"} {
+		h.AwaitNames(kind, "app.kubernetes.io/instance=$INSTANCE")
+	}
+	engine := r.startPod()
+	engine.AwaitState("apples", "Running")
+	for _, namespace := range []string{outside, shop, blog} {
+		h.Put("Apple/"+namespace+"/a", `spec: {}`)
+	}
+	h.Await("ConfigMap/"+shop+"/a", "")
+	child := h.Await("ConfigMap/"+blog+"/a", "")
+	h.Expect("Apple/"+outside+"/a", `metadata: {finalizers: null}`)
+
+	t.Log("an upgrade gives up a namespace")
+	install(shop)
+	chartExpectReleased(h, "Apple/"+blog+"/a", child)
+	chartAwaitFinalizers(h, "Apple/"+shop+"/a", 1)
+	engine.Stop()
+	r.startPod()
+	h.Put("Apple/"+shop+"/b", `spec: {}`)
+	h.Await("ConfigMap/"+shop+"/b", "")
+	h.Delete("Apple/" + shop + "/a")
+	h.AwaitGone("Apple/" + shop + "/a")
+
+	r.helm("helm uninstall $INSTANCE -n $NS")
+	chartExpectReleased(h, "Apple/"+shop+"/b", h.Get("ConfigMap/"+shop+"/b"))
+	if h.Exists("ConfigMap/" + outside + "/a") {
+		t.Error("the engine worked outside its namespaces")
+	}
+}
+
+func TestChartPodIsRestricted(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Patch("Namespace/$NS", `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+
+	r.helm(`helm install $INSTANCE charts/windvane -n $NS --set resources.limits.memory=1G`)
+	pod, err := r.admit(h.Get(r.ref("Deployment", "")))
+	h.Must(err)
+	if limit := objects.Field(pod, `spec.containers[0].env[?(@.name=="GOMEMLIMIT")].value`); limit != "900000000" {
+		t.Errorf("GOMEMLIMIT is %q under a limit of 1G", limit)
+	}
+
+	// The hook finds no ledger, as no engine has run.
+	r.helm(`helm upgrade $INSTANCE charts/windvane -n $NS --set podSecurityContext.runAsNonRoot=true`)
+	r.helm(`helm upgrade $INSTANCE charts/windvane -n $NS --no-hooks --set securityContext.allowPrivilegeEscalation=true`)
+	if _, err := r.admit(h.Get(r.ref("Deployment", ""))); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
+		t.Errorf("the namespace does not enforce the standard: %v", err)
+	}
+}
+
+func TestChartOptionalObjects(t *testing.T) {
+	t.Parallel()
+	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
+	h.Apply(objects.CRD("monitoring.coreos.com", "ServiceMonitor", "Namespaced") + objects.CRD("monitoring.coreos.com", "PrometheusRule", "Namespaced"))
+	r := newChartRelease(t, h, "wv", "$NS")
+	h.WriteFile("values.yaml", `
+serviceMonitor: {enabled: true}
+alerts: {enabled: true}
+dashboard: {enabled: true}
+flowControl: {enabled: true}
+rules:
+  stamp:
+    watch: {apiVersion: v1, kind: Namespace, name: $NS}
+    actions:
+      - name: label
+        patch:
+          metadata:
+            labels: {example.com/seen: "true"}
+`)
+	r.helm(`helm install wv charts/windvane -n $NS -f values.yaml -f <(helm template wv charts/windvane -f values.yaml -s templates/rules.yaml | windvane rbac - -o values)`)
+	engine := r.startPod()
+	h.Await("Namespace/$NS", `metadata: {labels: {example.com/seen: "true"}}`)
+	h.Expect(r.ref("ServiceMonitor", ""), `spec: {endpoints: [{port: http, path: /metrics}]}`)
+
+	t.Log("alerts and dashboard name only metrics that the engine has")
+	queries := h.Field(r.ref("PrometheusRule", ""), "spec.groups[*].rules[*].expr") + h.Field(r.ref("ConfigMap", "-dashboard"), `data.windvane\.json`)
+	named := regexp.MustCompile(`windvane_\w+`).FindAllString(queries, -1)
+	if len(named) == 0 {
+		t.Fatalf("no metric is named in %s", queries)
+	}
+	h.Eventually("the metrics", func() error {
+		served := chartGet(h, http.DefaultClient, "http://"+engine.Address+"/metrics")
+		for _, name := range named {
+			if !strings.Contains(served.body, "\n"+name+"{") && !strings.Contains(served.body, "\n"+name+" ") {
+				return fmt.Errorf("there is no %s", name)
+			}
+		}
+		return nil
+	})
+
+	t.Log("the server classifies the engine's requests by the chart's FlowSchemas")
+	client, err := rest.HTTPClientFor(engine.User.Config)
+	h.Must(err)
+	for path, level := range map[string]string{
+		"/apis/coordination.k8s.io/v1/namespaces/$NS/leases/any": "leader-election",
+		"/api/v1/namespaces/$NS/configmaps":                      "wv-windvane.$NS",
+	} {
+		want := string(h.Get("PriorityLevelConfiguration/" + level).GetUID())
+		h.Eventually(path+" to be in "+level, func() error {
+			if got := chartGet(h, client, engine.User.Config.Host+h.Expand(path)).header.Get("X-Kubernetes-PF-PriorityLevel-UID"); got != want {
+				return fmt.Errorf("its level is %s", got)
+			}
+			return nil
+		})
+	}
+}
+
+type chartAnswer struct {
+	header http.Header
+	body   string
+}
+
+func chartGet(h *harness.Test, client *http.Client, url string) chartAnswer {
+	response, err := client.Get(url)
+	h.Must(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	h.Must(err)
+	return chartAnswer{response.Header, string(body)}
+}
+
+func TestChartRefusesWrongValues(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	for value, message := range map[string]string{
+		"replcas=3":                        "replcas",
+		"rbac.rules[0].verbs={get}":        "apiGroups",
+		"namespaces={Shop}":                "Shop",
+		"resources.limits.memory=one-gig":  "write it like 512Mi",
+		"flowControl.matchingPrecedence=1": "matchingPrecedence",
+	} {
+		h.Helm("template", "wv", h.Path("charts/windvane"), "--set", value).Exits(1).Prints(message)
+	}
+	h.Helm("lint", "--strict", h.Path("charts/windvane")).OK()
+}
+
+func TestChartPackageCarriesRuleTextUnchanged(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+	text := "# {{ .Values }} <no value> é\t\r\n" + harness.Rule("greet", `
+watch: {apiVersion: v1, kind: ServiceAccount, namespace: $NS, name: default}
+actions:
+  - name: greeting
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: greeting}
+      data: {text: "{{ hello }}"}
+`)
+	h.WriteFile("r.yaml", text)
+	r.helm(`helm package charts/windvane --version 1.2.3 --app-version 1.2.3 &&
+		helm install $INSTANCE windvane-1.2.3.tgz -n $NS -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
+	if got := h.Field(r.ref("ConfigMap", "-rules"), `data.r\.yaml`); got != h.Expand(text) {
+		t.Errorf("the rule arrived as %q", got)
+	}
+	h.Expect(r.ref("Deployment", ""), `spec: {template: {spec: {containers: [{image: "windvane:1.2.3"}]}}}`)
+	r.startPod()
+	h.Await("ConfigMap/greeting", `data: {text: "{{ hello }}"}`)
+}
+
+func TestChartRefusesTheValuesOfAFailedRBAC(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.WriteFile("r.yaml", harness.Rule("r", `watch: {apiVersion: unknown.example/v1, kind: Apple}`))
+	output, code := newChartRelease(t, h, "wv", "$NS").tryHelm(`helm install wv charts/windvane -n $NS -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
+	if code == 0 || !strings.Contains(output, "the kind Apple") || !strings.Contains(output, "windvane-rbac-failed") {
+		t.Errorf("exit status %d:\n%s", code, output)
+	}
+}
