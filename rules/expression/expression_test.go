@@ -414,7 +414,7 @@ func TestExplain(t *testing.T) {
 func TestNearest(t *testing.T) {
 	among := []string{"replicas", "selector", "template", "when", "a"}
 	for name, want := range map[string]string{
-		"replcas": "replicas", "Replicas": "replicas", "wehn": "when", "selectors": "selector", "image": "", "b": "", "": "",
+		"replcas": "replicas", "Replicas": "replicas", "hwen": "when", "selectors": "selector", "image": "", "b": "", "": "",
 	} {
 		if got := Nearest(name, among); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
@@ -438,7 +438,7 @@ func FuzzExpression(f *testing.F) {
 		e.References()
 		e.Origins()
 		e.Explain(env)
-		checkProjection(t, e, decode(t, exampleValues).(map[string]any), nil)
+		_, _ = checkProjection(t, e, decode(t, exampleValues).(map[string]any), nil)
 	})
 }
 

@@ -85,7 +85,9 @@ func TestReadyAndFailed(t *testing.T) {
 		if got := outcome(t, `[ready(object), failed(object)]`, record(t, values)); got != want {
 			t.Errorf("%s: got %s, want %s", object, got, want)
 		}
-		checkProjection(t, compile(t, `[ready(object), failed(object)]`), decode(t, values).(map[string]any), nil)
+		if _, err := checkProjection(t, compile(t, `[ready(object), failed(object)]`), decode(t, values).(map[string]any), nil); err != nil {
+			t.Error(err)
+		}
 	}
 	env := record(t, "{object: {apiVersion: v1, kind: Secret}, old: {"+pod+"status: {phase: Failed}}}")
 	const lists = `[ready(nil), ready([]), ready([object, nil]), ready([object, old]), failed(nil), failed([]), failed([object, old])]`
