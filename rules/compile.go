@@ -78,6 +78,10 @@ func (c *compiler) metadata(spec *metadataSpec) {
 
 // compileSpec compiles each section, and then checks what only shows across them.
 func (c *compiler) compileSpec(spec *ruleSpec) {
+	if count := spec.yaml.countExpressions(); count > maxExpressions {
+		c.errorf(c.root.keyAt("spec"), "a rule may have at most %d expressions, and this one has %d", maxExpressions, count)
+		return
+	}
 	if !c.declareNames(spec) {
 		return
 	}

@@ -113,7 +113,7 @@ func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []st
 func (d *decoder) field(e entry, f specField, into reflect.Value) {
 	n := e.value
 	if n.value == nil && !n.broken && !(f.types == nil && f.blank) {
-		d.refuseEmpty(e)
+		d.refuseEmpty(e, f.required)
 		return
 	}
 	if !d.fits(n, f.key, f.types, f.blank && f.items == nil) {
@@ -146,8 +146,11 @@ func (d *decoder) field(e entry, f specField, into reflect.Value) {
 
 // refuseEmpty reports a key with no value. It is never read as a missing key:
 // a file that was cut short would match all, or prune all.
-func (d *decoder) refuseEmpty(e entry) {
-	suggestion := "give it a value, in quotes if that begins with ! or #, or remove the key"
+func (d *decoder) refuseEmpty(e entry, required bool) {
+	suggestion := "give it a value, in quotes if that begins with ! or #"
+	if !required {
+		suggestion += ", or remove the key"
+	}
 	if e.name() == "finalizer" {
 		suggestion = "write finalizer: {} for one with no actions"
 	}

@@ -68,6 +68,9 @@ func (e *Error) nearest(name string, among []string) *Error {
 	return e
 }
 
+// maxErrors is how many mistakes are reported for one document.
+const maxErrors = 200
+
 // report collects the errors of one document, at most one for each place: the
 // first says what is wrong, and later ones there follow from it.
 type report struct {
@@ -79,14 +82,20 @@ func (r *report) add(err *Error) *Error {
 	if r.seen == nil {
 		r.seen = map[Position]bool{}
 	}
-	if !r.seen[err.Position] {
+	if !r.seen[err.Position] && !r.full() {
 		r.seen[err.Position] = true
 		r.errors = append(r.errors, err)
 	}
 	return err
 }
 
+// full reports whether further errors are dropped, so that finding their places is wasted.
+func (r *report) full() bool { return len(r.errors) >= maxErrors }
+
 func (r *report) errorf(at place, format string, args ...any) *Error {
+	if r.full() {
+		return &Error{}
+	}
 	return r.add(at.errorf(format, args...))
 }
 

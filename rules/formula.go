@@ -171,7 +171,7 @@ func (c *compiler) structure(n *node, in setting, options template.Options) *for
 // line for a comment, that is the cause.
 func (c *compiler) refuseSource(n *node, offset int, message, suggestion string) {
 	switch {
-	case n.broken:
+	case n.broken, c.full():
 	case n.cutByComment() && isUnfinished(n.raw):
 		c.errorf(n.within(len(n.raw)).skip(isBlank), `YAML reads " #" as the start of a comment`).suggest("put the whole value in quotes")
 	default:

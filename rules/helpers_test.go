@@ -74,7 +74,7 @@ func expectErrors(t *testing.T, marked string, errorsOf func(text string) []*rul
 		if err.Position != positions[i] {
 			t.Errorf("got %v, want it at %v", err, positions[i])
 		}
-		if line := strings.Split(text, "\n")[err.Line-1]; err.LineText != strings.TrimSuffix(line, "\r") {
+		if line := strings.Split(text, "\n")[err.Line-1]; err.LineText != strings.ToValidUTF8(strings.TrimSuffix(line, "\r"), "") {
 			t.Errorf("the error's line is %q, want %q", err.LineText, line)
 		}
 		for piece := range strings.SplitSeq(wants[i], " … ") {

@@ -116,34 +116,29 @@ func TestMistakesInDocuments(t *testing.T) {
 		text  string
 		wants []string
 	}{
-		"misspelt group":      {with("windvane.dev/", "‸windvain.dev/"), []string{`did you mean "windvane.dev/v1alpha1"?`}},
-		"misspelt version":    {with("windvane.dev/v1alpha1", "‸windvane.dev/v1"), []string{"must be windvane.dev/v1alpha1"}},
-		"no group":            {with("windvane.dev/v1alpha1", "‸v1alpha1"), []string{"must be windvane.dev/v1alpha1"}},
-		"misspelt kind":       {with("kind: Rule", "kind: ‸Rules"), []string{`did you mean "Rule"?`}},
-		"no kind":             {"‸" + with("kind: Rule\n", ""), []string{"a rule needs kind"}},
-		"no spec":             {"‸" + strings.TrimSuffix(header, "spec:\n"), []string{"a rule needs spec"}},
-		"bad name":            {with("name: test", "name: ‸My_Rule"), []string{"not valid as the rule's name"}},
-		"namespace":           {with("name: test", "name: test\n  ‸namespace: a"), []string{`unknown key "namespace"`}},
-		"misspelt annotation": {with("name: test", "name: test\n  annotations: {‸windvane.dev/aprove: r1}"), []string{"windvane.dev/approve"}},
-		"tab":                 {with("  name: test", "‸\tname: test"), []string{"tab"}},
-		"Latin-1":             {"# caf‸\xe9\n" + rule, []string{"not UTF-8"}},
-		"text":                {"‸hello\n", []string{"not a manifest"}},
-		"CRLF":                {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
-		"one name twice":      {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
-		"formerly a live one": {named("a", "") + named("b", "formerly: ‸a"), []string{"still belongs to the rule at rule.yaml:2:1"}},
-		"one finalizer twice": {named("a", finalizer) + named("b", finalizer), []string{"the rule b puts the same", "the rule a puts the same"}},
+		"misspelt group":                   {with("windvane.dev/", "‸windvain.dev/"), []string{`did you mean "windvane.dev/v1alpha1"?`}},
+		"misspelt version":                 {with("windvane.dev/v1alpha1", "‸windvane.dev/v1"), []string{"must be windvane.dev/v1alpha1"}},
+		"no group":                         {with("windvane.dev/v1alpha1", "‸v1alpha1"), []string{"must be windvane.dev/v1alpha1"}},
+		"misspelt kind":                    {with("kind: Rule", "kind: ‸Rules"), []string{`did you mean "Rule"?`}},
+		"no kind":                          {"‸" + with("kind: Rule\n", ""), []string{"a rule needs kind"}},
+		"no spec":                          {"‸" + strings.TrimSuffix(header, "spec:\n"), []string{"a rule needs spec"}},
+		"bad name":                         {with("name: test", "name: ‸My_Rule"), []string{"not valid as the rule's name"}},
+		"namespace":                        {with("name: test", "name: test\n  ‸namespace: a"), []string{`unknown key "namespace"`}},
+		"misspelt annotation":              {with("name: test", "name: test\n  annotations: {‸windvane.dev/aprove: r1}"), []string{"windvane.dev/approve"}},
+		"tab":                              {with("  name: test", "‸\tname: test"), []string{"tab"}},
+		"Latin-1":                          {"# caf‸\xe9\n" + rule, []string{"not UTF-8"}},
+		"fence":                            {"‸```yaml\n" + rule + "```\n", []string{"Markdown"}},
+		"no-break space after a key":       {with("kind: Rule", "kind:‸\u00a0Rule"), []string{"no-break space"}},
+		"no-break space in the first line": {with("apiVersion: ", "apiVersion:‸\u00a0"), []string{"no-break space"}},
+		"no-break space in a value":        {document("vars:\n  a:\n    b:‸\u00a01\n  c:\n    ‸\u00a0\u00a0d: 10\u00a0km"), []string{"no-break space", "no-break space"}},
+		"text":                             {"‸hello\n", []string{"not a manifest"}},
+		"CRLF":                             {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
+		"one name twice":                   {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
+		"formerly a live one":              {named("a", "") + named("b", "formerly: ‸a"), []string{"still belongs to the rule at rule.yaml:2:1"}},
+		"one finalizer twice":              {named("a", finalizer) + named("b", finalizer), []string{"the rule b puts the same", "the rule a puts the same"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			errorsOf := loadErrors
-			if name == "Latin-1" {
-				// The line is shown up to the byte that cannot be.
-				errorsOf = func(text string) []*rules.Error {
-					errs := loadErrors(text)
-					errs[0].LineText += "\xe9"
-					return errs
-				}
-			}
-			expectErrors(t, c.text, errorsOf, c.wants...)
+			expectErrors(t, c.text, loadErrors, c.wants...)
 		})
 	}
 }
@@ -198,6 +193,7 @@ func TestLimits(t *testing.T) {
 		"deep nesting": {document(nested(1_000_000)), "more than 100 levels"},
 		"aliases":      {document("vars:\n  v0: &v0 [a]\n" + doubling("  v%[1]d: &v%[1]d [*v%[2]d, *v%[2]d]")), "more than 100000 values"},
 		"vars":         {document(vars(1001)), "at most 1000 entries"},
+		"expressions":  {document("vars: {a: '" + strings.Repeat("${x}", 10_001) + "'}"), "at most 10000 expressions"},
 		"actions":      {document("actions:\n" + strings.Repeat("  - log: a\n", 1001)), "at most 1000 actions"},
 
 		"nesting below the limit": {document(nested(90)), ""},
@@ -210,6 +206,14 @@ func TestLimits(t *testing.T) {
 				t.Errorf("got %v, want %q", errs, c.want)
 			}
 		})
+	}
+}
+
+func TestErrorsAreLimited(t *testing.T) {
+	for _, spec := range []string{"vars: {a: '" + strings.Repeat("${x} ", 10_000) + "'}", "vars:\n" + strings.Repeat("  a: 1\n", 10_000)} {
+		if got := len(loadErrors(document(spec))); got != 200 {
+			t.Errorf("got %d errors, want the first 200", got)
+		}
 	}
 }
 

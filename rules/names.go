@@ -9,8 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// maxEntries is how many vars a rule may have, and how many look-ups and actions.
-const maxEntries = 1000
+const (
+	// maxEntries is how many vars a rule may have, and how many look-ups and actions.
+	maxEntries = 1000
+	// maxExpressions is how many expressions it may have.
+	maxExpressions = 10_000
+)
 
 // The variables of expressions.
 const (

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -227,4 +228,16 @@ func (n *node) lacks(key string) bool {
 // isLiteral reports whether a value is a scalar that holds no expression.
 func (n *node) isLiteral() bool {
 	return n.plain() != nil && n.entries == nil && n.items == nil && !isComputed(n.raw)
+}
+
+// countExpressions counts each ${ in a value that is not escaped.
+func (n *node) countExpressions() int {
+	count := strings.Count(n.raw, "${") - strings.Count(n.raw, "$${")
+	for _, item := range n.items {
+		count += item.countExpressions()
+	}
+	for _, e := range n.entries {
+		count += e.key.countExpressions() + e.value.countExpressions()
+	}
+	return count
 }

@@ -95,7 +95,7 @@ func (c *compiler) checkSite(s *site) {
 	for _, r := range s.restrictions {
 		for _, u := range uses {
 			switch {
-			case u.what != r.what:
+			case u.what != r.what, c.full():
 			case u.root == expression.Root{}:
 				c.errorf(s.yaml.within(s.Offset+u.offset), "%s", r.reason).suggest(r.suggestion)
 			case u.root.Variable == varActions:
@@ -115,7 +115,7 @@ func (c *compiler) checkSite(s *site) {
 // checkHasValue refuses to read an action that is nil whatever happens.
 func (c *compiler) checkHasValue(action *Action, s *site, root expression.Root) {
 	switch {
-	case action.Child != nil, action.Verb == "":
+	case action.Child != nil, action.Verb == "", c.full():
 	case action.Verb != VerbHTTP:
 		c.errorf(s.mention(root), "%s is always nil: a %s has no value", root.String(), action.Verb).
 			suggest("only apply, create, and http with save have one")

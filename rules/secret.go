@@ -24,11 +24,10 @@ func (c *compiler) guardSecrets() {
 				e.HideValues()
 			}
 		}
-		if f.public == "" {
-			continue
-		}
 		for _, s := range f.sites {
-			c.refuseLeak(f, s)
+			if f.public != "" && !c.full() {
+				c.refuseLeak(f, s)
+			}
 		}
 	}
 }

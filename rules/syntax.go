@@ -61,13 +61,19 @@ func syntaxError(t *text, from, to int, err error) *Error {
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return t.at(line, 1).errorf("values are nested more than %d levels deep, which is the limit", maxNesting)
 	}
-	if cause := usualCause(t, line); cause != nil {
-		return cause
+	// A line that has stopped being a key runs on, and fails only in the next.
+	for _, suspect := range []int{line, line - 1} {
+		if cause := usualCause(t, suspect); cause != nil && (suspect == line || cause.Message == noBreakSpace) {
+			return cause
+		}
 	}
 	return t.at(line, 1).skip(func(char rune) bool { return char == ' ' }).errorf("invalid YAML: %s", problem)
 }
 
-const colonInValue = `YAML reads ": " in an unquoted value as the end of a key`
+const (
+	colonInValue = `YAML reads ": " in an unquoted value as the end of a key`
+	noBreakSpace = "this is a no-break space, as web pages have, and YAML reads it as text"
+)
 
 // yamlTraps lists the usual ways in which a line stops being YAML. The group
 // of each pattern is where the caret goes.
@@ -75,6 +81,14 @@ var yamlTraps = []struct {
 	pattern             *regexp.Regexp
 	message, suggestion string
 }{
+	{
+		regexp.MustCompile("^(```)"),
+		"this is the fence of a Markdown code block, not YAML", "remove the line",
+	},
+	{
+		regexp.MustCompile(`^[ -]*(?:[^ "']+:)?(\x{a0})`),
+		noBreakSpace, "replace it with a plain space",
+	},
 	{
 		regexp.MustCompile(`^ *(\t)`),
 		"YAML does not allow a tab in indentation", "indent with spaces",

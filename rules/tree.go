@@ -38,7 +38,7 @@ type treeBuilder struct {
 	// aliased is what aliases have added to the file so far.
 	aliased *extent
 	anchors map[*yaml.Node]anchor
-	errors  []*Error
+	report
 	// limit is set when the document passes a limit, and is not built further.
 	limit *Error
 }
@@ -50,9 +50,7 @@ type anchor struct {
 
 func (b *treeBuilder) fail(n *node, format string, args ...any) *Error {
 	n.broken = true
-	err := n.at.errorf(format, args...)
-	b.errors = append(b.errors, err)
-	return err
+	return b.errorf(n.at, format, args...)
 }
 
 func (b *treeBuilder) build(y *yaml.Node, depth int) (*node, extent) {
@@ -211,6 +209,9 @@ var wholeNumber = regexp.MustCompile(`^[-+]?[0-9_]+$`)
 // and then passes it through JSON.
 func (b *treeBuilder) scalar(n *node, y *yaml.Node) {
 	n.raw, n.value = y.Value, y.Value
+	if y.Style == 0 && strings.Contains(y.Value, "\u00a0") {
+		b.checkSpaces(n)
+	}
 	if y.Style == 0 || y.Tag == "!!bool" {
 		if truth, ok := yaml11Bool(y.Value); ok {
 			n.value = truth
@@ -236,6 +237,16 @@ func (b *treeBuilder) scalar(n *node, y *yaml.Node) {
 		case math.IsNaN(v) || math.IsInf(v, 0) || wholeNumber.MatchString(y.Value):
 			b.refuseNumber(n)
 		}
+	}
+}
+
+// strayNoBreakSpace finds one where YAML needs a plain space: in indentation, or after a dash or a colon.
+var strayNoBreakSpace = regexp.MustCompile(`(?:^-?|:)(\x{a0})`)
+
+func (b *treeBuilder) checkSpaces(n *node) {
+	if match := strayNoBreakSpace.FindStringSubmatchIndex(n.raw); match != nil {
+		n.broken = true
+		b.errorf(n.within(match[2]), noBreakSpace).suggest("replace it with a plain space")
 	}
 }
 

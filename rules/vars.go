@@ -34,7 +34,7 @@ func (c *compiler) vars(section *node) {
 		in.owner, in.restrictions = expression.Root{Variable: varVars, Member: e.name()}, nil
 		c.definitions[in.owner] = &definition{yaml: e.value}
 		if e.value.value == nil && e.value.raw == "" && !e.value.broken {
-			c.refuseEmpty(e)
+			c.refuseEmpty(e, false)
 		}
 		c.rule.Vars[e.name()] = &Var{Template: c.text(e.value, in)}
 	}
@@ -51,7 +51,7 @@ func (c *compiler) sortDefinitions() {
 		for _, s := range c.definitions[root].sites() {
 			for _, read := range s.mentions {
 				switch finished, begun := done[read]; {
-				case c.definitions[read] == nil, finished:
+				case c.definitions[read] == nil, finished, begun && c.full():
 				case begun:
 					cycle := slices.Concat(stack[slices.Index(stack, read.String()):], []string{read.String()})
 					c.errorf(s.mention(read), "%s depends on itself: %s", read.String(), strings.Join(cycle, " -> "))
