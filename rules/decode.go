@@ -112,7 +112,7 @@ func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []st
 
 func (d *decoder) field(e entry, f specField, into reflect.Value) {
 	n := e.value
-	if n.value == nil && !n.broken && !(f.types == nil && f.blank) {
+	if n.value == nil && !n.broken && (f.types != nil || !f.blank) {
 		d.refuseEmpty(e, f.required)
 		return
 	}

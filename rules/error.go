@@ -60,12 +60,16 @@ func (e *Error) suggest(suggestion string) *Error {
 	return e
 }
 
+// reported is an error that is on record, and can still get its suggestion.
+type reported struct{ err *Error }
+
+func (r reported) suggest(suggestion string) { r.err.Suggestion = suggestion }
+
 // nearest suggests the name that a misspelt one most likely stands for, if there is one.
-func (e *Error) nearest(name string, among []string) *Error {
+func (r reported) nearest(name string, among []string) {
 	if near := expression.Nearest(name, among); near != "" {
-		e.Suggestion = fmt.Sprintf("did you mean %q?", near)
+		r.suggest(fmt.Sprintf("did you mean %q?", near))
 	}
-	return e
 }
 
 // maxErrors is how many mistakes are reported for one document.
@@ -78,7 +82,7 @@ type report struct {
 	seen   map[Position]bool
 }
 
-func (r *report) add(err *Error) *Error {
+func (r *report) add(err *Error) reported {
 	if r.seen == nil {
 		r.seen = map[Position]bool{}
 	}
@@ -86,15 +90,15 @@ func (r *report) add(err *Error) *Error {
 		r.seen[err.Position] = true
 		r.errors = append(r.errors, err)
 	}
-	return err
+	return reported{err}
 }
 
 // full reports whether further errors are dropped, so that finding their places is wasted.
 func (r *report) full() bool { return len(r.errors) >= maxErrors }
 
-func (r *report) errorf(at place, format string, args ...any) *Error {
+func (r *report) errorf(at place, format string, args ...any) reported {
 	if r.full() {
-		return &Error{}
+		return reported{&Error{}}
 	}
 	return r.add(at.errorf(format, args...))
 }

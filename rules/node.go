@@ -181,7 +181,7 @@ func (n *node) decodeAt(p place) (char rune, width int) {
 	if char != '\\' || n.style&yaml.DoubleQuotedStyle == 0 {
 		return char, 1
 	}
-	digits := 0
+	var digits int
 	switch char = p.text.char(p.index + 1); char {
 	case 'n', 'r', 't', 'N', 'L', 'P':
 		return ' ', 2

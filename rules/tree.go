@@ -48,7 +48,7 @@ type anchor struct {
 	extent extent
 }
 
-func (b *treeBuilder) fail(n *node, format string, args ...any) *Error {
+func (b *treeBuilder) fail(n *node, format string, args ...any) reported {
 	n.broken = true
 	return b.errorf(n.at, format, args...)
 }
@@ -108,7 +108,7 @@ func (b *treeBuilder) checkTag(n *node, y *yaml.Node) {
 	default:
 		return
 	}
-	b.fail(n, "YAML reads %s as a tag", tag).Suggestion = "put the whole value in quotes"
+	b.fail(n, "YAML reads %s as a tag", tag).suggest("put the whole value in quotes")
 }
 
 func (b *treeBuilder) sequence(n *node, y *yaml.Node, depth int, size *extent) {
@@ -174,7 +174,7 @@ func (b *treeBuilder) merge(n *node, merge entry, merged map[string]bool) {
 				merged[e.name()] = true
 				n.set(e)
 			case !merged[e.name()]:
-				b.fail(merge.key, "<< brings in the key %q, which stands before it", e.name()).Suggestion = "put << first"
+				b.fail(merge.key, "<< brings in the key %q, which stands before it", e.name()).suggest("put << first")
 			}
 		}
 	}
@@ -195,11 +195,11 @@ func (b *treeBuilder) checkKey(key *node) {
 	case nil:
 		read = "null, not as text"
 	default:
-		b.fail(key, "YAML reads a map or a list here, which cannot be a key").Suggestion = "an expression is written ${…}; put other text with braces in quotes"
+		b.fail(key, "YAML reads a map or a list here, which cannot be a key").suggest("an expression is written ${…}; put other text with braces in quotes")
 		return
 	}
 	if read != key.raw && !key.broken {
-		b.fail(key, "YAML reads the key %s as %s", key.raw, read).Suggestion = "write " + strconv.Quote(key.raw)
+		b.fail(key, "YAML reads the key %s as %s", key.raw, read).suggest("write " + strconv.Quote(key.raw))
 	}
 }
 
@@ -252,7 +252,7 @@ func (b *treeBuilder) checkSpaces(n *node) {
 
 func (b *treeBuilder) refuseNumber(n *node) {
 	n.value = n.raw
-	b.fail(n, "the number %s does not fit in a Kubernetes object", n.raw).Suggestion = "put it in quotes"
+	b.fail(n, "the number %s does not fit in a Kubernetes object", n.raw).suggest("put it in quotes")
 }
 
 func yaml11Bool(word string) (truth, ok bool) {
