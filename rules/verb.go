@@ -162,7 +162,8 @@ func (c *compiler) checkOptions(s *step, verb verbEntry) {
 		if takers == nil || slices.Contains(verb.options, e.name()) {
 			continue
 		}
-		err := c.errorf(e.key.at, "%s is an option of %s, not of %s", e.name(), enumerate(takers, "and"), verb.name).suggest("remove it")
+		err := c.errorf(e.key.at, "%s is an option of %s, not of %s", e.name(), enumerate(takers, "and"), verb.name)
+		err.suggest("remove it")
 		if verb.name == VerbHTTP && e.name() == "key" || verb.name == VerbEvent && e.name() == "message" {
 			err.suggest("indent it under " + string(verb.name))
 		}
