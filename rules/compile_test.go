@@ -182,3 +182,12 @@ vars:
 		t.Errorf("match is explained by %v", facts)
 	}
 }
+
+func TestObjectsThatMayBeSecretsKeepTheirNames(t *testing.T) {
+	rule := mustLoad(t, document("watch: [{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: ConfigMap}]\nactions: [delete: object]"))
+	object := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "settings"}}
+	env := &concealing{Env: expression.NewEnv(expression.Values{"object": object}, time.Time{})}
+	if _, err := rule.Actions[0].Target.Eval(env); err != nil || env.texts != nil {
+		t.Errorf("%q of a ConfigMap is concealed (%v)", env.texts, err)
+	}
+}

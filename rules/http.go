@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/template"
 )
 
@@ -33,7 +34,7 @@ func (c *compiler) http(s *step) {
 		Timeout: cmp.Or(c.duration(spec.Timeout, "timeout"), defaultHTTPTimeout),
 		Expect:  c.statusCodes(spec.Expect),
 		Save:    c.expression(spec.Save, in.at("save").with(varResponse).shownIn("a saved value")).expression,
-		Key:     c.text(spec.Key, in.at("key")),
+		Key:     c.requestKey(s, in.at("key")),
 		CA:      c.text(spec.CA, in.at("ca")),
 	}
 	s.action.HTTP = request
@@ -42,11 +43,24 @@ func (c *compiler) http(s *step) {
 	c.checkHeaders(spec.Headers)
 	if request.Method == http.MethodPost && spec.Save != nil && !spec.yaml.has("key") && !in.inHook() {
 		c.errorf(spec.yaml.keyAt("save"), "a POST with save needs key: without one, each change to the request would make another record and forget the last").
-			suggest("add key: ${object.metadata.uid} to send it once")
+			suggest("add key: ${object.metadata.uid} to send it once, or under forEach a key that names the item")
 	}
 	if spec.CA.isLiteral() && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CA.raw)) {
 		c.errorf(spec.CA.at, "ca holds no PEM certificate").suggest("give the certificate's text, not the name of a file")
 	}
+}
+
+// requestKey compiles key. Requests with one key are one request, so each item needs its own.
+func (c *compiler) requestKey(s *step, in setting) *template.Template {
+	key := c.template(s.HTTP.Key, in, template.Options{})
+	perItem := slices.ContainsFunc(key.sites, func(at *site) bool {
+		return slices.ContainsFunc(at.mentions, func(root expression.Root) bool { return root.Variable == varItem || root.Variable == varIndex })
+	})
+	if key.template != nil && s.yaml.has("forEach") && !perItem {
+		c.errorf(key.yaml.at, "this key is the same for every item of forEach, so only the first request would be sent").
+			suggest("make it name the item, as in ${item.name}")
+	}
+	return key.template
 }
 
 func (c *compiler) method(spec *httpSpec) string {

@@ -65,7 +65,7 @@ func (c *compiler) lookupNamespaces(lookup *Lookup, spec *lookupSpec, in setting
 	case spec.yaml.has("namespace"):
 		lookup.Namespaces = c.filter(spec.Namespace, in.at("namespace"))
 		c.validLiterals(spec.Namespace, "a namespace", validation.IsDNS1123Label)
-	case c.needsNamespace(lookup.Kind):
+	case !spec.yaml.has("ownerOf") && c.needsNamespace(lookup.Kind):
 		c.errorf(spec.yaml.at, "related.%s needs a namespace, because the watched object is in none", lookup.Name).
 			suggest(`add namespace: NAME, or namespace: "*" for all`)
 	}

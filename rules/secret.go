@@ -18,7 +18,7 @@ func (c *compiler) guardSecrets() {
 			continue
 		}
 		for _, e := range f.template.Expressions() {
-			if c.secretAmong(f.setting, e.Discloses(fields.All())) != "" {
+			if !passesOn(e) && c.secretAmong(f.setting, e.Discloses(fields.All())) != "" {
 				e.MarkSecret()
 			} else if c.secretAmong(f.setting, e.Reads(fields.All())) != "" {
 				e.HideValues()
@@ -30,6 +30,16 @@ func (c *compiler) guardSecrets() {
 			}
 		}
 	}
+}
+
+// passesOn reports whether an expression gives only whole objects or vars, as
+// they are. The engine conceals what is secret in those where it reads them, and
+// to conceal all their text would hide the names of objects that are no Secrets.
+func passesOn(e *expression.Expression) bool {
+	paths, complete := e.Results()
+	return complete && !slices.ContainsFunc(paths, func(path expression.Reference) bool {
+		return slices.ContainsFunc(path.Steps, func(step expression.Step) bool { return !step.Item })
+	})
 }
 
 func (c *compiler) seesSecrets() bool {

@@ -37,6 +37,8 @@ func (c *compiler) resolveTargets() {
 		case action.Reaches == nil:
 			c.errorf(s.target.sites[0].at(), "%s must give objects that the rule has read: object, a look-up or a child", s.target.path[len(action.Path)]).
 				suggest("look the object up under related, and write related.NAME")
+		case action.Cluster != nil && slices.Equal(action.Reaches, []expression.Root{objectRoot()}):
+			c.errorf(s.yaml.keyAt("cluster"), "the target is object, which is in the engine's own cluster").suggest("make the target a look-up in that cluster")
 		case action.Evict && !slices.ContainsFunc(action.Reaches, func(root expression.Root) bool { return c.rule.mayBe(root, "Pod") }):
 			c.errorf(s.yaml.keyAt("evict"), "only Pods can be evicted").suggest("remove evict")
 		}
