@@ -31,7 +31,9 @@ func RuleFor(name, spec string) string {
 func (h *Test) AwaitResult(ref, reason string, texts ...string) objects.Object {
 	h.t.Helper()
 	return h.AwaitThat(ref, func(object objects.Object) error {
-		ready := func(field string) string { return objects.Field(object, `status.conditions[?(@.type=="Ready")].`+field) }
+		ready := func(field string) string {
+			return objects.Field(object, `status.conditions[?(@.type=="Ready")].`+field)
+		}
 		if ready("reason") != reason || ready("observedGeneration") != objects.Field(object, "metadata.generation") {
 			return fmt.Errorf("want the reason %s for this generation", reason)
 		}
