@@ -1,0 +1,225 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/openapi"
+)
+
+// world is the pass.World of one rule. It hands out no more of an object than
+// the rule's watches would hold, and grants every identity every right.
+type world struct {
+	engine  *Engine
+	rule    *rules.Rule
+	runner  *pass.Runner
+	sources []object.Query
+	parents object.Projection
+	// reads holds each object's look-ups, and reading those of the turn under way.
+	reads   map[object.Ref][]read
+	reading []read
+}
+
+type read struct {
+	lookup *rules.Lookup
+	query  object.Query
+}
+
+func newWorld(e *Engine, rule *rules.Rule) *world {
+	return &world{
+		engine: e, rule: rule, runner: pass.New(rule, e.signer, pass.Options{}),
+		sources: pass.SourceQueries(rule), parents: pass.ParentProjection(rule), reads: map[object.Ref][]read{},
+	}
+}
+
+func (w *world) turn(ctx context.Context, ref object.Ref) pass.Turn {
+	w.reading = nil
+	turn := w.runner.Turn(ctx, w, ref, w.engine.now)
+	if turn.Passed {
+		delete(w.reads, ref)
+	}
+	for _, r := range w.reading {
+		if !slices.ContainsFunc(w.reads[ref], func(known read) bool { return known.lookup == r.lookup && known.query.String() == r.query.String() }) {
+			w.reads[ref] = append(w.reads[ref], r)
+		}
+	}
+	return turn
+}
+
+// show gives what a pass sees of an object.
+func (w *world) show(r *record, kind schema.GroupVersionKind, projection object.Projection) *object.Object {
+	if w.engine.config.Whole {
+		projection.Fields = fields.All()
+	}
+	return r.project(kind, projection)
+}
+
+func noCluster(name string) error {
+	return &pass.UnavailableError{Err: fmt.Errorf("there is no cluster called %q", name)}
+}
+
+// serving gives a cluster and its kind, or the reason to wait for them.
+func (w *world) serving(cluster string, gvk schema.GroupVersionKind) (*Server, *kind, error) {
+	server := w.engine.Server(cluster)
+	if server == nil {
+		return nil, nil, noCluster(cluster)
+	}
+	k, err := server.kind(gvk)
+	if err != nil {
+		return nil, nil, &pass.UnavailableError{Err: err}
+	}
+	return server, k, nil
+}
+
+func (w *world) Resource(_ context.Context, cluster string, gvk schema.GroupVersionKind) (object.Resource, error) {
+	_, k, err := w.serving(cluster, gvk)
+	if err != nil {
+		return object.Resource{}, err
+	}
+	return k.Resource, nil
+}
+
+func (w *world) Schema(_ context.Context, cluster string, gvk schema.GroupVersionKind) (*openapi.Schema, error) {
+	_, k, err := w.serving(cluster, gvk)
+	if err != nil {
+		return nil, err
+	}
+	return k.schema, nil
+}
+
+func (w *world) ClusterNamespaces(_ context.Context, cluster string) (string, error) {
+	namespaces, ok := w.engine.config.Clusters[cluster]
+	if !ok {
+		return "", noCluster(cluster)
+	}
+	return namespaces, nil
+}
+
+func (w *world) Parent(_ context.Context, ref object.Ref) (*object.Object, error) {
+	if !w.runner.Watches(ref) {
+		return nil, nil
+	}
+	return w.show(w.engine.Server("").find(ref), ref.Kind, w.parents), nil
+}
+
+func (w *world) Namespace(_ context.Context, name string) (*object.Object, error) {
+	return w.engine.Server("").namespace(name).object(), nil
+}
+
+func (w *world) Find(_ context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
+	server, _, err := w.serving(query.Cluster, query.Kind)
+	if err != nil {
+		return nil, err
+	}
+	r := read{lookup, query}
+	w.reading = append(w.reading, r)
+	var found []*object.Object
+	for _, stored := range server.records[query.Kind.GroupKind()] {
+		if o := w.found(r, stored); o != nil {
+			found = append(found, o)
+		}
+	}
+	return sorted(found), nil
+}
+
+func (w *world) Marked(_ context.Context, parent object.Ref) ([]*object.Object, []pass.Gap) {
+	var found []*object.Object
+	for _, place := range w.engine.places[w.rule.Name] {
+		for _, r := range w.engine.Server(place.Cluster).records[place.Kind.GroupKind()] {
+			if !slices.Contains(r.parents, parent) {
+				continue
+			}
+			if o := w.marked(place, r); o != nil {
+				found = append(found, o)
+			}
+		}
+	}
+	return sorted(found), nil
+}
+
+func sorted(objects []*object.Object) []*object.Object {
+	slices.SortStableFunc(objects, func(a, b *object.Object) int { return compareRefs(a.Ref, b.Ref) })
+	return objects
+}
+
+func (w *world) Get(_ context.Context, ref object.Ref, _ pass.Identity, subresource string) (*object.Object, error) {
+	server, k, err := w.serving(ref.Cluster, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	r := server.find(ref)
+	switch {
+	case r == nil:
+		return nil, nil
+	case subresource == "", subresource == statusField && k.HasStatus:
+		return r.project(ref.Kind, object.Whole()), nil
+	case subresource == scaleSubresource && k.replicas != nil:
+		return object.FromValue(ref.Cluster, k.scale(r))
+	}
+	return nil, nil
+}
+
+func (w *world) Prepare(_ context.Context, place pass.Place, _ string) error {
+	if _, _, err := w.serving(place.Cluster, place.Kind); err != nil {
+		return err
+	}
+	if places := w.engine.places; !slices.Contains(places[w.rule.Name], place) {
+		places[w.rule.Name] = append(places[w.rule.Name], place)
+	}
+	return nil
+}
+
+// write makes one write, and gives its answer with a projection.
+func (w *world) write(ref object.Ref, projection object.Projection, do func(*Server) (*record, error)) (*object.Object, error) {
+	server, _, err := w.serving(ref.Cluster, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	r, err := do(server)
+	return w.show(r, ref.Kind, projection), err
+}
+
+func (w *world) Apply(_ context.Context, request pass.Apply) (*object.Object, error) {
+	projection := object.Projection{Fields: request.Reads, Managers: object.OwnManagers}
+	return w.write(request.Ref, projection, func(s *Server) (*record, error) { return s.apply(request) })
+}
+
+func (w *world) Patch(_ context.Context, request pass.Patch) (*object.Object, error) {
+	to := writeTo(request.Target)
+	to.manager, to.subresource = request.Manager, request.Subresource
+	return w.write(to.ref, object.Whole(), func(s *Server) (*record, error) { return s.patch(to, request.Body) })
+}
+
+func (w *world) Delete(_ context.Context, target *object.Object, evict bool) (*object.Object, error) {
+	return w.write(target.Ref, object.Whole(), func(s *Server) (*record, error) { return s.delete(writeTo(target), evict) })
+}
+
+func writeTo(target *object.Object) write {
+	return write{ref: target.Ref, uid: target.UID, resourceVersion: target.ResourceVersion}
+}
+
+// Event stores the Event, since a rule may watch Events. One about a cluster-scoped object lies outside every test.
+func (w *world) Event(_ context.Context, on *object.Object, event pass.Event) error {
+	server := w.engine.Server("")
+	if namespace := server.namespace(on.Namespace); namespace == nil || !namespace.Deleting.IsZero() {
+		return nil
+	}
+	ref := object.Ref{Kind: namespaceKind.GroupVersion().WithKind("Event"), Namespace: on.Namespace, Name: fmt.Sprintf("%s.%x", on.Name, server.revision)}
+	involved := map[string]any{"apiVersion": on.Kind.GroupVersion().String(), "kind": on.Kind.Kind, "namespace": on.Namespace, "name": on.Name, "uid": on.UID}
+	return server.Create(ref, map[string]any{
+		"involvedObject": involved, "type": event.Type, "reason": event.Reason, "message": event.Message,
+		"count": 1, "firstTimestamp": server.timestamp(), "lastTimestamp": server.timestamp(),
+	}, marks.ChildManager(instance))
+}
+
+func (w *world) Send(ctx context.Context, request pass.Request) (pass.Response, error) {
+	return w.engine.config.Send(ctx, request)
+}

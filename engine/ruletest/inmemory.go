@@ -1,0 +1,85 @@
+package ruletest
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"windvane.dev/windvane/engine/memory"
+	"windvane.dev/windvane/engine/object"
+)
+
+// manager is the field manager of what a test gives.
+const manager = "windvane-test"
+
+// Run plays the test in memory. Tests may run at the same time.
+func (t *Test) Run(ctx context.Context) Result {
+	return t.result(func(j *journal) []Failure {
+		engine, err := memory.New(t.memoryConfig(j))
+		if err != nil {
+			return []Failure{failureAt(t.Position, "%v", err)}
+		}
+		return t.play(ctx, inMemory{engine}, j)
+	})
+}
+
+func (t *Test) result(play func(*journal) []Failure) Result {
+	began, j := time.Now(), newJournal()
+	result := Result{Name: t.Name, File: t.Position.File, Failures: play(j)}
+	if result.Passed = len(result.Failures) == 0; !result.Passed && result.Failures[0].Step > 0 {
+		result.Activity = j.lastActivity()
+	}
+	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	return result
+}
+
+// inMemory is a stage with no cluster behind it.
+type inMemory struct{ *memory.Engine }
+
+func (t *Test) memoryConfig(j *journal) memory.Config {
+	clusters := map[string]string{}
+	for name, namespaces := range t.clusters {
+		clusters[name] = strings.Join(namespaces, ",")
+	}
+	return memory.Config{
+		Rules: t.rules, CRDs: slices.Concat(t.assumed, t.crds), Clusters: clusters,
+		Now: t.now, Send: j.send, Observe: j.observe,
+	}
+}
+
+func (m inMemory) hasStatus(_ context.Context, ref object.Ref) (bool, error) {
+	resource, err := m.Server(ref.Cluster).Resource(ref.Kind)
+	return resource.HasStatus, err
+}
+
+func (m inMemory) get(_ context.Context, ref object.Ref) (map[string]any, error) {
+	return m.Server(ref.Cluster).Get(ref).Value(), nil
+}
+
+func (m inMemory) create(_ context.Context, ref object.Ref, body map[string]any) error {
+	return m.Server(ref.Cluster).Create(ref, body, manager)
+}
+
+func (m inMemory) patch(_ context.Context, ref object.Ref, subresource string, body map[string]any) error {
+	return m.Server(ref.Cluster).Patch(ref, subresource, body, manager)
+}
+
+func (m inMemory) delete(_ context.Context, ref object.Ref) error {
+	return m.Server(ref.Cluster).Delete(ref)
+}
+
+func (m inMemory) start(context.Context) error { return m.Start() }
+
+func (m inMemory) stop() error {
+	m.Stop()
+	return nil
+}
+
+func (m inMemory) settle(ctx context.Context) error { return m.Settle(ctx) }
+
+func (m inMemory) advance(ctx context.Context, by time.Duration) error { return m.Advance(ctx, by) }
+
+func (m inMemory) now() time.Time { return m.Now() }
+
+func (inMemory) patience() time.Duration { return 0 }

@@ -1,0 +1,63 @@
+# A Release runs each image in a Deployment of its own, and moves traffic once that is ready.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: blue-green
+spec:
+  watch:
+    apiVersion: apps.example.com/v1
+    kind: Release
+  define:
+    spec:
+      type: object
+      required: [image]
+      properties:
+        image: {type: string}
+        replicas: {type: integer, minimum: 1, default: 2}
+        port: {type: integer, minimum: 1, maximum: 65535, default: 8080}
+        hold: {type: boolean, description: Bring a new image up but send it no traffic.}
+    status:
+      type: object
+      properties:
+        active: {type: string, description: The Deployment that gets the traffic.}
+  vars:
+    name: ${dnsName(object.metadata.name, hash(object.spec.image))}
+    labels:
+      example.com/deployment: ${vars.name}
+    active: ${actions.service.spec.selector["example.com/deployment"]}
+  actions:
+    - name: deployment
+      apply:
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata:
+          name: ${vars.name}
+        spec:
+          replicas: ${object.spec.replicas}
+          selector:
+            matchLabels: ${vars.labels}
+          template:
+            metadata:
+              labels: ${vars.labels}
+            spec:
+              containers:
+                - name: app
+                  image: ${object.spec.image}
+                  readinessProbe:
+                    tcpSocket:
+                      port: ${object.spec.port}
+    # A pass that waits prunes nothing, so the old Deployment serves until the switch.
+    - wait: vars.active == vars.name || (ready(actions.deployment) && !object.spec.hold)
+      message: ${vars.name} is starting or on hold
+    - name: service
+      apply:
+        apiVersion: v1
+        kind: Service
+        metadata:
+          name: ${object.metadata.name}
+        spec:
+          selector: ${vars.labels}
+          ports:
+            - port: ${object.spec.port}
+  status:
+    active: ${vars.active}

@@ -1,0 +1,26 @@
+# Evicts a Pod that has crash-looped for ten minutes, so that its controller makes a new one.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: crash-loop
+spec:
+  watch:
+    apiVersion: v1
+    kind: Pod
+    namespaceSelector: example.com/evict-crash-loops=true
+  match: any(object.metadata.ownerReferences, .controller && .kind in ["ReplicaSet", "StatefulSet", "DaemonSet"])
+  vars:
+    # A looping container runs for a moment between crashes, so CrashLoopBackOff alone would restart the count.
+    crashing: >-
+      ${any(concat(object.status.initContainerStatuses, object.status.containerStatuses),
+      .restartCount > 0 && .state.terminated.exitCode != 0 && !elapsed(.state.running.startedAt, "2m"))}
+    stuck: ${sustained(vars.crashing, "10m")}
+  actions:
+    - when: vars.stuck
+      event:
+        type: Warning
+        reason: CrashLooping
+        message: evicting the Pod after ten minutes of crashes
+    - when: vars.stuck
+      delete: object
+      evict: true

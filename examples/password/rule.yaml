@@ -1,0 +1,34 @@
+# A Password keeps a Secret of its name with a random value, and rotates it.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: password
+spec:
+  watch:
+    apiVersion: secrets.example.com/v1
+    kind: Password
+  define:
+    spec:
+      type: object
+      default: {}
+      properties:
+        length: {type: integer, minimum: 16, maximum: 256, default: 32}
+        rotateAfter: {type: string, pattern: "^[1-9][0-9]*[hdw]$"}
+        version: {type: integer, default: 1, description: Change it to rotate now.}
+  actions:
+    - name: secret
+      key: ${object.spec.version}
+      create:
+        apiVersion: v1
+        kind: Secret
+        metadata:
+          name: ${object.metadata.name}
+          annotations:
+            example.com/generated-at: ${now()}
+        stringData:
+          password: ${random(object.spec.length)}
+    # A child that is deleted is made again, with a new value.
+    - when: >-
+        object.spec.rotateAfter != nil &&
+        elapsed(actions.secret.metadata.annotations["example.com/generated-at"], object.spec.rotateAfter)
+      delete: actions.secret

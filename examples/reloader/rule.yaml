@@ -1,0 +1,55 @@
+# Restarts a workload when a ConfigMap or Secret that it uses changes.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: reloader
+spec:
+  watch:
+    - {apiVersion: apps/v1, kind: Deployment}
+    - {apiVersion: apps/v1, kind: StatefulSet}
+    - {apiVersion: apps/v1, kind: DaemonSet}
+  match: >-
+    vars.notes["reloader.stakater.com/auto"] != "false" &&
+    any(keys(vars.notes), # contains "reloader.stakater.com/")
+  related:
+    configMaps:
+      apiVersion: v1
+      kind: ConfigMap
+      names: ${vars.configMaps}
+      where: &heeded item.metadata.annotations["reloader.stakater.com/ignore"] != "true"
+    secrets:
+      apiVersion: v1
+      kind: Secret
+      names: ${vars.secrets}
+      where: *heeded
+  vars:
+    notes: ${object.metadata.annotations}
+    auto: ${vars.notes["reloader.stakater.com/auto"] == "true"}
+    configMaps: >-
+      ${concat(commaList(vars.notes["configmap.reloader.stakater.com/reload"]),
+      vars.auto || vars.notes["configmap.reloader.stakater.com/auto"] == "true"
+      ? deepValues(object.spec.template.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name") : [])}
+    secrets: >-
+      ${concat(commaList(vars.notes["secret.reloader.stakater.com/reload"]),
+      vars.auto || vars.notes["secret.reloader.stakater.com/auto"] == "true"
+      ? deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name") : [])}
+    # A hash for each source, as of the last pass and now. A missing source keeps its last hash.
+    seen: >-
+      ${pick(fromJSON(vars.notes["example.com/config-hashes"] ?? "{}"),
+      concat(map(vars.configMaps, "ConfigMap/" + #), map(vars.secrets, "Secret/" + #)))}
+    current: >-
+      ${merge(vars.seen,
+      fromPairs(map(related.configMaps, ["ConfigMap/" + .metadata.name, hash([.data, .binaryData])])),
+      fromPairs(map(related.secrets, ["Secret/" + .metadata.name, hash(.data)])))}
+    stale: ${any(keys(vars.seen), vars.seen[#] != vars.current[#])}
+  actions:
+    - name: restart
+      patch:
+        metadata:
+          annotations:
+            example.com/config-hashes: ${toJSON(vars.current)}
+        spec:
+          template:
+            metadata:
+              annotations:
+                example.com/reloaded-for: "${vars.stale ? hash([object.spec.template.metadata, vars.current]) : nil}"

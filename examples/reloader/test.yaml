@@ -1,0 +1,87 @@
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata:
+  name: reloader
+spec:
+  steps:
+    - name: no restart on first sight
+      give:
+        ConfigMap reload/env: {data: {a: "1"}}
+        ConfigMap reload/files: {data: {a: "1"}}
+        ConfigMap reload/noisy: {metadata: {annotations: {reloader.stakater.com/ignore: "true"}}}
+        Secret reload/init: {stringData: {a: "1"}}
+        Secret reload/projected: {stringData: {a: "1"}}
+        Secret reload/named: {stringData: {a: "1"}}
+        Deployment reload/web:
+          metadata: {annotations: {reloader.stakater.com/auto: "true"}}
+          spec: &workload
+            selector: {matchLabels: {app: web}}
+            template:
+              metadata: {labels: {app: web}}
+              spec:
+                initContainers:
+                  - {name: init, image: "web:1", envFrom: [secretRef: {name: init}]}
+                containers:
+                  - name: web
+                    image: web:1
+                    env: [{name: A, valueFrom: {configMapKeyRef: {name: env, key: a}}}, {name: B, value: b}]
+                volumes:
+                  - {name: files, configMap: {name: files}}
+                  - {name: noisy, configMap: {name: noisy}}
+                  - {name: all, projected: {sources: [secret: {name: projected}]}}
+        Deployment reload/plain: {spec: *workload}
+        DaemonSet reload/agent:
+          metadata: {annotations: {secret.reloader.stakater.com/reload: "other, named"}}
+          spec: *workload
+      expect:
+        Deployment reload/web:
+          metadata: {annotations: {example.com/config-hashes: (present)}}
+          spec: {template: {metadata: {annotations: (absent)}}}
+
+    - name: env
+      give:
+        ConfigMap reload/env: {data: {a: "2"}}
+      expect:
+        Deployment reload/web: &restarted {spec: {template: (changed)}}
+        Deployment reload/plain: (unchanged)
+        DaemonSet reload/agent: (unchanged)
+
+    - name: a volume
+      give:
+        ConfigMap reload/files: {data: {a: "2"}}
+      expect:
+        Deployment reload/web: *restarted
+
+    - name: envFrom of an init container
+      give:
+        Secret reload/init: {stringData: {a: "2"}}
+      expect:
+        Deployment reload/web: *restarted
+
+    - name: a projected volume, while the engine is down
+      restart: true
+      give:
+        Secret reload/projected: {stringData: {a: "2"}}
+      expect:
+        Deployment reload/web: *restarted
+
+    - name: a Secret that is listed by name
+      give:
+        Secret reload/named: {stringData: {a: "2"}}
+      expect:
+        DaemonSet reload/agent: *restarted
+        Deployment reload/web: (unchanged)
+
+    - name: no restart for labels, an ignored source or a deleted one
+      give:
+        ConfigMap reload/env: {metadata: {labels: {new: label}}}
+        ConfigMap reload/noisy: {data: {a: "2"}}
+      delete: [ConfigMap reload/files]
+      expect:
+        Deployment reload/web: (unchanged)
+
+    - name: the deleted source comes back with other data
+      give:
+        ConfigMap reload/files: {data: {a: "3"}}
+      expect:
+        Deployment reload/web: *restarted
