@@ -26,8 +26,11 @@ const (
 type Client struct {
 	config    *rest.Config
 	transport http.RoundTripper
-	server    url.URL
-	timeout   time.Duration
+	// watches is HTTP/1.1, on which an event costs a third less CPU. It has no
+	// health check, so a watcher must notice silence itself.
+	watches http.RoundTripper
+	server  url.URL
+	timeout time.Duration
 	// user is whom the client impersonates, or empty.
 	user    string
 	catalog *catalog
@@ -44,11 +47,14 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("the API server's address: %w", err)
 	}
 	server.Path, server.RawPath = strings.TrimSuffix(server.Path, "/"), ""
+	plain := rest.CopyConfig(config)
+	plain.NextProtos = []string{"http/1.1"}
 	transport, err := rest.TransportFor(config)
-	if err != nil {
+	watches, watchesErr := rest.TransportFor(plain)
+	if err = cmp.Or(err, watchesErr); err != nil {
 		return nil, fmt.Errorf("the credentials for %s: %w", server.Host, err)
 	}
-	c := &Client{config: config, transport: transport, server: *server, timeout: cmp.Or(config.Timeout, defaultTimeout)}
+	c := &Client{config: config, transport: transport, watches: watches, server: *server, timeout: cmp.Or(config.Timeout, defaultTimeout)}
 	c.catalog = newCatalog(c)
 	return c, nil
 }

@@ -53,7 +53,8 @@ type call struct {
 	contentType, accept string
 	body                []byte
 	// once forbids retries.
-	once bool
+	once  bool
+	watch bool
 }
 
 // fetch gives the whole body of a successful answer, within the client's timeout.
@@ -123,7 +124,11 @@ func (c *Client) roundTrip(ctx context.Context, call call) (*http.Response, erro
 		request.Body = io.NopCloser(bytes.NewReader(body))
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
-	response, err := c.transport.RoundTrip(request.WithContext(ctx))
+	carrier := c.transport
+	if call.watch {
+		carrier = c.watches
+	}
+	response, err := carrier.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
 	}

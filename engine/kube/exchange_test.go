@@ -2,9 +2,12 @@ package kube
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -96,6 +99,24 @@ func TestRetries(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestOnlyWatchesUseHTTP1(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Header().Set("Content-Type", r.Proto) }))
+	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	server.StartTLS()
+	defer server.Close()
+	client, err := New(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, query := range map[string]url.Values{"HTTP/2.0": nil, "HTTP/1.1": {"watch": {"true"}}} {
+		body, got, err := client.Stream(t.Context(), Request{Resource: pods, Query: query})
+		if err != nil || got != want {
+			t.Fatalf("%v went over %q, %v", query, got, err)
+		}
+		_ = body.Close()
 	}
 }
 
