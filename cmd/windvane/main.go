@@ -46,6 +46,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newEvalCommand(c),
 		newRBACCommand(c),
 		newReleaseCommand(c),
+		newRunCommand(c),
 		newSchemaCommand(c),
 		newStatusCommand(c),
 		newTriggerCommand(c),

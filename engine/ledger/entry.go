@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"windvane.dev/windvane/rules"
 )
 
 const (
@@ -77,4 +79,32 @@ func (e Entry) canonical() Entry {
 	}
 	e.RemovedAt = e.RemovedAt.UTC()
 	return e
+}
+
+// Inherit adds what another entry records, and its name if that is a former one.
+func (e *Entry) Inherit(other Entry) {
+	names := other.Formerly
+	if other.Name != "" {
+		names = append([]string{other.Name}, names...)
+	}
+	e.Formerly = slices.DeleteFunc(union(e.Formerly, names), func(name string) bool { return name == e.Name })
+	e.Finalizers, e.Places = union(e.Finalizers, other.Finalizers), union(e.Places, other.Places)
+}
+
+func union[T comparable](a, b []T) []T {
+	all := slices.Clone(a)
+	for _, item := range b {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+// Rule gives the last good revision, or nil if there is none that loads.
+func (e Entry) Rule() *rules.Rule {
+	if set := rules.Load(rules.File{Name: e.Source, Data: []byte(e.Text)}); len(set.Rules) == 1 {
+		return set.Rules[0]
+	}
+	return nil
 }

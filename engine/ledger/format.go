@@ -38,6 +38,9 @@ const (
 	maxPacked = 768 << 10
 )
 
+// Selector is the label selector of an instance's Secrets.
+func Selector(instance string) string { return instanceLabel + "=" + kube.Label(instance) }
+
 // SecretName gives the name of the Secret that holds an instance's identity and its stop flag.
 func SecretName(instance string) string { return secretName(instance, "") }
 

@@ -146,3 +146,20 @@ func (l *Ledger) Remove(ctx context.Context, name string) error {
 	}
 	return l.exclusively(ctx, name, func() error { return l.delete(ctx, name) })
 }
+
+// Knows reports whether the ledger has read or written this very state of one of its Secrets.
+func (l *Ledger) Knows(secret, resourceVersion string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range l.pages {
+		if p.metadata.Name == secret {
+			return p.metadata.ResourceVersion == resourceVersion
+		}
+	}
+	return false
+}
+
+// HasPlace reports whether a rule's entry is known to record a place.
+func (l *Ledger) HasPlace(name string, place Place) bool {
+	return slices.Contains(l.state(name).entry.Places, place)
+}

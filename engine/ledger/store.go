@@ -70,7 +70,7 @@ func (l *Ledger) Refresh(ctx context.Context) error {
 
 func (l *Ledger) list(ctx context.Context) (map[string]state, error) {
 	request := l.request(http.MethodGet, "")
-	request.Query = url.Values{"labelSelector": {instanceLabel + "=" + kube.Label(l.instance)}, "fieldSelector": {"type=" + secretType}}
+	request.Query = url.Values{"labelSelector": {Selector(l.instance)}, "fieldSelector": {"type=" + secretType}}
 	body, err := l.client.Do(ctx, request)
 	if err != nil {
 		return nil, err

@@ -172,6 +172,14 @@ func (q *Queue) Depth(rule string) int {
 	return 0
 }
 
+// Idle reports whether no key of a rule waits or is in flight.
+func (q *Queue) Idle(rule string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	r := q.rules[rule]
+	return r == nil || r.depth+r.inFlight == 0
+}
+
 func (q *Queue) known(name string) *rule {
 	if r := q.rules[name]; r != nil && r.shares > 0 {
 		return r

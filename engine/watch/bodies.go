@@ -114,7 +114,7 @@ func (f *feed) awaitList(ctx context.Context, m *member) error {
 // fetch reads an object from the server, and tells the store what it learnt.
 func (f *feed) fetch(ctx context.Context, o *object.Object) error {
 	response, err := f.hub.client.Do(ctx, kube.Request{Resource: f.resource, Namespace: o.Namespace, Name: o.Name})
-	if isMissingObject(err, o.Name) {
+	if IsMissingObject(err, o.Name) {
 		f.hub.Removed(o)
 		return nil
 	}
@@ -129,8 +129,8 @@ func (f *feed) fetch(ctx context.Context, o *object.Object) error {
 	return nil
 }
 
-// isMissingObject tells the 404 for an object from that for a resource, which says nothing of the object.
-func isMissingObject(err error, name string) bool {
+// IsMissingObject tells the 404 for an object from that for a resource, which says nothing of the object.
+func IsMissingObject(err error, name string) bool {
 	var status apierrors.APIStatus
 	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {
 		return false

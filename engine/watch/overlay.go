@@ -53,6 +53,12 @@ func (a *answer) deleted() bool {
 	return seconds == 0
 }
 
+// Remains reports whether an object is still there, given the server's answer to its deletion.
+func Remains(kind schema.GroupVersionKind, response []byte) bool {
+	a := parseAnswer("", kind, response)
+	return a != nil && !a.Deleting.IsZero() && !a.deleted()
+}
+
 // isNewer reports whether resourceVersion a is after b. It is false if they
 // cannot be compared, as with some aggregated APIs.
 func isNewer(a, b string) bool {

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"windvane.dev/windvane/engine"
+	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/metrics"
+)
+
+// runFlags holds those flags of run that are not the engine's own configuration.
+type runFlags struct {
+	listen, logLevel, logFormat string
+	pprof                       bool
+}
+
+func newRunCommand(c *connection) *cobra.Command {
+	var config engine.Config
+	var own runFlags
+	cmd := &cobra.Command{
+		Use:   "run (--rules PATH... | --configmaps)",
+		Short: "Run rules against a cluster",
+		Long: `Run watches what the rules name, and keeps true what they say. It reloads a rule
+when its file or ConfigMap changes. A rule that does not load keeps its last good revision.
+
+The instance keeps its ledger and its Lease in the namespace of -n.`,
+		Example: `  # On your own machine, against the current kubectl context.
+  windvane run --rules rules/
+
+  # In a cluster, with the rules of the ConfigMaps labelled windvane.dev/rules=prod.
+  windvane run --configmaps --instance prod --listen :8080`,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&config.Paths, "rules", nil, "a `path` to a file or folder of rules; more may follow")
+	flags.BoolVar(&config.ConfigMaps, "configmaps", false, "read rules from the ConfigMaps labelled windvane.dev/rules=INSTANCE")
+	flags.BoolVar(&config.LeaderElect, "leader-elect", true, "act only while holding the instance's Lease")
+	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes, "hold a new revision that would delete, replace or finalize more objects than this")
+	flags.IntVar(&config.Workers, "workers", engine.DefaultWorkers, "how many passes run at once")
+	flags.StringVar(&own.listen, "listen", "", "the `address` for /healthz, /readyz and /metrics (default none)")
+	flags.BoolVar(&own.pprof, "pprof", false, "also serve /debug/pprof/ at --listen")
+	flags.StringVar(&own.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&own.logFormat, "log-format", "auto", "text, json, or auto: text on a terminal")
+	instance, namespaces := addInstanceFlag(cmd), addNamespacesFlag(cmd, "confine the instance to these `namespaces`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := checkRunUsage(config, own, args); err != nil {
+			return usageError{err}
+		}
+		config.Paths, config.Instance, config.Namespaces, config.Namespace = append(config.Paths, args...), *instance, *namespaces, c.namespace()
+		if config.Log, err = console.NewLogger(cmd.ErrOrStderr(), own.logFormat, own.logLevel); err != nil {
+			return usageError{err}
+		}
+		console.RouteKlog(config.Log)
+		for _, path := range config.Paths {
+			if _, err := os.Stat(path); err != nil {
+				return fmt.Errorf("cannot read the rules: %w", err)
+			}
+		}
+		if config.Client, err = c.client(); err != nil {
+			return err
+		}
+		return runEngine(cmd.Context(), config, own)
+	}
+	return cmd
+}
+
+func checkRunUsage(config engine.Config, own runFlags, args []string) error {
+	switch {
+	case config.Paths == nil && len(args) > 0:
+		return fmt.Errorf("write --rules before %s", args[0])
+	case config.Paths == nil && !config.ConfigMaps:
+		return errors.New("say where the rules are, with --rules or --configmaps")
+	case config.Workers < 1 || config.MaxDeletes < 0:
+		return errors.New("--workers must be at least 1, and --max-deletes at least 0")
+	case own.pprof && own.listen == "":
+		return errors.New("--pprof needs --listen")
+	}
+	return nil
+}
+
+func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
+	if err := config.Client.Ping(ctx); err != nil {
+		return err
+	}
+	var ready atomic.Bool
+	config.Metrics, config.Ready = metrics.New(), func() { ready.Store(true) }
+	group, ctx := errgroup.WithContext(ctx)
+	// Probes are answered until the last write is done.
+	serving, done := context.WithCancel(context.WithoutCancel(ctx))
+	defer done()
+	if own.listen != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", own.listen)
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { return config.Metrics.Serve(serving, listener, ready.Load, own.pprof) })
+	}
+	group.Go(func() error {
+		defer done()
+		return engine.Run(ctx, config)
+	})
+	return group.Wait()
+}

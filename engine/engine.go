@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"windvane.dev/windvane/engine/courier"
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/leader"
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/metrics"
+	"windvane.dev/windvane/engine/queue"
+)
+
+const (
+	// grace is how long the passes in flight may take once the engine is told to stop.
+	grace = 20 * time.Second
+	// retryTime is the pause before the engine's own requests are tried again.
+	retryTime = time.Second
+)
+
+type engine struct {
+	Config
+	ledger   *ledger.Ledger
+	clusters *live.Clusters
+	queue    *queue.Queue
+	// tenure is nil while the engine stands by.
+	tenure atomic.Pointer[tenure]
+	// running owns every goroutine.
+	running sync.WaitGroup
+
+	mu          sync.RWMutex
+	supervisors map[string]*supervisor
+	// loaded says that every source has been read once.
+	loaded bool
+	ready  sync.Once
+}
+
+// Run runs rules until the context ends, and returns once the writes in flight are done.
+func Run(ctx context.Context, config Config) error {
+	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}}
+	if e.Send == nil {
+		e.Send = courier.New().Send
+	}
+	if e.Now == nil {
+		e.Now = time.Now
+	}
+	if e.Metrics == nil {
+		e.Metrics = metrics.New()
+	}
+	if err := e.persist(ctx, e.openLedger); err != nil {
+		return unlessStopped(ctx, err)
+	}
+
+	// Watches outlive ctx, as the passes in flight read from them.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	e.clusters = live.NewClusters(life, e.Config.Config)
+	defer e.clusters.Close()
+	defer e.running.Wait()
+	defer end()
+	e.Metrics.Observe(e.gauges)
+	e.running.Go(func() { e.followSources(life) })
+	e.running.Go(func() { e.followLedger(life) })
+	e.running.Go(func() { e.followClock(life) })
+
+	if !e.LeaderElect {
+		return e.lead(ctx, life, false)
+	}
+	var failure error
+	e.Log.Info("standing by for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
+	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(stop, lost context.Context) { failure = e.lead(stop, lost, true) })
+	return errors.Join(err, failure)
+}
+
+func (e *engine) openLedger(ctx context.Context) (err error) {
+	if e.ledger, err = ledger.Open(ctx, e.Client, e.Namespace, e.Instance); err != nil {
+		return err
+	}
+	// Only a new process lifts a stop. A standby that takes over during an uninstall does not.
+	if err := e.ledger.ClearStop(ctx); err != nil {
+		return err
+	}
+	_, err = e.ledger.EnsureIdentity(ctx)
+	return err
+}
+
+// lead runs the rules until stop ends.
+func (e *engine) lead(stop, lost context.Context, elected bool) error {
+	if elected {
+		if err := e.persist(stop, e.ledger.Refresh); err != nil {
+			return unlessStopped(stop, err)
+		}
+		e.Log.Info("leading")
+	}
+	lost, abandon := context.WithCancel(lost)
+	defer abandon()
+	defer context.AfterFunc(stop, func() { time.AfterFunc(grace, abandon) })()
+
+	identity, _ := e.ledger.Identity()
+	e.tenure.Store(&tenure{stop: stop, lost: lost, signer: marks.NewSigner(e.Instance, identity.ID, identity.Key)})
+	e.Metrics.SetLeader(true)
+	defer e.Metrics.SetLeader(false)
+	e.nudgeAll()
+	e.queue.Run(stop, e.turn)
+	e.reportFinalizers()
+	return nil
+}
+
+// persist repeats a call for as long as the server is unreachable or overloaded.
+func (e *engine) persist(ctx context.Context, call func(context.Context) error) error {
+	for warned := false; ; warned = true {
+		err := call(ctx)
+		_, unreachable := errors.AsType[*kube.UnreachableError](err)
+		refusal, refused := errors.AsType[*apierrors.StatusError](err)
+		if !unreachable && !apierrors.IsTooManyRequests(err) && (!refused || refusal.ErrStatus.Code < http.StatusInternalServerError) {
+			return err
+		}
+		if !warned {
+			e.Log.Warn("trying again", "error", err)
+		}
+		select {
+		case <-time.After(retryTime):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (e *engine) supervisor(rule string) *supervisor {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.supervisors[rule]
+}
+
+func (e *engine) eachSupervisor(visit func(*supervisor)) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for _, s := range e.supervisors {
+		visit(s)
+	}
+}
+
+func (e *engine) nudgeAll() { e.eachSupervisor((*supervisor).nudge) }
+
+// checkReady calls Ready once every rule has come to rest.
+func (e *engine) checkReady() {
+	e.mu.RLock()
+	ready := e.loaded
+	for _, s := range e.supervisors {
+		ready = ready && s.settled.Load()
+	}
+	e.mu.RUnlock()
+	if ready && e.Ready != nil {
+		e.ready.Do(e.Ready)
+	}
+}
+
+// followClock gives every object a turn when the clock jumps, so that it sets its timer anew.
+func (e *engine) followClock(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.Advanced:
+		}
+		e.eachSupervisor(func(s *supervisor) {
+			if runner := s.runner(); runner != nil {
+				for _, ref := range runner.Remembered() {
+					s.due(ref, true)
+				}
+			}
+		})
+	}
+}

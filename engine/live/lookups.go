@@ -1,0 +1,168 @@
+package live
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/template"
+)
+
+// lookupKey names a lookup. A nil spec is the Namespaces of a remote cluster.
+type lookupKey struct {
+	spec    *rules.Lookup
+	cluster string
+}
+
+// lookup is the watch of one entry of related in one cluster, and who has looked for what in it.
+type lookup struct {
+	*lookout
+	spec    *rules.Lookup
+	readers *watch.Tracker[object.Ref]
+	// namespaces serves a namespaceSelector.
+	namespaces *lookout
+}
+
+func (w *World) lookup(spec *rules.Lookup, cluster string) *lookup {
+	key := lookupKey{spec, cluster}
+	w.mu.RLock()
+	l := w.lookups[key]
+	w.mu.RUnlock()
+	if l != nil {
+		return l
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.lookups[key] == nil {
+		w.lookups[key] = w.newLookup(spec, cluster)
+	}
+	return w.lookups[key]
+}
+
+func (w *World) newLookup(spec *rules.Lookup, cluster string) *lookup {
+	l := &lookup{spec: spec, readers: watch.NewTracker[object.Ref](), namespaces: w.namespaces}
+	request := watch.Request{Namespaces: w.rule.LookupNamespaces(spec), Projection: pass.LookupProjection(spec), Keep: lookupKeeper(spec)}
+	request.Name, _ = literal(spec.Names).(string)
+	if cluster == "" {
+		request.Namespaces = w.clusters.confine(request.Namespaces)
+	}
+	if spec.NamespaceSelector != nil && (cluster != "" || l.namespaces == nil) {
+		l.namespaces = w.remoteNamespaces(cluster)
+	}
+	l.lookout = &lookout{cluster: cluster, kind: spec.Kind, request: request, required: true, changed: l.changed, synced: w.resubscribed()}
+	w.post(l.lookout)
+	return l
+}
+
+// resubscribed gives a lookout's synced: a new subscription tells nothing of what changed since the last.
+func (w *World) resubscribed() func(bool) {
+	again := false
+	return func(fresh bool) {
+		if !fresh {
+			return
+		}
+		if driver := w.driver.Load(); driver != nil && again {
+			w.touch(driver.Runner.Remembered()...)
+		}
+		again = true
+	}
+}
+
+// remoteNamespaces gives the watch of a cluster's Namespaces. The caller holds w.mu.
+func (w *World) remoteNamespaces(cluster string) *lookout {
+	key := lookupKey{cluster: cluster}
+	if w.lookups[key] == nil {
+		changed := func(event watch.Event) { w.namespaceMoved(cluster, labelsOf(event.Old), labelsOf(event.New)) }
+		l := &lookout{cluster: cluster, kind: namespaceKind, changed: changed, synced: w.resubscribed()}
+		w.lookups[key] = &lookup{lookout: w.post(l), readers: watch.NewTracker[object.Ref]()}
+	}
+	return w.lookups[key].lookout
+}
+
+func literal(t *template.Template) any {
+	if t == nil {
+		return nil
+	}
+	value, _ := t.Literal()
+	return value
+}
+
+// lookupKeeper says whose fields are cached before anyone asks: where a look-up goes by name, nobody's.
+func lookupKeeper(spec *rules.Lookup) func(*object.Object) bool {
+	if spec.Names != nil && literal(spec.Names) == nil && spec.Fields == nil || spec.OwnerOf != nil {
+		return func(*object.Object) bool { return false }
+	}
+	var query object.Query
+	if names, ok := literal(spec.Names).([]any); ok {
+		for _, name := range names {
+			text, _ := expression.Text(name)
+			query.Names = append(query.Names, text)
+		}
+	}
+	if value := literal(spec.Selector); value != nil {
+		query.Selector, _ = expression.ParseSelector(value)
+	}
+	return func(o *object.Object) bool { return query.Matches(o, nil) }
+}
+
+// changed starts a pass of those who found the object, or would now.
+func (l *lookup) changed(event watch.Event) {
+	w := l.world
+	driver := w.driver.Load()
+	if driver == nil {
+		return
+	}
+	namespaces := func(name string) labels.Labels { return l.namespaces.labelsOf(w.ctx, name) }
+	left, entered := l.readers.Concerned(event.Old, nil, namespaces), l.readers.Concerned(nil, event.New, namespaces)
+	var stayed []object.Ref
+	if len(left) > 0 && len(entered) > 0 && event.Old.UID == event.New.UID {
+		before := make(map[object.Ref]bool, len(left))
+		for _, ref := range left {
+			before[ref] = true
+		}
+		entered = slices.DeleteFunc(entered, func(ref object.Ref) bool {
+			was := before[ref]
+			if delete(before, ref); was {
+				stayed = append(stayed, ref)
+			}
+			return was
+		})
+		left = slices.DeleteFunc(left, func(ref object.Ref) bool { return !before[ref] })
+	}
+	tell := func(readers []object.Ref, old, current *object.Object) {
+		if len(readers) == 0 || !driver.Runner.Admits(l.spec, old, current, driver.Now()) {
+			return
+		}
+		for _, ref := range readers {
+			driver.Runner.TouchBy(ref, event.Old, event.New)
+			driver.Due(ref, len(readers) <= maxFresh)
+		}
+	}
+	tell(left, event.Old, nil)
+	tell(entered, nil, event.New)
+	tell(stayed, event.Old, event.New)
+}
+
+// namespaceMoved starts a pass of those whose namespaceSelector a namespace has entered or left.
+func (w *World) namespaceMoved(cluster string, old, current labels.Labels) {
+	for _, l := range w.allLookups() {
+		if l.cluster == cluster {
+			w.touch(l.readers.NamespaceChanged(old, current)...)
+		}
+	}
+}
+
+func (w *World) allLookups() []*lookup {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	all := make([]*lookup, 0, len(w.lookups))
+	for _, l := range w.lookups {
+		all = append(all, l)
+	}
+	return all
+}

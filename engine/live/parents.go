@@ -1,0 +1,199 @@
+package live
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules"
+)
+
+// watchParents starts one watch for each watched kind. Selectors are judged here
+// and not by the server, so an object that leaves one is seen, and never taken for deleted.
+func (w *World) watchParents(held bool) {
+	for _, source := range w.rule.Watch {
+		kind := source.Kind.GroupKind()
+		if w.parents[kind] != nil {
+			continue
+		}
+		l := &lookout{kind: source.Kind, required: true, after: w.namespaces, changed: w.parentChanged}
+		l.request = watch.Request{Namespaces: w.watchedNamespaces(kind), Projection: pass.ParentProjection(w.rule), Keep: w.keeper()}
+		if len(w.rule.Watch) == 1 && len(source.Names) == 1 && w.rule.Finalizer == nil && !held {
+			l.request.Name = source.Names[0]
+		}
+		if w.namespaces != nil {
+			l.request.Index = func(o *object.Object) []string { return []string{o.Namespace} }
+		}
+		l.synced = func(bool) { w.replayParents(l) }
+		w.parents[kind] = l
+	}
+	for _, l := range w.parents {
+		w.post(l)
+	}
+}
+
+// watchedNamespaces gives where a kind is watched, where nil is everywhere.
+func (w *World) watchedNamespaces(kind schema.GroupKind) (namespaces []string) {
+	for _, source := range w.rule.Watch {
+		if source.Kind.GroupKind() != kind {
+			continue
+		}
+		if source.Namespaces == nil {
+			return w.clusters.confine(nil)
+		}
+		namespaces = append(namespaces, source.Namespaces...)
+	}
+	slices.Sort(namespaces)
+	return w.clusters.confine(slices.Compact(namespaces))
+}
+
+// keeper says whose fields are cached. A trigger or hook may ask what an object was before it was selected.
+func (w *World) keeper() func(*object.Object) bool {
+	if len(w.rule.Hooks) > 0 || slices.ContainsFunc(w.rule.Watch, func(source *rules.Source) bool { return len(source.Triggers) > 0 || source.Fields != nil }) {
+		return nil
+	}
+	return func(o *object.Object) bool {
+		return slices.ContainsFunc(w.queries, func(query object.Query) bool { return query.Matches(o, w.namespaceLabels) })
+	}
+}
+
+func (w *World) parentChanged(event watch.Event) {
+	driver, o := w.driver.Load(), event.New
+	if o == nil {
+		o = event.Old
+	}
+	if driver == nil || !w.clusters.visible(o.Ref) {
+		return
+	}
+	sighting := pass.Sighting{Old: event.Old, New: event.New, Initial: event.Initial, Namespaces: w.freshNamespaceLabels}
+	if driver.Runner.Notice(sighting, driver.Now()) {
+		driver.Due(o.Ref, !event.Initial)
+	}
+}
+
+func (w *World) replayParents(l *lookout) {
+	if w.driver.Load() != nil {
+		l.each(func(o *object.Object) { w.parentChanged(watch.Event{New: o, Initial: true}) })
+	}
+}
+
+// Holds lists where the rule may put its finalizer.
+func (w *World) Holds() (holds []ledger.Hold) {
+	name := pass.FinalizerName(w.clusters.Instance, w.rule)
+	if name == "" {
+		return nil
+	}
+	for _, source := range w.rule.Watch {
+		apiVersion, kind := source.Kind.ToAPIVersionAndKind()
+		for _, namespace := range orAll(w.watchedNamespaces(source.Kind.GroupKind())) {
+			if hold := (ledger.Hold{Name: name, APIVersion: apiVersion, Kind: kind, Namespace: namespace}); !slices.Contains(holds, hold) {
+				holds = append(holds, hold)
+			}
+		}
+	}
+	return holds
+}
+
+// orAll gives a list of namespaces in which the empty name stands for all.
+func orAll(namespaces []string) []string {
+	if namespaces == nil {
+		return []string{""}
+	}
+	return namespaces
+}
+
+func onlyIn(namespace string) []string {
+	if namespace == "" {
+		return nil
+	}
+	return []string{namespace}
+}
+
+// watchHold looks for objects that have a finalizer of an earlier revision, which the rule may no longer watch.
+func (w *World) watchHold(hold ledger.Hold) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.holds[hold] != nil {
+		return
+	}
+	visit := func(o *object.Object) {
+		if driver := w.driver.Load(); driver != nil && o != nil && slices.Contains(o.Finalizers, hold.Name) && w.clusters.visible(o.Ref) {
+			w.touch(driver.Runner.Key(o.Ref))
+		}
+	}
+	l := &lookout{kind: schema.FromAPIVersionAndKind(hold.APIVersion, hold.Kind), leftover: true, changed: func(event watch.Event) { visit(event.New) }}
+	l.request.Namespaces, l.synced = w.clusters.confine(onlyIn(hold.Namespace)), func(bool) { l.each(visit) }
+	w.holds[hold] = w.post(l)
+}
+
+func (w *World) watchNamespaces() {
+	needed := slices.ContainsFunc(w.rule.Watch, func(source *rules.Source) bool { return source.NamespaceSelector != nil })
+	for _, l := range w.rule.Related {
+		needed = needed || l.NamespaceSelector != nil && l.Cluster == nil
+	}
+	if needed {
+		w.namespaces = &lookout{kind: namespaceKind, required: true, changed: w.namespaceChanged, synced: func(bool) {}}
+		w.post(w.namespaces)
+	}
+}
+
+func labelsOf(o *object.Object) labels.Labels {
+	if o == nil {
+		return nil
+	}
+	return o.Labels
+}
+
+// namespaceChanged starts a pass of the objects that a namespace takes into or out of a selector.
+func (w *World) namespaceChanged(event watch.Event) {
+	if w.driver.Load() == nil {
+		return
+	}
+	old, current, namespace := labelsOf(event.Old), labelsOf(event.New), event.New
+	if namespace == nil {
+		namespace = event.Old
+	}
+	w.namespaceMoved("", old, current)
+	for _, query := range w.queries {
+		subscription, _ := w.parents[query.Kind.GroupKind()].state()
+		if subscription == nil || query.AdmitsNamespace(old) == query.AdmitsNamespace(current) {
+			continue
+		}
+		var refs []object.Ref
+		for _, o := range subscription.Indexed(namespace.Name) {
+			if w.clusters.visible(o.Ref) {
+				refs = append(refs, o.Ref)
+			}
+		}
+		w.touch(refs...)
+	}
+}
+
+// namespaceLabels gives what the cache holds.
+func (w *World) namespaceLabels(name string) labels.Labels {
+	return w.namespaces.labelsOf(w.ctx, name)
+}
+
+func (l *lookout) labelsOf(ctx context.Context, namespace string) labels.Labels {
+	if l == nil {
+		return nil
+	}
+	subscription, _ := l.state()
+	if subscription == nil {
+		return nil
+	}
+	found, _ := subscription.Get(ctx, "", namespace)
+	return labelsOf(found)
+}
+
+// freshNamespaceLabels also knows a namespace that is newer than the cache.
+func (w *World) freshNamespaceLabels(name string) labels.Labels {
+	found, _ := w.For(object.Ref{}).Namespace(w.ctx, name)
+	return labelsOf(found)
+}

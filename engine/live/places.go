@@ -1,0 +1,273 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules"
+)
+
+// maxRemoteNamespaces is how many namespaces of a remote kind are watched one by
+// one, which a kubeconfig with narrow rights needs, before all are.
+const maxRemoteNamespaces = 16
+
+func placeOf(stored ledger.Place) pass.Place {
+	return pass.Place{Cluster: stored.Cluster, Kind: schema.FromAPIVersionAndKind(stored.APIVersion, stored.Kind), Patched: stored.Patched}
+}
+
+func storedPlace(place pass.Place, namespace string) ledger.Place {
+	apiVersion, kind := place.Kind.ToAPIVersionAndKind()
+	return ledger.Place{Cluster: place.Cluster, APIVersion: apiVersion, Kind: kind, Namespace: namespace, Patched: place.Patched}
+}
+
+// watchStatedPlaces watches the kinds of children that the rule's text fixes. One that only a when or a finalizer asks for may be missing.
+func (w *World) watchStatedPlaces() {
+	for _, action := range w.rule.Actions {
+		if action.Child == nil || action.Cluster != nil || action.Child.ComputedKind || action.When != nil {
+			continue
+		}
+		place := pass.Place{Kind: action.Child.Kinds[0]}
+		for _, namespace := range orAll(w.childNamespaces(place)) {
+			w.place(storedPlace(place, namespace), true)
+		}
+	}
+}
+
+// StatedPlaces lists the places that the rule is sure to write.
+func (w *World) StatedPlaces() (places []ledger.Place) {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	for place, l := range w.places {
+		if l.required {
+			places = append(places, place)
+		}
+	}
+	slices.SortFunc(places, func(a, b ledger.Place) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	return places
+}
+
+// childNamespaces gives where the rule may have children of a kind in the engine's cluster, where nil is everywhere.
+func (w *World) childNamespaces(place pass.Place) []string {
+	namespaces := []string{}
+	for _, action := range w.rule.AllActions() {
+		if !pass.MayYield(action, place) {
+			continue
+		}
+		own := w.rule.ChildNamespaces(action)
+		if own == nil {
+			return w.clusters.confine(nil)
+		}
+		namespaces = append(namespaces, own...)
+	}
+	return w.clusters.confine(namespaces)
+}
+
+// scope gives the namespace of the watch that is to cover a write, where "" is all. It is never wider than the rule's rights.
+func (w *World) scope(place pass.Place, namespace string) string {
+	var fixed []string
+	switch {
+	case place.Cluster != "":
+		return w.remoteScope(place, namespace)
+	case !place.Patched:
+		if fixed = w.childNamespaces(place); namespace == "" && len(fixed) > 0 {
+			// The namespace of a cluster-scoped kind's place does not count.
+			return fixed[0]
+		}
+	default:
+		fixed = slices.Concat(w.clusters.Namespaces, w.watchedNamespaces(place.Kind.GroupKind()))
+		for _, spec := range w.rule.Related {
+			fixed = append(fixed, w.rule.LookupNamespaces(spec)...)
+		}
+		fixed = append(fixed, w.childNamespaces(pass.Place{Kind: place.Kind})...)
+	}
+	if slices.Contains(fixed, namespace) {
+		return namespace
+	}
+	return ""
+}
+
+func (w *World) remoteScope(place pass.Place, namespace string) string {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	if w.places[storedPlace(place, namespace)] != nil {
+		return namespace
+	}
+	count := 0
+	for stored := range w.places {
+		if placeOf(stored) == place {
+			count++
+		}
+	}
+	if count >= maxRemoteNamespaces {
+		return ""
+	}
+	return namespace
+}
+
+// stated reports whether this revision may write a place.
+func (w *World) stated(stored ledger.Place) bool {
+	place := placeOf(stored)
+	if !slices.ContainsFunc(w.rule.AllActions(), func(action *rules.Action) bool { return pass.MayYield(action, place) }) {
+		return false
+	}
+	return place.Patched || place.Cluster != "" || slices.Contains(orAll(w.childNamespaces(place)), stored.Namespace)
+}
+
+// place gives the watch of the instance's marks in a place.
+func (w *World) place(stored ledger.Place, required bool) *lookout {
+	w.mu.RLock()
+	l := w.places[stored]
+	w.mu.RUnlock()
+	if l != nil {
+		return l
+	}
+	place := placeOf(stored)
+	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored)}
+	l.request = watch.Request{
+		Namespaces: onlyIn(stored.Namespace), LabelSelector: marks.InstanceLabel + "=" + w.clusters.Instance,
+		Projection: pass.MarkedProjection(w.rule, place), Index: parentKeys,
+	}
+	if place.Patched {
+		l.request.LabelSelector = marks.PatchedLabel(w.clusters.Instance)
+	}
+	if place.Cluster == "" {
+		l.request.Namespaces = w.clusters.confine(l.request.Namespaces)
+	}
+	l.changed = func(event watch.Event) { w.markedChanged(event.Old, event.New, true) }
+	l.synced = func(bool) {
+		if w.driver.Load() != nil {
+			l.each(func(o *object.Object) { w.markedChanged(nil, o, false) })
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.places[stored] == nil {
+		w.places[stored] = w.post(l)
+	}
+	return w.places[stored]
+}
+
+func parentKeys(o *object.Object) (keys []string) {
+	for _, parent := range marks.Parents(o) {
+		keys = append(keys, parentKey(parent))
+	}
+	return keys
+}
+
+func parentKey(parent object.Ref) string {
+	return parent.Kind.Group + "/" + parent.Kind.Kind + "/" + parent.Namespace + "/" + parent.Name
+}
+
+func (w *World) markedChanged(old, current *object.Object, fresh bool) {
+	driver := w.driver.Load()
+	if driver == nil {
+		return
+	}
+	for _, parent := range driver.Runner.NoticeMarked(old, current) {
+		if w.clusters.visible(parent) {
+			driver.Due(parent, fresh)
+		}
+	}
+}
+
+// Marked implements pass.Reader.
+func (s *Session) Marked(ctx context.Context, parent object.Ref) (marked []*object.Object, gaps []pass.Gap) {
+	s.world.mu.RLock()
+	places := maps.Clone(s.world.places)
+	s.world.mu.RUnlock()
+	key := parentKey(parent)
+	for stored, l := range places {
+		subscription, err := l.state()
+		if err == nil {
+			var found []*object.Object
+			found, err = withBodies(ctx, subscription, subscription.Indexed(key))
+			marked = append(marked, found...)
+		}
+		if err != nil && !l.holdsNothing(err) {
+			gaps = append(gaps, pass.Gap{Place: placeOf(stored), Err: s.stall(l.explain(err))})
+		}
+	}
+	slices.SortFunc(gaps, func(a, b pass.Gap) int { return strings.Compare(a.Err.Error(), b.Err.Error()) })
+	return marked, gaps
+}
+
+func withBodies(ctx context.Context, subscription *watch.Subscription, objects []*object.Object) (_ []*object.Object, err error) {
+	for i, o := range objects {
+		if o.Body == nil {
+			if objects[i], err = subscription.Get(ctx, o.Namespace, o.Name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return slices.DeleteFunc(objects, func(o *object.Object) bool { return o == nil }), nil
+}
+
+// holdsNothing reports whether a failed watch need hold up no finalizer: its
+// kind is gone, or the right to it went with the action that wrote it.
+func (l *lookout) holdsNothing(err error) bool {
+	if absent, ok := errors.AsType[*kube.NotServedError](err); ok {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		// Only discovery, and not the watch's own 404, knows of other versions.
+		return l.obstacle != nil && len(absent.Versions) == 0
+	}
+	_, denied := errors.AsType[*kube.DeniedError](err)
+	return denied && l.leftover
+}
+
+// Prepare implements pass.Writer.
+func (s *Session) Prepare(ctx context.Context, place pass.Place, namespace string) error {
+	w := s.world
+	if err := w.checkInside(object.Ref{Cluster: place.Cluster, Namespace: namespace}); err != nil {
+		return err
+	}
+	stored := storedPlace(place, w.scope(place, namespace))
+	if _, err := w.place(stored, false).ready(ctx); err != nil {
+		return s.stall(err)
+	}
+	if driver := w.driver.Load(); driver != nil {
+		return s.stall(driver.Record(ctx, stored))
+	}
+	return context.Canceled
+}
+
+// Spent lists, and stops watching, what earlier revisions recorded and is now known to be empty.
+func (w *World) Spent(runner *pass.Runner) (places []ledger.Place, holds []ledger.Hold) {
+	empty := func(l *lookout, namespace string, concerns func(*object.Object) bool) bool {
+		_, err := l.state()
+		found := err != nil || !l.leftover || w.clusters.Namespaces != nil && !slices.Contains(w.clusters.Namespaces, namespace)
+		if !found {
+			l.each(func(o *object.Object) { found = found || concerns(o) })
+		}
+		return !found
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for place, l := range w.places {
+		if empty(l, place.Namespace, func(o *object.Object) bool { return len(runner.Parents(o)) > 0 }) {
+			places = append(places, place)
+			delete(w.places, place)
+			l.cancel()
+		}
+	}
+	for hold, l := range w.holds {
+		if empty(l, hold.Namespace, func(o *object.Object) bool { return slices.Contains(o.Finalizers, hold.Name) }) {
+			holds = append(holds, hold)
+			delete(w.holds, hold)
+			l.cancel()
+		}
+	}
+	return places, holds
+}

@@ -1,0 +1,210 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// call is a request about one object.
+type call struct {
+	kube.Request
+	ref object.Ref
+	as  pass.Identity
+	// creates says that the request may need the right to create, and optional that the rule works without it.
+	creates, optional bool
+}
+
+// do sends a request, and makes the rule's caches follow the answer.
+func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
+	link, resource, err := s.locate(ctx, c.ref.Cluster, c.ref.Kind, c.as)
+	if err != nil {
+		return nil, err
+	}
+	c.Resource, c.Namespace = resource, c.ref.Namespace
+	if c.Method != http.MethodPost || c.Subresource != "" {
+		c.Name = c.ref.Name
+	}
+	response, err := link.client.Do(ctx, c.Request)
+	switch {
+	case err == nil:
+		if c.Method != http.MethodPost && c.Method != http.MethodDelete {
+			s.hub(ctx, c.ref).Wrote(resource, response)
+		}
+		return response, nil
+	case apierrors.IsNotFound(err) && !namesAnObject(err):
+		// This 404 says nothing of the object.
+		link.client.Forget(c.ref.Kind)
+		err = &kube.NotServedError{Kind: c.ref.Kind}
+	case c.ref.Cluster == "" && !c.optional:
+		s.world.noteDenial(link, err, c.creates)
+	}
+	return nil, s.stall(err)
+}
+
+func namesAnObject(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Details != nil && watch.IsMissingObject(err, cmp.Or(status.ErrStatus.Details.Name, "-"))
+}
+
+// hub gives the watches from which the rule reads an object.
+func (s *Session) hub(ctx context.Context, ref object.Ref) *watch.Hub {
+	link, err := s.world.link(ctx, ref.Cluster, pass.AsRule)
+	if err != nil {
+		// The cluster's Secret has just gone, and its watches with it. This hub has nothing of that cluster.
+		return watch.NewHub(s.world.ctx, nil, ref.Cluster, s.world.clusters.Log)
+	}
+	return link.hub
+}
+
+// admit refuses a write outside the instance's namespaces, and new work while the engine stops.
+func (s *Session) admit(ref object.Ref) error {
+	select {
+	case <-s.Stopping:
+		return context.Canceled
+	default:
+		return s.world.checkInside(ref)
+	}
+}
+
+// conditional encodes a body with preconditions in its metadata.
+func conditional(body map[string]any, uid types.UID, resourceVersion string) ([]byte, error) {
+	metadata := map[string]any{}
+	if stated, ok := body["metadata"].(map[string]any); ok {
+		maps.Copy(metadata, stated)
+	}
+	if uid != "" {
+		metadata["uid"] = string(uid)
+	}
+	if resourceVersion != "" {
+		metadata["resourceVersion"] = resourceVersion
+	}
+	body = maps.Clone(body)
+	body["metadata"] = metadata
+	return json.Marshal(body)
+}
+
+// Apply implements pass.Writer.
+func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object, error) {
+	if err := s.admit(request.Ref); err != nil {
+		return nil, err
+	}
+	c := call{ref: request.Ref, creates: request.UID == "", Request: kube.Request{
+		Method: http.MethodPatch, ContentType: string(types.ApplyYAMLPatchType), Query: url.Values{"fieldManager": {request.Manager}, "force": {"true"}},
+	}}
+	switch {
+	case request.DryRun:
+		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"dryRun": {metav1.DryRunAll}, "fieldValidation": {metav1.FieldValidationStrict}}}
+	case c.creates:
+		// No stored object has this version, and the server ignores it when it creates one.
+		request.ResourceVersion = "1"
+	}
+	var err error
+	if c.Body, err = conditional(request.Manifest, request.UID, request.ResourceVersion); err != nil {
+		return nil, err
+	}
+	response, err := s.do(ctx, c)
+	if request.DryRun && apierrors.IsAlreadyExists(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return object.Decode(request.Ref.Cluster, request.Ref.Kind, response, object.Projection{Fields: request.Reads, Managers: object.OwnManagers})
+}
+
+// Patch implements pass.Writer. It is not refused while the engine stops, as it may be the receipt of a request.
+func (s *Session) Patch(ctx context.Context, request pass.Patch) (*object.Object, error) {
+	target := request.Target
+	if err := s.world.checkInside(target.Ref); err != nil {
+		return nil, err
+	}
+	body, err := conditional(request.Body, target.UID, target.ResourceVersion)
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.do(ctx, call{ref: target.Ref, as: request.As, Request: kube.Request{
+		Method: http.MethodPatch, Subresource: request.Subresource, ContentType: string(types.MergePatchType), Body: body,
+		Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationStrict}},
+	}})
+	switch {
+	case apierrors.IsNotFound(err) && request.Subresource != "":
+		// The server gives the same 404 for a subresource that the kind does not have.
+		if after, failure := s.reread(ctx, target); failure != nil || after != nil {
+			return nil, cmp.Or(failure, fmt.Errorf("%s has no %s subresource", target.Kind.Kind, request.Subresource))
+		}
+		return nil, err
+	case apierrors.IsNotFound(err):
+		s.hub(ctx, target.Ref).Removed(target)
+		return nil, err
+	case err != nil:
+		return nil, err
+	case request.Subresource == "scale":
+		return s.reread(ctx, target)
+	}
+	return object.Decode(target.Cluster, target.Kind, response, object.Projection{Fields: fields.All(), Managers: object.OwnManagers})
+}
+
+// reread gives an object after a write whose answer is something else, or nil if it is gone.
+func (s *Session) reread(ctx context.Context, target *object.Object) (*object.Object, error) {
+	after, err := s.Get(ctx, target.Ref, pass.AsRule, "")
+	if err == nil && (after == nil || after.UID != target.UID) {
+		s.hub(ctx, target.Ref).Removed(target)
+		return nil, nil
+	}
+	return after, err
+}
+
+// Delete implements pass.Writer.
+func (s *Session) Delete(ctx context.Context, target *object.Object, evict bool) (*object.Object, error) {
+	if err := s.admit(target.Ref); err != nil {
+		return nil, err
+	}
+	options := map[string]any{
+		"propagationPolicy": metav1.DeletePropagationBackground,
+		"preconditions":     metav1.Preconditions{UID: &target.UID, ResourceVersion: &target.ResourceVersion},
+	}
+	c := call{ref: target.Ref, Request: kube.Request{Method: http.MethodDelete}}
+	if evict {
+		c.Method, c.Subresource = http.MethodPost, "eviction"
+		options = map[string]any{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": map[string]any{"name": target.Name}, "deleteOptions": options}
+	}
+	var err error
+	if c.Body, err = json.Marshal(options); err != nil {
+		return nil, err
+	}
+	response, err := s.do(ctx, c)
+	switch {
+	case err != nil && !apierrors.IsNotFound(err):
+		return nil, err
+	case evict && err == nil:
+		return s.reread(ctx, target)
+	case !watch.Remains(target.Kind, response):
+		s.hub(ctx, target.Ref).Removed(target)
+		return nil, err
+	}
+	s.hub(ctx, target.Ref).Wrote(object.Resource{Kind: target.Kind}, response)
+	return object.Decode(target.Cluster, target.Kind, response, object.Projection{Fields: fields.All(), Managers: object.OwnManagers})
+}
+
+// Send implements pass.World.
+func (s *Session) Send(ctx context.Context, request pass.Request) (pass.Response, error) {
+	if err := s.admit(object.Ref{}); err != nil {
+		return pass.Response{}, err
+	}
+	return s.world.clusters.Send(ctx, request)
+}

@@ -1,0 +1,93 @@
+package pass
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
+)
+
+// DefaultInstance is the name of an instance that was given none, such as one on a laptop.
+const DefaultInstance = "local"
+
+// match decides whether the object matches. An error leaves that open.
+func (p *pass) match() error {
+	source, err := p.source(p.object)
+	if err != nil {
+		return err
+	}
+	if source != nil {
+		if p.trace != nil && p.rule.Match != nil {
+			p.trace.Match = p.rule.Match.Explain(p.env())
+		}
+		if p.matched, err = p.holds(p.rule.Match, p.env()); err != nil {
+			return prefix("match", err)
+		}
+	}
+	p.decided = true
+	return nil
+}
+
+// source gives the entry of watch that selects an object, or nil.
+func (p *pass) source(o *object.Object) (*rules.Source, error) {
+	var failure error
+	namespaces := func(name string) labels.Labels {
+		namespace, err := p.world.Namespace(p.ctx, name)
+		if failure = err; namespace == nil {
+			return nil
+		}
+		return namespace.Labels
+	}
+	source := p.Runner.source(o, namespaces)
+	if source != nil {
+		return source, nil
+	}
+	if p.trace != nil {
+		var refusals []string
+		for _, query := range p.sources {
+			if query.Kind.GroupKind() == o.Kind.GroupKind() {
+				refusals = append(refusals, query.Refusal(o, namespaces))
+			}
+		}
+		if p.trace.Unselected = strings.Join(refusals, "; "); refusals == nil {
+			p.trace.Unselected = "the rule does not watch " + o.Kind.Kind
+		}
+	}
+	return nil, failure
+}
+
+// otherManager names the instance to which this one leaves the object, if any.
+func (p *pass) otherManager() string {
+	if p.object == nil {
+		return ""
+	}
+	self := p.signer.Instance()
+	claimants := marks.ReceiptInstances(p.rule.Name, p.object)
+	for _, finalizer := range p.object.Finalizers {
+		if instance, ok := marks.FinalizerInstance(finalizer, p.rule.Name); ok {
+			claimants = append(claimants, instance)
+		}
+	}
+	// A status manager outlives its instance, so it keeps out only a run that was given no name.
+	for _, entry := range p.object.Managed {
+		if instance, ok := marks.StatusInstance(entry.Manager, p.rule.Name); ok && self == DefaultInstance && instance != self {
+			return instance
+		}
+	}
+	both := slices.Contains(claimants, self)
+	for _, other := range claimants {
+		// Two that began at the same moment agree on who stays.
+		if other != self && (!both || self == DefaultInstance || other != DefaultInstance && other < self) {
+			return other
+		}
+	}
+	return ""
+}
+
+func (p *pass) yield(instance string) error {
+	return stopf(Skipped, "the rule of this name in instance %q manages the object", instance)
+}

@@ -1,0 +1,85 @@
+package pass
+
+import (
+	"cmp"
+	"slices"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// ParentProjection is what passes need of watched objects.
+func ParentProjection(rule *rules.Rule) object.Projection {
+	if rule.Status == nil && len(rule.Conditions) == 0 {
+		return object.Projection{Fields: rule.Reads.Object}
+	}
+	// All of status, to tell the fields that the rule no longer states from those of others.
+	return object.Projection{Fields: fields.Union(rule.Reads.Object, fields.Of(fields.Path{"status"})), Managers: object.OwnManagers}
+}
+
+// LookupProjection is what passes need of the objects that a look-up finds.
+func LookupProjection(lookup *rules.Lookup) object.Projection {
+	reads := lookup.Reads
+	for _, field := range lookup.Fields {
+		reads = fields.Union(reads, fields.Of(field.Path))
+	}
+	return object.Projection{Fields: reads}
+}
+
+// MarkedProjection is what passes need of the marked objects in a place.
+func MarkedProjection(rule *rules.Rule, place Place) object.Projection {
+	if place.Patched {
+		// A record may name fields that the rule no longer does.
+		return object.Projection{Fields: fields.All()}
+	}
+	var reads *fields.Set
+	for _, action := range rule.AllActions() {
+		if MayYield(action, place) {
+			reads = fields.Union(reads, action.Child.Reads)
+		}
+	}
+	return object.Projection{Fields: reads, Managers: object.OwnManagers}
+}
+
+// MayYield reports whether an action can leave marks in a place.
+func MayYield(action *rules.Action, place Place) bool {
+	if place.Patched {
+		return action.Patch != nil && action.Patch.Revert
+	}
+	if action.Child == nil || (action.Cluster == nil) != (place.Cluster == "") {
+		return false
+	}
+	for _, kind := range action.Child.Kinds {
+		if kind.GroupKind() == place.Kind.GroupKind() {
+			return true
+		}
+	}
+	return action.Child.AnyKind
+}
+
+// SourceQueries gives the query of each entry of watch.
+func SourceQueries(rule *rules.Rule) []object.Query {
+	queries := make([]object.Query, len(rule.Watch))
+	for i, source := range rule.Watch {
+		queries[i] = object.Query{
+			Kind: source.Kind, Names: slices.Clone(source.Names), Namespaces: slices.Clone(source.Namespaces),
+			NamespaceSelector: source.NamespaceSelector, Selector: source.Selector,
+		}
+		for _, field := range source.Fields {
+			text, _ := expression.Text(field.Value) // The loader admits only scalars.
+			queries[i].Fields = append(queries[i].Fields, object.Field{Path: field.Path, Value: text})
+		}
+	}
+	return queries
+}
+
+// FinalizerName gives the name of a rule's finalizer, or "" if it has none.
+func FinalizerName(instance string, rule *rules.Rule) string {
+	if rule.Finalizer == nil {
+		return ""
+	}
+	return cmp.Or(rule.Finalizer.Name, marks.Finalizer(instance, rule.Name))
+}

@@ -1,0 +1,247 @@
+package pass
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+)
+
+// Sighting is an event of an object of a watched kind. Old is nil for an addition, and New for a deletion.
+type Sighting struct {
+	Old, New *object.Object
+	// Initial says that the object was there when the rule started.
+	Initial    bool
+	Namespaces object.NamespaceLabels
+}
+
+// Notice takes in an event of a watched kind, and reports whether the object is due for a turn.
+func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
+	if e.Old != nil && e.New != nil && e.Old.UID != e.New.UID {
+		gone := r.Notice(Sighting{Old: e.Old, Namespaces: e.Namespaces}, now)
+		return r.Notice(Sighting{New: e.New, Namespaces: e.Namespaces}, now) || gone
+	}
+	was, is := r.source(e.Old, e.Namespaces), r.source(e.New, e.Namespaces)
+	switch {
+	case e.New == nil:
+		// Whatever selects it now: it may have left children that stay until it goes.
+		r.book.tell(r.Key(e.Old.Ref), func(m *memory) { m.inbox.due = true })
+		if was != nil {
+			r.offerHook(was, rules.Deleted, e, now)
+		}
+		return true
+	case is == nil && was == nil && !r.Holds(e.New) && !orphaning(e.New):
+		return false
+	}
+
+	var news inbox
+	switch {
+	case is == nil:
+		news.due = true
+	case was == nil:
+		news.check = true
+		news.due = !e.New.Deleting.IsZero() || admits(is.Triggers, rules.Added, nil, e.New, now) != refused
+	default:
+		news = r.judgeChange(is, e, now)
+	}
+	if e.Old != nil && is != nil {
+		news.generic = requested(e.Old, e.New)
+	}
+	if due = news.due || news.check || news.generic || news.causes != nil || orphaning(e.New); due {
+		r.book.tell(r.Key(e.New.Ref), func(m *memory) { m.inbox.merge(news, e.New) })
+	}
+	switch {
+	case is == nil || e.Initial:
+		return due
+	case e.Old == nil:
+		return r.offerHook(is, rules.Added, e, now) || due
+	}
+	return r.offerHook(is, rules.Modified, e, now) || due
+}
+
+func (in *inbox) merge(news inbox, o *object.Object) {
+	in.due, in.check, in.generic = in.due || news.due, in.check || news.check, in.generic || news.generic
+	for _, c := range news.causes {
+		in.add(c)
+	}
+	if orphaning(o) {
+		in.due, in.rare().orphaning = true, o.UID
+	}
+}
+
+func orphaning(o *object.Object) bool {
+	return o != nil && !o.Deleting.IsZero() && slices.Contains(o.Finalizers, metav1.FinalizerOrphanDependents)
+}
+
+func requested(old, current *object.Object) bool {
+	at := current.Annotations.Get(marks.RequestedAt)
+	return at != "" && at != old.Annotations.Get(marks.RequestedAt)
+}
+
+// source gives the first entry of watch that selects an object, or nil.
+func (r *Runner) source(o *object.Object, namespaces object.NamespaceLabels) *rules.Source {
+	for i := range r.sources {
+		if r.sources[i].Matches(o, namespaces) {
+			return r.rule.Watch[i]
+		}
+	}
+	return nil
+}
+
+// judgeChange says what the modification of a selected object asks for.
+func (r *Runner) judgeChange(source *rules.Source, e Sighting, now time.Time) (news inbox) {
+	starts := !e.Old.Deleting.Equal(e.New.Deleting) || r.recordsDiffer(e.Old, e.New)
+	if source.Triggers[rules.Modified] == nil {
+		starts = starts || object.Differs(e.Old, e.New, r.rule.Reads.Pass)
+	} else if !starts && object.Differs(e.Old, e.New, r.rule.Reads.Object) {
+		starts = admits(source.Triggers, rules.Modified, e.Old, e.New, now) != refused
+		news.check = r.rule.Match != nil
+	}
+	if starts {
+		news.causes = []cause{{version: versionOf(e.Old, e.New)}}
+	}
+	return news
+}
+
+// recordsDiffer reports a change in what the engine itself reads of an object.
+func (r *Runner) recordsDiffer(old, current *object.Object) bool {
+	if (r.finalizer != "" || r.Holds(current)) && !slices.Equal(old.Finalizers, current.Finalizers) {
+		return true
+	}
+	if slices.Equal(old.Annotations, current.Annotations) {
+		return false
+	}
+	differs := func(key string) bool { return old.Annotations.Get(key) != current.Annotations.Get(key) }
+	return r.rule.Pausable && differs(marks.Paused) || differs(marks.ReceiptsAnnotation(r.signer.Instance(), r.rule.Name, current.Ref))
+}
+
+// verdict is what a trigger says. One that fails starts a pass, which is always safe, but no hook.
+type verdict struct {
+	admitted bool
+	err      error
+}
+
+var refused = verdict{}
+
+func admits(triggers rules.Triggers, event rules.Event, old, current *object.Object, now time.Time) verdict {
+	trigger := triggers[event]
+	if trigger == nil {
+		return verdict{admitted: true}
+	}
+	admitted, err := trigger.Bool(expression.NewEnv(expression.Values{"object": valueOf(current), "old": valueOf(old)}, now))
+	if err != nil {
+		return verdict{err: fmt.Errorf("triggers.%s: %w", event, err)}
+	}
+	return verdict{admitted: admitted}
+}
+
+// valueOf gives an object as expressions see it, or an untyped nil.
+func valueOf(o *object.Object) any {
+	if value := o.Value(); value != nil {
+		return value
+	}
+	return nil
+}
+
+// NoticeMarked takes in an event of a child or a patched target, and gives the parents that are due.
+func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref) {
+	if old != nil && current != nil && !r.markedDiffer(old, current) {
+		return nil
+	}
+	if parents = r.Parents(old); old == nil || current != nil && !slices.Equal(old.Annotations, current.Annotations) {
+		parents = append(parents, r.Parents(current)...)
+	}
+	var lostBy object.Ref
+	if len(parents) > 0 && old != nil && (current == nil || current.Annotations.Get(marks.ChildAnnotation) != old.Annotations.Get(marks.ChildAnnotation)) {
+		if mark, verified := r.signer.ReadChild(old); verified {
+			lostBy = r.Key(mark.Parent.Ref())
+		}
+	}
+	for _, parent := range parents {
+		r.book.tell(parent, func(m *memory) {
+			if m.inbox.add(cause{version: versionOf(old, current)}); parent == lostBy {
+				m.inbox.rare().unmarked = append(m.inbox.rare().unmarked, old.UID)
+			}
+			if current == nil && old.Labels.Has(marks.PatchedLabel(r.signer.Instance())) {
+				m.inbox.rare().unlabelled = append(m.inbox.rare().unlabelled, old.Ref)
+			}
+		})
+	}
+	return parents
+}
+
+// Parents lists the watched objects for which an object's marks say that the rule made or patched it.
+func (r *Runner) Parents(o *object.Object) (parents []object.Ref) {
+	if o == nil {
+		return nil
+	}
+	for _, claim := range marks.Claims(o) {
+		if r.claims(claim) {
+			parents = append(parents, r.Key(claim.Parent.Ref()))
+		}
+	}
+	return parents
+}
+
+func (r *Runner) markedDiffer(old, current *object.Object) bool {
+	if old.UID != current.UID || !old.Deleting.Equal(current.Deleting) || !slices.Equal(old.Annotations, current.Annotations) ||
+		!slices.Equal(old.Owners, current.Owners) || !slices.Equal(old.Managed, current.Managed) {
+		return true
+	}
+	// The rule may read any field of a target: that reaches it through the look-up that found the target.
+	return object.Differs(old, current, r.childReads)
+}
+
+// Admits reports whether an event of a looked-up object starts a pass of those who looked it up.
+// For a reader whose look-up the object enters old is nil, and for one that it leaves current is.
+func (r *Runner) Admits(lookup *rules.Lookup, old, current *object.Object, now time.Time) bool {
+	switch {
+	case old == nil:
+		return admits(lookup.Triggers, rules.Added, nil, current, now) != refused
+	case current == nil:
+		return admits(lookup.Triggers, rules.Deleted, nil, old, now) != refused
+	case requested(old, current) && admits(lookup.Triggers, rules.Generic, nil, current, now) != refused:
+		return true
+	}
+	return object.Differs(old, current, lookup.Reads) && admits(lookup.Triggers, rules.Modified, old, current, now) != refused
+}
+
+// Concerns reports whether a watched object is one that the rule selects, or holds by its finalizer.
+func (r *Runner) Concerns(o *object.Object, namespaces object.NamespaceLabels) bool {
+	return r.Holds(o) || r.source(o, namespaces) != nil
+}
+
+// Touch makes the next turn of an object make a pass.
+func (r *Runner) Touch(ref object.Ref) {
+	r.book.tell(ref, func(m *memory) { m.inbox.due = true })
+}
+
+// TouchBy is Touch for an event of a looked-up object. It lets the runner tell a rule that feeds itself.
+func (r *Runner) TouchBy(ref object.Ref, old, current *object.Object) {
+	r.book.tell(ref, func(m *memory) { m.inbox.add(cause{versionOf(old, current), true}) })
+}
+
+// NoticeFailure takes in the failure of a watch, and reports whether the zero Ref is due.
+func (r *Runner) NoticeFailure(err error) (due bool) {
+	if len(r.rule.Hooks[rules.Errored]) == 0 || r.rule.Suspend {
+		return false
+	}
+	return r.queueHook(object.Ref{}, r.alarm(nil, Result{Message: err.Error()}, 1), version{})
+}
+
+// Remembered lists the objects that the runner expects something of.
+func (r *Runner) Remembered() []object.Ref {
+	r.book.mu.Lock()
+	defer r.book.mu.Unlock()
+	refs := make([]object.Ref, 0, len(r.book.memories))
+	for ref := range r.book.memories {
+		refs = append(refs, ref)
+	}
+	return refs
+}

@@ -1,0 +1,122 @@
+package pass
+
+import (
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+)
+
+// Reason is how a pass ended.
+type Reason string
+
+// The reasons that rules see in result.reason.
+const (
+	Reconciled Reason = "Reconciled"
+	Waiting    Reason = "Waiting"
+	Failed     Reason = "Failed"
+	Conflict   Reason = "Conflict"
+	Finalizing Reason = "Finalizing"
+)
+
+// The reasons of a pass that writes no status.
+const (
+	// Unmatched: the object does not match or is gone, and nothing of it is left.
+	Unmatched Reason = "Unmatched"
+	// Skipped: the object is paused or another instance's, or the rule is suspended.
+	Skipped Reason = "Skipped"
+	// Stale: a precondition failed, so the pass is to run again on newer state.
+	Stale Reason = "Stale"
+	// Throttled: flow.rate admits no write yet.
+	Throttled Reason = "Throttled"
+)
+
+// Result is what a pass or a hook did. Its texts hold no Secret value.
+type Result struct {
+	// Hook names the event if this is the result of a hook.
+	Hook    rules.Event
+	Matched bool
+	Reason  Reason
+	Message string
+	// Action names the action at which the pass stopped, if any.
+	Action string
+	// News is set when the message is not one that was just given, and Abandoned when a hook will not be tried again.
+	News, Abandoned bool
+	// WakeAt is when a timer of the rule asks for the next pass, or zero.
+	WakeAt time.Time
+	// Changes lists what the pass did, in order.
+	Changes []Change
+	// Trace is set by Try.
+	Trace *Trace
+
+	retry retry
+}
+
+// Effect is a kind of change.
+type Effect string
+
+// The effects. Replaced is the deletion of a child that is to be made again,
+// Released the removal of a finalizer, Recorded a write of the engine's own
+// finalizer or receipts, and Warned a Warning Event of the engine's own.
+const (
+	Created       Effect = "created"
+	Updated       Effect = "updated"
+	Adopted       Effect = "adopted"
+	Replaced      Effect = "replaced"
+	Pruned        Effect = "pruned"
+	Deleted       Effect = "deleted"
+	Evicted       Effect = "evicted"
+	Patched       Effect = "patched"
+	Reverted      Effect = "reverted"
+	StatusWritten Effect = "status"
+	Recorded      Effect = "recorded"
+	Released      Effect = "released"
+	Sent          Effect = "sent"
+	Emitted       Effect = "event"
+	Logged        Effect = "log"
+	Warned        Effect = "warning"
+)
+
+// Change is one thing that a pass did.
+type Change struct {
+	Effect Effect
+	Action string
+	// Ref is the object written, or the watched object.
+	Ref object.Ref
+	// Detail is the text of a log line or Event, or a request's method and host.
+	Detail string
+	// EventType is Normal or Warning for Emitted.
+	EventType string
+}
+
+// Trace says why a pass did what it did.
+type Trace struct {
+	// Unselected names the filter of watch that the object fails, if any.
+	Unselected string
+	// Match holds the values that decided match.
+	Match   []expression.Fact
+	Lookups []LookupTrace
+	Steps   []StepTrace
+	// Unconfirmed lists the children that the pass stopped before rendering,
+	// under the name of their action.
+	Unconfirmed map[string][]object.Ref
+	// Redact takes the Secret values that the pass met out of a text.
+	Redact func(string) string
+}
+
+// LookupTrace is one look-up. Query is nil if a filter rendered nil or empty.
+type LookupTrace struct {
+	Name  string
+	Query *object.Query
+	Found []object.Ref
+}
+
+// StepTrace is the outcome of one action: "done", "skipped", "waiting",
+// "failed" or "not reached". Facts are the values that decided when or wait.
+type StepTrace struct {
+	Action  *rules.Action
+	Outcome string
+	Message string
+	Facts   []expression.Fact
+}

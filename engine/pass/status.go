@@ -1,0 +1,147 @@
+package pass
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/template"
+)
+
+// writeStatus writes status and conditions for the outcome of the actions, and gives the outcome of the whole pass.
+func (p *pass) writeStatus(outcome error) error {
+	reason, _ := classify(outcome)
+	if p.rule.Status == nil && len(p.rule.Conditions) == 0 || p.current == nil || reason == Stale || reason == Throttled || reason == Skipped {
+		return outcome
+	}
+	message := ""
+	if outcome != nil {
+		message = p.message(outcome)
+	}
+	p.outcome, p.lenient = map[string]any{"ok": outcome == nil, "reason": string(reason), "message": message}, true
+
+	var unrendered faults
+	err := p.updateStatus(&unrendered)
+	if err == nil && outcome == nil && unrendered.count > 0 {
+		reason, retry := classify(unrendered.worst)
+		retry.wanted = retry.transient
+		return &stop{reason, unrendered.err(), retry}
+	}
+	if err != nil && severity(err) >= severity(outcome) || outcome == nil {
+		return prefix("status", err)
+	}
+	return outcome
+}
+
+func (p *pass) updateStatus(unrendered *faults) error {
+	resource, err := p.world.Resource(p.ctx, "", p.current.Kind)
+	if err != nil {
+		return err
+	}
+	value := p.current.Value()
+	before, _ := value["status"].(map[string]any)
+	ownership := p.statusOwnership()
+	after := p.renderStatus(before, ownership, unrendered)
+
+	// The generation is that which the pass judged.
+	generation, _ := fields.Path{"metadata", "generation"}.Get(p.value).(int64)
+	stated, err := p.renderConditions(unrendered)
+	if err != nil {
+		return err
+	}
+	change := func(generation int64) map[string]any {
+		if len(p.rule.Conditions) > 0 {
+			after["conditions"] = stated.over(asList(before["conditions"]), ownership["f:conditions"], generation, p.now)
+		}
+		if len(after) == 0 && before == nil {
+			return nil
+		}
+		return changeOf(p.current.Kind, map[string]any{"status": value["status"]}, map[string]any{"status": after})
+	}
+	body := change(generation)
+	if len(body) == 0 {
+		return nil
+	}
+	request := Patch{Target: p.current, Subresource: "status", Body: body, Manager: marks.StatusManager(p.signer.Instance(), p.rule.Name)}
+	if !resource.HasStatus {
+		// With no subresource, this very write raises the generation.
+		if request.Subresource = ""; generation > 0 {
+			request.Body = change(generation + 1)
+		}
+	}
+	_, err = p.statePatch(Change{Effect: StatusWritten}, request)
+	return err
+}
+
+// statusOwnership gives the fields of status that the rule has written.
+func (p *pass) statusOwnership() owned {
+	all := owned{}
+	for _, entry := range p.current.Managed {
+		if slices.ContainsFunc(p.names, func(name string) bool { return entry.Manager == marks.StatusManager(p.signer.Instance(), name) }) {
+			all.absorb(parseOwned(entry.Fields)["f:status"])
+		}
+	}
+	return all
+}
+
+func (o owned) absorb(other owned) {
+	for key, below := range other {
+		if o[key] == nil {
+			o[key] = owned{}
+		}
+		o[key].absorb(below)
+	}
+}
+
+// renderStatus lays the rendered fields over the present ones, and takes out those that the rule wrote and no longer states.
+func (p *pass) renderStatus(before map[string]any, ownership owned, unrendered *faults) map[string]any {
+	if p.rule.Status == nil {
+		return copyOf(before)
+	}
+	rendered, failures := p.rule.Status.RenderPartial(p.env())
+	stated, isMap := p.secrets.redactValue(rendered).(map[string]any)
+	if !isMap && rendered != nil {
+		failures = append(failures, template.Failure{Err: errors.New("it must give a map")})
+	}
+	var spared []fields.Path
+	if len(p.rule.Conditions) > 0 {
+		spared = append(spared, fields.Path{"conditions"})
+	}
+	for _, failure := range failures {
+		unrendered.add(prefix("status", failure.Err))
+		spared = append(spared, failure.Path)
+	}
+	return overlay(before, stated, ownership, fields.Of(spared...))
+}
+
+func overlay(before, stated map[string]any, ownership owned, spared *fields.Set) map[string]any {
+	after := copyOf(before)
+	for name, node := range ownership {
+		key, isField := strings.CutPrefix(name, "f:")
+		if !isField || stated[key] != nil || spared.Whole() || spared.Child(key).Whole() {
+			continue
+		}
+		if entries, isMap := after[key].(map[string]any); isMap && len(entries) > 0 {
+			if rest := overlay(entries, nil, node, spared.Child(key)); len(rest) > 0 && len(node) > 0 {
+				after[key] = rest
+				continue
+			}
+		}
+		delete(after, key)
+	}
+	for key, value := range stated {
+		entries, isMap := value.(map[string]any)
+		was, wasMap := before[key].(map[string]any)
+		node, isOwned := ownership["f:"+key]
+		switch {
+		case value == nil:
+		case isMap && wasMap && (!isOwned || len(node) > 0 || spared.Child(key) != nil):
+			after[key] = overlay(was, entries, node, spared.Child(key))
+		default:
+			after[key] = value
+		}
+	}
+	return after
+}

@@ -1,0 +1,64 @@
+package pass
+
+import (
+	"slices"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
+)
+
+func (p *pass) traceLookup(lookup *rules.Lookup, query *object.Query, found []*object.Object) {
+	if p.trace == nil {
+		return
+	}
+	entry := LookupTrace{Name: lookup.Name, Query: query}
+	for _, o := range found {
+		entry.Found = append(entry.Found, o.Ref)
+	}
+	p.trace.Lookups = append(slices.DeleteFunc(p.trace.Lookups, func(l LookupTrace) bool { return l.Name == lookup.Name }), entry)
+}
+
+func (p *pass) traceStep(s *step, err error) {
+	if p.trace == nil {
+		return
+	}
+	entry := StepTrace{Action: s.Action, Outcome: "done"}
+	switch reason, _ := classify(err); {
+	case reason == Waiting:
+		entry.Outcome, entry.Message = "waiting", p.message(err)
+	case err != nil:
+		entry.Outcome, entry.Message = "failed", p.message(err)
+	case len(s.items) == 0:
+		entry.Outcome = "skipped"
+	}
+	switch {
+	case s.ForEach != nil:
+	case s.Wait != nil && len(s.items) > 0:
+		entry.Facts = s.Wait.Explain(p.env())
+	case s.When != nil:
+		entry.Facts = s.When.Explain(p.env())
+	}
+	p.trace.Steps = append(p.trace.Steps, entry)
+}
+
+// finishTrace adds what the pass did not get to.
+func (p *pass) finishTrace() {
+	if p.trace == nil || p.decided && !p.matched && !p.finalizing {
+		return
+	}
+	actions := p.rule.Actions
+	if p.finalizing {
+		actions = p.finalizerActions()
+	}
+	for _, action := range actions {
+		if !slices.ContainsFunc(p.trace.Steps, func(s StepTrace) bool { return s.Action == action }) {
+			p.trace.Steps = append(p.trace.Steps, StepTrace{Action: action, Outcome: "not reached"})
+		}
+	}
+	for _, c := range p.stock().sorted() {
+		if c.Object != nil && c.mine && !c.rendered && c.Deleting.IsZero() && (c.mark.Reclaim == marks.Delete || p.finalizing && c.mark.Reclaim != marks.Keep) {
+			put(&p.trace.Unconfirmed, c.mark.Action, append(p.trace.Unconfirmed[c.mark.Action], c.Ref))
+		}
+	}
+}

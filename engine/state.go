@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+)
+
+// The states of a rule.
+const (
+	stateRunning   = "Running"
+	stateWaiting   = "Waiting"
+	stateForbidden = "Forbidden"
+	stateInvalid   = "Invalid"
+	stateHeld      = "Held"
+	stateSuspended = "Suspended"
+	stateRemoved   = "Removed"
+)
+
+const (
+	// hiccup is how long a watch may fail, for no lasting reason, before the rule's state shows it.
+	hiccup = 5 * time.Second
+	// The counts of objects are stored once a rule has come to rest, and in the long run once in countsInterval.
+	countsDelay, countsInterval, countsBurst = 200 * time.Millisecond, 10 * time.Second, 30
+)
+
+// standing is a rule's state. While it is pending, the last one stands.
+type standing struct {
+	state, message string
+	pending        bool
+}
+
+func stateOf(err error) string {
+	if _, denied := errors.AsType[*kube.DeniedError](err); denied {
+		return stateForbidden
+	}
+	if errors.As(err, new(invalidError)) {
+		return stateInvalid
+	}
+	return stateWaiting
+}
+
+func standingOf(err error) standing { return standing{state: stateOf(err), message: err.Error()} }
+
+// standing gives the state of a revision as far as its watches and writes decide it.
+func (r *revision) standing(s *supervisor) standing {
+	health := r.world.Health()
+	_, unserved := errors.AsType[*kube.NotServedError](health.Blocked)
+	if health.Blocked == nil {
+		r.failingSince = time.Time{}
+	} else if r.failingSince.IsZero() {
+		r.failingSince = time.Now()
+	}
+	switch {
+	case r.rule.Suspend && !health.Pending:
+		return standing{state: stateSuspended}
+	case health.Blocked != nil:
+		// A CRD that the rule has just made is not served at once.
+		passing := stateOf(health.Blocked) == stateWaiting && (!unserved || r.rule.Definition != nil)
+		if left := hiccup - time.Since(r.failingSince); passing && left > 0 {
+			s.again(left)
+			return standing{pending: true}
+		}
+		return standingOf(health.Blocked)
+	case health.Pending:
+		return standing{pending: true}
+	case health.Denied != nil:
+		return standing{state: stateForbidden, message: health.Denied.Error()}
+	case health.Unwatched != nil:
+		return standing{state: stateRunning, message: "what an earlier revision made may be left: " + health.Unwatched.Error()}
+	}
+	return standing{state: stateRunning}
+}
+
+// publish tells of the rule's state in the log, in metrics, in the ledger and on its ConfigMap.
+func (s *supervisor) publish(t *tenure, w *wish, now standing) {
+	if now.pending {
+		s.counted.Store(false)
+		return
+	}
+	if t == nil && s.entry.Revision == w.revision && s.entry.State != "" {
+		now = standing{state: s.entry.State, message: s.entry.Message} // The leader knows more.
+	}
+	s.show(now)
+	if t == nil {
+		return
+	}
+	before := s.entry
+	objects, children := s.count()
+	err := s.update(t, func(entry *ledger.Entry) {
+		entry.Origin, entry.Source, entry.Revision, entry.RemovedAt = w.origin, w.file, w.revision, time.Time{}
+		entry.State, entry.Message, entry.Objects, entry.Children = now.state, now.message, objects, children
+	})
+	if err != nil {
+		s.log.Debug("cannot store the rule's state", "error", err)
+		s.again(retryTime)
+	} else if before.State != s.entry.State || before.Message != s.entry.Message || before.Revision != s.entry.Revision || !before.RemovedAt.IsZero() {
+		s.announce(w.configMap, now.event(s.name, w.revision))
+	}
+}
+
+func (s *supervisor) show(now standing) {
+	if now == s.shown {
+		return
+	}
+	s.shown = now
+	s.Metrics.SetState(s.name, now.state)
+	level, text := slog.LevelInfo, now.state
+	if now.message != "" {
+		level, text = slog.LevelWarn, text+": "+now.message
+	}
+	s.log.Log(context.Background(), level, text)
+	if s.StateChanged != nil {
+		s.StateChanged(s.name, now.state, now.message)
+	}
+}
+
+func (now standing) event(rule, revision string) pass.Event {
+	event := pass.Event{Type: "Normal", Reason: now.state, Message: fmt.Sprintf("rule %s is %s at revision %s", rule, now.state, revision)}
+	if now.message != "" {
+		event.Type, event.Message = "Warning", fmt.Sprintf("rule %s is %s: %s", rule, now.state, now.message)
+	}
+	return event
+}
+
+// announce puts an Event on the ConfigMap that a rule came from, if it came from one.
+func (e *engine) announce(configMap *object.Object, event pass.Event) {
+	if t := e.tenure.Load(); t != nil && configMap != nil {
+		if err := e.clusters.Event(t.lost, configMap, event); err != nil {
+			e.Log.Debug("cannot record an Event", "error", err)
+		}
+	}
+}
+
+// count gives the counts to store, which are the stored ones while passes are under way.
+func (s *supervisor) count() (objects, children int) {
+	s.counted.Store(false)
+	r := s.active.Load()
+	if r == nil {
+		return s.entry.Objects, s.entry.Children
+	}
+	idle := s.queue.Idle(s.name)
+	objects, children = r.runner.Counts()
+	switch {
+	case objects == s.entry.Objects && children == s.entry.Children:
+	case !idle && (s.queue.Depth(s.name) > 0 || time.Since(s.countedAt) < countsInterval):
+		s.again(countsDelay)
+		return s.entry.Objects, s.entry.Children
+	case !s.counts.Allow():
+		s.again(countsInterval)
+		return s.entry.Objects, s.entry.Children
+	}
+	s.countedAt = time.Now()
+	return objects, children
+}
