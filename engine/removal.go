@@ -67,6 +67,8 @@ func (s *supervisor) retire(w *wish, t *tenure) (done bool, err error) {
 	}
 	if err = errors.Join(failures...); err == nil {
 		err = s.ledger.Remove(t.lost, s.name)
+	} else {
+		_ = s.ledger.Refresh(t.lost) // windvane release may have done the work, with other rights. If this fails, the next try asks again.
 	}
 	return err == nil, err
 }

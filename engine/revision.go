@@ -70,7 +70,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 		if entry.GoodRevision != r.rule.Revision {
 			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
 		}
-		entry.Origin, entry.Source = w.origin, w.file
+		entry.Origin, entry.Source, entry.RemovedAt = w.origin, w.file, time.Time{}
 	})
 	if err != nil {
 		return err

@@ -156,7 +156,7 @@ func (s *supervisor) offer(ctx context.Context, t *tenure, rule *rules.Rule) sta
 
 // paused reports whether windvane release has told this revision to put no finalizer back.
 func (s *supervisor) paused(rule *rules.Rule) bool {
-	if pause := s.ledger.Pauses()[s.name]; pause.Revision == rule.Revision && time.Now().Before(pause.Until) {
+	if pause := s.ledger.Pauses()[s.name]; pause.HoldsBack(rule.Revision, s.Namespaces) && time.Now().Before(pause.Until) {
 		s.again(time.Until(pause.Until))
 		return true
 	}

@@ -21,12 +21,6 @@ type Identity struct {
 	Key []byte
 }
 
-// Pause holds back one revision of a rule until a time.
-type Pause struct {
-	Revision string    `json:"revision"`
-	Until    time.Time `json:"until"`
-}
-
 // Entry is what an instance remembers of one rule.
 type Entry struct {
 	Name string `json:"name"`

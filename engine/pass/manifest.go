@@ -214,8 +214,7 @@ func (d *draft) reclaim(e *env) (marks.Reclaim, error) {
 			return "", fmt.Errorf("it is %v, and must be delete, withParent or keep", value)
 		}
 	}
-	switch d.ref.Kind.GroupKind().String() {
-	case "Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io":
+	if rules.KeptByDefault(d.ref.Kind.GroupKind()) {
 		return marks.Keep, nil
 	}
 	return marks.Delete, nil

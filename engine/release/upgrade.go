@@ -46,12 +46,10 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 			}
 		}
 	}
-	if err := in.reviewPauses(ctx, upgrade, next, outgoing); err != nil {
-		return err
-	}
+	pauses := upgrade.pauses(next, outgoing, in.Ledger.Pauses(), time.Now())
 	for {
 		began := time.Now()
-		if err := in.pause(ctx, outgoing, began.Add(upgrade.Pause)); err != nil {
+		if err := in.pause(ctx, pauses, upgrade.Pause); err != nil {
 			return err
 		}
 		if err := in.drain(ctx, tasks, maxRounds); err != nil {
@@ -59,10 +57,15 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 		}
 		// A long sweep uses up the pause. The next has nothing to patch, and so is short.
 		if time.Since(began) < upgrade.Pause/2 {
-			return in.forget(ctx, tasks)
+			break
 		}
 		upgrade.Pause *= 2
 	}
+	if err := in.forget(ctx, tasks); err != nil {
+		return err
+	}
+	// A new pause makes live engines read the ledger again, so that they record a finalizer before they put it back.
+	return in.pause(ctx, pauses, upgrade.Pause)
 }
 
 // plan says what must be done about one hold, if anything.
@@ -118,28 +121,33 @@ func mayRunOn(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
 	return len(next.Unreadable) > 0 && !strings.HasPrefix(entry.Source, filePrefix(upgrade.Replace))
 }
 
-// reviewPauses settles what an earlier attempt left. A rollback to a paused revision ends its pause, unless the
-// instance is confined: the pause may then be for namespaces that it gives up. A new attempt renews it.
-func (in Instance) reviewPauses(ctx context.Context, upgrade Upgrade, next *rules.Set, outgoing map[string]string) error {
-	for name, pause := range in.Ledger.Pauses() {
-		returns := slices.ContainsFunc(next.Rules, func(r *rules.Rule) bool { return r.Name == name && r.Revision == pause.Revision })
-		switch {
-		case outgoing[name] != "":
-		case time.Now().After(pause.Until), returns && upgrade.Namespaces == nil:
-			if err := in.Ledger.SetPause(ctx, name, ledger.Pause{}); err != nil {
-				return err
-			}
-		case !returns:
-			outgoing[name] = pause.Revision
+// pauses gives the pause of each rule that has an outgoing revision, or that an earlier attempt paused. One that holds nothing back is to be lifted.
+func (u Upgrade) pauses(next *rules.Set, outgoing map[string]string, earlier map[string]ledger.Pause, now time.Time) map[string]ledger.Pause {
+	pauses := map[string]ledger.Pause{}
+	plan := func(name, revision string) {
+		if slices.ContainsFunc(next.Rules, func(r *rules.Rule) bool { return r.Name == name && r.Revision == revision }) {
+			revision = ""
+		}
+		pauses[name] = ledger.Pause{Revision: revision, Namespaces: u.Namespaces}
+	}
+	for name, pause := range earlier {
+		if pauses[name] = (ledger.Pause{}); now.Before(pause.Until) {
+			plan(name, pause.Revision)
 		}
 	}
-	return nil
+	for name, revision := range outgoing {
+		plan(name, revision)
+	}
+	return pauses
 }
 
-func (in Instance) pause(ctx context.Context, revisions map[string]string, until time.Time) error {
+func (in Instance) pause(ctx context.Context, pauses map[string]ledger.Pause, length time.Duration) error {
 	var failures []error
-	for rule, revision := range revisions {
-		if err := in.Ledger.SetPause(ctx, rule, ledger.Pause{Revision: revision, Until: until}); err != nil {
+	for rule, pause := range pauses {
+		if pause.Revision != "" || pause.Namespaces != nil {
+			pause.Until = time.Now().Add(length)
+		}
+		if err := in.Ledger.SetPause(ctx, rule, pause); err != nil {
 			failures = append(failures, fmt.Errorf("pausing rule %s: %w", rule, err))
 		}
 	}

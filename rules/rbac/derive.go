@@ -47,30 +47,22 @@ type deriver struct {
 	failures []error
 }
 
-// objects are those of one kind in some namespaces, which count only if the kind has any.
-type objects struct {
-	kind       schema.GroupVersionKind
-	namespaces []string
-}
-
 // engine is the account of the engine itself.
 var engine types.NamespacedName
 
 var (
 	reading       = []string{"get", "list", "watch"}
 	namespaceKind = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
-	eventKind     = schema.GroupVersionKind{Version: "v1", Kind: "Event"}
 )
 
 func (d *deriver) derive() {
 	account := d.rule.ServiceAccount
 	if account != engine {
-		d.granted[right{holder: holder{namespace: account.Namespace}, resource: "serviceaccounts", name: account.Name, verb: "impersonate"}] = true
+		d.allow(engine, []string{account.Namespace}, right{resource: "serviceaccounts", name: account.Name}, "impersonate")
 	}
 	if name, defines := (fields.Path{"metadata", "name"}).Get(d.rule.Definition).(string); defines {
-		for _, verb := range []string{"get", "create", "patch"} {
-			d.granted[right{holder: holder{account: account}, group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: name, verb: verb}] = true
-		}
+		// An apply that creates is authorised by name, unlike a POST.
+		d.allow(account, []string{clusterScope}, right{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: name}, "get", "create", "patch")
 	}
 	for _, source := range d.rule.Watch {
 		d.watch(source)
@@ -107,11 +99,16 @@ func (d *deriver) watch(source *rules.Source) {
 	} else if slices.ContainsFunc(d.rule.Actions, keepsReceipt) {
 		d.grant(engine, parents, "", "get", "patch")
 	}
-	events := objects{eventKind, parents.namespaces}
-	if !info.Namespaced {
-		events.namespaces = []string{metav1.NamespaceDefault}
+	// Every rule emits Warnings. Those about cluster-scoped objects go to one namespace, however the instance is confined.
+	homes := []string{metav1.NamespaceDefault}
+	if info.Namespaced {
+		homes = d.scopes(parents)
 	}
-	d.grant(engine, events, "", rules.VerbEvent.APIVerbs()...)
+	d.allow(engine, homes, right{resource: "events"}, rules.VerbEvent.APIVerbs()...)
+	if d.rule.Finalizer != nil && d.rule.Finalizer.Timeout == 0 && info.Namespaced {
+		// The default time-out applies in a namespace that is being deleted. A Role may grant reading its own.
+		d.allow(account, homes, right{resource: "namespaces"}, "get")
+	}
 }
 
 func keepsReceipt(action *rules.Action) bool {
@@ -129,7 +126,11 @@ func (d *deriver) child(action *rules.Action) {
 		d.note(action, "makes children of any kind: grant %v on those that you accept", action.Verb.APIVerbs())
 	}
 	for _, children := range d.children(action) {
-		d.grant(d.rule.ServiceAccount, children, "", action.Verb.APIVerbs()...)
+		verbs := action.Verb.APIVerbs()
+		if action.Child.AlwaysKept(children.kind.GroupKind()) {
+			verbs = slices.DeleteFunc(verbs, func(verb string) bool { return verb == "delete" })
+		}
+		d.grant(d.rule.ServiceAccount, children, "", verbs...)
 		d.delegate(action, children)
 	}
 }
@@ -159,8 +160,9 @@ func (d *deriver) patch(action *rules.Action, targets objects) {
 	account := d.rule.ServiceAccount
 	d.grant(account, targets, action.Patch.Subresource, append([]string{"get"}, action.Verb.APIVerbs()...)...)
 	if action.Patch.Revert {
-		// The record of what to put back is on the object itself.
+		// The record of what to put back is on the object itself, and is watched for by a label.
 		d.grant(account, targets, "", action.Verb.APIVerbs()...)
+		d.grant(account, objects{kind: targets.kind, namespaces: targets.namespaces}, "", reading...)
 	}
 	if targets.kind.Group == rbacv1.GroupName {
 		d.note(action, "changes a %s, which the server allows only to an account that holds every right that it gives", targets.kind.Kind)
@@ -182,9 +184,7 @@ func (d *deriver) delegate(action *rules.Action, children objects) {
 		d.note(action, "binds a role whose name is computed: grant bind on the roles that you accept")
 		return
 	}
-	for _, namespace := range d.scopes(children) {
-		d.granted[right{holder{d.rule.ServiceAccount, namespace}, rbacv1.GroupName, resource, name, "bind"}] = true
-	}
+	d.allow(d.rule.ServiceAccount, d.scopes(children), right{group: rbacv1.GroupName, resource: resource, name: name}, "bind")
 }
 
 func (d *deriver) grant(account types.NamespacedName, on objects, subresource string, verbs ...string) {
@@ -192,11 +192,7 @@ func (d *deriver) grant(account types.NamespacedName, on objects, subresource st
 	if subresource != "" {
 		resource += "/" + subresource
 	}
-	for _, namespace := range d.scopes(on) {
-		for _, verb := range verbs {
-			d.granted[right{holder{account, namespace}, on.kind.Group, resource, "", verb}] = true
-		}
-	}
+	d.allow(account, d.scopes(on), right{group: on.kind.Group, resource: resource, name: on.name}, verbs...)
 }
 
 // scopes gives where a right on some objects is held. A confined instance gets none outside its namespaces.
@@ -204,8 +200,11 @@ func (d *deriver) scopes(on objects) []string {
 	if !d.info(on.kind).Namespaced {
 		return []string{clusterScope}
 	}
+	if on.namespaces == nil {
+		return []string{everywhere}
+	}
 	return slices.DeleteFunc(slices.Clone(on.namespaces), func(namespace string) bool {
-		outside := d.namespaces != nil && namespace != everywhere && !slices.Contains(d.namespaces, namespace)
+		outside := d.namespaces != nil && !slices.Contains(d.namespaces, namespace)
 		if outside {
 			d.note(nil, "needs %s in namespace %s, which lies outside --namespaces", d.info(on.kind).Plural, namespace)
 		}

@@ -1,63 +1,33 @@
 package rbac
 
 import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
-	"windvane.dev/windvane/rules/template"
 )
 
-func orEverywhere(namespaces []string) []string {
-	if namespaces == nil {
-		return []string{everywhere}
-	}
-	return namespaces
+// objects are those of one kind that a rule may reach.
+type objects struct {
+	kind schema.GroupVersionKind
+	// namespaces is nil for all, and counts only for a namespaced kind.
+	namespaces []string
+	// name is empty for all.
+	name string
 }
 
 func watched(source *rules.Source) objects {
-	return objects{source.Kind, orEverywhere(source.Namespaces)}
+	return objects{kind: source.Kind, namespaces: source.Namespaces}
 }
 
-// home lists the namespaces that look-ups and children default to: a parent's own, or a Namespace's itself.
-func (d *deriver) home() (namespaces []string) {
-	for _, source := range d.rule.Watch {
-		if source.Kind == namespaceKind {
-			namespaces = append(namespaces, orEverywhere(source.Names)...)
-		} else {
-			namespaces = append(namespaces, orEverywhere(source.Namespaces)...)
-		}
-	}
-	return namespaces
-}
-
-// stated gives the namespaces that a template renders, as far as its text fixes them.
-func stated(t *template.Template) (namespaces []string) {
-	value, _ := t.Literal()
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	for _, item := range items {
-		if name, ok := item.(string); ok {
-			namespaces = append(namespaces, name)
-		}
-	}
-	return orEverywhere(namespaces)
-}
-
+// found gives the objects of a look-up. The engine asks the server for one literal name by that name.
 func (d *deriver) found(lookup *rules.Lookup) objects {
-	if lookup.Namespaces == nil && !lookup.AllNamespaces {
-		return objects{lookup.Kind, d.home()}
-	}
-	return objects{lookup.Kind, stated(lookup.Namespaces)}
+	return objects{lookup.Kind, d.rule.LookupNamespaces(lookup), literal(lookup.Names)}
 }
 
 func (d *deriver) children(action *rules.Action) (all []objects) {
-	namespaces := d.home()
-	if action.Child.AnyNamespace {
-		namespaces = stated(action.Child.Manifest.Field("metadata", "namespace"))
-	}
 	for _, kind := range action.Child.Kinds {
-		all = append(all, objects{kind, namespaces})
+		all = append(all, objects{kind: kind, namespaces: d.rule.ChildNamespaces(action)})
 	}
 	return all
 }

@@ -55,6 +55,16 @@ func EngineRules() []rbacv1.PolicyRule {
 	}
 }
 
+// allow grants verbs on a resource, which leaves its holder and verb open, in each of some namespaces.
+func (r *Rights) allow(account types.NamespacedName, namespaces []string, on right, verbs ...string) {
+	for _, namespace := range namespaces {
+		for _, verb := range verbs {
+			on.holder, on.verb = holder{account, namespace}, verb
+			r.granted[on] = true
+		}
+	}
+}
+
 // implied reports whether a wider right makes this one needless.
 func (r *Rights) implied(narrow right) bool {
 	anyName, anyPlace, both := narrow, narrow, narrow

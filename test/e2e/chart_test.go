@@ -442,3 +442,29 @@ func TestChartRefusesTheValuesOfAFailedRBAC(t *testing.T) {
 		t.Errorf("exit status %d:\n%s", code, output)
 	}
 }
+
+func TestChartUpgradeDropsAnActionWithItsRights(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+	const (
+		upgrade = `helm upgrade --install $INSTANCE charts/windvane -n $NS -f <(windvane rbac r.yaml --live -o values) --set-file rules.r=r.yaml`
+		spec    = "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {}\nactions:\n"
+	)
+	h.WriteFile("r.yaml", harness.Rule("r", spec+"- {name: old, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: old}}}"))
+	r.helm(upgrade)
+	engine := r.startPod()
+	h.Widget("a", "")
+	h.Await("LimitRange/old", "")
+
+	h.WriteFile("r.yaml", harness.Rule("r", spec+"- {name: new, apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: new}}}"))
+	r.helm(upgrade)
+	h.Await("ResourceQuota/new", "")
+	engine.Stop()
+	r.startPod().AwaitStatus("r", func(s harness.RuleStatus) bool {
+		return s.State == "Running" && strings.Contains(s.Message, "limitranges")
+	})
+	h.Delete("Widget/a")
+	h.AwaitGone("Widget/a")
+	h.AwaitGone("ResourceQuota/new")
+}

@@ -31,13 +31,10 @@ func rbacGenerate(h *harness.Test, rule string) {
 	h.User = h.ServiceAccount("engine")
 }
 
-// rbacExpectNoDenial allows the one request that the engine makes without counting on it.
 func rbacExpectNoDenial(t *testing.T, h *harness.Test) {
 	t.Helper()
 	h.Settle()
-	if denied := h.Requests().Where(func(r controlplane.Request) bool {
-		return r.Code == 403 && (r.Resource != "namespaces" || r.Verb != "get")
-	}); len(denied) > 0 {
+	if denied := h.Requests().Where(func(r controlplane.Request) bool { return r.Code == 403 }); len(denied) > 0 {
 		t.Errorf("the generated rights fall short: %v", denied)
 	}
 }

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
@@ -138,4 +140,64 @@ func TestReleaseRefusesWrongUse(t *testing.T) {
 	if writes := h.Requests().Writes(); len(writes) > 0 {
 		t.Errorf("want no write, got %v", writes)
 	}
+}
+
+// releaseRules puts rule text in a ConfigMap, which the instance reads if it is labelled.
+func releaseRules(h *harness.Test, name string, labelled bool, text string) {
+	labels := "{}"
+	if labelled {
+		labels = "{windvane.dev/rules: $INSTANCE}"
+	}
+	h.Put("ConfigMap/"+name, fmt.Sprintf(`{metadata: {labels: %s}, data: {r.yaml: %q}}`, labels, text))
+}
+
+func TestReleaseBeforeAnUpgrade(t *testing.T) {
+	t.Parallel()
+	const widgets, gadgets = "{apiVersion: test.example/v1, kind: Widget, namespace: $NS}", "{apiVersion: test.example/v1, kind: Gadget, namespace: $NS}"
+	const both = "watch: [" + widgets + ", " + gadgets + "]\n"
+	h := suite.Test(t)
+	releaseRules(h, "rules", true, harness.Rule("r", both+"finalizer: {}"))
+	engine := h.NewEngine()
+	engine.Rules, engine.Flags = "", []string{"--configmaps"}
+	engine.Start()
+	h.Widget("w", "")
+	h.Put("Gadget/g", "")
+
+	// No upgrade follows, so each case also shows that the rule resumes, and that its finalizers can be found again.
+	for _, test := range []struct{ name, next, want string }{
+		{"another revision", harness.Rule("r", both+"finalizer: {timeout: 1h}"), "[]"},
+		{"a new name", harness.Rule("s", both+"finalizer: {}\nformerly: r"), "[]"},
+		{"a kind goes", harness.Rule("r", "watch: "+widgets+"\nfinalizer: {}"), "[{g}]"},
+		{"the finalizer goes", harness.Rule("r", both), "[{w} {g}]"},
+		{"the rule goes", "", "[{w} {g}]"},
+		{"it goes again", "", "[{w} {g}]"},
+	} {
+		engine.AwaitState("r", "Running")
+		chartAwaitFinalizers(h, "Widget/w", 1)
+		chartAwaitFinalizers(h, "Gadget/g", 1)
+		releaseRules(h, "next", false, test.next)
+		var released []struct{ Name string }
+		releaseCommand(h, "--replace", "rules", "--with", "next", "--pause", "4s", "-o", "json").OK().JSON(&released)
+		slices.SortFunc(released, func(a, b struct{ Name string }) int { return strings.Compare(b.Name, a.Name) })
+		if got := fmt.Sprint(released); got != test.want {
+			t.Errorf("%s: released %s, want %s", test.name, got, test.want)
+		}
+	}
+}
+
+func TestReleaseEndsARemovalThatLacksRights(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := releaseRule("widgets", "Widget")
+	rbacGenerate(h, rule)
+	engine := h.Run(rule)
+	h.Widget("w", "")
+	h.Await("ConfigMap/w", "")
+	rbacGenerate(h, releaseRule("gadgets", "Gadget"))
+	engine.RemoveFile("widgets.yaml")
+	engine.AwaitState("widgets", "Removed")
+
+	releaseCommand(h, "--rule", "widgets", "--kubeconfig", h.Cluster.Admin.Kubeconfig).OK()
+	h.Expect("Widget/w", `metadata: {finalizers: null}`)
+	engine.AwaitState("widgets", "")
 }

@@ -1,0 +1,18 @@
+package rules
+
+import "k8s.io/apimachinery/pkg/runtime/schema"
+
+// KeptByDefault reports whether children of a kind are kept unless reclaim says otherwise: deleting one destroys data.
+func KeptByDefault(kind schema.GroupKind) bool {
+	switch kind.String() {
+	case "Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io":
+		return true
+	}
+	return false
+}
+
+// AlwaysKept reports whether the action never deletes a child of a kind, neither to reclaim it nor to make it again.
+func (c *Child) AlwaysKept(kind schema.GroupKind) bool {
+	reclaim, _ := c.Reclaim.Literal()
+	return c.Key == nil && !c.Recreate && (reclaim == "keep" || c.Reclaim == nil && KeptByDefault(kind))
+}
