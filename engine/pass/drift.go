@@ -110,6 +110,7 @@ func (o owned) coversList(items []any, schema lazySchema) bool {
 	}
 	// Entries go by the value of a key that every item states. A manifest may leave out others, which have defaults.
 	byFirstKey, members, first := map[string][]entry{}, map[string]bool{}, ""
+	var names []string
 	for name, node := range o {
 		var key any
 		if len(name) < 2 || kjson.Unmarshal([]byte(name[2:]), &key) != nil {
@@ -121,10 +122,14 @@ func (o owned) coversList(items []any, schema lazySchema) bool {
 			continue
 		}
 		if first == "" {
-			first = commonKey(keys, items)
+			names = slices.Sorted(maps.Keys(keys))
+			first = commonKey(names, items)
 		}
 		byFirstKey[scalarAt(keys, first)] = append(byFirstKey[scalarAt(keys, first)], entry{keys, node})
 	}
+	// Items that state more keys choose first.
+	items = slices.Clone(items)
+	slices.SortStableFunc(items, func(a, b any) int { return countKeys(b, names) - countKeys(a, names) })
 	for _, item := range items {
 		stated, _ := item.(map[string]any)
 		if len(members) > 0 && members[expression.Hash(item)] {
@@ -142,8 +147,17 @@ func (o owned) coversList(items []any, schema lazySchema) bool {
 	return true
 }
 
-func commonKey(keys map[string]any, items []any) string {
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
+func countKeys(item any, keys []string) (count int) {
+	for _, key := range keys {
+		if scalarAt(item, key) != "" {
+			count++
+		}
+	}
+	return count
+}
+
+func commonKey(keys []string, items []any) string {
+	for _, key := range keys {
 		if !slices.ContainsFunc(items, func(item any) bool { return scalarAt(item, key) == "" }) {
 			return key
 		}

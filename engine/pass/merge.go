@@ -133,7 +133,8 @@ func itemStep(item any, list *openapi.Schema) (any, error) {
 		if keys[key] = stated[key]; keys[key] == nil {
 			keys[key] = list.KeyDefault(key)
 		}
-		if keys[key] == nil {
+		// The empty default is that of a field which is required.
+		if stated[key] == nil && (keys[key] == nil || keys[key] == "" || keys[key] == int64(0)) {
 			return nil, fmt.Errorf("an item lacks %s, by which this list merges", key)
 		}
 	}

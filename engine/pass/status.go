@@ -2,11 +2,13 @@ package pass
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
 )
 
@@ -113,34 +115,41 @@ func (p *pass) renderStatus(before map[string]any, ownership owned, unrendered *
 		unrendered.add(prefix("status", failure.Err))
 		spared = append(spared, failure.Path)
 	}
-	return overlay(before, stated, ownership, fields.Of(spared...))
+	return overlay(before, stated, ownership, fields.Of(spared...), func() *openapi.Schema {
+		schema, _ := p.world.Schema(p.ctx, "", p.current.Kind) // With none, no key of another writer is lost.
+		status, _ := schema.Field("status")
+		return status
+	})
 }
 
-func overlay(before, stated map[string]any, ownership owned, spared *fields.Set) map[string]any {
+// overlay merges maps key by key, except one that the schema makes atomic.
+func overlay(before, stated map[string]any, ownership owned, spared *fields.Set, schema lazySchema) map[string]any {
 	after := copyOf(before)
-	for name, node := range ownership {
-		key, isField := strings.CutPrefix(name, "f:")
-		if !isField || stated[key] != nil || spared.Whole() || spared.Child(key).Whole() {
-			continue
+	keys := slices.Collect(maps.Keys(stated))
+	for name := range ownership {
+		if key, isField := strings.CutPrefix(name, "f:"); isField && stated[key] == nil {
+			keys = append(keys, key)
 		}
-		if entries, isMap := after[key].(map[string]any); isMap && len(entries) > 0 {
-			if rest := overlay(entries, nil, node, spared.Child(key)); len(rest) > 0 && len(node) > 0 {
-				after[key] = rest
-				continue
-			}
-		}
-		delete(after, key)
 	}
-	for key, value := range stated {
-		entries, isMap := value.(map[string]any)
-		was, wasMap := before[key].(map[string]any)
+	for _, key := range keys {
 		node, isOwned := ownership["f:"+key]
+		entries, isMap := stated[key].(map[string]any)
+		was, wasMap := before[key].(map[string]any)
+		below := func() *openapi.Schema {
+			field, _ := schema().Field(key)
+			return field
+		}
 		switch {
-		case value == nil:
-		case isMap && wasMap && (!isOwned || len(node) > 0 || spared.Child(key) != nil):
-			after[key] = overlay(was, entries, node, spared.Child(key))
+		case stated[key] == nil && (!isOwned || spared.Child(key).Whole()):
+		case wasMap && (isMap || stated[key] == nil) && (len(node) > 0 || spared.Child(key) != nil || len(was) == 0 || !below().AtomicMap()):
+			merged := overlay(was, entries, node, spared.Child(key), below)
+			if after[key] = merged; len(merged) == 0 && !isMap {
+				delete(after, key)
+			}
+		case stated[key] == nil:
+			delete(after, key)
 		default:
-			after[key] = value
+			after[key] = stated[key]
 		}
 	}
 	return after
