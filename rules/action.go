@@ -41,6 +41,10 @@ type Action struct {
 	// Shape is a hash of what decides which objects the action yields: its name,
 	// when, forEach and cluster, and the kind, namespace and name of its manifest.
 	Shape string
+	// Follows says that what Shape hashes reads actions, so that other actions have a say.
+	Follows bool
+	// Digest is a hash of the whole action, with the vars and look-ups that it reads.
+	Digest string
 	// Path is the action's keys under spec, as in hooks, added, 0.
 	Path     []string
 	Position Position

@@ -101,7 +101,7 @@ func (c *compiler) compileSpec(spec *ruleSpec) {
 	c.sortDefinitions()
 	c.checkRestrictions()
 	c.resolveTargets()
-	c.computeShapes()
+	c.computeShapes(spec, match)
 	c.computeReads()
 	c.checkUndoing(match)
 	c.guardSecrets()

@@ -21,6 +21,8 @@ type Rule struct {
 	Name string
 	// Revision is a hash of the value of spec: comments and layout do not count.
 	Revision string
+	// Selection is a hash of watch and match, with the vars and look-ups that match reads.
+	Selection string
 	// Approved is the revision that the annotation windvane.dev/approve names.
 	Approved string
 	// Text is a document that loads to this rule by itself.

@@ -7,10 +7,17 @@ import (
 )
 
 // computeShapes hashes what decides the objects of each action, with the vars and look-ups that it reads.
-func (c *compiler) computeShapes() {
+func (c *compiler) computeShapes(spec *ruleSpec, match *formula) {
 	for _, root := range c.order {
 		d := c.definitions[root]
 		d.digest = c.digest(d.yaml.value, d.sites())
+	}
+	c.rule.Selection = c.digest([]any{spec.yaml.get("watch").plain(), spec.yaml.get("match").plain()}, match.sites)
+	sites := map[*Action][]*site{}
+	for _, f := range c.formulas {
+		for _, s := range f.sites {
+			sites[s.Action] = append(sites[s.Action], s)
+		}
 	}
 	for action, s := range c.steps {
 		text := []any{action.Name}
@@ -23,8 +30,26 @@ func (c *compiler) computeShapes() {
 			}
 			text = append(text, groupOf(s.body().get("apiVersion")))
 		}
-		action.Shape = c.digest(text, s.shaping)
+		action.Shape, action.Digest = c.digest(text, s.shaping), c.digest(s.yaml.plain(), sites[action])
+		action.Follows = c.readsActions(s.shaping, map[*definition]bool{})
 	}
+}
+
+// readsActions reports whether some expressions read actions, directly or through vars and look-ups.
+func (c *compiler) readsActions(sites []*site, seen map[*definition]bool) bool {
+	for _, s := range sites {
+		for _, root := range s.mentions {
+			if root.Variable == varActions {
+				return true
+			}
+			if d := c.definitions[root]; d != nil && !seen[d] {
+				if seen[d] = true; c.readsActions(d.sites(), seen) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // namedBy gives the value at a path of a manifest, or the expression that gives a part above it.

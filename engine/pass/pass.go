@@ -62,11 +62,12 @@ func (r *Runner) newPass(ctx context.Context, world World, ref object.Ref, now t
 }
 
 func (p *pass) run() Result {
-	result := p.result(p.guarded(p.reconcile))
+	err := p.guarded(p.reconcile)
+	result := p.result(err)
 	if result.Reason != Stale && result.Reason != Throttled && !p.checking {
 		p.keepSustained()
 	}
-	p.finishTrace()
+	p.finishTrace(err)
 	return result
 }
 

@@ -98,11 +98,26 @@ type Trace struct {
 	Match   []expression.Fact
 	Lookups []LookupTrace
 	Steps   []StepTrace
-	// Unconfirmed lists the children that the pass stopped before rendering,
-	// under the name of their action.
-	Unconfirmed map[string][]object.Ref
+	// Object is the watched object as the pass found it, or nil.
+	Object *object.Object
+	// Decided says that it is known whether the object matches, and Finalizing that its finalizer was at work.
+	Decided, Finalizing bool
+	// Unknown says that the pass stopped at what its world could not tell it, and
+	// Transient that the cause of the stop lies outside the rule and its inputs.
+	Unknown, Transient bool
+	// Unconfirmed lists the children that the pass stopped before rendering, if the engine may ever delete them.
+	Unconfirmed []ChildTrace
+	// Onward goes on with the actions that the pass did not get to. It may be called once.
+	Onward func() Onward
 	// Redact takes the Secret values that the pass met out of a text.
 	Redact func(string) string
+}
+
+// ChildTrace is an existing child. Prunable says that it goes unless it is rendered.
+type ChildTrace struct {
+	Ref      object.Ref
+	Action   string
+	Prunable bool
 }
 
 // LookupTrace is one look-up. Query is nil if a filter rendered nil or empty.
@@ -111,6 +126,9 @@ type LookupTrace struct {
 	Query *object.Query
 	Found []object.Ref
 }
+
+// NotReached is the outcome of an action that comes after the one at which the pass stopped.
+const NotReached = "not reached"
 
 // StepTrace is the outcome of one action: "done", "skipped", "waiting",
 // "failed" or "not reached". Facts are the values that decided when or wait.

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"slices"
 
 	"windvane.dev/windvane/engine/marks"
@@ -43,8 +44,14 @@ func (p *pass) traceStep(s *step, err error) {
 }
 
 // finishTrace adds what the pass did not get to.
-func (p *pass) finishTrace() {
-	if p.trace == nil || p.decided && !p.matched && !p.finalizing {
+func (p *pass) finishTrace(err error) {
+	if p.trace == nil {
+		return
+	}
+	t := p.trace
+	t.Object, t.Decided, t.Finalizing, t.Onward = p.object, p.decided, p.finalizing, func() Onward { return p.onward(t, err) }
+	_, t.Unknown = errors.AsType[*UnavailableError](err)
+	if t.Transient = isTransient(err); p.decided && !p.matched && !p.finalizing {
 		return
 	}
 	actions := p.rule.Actions
@@ -53,12 +60,12 @@ func (p *pass) finishTrace() {
 	}
 	for _, action := range actions {
 		if !slices.ContainsFunc(p.trace.Steps, func(s StepTrace) bool { return s.Action == action }) {
-			p.trace.Steps = append(p.trace.Steps, StepTrace{Action: action, Outcome: "not reached"})
+			p.trace.Steps = append(p.trace.Steps, StepTrace{Action: action, Outcome: NotReached})
 		}
 	}
 	for _, c := range p.stock().sorted() {
-		if c.Object != nil && c.mine && !c.rendered && c.Deleting.IsZero() && (c.mark.Reclaim == marks.Delete || p.finalizing && c.mark.Reclaim != marks.Keep) {
-			put(&p.trace.Unconfirmed, c.mark.Action, append(p.trace.Unconfirmed[c.mark.Action], c.Ref))
+		if c.Object != nil && c.mine && !c.rendered && !p.inventory.kept[c.UID] && c.Deleting.IsZero() && c.mark.Reclaim != marks.Keep {
+			t.Unconfirmed = append(t.Unconfirmed, ChildTrace{c.Ref, c.mark.Action, c.mark.Reclaim == marks.Delete})
 		}
 	}
 }

@@ -1,0 +1,221 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/rules"
+)
+
+// maxNames is how many objects a Loss names.
+const maxNames = 5
+
+// Loss is the existing objects that a revision would delete, evict, replace or finalize.
+type Loss struct {
+	Count int `json:"count"`
+	// Names holds the first few, sorted.
+	Names []string `json:"names"`
+}
+
+// Losses tries the next revision of a rule, whose world and runner are given, on
+// every object. previous is nil for a first revision. Where a pass cannot show that
+// an object stays, it counts; where not even that can be known, Losses fails.
+// It may give the zero Loss when the count cannot exceed the limit.
+func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, previous *rules.Rule, limit int, now time.Time) (Loss, error) {
+	e := compare(next, previous)
+	if next.Suspend || e.harmless() {
+		return Loss{}, nil
+	}
+	if err := e.checkSight(ctx, world); err != nil {
+		return Loss{}, err
+	}
+	subjects := world.Subjects(runner)
+	if !e.deletes() {
+		maps.DeleteFunc(subjects, func(_ object.Ref, left bool) bool { return !left })
+		if atMost(ctx, world, subjects, limit) {
+			return Loss{}, nil
+		}
+	}
+	refs := slices.Collect(maps.Keys(subjects))
+	found := make([]losses, len(refs))
+	err := each(ctx, len(refs), func(i int) (err error) {
+		session := world.For(refs[i])
+		r := newRecorder(session, e.fetchRenewed(session), now)
+		found[i], err = e.judge(runner.Try(ctx, r, refs[i], now), r)
+		return err
+	})
+	lost := losses{}
+	for _, own := range found {
+		maps.Copy(lost, own)
+	}
+	return lost.sum(), err
+}
+
+// checkSight fails if a watch does not show objects that the edit may cost.
+func (e *edit) checkSight(ctx context.Context, world *live.World) error {
+	blind := func() error {
+		if health := world.Health(); health.Pending {
+			return watch.ErrNotSynced
+		} else if health.Blocked != nil {
+			return health.Blocked
+		}
+		_, gaps := world.For(object.Ref{}).Marked(ctx, object.Ref{})
+		for _, gap := range gaps {
+			if e.threatens(gap.Place) {
+				return e.cannotTell(gap.Err)
+			}
+		}
+		return nil
+	}
+	if blind() == nil {
+		return nil
+	}
+	if err := world.Sync(ctx); err != nil {
+		return err
+	}
+	return blind()
+}
+
+func (e *edit) cannotTell(cause error) error {
+	return fmt.Errorf("cannot tell what this revision would delete: %w; to run it anyway, set the rule's annotation windvane.dev/approve to %s", cause, e.next.Revision)
+}
+
+// atMost reports whether some objects and all their children are within a limit.
+func atMost(ctx context.Context, world *live.World, subjects map[object.Ref]bool, limit int) bool {
+	limit -= len(subjects)
+	for ref := range subjects {
+		if limit < 0 {
+			break
+		}
+		marked, _ := world.For(ref).Marked(ctx, ref.Unversioned())
+		limit -= len(marked)
+	}
+	return limit >= 0
+}
+
+// fetchRenewed reads only the children whose change decides whether they are replaced. A new name counts as free.
+func (e *edit) fetchRenewed(reader pass.Reader) fetch {
+	return func(ctx context.Context, request pass.Apply, cached *object.Object) (*object.Object, error) {
+		place := pass.Place{Cluster: request.Ref.Cluster, Kind: request.Ref.Kind}
+		for _, action := range e.is {
+			if request.UID != "" && pass.MayYield(action, place) && action.Child.Recreate {
+				return reader.Get(ctx, request.Ref, pass.AsRule, "")
+			}
+		}
+		return cached, nil
+	}
+}
+
+// losses holds objects by their unversioned reference.
+type losses map[object.Ref]loss
+
+type loss struct {
+	// name holds no Secret value.
+	name, action string
+	// doubt says why the object is only at risk. It is empty if the pass showed its loss.
+	doubt string
+}
+
+func (l losses) sum() Loss {
+	names := make([]string, 0, len(l))
+	for _, one := range l {
+		names = append(names, one.name)
+	}
+	slices.Sort(names)
+	return Loss{Count: len(l), Names: slices.Clone(names[:min(len(names), maxNames)])}
+}
+
+// verdict gathers what one pass loses.
+type verdict struct {
+	*edit
+	result   pass.Result
+	recorder *recorder
+	lost     losses
+}
+
+// judge gives what a tried pass loses, or cannot show that it keeps. It takes the pass onward.
+func (e *edit) judge(result pass.Result, r *recorder) (losses, error) {
+	v, t := verdict{e, result, r, losses{}}, result.Trace
+	// Whoever deleted an object has asked for its children to go.
+	going := t.Decided && (t.Object == nil || !t.Object.Deleting.IsZero())
+	stirred := v.addChanges(result.Changes, "", going)
+	if t.Finalizing && !going {
+		v.add(t.Object.Ref, "", "")
+	}
+
+	// Past a stop, only what the edit brings about counts: the running revision is at the same stop.
+	stirred = stirred || e.reselects() || result.Action != "" && e.rewrites(result.Action) || t.Unknown && e.rewritesAny(rules.VerbHTTP) ||
+		e.next.Every != e.previous.Every || (e.next.Schedule == nil) != (e.previous.Schedule == nil)
+	onward := t.Onward()
+	v.addChanges(slices.DeleteFunc(onward.Changes, func(c pass.Change) bool { return !stirred && !e.rewrites(c.Action) }), "once its action runs", going)
+	for _, name := range slices.Sorted(maps.Keys(onward.Blind)) {
+		if stirred || e.rewrites(name) {
+			return v.lost, e.cannotTell(&pass.UnavailableError{Err: fmt.Errorf("%s: %s", name, t.Redact(onward.Blind[name].Error()))})
+		}
+	}
+	for _, c := range t.Unconfirmed {
+		if doubt := v.doubt(c, onward.Rendered[c.Ref]); doubt != "" && !going {
+			v.add(c.Ref, c.Action, doubt)
+		}
+	}
+	return v.lost, nil
+}
+
+// addChanges takes in the changes that lose an object, and reports whether any is one that a wait may be for.
+func (v verdict) addChanges(changes []pass.Change, doubt string, going bool) (stirred bool) {
+	made, altered := map[object.Ref]bool{}, map[object.Ref]bool{}
+	for _, w := range v.recorder.writes {
+		if _, met := made[w.ref]; !met {
+			made[w.ref] = w.before == nil
+		}
+		altered[w.ref] = altered[w.ref] || w.before != nil && w.after != nil && reshaped(w.before, w.after)
+	}
+	for _, c := range changes {
+		switch c.Effect {
+		case pass.Deleted, pass.Evicted, pass.Replaced, pass.Pruned:
+			if !made[c.Ref] && (c.Effect != pass.Pruned || !going) {
+				v.add(c.Ref, c.Action, doubt)
+			}
+		case pass.Updated:
+			if action := v.is[c.Action]; renews(action) && action.Child.Recreate && altered[c.Ref] {
+				v.add(c.Ref, c.Action, "it is replaced if the server refuses the change as immutable")
+			}
+		case pass.Created, pass.Adopted, pass.Patched:
+		default:
+			continue
+		}
+		stirred = true
+	}
+	return stirred
+}
+
+// doubt says why a child that the pass did not get to may be lost, if it may.
+func (v verdict) doubt(c pass.ChildTrace, rendered bool) string {
+	t, action := v.result.Trace, v.is[c.Action]
+	switch {
+	case c.Prunable && t.Finalizing:
+		return "its parent is finalized"
+	case c.Prunable && !t.Decided && v.reselects():
+		return "it is not known whether its parent still matches"
+	case c.Prunable && v.reshapes(c.Action):
+		return "its action has changed, and the pass stops before it prunes"
+	case c.Prunable && action != nil && action.Follows && t.Unknown && v.rewritesAny(rules.VerbHTTP):
+		return "an HTTP answer decides whether it stays"
+	case !rendered && renews(action) && v.rewrites(c.Action):
+		return "its action has changed, and may replace it"
+	}
+	return ""
+}
+
+func (v verdict) add(ref object.Ref, action, doubt string) {
+	if known, met := v.lost[ref.Unversioned()]; !met || known.doubt != "" && doubt == "" {
+		v.lost[ref.Unversioned()] = loss{v.result.Trace.Redact(ref.String()), action, doubt}
+	}
+}

@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"maps"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// mergePatch gives the result of a JSON merge patch. It shares subtrees with both, and changes neither.
+func mergePatch(value any, patch map[string]any) map[string]any {
+	entries, _ := value.(map[string]any)
+	merged := make(map[string]any, len(entries)+len(patch))
+	maps.Copy(merged, entries)
+	for key, change := range patch {
+		switch change := change.(type) {
+		case nil:
+			delete(merged, key)
+		case map[string]any:
+			merged[key] = mergePatch(merged[key], change)
+		default:
+			merged[key] = change
+		}
+	}
+	return merged
+}
+
+// reshaped reports whether two states of an object differ outside metadata and status.
+func reshaped(was, is map[string]any) bool {
+	was, is = maps.Clone(was), maps.Clone(is)
+	for _, key := range [...]string{"metadata", "status"} {
+		delete(was, key)
+		delete(is, key)
+	}
+	return !expression.Equal(was, is)
+}
+
+func encode(value any) ([]byte, error) {
+	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func decode(ref object.Ref, value map[string]any, reads *fields.Set) (*object.Object, error) {
+	data, err := encode(value)
+	if err != nil {
+		return nil, err
+	}
+	return object.Decode(ref.Cluster, ref.Kind, data, object.Projection{Fields: reads})
+}
+
+func textAt(value any, path ...string) string {
+	text, _ := fields.Path(path).Get(value).(string)
+	return text
+}
