@@ -175,6 +175,12 @@ func (w *World) markedChanged(old, current *object.Object, fresh bool) {
 	if driver == nil {
 		return
 	}
+	if w.clusters.Namespaces != nil || w.clusters.Scope != nil {
+		// The runner must not come to remember a parent that is not the instance's.
+		if !slices.ContainsFunc(slices.Concat(driver.Runner.Parents(old), driver.Runner.Parents(current)), w.clusters.visible) {
+			return
+		}
+	}
 	for _, parent := range driver.Runner.NoticeMarked(old, current) {
 		if w.clusters.visible(parent) {
 			driver.Due(parent, fresh)

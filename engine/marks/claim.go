@@ -51,6 +51,12 @@ func Claims(o *object.Object) []Claim {
 	return claims
 }
 
+// Signed reports whether this instance has signed a claim on an object.
+func (s *Signer) Signed(o *object.Object, claim Claim) bool {
+	mark, verified := s.ReadChild(o)
+	return verified && mark.Claim == claim || s.ReadReverts(o)[RevertAnnotation(claim)].Claim == claim
+}
+
 // Parents lists the parents that Claims names, without their versions.
 func Parents(o *object.Object) []object.Ref {
 	var parents []object.Ref

@@ -182,8 +182,9 @@ func (r *Runner) Parents(o *object.Object) (parents []object.Ref) {
 		return nil
 	}
 	for _, claim := range marks.Claims(o) {
-		if r.claims(claim) {
-			parents = append(parents, r.Key(claim.Parent.Ref()))
+		// A forged mark must not make the engine read an object of the forger's choice.
+		if parent := r.Key(claim.Parent.Ref()); r.claims(claim) && (r.Watches(parent) || r.signer.Signed(o, claim)) {
+			parents = append(parents, parent)
 		}
 	}
 	return parents
