@@ -1,4 +1,4 @@
-# Builds archives, a multi-platform image and the chart from a tag. It needs helm, and docker with buildx.
+# Builds archives, a multi-platform image and the chart from a tag. It needs GoReleaser 2.12, helm, and docker with buildx.
 #   IMAGE_REPOSITORY=... goreleaser release --clean
 # Without docker, and publishing nothing:
 #   goreleaser release --clean --snapshot --skip=docker

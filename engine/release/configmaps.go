@@ -9,10 +9,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/lint"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 // nextRules loads the instance's rules as they will be after the upgrade.
@@ -24,12 +27,8 @@ func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set
 	}
 	incoming.Name = u.Replace
 	files := filesOf(&incoming)
-	var mistakes []error
-	for _, mistake := range rules.Load(files...).Errors() {
-		mistakes = append(mistakes, mistake)
-	}
-	if len(mistakes) > 0 {
-		return nil, fmt.Errorf("the next rules do not load:\n%w", errors.Join(mistakes...))
+	if err := vet(ctx, client, rules.Load(files...)); err != nil {
+		return nil, fmt.Errorf("the next rules have mistakes:\n%w", err)
 	}
 
 	var current corev1.ConfigMapList
@@ -43,6 +42,24 @@ func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set
 		}
 	}
 	return rules.Load(files...), nil
+}
+
+// vet gives the mistakes that would keep rules from running. It leaves custom kinds alone: the upgrade may change their schemas.
+func vet(ctx context.Context, client *kube.Client, set *rules.Set) error {
+	mistakes := set.Errors()
+	for _, rule := range set.Rules {
+		mistakes = append(mistakes, lint.Check(rule, func(kind schema.GroupVersionKind) (served *openapi.Schema) {
+			if _, _, builtin := openapi.Builtin(kind); builtin {
+				served, _ = client.Schema(ctx, kind) // A schema that cannot be had rules nothing out.
+			}
+			return served
+		})...)
+	}
+	all := make([]error, len(mistakes))
+	for i, mistake := range mistakes {
+		all[i] = mistake
+	}
+	return errors.Join(all...)
 }
 
 func filesOf(configMap *corev1.ConfigMap) (files []rules.File) {

@@ -27,7 +27,7 @@ type Upgrade struct {
 
 // Prepare takes off the finalizers that the rules will no longer look after once the upgrade is made, and pauses the
 // revisions that would put them back. If the upgrade never comes, those resume by themselves.
-// It changes nothing if the incoming rules do not load.
+// It changes nothing if the incoming rules have mistakes.
 func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	next, err := upgrade.nextRules(ctx, in.Client)
 	if err != nil {

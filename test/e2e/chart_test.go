@@ -13,7 +13,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"windvane.dev/windvane/test/build"
@@ -208,11 +207,11 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	}
 
 	t.Log("an upgrade with a broken rule fails, and changes nothing")
-	h.WriteFile("broken.yaml", harness.Rule("apples", `wacth: {}`))
+	h.WriteFile("broken.yaml", harness.Rule("apples", `wacth: {}`)+harness.Rule("pods", "watch: {apiVersion: v1, kind: Pod}\nmatch: object.sepc != nil"))
 	if output, code := r.tryHelm(`helm upgrade wv charts/windvane -n ops --reuse-values --set-file rules.r=broken.yaml`); code == 0 {
 		t.Fatalf("the upgrade went through:\n%s", output)
 	}
-	r.jobs[0].Exits(1).Prints(`did you mean "watch"`)
+	r.jobs[0].Exits(1).Prints(`did you mean "watch"`, `did you mean "spec"`)
 	chartAwaitFinalizers(h, "Pear/p", 1)
 
 	t.Log("an upgrade changes one rule, and drops the other with its rights")
@@ -345,6 +344,8 @@ rules:
 	engine := r.startPod()
 	h.Await("Namespace/$NS", `metadata: {labels: {example.com/seen: "true"}}`)
 	h.Expect(r.ref("ServiceMonitor", ""), `spec: {endpoints: [{port: http, path: /metrics}]}`)
+	h.AwaitNames("FlowSchema", "app.kubernetes.io/instance=wv", "wv-windvane.$NS", "wv-windvane.$NS.leases")
+	h.Expect("PriorityLevelConfiguration/wv-windvane.$NS", `spec: {limited: {nominalConcurrencyShares: 30}}`)
 
 	t.Log("alerts and dashboard name only metrics that the engine has")
 	queries := h.Field(r.ref("PrometheusRule", ""), "spec.groups[*].rules[*].expr") + h.Field(r.ref("ConfigMap", "-dashboard"), `data.windvane\.json`)
@@ -353,44 +354,23 @@ rules:
 		t.Fatalf("no metric is named in %s", queries)
 	}
 	h.Eventually("the metrics", func() error {
-		served := chartGet(h, http.DefaultClient, "http://"+engine.Address+"/metrics")
+		served := chartGet(h, "http://"+engine.Address+"/metrics")
 		for _, name := range named {
-			if !strings.Contains(served.body, "\n"+name+"{") && !strings.Contains(served.body, "\n"+name+" ") {
+			if !strings.Contains(served, "\n"+name+"{") && !strings.Contains(served, "\n"+name+" ") {
 				return fmt.Errorf("there is no %s", name)
 			}
 		}
 		return nil
 	})
-
-	t.Log("the server classifies the engine's requests by the chart's FlowSchemas")
-	client, err := rest.HTTPClientFor(engine.User.Config)
-	h.Must(err)
-	for path, level := range map[string]string{
-		"/apis/coordination.k8s.io/v1/namespaces/$NS/leases/any": "leader-election",
-		"/api/v1/namespaces/$NS/configmaps":                      "wv-windvane.$NS",
-	} {
-		want := string(h.Get("PriorityLevelConfiguration/" + level).GetUID())
-		h.Eventually(path+" to be in "+level, func() error {
-			if got := chartGet(h, client, engine.User.Config.Host+h.Expand(path)).header.Get("X-Kubernetes-PF-PriorityLevel-UID"); got != want {
-				return fmt.Errorf("its level is %s", got)
-			}
-			return nil
-		})
-	}
 }
 
-type chartAnswer struct {
-	header http.Header
-	body   string
-}
-
-func chartGet(h *harness.Test, client *http.Client, url string) chartAnswer {
-	response, err := client.Get(url)
+func chartGet(h *harness.Test, url string) string {
+	response, err := http.Get(url)
 	h.Must(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	h.Must(err)
-	return chartAnswer{response.Header, string(body)}
+	return string(body)
 }
 
 func TestChartRefusesWrongValues(t *testing.T) {

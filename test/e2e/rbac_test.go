@@ -51,6 +51,7 @@ func TestRBACCoversEveryVerb(t *testing.T) {
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home}
 related:
   settings: {apiVersion: v1, kind: Secret, namespace: $NS-far, name: settings}
+  more: {apiVersion: v1, kind: Secret, namespace: $NS-far, name: more, optional: true}
   workloads: {apiVersion: apps/v1, kind: Deployment}
   accounts: {apiVersion: v1, kind: ServiceAccount}
   gadgets: {apiVersion: test.example/v1, kind: Gadget}
@@ -75,6 +76,8 @@ actions:
   - {name: scale, target: related.workloads, subresource: scale, revert: true, patch: {spec: {replicas: 0}}}
   - {target: related.accounts, jsonPatch: [{op: add, path: /metadata/labels/seen, value: "yes"}]}
   - delete: related.gadgets
+  - delete: related.more
+  - {name: kept, reclaim: keep, apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: kept}}}
   - {delete: related.pods, evict: true}
   - {name: call, http: {method: POST, url: "`+endpoint.URL+`/call"}}
   - event: {reason: Done, message: all done}
@@ -100,6 +103,8 @@ finalizer: {}
 			h.Expect("ServiceAccount/"+home+"/default", `metadata: {labels: {seen: "yes"}}`)
 			h.AwaitGone("Gadget/" + home + "/old")
 			h.AwaitGone("Pod/" + home + "/old")
+			h.Put("Secret/"+far+"/more", "")
+			h.AwaitGone("Secret/" + far + "/more")
 			h.Eventually("the Event", func() error {
 				if !slices.ContainsFunc(h.List("Event/"+home, ""), func(e objects.Object) bool { return objects.Field(e, "reason") == "Done" }) {
 					return fmt.Errorf("there is none in %s", home)
@@ -114,6 +119,7 @@ finalizer: {}
 			h.AwaitGone("LimitRange/" + far + "/far")
 			h.AwaitGone("RoleBinding/" + home + "/admins")
 			h.Await(workload, `spec: {replicas: 3}`)
+			h.Expect("ResourceQuota/"+home+"/kept", "")
 			rbacExpectNoDenial(t, h)
 			if h.Exists("ClusterRole/windvane:$NS:engine") {
 				t.Error("a rule with fixed namespaces got a ClusterRole")
