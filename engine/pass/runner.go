@@ -22,6 +22,8 @@ type Options struct {
 	Clock func() time.Time
 	// Dropped, if set, is told of each event that finds the backlog of hooks full.
 	Dropped func(object.Ref)
+	// Explain makes Try gather the Facts of its Trace, which costs more than the pass itself.
+	Explain bool
 }
 
 // Runner runs one revision of a rule. It is safe for concurrent use.
@@ -60,7 +62,8 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		sources: SourceQueries(rule), actions: map[string]placedAction{},
 	}
 	if options.Previous != nil {
-		r.book = options.Previous.book
+		// Keeping Previous would keep every earlier revision alive.
+		r.book, r.options.Previous = options.Previous.book, nil
 	}
 	if rule.Formerly != "" && !slices.Contains(r.names, rule.Formerly) {
 		r.names = append(r.names, rule.Formerly)
