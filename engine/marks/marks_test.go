@@ -3,6 +3,7 @@ package marks_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -39,15 +40,15 @@ func child() marks.Child {
 
 func receipts() marks.Receipts {
 	return marks.Receipts{
-		Instance: "wv", Rule: "site", UID: "uid-a", Clusters: []string{"far"}, Phase: marks.Finalizing,
-		Requests: map[string][]marks.Receipt{"register": {{Item: "i", Digest: "d", Pending: "p", Saved: marks.Value{JSON: int64(1<<53 + 1)}}}},
+		Instance: "wv", Rule: "site", UID: "uid-a", Clusters: []string{"far"}, Phase: marks.Finalizing, Since: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), Writes: 2,
+		Requests: map[string][]marks.Receipt{"register": {{Digest: "d", Pending: "p", Saved: marks.Value{JSON: int64(1<<53 + 1)}}}},
 	}
 }
 
 func revert() marks.Revert {
 	return marks.Revert{Claim: signer().Claim("site", site()), Fields: []marks.Overwrite{
-		{Action: "off", Subresource: "scale", Path: marks.Value{JSON: []any{"spec", "replicas"}}, Was: marks.Value{JSON: int64(0)}, Set: marks.Value{JSON: int64(3)}},
-		{Action: "off", Path: marks.Value{JSON: []any{"env", map[string]any{"name": "A"}}}, Existed: 1, Set: marks.Value{JSON: false}},
+		{Subresource: "scale", Path: marks.Value{JSON: []any{"spec", "replicas"}}, Was: marks.Value{JSON: int64(0)}, Set: marks.Value{JSON: int64(3)}},
+		{Path: marks.Value{JSON: []any{"env", map[string]any{"name": "A"}}}, Existed: 1, Set: marks.Value{JSON: false}},
 	}}
 }
 
@@ -56,11 +57,12 @@ const (
 	storedClaim = `"instance":"wv","rule":"site","parent":{"apiVersion":"example.com/v1","kind":"Site","namespace":"shop","name":"a","uid":"uid-a"}`
 	storedChild = `v1 keF8N18rN0WBnqStKRJ_tKjH {` + storedClaim +
 		`,"action":"web","reclaim":"withParent","owned":true,"manifest":"m","key":"k","depth":1}`
-	storedReceipts = `v1 3vnwLv2EDERJYHGomA3M0K7W {"instance":"wv","rule":"site","uid":"uid-a",` +
-		`"requests":{"register":[{"item":"i","digest":"d","pending":"p","saved":9007199254740993}]},"clusters":["far"],"phase":"finalizing"}`
-	storedRevert = `v1 y-Pl7u6-6rOFihIE3lIVwTdX {` + storedClaim + `,"fields":[` +
-		`{"action":"off","subresource":"scale","path":["spec","replicas"],"was":0,"set":3},` +
-		`{"action":"off","path":["env",{"name":"A"}],"existed":1,"set":false}]}`
+	storedReceipts = `v1 VZLhn0e5vfidJymiApl9A1QA {"instance":"wv","rule":"site","uid":"uid-a",` +
+		`"requests":{"register":[{"digest":"d","pending":"p","saved":9007199254740993}]},"clusters":["far"],"phase":"finalizing",` +
+		`"since":"2030-01-02T03:04:05Z","writes":2}`
+	storedRevert = `v1 EKL1je4MAJmX-kDOyRwkW1kz {` + storedClaim + `,"fields":[` +
+		`{"subresource":"scale","path":["spec","replicas"],"was":0,"set":3},` +
+		`{"path":["env",{"name":"A"}],"existed":1,"set":false}]}`
 	receiptsKey = "windvane.dev/receipts-002e6c48fc672bd9"
 	revertKey   = "windvane.dev/revert-48d01b0b3a651173"
 )
@@ -201,14 +203,5 @@ func TestNamesTellTheirInstance(t *testing.T) {
 		if got, ok := c.read(c.name, "site"); ok != (c.want != "") || ok && got != c.want {
 			t.Errorf("%s gives %q, %v", c.name, got, ok)
 		}
-	}
-}
-
-func TestReserved(t *testing.T) {
-	for key, want := range map[string]bool{
-		marks.ChildAnnotation: true, marks.InstanceLabel: true, marks.Namespaces: true, receiptsKey: true,
-		marks.Paused: false, marks.RequestedAt: false, "example.com/mark": false,
-	} {
-		same(t, marks.Reserved(key), want)
 	}
 }

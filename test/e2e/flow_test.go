@@ -104,7 +104,12 @@ func TestFlowLosesNeitherLeaseNorWorkToATightPriorityLevel(t *testing.T) {
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata: {name: tight}
-spec: {type: Limited, limited: {nominalConcurrencyShares: 1, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 1
+    borrowingLimitPercent: 0
+    limitResponse: {type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 50}}
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
@@ -127,6 +132,10 @@ actions:
 	engine.LeaderElect = true
 	engine.Start()
 	holder := h.Await(leaseRef, "")
+	// The server sets the pace, so each step has the suite's patience.
+	for count := 200; count <= 2000; count += 200 {
+		h.AwaitAtLeast("children", count, func() int { return int(engine.Metrics().Sum("windvane_writes_total", "verb=created")) })
+	}
 	for i := range 100 {
 		h.AwaitResult(fmt.Sprint("Widget/w", i), "Reconciled")
 	}

@@ -11,11 +11,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/process"
 )
 
 func TestWatchMakesUpForAGap(t *testing.T) {
@@ -123,13 +125,18 @@ func TestWatchRecoversFromASilentConnection(t *testing.T) {
 	var err error
 	engine.User, err = h.Cluster.Through("https://"+address, server.CAData, h.User.Name)
 	h.Must(err)
-	// client-go's health check takes 45 seconds by default.
-	engine.Env = []string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS=2", "HTTP2_PING_TIMEOUT_SECONDS=3"}
 	engine.Start()
 	expectStamping(h, "r", "1", 1)
 	h.Settle()
 	silence()
-	expectStamping(h, "r", "1", 2)
+	h.Widget("b", "spec: {size: 1}")
+	// Silence takes most of a minute to tell from a quiet cluster.
+	ctx, cancel := context.WithTimeout(h.Context(), 3*time.Minute)
+	defer cancel()
+	h.Must(process.Await(ctx, func() error {
+		_, err := h.Client.Get(ctx, "ConfigMap/r-b")
+		return err
+	}))
 }
 
 func TestWatchOutlivesTheServerAndABrokenAggregatedAPI(t *testing.T) {
@@ -210,13 +217,14 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 func TestWatchKeepsOnlyTheSecretsThatAreUsed(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	const count, used, size = 200, 3, 100 << 10
+	// A watch has room for 12 MiB of objects that nobody has asked for, which the first batch fills.
+	const batch, used, size = 40, 3, 400 << 10
 	put := func(from, to int) {
 		for i := from; i < to; i++ {
 			h.Put(fmt.Sprint("Secret/s", i), "stringData: {value: x"+rand.String(size)+"}")
 		}
 	}
-	put(0, used)
+	put(0, batch)
 	engine := h.NewEngine(harness.WidgetRule("r", `
 related: {input: {apiVersion: v1, kind: Secret, name: "${object.spec.secret}"}}
 status: {digest: "${hash(related.input.data)}"}`))
@@ -230,8 +238,8 @@ status: {digest: "${hash(related.input.data)}"}`))
 		return liveHeap(h, engine)
 	}
 	few := heap("few")
-	put(used, count)
-	if grown := heap("many") - few; grown > count*size/10 {
-		t.Errorf("%d MiB of Secrets that no rule uses cost %.1f MiB", count*size>>20, grown/(1<<20))
+	put(batch, 2*batch)
+	if grown := heap("many") - few; grown > batch*size/10 {
+		t.Errorf("%d MiB more of Secrets that no rule uses cost %.1f MiB", batch*size>>20, grown/(1<<20))
 	}
 }
