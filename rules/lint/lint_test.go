@@ -43,7 +43,7 @@ func TestFindsOneMistakeAtItsPlace(t *testing.T) {
 		"match":              {deployments + "match: object.spec.‸replcas > 1", `Deployment has no field spec.replcas; did you mean "replicas"?`},
 		"wrapped":            {deployments + "match: ${object.spec.‸replcas > 1}", `"replicas"`},
 		"in a longer text":   {deployments + "actions:\n- log: a ${object.kind} b ${object.spec.‸replcas}", `"replicas"`},
-		"in a key":           {deployments + "vars:\n  m:\n    ${object.metadata.‸nmae}: x", `"name"`},
+		"in a key":           {deployments + "vars:\n  m:\n    ${object.metadata.‸naem}: x", `"name"`},
 		"folded":             {deployments + "match: >-\n  true &&\n  object.spec.‸pasued", `"paused"`},
 		"closure":            {deployments + `match: any(object.spec.template.spec.containers, .‸imgae == "a")`, `spec.template.spec.containers[].imgae; did you mean "image"?`},
 		"index":              {deployments + `match: object.spec.template.spec.containers[0].‸imgae == "a"`, `"image"`},

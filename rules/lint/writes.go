@@ -70,12 +70,12 @@ func (c *checker) write(t *template.Template, into value, path []string) {
 		c.reportAtKey(path, problem)
 		return
 	}
-	for _, key := range t.Keys() {
+	for key, entry := range t.Entries() {
 		field, problem := into.follow(key)
 		if problem != nil {
 			c.reportAtKey(under(path, key), problem)
 		}
-		c.write(t.Field(key), field, under(path, key))
+		c.write(entry, field, under(path, key))
 	}
 	for i := 0; t.IsList() && t.Field(strconv.Itoa(i)) != nil; i++ {
 		c.write(t.Field(strconv.Itoa(i)), into.item(), under(path, strconv.Itoa(i)))
@@ -86,7 +86,7 @@ func (c *checker) write(t *template.Template, into value, path []string) {
 	references, _ := t.Unwrap().Results()
 	for _, r := range references {
 		// A list may be only some of the var's items.
-		whole := r.Variable == "vars" && len(r.Steps) == 0 && (!into.isList() || t.Unwrap().String() == r.Root.String())
+		whole := r.Variable == "vars" && len(r.Steps) == 0 && (!into.isList() || t.Unwrap().String() == r.String())
 		if at := (splice{r.Member, into[0].schema}); whole && !c.spliced[at] {
 			c.spliced[at] = true
 			c.write(c.rule.Vars[r.Member].Template, into, []string{"vars", r.Member})

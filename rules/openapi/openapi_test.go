@@ -19,7 +19,7 @@ import (
 // describe sums up the schema at a dotted path, in which "[]" steps into a list.
 func describe(s *openapi.Schema, path string) string {
 	for step := range strings.SplitSeq(path, ".") {
-		allowed := true
+		var allowed bool
 		if step == "[]" {
 			s = s.Items()
 		} else if s, allowed = s.Field(step); !allowed {

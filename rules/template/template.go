@@ -139,6 +139,17 @@ func (t *Template) Keys() []string {
 	return keys
 }
 
+// Entries yields each literal key of a map, with the part under it.
+func (t *Template) Entries() iter.Seq2[string, *Template] {
+	return func(yield func(string, *Template) bool) {
+		for i, key := range t.keys {
+			if key.constant && !yield(t.keyText(i), t.children[i]) {
+				return
+			}
+		}
+	}
+}
+
 // Literal returns the value of a template that holds no expression.
 func (t *Template) Literal() (any, bool) {
 	if t == nil {
