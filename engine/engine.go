@@ -34,6 +34,8 @@ type engine struct {
 	queue    *queue.Queue
 	// tenure is nil while the engine stands by.
 	tenure atomic.Pointer[tenure]
+	// elected tells that the ledger has been read anew, and may hold rules that the sources no longer do.
+	elected chan struct{}
 	// running owns every goroutine.
 	running sync.WaitGroup
 
@@ -46,7 +48,7 @@ type engine struct {
 
 // Run runs rules until the context ends, and returns once the writes in flight are done.
 func Run(ctx context.Context, config Config) error {
-	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}}
+	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: make(chan struct{}, 1)}
 	if e.Send == nil {
 		e.Send = courier.New().Send
 	}
@@ -99,6 +101,7 @@ func (e *engine) lead(stop, lost context.Context, elected bool) error {
 			return unlessStopped(stop, err)
 		}
 		e.Log.Info("leading")
+		signal(e.elected)
 	}
 	lost, abandon := context.WithCancel(lost)
 	defer abandon()

@@ -44,20 +44,13 @@ func (s *supervisor) revision(rule *rules.Rule) *revision {
 
 // inheritance gives the rule's entry, with what it takes over from the rule that it formerly was.
 func (s *supervisor) inheritance(rule *rules.Rule) ledger.Entry {
-	entry, _ := s.ledger.Entry(s.name)
-	entry.Name = s.name
-	if former, stored := s.ledger.Entry(rule.Formerly); stored {
-		entry.Inherit(former)
-	}
-	return entry
+	return s.ledger.Inheritance(s.name, rule.Formerly)
 }
 
 func (s *supervisor) newRunner(t *tenure, rule *rules.Rule, previous *pass.Runner) *pass.Runner {
 	entry := s.inheritance(rule)
 	options := pass.Options{Formerly: entry.Formerly, Previous: previous, Parallel: s.Workers, Clock: s.Now, Dropped: s.hookDropped()}
-	for _, hold := range entry.Finalizers {
-		options.Finalizers = append(options.Finalizers, hold.Name)
-	}
+	options.Finalizers = entry.FinalizerNames()
 	return pass.New(rule, t.signer, options)
 }
 
@@ -92,6 +85,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 	r.runner, r.tidyAt = s.newRunner(t, r.rule, previous), time.Now().Add(tidyTime)
 	r.stopping, r.stop = context.WithCancel(t.stop)
 	s.swap(r)
+	s.countedAt = time.Now() // The counts are partial until the first passes end.
 	r.world.Drive(&live.Driver{Runner: r.runner, Due: s.due, Now: s.Now, Record: s.record})
 	for _, ref := range r.runner.Remembered() {
 		s.due(ref, false)

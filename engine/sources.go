@@ -37,6 +37,7 @@ func (e *engine) followSources(ctx context.Context) {
 			return
 		case a := <-arrivals:
 			latest[a.watcher] = a.snapshot
+		case <-e.elected:
 		}
 		// A rule that moves between two sources is not removed while one is still to be read.
 		if len(latest) == len(watchers) {

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -92,6 +93,9 @@ func (p *pass) keepChild(d *draft, c *child) error {
 	if _, err := p.await(func() (*object.Object, error) { return nil, p.world.Prepare(p.ctx, place, d.ref.Namespace) }); err != nil {
 		return err
 	}
+	if err := p.ruleOutCascade(d, c); err != nil {
+		return err
+	}
 	if c.Object == nil {
 		if made, err := p.createOrFind(d, c); made || err != nil {
 			return err
@@ -123,10 +127,22 @@ func (p *pass) keepChild(d *draft, c *child) error {
 	return p.remark(c, d.mark, effect)
 }
 
+// ruleOutCascade confirms the parent before the repair of a child that has gone, or has lost its owner
+// reference. That may be the garbage collector's work, seen before the parent's deletion is.
+func (p *pass) ruleOutCascade(d *draft, c *child) error {
+	vanished := c.Object == nil && d.mark.Owned && p.memory.recall().unmarked[d.ref.Unversioned()] != ""
+	if vanished || c.Object != nil && c.mark.Owned && !ownedByUID(c.Object, c.mark.Parent.UID) {
+		return p.confirm()
+	}
+	return nil
+}
+
 // createOrFind makes an absent child. If the name is in use, it reads that object instead.
 func (p *pass) createOrFind(d *draft, c *child) (made bool, err error) {
 	key := d.ref.Unversioned()
-	if !p.memory.recall().taken[key] {
+	// A watch that had not synced when the pass began says nothing of absence.
+	unseen := slices.ContainsFunc(p.stock().gaps, func(gap Gap) bool { return gap.Place == Place{Cluster: d.ref.Cluster, Kind: d.ref.Kind} })
+	if !unseen && !p.memory.recall().taken[key] {
 		if err := p.create(d, c); !apierrors.IsConflict(err) {
 			return true, err
 		}
@@ -165,7 +181,7 @@ func (p *pass) claim(d *draft, c *child) (Effect, error) {
 		// It has outlived an earlier parent of this name.
 		return Adopted, p.confirm()
 	case c.signed && named:
-	case !c.signed && p.manages(c.Object) && (named && sameParent || ownedByUID(c.Object, p.object.UID) || p.memory.recall().unmarked[c.UID]):
+	case !c.signed && p.manages(c.Object) && (named && sameParent || ownedByUID(c.Object, p.object.UID) || p.memory.recall().unmarked[d.ref.Unversioned()] == c.UID):
 		// Its marks were stripped or spoilt, or the ledger was lost.
 	case marked && sameParent && c.mark.Rule == p.rule.Name && c.mark.Instance != p.signer.Instance():
 		return "", p.yield(c.mark.Instance)
@@ -197,7 +213,8 @@ func (p *pass) update(d *draft, c *child, effect Effect) error {
 		}
 	}
 	request := Apply{UID: c.UID}
-	if !c.mine || effect == Adopted {
+	// An owner reference must not come back on a child that has been orphaned since it was read.
+	if !c.mine || effect == Adopted || d.mark.Owned {
 		request.ResourceVersion = c.ResourceVersion
 	}
 	err := p.apply(d, c, effect, request)

@@ -121,8 +121,8 @@ func (p *pass) noteSelfFeeding() {
 // rateWindow holds when the last passes that wrote began.
 type rateWindow struct {
 	began []time.Time
-	// line is the last place given to an object that waits.
-	line time.Time
+	// lines holds, by namespace, the last place given to an object that waits.
+	lines map[string]time.Time
 }
 
 // admitWrite applies flow.rate to the first write of a pass.
@@ -140,12 +140,20 @@ func (p *pass) admitWrite() error {
 	}
 	if len(w.began) < flow.Rate {
 		w.began, p.wrote, rare.rateAt = append(w.began, p.now), true, time.Time{}
+		maps.DeleteFunc(w.lines, func(_ string, last time.Time) bool { return !last.After(p.now) })
 		return nil
 	}
 	// Each waiting object gets its own moment, so that they do not all wake for one place.
 	if !rare.rateAt.After(p.now) {
-		w.line = latest(w.line.Add(flow.Per/time.Duration(flow.Rate)), w.began[len(w.began)-flow.Rate].Add(flow.Per))
-		rare.rateAt = w.line
+		step, opening := flow.Per/time.Duration(flow.Rate), w.began[len(w.began)-flow.Rate].Add(flow.Per)
+		if last, waiting := w.lines[p.ref.Namespace]; waiting && last.After(p.now) {
+			rare.rateAt = latest(last.Add(step), opening)
+		} else {
+			// The first of a namespace waits behind one of each other, and not behind their backlogs.
+			delete(w.lines, p.ref.Namespace)
+			rare.rateAt = opening.Add(step * time.Duration(len(w.lines)))
+		}
+		put(&w.lines, p.ref.Namespace, rare.rateAt)
 	}
 	p.wake(rare.rateAt)
 	return stopf(Throttled, "flow.rate admits no write before %s", rare.rateAt.UTC().Format(time.RFC3339))

@@ -247,10 +247,18 @@ func (p *pass) completePending(action *rules.Action) error {
 	}
 	unconditional := *action
 	unconditional.When = nil
-	s, _ := p.expand(&unconditional) // A request that no longer renders cannot be repeated.
+	// A request that no longer renders cannot be repeated. One that does not render yet is waited for.
+	s, err := p.expand(&unconditional)
+	unknown := func(err error) {
+		if _, retry := classify(err); retry.transient {
+			s.add(err)
+		}
+	}
+	unknown(err)
 	var calls []*call
 	for _, item := range s.items {
-		if c, err := p.renderCall(action, item); err == nil {
+		c, err := p.renderCall(action, item)
+		if unknown(err); err == nil {
 			calls = append(calls, c)
 		}
 	}

@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -111,18 +110,17 @@ func (inv *inventory) sorted() []*child {
 	return children
 }
 
-func compareRefs(a, b object.Ref) int {
-	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Kind.Group, b.Kind.Group), cmp.Compare(a.Kind.Kind, b.Kind.Kind),
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
+func compareRefs(a, b object.Ref) int { return a.Compare(b) }
 
-func (inv *inventory) count() (count int) {
+func (inv *inventory) count() int {
+	// Two names may lead to one cluster.
+	counted := map[types.UID]bool{}
 	for _, c := range inv.children {
 		if c.Object != nil && c.mine {
-			count++
+			counted[c.UID] = true
 		}
 	}
-	return count
+	return len(counted)
 }
 
 // needsVerdict reports whether something hangs on a parent that no watch shows being really gone.

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object"
 )
 
 // prune reclaims what a pass that ran every action did not render. It deletes
@@ -30,9 +31,16 @@ func (p *pass) pruneDespite(err error) error {
 	if p.inventory == nil || !p.inventory.writeFailed || reason == Stale || reason == Throttled || reason == Skipped {
 		return err
 	}
+	// Two names may lead to one cluster, so a child that was not found under one may be what another shows.
+	anywhere, unwritten := func(ref object.Ref) object.Ref { ref.Cluster = ""; return ref.Unversioned() }, map[object.Ref]bool{}
+	for ref, c := range p.inventory.children {
+		if c.rendered && c.Object == nil {
+			unwritten[anywhere(ref)] = true
+		}
+	}
 	var failures faults
 	failures.add(err)
-	failures.add(p.reclaim(p.doomed(func(c *child) bool { return p.inventory.complete[c.mark.Action] })))
+	failures.add(p.reclaim(p.doomed(func(c *child) bool { return p.inventory.complete[c.mark.Action] && !unwritten[anywhere(c.Ref)] })))
 	return failures.err()
 }
 

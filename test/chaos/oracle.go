@@ -139,10 +139,8 @@ func (o *oracle) checkKept(parent object) {
 	// A pass that stops early need not prune.
 	if reason != "Reconciled" {
 		o.explained[target] = true
-		for ref, child := range o.objects {
-			if strings.HasPrefix(child.Name, parent.Name+"-") && !strings.HasPrefix(ref, "ServiceAccount/") {
-				o.explained[ref] = true
-			}
+		for _, ref := range o.objects.keptFor(parent) {
+			o.explained[ref] = true
 		}
 	}
 	o.compare("status.value of "+parent.Name, parent.Status.Value, value)
@@ -223,4 +221,38 @@ func (o *oracle) checkTheRest() {
 			o.report("leaked: record %s %+v", id, found)
 		}
 	}
+}
+
+// count is what windvane status says of a rule.
+type count struct{ objects, children int }
+
+// tally gives the count of each rule, for a snapshot that has passed.
+func tally(past history, objects snapshot) map[string]count {
+	parents := objects.under("Widget/")
+	var kept, registered count
+	for _, parent := range parents {
+		if isKept(parent) {
+			kept.objects++
+			kept.children += len(objects.keptFor(parent))
+		}
+		if isRegistered(parent) {
+			registered.objects++
+			registered.children++
+		}
+	}
+	counts := map[string]count{"keeper": kept, "registrar": registered}
+	if past.guarded {
+		counts["guard"] = count{objects: len(parents)}
+	}
+	return counts
+}
+
+// keptFor lists what may be the keeper's children of a parent, by their names.
+func (s snapshot) keptFor(parent object) (refs []string) {
+	for ref, child := range s {
+		if strings.HasPrefix(child.Name, parent.Name+"-") && !strings.HasPrefix(ref, "ServiceAccount/") {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }

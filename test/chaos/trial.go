@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -177,12 +178,19 @@ func (t *trial) converge() snapshot {
 
 // checkQuiet asserts that a restart of the settled engine writes and sends nothing.
 func (t *trial) checkQuiet(objects snapshot) {
-	kept := 0
-	for _, parent := range objects.under("Widget/") {
-		if isKept(parent) {
-			kept++
+	counts := tally(t.history, objects)
+	t.h.Eventually("windvane status to show the counts", func() error {
+		t.revive()
+		got := map[string]count{}
+		for name, status := range t.files().Status() {
+			got[name] = count{status.Objects, status.Children}
 		}
-	}
+		if !maps.Equal(got, counts) {
+			time.Sleep(time.Second) // Each look starts a process.
+			return fmt.Errorf("the objects and children are %v, want %v", got, counts)
+		}
+		return nil
+	})
 	var calls int
 	requests := t.h.During(func() {
 		calls = len(t.endpoint.Calls())
@@ -192,12 +200,9 @@ func (t *trial) checkQuiet(objects snapshot) {
 		}
 		engine := t.files()
 		engine.Start()
-		t.h.Eventually("a pass of each parent", func() error {
-			if passes := engine.Passes("keeper"); passes < kept {
-				return fmt.Errorf("got %d of %d", passes, kept)
-			}
-			return nil
-		})
+		for rule, want := range counts {
+			t.h.AwaitAtLeast("a pass of each object", want.objects, func() int { return engine.Passes(rule) })
+		}
 	})
 	// An Event may repeat after a restart, and a conflict shows only in the answer to a write.
 	writes := requests.Writes().Except("events").Where(func(r controlplane.Request) bool { return r.Name != "foreign" })

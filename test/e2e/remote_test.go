@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -309,7 +310,7 @@ actions:
 
 // Each watch shows the children that were made through the other Secret too.
 func remoteAliases(t *testing.T, p *hubAndSpoke) {
-	p.connect("first", "$NS")
+	p.store("first", "kubeconfig", p.hub.ReadFile(p.spoke.User.Kubeconfig), "$NS")
 	p.connect("second", "$NS")
 	engine := p.hub.Run(harness.Rule("parts", remoteParts))
 	p.hub.Widget("a", `spec: {cluster: first, parts: [a]}`)
@@ -319,8 +320,54 @@ func remoteAliases(t *testing.T, p *hubAndSpoke) {
 
 	p.hub.Widget("a", `spec: {cluster: second, parts: [a, c]}`)
 	p.spoke.AwaitNames("ConfigMap", "", "a b c")
+
+	// What cannot be seen or written through one Secret is not pruned through the other.
+	p.proxy.Inject(harness.On("", "/configmaps", harness.Refuse(http.StatusUnauthorized)))
+	engine.Kill()
+	p.hub.Widget("b", `spec: {cluster: second, parts: [b, d]}`)
+	engine.Launch()
+	p.hub.AwaitCondition("Widget/b", "Ready", "False", "")
 	p.spoke.Settle()
 	if deletes := p.spoke.Requests().Verb("delete"); len(deletes) > 0 {
 		t.Errorf("want no delete, got %v", deletes)
 	}
+}
+
+// The record's id is in an answer that was lost, and asking again takes a look-up that fails for now.
+func TestFinalizerWaitsUntilItCanRepeatAPendingRequest(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint, proxy := h.NewEndpoint(), h.NewProxy()
+	pair := &hubAndSpoke{hub: h, spoke: h, proxy: proxy}
+	pair.connect("spoke", "")
+	h.Put("ConfigMap/account", `data: {name: a}`)
+	endpoint.Stall()
+	engine := h.Run(harness.WidgetRule("register", `
+related:
+  account: {apiVersion: v1, kind: ConfigMap, name: account, cluster: spoke}
+actions:
+  - name: record
+    http:
+      method: POST
+      url: `+endpoint.URL+`/records
+      headers: {Account: "${related.account.data.name}"}
+      key: ${object.metadata.uid}
+      save: response.json.id
+finalizer:
+  actions:
+    - name: unregister
+      when: actions.record != nil
+      http: {method: DELETE, url: "`+endpoint.URL+`/records/${actions.record}"}`))
+	h.Widget("w", "")
+	endpoint.AwaitCalls(1)
+	engine.Kill()
+	h.Delete("Widget/w")
+	endpoint.Answer(http.StatusOK, `{"id": "r1"}`)
+	proxy.Inject(harness.On("", "", harness.Drop))
+	engine.Launch()
+	h.AwaitCondition("Widget/w", "Ready", "False", "Finalizing")
+
+	proxy.Heal()
+	h.AwaitGone("Widget/w")
+	endpoint.ExpectCalls("POST /records", "POST /records", "DELETE /records/r1")
 }
