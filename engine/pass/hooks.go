@@ -82,11 +82,12 @@ func (r *Runner) queueHook(ref object.Ref, h *hook, event version) (queued bool)
 	full := false
 	r.book.tell(ref, func(m *memory) {
 		post := m.inbox.rare()
-		if event.uid != "" && post.hooked == event {
+		if event.uid != "" && post.hooked[h.event] == event {
 			return
 		}
 		if full = !r.book.admit(m); !full {
-			post.hooks, post.hooked = append(post.hooks, h), event
+			post.hooks = append(post.hooks, h)
+			put(&post.hooked, h.event, event)
 		}
 	})
 	if full && r.options.Dropped != nil {

@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
 )
 
 // maxCauses bounds the events kept for one object that waits for its turn.
@@ -57,10 +58,10 @@ type inbox struct {
 // post is the rarer part of an inbox.
 type post struct {
 	hooks []*hook
-	// hooked is the last event that was queued, which two revisions may both be told of.
-	hooked version
+	// hooked is the last event of each kind that was queued, which two revisions may both be told of.
+	hooked map[rules.Event]version
 	// unmarked holds children that have left the watches, and orphaning a parent that was deleted with --cascade=orphan.
-	unmarked  []types.UID
+	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
 	// unlabelled holds patched targets that have left the watches.
 	unlabelled []object.Ref
@@ -102,7 +103,7 @@ type cause struct {
 
 // history is what earlier passes leave to later ones.
 type history struct {
-	// echoes holds the states that the last pass wrote, and whether it took each into account.
+	// echoes holds the states that the last passes wrote, and whether they took each into account.
 	echoes map[version]bool
 	// failures counts the failed passes in a row, and selfFed those that wrote only because the one before did.
 	failures, selfFed int
@@ -125,9 +126,9 @@ type recollection struct {
 	notBefore map[string]time.Time
 	// fights holds the warning for each place where one goes on.
 	fights map[uint64]string
-	// taken holds names that were found in use, and unmarked children that lost their marks.
+	// taken holds names that were found in use, and unmarked children that went or lost their marks.
 	taken     map[object.Ref]bool
-	unmarked  map[types.UID]bool
+	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
 	// unlabelled holds patched targets that may still have a record, though they lost the label that shows them.
 	unlabelled map[object.Ref]bool

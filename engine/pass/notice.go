@@ -62,7 +62,11 @@ func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
 	case e.Old == nil:
 		return r.offerHook(is, rules.Added, e, now) || due
 	}
-	return r.offerHook(is, rules.Modified, e, now) || due
+	due = r.offerHook(is, rules.Modified, e, now) || due
+	if news.generic {
+		r.offerHook(is, rules.Generic, Sighting{New: e.New}, now)
+	}
+	return due
 }
 
 func (in *inbox) merge(news inbox, o *object.Object) {
@@ -166,7 +170,7 @@ func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref
 	for _, parent := range parents {
 		r.book.tell(parent, func(m *memory) {
 			if m.inbox.add(cause{version: versionOf(old, current)}); parent == lostBy {
-				m.inbox.rare().unmarked = append(m.inbox.rare().unmarked, old.UID)
+				put(&m.inbox.rare().unmarked, old.Ref.Unversioned(), old.UID)
 			}
 			if current == nil && old.Labels.Has(marks.PatchedLabel(r.signer.Instance())) {
 				m.inbox.rare().unlabelled = append(m.inbox.rare().unlabelled, old.Ref)

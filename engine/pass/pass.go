@@ -87,6 +87,7 @@ func (p *pass) reconcile() error {
 		p.decided = true
 		return stopf(Skipped, "the rule is suspended")
 	case p.paused():
+		p.decided = true
 		return stopf(Skipped, "the object is annotated %s", marks.Paused)
 	}
 	if err := p.match(); err != nil {
@@ -141,7 +142,7 @@ func (p *pass) see(o *object.Object) {
 	p.value = p.expose(o)
 }
 
-// confirm makes sure that the object is not a cache's memory of an earlier one of its name.
+// confirm makes sure that the object is not a cache's memory of an earlier one of its name, or of one whose deletion has begun.
 func (p *pass) confirm() error {
 	if p.confirmed {
 		return nil
@@ -150,7 +151,7 @@ func (p *pass) confirm() error {
 	if err != nil {
 		return err
 	}
-	if (live == nil) != (p.object == nil) || live != nil && live.UID != p.object.UID {
+	if (live == nil) != (p.object == nil) || live != nil && (live.UID != p.object.UID || live.Deleting.IsZero() != p.object.Deleting.IsZero()) {
 		return stalef("%s has changed", p.ref)
 	}
 	p.confirmed = true

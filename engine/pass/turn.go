@@ -86,8 +86,8 @@ func (t *turn) unpack(in inbox) {
 			rare.events.hooks = append(rare.events.hooks, h)
 		}
 	}
-	for _, uid := range in.unmarked {
-		put(&rare.unmarked, uid, true)
+	for ref, uid := range in.unmarked {
+		put(&rare.unmarked, ref, uid)
 	}
 	for _, ref := range in.unlabelled {
 		put(&rare.unlabelled, ref, true)
@@ -100,11 +100,12 @@ func (t *turn) unpack(in inbox) {
 // work makes the pass, if one is due.
 func (t *turn) work(in inbox) {
 	m := t.memory
-	if reached(m.tickAt, t.now) {
+	tick := reached(m.tickAt, t.now)
+	if tick {
 		in.generic, m.tickAt = true, time.Time{}
 	}
 	foreign, own := m.sift(in.causes)
-	foreign = in.generic && t.generic() || foreign || in.due
+	foreign = in.generic && t.generic(tick) || foreign || in.due
 	due := foreign || own || reached(m.wakeAt, t.now)
 	if calmAt := m.recall().calmAt; due && !foreign && t.now.Before(calmAt) {
 		m.wakeAt = calmAt
@@ -133,8 +134,8 @@ func (m *memory) sift(causes []cause) (foreign, own bool) {
 	return foreign, own
 }
 
-// generic raises a generic event, and reports whether it starts a pass.
-func (t *turn) generic() bool {
+// generic reports whether a generic event starts a pass. It queues the hook of a tick: that of a request has its place among the events.
+func (t *turn) generic(tick bool) bool {
 	p := t.newPass(t.ctx, t.world, t.ref, t.now, t.memory)
 	o, err := t.world.Parent(t.ctx, t.ref)
 	if err != nil || o == nil {
@@ -144,7 +145,7 @@ func (t *turn) generic() bool {
 	if err != nil || source == nil {
 		return true
 	}
-	if h := t.hookFor(source, rules.Generic, Sighting{New: o}, t.now); h != nil && t.book.reserve(t.memory, t.ref, t.options.Dropped) {
+	if h := t.hookFor(source, rules.Generic, Sighting{New: o}, t.now); tick && h != nil && t.book.reserve(t.memory, t.ref, t.options.Dropped) {
 		events := &t.memory.rare().events
 		events.hooks = append(events.hooks, h)
 	}

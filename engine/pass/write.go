@@ -43,9 +43,11 @@ func (p *pass) follow(before, after *object.Object) {
 
 func (p *pass) echo(written version, absorbed bool) {
 	h := p.memory.past()
-	if !p.echoed {
-		h.echoes, p.echoed = nil, true
+	// While a rule feeds itself, the echoes of its earlier passes may still be on their way.
+	if !p.echoed && (!p.fedItself || h.selfFed >= freeSelfFeeds) {
+		h.echoes = nil
 	}
+	p.echoed = true
 	put(&h.echoes, written, absorbed)
 }
 

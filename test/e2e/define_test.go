@@ -35,10 +35,9 @@ spec:
 `)
 	h.Put("Cactus/a", `spec: {}`)
 	h.Await("Cactus/a", `status: {double: 2, conditions: [{type: Ready, status: "True", reason: Reconciled}]}`)
-	h.NoWrites(func() {
-		h.Patch("Cactus/a", `{metadata: {annotations: {windvane.dev/paused: "true"}}, spec: {height: 5}}`)
-		engine.Restart()
-	})
+	h.Patch("Cactus/a", `{metadata: {annotations: {windvane.dev/paused: "true"}}, spec: {height: 5}}`)
+	h.NoWrites(engine.Restart)
+	h.Expect("Cactus/a", `status: {double: 2}`)
 
 	engine.Load(rule(height + ", colour: {type: string}"))
 	stored := h.Await(crd, `spec: {versions: [{schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}]}`)

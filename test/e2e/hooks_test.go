@@ -16,7 +16,7 @@ func TestHooksRunOnceForEachEventInOrder(t *testing.T) {
 	h := suite.Test(t)
 	endpoint := h.NewEndpoint()
 	hook := func(event, body string) string {
-		return fmt.Sprintf("  %[1]s: [{name: %[1]s, http: {method: POST, url: \"%s/%[1]s/${object.metadata.name}\", body: %q}}]\n", event, endpoint.URL, body)
+		return fmt.Sprintf("  %[1]s: [{name: %[1]s, http: {method: POST, url: \"%[2]s/%[1]s/${object.metadata.name}\", body: %[3]q}}]\n", event, endpoint.URL, body)
 	}
 	h.Widget("early", `spec: {size: 1}`)
 	h.Run(harness.Rule("events", `
@@ -113,7 +113,7 @@ hooks:
       http:
         method: POST
         url: `+pager.URL+`/${object.metadata.name}/${error.action}
-        body: ${find([" 500", " 502", "not now"], {error.message contains #}) | trim()} ${error.attempts > 0}
+        body: '${find([" 500", " 502", "not now"], {error.message contains #}) | trim()} ${error.attempts > 0}'
 `))
 	h.Widget("a", "")
 	broken.AwaitCalls(3)
@@ -148,7 +148,7 @@ hooks:
 			h.Patch("Widget/a", fmt.Sprintf("spec: {size: %d}", events))
 		}
 	}
-	engine.AwaitLog("flooded", "backlog")
+	engine.AwaitLog("flooded", "backlog of hooks is full")
 	release()
 	h.AwaitAtLeast("each event to be sent or counted", events, func() int { return len(endpoint.Calls()) + dropped() })
 
@@ -161,7 +161,7 @@ hooks:
 	if len(sizes)+dropped() != events || !slices.IsSorted(sizes) || len(slices.Compact(sizes)) != len(sizes) {
 		t.Errorf("of %d events, %d were dropped and these were sent: %v", events, dropped(), sizes)
 	}
-	if lines := engine.LogLines("backlog"); len(lines) > 5 {
+	if lines := engine.LogLines("backlog of hooks is full"); len(lines) > 5 {
 		t.Errorf("the overflow floods the log:\n%s", strings.Join(lines, ""))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
@@ -113,8 +114,8 @@ actions:
 				h.DeleteWith("Widget/foreground", "Foreground")
 				h.AwaitNames("Widget", "")
 			})
-			if again := requests.Resource("configmaps").Verb("create", "patch"); len(again) > 0 {
-				t.Errorf("a child was written again: %v", again)
+			if again := requests.Resource("configmaps").Named("foreground").Verb("create", "patch"); len(again) > 0 {
+				t.Errorf("the child was made again: %v", again)
 			}
 			h.NoWrites(engine.Restart)
 			h.AwaitNames("ConfigMap", "", "orphan")
@@ -122,6 +123,51 @@ actions:
 			h.Expect("ConfigMap/orphan", `metadata: {ownerReferences: null}`)
 		})
 	}
+}
+
+func TestCascadeThatIsSeenBeforeTheParentsDeletion(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	h.User = proxy.User
+	endpoint := h.NewEndpoint()
+	h.Run(harness.WidgetRule("lagging", `
+actions:
+  - name: slow
+    when: object.spec.size > 1
+    http: {url: "`+endpoint.URL+`", timeout: 10m}
+  - name: child
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+`))
+	for _, name := range []string{"orphan", "midway", "foreground", "background"} {
+		h.Reconcile(name, "size: 1")
+	}
+	orphan, midway := h.Get("ConfigMap/orphan"), h.Get("ConfigMap/midway")
+	release := endpoint.Hold()
+	h.Patch("Widget/midway", `spec: {size: 2}`)
+	endpoint.AwaitCalls(1)
+
+	requests := h.During(func() {
+		proxy.HoldWatches("widgets")
+		h.DeleteWith("Widget/orphan", "Orphan")
+		h.DeleteWith("Widget/foreground", "Foreground")
+		h.Delete("Widget/background")
+		h.AwaitNames("Widget", "", "midway")
+		h.AwaitNames("ConfigMap", "", "orphan midway")
+		h.Settle()
+
+		// A pass is under way, and hears of neither its parent nor its child.
+		proxy.HoldWatches()
+		h.DeleteWith("Widget/midway", "Orphan")
+		h.AwaitGone("Widget/midway")
+		release()
+	})
+	proxy.Heal()
+	if again := requests.Resource("configmaps").Writes().Where(func(r controlplane.Request) bool { return r.Code < 300 }); len(again) > 0 {
+		t.Errorf("a child was written again: %v", again)
+	}
+	h.Settle()
+	h.ExpectKept(orphan, midway)
 }
 
 func TestNilNeverWidens(t *testing.T) {

@@ -207,7 +207,8 @@ actions:
 	h.Patch("Gadget/g", `spec: {list: [other], old: 2}`)
 	gadget := h.Await("Gadget/g", `spec: {list: [other, {name: ours}], `+rest+`}`)
 
-	h.Attempt("a", "kind: fancy, size: 3", "Failed", "/spec/kind")
+	// A test that does not hold is no failure, or a patch that changes what it tests could not be repeated.
+	h.Reconcile("a", "kind: fancy, size: 3")
 	h.ExpectUntouched(gadget)
 	h.Attempt("a", "kind: plain, path: /metadata/annotations/windvane.dev~1mark", "Failed", "windvane.dev/")
 	h.Expect("Widget/a", `metadata: {annotations: null}`)

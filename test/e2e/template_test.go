@@ -26,7 +26,7 @@ actions:
         tags: ${object.spec.tags}
         text: size ${object.spec.size}
         absent: ${object.spec.no.such.field}
-        list: [first, "${object.spec.tags[9]}", last]
+        list: [first, "${object.spec.list[9]}", last]
         ${object.spec.key}: computed
         script: echo $${HOME}
         sorted: ${keys(object.spec.tags)}
@@ -41,7 +41,7 @@ actions:
   - when: object.spec.broken
     log: the colour is ${object.spec.colour}
 `))
-	h.Reconcile("a", "size: 3, key: chosen, tags: {b: 1, a: true}")
+	h.Reconcile("a", "size: 3, key: chosen, list: [only], tags: {b: 1, a: true}")
 	h.Expect("Gadget/typed", `
 metadata: {labels: {size: "3"}, annotations: {large: "true"}}
 spec:

@@ -185,7 +185,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		harness.RuleFor("reply", `actions: [{name: fetch, http: {url: "`+endpoint.URL+`", save: response.status}}]`),
 		harness.RuleFor("runaway", `actions: [{wait: "let r = 1..object.spec.size; all(r, {all(r, {all(r, {# > 0})})})"}]`),
 	)
-	h.Attempt("items", "size: 100000", "Failed", "forEach", "100")
+	h.Attempt("items", "size: 100000", "Failed", "forEach", "100,000")
 	h.Attempt("reply", "", "Failed", "4 MiB")
 	h.Attempt("runaway", "size: 10000", "Failed", "limit")
 	h.Reconcile("runaway", "size: 2")

@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +31,7 @@ type Proxy struct {
 	choose func(*http.Request) Fault
 	delay  time.Duration
 	held   chan struct{} // open while watch events are held back
+	only   []string      // the resources to hold back, if not all
 }
 
 // NewProxy starts a Proxy that passes everything on. An engine uses it after
@@ -79,10 +82,12 @@ func (p *Proxy) DelayWatches(delay time.Duration) {
 	p.delay = delay
 }
 
-// HoldWatches keeps watches open but silent, until Heal lets their events through.
-func (p *Proxy) HoldWatches() {
+// HoldWatches keeps watches open but silent, until Heal lets their events
+// through. Resources, such as "widgets", confine that to their watches.
+func (p *Proxy) HoldWatches(resources ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.only = resources
 	if p.held == nil {
 		p.held = make(chan struct{})
 	}
@@ -121,14 +126,17 @@ func (p *Proxy) faultFor(r *http.Request) Fault {
 func (p *Proxy) slowDown(response *http.Response) error {
 	if IsWatch(response.Request) {
 		ctx := response.Request.Context()
-		response.Body = slowBody{response.Body, func() { p.pause(ctx) }}
+		response.Body = slowBody{response.Body, func() { p.pause(ctx, path.Base(response.Request.URL.Path)) }}
 	}
 	return nil
 }
 
-func (p *Proxy) pause(ctx context.Context) {
+func (p *Proxy) pause(ctx context.Context, resource string) {
 	p.mu.Lock()
 	delay, held := p.delay, p.held
+	if len(p.only) > 0 && !slices.Contains(p.only, resource) {
+		held = nil
+	}
 	p.mu.Unlock()
 	if held != nil {
 		select {

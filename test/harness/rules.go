@@ -129,9 +129,6 @@ func (h *Test) ruleNames(text string) []string {
 
 // Rule returns the text of a rule, given its spec as YAML at any one indentation.
 func Rule(name, spec string) string {
-	text := "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata:\n  name: " + name + "\nspec:\n"
-	for line := range strings.Lines(strings.Trim(spec, "\n") + "\n") {
-		text += "  " + line
-	}
-	return text
+	indented := strings.ReplaceAll("\n"+strings.Trim(spec, "\n"), "\n", "\n  ")
+	return "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata:\n  name: " + name + "\nspec:" + indented + "\n"
 }
