@@ -87,6 +87,8 @@ func (s *supervisor) publish(t *tenure, w *wish, now standing) {
 	}
 	if t == nil && s.entry.Revision == w.revision && s.entry.State != "" {
 		now = standing{state: s.entry.State, message: s.entry.Message} // The leader knows more.
+	} else if t == nil && now.state == stateRunning {
+		return // Only a leader can admit it.
 	}
 	s.show(now)
 	if t == nil {
