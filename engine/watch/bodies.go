@@ -121,7 +121,7 @@ func (f *feed) fetch(ctx context.Context, o *object.Object) error {
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", o.Ref, f.explain(err))
 	}
-	a := parseAnswer(f.hub.cluster, f.resource.Kind, response)
+	a := f.parseAnswer(f.resource.Kind, response)
 	if a == nil {
 		return fmt.Errorf("reading %s: the answer is not such an object", o.Ref)
 	}

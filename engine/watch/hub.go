@@ -162,11 +162,14 @@ func (h *Hub) Watches() (count int) {
 // Wrote makes reads follow a write at once, given the server's answer in JSON, which it keeps.
 // The answer to a GET serves too, but not that to a dry run. One that is no object of the resource is ignored.
 func (h *Hub) Wrote(resource object.Resource, response []byte) {
+	var some *feed
 	h.mu.Lock()
-	watched := len(h.feeds[resource.Kind.GroupKind()]) > 0
+	for _, some = range h.feeds[resource.Kind.GroupKind()] {
+		break
+	}
 	h.mu.Unlock()
-	if watched {
-		h.learn(parseAnswer(h.cluster, resource.Kind, response))
+	if some != nil {
+		h.learn(some.parseAnswer(resource.Kind, response))
 	}
 }
 

@@ -66,6 +66,7 @@ func TestNobodyJoinsWhileAListMayNarrowTheStore(t *testing.T) {
 }
 
 func TestWhichAnswersEndAnObject(t *testing.T) {
+	f := newFeed(idleHub(t), scope{})
 	const deleting = `"name":"a","deletionTimestamp":"2026-01-02T03:04:05Z"`
 	for _, c := range []struct {
 		kind, rest string
@@ -79,11 +80,11 @@ func TestWhichAnswersEndAnObject(t *testing.T) {
 		{"Namespace", `"metadata":{` + deleting + `},"spec":{}`, true},
 	} {
 		text := `{"apiVersion":"v1","kind":"` + c.kind + `",` + c.rest + `}`
-		if got := parseAnswer("", schema.GroupVersionKind{Version: "v1", Kind: c.kind}, []byte(text)).deleted(); got != c.want {
+		if got := f.parseAnswer(schema.GroupVersionKind{Version: "v1", Kind: c.kind}, []byte(text)).deleted(); got != c.want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}
-	if a := parseAnswer("", pods.Kind, []byte(`{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"a"}}`)); a != nil {
+	if a := f.parseAnswer(pods.Kind, []byte(`{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"a"}}`)); a != nil {
 		t.Errorf("a Scale is taken for a Pod: %+v", a)
 	}
 }

@@ -21,11 +21,16 @@ type indexID struct {
 type index struct {
 	terms   func(into []term, o *object.Object) []term
 	entries bags[term, entry]
+	// readsBody says that the terms depend on more than sameFiling compares.
+	readsBody bool
 	// before and after are buffers.
 	before, after []term
 }
 
 func (x *index) move(e *entry, from, to *object.Object) {
+	if !x.readsBody && from != nil && to != nil && sameFiling(from, to) {
+		return
+	}
 	x.before, x.after = x.before[:0], x.after[:0]
 	if from != nil {
 		x.before = x.terms(x.before, from)
@@ -44,11 +49,15 @@ func (x *index) move(e *entry, from, to *object.Object) {
 	}
 }
 
+func sameFiling(a, b *object.Object) bool {
+	return a.UID == b.UID && slices.Equal(a.Labels, b.Labels) && slices.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Owners, b.Owners)
+}
+
 // index gives an index, which it builds on first use.
 func (s *store) index(id indexID, terms func([]term, *object.Object) []term) *index {
 	x := s.indexes[id]
 	if x == nil {
-		x = &index{terms: terms, entries: bags[term, entry]{}}
+		x = &index{terms: terms, entries: bags[term, entry]{}, readsBody: id.by == byField}
 		for _, e := range s.entries {
 			x.move(e, nil, e.shown)
 		}

@@ -20,18 +20,23 @@ type overlay struct {
 
 // answer is an object in a response of the server.
 type answer struct {
-	// Object has no more than the zero projection.
+	// Object is json, decoded with projection.
 	*object.Object
-	json []byte
+	json       []byte
+	projection object.Projection
 }
 
 // parseAnswer reads a response. It gives nil for one that is no object of the kind, such as a Status or a Scale.
-func parseAnswer(cluster string, kind schema.GroupVersionKind, response []byte) *answer {
-	o, err := object.Decode(cluster, schema.GroupVersionKind{}, response, object.Projection{})
+// It decodes as the feed does, which spares that feed a second time.
+func (f *feed) parseAnswer(kind schema.GroupVersionKind, response []byte) *answer {
+	f.mu.Lock()
+	p := f.store.projection
+	f.mu.Unlock()
+	o, err := object.Decode(f.hub.cluster, schema.GroupVersionKind{}, response, p)
 	if err != nil || o.Kind != kind || o.Name == "" {
 		return nil
 	}
-	return &answer{o, response}
+	return &answer{o, response, p}
 }
 
 // deleted reports whether the answer is that of a write which ended its object.
@@ -80,7 +85,7 @@ func (s *store) learn(a *answer) {
 	}
 	if !s.selector.Matches(a.Labels) {
 		// It only hides the earlier states that the watch may yet tell of.
-		a = &answer{Object: a.Object}
+		a = &answer{Object: a.WithoutBody()}
 	}
 	o := s.overlay(k)
 	superseded := o.answer != nil && isNewer(o.answer.ResourceVersion, a.ResourceVersion)
@@ -111,6 +116,9 @@ func (s *store) decodeWritten(o *overlay) {
 // decode gives an answer as this store holds objects. Of another version of the
 // kind only the metadata holds, so a Body that needs more is left for a reader to fetch.
 func (s *store) decode(a *answer) *object.Object {
+	if a.Kind == s.resource.Kind && a.projection == s.projection {
+		return a.Object
+	}
 	o, err := object.Decode(s.cluster, s.resource.Kind, a.json, s.projection)
 	switch {
 	case err != nil:

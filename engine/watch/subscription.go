@@ -29,7 +29,8 @@ type Request struct {
 	// and Find give, and elsewhere while there is room. Keep may be asked about an object with
 	// no Body, and from several goroutines.
 	Keep func(*object.Object) bool
-	// Index gives an object's keys for Indexed. It must depend on the object alone, not on its Body, and call nothing here.
+	// Index gives an object's keys for Indexed. It may depend only on its Ref, UID, Labels, Annotations
+	// and Owners, and call nothing here.
 	Index func(*object.Object) []string
 }
 

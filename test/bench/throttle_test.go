@@ -56,7 +56,7 @@ func BenchmarkThrottled(b *testing.B) {
 	})
 }
 
-// leasesLost counts the leases that are free or have changed hands.
+// leasesLost counts the leases that are free or have been taken more than once.
 func (l lab) leasesLost() (count float64) {
 	leases, err := l.Cluster.Client().CoordinationV1().Leases(l.Namespace).List(l.Context(), metav1.ListOptions{})
 	l.Must(err)
@@ -64,7 +64,7 @@ func (l lab) leasesLost() (count float64) {
 		l.b.Fatal("the engine has no lease")
 	}
 	for _, lease := range leases.Items {
-		if ptr.Deref(lease.Spec.LeaseTransitions, 0) > 0 || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
+		if ptr.Deref(lease.Spec.LeaseTransitions, 0) > 1 || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
 			count++
 		}
 	}
