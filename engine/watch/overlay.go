@@ -27,16 +27,20 @@ type answer struct {
 }
 
 // parseAnswer reads a response. It gives nil for one that is no object of the kind, such as a Status or a Scale.
-// It decodes as the feed does, which spares that feed a second time.
-func (f *feed) parseAnswer(kind schema.GroupVersionKind, response []byte) *answer {
-	f.mu.Lock()
-	p := f.store.projection
-	f.mu.Unlock()
-	o, err := object.Decode(f.hub.cluster, schema.GroupVersionKind{}, response, p)
+func parseAnswer(cluster string, kind schema.GroupVersionKind, response []byte, p object.Projection) *answer {
+	o, err := object.Decode(cluster, schema.GroupVersionKind{}, response, p)
 	if err != nil || o.Kind != kind || o.Name == "" {
 		return nil
 	}
 	return &answer{o, response, p}
+}
+
+// parseAnswer decodes as the feed's store would, which spares it a second time.
+func (f *feed) parseAnswer(kind schema.GroupVersionKind, response []byte) *answer {
+	f.mu.Lock()
+	p := f.store.projection
+	f.mu.Unlock()
+	return parseAnswer(f.hub.cluster, kind, response, p)
 }
 
 // deleted reports whether the answer is that of a write which ended its object.
@@ -60,7 +64,7 @@ func (a *answer) deleted() bool {
 
 // Remains reports whether an object is still there, given the server's answer to its deletion.
 func Remains(kind schema.GroupVersionKind, response []byte) bool {
-	a := parseAnswer("", kind, response)
+	a := parseAnswer("", kind, response, object.Projection{})
 	return a != nil && !a.Deleting.IsZero() && !a.deleted()
 }
 
