@@ -69,7 +69,7 @@ linters:
             - pkg: windvane.dev/windvane/rules$
               desc: rules are made of expressions and templates, not the reverse
         engine-parts:
-          files: ["**/engine/*/*.go", "!$test"]
+          files: ["**/engine/*/*.go", "!$test", "!**/engine/ruletest/*.go"] # a live test runs a whole engine
           deny:
             - pkg: windvane.dev/windvane/engine$
               desc: the engine wires its parts; they do not call back into it

@@ -63,7 +63,7 @@ func builtinKind(gvk schema.GroupVersionKind) (*kind, error) {
 type builtin struct{ kind schema.GroupVersionKind }
 
 // normalize goes through the Go type, as the server does: 0.5 becomes 500m, and empty values go.
-func (b builtin) normalize(value *unstructured.Unstructured, strict bool) error {
+func (b builtin) normalize(value *unstructured.Unstructured) error {
 	typed, err := scheme.Scheme.New(b.kind)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (b builtin) normalize(value *unstructured.Unstructured, strict bool) error 
 		return err
 	}
 	unknown, err := strictjson.UnmarshalStrict(data, typed, strictjson.DisallowUnknownFields)
-	if err == nil && strict && len(unknown) > 0 {
+	if err == nil && len(unknown) > 0 {
 		err = unknown[0]
 	}
 	if err != nil {
@@ -127,7 +127,7 @@ func (b builtin) resetStatus(value *unstructured.Unstructured) {
 	}
 	value.Object[statusField] = status
 	// It held no error before, and now holds less.
-	_ = b.normalize(value, false)
+	_ = b.normalize(value)
 }
 
 func (builtin) validate(map[string]any) field.ErrorList { return nil }

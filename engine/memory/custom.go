@@ -95,14 +95,14 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 // custom is the format of a kind that a schema describes. It runs no CEL validation rules.
 type custom struct{ root *spec.Schema }
 
-func (c custom) normalize(value *unstructured.Unstructured, strict bool) error {
+func (c custom) normalize(value *unstructured.Unstructured) error {
 	var metadata metav1.ObjectMeta
 	stated, _ := value.Object["metadata"].(map[string]any)
-	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(stated, &metadata, strict)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(stated, &metadata, true)
 	if err == nil {
 		value.Object["metadata"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
 	}
-	if unknown := conform(c.root, value.Object, nil); err == nil && strict && len(unknown) > 0 {
+	if unknown := conform(c.root, value.Object, nil); err == nil && len(unknown) > 0 {
 		err = fmt.Errorf("unknown field %q", slices.Min(unknown))
 	}
 	if err != nil {
@@ -111,7 +111,7 @@ func (c custom) normalize(value *unstructured.Unstructured, strict bool) error {
 	return nil
 }
 
-// conform prunes a value and fills in its defaults, in place. It gives the paths of the unknown fields.
+// conform fills in a value's defaults and prunes its nulls, in place. It gives the paths of the unknown fields.
 func conform(s *spec.Schema, value any, path *field.Path) (unknown []string) {
 	switch value := value.(type) {
 	case []any:
@@ -130,7 +130,6 @@ func conform(s *spec.Schema, value any, path *field.Path) (unknown []string) {
 			switch child, allowed := fieldSchema(s, key); {
 			case !allowed:
 				unknown = append(unknown, path.Child(key).String())
-				delete(value, key)
 			case child == nil:
 			case entry == nil && !child.Nullable:
 				delete(value, key)

@@ -53,7 +53,7 @@ type Engine struct {
 	events []event
 	due    []work
 	queued map[work]bool
-	timers map[work]time.Time
+	timers timers
 }
 
 type event struct{ old, next *record }
@@ -119,7 +119,7 @@ func (e *Engine) Start() error {
 
 // Stop ends the rules as a crash would. The servers go on.
 func (e *Engine) Stop() {
-	e.worlds, e.events, e.due, e.queued, e.timers = nil, nil, nil, map[work]bool{}, map[work]time.Time{}
+	e.worlds, e.events, e.due, e.queued, e.timers = nil, nil, nil, map[work]bool{}, timers{at: map[work]time.Time{}}
 }
 
 func (e *Engine) enqueue(item work) {
@@ -172,9 +172,9 @@ func (e *Engine) turn(ctx context.Context, item work) {
 		item.runner.Touch(item.ref)
 		e.enqueue(item)
 	}
-	delete(e.timers, item)
+	e.timers.cancel(item)
 	if turn.WakeAt.After(e.now) {
-		e.timers[item] = turn.WakeAt
+		e.timers.set(item, turn.WakeAt)
 	} else if !turn.WakeAt.IsZero() {
 		e.enqueue(item)
 	}
@@ -184,19 +184,17 @@ func (e *Engine) turn(ctx context.Context, item work) {
 // Advance moves the clock. It stops at each timer on the way, and settles there.
 func (e *Engine) Advance(ctx context.Context, by time.Duration) error {
 	end := e.now.Add(by)
-	for fired := 0; len(e.timers) > 0; fired++ {
-		item := slices.MinFunc(slices.Collect(maps.Keys(e.timers)), func(a, b work) int {
-			return cmp.Or(e.timers[a].Compare(e.timers[b]), cmp.Compare(a.rule.Name, b.rule.Name), compareRefs(a.ref, b.ref))
-		})
-		if e.timers[item].After(end) {
+	for fired := 0; ; fired++ {
+		item, due := e.timers.firstBy(end)
+		if !due {
 			break
 		}
 		if fired == maxTimers {
 			return fmt.Errorf("more than %d timers and retries fall in this time, which is the limit; the last is for %s in rule %s",
 				maxTimers, item.ref, item.rule.Name)
 		}
-		e.now = e.timers[item]
-		e.enqueue(item)
+		e.now = item.at
+		e.enqueue(item.work)
 		if err := e.Settle(ctx); err != nil {
 			return err
 		}

@@ -32,8 +32,8 @@ type kind struct {
 
 // format is what differs between built-in kinds and custom ones.
 type format interface {
-	// normalize drops or refuses unknown fields, and fills in defaults.
-	normalize(value *unstructured.Unstructured, strict bool) error
+	// normalize refuses unknown fields, and fills in defaults.
+	normalize(value *unstructured.Unstructured) error
 	// resetStatus gives a new object the status that it starts with.
 	resetStatus(value *unstructured.Unstructured)
 	validate(value map[string]any) field.ErrorList

@@ -209,7 +209,7 @@ func writeTo(target *object.Object) write {
 // Event stores the Event, since a rule may watch Events. One about a cluster-scoped object lies outside every test.
 func (w *world) Event(_ context.Context, on *object.Object, event pass.Event) error {
 	server := w.engine.Server("")
-	if namespace := server.namespace(on.Namespace); namespace == nil || !namespace.Deleting.IsZero() {
+	if namespace := server.namespace(on.Namespace); event.Own && on.Kind.Kind == "Event" || namespace == nil || !namespace.Deleting.IsZero() {
 		return nil
 	}
 	ref := object.Ref{Kind: namespaceKind.GroupVersion().WithKind("Event"), Namespace: on.Namespace, Name: fmt.Sprintf("%s.%x", on.Name, server.revision)}

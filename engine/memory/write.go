@@ -31,8 +31,6 @@ type write struct {
 	// uid and resourceVersion are preconditions, unless empty.
 	uid             types.UID
 	resourceVersion string
-	// strict refuses the unknown fields that would otherwise be dropped.
-	strict bool
 }
 
 // Create makes an object. It refuses unknown fields.
@@ -46,14 +44,14 @@ func (s *Server) Create(ref object.Ref, body map[string]any, manager string) err
 	}
 	next, err := merged(blank(ref).Object, body)
 	if err == nil {
-		_, err = s.update(k, write{ref: ref, manager: manager, strict: true}, nil, next)
+		_, err = s.update(k, write{ref: ref, manager: manager}, nil, next)
 	}
 	return err
 }
 
 // Patch sends a JSON merge patch to an object or its subresource. It refuses unknown fields.
 func (s *Server) Patch(ref object.Ref, subresource string, body map[string]any, manager string) error {
-	_, err := s.patch(write{ref: ref, subresource: subresource, manager: manager, strict: true}, body)
+	_, err := s.patch(write{ref: ref, subresource: subresource, manager: manager}, body)
 	return err
 }
 
@@ -100,7 +98,7 @@ func (s *Server) update(k *kind, w write, old *record, next *unstructured.Unstru
 	if old != nil {
 		live.Object = old.in(w.ref.Kind)
 	}
-	if err := k.normalize(next, w.strict); err != nil {
+	if err := k.normalize(next); err != nil {
 		return nil, err
 	}
 	k.keepStatus(w, old, next)
@@ -150,7 +148,7 @@ func (s *Server) apply(request pass.Apply) (*record, error) {
 		return nil, apierrors.NewInternalError(err)
 	}
 	next := applied.(*unstructured.Unstructured)
-	if err := k.normalize(next, false); err != nil {
+	if err := k.normalize(next); err != nil {
 		return nil, err
 	}
 	k.keepStatus(write{}, old, next)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,10 +29,10 @@ import (
 type fence struct {
 	// outside is the user's client, which is not fenced.
 	outside *kube.Client
-	// home is the engine's namespace, where it may make Secrets even if the test did not make the namespace.
-	home string
 	// defined names the CRDs that rules define. A write to one that was there before becomes a dry run.
 	defined []string
+	// granting admits new roles and bindings into any namespace. It is set only while the engine's own are made.
+	granting bool
 
 	// mu is held while an object is made outside the test's namespaces, so that nobody sees it before it is on record.
 	mu sync.Mutex
@@ -130,7 +131,10 @@ func (f *fence) write(next http.RoundTripper, request *http.Request, path string
 		request.URL.RawQuery = "dryRun=All&" + request.URL.RawQuery
 	case existing != nil:
 		return refuse(request, "%s was there before the test, which changes only what it has made", at)
-	case at.namespace != "" && at.Resource != "events" && (at.namespace != f.home || at.Resource != "secrets"):
+	case at.name != "" && request.Header.Get("Content-Type") != string(types.ApplyYAMLPatchType):
+		// Sent on, it might meet an object that someone has made since.
+		return answer(request, apierrors.NewNotFound(at.GroupResource, at.name))
+	case at.namespace != "" && at.Resource != "events" && (!f.granting || at.Group != rbacv1.GroupName):
 		return refuse(request, "the test has not made the namespace %s, and so puts nothing there", at.namespace)
 	}
 	return send(next, request, at, f.made, true)
@@ -195,7 +199,7 @@ func parsePath(path string) (at address, version, subresource string, ok bool) {
 	default:
 		return at, "", "", false
 	}
-	if len(parts) >= 3 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
+	if len(parts) >= 3 && parts[0] == "namespaces" && (at.Group != "" || parts[2] != "status" && parts[2] != "finalize") {
 		at.namespace, parts = parts[1], parts[2:]
 	}
 	parts = append(parts, "", "")
@@ -205,11 +209,15 @@ func parsePath(path string) (at address, version, subresource string, ok bool) {
 
 // refuse answers as the server does to a request that it will never accept.
 func refuse(request *http.Request, format string, args ...any) (*http.Response, error) {
-	status := apierrors.NewBadRequest(fmt.Sprintf(format, args...)).ErrStatus
+	return answer(request, apierrors.NewBadRequest(fmt.Sprintf(format, args...)))
+}
+
+func answer(request *http.Request, refusal *apierrors.StatusError) (*http.Response, error) {
+	status := refusal.ErrStatus
 	status.Kind, status.APIVersion = "Status", "v1"
 	body, err := json.Marshal(status)
 	return &http.Response{
-		StatusCode: http.StatusBadRequest, Request: request,
+		StatusCode: int(status.Code), Request: request,
 		Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body)),
 	}, err
 }

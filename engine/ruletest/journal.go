@@ -37,7 +37,12 @@ type trouble struct {
 	message string
 }
 
-func (t trouble) String() string { return fmt.Sprintf("rule %s, %s: %s", t.rule, t.ref, t.message) }
+func (t trouble) String() string {
+	if t.ref.Name == "" {
+		return fmt.Sprintf("rule %s: %s", t.rule, t.message)
+	}
+	return fmt.Sprintf("rule %s, %s: %s", t.rule, t.ref, t.message)
+}
 
 func newJournal() *journal {
 	return &journal{lists: map[string][]any{}, refused: map[string]bool{}, known: map[trouble]bool{}}
@@ -93,11 +98,6 @@ func (j *journal) observe(rule string, ref object.Ref, turn pass.Turn) {
 		j.activity = append(slices.DeleteFunc(j.activity, func(earlier string) bool { return earlier == line }), line)
 		j.activity = j.activity[max(len(j.activity)-maxActivity, 0):]
 	}
-	fail := func(message string) {
-		if t := (trouble{rule, ref, message}); !slices.Contains(j.troubles, t) {
-			j.troubles = append(j.troubles, t)
-		}
-	}
 	for _, result := range turn.Results {
 		for _, change := range result.Changes {
 			switch change.Effect {
@@ -108,7 +108,7 @@ func (j *journal) observe(rule string, ref object.Ref, turn pass.Turn) {
 				j.lists["events"] = append(j.lists["events"],
 					map[string]any{"object": change.Ref.String(), "type": change.EventType, "reason": reason, "message": message})
 			case pass.Warned:
-				fail(change.Detail)
+				j.addTrouble(trouble{rule, ref, change.Detail})
 			}
 			if change.Detail == "" {
 				change.Detail = change.Ref.String()
@@ -116,11 +116,24 @@ func (j *journal) observe(rule string, ref object.Ref, turn pass.Turn) {
 			note("%s %s", change.Effect, change.Detail)
 		}
 		if failed(result) {
-			fail(result.Message)
+			j.addTrouble(trouble{rule, ref, result.Message})
 		}
 		if result.Reason != pass.Reconciled {
 			note("%s", strings.TrimSuffix(string(result.Reason)+": "+result.Message, ": "))
 		}
+	}
+}
+
+// failRule records a failure that concerns no single object.
+func (j *journal) failRule(rule, message string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.addTrouble(trouble{rule: rule, message: message})
+}
+
+func (j *journal) addTrouble(t trouble) {
+	if !slices.Contains(j.troubles, t) {
+		j.troubles = append(j.troubles, t)
 	}
 }
 

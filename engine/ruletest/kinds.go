@@ -86,12 +86,12 @@ func (k *kinds) refIn(n node) object.Ref {
 func (k *kinds) ref(at node, text string) object.Ref {
 	parts := refForm.FindStringSubmatch(text)
 	if parts == nil {
-		at.errorf("%q names no object", text).Suggestion = "write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one"
+		at.errorf("%q names no object", text).suggest("write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one")
 		return object.Ref{}
 	}
 	ref := object.Ref{Kind: k.find(at, parts[1]), Namespace: parts[2], Name: parts[3], Cluster: parts[4]}
 	if _, declared := k.clusters[ref.Cluster]; ref.Cluster != "" && !declared {
-		at.errorf("the cluster %q is not in spec.clusters", ref.Cluster).Suggestion = didYouMean(ref.Cluster, slices.Sorted(maps.Keys(k.clusters)), "")
+		at.errorf("the cluster %q is not in spec.clusters", ref.Cluster).suggest(didYouMean(ref.Cluster, slices.Sorted(maps.Keys(k.clusters)), ""))
 	}
 	if ref.Kind.Empty() {
 		return ref
@@ -105,9 +105,9 @@ func (k *kinds) ref(at node, text string) object.Ref {
 	}
 	switch {
 	case namespaced && ref.Namespace == "":
-		at.errorf("a %s needs a namespace", ref.Kind.Kind).Suggestion = "write " + parts[1] + " NAMESPACE/" + ref.Name
+		at.errorf("a %s needs a namespace", ref.Kind.Kind).suggest("write " + parts[1] + " NAMESPACE/" + ref.Name)
 	case !namespaced && ref.Namespace != "":
-		at.errorf("a %s has no namespace", ref.Kind.Kind).Suggestion = "write " + parts[1] + " " + ref.Name
+		at.errorf("a %s has no namespace", ref.Kind.Kind).suggest("write " + parts[1] + " " + ref.Name)
 	}
 	return ref
 }
@@ -120,7 +120,7 @@ func (k *kinds) find(at node, text string) schema.GroupVersionKind {
 	}
 	if used := slices.DeleteFunc(slices.Clone(k.used), other); len(used) > 0 {
 		if i := slices.IndexFunc(used, func(kind schema.GroupVersionKind) bool { return kind.Group != used[0].Group }); i > 0 {
-			at.errorf("the rules use more than one kind called %s", name).Suggestion = "write " + qualify(used[0]) + " or " + qualify(used[i])
+			at.errorf("the rules use more than one kind called %s", name).suggest("write " + qualify(used[0]) + " or " + qualify(used[i]))
 		}
 		return used[0]
 	}
@@ -136,7 +136,7 @@ func (k *kinds) find(at node, text string) schema.GroupVersionKind {
 		names = append(names, kind.Kind)
 	}
 	names = slices.DeleteFunc(names, func(known string) bool { return known == name })
-	at.errorf("unknown kind %s", text).Suggestion = didYouMean(name, names, "put its CustomResourceDefinition beside the test")
+	at.errorf("unknown kind %s", text).suggest(didYouMean(name, names, "put its CustomResourceDefinition beside the test"))
 	return schema.GroupVersionKind{}
 }
 

@@ -75,7 +75,7 @@ func (l loader) test(file rules.File, document rules.Document) (*Test, []*rules.
 		return nil, subject.Errors
 	}
 	if len(subject.Rules) == 0 {
-		root.get("spec").errorf("there is no rule to test").Suggestion = "put one in the test's folder, or name its path in spec.rules"
+		root.get("spec").errorf("there is no rule to test").suggest("put one in the test's folder, or name its path in spec.rules")
 		return nil, mistakes
 	}
 	test := &Test{Position: document.Position, rules: subject.Rules, clusters: map[string][]string{}}

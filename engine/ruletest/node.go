@@ -26,11 +26,16 @@ func (n node) key() string { return n.path[len(n.path)-1] }
 
 func (n node) position() rules.Position { return n.in.At(n.path...) }
 
-func (n node) errorf(format string, args ...any) *rules.Error {
+func (n node) errorf(format string, args ...any) reported {
 	err := n.in.ErrorAt(n.path, fmt.Sprintf(format, args...))
 	*n.errors = append(*n.errors, err)
-	return err
+	return reported{err}
 }
+
+// reported is a mistake that is on record.
+type reported struct{ mistake *rules.Error }
+
+func (r reported) suggest(text string) { r.mistake.Suggestion = text }
 
 // didYouMean suggests the name that a misspelt one stands for, or gives the fallback.
 func didYouMean(name string, among []string, fallback string) string {
@@ -99,7 +104,7 @@ func (n node) only(keys ...string) []node {
 	return slices.DeleteFunc(n.entries(), func(entry node) bool {
 		unknown := !slices.Contains(keys, entry.key())
 		if unknown {
-			entry.errorf("unknown key %q", entry.key()).Suggestion = didYouMean(entry.key(), keys, "the keys here are "+strings.Join(keys, ", "))
+			entry.errorf("unknown key %q", entry.key()).suggest(didYouMean(entry.key(), keys, "the keys here are "+strings.Join(keys, ", ")))
 		}
 		return unknown
 	})

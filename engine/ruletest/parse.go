@@ -104,7 +104,7 @@ func checkIdentity(body node, ref object.Ref) {
 	for i, stated := range []node{body.get("apiVersion"), body.get("kind"), metadata.get("namespace"), metadata.get("name")} {
 		want := []string{ref.Kind.GroupVersion().String(), ref.Kind.Kind, ref.Namespace, ref.Name}[i]
 		if stated.stated && stated.value != want && !ref.Kind.Empty() {
-			stated.errorf("%s makes the %s %q", body.key(), stated.key(), want).Suggestion = "remove this key"
+			stated.errorf("%s makes the %s %q", body.key(), stated.key(), want).suggest("remove this key")
 		}
 	}
 }
@@ -160,7 +160,7 @@ func (p *parser) request(n node) any {
 	}
 	entries, _ := n.value.(map[string]any)
 	if len(entries) != 1 {
-		n.errorf("a request is written METHOD URL").Suggestion = "indent its headers, json or body below that, after a colon"
+		n.errorf("a request is written METHOD URL").suggest("indent its headers, json or body below that, after a colon")
 		return nil
 	}
 	n = n.entries()[0]
@@ -195,18 +195,18 @@ var requestForm = regexp.MustCompile(`^([A-Z]+|\*) \S+$`)
 
 func requestLine(at node, line string) glob {
 	if !requestForm.MatchString(line) {
-		at.errorf("%q is not of the form METHOD URL", line).Suggestion = "as in POST https://example.com/records/*"
+		at.errorf("%q is not of the form METHOD URL", line).suggest("as in POST https://example.com/records/*")
 	}
 	return glob(line)
 }
 
 func response(n node) pass.Response {
-	answer := pass.Response{Status: http.StatusOK, Header: http.Header{}}
+	reply := pass.Response{Status: http.StatusOK, Header: http.Header{}}
 	for _, part := range n.only("status", "headers", "json", "body") {
 		switch part.key() {
 		case "status":
 			status, _ := part.value.(int64)
-			if answer.Status = int(status); status < 200 || status > 599 {
+			if reply.Status = int(status); status < 200 || status > 599 {
 				part.errorf("status must be a number from 200 to 599")
 			}
 		case "headers":
@@ -215,21 +215,21 @@ func response(n node) pass.Response {
 				if err != nil {
 					header.errorf("a header must be a string")
 				}
-				answer.Header.Set(header.key(), text)
+				reply.Header.Set(header.key(), text)
 			}
 		case "json":
 			// It came from YAML that JSON can hold.
-			answer.Body, _ = json.Marshal(part.value)
-			if answer.Header.Get("Content-Type") == "" {
-				answer.Header.Set("Content-Type", "application/json")
+			reply.Body, _ = json.Marshal(part.value)
+			if reply.Header.Get("Content-Type") == "" {
+				reply.Header.Set("Content-Type", "application/json")
 			}
 		case "body":
-			if answer.Body = []byte(part.text()); n.get("json").stated {
+			if reply.Body = []byte(part.text()); n.get("json").stated {
 				part.errorf("a stub has json or body, not both")
 			}
 		}
 	}
-	return answer
+	return reply
 }
 
 func testScope() *expression.Scope {
@@ -239,12 +239,12 @@ func testScope() *expression.Scope {
 func (p *parser) assertion(n node) {
 	source, ok := n.value.(string)
 	if !ok {
-		n.errorf("an item of assert must be an expression").Suggestion = "put it in quotes"
+		n.errorf("an item of assert must be an expression").suggest("put it in quotes")
 		return
 	}
 	compiled, err := expression.Compile(source, testScope())
 	if mistake, ok := errors.AsType[*expression.Error](err); ok {
-		n.errorf("%s", mistake.Message).Suggestion = mistake.Suggestion
+		n.errorf("%s", mistake.Message).suggest(mistake.Suggestion)
 	} else if err != nil {
 		n.errorf("%v", err)
 	} else {
@@ -276,7 +276,7 @@ func (p *parser) compile(n node, pattern bool) any {
 		}
 		if pattern && keywordForm.MatchString(value) {
 			if !slices.Contains(keywords(), value) {
-				n.errorf("unknown keyword %s", value).Suggestion = didYouMean(value, keywords(), `for this text, write ${"`+value+`"}`)
+				n.errorf("unknown keyword %s", value).suggest(didYouMean(value, keywords(), `for this text, write ${"`+value+`"}`))
 			}
 			return keyword(value)
 		}
@@ -287,7 +287,7 @@ func (p *parser) compile(n node, pattern bool) any {
 func (p *parser) template(n node) computed {
 	compiled, mistakes := template.Compile(n.value, testScope(), template.Options{})
 	for _, mistake := range mistakes {
-		n.errorf("%s", mistake.Message).Suggestion = mistake.Suggestion
+		n.errorf("%s", mistake.Message).suggest(mistake.Suggestion)
 	}
 	if len(mistakes) == 0 {
 		for _, e := range compiled.Expressions() {
@@ -301,7 +301,7 @@ func (p *parser) template(n node) computed {
 func (p *parser) noteReads(n node, e *expression.Expression) {
 	for _, reference := range e.References() {
 		if len(reference.Steps) == 0 || reference.Steps[0].Item {
-			n.errorf("an object must be named in full").Suggestion = `as in objects["ConfigMap shop/settings"]`
+			n.errorf("an object must be named in full").suggest(`as in objects["ConfigMap shop/settings"]`)
 		} else if name := reference.Steps[0].Key; p.step.reads[name] == (object.Ref{}) {
 			p.step.reads[name] = p.kinds.ref(n, name)
 		}

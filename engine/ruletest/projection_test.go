@@ -49,7 +49,7 @@ func outcomes(t *testing.T, test *Test, steps []*step, whole bool) (all []outcom
 		o := outcome{Refusal: fmt.Sprint(run{on, j}.change(t.Context(), s)), Objects: map[string]string{}, Lists: maps.Clone(j.lists)}
 		for _, cluster := range append(slices.Collect(maps.Keys(test.clusters)), "") {
 			for _, stored := range on.Server(cluster).All() {
-				o.Objects[stored.Ref.String()] = fmt.Sprint(string(stored.Body), stored.Labels, stored.Annotations, stored.Managed)
+				o.Objects[stored.String()] = fmt.Sprint(string(stored.Body), stored.Labels, stored.Annotations, stored.Managed)
 			}
 		}
 		for _, failure := range j.troubles {

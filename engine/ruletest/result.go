@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"windvane.dev/windvane/rules"
@@ -73,8 +74,12 @@ func (r Result) Details() string {
 	return text.String()
 }
 
-// WriteJUnit writes results in the XML format that CI systems show.
-func WriteJUnit(w io.Writer, results []Result) error {
+// WriteJUnit writes results in the XML format that CI systems show. Each mistake in a file counts as a failed test.
+func WriteJUnit(w io.Writer, results []Result, mistakes []*rules.Error) error {
+	for _, mistake := range mistakes {
+		failure := failureAt(mistake.Position, "%s\n%s", mistake.Message, mistake.Suggestion)
+		results = append(slices.Clip(results), Result{Name: mistake.String(), File: mistake.File, Failures: []Failure{failure}})
+	}
 	type failure struct {
 		Message string `xml:"message,attr"`
 		Details string `xml:",chardata"`

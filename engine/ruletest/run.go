@@ -45,10 +45,10 @@ type run struct {
 
 // play runs the steps up to the first that fails.
 func (t *Test) play(ctx context.Context, on stage, journal *journal) []Failure {
-	if err := errors.Join(on.start(ctx), on.settle(ctx)); err != nil {
+	r := run{on, journal}
+	if err := r.start(ctx); err != nil {
 		return []Failure{failureAt(t.Position, "the rules do not start: %v", err)}
 	}
-	r := run{on, journal}
 	for i, s := range t.steps {
 		if failures := r.step(ctx, s); len(failures) > 0 {
 			for j := range failures {
@@ -58,6 +58,13 @@ func (t *Test) play(ctx context.Context, on stage, journal *journal) []Failure {
 		}
 	}
 	return nil
+}
+
+func (r run) start(ctx context.Context) error {
+	if err := r.stage.start(ctx); err != nil {
+		return err
+	}
+	return r.stage.settle(ctx)
 }
 
 func (r run) step(ctx context.Context, s *step) []Failure {
@@ -94,7 +101,7 @@ func (r run) change(ctx context.Context, s *step) []Failure {
 		}
 	}
 	if slices.ContainsFunc(s.moves, func(m move) bool { return m.restart }) {
-		if err := errors.Join(r.stage.start(ctx), r.stage.settle(ctx)); err != nil {
+		if err := r.start(ctx); err != nil {
 			return []Failure{failureAt(s.at, "the rules do not start again: %v", err)}
 		}
 	}

@@ -16,7 +16,10 @@ spec:
       apiVersion: v1
       kind: ConfigMap
       names: ${vars.configMaps}
-      where: &heeded item.metadata.annotations["reloader.stakater.com/ignore"] != "true"
+      where: &heeded >-
+        item.metadata.annotations["reloader.stakater.com/ignore"] != "true" &&
+        (vars.auto[item.kind] || item.metadata.name in vars.listed[item.kind] ||
+        item.metadata.annotations["reloader.stakater.com/match"] == "true")
     secrets:
       apiVersion: v1
       kind: Secret
@@ -24,14 +27,19 @@ spec:
       where: *heeded
   vars:
     notes: ${object.metadata.annotations}
-    auto: ${vars.notes["reloader.stakater.com/auto"] == "true"}
+    all: ${vars.notes["reloader.stakater.com/auto"] == "true"}
+    search: ${vars.notes["reloader.stakater.com/search"] == "true"}
+    auto:
+      ConfigMap: ${vars.all || vars.notes["configmap.reloader.stakater.com/auto"] == "true"}
+      Secret: ${vars.all || vars.notes["secret.reloader.stakater.com/auto"] == "true"}
+    listed:
+      ConfigMap: ${commaList(vars.notes["configmap.reloader.stakater.com/reload"])}
+      Secret: ${commaList(vars.notes["secret.reloader.stakater.com/reload"])}
     configMaps: >-
-      ${concat(commaList(vars.notes["configmap.reloader.stakater.com/reload"]),
-      vars.auto || vars.notes["configmap.reloader.stakater.com/auto"] == "true"
+      ${concat(vars.listed.ConfigMap, vars.auto.ConfigMap || vars.search
       ? deepValues(object.spec.template.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name") : [])}
     secrets: >-
-      ${concat(commaList(vars.notes["secret.reloader.stakater.com/reload"]),
-      vars.auto || vars.notes["secret.reloader.stakater.com/auto"] == "true"
+      ${concat(vars.listed.Secret, vars.auto.Secret || vars.search
       ? deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name") : [])}
     # A hash for each source, as of the last pass and now. A missing source keeps its last hash.
     seen: >-

@@ -7,7 +7,7 @@ spec:
     - name: no restart on first sight
       give:
         ConfigMap reload/env: {data: {a: "1"}}
-        ConfigMap reload/files: {data: {a: "1"}}
+        ConfigMap reload/files: {metadata: {annotations: {reloader.stakater.com/match: "true"}}, data: {a: "1"}}
         ConfigMap reload/noisy: {metadata: {annotations: {reloader.stakater.com/ignore: "true"}}}
         Secret reload/init: {stringData: {a: "1"}}
         Secret reload/projected: {stringData: {a: "1"}}
@@ -30,6 +30,9 @@ spec:
                   - {name: noisy, configMap: {name: noisy}}
                   - {name: all, projected: {sources: [secret: {name: projected}]}}
         Deployment reload/plain: {spec: *workload}
+        StatefulSet reload/picky:
+          metadata: {annotations: {reloader.stakater.com/search: "true"}}
+          spec: *workload
         DaemonSet reload/agent:
           metadata: {annotations: {secret.reloader.stakater.com/reload: "other, named"}}
           spec: *workload
@@ -45,11 +48,13 @@ spec:
         Deployment reload/web: &restarted {spec: {template: (changed)}}
         Deployment reload/plain: (unchanged)
         DaemonSet reload/agent: (unchanged)
+        StatefulSet reload/picky: (unchanged)
 
-    - name: a volume
+    - name: a volume, which is also marked for search
       give:
         ConfigMap reload/files: {data: {a: "2"}}
       expect:
+        StatefulSet reload/picky: *restarted
         Deployment reload/web: *restarted
 
     - name: envFrom of an init container

@@ -1,0 +1,194 @@
+package ruletest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"windvane.dev/windvane/engine"
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
+)
+
+const (
+	// The engine has settled when it was idle for quietRounds pauses of pollTime, each with a
+	// round trip to every server. So the wait grows with the time that a watch event may take.
+	pollTime    = 25 * time.Millisecond
+	quietRounds = 5
+)
+
+// liveEngine is the real engine of a live test, and its clock.
+type liveEngine struct {
+	config   engine.Config
+	journal  *journal
+	activity activity
+	// ahead is how far the clock is from the real time, and advanced tells the engine of a jump.
+	ahead    atomic.Int64
+	advanced chan struct{}
+	// halt is nil while the engine is down.
+	halt func() error
+
+	mu     sync.Mutex
+	timers map[timer]time.Time
+}
+
+type timer struct {
+	rule string
+	ref  object.Ref
+}
+
+func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
+	if !t.now.IsZero() {
+		s.ahead.Store(int64(time.Until(t.now)))
+	}
+	s.journal, s.advanced, s.timers = j, make(chan struct{}, 1), map[timer]time.Time{}
+	s.config = engine.Config{
+		Config: live.Config{
+			Client: client, Namespace: s.home, Instance: s.instance, Log: slog.New(slog.DiscardHandler), Send: j.send,
+			Remote: func(name string, _ []byte) (*kube.Client, error) {
+				if s.clusters[name] == nil {
+					return nil, errors.New("it is not in the test's spec.clusters")
+				}
+				return s.clusters[name].client, nil
+			},
+		},
+		Workers: engine.DefaultWorkers, MaxDeletes: math.MaxInt, Now: s.now, Advanced: s.advanced, Observe: s.observe,
+	}
+	for _, rule := range t.rules {
+		s.config.Files = append(s.config.Files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})
+	}
+}
+
+func (e *liveEngine) now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
+
+// observe keeps the timers, but not the retries of a failure: stopping at each would take as long as the backoff is short.
+func (e *liveEngine) observe(rule string, ref object.Ref, turn pass.Turn) {
+	defer e.activity.during()()
+	e.journal.observe(rule, ref, turn)
+	at := turn.WakeAt
+	if i := slices.IndexFunc(turn.Results, failed); i >= 0 {
+		at = turn.Results[i].WakeAt
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.timers[timer{rule, ref}] = at; at.IsZero() {
+		delete(e.timers, timer{rule, ref})
+	}
+}
+
+// timerBy gives the first timer that is due at a time, if there is one.
+func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, at := range e.timers {
+		if !at.After(limit) {
+			limit, found = at, true
+		}
+	}
+	return limit, found
+}
+
+func (s *onCluster) start(ctx context.Context) error {
+	config := s.config
+	// states holds, by rule, why it does not run, or nil.
+	var states sync.Map
+	var ready atomic.Bool
+	config.Ready = func() { ready.Store(true) }
+	config.StateChanged = func(rule, state, message string) {
+		var trouble error
+		if state != "Running" && state != "Suspended" {
+			trouble = fmt.Errorf("rule %s is %s: %s", rule, state, message)
+			s.journal.failRule(rule, state+": "+message)
+		}
+		states.Store(rule, trouble)
+	}
+	running, cancel := context.WithCancel(ctx)
+	config.Scope = func(ref object.Ref) bool { return s.scope(running, ref) }
+	var failure error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer cancel()
+		failure = engine.Run(running, config)
+	}()
+	s.halt = func() error {
+		cancel()
+		<-ended
+		return failure
+	}
+	var troubles []error
+	err := s.await(running, func() error {
+		troubles = nil
+		for _, state := range states.Range {
+			trouble, _ := state.(error)
+			troubles = append(troubles, trouble)
+		}
+		if !ready.Load() || len(troubles) < len(config.Files) {
+			return fmt.Errorf("the engine is not ready after %s", s.Timeout)
+		}
+		return nil
+	})
+	if err = cmp.Or(errors.Join(troubles...), err); err != nil {
+		return cmp.Or(s.stop(), err)
+	}
+	return nil
+}
+
+func (e *liveEngine) stop() error {
+	if e.halt == nil {
+		return nil
+	}
+	err := e.halt()
+	e.halt = nil
+	clear(e.timers)
+	return err
+}
+
+func (s *onCluster) settle(ctx context.Context) error {
+	var mark int64
+	quiet := 0
+	return s.await(ctx, func() error {
+		for name := range s.clusters {
+			if _, err := s.get(ctx, coreRef("Namespace", name, "", s.home)); err != nil {
+				return err
+			}
+		}
+		var idle bool
+		mark, idle = s.activity.idleSince(mark)
+		if _, due := s.timerBy(s.now()); due || !idle {
+			quiet = 0
+		} else if quiet++; quiet == quietRounds {
+			return nil
+		}
+		return fmt.Errorf("the rules have not settled after %s", s.Timeout)
+	})
+}
+
+func (s *onCluster) advance(ctx context.Context, by time.Duration) error {
+	for left := by; left > 0; {
+		jump := left
+		if at, found := s.timerBy(s.now().Add(left)); found {
+			jump = min(max(at.Sub(s.now()), 0), left)
+		}
+		s.ahead.Add(int64(jump))
+		left -= jump
+		select {
+		case s.advanced <- struct{}{}:
+		default:
+		}
+		if err := s.settle(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
