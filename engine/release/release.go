@@ -15,6 +15,8 @@ const (
 	// settleTime lets a live engine see a stop or a pause, and end the passes that it had begun.
 	settleTime = time.Second
 	maxRounds  = 10
+	// restTime is how long a live engine may take to say that it has stopped a rule. One that has died never says so.
+	restTime = 10 * time.Second
 )
 
 // ErrPutBack says that a live engine undoes the work.
@@ -58,7 +60,7 @@ func (in Instance) Stop(ctx context.Context) error {
 		if len(tasks) == 0 {
 			return nil
 		}
-		if err := in.drain(ctx, tasks, maxRounds); err != nil {
+		if err := in.drainAtRest(ctx, tasks); err != nil {
 			return err
 		}
 		if err := in.forget(ctx, tasks); err != nil {
@@ -75,6 +77,32 @@ func tasksOf(entries []ledger.Entry) (tasks []task) {
 		}
 	}
 	return tasks
+}
+
+// drainAtRest follows a stop or a pause. It first waits for the rules' last passes to end, which the ledger shows.
+func (in Instance) drainAtRest(ctx context.Context, tasks []task) error {
+	runs := func(t task) bool {
+		entry, _ := in.Ledger.Entry(t.rule)
+		return entry.State == "Running" && entry.RemovedAt.IsZero()
+	}
+	for deadline := time.Now().Add(restTime); slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline); {
+		if err := sleep(ctx, settleTime/5); err != nil {
+			return err
+		}
+		if err := in.Ledger.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+	return in.drain(ctx, tasks, maxRounds)
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // drain sweeps until a round after the first finds nothing. A task that fails holds up no other.
@@ -97,10 +125,8 @@ func (in Instance) drain(ctx context.Context, tasks []task, rounds int) error {
 		if round == rounds {
 			return errors.Join(append(failures, ErrPutBack)...)
 		}
-		select {
-		case <-time.After(settleTime):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep(ctx, settleTime); err != nil {
+			return err
 		}
 	}
 	return errors.Join(failures...)

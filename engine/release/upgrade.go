@@ -52,7 +52,7 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 		if err := in.pause(ctx, pauses, upgrade.Pause); err != nil {
 			return err
 		}
-		if err := in.drain(ctx, tasks, maxRounds); err != nil {
+		if err := in.drainAtRest(ctx, tasks); err != nil {
 			return err
 		}
 		// A long sweep uses up the pause. The next has nothing to patch, and so is short.
