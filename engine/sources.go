@@ -132,6 +132,11 @@ func (e *engine) reportSources(shelf *shelf, wishes map[string]*wish, before map
 			e.announce(shelf.places[err.File].configMap, pass.Event{Type: "Warning", Reason: stateInvalid, Message: err.Error()})
 		}
 	}
+	for _, entry := range e.ledger.Entries() {
+		if wishes[entry.Name] == nil && news("foreign "+entry.Name) {
+			e.Log.Warn("not run, as it came from "+entry.Origin+", which this run was not given; its finalizers and its last state stay", "rule", entry.Name)
+		}
+	}
 	if len(wishes) == 0 && news("no rules") {
 		e.Log.Warn("the sources hold no rule")
 	}

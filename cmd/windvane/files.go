@@ -50,7 +50,7 @@ func readPath(cmd *cobra.Command, path string) ([]rules.File, error) {
 // printErrors shows each mistake with its line, a caret and its suggestion.
 func printErrors(w io.Writer, errs []*rules.Error) {
 	for _, err := range errs {
-		fmt.Fprintf(w, "%s: %s\n", console.Escape(err.Position.String()), escapeLines(err.Message))
+		fmt.Fprintf(w, "%s: %s\n", console.Escape(fmt.Sprint(err.Position)), escapeLines(err.Message))
 		if line := []rune(strings.TrimRight(err.LineText, "\r\n")); len(line) > 0 {
 			before, after := excerpt(line, err.Column)
 			fmt.Fprintf(w, "  %s%s\n", before, after)

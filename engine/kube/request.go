@@ -58,7 +58,7 @@ func (c *Client) Stream(ctx context.Context, request Request) (body io.ReadClose
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(openTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer timer.Stop()
-	response, err := c.open(ctx, call)
+	response, err := c.open(ctx, call) //nolint:bodyclose // The caller closes it.
 	if err != nil {
 		cancel(nil)
 		return nil, "", c.explainDenial(request, err)

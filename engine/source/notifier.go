@@ -50,8 +50,7 @@ func (n *notifier) listen() {
 			if n.footprint.Load().touchedBy(event) {
 				n.touched.raise()
 			}
-		case <-n.watcher.Errors:
-			// Events were lost, and any of them may have mattered.
+		case <-n.watcher.Errors: //nolint:errcheck // Events were lost, and any of them may have mattered.
 			n.touched.raise()
 		}
 	}

@@ -90,7 +90,7 @@ func TestConfigMapsRulesOutliveARunWithoutThem(t *testing.T) {
 	installed.Stop()
 	entry := h.Get("Secret/windvane.$INSTANCE.installed")
 
-	h.Run(stampRule("local", "1"))
+	h.Run(stampRule("local", "1")).AwaitLog("installed", "came from configmaps")
 	h.Widget("a", "spec: {size: 1}")
 	awaitStamp(h, "local", "1")
 	h.Settle()

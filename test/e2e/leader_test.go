@@ -39,7 +39,7 @@ func startPair(t *testing.T) replicaPair {
 	expectStamping(h, "r", "1", 1)
 	p.endpoint.AwaitCalls(2)
 	p.standby.Start()
-	p.standby.AwaitLog("standing by")
+	p.standby.AwaitLog("another replica holds the lease")
 	h.Settle()
 	return p
 }

@@ -251,12 +251,16 @@ func TestReloadTakesAFolderThatIsGoneForUnknown(t *testing.T) {
 
 // liveHeap collects the garbage of an engine that has --pprof, and gives the bytes that remain.
 func liveHeap(h *harness.Test, engine *harness.Engine) float64 {
+	var heap float64
 	// Pools are emptied by the second collection.
 	for range 2 {
-		_, err := probe.Get(h.Context(), engine.Address, "/debug/pprof/heap?gc=1")
+		profile, err := probe.Get(h.Context(), engine.Address, "/debug/pprof/heap?gc=1&debug=1")
+		h.Must(err)
+		_, statistics, _ := strings.Cut(profile, "# HeapAlloc = ")
+		_, err = fmt.Sscan(statistics, &heap)
 		h.Must(err)
 	}
-	return engine.Metrics().Sum("go_memstats_heap_alloc_bytes")
+	return heap
 }
 
 func TestReloadAThousandTimesLeavesNothingBehind(t *testing.T) {

@@ -161,6 +161,15 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 	s := newStoredSite(suite.Test(t))
 	s.populate()
 	children := []objects.Object{s.Get("ConfigMap/config-a"), s.Get("ConfigMap/" + s.far + "/copy-a"), s.Get("Secret/password-a")}
+	// While the engine is down, another parent goes, so that no rule renders its child.
+	s.Widget("b", "spec: {size: 1}")
+	s.engine.Start()
+	stray := s.Await("ConfigMap/"+s.far+"/copy-b", "")
+	s.Settle()
+	s.engine.Stop()
+	s.Patch("Widget/b", "metadata: {finalizers: null}")
+	s.Delete("Widget/b")
+	sent := len(s.endpoint.Calls())
 	s.loseLedger()
 	s.engine.Start()
 
@@ -171,7 +180,7 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 		}
 	}
 	s.AwaitResult("Widget/a", "Failed", receipts, "do not verify")
-	if calls := s.endpoint.Calls(); len(calls) != 1 {
+	if calls := s.endpoint.Calls(); len(calls) != sent {
 		t.Errorf("a request followed from receipts that do not verify: %v", calls)
 	}
 
@@ -179,13 +188,14 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 	s.Reconcile("a", "size: 2")
 	s.Expect("ConfigMap/config-a", `data: {size: "2"}`)
 	s.ExpectKept(children...)
-	s.endpoint.AwaitCalls(2)
+	s.endpoint.AwaitCalls(sent + 1)
 	s.NoWrites(s.engine.Restart)
 
 	// The children are the new identity's own.
 	s.Delete("Widget/a")
 	s.AwaitGone("Widget/a")
 	s.ExpectAbsent("ConfigMap/" + s.far + "/copy-a")
+	s.ExpectUntouched(stray)
 }
 
 func TestStoredLedgerOfANewerVersionIsLeftAlone(t *testing.T) {
