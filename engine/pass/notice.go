@@ -48,7 +48,9 @@ func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
 		news.check = true
 		news.due = !e.New.Deleting.IsZero() || admits(is.Triggers, rules.Added, nil, e.New, now) != refused
 	default:
-		news = r.judgeChange(is, e, now)
+		if news = r.judgeChange(is, e, now); (news.check || news.causes != nil) && r.staysOut(e.Old, e.New) {
+			news = inbox{}
+		}
 	}
 	if e.Old != nil && is != nil {
 		news.generic = requested(e.Old, e.New)

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"windvane.dev/windvane/engine/marks"
@@ -45,6 +46,9 @@ type Runner struct {
 	childReads *fields.Set
 	// targets says that an action patches or deletes.
 	targets bool
+	// plainMatch says that match reads only the object. slowMatches serves staysOut.
+	plainMatch  bool
+	slowMatches atomic.Int32
 }
 
 // placedAction is an action with its place in the rule, by which children are reclaimed.
@@ -59,7 +63,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		rule: rule, signer: signer, options: options, book: newBook(),
 		names:     append([]string{rule.Name}, options.Formerly...),
 		finalizer: FinalizerName(signer.Instance(), rule), finalizers: slices.Clone(options.Finalizers),
-		sources: SourceQueries(rule), actions: map[string]placedAction{},
+		sources: SourceQueries(rule), actions: map[string]placedAction{}, plainMatch: readsOnlyObject(rule.Match),
 	}
 	if options.Previous != nil {
 		// Keeping Previous would keep every earlier revision alive.

@@ -1,0 +1,62 @@
+package pass
+
+import (
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// maxSlowMatches is how many evaluations of match in a row may hold up a watch for slowMatch, before all are left to passes.
+const slowMatch, maxSlowMatches = time.Millisecond, 3
+
+// staysOut reports that a changed object needs no turn: its last pass left nothing to do, and it still does not match.
+// Most events of a busy kind are such, and handing one to a worker costs more than judging it.
+func (r *Runner) staysOut(old, o *object.Object) bool {
+	recorded := len(old.Annotations)+len(o.Annotations) > 0 || r.Holds(o) || !o.Deleting.IsZero()
+	if !r.plainMatch || recorded || o.Body == nil || r.slowMatches.Load() >= maxSlowMatches || r.book.has(r.Key(o.Ref)) {
+		return false
+	}
+	began, e := time.Now(), &objectEnv{value: valueOf(o)}
+	matches, err := r.rule.Match.Bool(e)
+	if time.Since(began) > slowMatch {
+		r.slowMatches.Add(1)
+	} else {
+		r.slowMatches.Store(0)
+	}
+	return err == nil && !matches && !e.needsPass
+}
+
+// readsOnlyObject reports whether there is an expression, and it reads no look-up or var.
+func readsOnlyObject(e *expression.Expression) bool {
+	if e == nil {
+		return false
+	}
+	for root := range e.Reads(fields.All()) {
+		if root.Variable != "object" {
+			return false
+		}
+	}
+	return true
+}
+
+// objectEnv is an expression.Env that knows only the object, and notes when more is asked of it.
+type objectEnv struct {
+	value     any
+	needsPass bool
+}
+
+func (e *objectEnv) Variable(string) any                { return e.value }
+func (e *objectEnv) Member(string, string) (any, error) { e.needsPass = true; return nil, nil }
+func (e *objectEnv) Now() time.Time                     { e.needsPass = true; return time.Time{} }
+func (e *objectEnv) WakeAt(time.Time)                   { e.needsPass = true }
+func (e *objectEnv) Sustained(string, bool) time.Time   { return e.Now() }
+func (e *objectEnv) HasStatus(string, string) bool      { e.needsPass = true; return true }
+func (e *objectEnv) Conceal(string)                     {}
+
+func (b *book) has(ref object.Ref) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.memories[ref] != nil
+}
