@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -68,11 +69,15 @@ actions:
 `))
 	h.Reconcile("first", "size: 1") // starts the watches of the children
 
-	requests := h.During(func() { h.Reconcile("a", "size: 1") }).Except("secrets")
+	// The ledger keeps counts, and a watch may be renewed at any time.
+	cost := func(spec string) controlplane.Requests {
+		return h.During(func() { h.Reconcile("a", spec) }).Except("secrets").Where(func(r controlplane.Request) bool { return r.Verb != "watch" })
+	}
+	requests := cost("size: 1")
 	if len(requests) != 4 || len(requests.Writes()) != 4 {
 		t.Errorf("want three children and a status, and no read, got %v", requests)
 	}
-	requests = h.During(func() { h.Reconcile("a", "size: 2") }).Except("secrets")
+	requests = cost("size: 2")
 	if len(requests) != 2 || len(requests.Resource("configmaps", "widgets/status")) != 2 {
 		t.Errorf("want the ConfigMap and the status, got %v", requests)
 	}
@@ -134,6 +139,7 @@ actions:
 actions:
   - name: child
     key: ${object.spec.release}
+    reclaim: ${object.spec.reclaim}
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: key}, data: {size: "${object.spec.size}"}}
 `), harness.RuleFor("recreate", "actions:\n  - name: child\n    recreate: true"+frozen), harness.RuleFor("stuck", "actions:\n  - name: child"+frozen))
 
@@ -151,7 +157,10 @@ actions:
 	h.Patch("ConfigMap/key", `metadata: {finalizers: [test.example/slow]}`)
 	h.Attempt("key", "release: r2", "Waiting")
 	h.Patch("ConfigMap/key", `metadata: {finalizers: null}`)
-	h.AwaitReplaced(child)
+	child = h.AwaitReplaced(child)
+	h.Attempt("key", "release: r3, reclaim: keep", "Failed", "keep")
+	h.ExpectKept(child)
+	h.Reconcile("key", "release: r2")
 
 	h.Reconcile("recreate", "key: one")
 	child = h.Get("ConfigMap/recreate")

@@ -70,3 +70,19 @@ status:
 	h.Put("Territory/a", `spec: {any: {thing: 1}}`)
 	h.Await("Territory/a", `status: {any: {thing: 1}, conditions: [{type: Ready, status: "True"}]}`)
 }
+
+func TestDefineLeavesAnotherCRDAsItIs(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.NewKind("Fern")
+	theirs := h.Await("CustomResourceDefinition/ferns.$GROUP", `status: {conditions: [{status: "True"}, {status: "True"}]}`)
+	h.Put("Fern/a", `spec: {size: 1, other: x}`)
+	h.Run(harness.Rule("claim", `
+watch: {apiVersion: $GROUP/v1, kind: Fern}
+define:
+  plural: ferns
+  spec: {type: object, properties: {size: {type: integer}}}
+`))
+	h.AwaitResult("Fern/a", "Reconciled")
+	h.ExpectUntouched(theirs)
+}

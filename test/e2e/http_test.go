@@ -91,6 +91,28 @@ finalizer:
 	endpoint.ExpectCalls("POST /records size 1", "POST /records size 2", "DELETE /records/2")
 }
 
+func TestHTTPKeepsAReceiptForEachItem(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	endpoint.Handle(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "id-"+r.URL.Path[1:]) })
+	engine := h.Run(harness.WidgetRule("records", `
+actions:
+  - name: records
+    forEach: object.spec.hosts
+    http: {method: POST, url: "`+endpoint.URL+`/${item}", key: "${item}", save: response.body}
+status:
+  ids: ${actions.records}
+`))
+	h.Reconcile("a", "hosts: [p]")
+	h.Reconcile("a", "hosts: [q, p]")
+	h.Expect("Widget/a", `status: {ids: [id-q, id-p]}`)
+	h.NoWrites(engine.Restart)
+	h.Reconcile("a", "hosts: [p, r, q]")
+	h.Expect("Widget/a", `status: {ids: [id-p, id-r, id-q]}`)
+	endpoint.ExpectCalls("POST /p", "POST /q", "POST /r")
+}
+
 // registryRule creates a record for each Widget, and removes it with the Widget.
 func registryRule(endpoint *harness.Endpoint) string {
 	return harness.WidgetRule("register", `

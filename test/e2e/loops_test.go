@@ -111,6 +111,22 @@ status:
 	h.Settle() // only ever longer pauses get past this
 }
 
+func TestARuleThatWatchesItsOwnChildrenEnds(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("breed", `
+actions:
+  - name: child
+    apply: {apiVersion: test.example/v1, kind: Widget, metadata: {name: "${object.metadata.name}x"}}
+`))
+	h.Widget("a", "")
+	h.AwaitEvent(`{type: Warning}`, "its own children")
+	h.Settle()
+	if widgets := h.List("Widget", ""); len(widgets) > 10 {
+		t.Errorf("got %d generations", len(widgets))
+	}
+}
+
 func TestSendingTheWholeObjectDoesNotFeedItself(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

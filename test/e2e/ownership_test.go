@@ -100,27 +100,35 @@ func TestCascadeOrphanAndForeground(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := suite.Test(t)
+			h.NewNamespace("far")
 			engine := h.Run(harness.WidgetRule("cascade", finalizer+`
 actions:
   - name: child
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}
+    forEach: [$NS, $NS-far]
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}", namespace: "${item}"}}
 `))
-			h.Reconcile("orphan", "")
-			h.Reconcile("foreground", "")
+			for _, name := range []string{"orphan", "missed", "foreground"} {
+				h.Reconcile(name, "")
+			}
 			orphan := h.Get("ConfigMap/orphan")
 
-			requests := h.During(func() {
-				h.DeleteWith("Widget/orphan", "Orphan")
-				h.DeleteWith("Widget/foreground", "Foreground")
-				h.AwaitNames("Widget", "")
-			})
-			if again := requests.Resource("configmaps").Named("foreground").Verb("create", "patch"); len(again) > 0 {
-				t.Errorf("the child was made again: %v", again)
-			}
+			h.DeleteWith("Widget/orphan", "Orphan")
+			h.DeleteWith("Widget/foreground", "Foreground")
+			h.AwaitNames("Widget", "", "missed")
+			engine.Kill()
+			h.DeleteWith("Widget/missed", "Orphan")
+			h.Await("ConfigMap/missed", `metadata: {ownerReferences: null}`)
+			engine.Start()
+			h.AwaitNames("Widget", "")
 			h.NoWrites(engine.Restart)
-			h.AwaitNames("ConfigMap", "", "orphan")
+
+			h.AwaitNames("ConfigMap", "", "orphan missed")
+			h.AwaitNames("ConfigMap/$NS-far", "", "orphan missed")
 			h.ExpectKept(orphan)
 			h.Expect("ConfigMap/orphan", `metadata: {ownerReferences: null}`)
+			if applies := h.Requests().Resource("configmaps").Named("foreground").Verb("patch"); len(applies) != 2 {
+				t.Errorf("want the two children made once, got %v", applies)
+			}
 		})
 	}
 }

@@ -213,3 +213,27 @@ actions:
 	h.Attempt("a", "kind: plain, path: /metadata/annotations/windvane.dev~1mark", "Failed", "windvane.dev/")
 	h.Expect("Widget/a", `metadata: {annotations: null}`)
 }
+
+func TestRevertByTwoParentsEndsAtTheFirstValue(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Put("Gadget/shared", `spec: {size: 5}`)
+	h.Run(harness.WidgetRule("sleep", `
+related:
+  shared: {apiVersion: test.example/v1, kind: Gadget, name: shared}
+actions:
+  - name: sleep
+    when: object.spec.asleep
+    target: related.shared
+    revert: true
+    patch: {spec: {size: 0}}
+`))
+	for _, order := range [][2]string{{"a", "b"}, {"b", "a"}} {
+		h.Reconcile("a", "asleep: true")
+		h.Reconcile("b", "asleep: true")
+		h.Reconcile(order[0], "asleep: false")
+		h.Await("Gadget/shared", `spec: {size: 0}`)
+		h.Reconcile(order[1], "asleep: false")
+		h.Await("Gadget/shared", `{metadata: {annotations: null}, spec: {size: 5}}`)
+	}
+}

@@ -8,8 +8,9 @@ import (
 	"windvane.dev/windvane/test/probe"
 )
 
-// quietPeriod is how long engines must do nothing to count as settled.
-const quietPeriod = 1500 * time.Millisecond
+// Engines count as settled when they have done nothing for quietPeriod, and have
+// answered quietPolls times: that stretches the period on a starved machine.
+const quietPeriod, quietPolls = 1500 * time.Millisecond, 6
 
 // Requests returns all the requests of User so far, as the API server saw them:
 // len(h.Requests().Writes().Resource("configmaps")). Call Settle before counting.
@@ -24,13 +25,13 @@ func (h *Test) Requests() controlplane.Requests {
 // It fails on an engine that keeps writing.
 func (h *Test) Settle() {
 	h.t.Helper()
-	count, since := -1, time.Now()
+	count, since, polls := -1, time.Now(), 0
 	h.Eventually("the engine to settle", func() error {
 		writes, queued := h.Requests().Writes(), h.queued()
 		if len(writes) != count || queued > 0 {
-			count, since = len(writes), time.Now()
+			count, since, polls = len(writes), time.Now(), 0
 		}
-		if time.Since(since) < quietPeriod {
+		if polls++; time.Since(since) < quietPeriod || polls < quietPolls {
 			return fmt.Errorf("%v passes are queued, and the writes are %v", queued, writes)
 		}
 		return nil
