@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -76,9 +74,7 @@ func (s *supervisor) examine(ctx context.Context, t *tenure, r *revision, approv
 			return standingOf(err)
 		}
 		if loss.Count > s.MaxDeletes {
-			return standing{state: stateHeld, message: fmt.Sprintf(
-				"this revision would delete, replace or finalize %d objects, such as %s, and --max-deletes is %d; to run it, set the rule's annotation windvane.dev/approve to %s",
-				loss.Count, strings.Join(loss.Names, ", "), s.MaxDeletes, r.rule.Revision)}
+			return standing{state: stateHeld, message: loss.Refusal(s.MaxDeletes, r.rule.Revision)}
 		}
 	}
 	if err := s.define(t, r.rule, true); err != nil {

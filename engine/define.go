@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,7 +18,7 @@ import (
 	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
@@ -50,30 +49,26 @@ func (s *supervisor) define(t *tenure, rule *rules.Rule, update bool) error {
 	if err == nil {
 		err = stored.UnmarshalJSON(response)
 	}
-	hash := expression.Hash(rule.Definition)
-	maker, storedHash, _ := strings.Cut(stored.GetAnnotations()[marks.DefinitionAnnotation], " ")
+	writes, foreign, refusal := plan.Redefines(s.Instance, rule, stored.Object)
 	switch {
 	case apierrors.IsNotFound(err):
 		next.SetResourceVersion("1")
 	case err != nil:
 		return err
-	case storedHash == hash:
-		return nil
-	case maker == "" || s.Instance == pass.DefaultInstance && maker != s.Instance:
-		if update {
+	case refusal != nil:
+		return invalidError{refusal}
+	case !writes:
+		if foreign && update {
 			s.log.Warn("the CRD is someone else's, so define leaves it as it is; to hand it over, set its annotation "+marks.DefinitionAnnotation+" to "+s.Instance, "crd", next.GetName())
 		}
 		return nil
 	default:
-		if err := rules.CheckDefinitionUpdate(stored.Object, next.Object); err != nil {
-			return invalidError{fmt.Errorf("%s: %w", rule.PositionOf("define"), err)}
-		}
 		if next.SetResourceVersion(stored.GetResourceVersion()); !update {
 			return nil
 		}
 	}
 
-	annotations := map[string]string{marks.DefinitionAnnotation: s.Instance + " " + hash}
+	annotations := map[string]string{marks.DefinitionAnnotation: s.Instance + " " + expression.Hash(rule.Definition)}
 	maps.Copy(annotations, next.GetAnnotations())
 	next.SetAnnotations(annotations)
 	request.Method, request.ContentType = http.MethodPatch, string(types.ApplyYAMLPatchType)

@@ -45,6 +45,8 @@ type Action struct {
 	Follows bool
 	// Digest is a hash of the whole action, with the vars and look-ups that it reads.
 	Digest string
+	// SecretPaths lists the keys under Path of the values that may hold the data of a Secret.
+	SecretPaths [][]string
 	// Path is the action's keys under spec, as in hooks, added, 0.
 	Path     []string
 	Position Position

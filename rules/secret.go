@@ -28,6 +28,9 @@ func (c *compiler) guardSecrets() {
 			if f.public != "" && !c.full() {
 				c.refuseLeak(f, s)
 			}
+			if s.Action != nil && c.secretAmong(f.setting, s.Expression.Discloses(fields.All())) != "" {
+				s.Action.SecretPaths = append(s.Action.SecretPaths, s.Path[len(s.Action.Path):])
+			}
 		}
 	}
 }

@@ -102,3 +102,11 @@ func (e Entry) Rule() *rules.Rule {
 	}
 	return nil
 }
+
+// FinalizerNames gives the name of each of its Finalizers.
+func (e Entry) FinalizerNames() (names []string) {
+	for _, hold := range e.Finalizers {
+		names = append(names, hold.Name)
+	}
+	return names
+}

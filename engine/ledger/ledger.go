@@ -120,6 +120,16 @@ func (l *Ledger) Entry(name string) (Entry, bool) {
 	return entry.canonical(), entry.Name != ""
 }
 
+// Inheritance gives a rule's entry, which may be empty, with what it takes over from the rule that it formerly was.
+func (l *Ledger) Inheritance(name, formerly string) Entry {
+	entry, _ := l.Entry(name)
+	entry.Name = name
+	if former, stored := l.Entry(formerly); stored {
+		entry.Inherit(former)
+	}
+	return entry
+}
+
 var errNoName = errors.New("a ledger entry needs the name of a rule")
 
 // Update changes or makes a rule's entry, and writes it if it differs. If

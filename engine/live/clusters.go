@@ -161,8 +161,8 @@ func (c *Clusters) awaitGathering(ctx context.Context) {
 	}
 }
 
-// inside reports whether an object lies where the instance may work.
-func (c *Clusters) inside(ref object.Ref) bool {
+// Inside reports whether an object lies where the instance may work.
+func (c *Clusters) Inside(ref object.Ref) bool {
 	namespace := ref.Namespace
 	if ref.Kind.GroupKind() == namespaceKind.GroupKind() {
 		namespace = ref.Name
@@ -172,7 +172,7 @@ func (c *Clusters) inside(ref object.Ref) bool {
 
 // visible reports whether an object may be a parent, or be found by a look-up.
 func (c *Clusters) visible(ref object.Ref) bool {
-	return c.inside(ref) && (c.Scope == nil || c.Scope(ref))
+	return c.Inside(ref) && (c.Scope == nil || c.Scope(ref))
 }
 
 // confine narrows a list of namespaces of the engine's cluster, where nil is all.

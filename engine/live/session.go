@@ -69,7 +69,7 @@ func (s *Session) stall(err error) error {
 }
 
 func (w *World) checkInside(ref object.Ref) error {
-	if !w.clusters.inside(ref) {
+	if !w.clusters.Inside(ref) {
 		return fmt.Errorf("namespace %s is outside the instance's --namespaces", cmp.Or(ref.Namespace, ref.Name))
 	}
 	return nil

@@ -3,6 +3,7 @@
 package object
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -33,6 +34,12 @@ func (r Ref) String() string {
 func (r Ref) Unversioned() Ref {
 	r.Kind.Version = ""
 	return r
+}
+
+// Compare orders references by cluster, group, kind, namespace and name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Cluster, other.Cluster), cmp.Compare(r.Kind.Group, other.Kind.Group), cmp.Compare(r.Kind.Kind, other.Kind.Kind),
+		cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
 }
 
 // Resource is how a cluster serves a kind.

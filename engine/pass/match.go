@@ -21,7 +21,7 @@ func (p *pass) match() error {
 		return err
 	}
 	if source != nil {
-		if p.trace != nil && p.rule.Match != nil {
+		if p.trace != nil && p.options.Explain && p.rule.Match != nil {
 			p.trace.Match = p.rule.Match.Explain(p.env())
 		}
 		if p.matched, err = p.holds(p.rule.Match, p.env()); err != nil {
@@ -44,6 +44,9 @@ func (p *pass) source(o *object.Object) (*rules.Source, error) {
 	}
 	source := p.Runner.source(o, namespaces)
 	if source != nil {
+		if p.trace != nil {
+			p.trace.Source = &p.sources[slices.Index(p.rule.Watch, source)]
+		}
 		return source, nil
 	}
 	if p.trace != nil {

@@ -94,6 +94,8 @@ type Change struct {
 type Trace struct {
 	// Unselected names the filter of watch that the object fails, if any.
 	Unselected string
+	// Source is the query of the entry of watch that selects it, if any.
+	Source *object.Query
 	// Match holds the values that decided match.
 	Match   []expression.Fact
 	Lookups []LookupTrace

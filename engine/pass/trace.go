@@ -34,7 +34,7 @@ func (p *pass) traceStep(s *step, err error) {
 		entry.Outcome = "skipped"
 	}
 	switch {
-	case s.ForEach != nil:
+	case s.ForEach != nil || !p.options.Explain:
 	case s.Wait != nil && len(s.items) > 0:
 		entry.Facts = s.Wait.Explain(p.env())
 	case s.When != nil:

@@ -13,10 +13,16 @@ type edit struct {
 	// previous is nil if no revision has been at work.
 	previous *rules.Rule
 	was, is  map[string]*rules.Action
+	// secretive holds the actions of either revision that may write the data of a Secret.
+	secretive []*rules.Action
 }
 
 func compare(next, previous *rules.Rule) *edit {
-	e := &edit{next: next, is: actionsByName(next)}
+	e := &edit{next: next, is: actionsByName(next), secretive: next.AllActions()}
+	if previous != nil {
+		e.secretive = append(e.secretive, previous.AllActions()...)
+	}
+	e.secretive = slices.DeleteFunc(e.secretive, func(a *rules.Action) bool { return a.SecretPaths == nil })
 	// A suspended revision was never tried, so it vouches for nothing.
 	if previous != nil && !previous.Suspend {
 		e.previous, e.was = previous, actionsByName(previous)

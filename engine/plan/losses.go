@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"windvane.dev/windvane/engine/live"
@@ -19,9 +20,19 @@ const maxNames = 5
 
 // Loss is the existing objects that a revision would delete, evict, replace or finalize.
 type Loss struct {
-	Count int `json:"count"`
+	Count int
 	// Names holds the first few, sorted.
-	Names []string `json:"names"`
+	Names []string
+}
+
+// Refusal is the message of a revision that is held for a loss.
+func (l Loss) Refusal(limit int, revision string) string {
+	return fmt.Sprintf("this revision would delete, replace or finalize %d objects, such as %s, and --max-deletes is %d; to run it, %s",
+		l.Count, strings.Join(l.Names, ", "), limit, approval(revision))
+}
+
+func approval(revision string) string {
+	return "set the rule's annotation windvane.dev/approve to " + revision
 }
 
 // Losses tries the next revision of a rule, whose world and runner are given, on
@@ -84,7 +95,7 @@ func (e *edit) checkSight(ctx context.Context, world *live.World) error {
 }
 
 func (e *edit) cannotTell(cause error) error {
-	return fmt.Errorf("cannot tell what this revision would delete: %w; to run it anyway, set the rule's annotation windvane.dev/approve to %s", cause, e.next.Revision)
+	return fmt.Errorf("cannot tell what this revision would delete: %w; to run it anyway, %s", cause, approval(e.next.Revision))
 }
 
 // atMost reports whether some objects and all their children are within a limit.
@@ -117,8 +128,8 @@ func (e *edit) fetchRenewed(reader pass.Reader) fetch {
 type losses map[object.Ref]loss
 
 type loss struct {
-	// name holds no Secret value.
-	name, action string
+	name   Name
+	action string
 	// doubt says why the object is only at risk. It is empty if the pass showed its loss.
 	doubt string
 }
@@ -126,7 +137,7 @@ type loss struct {
 func (l losses) sum() Loss {
 	names := make([]string, 0, len(l))
 	for _, one := range l {
-		names = append(names, one.name)
+		names = append(names, one.name.String())
 	}
 	slices.Sort(names)
 	return Loss{Count: len(l), Names: slices.Clone(names[:min(len(names), maxNames)])}
@@ -216,6 +227,6 @@ func (v verdict) doubt(c pass.ChildTrace, rendered bool) string {
 
 func (v verdict) add(ref object.Ref, action, doubt string) {
 	if known, met := v.lost[ref.Unversioned()]; !met || known.doubt != "" && doubt == "" {
-		v.lost[ref.Unversioned()] = loss{v.result.Trace.Redact(ref.String()), action, doubt}
+		v.lost[ref.Unversioned()] = loss{nameOf(ref, v.result.Trace.Redact), action, doubt}
 	}
 }

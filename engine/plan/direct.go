@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
+)
+
+// openNarrowly opens the world of a rule that watches only one object, and looks nothing up until it is asked.
+func openNarrowly(clusters *live.Clusters, rule *rules.Rule, entry ledger.Entry, ref object.Ref) *live.World {
+	narrow, source, home := *rule, &rules.Source{Kind: ref.Kind, Names: []string{ref.Name}}, ref.Namespace
+	if ref.Namespace != "" {
+		source.Namespaces = []string{ref.Namespace}
+	} else if ref.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		home = ref.Name
+	}
+	narrow.Watch, narrow.Actions, narrow.Related, narrow.Finalizer, narrow.Hooks = []*rules.Source{source}, rule.AllActions(), nil, nil, nil
+
+	places := slices.Clone(entry.Places)
+	for i, place := range places {
+		of := pass.Place{Kind: schema.FromAPIVersionAndKind(place.APIVersion, place.Kind)}
+		yielding := slices.DeleteFunc(rule.AllActions(), func(action *rules.Action) bool { return !pass.MayYield(action, of) })
+		roams := len(yielding) == 0 || slices.ContainsFunc(yielding, func(action *rules.Action) bool { return action.Child.AnyNamespace })
+		if !roams && !place.Patched && place.Cluster == "" && home != "" {
+			places[i].Namespace = home
+		}
+	}
+	return open(clusters, narrow, ledger.Entry{Places: places})
+}
+
+// direct reads by name what it can, where the engine would list and watch.
+type direct struct{ pass.Reader }
+
+func (d direct) Parent(ctx context.Context, ref object.Ref) (*object.Object, error) {
+	return d.Get(ctx, ref, pass.AsRule, "")
+}
+
+func (d direct) fetch(ctx context.Context, request pass.Apply, _ *object.Object) (*object.Object, error) {
+	return d.Get(ctx, request.Ref, pass.AsRule, "")
+}
+
+func (d direct) Find(ctx context.Context, lookup *rules.Lookup, query object.Query) (found []*object.Object, err error) {
+	resource, err := d.Resource(ctx, query.Cluster, query.Kind)
+	if err != nil {
+		return nil, err
+	}
+	namespaces := query.Namespaces
+	if !resource.Namespaced {
+		namespaces = []string{""}
+	}
+	if gets := len(namespaces) * len(query.Names); gets == 0 || gets > manyGets || query.NamespaceSelector != nil {
+		return d.Reader.Find(ctx, lookup, query)
+	}
+	for _, namespace := range namespaces {
+		for _, name := range query.Names {
+			if len(content.IsPathSegmentName(namespace))+len(content.IsPathSegmentName(name)) > 0 {
+				continue // Nothing has such a name.
+			}
+			o, err := d.Get(ctx, object.Ref{Cluster: query.Cluster, Kind: query.Kind, Namespace: namespace, Name: name}, pass.AsRule, "")
+			if err != nil {
+				return nil, &pass.UnavailableError{Err: err}
+			}
+			if query.Matches(o, nil) {
+				found = append(found, o)
+			}
+		}
+	}
+	return found, nil
+}

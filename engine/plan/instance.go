@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
+)
+
+// Instance is the engine in whose place rules are tried. All reads are made with the rights of Client.
+type Instance struct {
+	Client          *kube.Client
+	Namespace, Name string
+	// Namespaces, unless nil, confines it.
+	Namespaces []string
+	// Ledger is nil if it cannot be read.
+	Ledger *ledger.Ledger
+	Now    time.Time
+}
+
+// HasRun reports whether the instance has a ledger.
+func (in Instance) HasRun() bool {
+	if in.Ledger == nil {
+		return false
+	}
+	_, known := in.Ledger.Identity()
+	return known
+}
+
+func (in Instance) entries() []ledger.Entry {
+	if in.Ledger == nil {
+		return nil
+	}
+	return in.Ledger.Entries()
+}
+
+// history gives a rule's entry with what it inherits, and its last good revision, which may be nil.
+func (in Instance) history(rule *rules.Rule) (ledger.Entry, *rules.Rule) {
+	if in.Ledger == nil {
+		return ledger.Entry{Name: rule.Name}, nil
+	}
+	entry := in.Ledger.Inheritance(rule.Name, rule.Formerly)
+	if entry.Text != "" {
+		return entry, entry.Rule()
+	}
+	former, _ := in.Ledger.Entry(rule.Formerly)
+	return entry, former.Rule()
+}
+
+// signer gives the instance's own, or else one like that which its first run would make.
+func (in Instance) signer() *marks.Signer {
+	if !in.HasRun() {
+		return marks.NewSigner(in.Name, rand.Text(), []byte(rand.Text()))
+	}
+	identity, _ := in.Ledger.Identity()
+	return marks.NewSigner(in.Name, identity.ID, identity.Key)
+}
+
+func (in Instance) connect(ctx context.Context) *live.Clusters {
+	return live.NewClusters(ctx, live.Config{
+		Client: in.Client, Namespace: in.Namespace, Instance: in.Name, Namespaces: in.Namespaces, Log: slog.New(slog.DiscardHandler),
+	})
+}
+
+func (in Instance) runner(rule *rules.Rule, entry ledger.Entry, explain bool) *pass.Runner {
+	return pass.New(rule, in.signer(), pass.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
+}
+
+// open starts the watches of a rule as the caller, and not as the rule's service account.
+func open(clusters *live.Clusters, rule rules.Rule, entry ledger.Entry) *live.World {
+	rule.ServiceAccount = types.NamespacedName{}
+	return live.Open(clusters, &rule, entry, func() {})
+}

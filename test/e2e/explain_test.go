@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+const explainSpec = `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: tier=web}
+match: object.spec.size > 2
+related:
+  settings: {apiVersion: v1, kind: ConfigMap, name: "${object.spec.settings}"}
+  unused: {apiVersion: v1, kind: Service, selector: app=a}
+actions:
+  - name: account
+    apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${object.metadata.name}", labels: {colour: "${related.settings.data.colour}"}}}
+  - name: big
+    when: object.spec.size > 100
+    log: it is big
+  - name: aged
+    wait: elapsed(object.metadata.creationTimestamp, "1h")
+  - name: last
+    log: it is old
+`
+
+func explainSetUp(t *testing.T) (h *harness.Test, rule string) {
+	h = suite.Test(t)
+	h.Put("ConfigMap/settings", "data: {colour: red}")
+	h.Widget("a", "{metadata: {labels: {tier: web}}, spec: {size: 3, settings: settings}}")
+	return h, harness.Rule("r", explainSpec)
+}
+
+func TestExplainGivesTheReasons(t *testing.T) {
+	t.Parallel()
+	h, rule := explainSetUp(t)
+	h.Widget("small", "{metadata: {labels: {tier: web}}, spec: {size: 1}}")
+	h.Widget("db", "{metadata: {labels: {tier: db}}, spec: {size: 3}}")
+	h.Widget("lost", "{metadata: {labels: {tier: web}}, spec: {size: 3, settings: absent}}")
+	h.Windvane("explain", "widget/a", "-n", "$NS").Exits(1).Prints("no instance", "--rules")
+	planReadOnly(t, h, "explain", "widget/a", "--rules", h.WriteFile("r.yaml", rule)).OK().Prints("+ create ServiceAccount", `colour: "red"`)
+
+	h.Run(rule, harness.Rule("gadgets", "watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}\nactions: [{log: hello}]"))
+	h.Await("ServiceAccount/a", "")
+	for argument, texts := range map[string][]string{
+		"widget/a": {
+			"watch: selects it", "match: true", "object.spec.size = 3", "finds ConfigMap $NS/settings", "related.unused: not read", "account (apply): done\n  big (log): skipped",
+			"aged (wait): waiting", "last (log): not reached", "result: Waiting", "next pass: at ", "do not watch Widget: gadgets",
+		},
+		"widget/small": {"match: false: object.spec.size > 2", "object.spec.size = 1", "result: Unmatched"},
+		"widget/db":    {"does not select it", `label tier is "db"`},
+		"widget/lost":  {"finds nothing", "account (apply): waiting", "absent"},
+		"sa/a":         {"is marked by rule r of instance $INSTANCE, for Widget $NS/a", "No rule watches ServiceAccount."},
+	} {
+		for i := range texts {
+			texts[i] = h.Expand(texts[i])
+		}
+		t.Log(planReadOnly(t, h, "explain", argument).OK().Prints(texts...))
+	}
+
+	var report struct {
+		Rules []struct {
+			Matched bool
+			WakeAt  time.Time
+			Changes []planChange
+			Actions []struct{ Name, Outcome string }
+		}
+	}
+	planReadOnly(t, h, "explain", "widget/a", "-o", "json").OK().JSON(&report)
+	got, want := report.Rules[0], h.Get("Widget/a").GetCreationTimestamp().Add(time.Hour)
+	if !got.Matched || !got.WakeAt.Equal(want) || len(got.Changes) > 0 || len(got.Actions) != 4 || got.Actions[2].Outcome != "waiting" {
+		t.Errorf("want a settled match that waits until %s: %+v", want, got)
+	}
+	h.Windvane("explain", "widget/none", "-n", "$NS").Exits(1).Prints("not found")
+	h.Windvane("explain", "widget").Exits(2).Prints("KIND/NAME")
+}
+
+func TestExplainListsNoWholeKind(t *testing.T) {
+	t.Parallel()
+	h, rule := explainSetUp(t)
+	other := h.NewNamespace("other")
+	engine := h.NewEngine(strings.Replace(rule, "namespace: $NS, selector: tier=web", "selector: tier=$NS", 1) + "  finalizer: {}\n")
+	engine.Namespace = other
+	h.Patch("Widget/a", "metadata: {labels: {tier: $NS}}")
+	engine.Start()
+	h.Await("ServiceAccount/a", "")
+	engine.Stop()
+	requests := h.During(func() {
+		h.Windvane("explain", "widget/a", "-n", "$NS", "--instance", "$INSTANCE", "--instance-namespace", other).OK().Prints("account (apply): done\n  big")
+	})
+	for _, request := range requests.Verb("list", "watch") {
+		if request.Namespace == "" || !strings.Contains(request.URI, "Selector=") {
+			t.Errorf("want every list narrowed by a namespace and a selector: %s", request.URI)
+		}
+	}
+}
+
+func TestExplainUsesTheCallersRights(t *testing.T) {
+	t.Parallel()
+	h, rule := explainSetUp(t)
+	path := h.WriteFile("r.yaml", rule+"  serviceAccount: $NS/mighty\n")
+	h.User = h.ServiceAccount("reader")
+	grant := func(resources string) {
+		h.Put("Role/reader", "rules: [{apiGroups: ['', test.example], verbs: [get], resources: ["+resources+"]}]")
+	}
+	grant("widgets")
+	h.Put("RoleBinding/reader", "{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}, subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]}")
+	expect := func(texts ...string) {
+		h.Eventually("the rights to take effect", func() error {
+			result := h.Windvane("explain", "widget/a", "-n", "$NS", "--rules", path)
+			for _, text := range texts {
+				if result.Code != 0 || !strings.Contains(result.String(), text) {
+					return fmt.Errorf("want %q in: %s", text, result)
+				}
+			}
+			return nil
+		})
+	}
+	expect("may not read the instance's ledger", "match: true", "account (apply): unknown", "cannot get configmaps")
+	grant("widgets, configmaps, serviceaccounts")
+	expect("+ create ServiceAccount", "some children may be missing")
+	h.Windvane("explain", "widget/a", "-n", "$NS").Exits(1).Prints("secrets")
+}
