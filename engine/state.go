@@ -145,7 +145,7 @@ func (e *engine) announce(configMap *object.Object, event pass.Event) {
 func (s *supervisor) count() (objects, children int) {
 	s.counted.Store(false)
 	r := s.active.Load()
-	if r == nil {
+	if r == nil || r.world.Syncing() {
 		return s.entry.Objects, s.entry.Children
 	}
 	idle := s.queue.Idle(s.name)

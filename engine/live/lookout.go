@@ -201,7 +201,7 @@ func (l *lookout) explain(err error) error {
 	if l.cluster != "" {
 		err = fmt.Errorf("cluster %q: %w", l.cluster, err)
 	}
-	return &pass.UnavailableError{Err: err}
+	return &pass.UnavailableError{Err: err, Pending: errors.Is(err, watch.ErrNotSynced)}
 }
 
 // signal wakes the receiver of a channel with room for one.

@@ -208,6 +208,18 @@ func first(a, b error) error {
 	return a
 }
 
+// Syncing reports whether a watch, in any cluster, has neither synced nor failed yet.
+func (w *World) Syncing() bool {
+	return slices.ContainsFunc(w.lookouts(), func(l *lookout) bool {
+		select {
+		case <-l.settled:
+			return false
+		default:
+			return true
+		}
+	})
+}
+
 // Sync waits until every watch has synced or failed. It gives the failure of one that the rule cannot do without.
 func (w *World) Sync(ctx context.Context) error {
 	for _, l := range w.lookouts() {

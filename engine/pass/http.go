@@ -149,7 +149,7 @@ func (p *pass) sendPending(s *step, calls []*call, list []marks.Receipt) {
 		case err != nil:
 			s.add(err)
 		case p.dry && s.HTTP.Save != nil:
-			unknown := &UnavailableError{fmt.Errorf("actions.%s is unknown until its request is sent", s.Name)}
+			unknown := &UnavailableError{Err: fmt.Errorf("actions.%s is unknown until its request is sent", s.Name)}
 			put(&p.outputs, s.Name, output{err: unknown})
 		default:
 			if receipt.Pending, receipt.Saved.JSON = "", saved; s.HTTP.Save != nil {

@@ -18,6 +18,10 @@ func (p *pass) writeStatus(outcome error) error {
 	if p.rule.Status == nil && len(p.rule.Conditions) == 0 || p.current == nil || reason == Stale || reason == Throttled || reason == Skipped {
 		return outcome
 	}
+	// A slow list after a restart is no news about the object.
+	if unavailable, ok := errors.AsType[*UnavailableError](outcome); ok && unavailable.Pending {
+		return outcome
+	}
 	message := ""
 	if outcome != nil {
 		message = p.message(outcome)

@@ -144,6 +144,8 @@ type Response struct {
 // The pass waits.
 type UnavailableError struct {
 	Err error
+	// Pending says that nothing has failed: a first list is under way.
+	Pending bool
 }
 
 func (e *UnavailableError) Error() string { return e.Err.Error() }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -83,6 +84,7 @@ func TestRemoteClusters(t *testing.T) {
 		"ClusterScopedObjectNeedsNoConsent":     remoteClusterScoped,
 		"KubeconfigWithACommandOrAFile":         remoteUnsafeKubeconfigs,
 		"UnreachableIsNotEmpty":                 remoteUnreachable,
+		"SlowListAfterARestartWritesNothing":    remoteSlowList,
 		"TwoSecretsForOneCluster":               remoteAliases,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newHubAndSpoke(t, spokes)) })
@@ -306,6 +308,25 @@ actions:
 	p.spoke.AwaitNames("ConfigMap", "", "after")
 	p.hub.AwaitCondition("Gadget/mirror", "Ready", "True", "")
 	p.hub.ExpectUntouched(mirrored)
+}
+
+func remoteSlowList(_ *testing.T, p *hubAndSpoke) {
+	p.connect("spoke", "$NS")
+	engine := p.hub.Run(harness.Rule("parts", remoteParts))
+	p.hub.Reconcile("w", "cluster: spoke, parts: [a]")
+	p.noWrites(func() {
+		engine.Kill()
+		slow, answer := context.WithCancel(p.hub.Context())
+		defer answer()
+		p.proxy.Inject(harness.On(http.MethodGet, "/configmaps", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			<-slow.Done()
+			forward.ServeHTTP(w, r)
+		}))
+		engine.Start()
+		p.hub.AwaitAtLeast("a pass that gives up waiting", 1, func() int { return engine.Passes("parts") })
+		p.hub.Settle()
+	})
+	p.hub.Reconcile("w", "parts: [b]")
 }
 
 // Each watch shows the children that were made through the other Secret too.
