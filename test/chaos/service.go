@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"windvane.dev/windvane/test/harness"
 )
@@ -20,6 +22,7 @@ type service struct {
 	// answers holds, by idempotency key, the request and what it got.
 	answers    map[string]answer
 	complaints []string
+	journal    []string
 	choose     func(*http.Request) harness.Fault
 }
 
@@ -71,6 +74,7 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 		given = s.carryOut(r.Method, path.Base(r.URL.Path), body)
 		given.request = request
 		s.answers[key] = given
+		s.journal = append(s.journal, fmt.Sprint(time.Now().Format(clock), request, ": ", given.status, " ", given.body))
 	case given.request != request:
 		s.complaints = append(s.complaints, fmt.Sprintf("%s has the idempotency key of %s", request, given.request))
 	}
@@ -96,6 +100,12 @@ func (s *service) carryOut(method, id string, body []byte) answer {
 		s.records[id] = stored
 	}
 	return answer{status: http.StatusOK, body: fmt.Sprintf(`{"id": %q}`, id)}
+}
+
+func (s *service) story() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Join(s.journal, "\n")
 }
 
 func (s *service) state() (records map[string]record, complaints []string) {

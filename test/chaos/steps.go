@@ -85,7 +85,24 @@ func (t *trial) deleteParent() {
 	if t.chance(4) {
 		propagation = metav1.DeletePropagationForeground
 	}
-	t.removeWith("Widget/home/"+p.name, propagation)
+	// The server ignores a finalizer that arrives between its own read and delete, unless the delete has a precondition.
+	ref := "Widget/home/" + p.name
+	deleted := t.persist(func(ctx context.Context) (objects.Object, error) {
+		widget, err := t.h.Client.Get(ctx, t.ref(ref))
+		if err != nil {
+			return nil, err
+		}
+		widgets, name, err := t.h.Client.Locate(t.ref(ref))
+		if err != nil {
+			return nil, err
+		}
+		options := metav1.NewRVDeletionPrecondition(widget.GetResourceVersion())
+		options.PropagationPolicy = &propagation
+		return widget, widgets.Delete(ctx, name, *options)
+	})
+	if deleted != nil {
+		t.note("delete %s %s, with UID %s and %v", ref, propagation, deleted.GetUID(), deleted.GetFinalizers())
+	}
 	if t.chance(3) {
 		t.putParent(p)
 	}
@@ -169,17 +186,18 @@ func (t *trial) breakKeeper() {
 	}
 	edit := pick(t, [2]string{"forEach:", "forEech:"}, [2]string{"object.spec.enabled", "object.spec.enabled &&"}, [2]string{"spec:\n", "spec: [\n"})
 	t.note("break keeper with %q, after revision %d has run", edit[1], t.proven)
-	t.broken = true
+	t.broken, t.unparsable = true, strings.Contains(edit[1], "[")
 	t.files().WriteFile("keeper.yaml", strings.Replace(keeper{}.text(), edit[0], edit[1], 1))
 }
 
 // mendKeeper saves a working revision, if the one that runs may be suspended.
+// So it does if the guard is to count as removed, which it cannot beside a file that does not parse.
 func (t *trial) mendKeeper() {
 	candidates := t.keepers[len(t.keepers)-1:]
 	if t.broken {
 		candidates = t.keepers[t.proven:]
 	}
-	if slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended }) {
+	if t.broken && t.unparsable && !t.guarded || slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended }) {
 		t.saveKeeper(keeper{})
 	}
 }
@@ -219,12 +237,10 @@ func (t *trial) patch(ref, patch string) objects.Object {
 	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Patch(ctx, t.ref(ref), patch) })
 }
 
-func (t *trial) remove(ref string) { t.removeWith(ref, metav1.DeletePropagationBackground) }
-
-func (t *trial) removeWith(ref string, propagation metav1.DeletionPropagation) {
-	defer t.note("delete %s %s", ref, propagation)
+func (t *trial) remove(ref string) {
+	defer t.note("delete %s", ref)
 	t.persist(func(ctx context.Context) (objects.Object, error) {
-		return nil, t.h.Client.Delete(ctx, t.ref(ref), propagation)
+		return nil, t.h.Client.Delete(ctx, t.ref(ref), metav1.DeletePropagationBackground)
 	})
 }
 

@@ -22,6 +22,7 @@ import (
 
 const (
 	stepsPerAct = 16
+	clock       = "15:04:05.000 "
 	// patience allows for the engine's backoff after a long run of faults.
 	patience = 4 * time.Minute
 )
@@ -36,6 +37,8 @@ type trial struct {
 	endpoint *harness.Endpoint
 	service  *service
 	parents  map[string]*parent
+	// unparsable says that the keeper's file, when it was last broken, was no longer YAML.
+	unparsable bool
 	// down counts the steps for which ended engines stay so.
 	down    int
 	journal []string
@@ -59,6 +62,7 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	test.Cleanup(func() {
 		if test.Failed() {
 			test.Logf("the steps:\n%s", strings.Join(t.journal, "\n"))
+			test.Logf("the requests that the service carried out:\n%s", t.service.story())
 		}
 	})
 	t.endpoint.Handle(t.service.ServeHTTP)
@@ -122,7 +126,7 @@ func (t *trial) files() *harness.Engine { return t.replicas[0].engine }
 
 // note adds a line to the journal.
 func (t *trial) note(format string, values ...any) {
-	t.journal = append(t.journal, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, values...))
+	t.journal = append(t.journal, time.Now().Format(clock)+fmt.Sprintf(format, values...))
 }
 
 // revive starts the engines that have ended, as a kubelet would.

@@ -15,7 +15,7 @@ import (
 )
 
 // waveSize is how many trials run at once. They spend most of their time waiting.
-const waveSize = 25
+const waveSize = 34
 
 // Run plays a trial for each seed. Seeds is a count, or a range such as "17-20".
 func Run(t *testing.T, suite *harness.Suite, seeds string) {
