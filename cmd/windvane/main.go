@@ -44,11 +44,15 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 	root.AddCommand(
 		newCheckCommand(c),
 		newEvalCommand(c),
+		newExplainCommand(c),
+		newInitCommand(c),
+		newPlanCommand(c),
 		newRBACCommand(c),
 		newReleaseCommand(c),
 		newRunCommand(c),
 		newSchemaCommand(c),
 		newStatusCommand(c),
+		newTestCommand(c),
 		newTriggerCommand(c),
 		newVersionCommand(c),
 	)

@@ -52,7 +52,7 @@ spec:
   watch: {apiVersion: apps/v1, kind: StatefulSet}
   actions:
     - name: scale
-      when: object.metadata.labels.sleep == "true"
+      when: object.metadata.annotations.sleep == "true"
       subresource: scale
       revert: true
       patch: {spec: {replicas: 0}}

@@ -54,7 +54,7 @@ spec:
     - name: the scale subresource
       give:
         StatefulSet server/db:
-          metadata: {labels: {sleep: "true"}}
+          metadata: {annotations: {sleep: "true"}}
           spec:
             replicas: 4
             selector: {matchLabels: {app: db}}
@@ -62,8 +62,13 @@ spec:
       expect:
         StatefulSet server/db: {spec: {replicas: 0}}
 
-    - give:
-        StatefulSet server/db: {metadata: {labels: {sleep: "false"}}}
+    - name: a target whose labels are replaced is still reverted after a restart
+      give:
+        StatefulSet server/db: {metadata: {labels: null}}
+
+    - restart: true
+      give:
+        StatefulSet server/db: {metadata: {annotations: {sleep: "false"}}}
       expect:
         StatefulSet server/db: {spec: {replicas: 4}}
 

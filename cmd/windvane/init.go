@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"windvane.dev/windvane/engine/ruletest"
+)
+
+func newInitCommand(*connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "init FOLDER",
+		Short: "Write a first rule and its test",
+		Long: `Init writes rule.yaml and test.yaml into a folder, which it makes if need be.
+The rule is named after the folder, and its test passes. No file is overwritten.`,
+		Example: `  # Start a rule called team-settings, and run its test.
+  windvane init rules/team-settings
+  windvane test rules/team-settings`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := filepath.Abs(args[0])
+			if err != nil {
+				return err
+			}
+			name := filepath.Base(folder)
+			if len(validation.IsDNS1123Label(name)) > 0 {
+				return usageError{fmt.Errorf("the folder gives the rule its name, and %q is none: use at most 63 lower-case letters, digits and inner dashes", name)}
+			}
+			written, err := ruletest.Scaffold(args[0], name)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Next:\n  windvane test %[2]s\n  windvane plan %[2]s\n  windvane run --rules %[2]s\n",
+				escapeLines(strings.Join(written, " and ")), escapeLines(args[0]))
+			return nil
+		},
+	}
+}
