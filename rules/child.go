@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -85,6 +86,8 @@ func (c *compiler) childKinds(s *step, manifest *node) {
 	}
 }
 
+var meantAsExpression = regexp.MustCompile(`\{\{ *\.(metadata|spec|Values|Release)\b|^\$?(object)?\.(metadata|spec)\.`)
+
 // checkManifest refuses what is wrong in the literal parts of a manifest.
 func (c *compiler) checkManifest(s *step, manifest *node) {
 	child, metadata := s.action.Child, manifest.get("metadata")
@@ -93,6 +96,12 @@ func (c *compiler) checkManifest(s *step, manifest *node) {
 			suggest(`build one with ${dnsName(object.metadata.name, "suffix")}`)
 	} else if metadata.isLiteral() || metadata.jsonType() == "array" {
 		c.fits(metadata, "metadata", []string{"object"}, false)
+	}
+	for _, key := range []string{"name", "namespace"} {
+		if n := metadata.get(key); n.isLiteral() && meantAsExpression.MatchString(n.str()) {
+			c.errorf(n.at, "this %s would stay as it is written, because an expression goes in ${ }", key).
+				suggest("write it as in ${object.metadata." + key + "}")
+		}
 	}
 	for _, key := range []string{"uid", "resourceVersion", "managedFields"} {
 		if metadata.get(key).plain() != nil {

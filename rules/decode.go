@@ -103,11 +103,24 @@ func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []st
 		if near := expression.Nearest(e.name(), keys); near != "" {
 			meant = append(meant, near)
 			err.nearest(e.name(), keys)
+		} else if i := slices.IndexFunc(keys, func(key string) bool { return slices.Contains(synonyms[key], e.name()) }); i >= 0 {
+			meant = append(meant, keys[i])
+			err.nearest(keys[i], keys[i:i+1])
+		} else if e.name() == "namespace" && what == "metadata" {
+			err.suggest("a rule has no namespace: to watch only one, use watch.namespace")
 		} else {
 			err.suggest("check its indentation; the keys here are " + enumerate(keys, "and"))
 		}
 	}
 	return meant
+}
+
+// synonyms lists what other tools call some keys.
+var synonyms = map[string][]string{
+	"when": {"if", "condition", "includeWhen"}, "forEach": {"for", "loop", "range", "with_items"},
+	"match": {"filter", "if", "when"}, "where": {"filter", "match"}, "selector": {"labelSelector", "labels", "matchLabels"},
+	"fields": {"fieldSelector"}, "vars": {"variables"}, "schedule": {"cron"}, "every": {"interval"},
+	"generic": {"schedule", "cron", "timer"}, "added": {"create", "created"}, "modified": {"update", "updated"},
 }
 
 func (d *decoder) field(e entry, f specField, into reflect.Value) {

@@ -63,7 +63,7 @@ func syntaxError(t *text, from, to int, err error) *Error {
 	}
 	// A line that has stopped being a key runs on, and fails only in the next.
 	for _, suspect := range []int{line, line - 1} {
-		if cause := usualCause(t, suspect); cause != nil && (suspect == line || cause.Message == noBreakSpace) {
+		if cause := usualCause(t, suspect); cause != nil && (suspect == line || cause.Message == noBreakSpace || cause.Message == goTemplate) {
 			return cause
 		}
 	}
@@ -72,6 +72,7 @@ func syntaxError(t *text, from, to int, err error) *Error {
 
 const (
 	colonInValue = `YAML reads ": " in an unquoted value as the end of a key`
+	goTemplate   = "this is a line of a Go template, and rules are not rendered as one"
 	noBreakSpace = "this is a no-break space, as web pages have, and YAML reads it as text"
 )
 
@@ -88,6 +89,10 @@ var yamlTraps = []struct {
 	{
 		regexp.MustCompile(`^[ -]*(?:[^ "']+:)?(\x{a0})`),
 		noBreakSpace, "replace it with a plain space",
+	},
+	{
+		regexp.MustCompile(`^ *(\{\{)-? *(?:if|else|end|range|with|include|toYaml)\b`),
+		goTemplate, "use when or forEach on the action; a field whose ${…} is nil is left out",
 	},
 	{
 		regexp.MustCompile(`^ *(\t)`),
@@ -110,7 +115,7 @@ var yamlTraps = []struct {
 		"YAML ends the value at its closing quote or bracket", "put the whole value in quotes of the other kind",
 	},
 	{
-		regexp.MustCompile(`^[ -]*(?:[^ "']+: +)?(\*)(?:[ .]|$)`),
+		regexp.MustCompile(`^[ -]*(?:[^ "']+: +)?(\*)(?:[ ./]|$)`),
 		"YAML reads * as the start of an alias", "put the value in quotes",
 	},
 }

@@ -39,8 +39,8 @@ func (l *lowering) call(at ast.Node, name string, written []ast.Node) *node {
 }
 
 func suggestFunction(name string) string {
-	if name == "timezone" {
-		return `a zone is text, such as "Europe/Berlin"`
+	if hint := foreignFunctions[name]; hint != "" {
+		return hint
 	}
 	names := make([]string, len(Functions))
 	for i, f := range Functions {

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -80,17 +81,19 @@ func (l *lowering) syntaxError(err error) *Error {
 	if !ok {
 		return &Error{Offset: l.start, Message: err.Error()}
 	}
-	e := &Error{Offset: l.offset(syntax.Location), Message: syntax.Message}
-	switch at := e.Offset - l.start; {
+	e := &Error{Offset: l.offset(syntax.Location), Message: plainTokens(syntax.Message)}
+	at := e.Offset - l.start
+	e.Suggestion = suggestSyntax(l.source, at)
+	switch {
 	case e.Message == "unexpected token EOF":
 		e.Message = "the expression ends too soon"
 	case strings.Contains(e.Message, "maximum allowed"):
 		e.Message = tooManyNodes()
 	case strings.HasSuffix(l.source[:at], "$") && strings.HasPrefix(l.source[at:], "{"):
 		e.Suggestion = "this is already an expression: leave out the ${ }"
-	case e.Message == `unexpected token Operator(":")` && strings.Contains(l.source[:at], "{"):
+	case e.Message == `unexpected ":"` && strings.Contains(l.source[:at], "{"):
 		e.Suggestion = "a map that is the body of a loop goes in parentheses, as in map(list, ({name: #}))"
-	case e.Message == `unexpected token Operator("=")`:
+	case e.Message == `unexpected "="` && e.Suggestion == "":
 		e.Suggestion = "compare with =="
 	}
 	return e
@@ -170,7 +173,7 @@ func (l *lowering) lower(at ast.Node) *node {
 		if name, ok := n.Callee.(*ast.IdentifierNode); ok {
 			return l.call(n, name.Value, n.Arguments)
 		}
-		return l.fail(n, "values have no methods", "call a function, as in upper(text)")
+		return l.fail(n, "values have no methods", suggestMethod(n.Callee))
 	case *ast.SequenceNode:
 		return l.fail(n.Nodes[1], "only a let may end in a semicolon", "")
 	}
@@ -308,9 +311,14 @@ func listing(lead string, names []string) string {
 }
 
 func (l *lowering) suggestName(n *ast.IdentifierNode) string {
-	before, hyphen := strings.CutSuffix(l.source[:l.offset(n.Location())-l.start], "-")
+	lead := l.source[:l.offset(n.Location())-l.start]
+	before, hyphen := strings.CutSuffix(lead, "-")
 	if last, _ := utf8.DecodeLastRuneInString(before); hyphen && unicode.IsLetter(last) {
 		return `a key with a hyphen goes in brackets, as in labels["a-b"]`
+	}
+	before, slash := strings.CutSuffix(lead, "/")
+	if last, _ := utf8.DecodeLastRuneInString(before); slash && unicode.IsLetter(last) {
+		return `a key with a slash goes in brackets, as in labels["example.com/name"]`
 	}
 	for _, root := range slices.Sorted(maps.Keys(l.scope.Members)) {
 		if slices.Contains(l.scope.Members[root], n.Value) {
@@ -320,7 +328,7 @@ func (l *lowering) suggestName(n *ast.IdentifierNode) string {
 	if slices.Contains([]string{"metadata", "spec", "status", "data"}, n.Value) {
 		return didYouMean("object." + n.Value)
 	}
-	return didYouMean(Nearest(n.Value, append(l.names(), "true", "false", "nil")))
+	return cmp.Or(foreignNames[n.Value], didYouMean(Nearest(n.Value, append(l.names(), "true", "false", "nil"))))
 }
 
 func (l *lowering) member(n *ast.MemberNode) *node {

@@ -45,6 +45,21 @@ func (e *Expression) Results() (paths []Reference, complete bool) {
 	return s.paths, !s.computed
 }
 
+// Comparison is a literal text, number or boolean, and the paths that what it is compared with may be.
+type Comparison struct {
+	Paths   []Reference
+	Literal any
+	// Offset is that of the literal.
+	Offset int
+}
+
+// Comparisons returns those whose other side can be nothing but a path or nil.
+func (e *Expression) Comparisons() []Comparison {
+	r := &referrer{bound: map[*binding]sources{}}
+	r.visit(e.tree)
+	return r.compared
+}
+
 // sources is where a value may come from.
 type sources struct {
 	paths []Reference
@@ -61,8 +76,9 @@ func (s sources) extend(steps ...Step) sources {
 }
 
 type referrer struct {
-	bound map[*binding]sources
-	found []Reference
+	bound    map[*binding]sources
+	found    []Reference
+	compared []Comparison
 }
 
 func (r *referrer) finish(s sources) sources {
@@ -112,11 +128,30 @@ func (r *referrer) visit(n *node) sources {
 	case opCall:
 		if n.function.holds == holdsAllItems {
 			return r.either(n.args)
+		} else if literal, other := comparedSides(n); literal != nil {
+			s := r.visit(other)
+			if !s.computed {
+				r.compared = append(r.compared, Comparison{s.paths, literal.value, literal.offset})
+			}
+			return r.finish(s)
 		} else if len(n.args) > 0 {
 			return r.visitCall(n)
 		}
 	}
 	return r.finish(r.either(n.args))
+}
+
+// comparedSides returns the operands of a comparison with a literal scalar, or nil.
+func comparedSides(n *node) (literal, other *node) {
+	if !slices.ContainsFunc([]string{"==", "!=", "<", "<=", ">", ">="}, func(name string) bool { return n.function == operators[name] }) {
+		return nil, nil
+	}
+	for i, side := range n.args {
+		if side.op == opConstant && side.value != nil && side.kind.scalar() {
+			return side, n.args[1-i]
+		}
+	}
+	return nil, nil
 }
 
 func (r *referrer) visitCall(n *node) sources {

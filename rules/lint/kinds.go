@@ -16,6 +16,9 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
+// oldestMinor is the minor version of the oldest Kubernetes that Windvane is tried on.
+const oldestMinor = 34
+
 // Cluster gives the schema of a kind that a cluster serves, or nil if it publishes none. It fails on any other kind.
 type Cluster func(schema.GroupVersionKind) (*openapi.Schema, error)
 
@@ -90,6 +93,12 @@ func (u use) describe(files *catalog.Catalog, cluster Cluster) (*openapi.Schema,
 		}
 		return described, nil
 	}
+	if minor := openapi.RemovedIn(u.kind); minor > 0 && minor <= oldestMinor && !u.remote {
+		return nil, &expression.Error{
+			Message:    fmt.Sprintf("Kubernetes has not served %s since 1.%d", nameOf(u.kind), minor),
+			Suggestion: newestVersion(u.kind),
+		}
+	}
 	if known, ok := files.Kind(u.kind); ok {
 		return known.Schema, nil
 	}
@@ -106,14 +115,12 @@ func nearestBuiltin(kind schema.GroupVersionKind) string {
 	if slices.Contains(all, kind) || !ours && strings.Contains(kind.Group, ".") {
 		return ""
 	}
-	slices.SortStableFunc(all, func(a, b schema.GroupVersionKind) int {
-		return version.CompareKubeAwareVersionStrings(b.Version, a.Version)
-	})
+	if newest := newestVersion(kind); newest != "" {
+		return newest
+	}
 	var neighbours []string
 	for _, other := range all {
-		if other.Kind == kind.Kind {
-			return fmt.Sprintf("did you mean apiVersion: %s?", other.GroupVersion())
-		} else if other.GroupVersion() == kind.GroupVersion() {
+		if other.GroupVersion() == kind.GroupVersion() {
 			neighbours = append(neighbours, other.Kind)
 		}
 	}
@@ -121,6 +128,18 @@ func nearestBuiltin(kind schema.GroupVersionKind) string {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return ""
+}
+
+// newestVersion suggests the newest other apiVersion that has a built-in kind of that name.
+func newestVersion(kind schema.GroupVersionKind) string {
+	others := slices.DeleteFunc(openapi.BuiltinKinds(), func(k schema.GroupVersionKind) bool { return k.Kind != kind.Kind || k == kind })
+	if len(others) == 0 {
+		return ""
+	}
+	newest := slices.MaxFunc(others, func(a, b schema.GroupVersionKind) int {
+		return version.CompareKubeAwareVersionStrings(a.Version, b.Version)
+	})
+	return fmt.Sprintf("did you mean apiVersion: %s?", newest.GroupVersion())
 }
 
 func nameOf(kind schema.GroupVersionKind) string {

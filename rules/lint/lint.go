@@ -47,6 +47,7 @@ func Check(rule *rules.Rule, schemas func(schema.GroupVersionKind) *openapi.Sche
 		c.action(action)
 	}
 	c.status()
+	c.schedule()
 	return inOrder(c.errors)
 }
 

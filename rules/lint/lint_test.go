@@ -79,6 +79,12 @@ func TestFindsOneMistakeAtItsPlace(t *testing.T) {
 		"status":             {sites + "status: {‸urll: a}", `"url"`},
 		"kind lacks status":  {"watch: {apiVersion: v1, kind: ConfigMap}\n‸status: {a: b}", "ConfigMap has no field status"},
 		"lacks conditions":   {"watch: {apiVersion: v1, kind: ResourceQuota}\n‸conditions: [{type: A, status: true}]", "no field status.conditions"},
+		"label and boolean":  {deployments + "match: object.metadata.labels.keep != ‸true", "metadata.labels.keep of Deployment is text, and cannot be compared with a boolean; put it in quotes"},
+		"condition's status": {deployments + `match: condition(object, "Available").status == ‸true`, `write "True" or "False"`},
+		"number and text":    {deployments + `match: true && ‸"2" <= object.spec.replicas`, "write it without quotes"},
+		"compared in a loop": {deployments + pods + `match: any(related.pods, .spec.hostNetwork == ‸"true")`, "is a boolean"},
+		"idle schedule":      {widgets + "‸schedule: 0 9 * * *\nactions:\n- {name: h, http: {url: 'https://a.example', json: {}}}", "hooks.generic"},
+		"removed version":    {"watch: {apiVersion: policy/v1beta1, kind: ‸PodDisruptionBudget}", "since 1.25; did you mean apiVersion: policy/v1?"},
 		"misspelt kind":      {"watch: {apiVersion: apps/v1, kind: ‸Deploymnet}", `did you mean "Deployment"?`},
 		"wrong group":        {"watch: {apiVersion: v1, kind: ‸Deployment}", "did you mean apiVersion: apps/v1?"},
 		"wrong child's kind": {widgets + "actions:\n- {name: c, apply: '${object.spec}', kinds: [{apiVersion: v1, kind: ‸Configmap}]}", `"ConfigMap"`},
@@ -116,6 +122,9 @@ func TestRaisesNoFalseAlarm(t *testing.T) {
 		"scale":                 sites + "actions:\n- {name: p, subresource: scale, patch: {spec: {replicas: 1}}}",
 		"escaped pointer":       deployments + "actions:\n- jsonPatch: [{op: add, path: /metadata/labels/a.b~1c, value: x}, {op: remove, path: '/spec/${object.kind}/x'}]",
 		"custom kind of a name": "watch: {apiVersion: example.com/v1, kind: Deployment}",
+		"comparable":            deployments + `match: object.spec.replicas > 1.5 && object.spec.paused != nil && object.spec.strategy.rollingUpdate.maxSurge != "1%" && (object.spec.replicas ?? "") != ""`,
+		"schedule with a date":  widgets + "schedule: 0 9 * * *\nactions:\n- {name: h, http: {url: 'https://a.example', json: {day: '${now()[:10]}'}}}",
+		"schedule of a GET":     widgets + "schedule: 0 9 * * *\nactions:\n- {name: h, http: {url: 'https://a.example'}}",
 		"a look-up's own name":  deployments + "related:\n  triggers: {apiVersion: v1, kind: Pod, name: '${string(object.spec.replicas)}'}",
 	} {
 		t.Run(name, func(t *testing.T) {

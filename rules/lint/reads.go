@@ -16,7 +16,42 @@ func Expression(e *expression.Expression, kind string, described *openapi.Schema
 			problems = append(problems, problem)
 		}
 	}
+	return append(problems, comparisons(e, func(reference expression.Reference) (value, *expression.Error) {
+		return value{object(kind, described)}.walk(reference.Steps)
+	})...)
+}
+
+// comparisons gives the mistakes among an expression's comparisons with literals.
+func comparisons(e *expression.Expression, resolve resolver) (problems []*expression.Error) {
+	for _, comparison := range e.Comparisons() {
+		if problem := resolve.all(comparison.Paths).incomparable(comparison); problem != nil {
+			problems = append(problems, problem)
+		}
+	}
 	return problems
+}
+
+// resolver gives the value at the end of a path.
+type resolver func(expression.Reference) (value, *expression.Error)
+
+// all gives what any of some paths may hold, or nothing if one of them is not known.
+func (resolve resolver) all(references []expression.Reference) (all value) {
+	for _, reference := range references {
+		v, _ := resolve(reference)
+		if len(v) == 0 {
+			return nil
+		}
+		for _, p := range v {
+			if !slices.Contains(all, p) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+func (c *checker) at(site rules.Site) resolver {
+	return func(reference expression.Reference) (value, *expression.Error) { return c.resolve(reference, site) }
 }
 
 func (c *checker) site(site rules.Site) {
@@ -24,6 +59,9 @@ func (c *checker) site(site rules.Site) {
 		if _, problem := c.resolve(reference, site); problem != nil {
 			c.report(site.Path, site.InKey, site.Offset+problem.Offset, problem)
 		}
+	}
+	for _, problem := range comparisons(site.Expression, c.at(site)) {
+		c.report(site.Path, site.InKey, site.Offset+problem.Offset, problem)
 	}
 }
 
@@ -85,21 +123,13 @@ func (c *checker) variable(name string, steps []expression.Step) (value, []expre
 }
 
 // result gives what a var or a forEach renders, if that is a part of some object.
-func (c *checker) result(t *template.Template) (all value) {
+func (c *checker) result(t *template.Template) value {
 	if t.Unwrap() == nil {
 		return nil
 	}
 	references, complete := t.Unwrap().Results()
-	for _, reference := range references {
-		v, _ := c.resolve(reference, rules.Site{})
-		if len(v) == 0 || !complete {
-			return nil
-		}
-		for _, p := range v {
-			if !slices.Contains(all, p) {
-				all = append(all, p)
-			}
-		}
+	if !complete {
+		return nil
 	}
-	return all
+	return c.at(rules.Site{}).all(references)
 }

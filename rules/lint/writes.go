@@ -126,7 +126,16 @@ func (v value) refuses(t *template.Template, inVar bool) *expression.Error {
 
 // typeOf gives the type of a template's result as far as its own text tells, or "".
 func typeOf(t *template.Template) string {
+	if len(t.Keys()) > 0 {
+		return openapi.TypeObject
+	} else if t.IsList() && t.Unwrap() == nil {
+		return openapi.TypeArray
+	}
 	literal, _ := t.Literal()
+	return literalType(literal)
+}
+
+func literalType(literal any) string {
 	switch literal.(type) {
 	case string:
 		return openapi.TypeString
@@ -136,11 +145,6 @@ func typeOf(t *template.Template) string {
 		return openapi.TypeNumber
 	case map[string]any:
 		return openapi.TypeObject
-	}
-	if len(t.Keys()) > 0 {
-		return openapi.TypeObject
-	} else if t.IsList() && t.Unwrap() == nil {
-		return openapi.TypeArray
 	}
 	return ""
 }

@@ -31,6 +31,15 @@ func BuiltinKinds() []schema.GroupVersionKind {
 	})
 }
 
+// RemovedIn gives the minor version of Kubernetes that stops serving a built-in kind, or 0.
+func RemovedIn(kind schema.GroupVersionKind) (minor int) {
+	empty, _ := scheme.Scheme.New(kind)
+	if early, ok := empty.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
+		_, minor = early.APILifecycleRemoved()
+	}
+	return minor
+}
+
 // builtins describes each kind when it is first asked for.
 var builtins = sync.OnceValue(func() map[schema.GroupVersionKind]func() Kind {
 	all := map[schema.GroupVersionKind]func() Kind{}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,6 +106,9 @@ func (c *compiler) compileString(t *Template, text string, inKey bool) {
 	}
 }
 
+// foreignBraces finds a path of ours in the brackets of another template language.
+var foreignBraces = regexp.MustCompile(`(\{\{|\$\()-? *\.?((?:object|related)(?:\.\w+)+)`)
+
 // split cuts a string into literal text and expressions.
 func (c *compiler) split(text string, site Site) []piece {
 	var pieces []piece
@@ -119,6 +123,11 @@ func (c *compiler) split(text string, site Site) []piece {
 	for {
 		before, after, found := strings.Cut(rest, "${")
 		literal.WriteString(before)
+		if at := foreignBraces.FindStringSubmatchIndex(before); at != nil {
+			site.Offset = len(text) - len(rest) + at[0]
+			c.fail(site, "this would stay as it is written, because an expression goes in ${ }",
+				fmt.Sprintf(`write ${%s}; for the literal text, begin it with ${%q}`, before[at[4]:at[5]], before[at[2]:at[3]]))
+		}
 		if !found {
 			break
 		}

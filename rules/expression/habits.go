@@ -1,0 +1,95 @@
+package expression
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+const (
+	loopHint    = `in a loop the item is #, as in any(list, #.name == "web")`
+	defaultHint = "for a default, write value ?? fallback"
+	formatHint  = `join texts with +, or write them around the expression: ${name}-db`
+)
+
+// foreignFunctions says what to write for the functions of CEL, Go templates and Helm.
+var foreignFunctions = map[string]string{
+	"has": "a missing field is nil: write field != nil", "hasKey": `write "key" in map`, "empty": "write len(value) == 0",
+	"size": "write len(value)", "length": "write len(value)",
+	"exists": loopHint, "exists_one": "write one(list, predicate)",
+	"default": defaultHint, "orValue": defaultHint, "coalesce": defaultHint,
+	"printf": formatHint, "sprintf": formatHint, "format": formatHint,
+	"quote": "a value keeps its type and needs no quoting; for text, write string(value)", "toString": "write string(value)",
+	"indent": "a map or a list needs no indenting: write key: ${value}", "nindent": "a map or a list needs no indenting: write key: ${value}",
+	"b64enc": "write toBase64(text)", "b64dec": "write fromBase64(text)", "sha256sum": "write hash(value)",
+	"lowerAscii": "write lower(text)", "upperAscii": "write upper(text)", "trunc": "write text[:63], or dnsName(text) for a name",
+	"ternary": "write test ? a : b", "timestamp": "write date(text)", "lookup": "other objects come from a look-up under related",
+	"timezone":   `a zone is text, such as "Europe/Berlin"`,
+	"contains":   `write text contains "part", or item in list`,
+	"startsWith": `write text startsWith "start"`, "endsWith": `write text endsWith "end"`, "matches": `write text matches "pattern"`,
+}
+
+// foreignNames says what to write for the variables of other tools.
+var foreignNames = map[string]string{
+	"self": didYouMean("object"), "this": didYouMean("object"), "schema": didYouMean("object"), "request": didYouMean("object"),
+	"oldObject": didYouMean("old"), "oldSelf": didYouMean("old"), "variables": didYouMean("vars"), "None": didYouMean("nil"),
+}
+
+// foreignSyntax lists the forms of other languages that do not parse. The first that fits explains the error.
+var foreignSyntax = []struct {
+	pattern    *regexp.Regexp
+	suggestion string
+}{
+	{regexp.MustCompile(`^\s*\{\s*\.?\w+\.[^:]*\}\s*$`), "write ${object.metadata.name}, with one pair of braces"},
+	{regexp.MustCompile(`^\s*\.(Values|Release|Chart)\b`), "Helm does not render a rule's text: put the value under vars"},
+	{regexp.MustCompile(`^\s*\.\w`), "a path begins with a variable, as in object.metadata.name"},
+	{regexp.MustCompile(`^\s*(eq|ne|lt|le|gt|ge|and|or) `), "an operator goes between its operands, as in a > 1 && b == 2"},
+	{regexp.MustCompile(`\.\?`), "a missing field is nil, so a plain . is enough; " + defaultHint},
+	{regexp.MustCompile(`=>|\b(all|any|none|one|filter|map|find|count)\([^,()]+, *[a-z]\w*,`), loopHint},
+	{regexp.MustCompile(`=~`), foreignFunctions["matches"]},
+	{regexp.MustCompile(`\bin \([^()]*,`), `a list goes in brackets, as in name in ["a", "b"]`},
+}
+
+var (
+	quotedText   = regexp.MustCompile("\"(\\\\.|[^\"\\\\])*\"|'(\\\\.|[^'\\\\])*'|`[^`]*`")
+	barePipe     = regexp.MustCompile(`[^|]\| *(\w+)( +[^ (]|\s*$)`)
+	operatorCall = regexp.MustCompile(`^(contains|startsWith|endsWith|matches)\(`)
+	tokenKind    = regexp.MustCompile(`unexpected token \w+\((".*")\)`)
+)
+
+// suggestSyntax says what to write in place of a source that stops parsing at an offset.
+func suggestSyntax(source string, at int) string {
+	if call := operatorCall.FindStringSubmatch(source[at:]); call != nil {
+		return foreignFunctions[call[1]]
+	}
+	code := quotedText.ReplaceAllString(source, `""`)
+	for _, habit := range foreignSyntax {
+		if habit.pattern.MatchString(code) {
+			return habit.suggestion
+		}
+	}
+	if pipe := barePipe.FindStringSubmatch(code); pipe != nil {
+		if functionsByName[pipe[1]] != nil {
+			return "a function after | needs parentheses: | " + pipe[1] + "()"
+		}
+		return suggestFunction(pipe[1])
+	}
+	return ""
+}
+
+// plainTokens takes the parser's names for kinds of token out of its message.
+func plainTokens(message string) string { return tokenKind.ReplaceAllString(message, "unexpected $1") }
+
+// suggestMethod says what to write in place of a call of a method.
+func suggestMethod(callee ast.Node) string {
+	if member, ok := callee.(*ast.MemberNode); ok {
+		name := strings.Trim(member.Property.String(), `"`)
+		if f := functionsByName[name]; f != nil {
+			return "write " + f.Signature()
+		} else if hint := foreignFunctions[name]; hint != "" {
+			return hint
+		}
+	}
+	return "call a function, as in upper(text)"
+}
