@@ -77,7 +77,7 @@ func Run(ctx context.Context, config Config) error {
 		return e.lead(ctx, life, false)
 	}
 	var failure error
-	e.Log.Info("standing by for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
+	e.Log.Debug("asking for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
 	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(stop, lost context.Context) { failure = e.lead(stop, lost, true) })
 	return errors.Join(err, failure)
 }

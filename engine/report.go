@@ -79,12 +79,13 @@ func (s *supervisor) hookDropped() func(object.Ref) {
 }
 
 func (e *engine) gauges() metrics.Gauges {
-	gauges := metrics.Gauges{QueueDepth: map[string]int{}, Objects: map[string]int{}}
+	gauges := metrics.Gauges{QueueDepth: map[string]int{}, Objects: map[string]int{}, Failing: map[string]int{}}
 	gauges.CacheObjects, gauges.Watches = e.clusters.Sizes()
 	e.eachSupervisor(func(s *supervisor) {
 		gauges.QueueDepth[s.name] = e.queue.Depth(s.name)
 		if runner := s.runner(); runner != nil {
 			gauges.Objects[s.name], _ = runner.Counts()
+			gauges.Failing[s.name] = runner.Failures().Count
 		}
 	})
 	return gauges

@@ -95,10 +95,11 @@ func (s *supervisor) publish(t *tenure, w *wish, now standing) {
 		return
 	}
 	before := s.entry
-	objects, children := s.count()
+	counted := s.count()
 	err := s.update(t, func(entry *ledger.Entry) {
 		entry.Origin, entry.Source, entry.Revision, entry.RemovedAt = w.origin, w.file, w.revision, time.Time{}
-		entry.State, entry.Message, entry.Objects, entry.Children = now.state, now.message, objects, children
+		entry.State, entry.Message, entry.Objects, entry.Children = now.state, now.message, counted.objects, counted.children
+		entry.Failing, entry.Failure = counted.failures.Count, counted.failures.First
 	})
 	if err != nil {
 		s.log.Debug("cannot store the rule's state", "error", err)
@@ -141,24 +142,33 @@ func (e *engine) announce(configMap *object.Object, event pass.Event) {
 	}
 }
 
+// tally is what a rule has come to, over all its objects.
+type tally struct {
+	objects, children int
+	failures          pass.Failures
+}
+
 // count gives the counts to store, which are the stored ones while passes are under way.
-func (s *supervisor) count() (objects, children int) {
+func (s *supervisor) count() tally {
+	stored := tally{s.entry.Objects, s.entry.Children, pass.Failures{Count: s.entry.Failing, First: s.entry.Failure}}
 	s.counted.Store(false)
 	r := s.active.Load()
 	if r == nil || r.world.Syncing() {
-		return s.entry.Objects, s.entry.Children
+		return stored
 	}
 	idle := s.queue.Idle(s.name)
-	objects, children = r.runner.Counts()
+	now := tally{failures: r.runner.Failures()}
+	now.objects, now.children = r.runner.Counts()
+	now.failures.First = ledger.StoredMessage(now.failures.First)
 	switch {
-	case objects == s.entry.Objects && children == s.entry.Children:
+	case now == stored:
 	case !idle && (s.queue.Depth(s.name) > 0 || time.Since(s.countedAt) < countsInterval):
 		s.again(countsDelay)
-		return s.entry.Objects, s.entry.Children
+		return stored
 	case !s.counts.Allow():
 		s.again(countsInterval)
-		return s.entry.Objects, s.entry.Children
+		return stored
 	}
 	s.countedAt = time.Now()
-	return objects, children
+	return now
 }

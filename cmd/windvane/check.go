@@ -33,8 +33,9 @@ type checkFinding struct {
 
 func newCheckCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check PATH...",
-		Short: "Find the mistakes in rule files",
+		Use:        "check PATH...",
+		SuggestFor: []string{"validate", "lint"},
+		Short:      "Find the mistakes in rule files",
 		Long: `Load rules and print every mistake, with its place and a suggestion. A PATH is a file, a folder,
 or - for the standard input. Rules inside ConfigMap manifests labelled windvane.dev/rules count too.
 
@@ -47,7 +48,7 @@ be served by the cluster, and is checked against its schema, as run does.`,
 
   # The rules that an instance reads from ConfigMaps, against its cluster.
   kubectl get configmaps -n ops -l windvane.dev/rules=wv -o yaml | windvane check --live -`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, -1),
 	}
 	live := cmd.Flags().Bool("live", false, "use the cluster's kinds and schemas")
 	format := addOutputFlag(cmd)

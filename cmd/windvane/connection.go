@@ -20,8 +20,9 @@ import (
 
 // connection finds the cluster as kubectl does: by flags, KUBECONFIG, ~/.kube/config, or the Pod's own account.
 type connection struct {
-	files  *clientcmd.ClientConfigLoadingRules
-	config clientcmd.ClientConfig
+	files     *clientcmd.ClientConfigLoadingRules
+	overrides *clientcmd.ConfigOverrides
+	config    clientcmd.ClientConfig
 }
 
 func newConnection(flags *pflag.FlagSet) *connection {
@@ -30,7 +31,7 @@ func newConnection(flags *pflag.FlagSet) *connection {
 	flags.StringVar(&overrides.CurrentContext, "context", "", "the `name` of a context in the kubeconfig")
 	flags.VarP(checkedText{&overrides.Context.Namespace, validation.IsDNS1123Label}, "namespace", "n",
 		"the `namespace` of the engine, or of the object that is named (default the context's)")
-	return &connection{files: files, config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)}
+	return &connection{files: files, overrides: overrides, config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)}
 }
 
 // client sends no request.
@@ -51,6 +52,12 @@ func (c *connection) client() (*kube.Client, error) {
 func (c *connection) namespace() string {
 	name, _, _ := c.config.Namespace()
 	return cmp.Or(name, metav1.NamespaceDefault)
+}
+
+// contextNamespace is what namespace would give without -n.
+func (c *connection) contextNamespace() string {
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.overrides.CurrentContext}
+	return (&connection{config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.files, overrides)}).namespace()
 }
 
 // locate gives the GET request for an argument of the form KIND/NAME.

@@ -32,7 +32,7 @@ A field that the object's schema rules out is a mistake, as it is in a rule.`,
 
   # On a file, at another time.
   windvane eval 'elapsed(object.metadata.creationTimestamp, "7d")' -f pod.yaml --now 2030-01-01T00:00:00Z`,
-		Args: cobra.MatchAll(cobra.RangeArgs(1, 2), func(cmd *cobra.Command, args []string) error { return objectArgs(cmd, args[1:]) }),
+		Args: cobra.MatchAll(takes(1, 2), func(cmd *cobra.Command, args []string) error { return objectArgs(cmd, args[1:]) }),
 	}
 	file := cmd.Flags().StringP("file", "f", "", "the `file` that holds object, or - for the standard input")
 	old := cmd.Flags().String("old", "", "the `file` that holds old")

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,8 +23,9 @@ const maxFact = 200
 
 func newExplainCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain KIND/NAME",
-		Short: "Say what each rule makes of an object, and why",
+		Use:        "explain KIND/NAME",
+		SuggestFor: []string{"describe"},
+		Short:      "Say what each rule makes of an object, and why",
 		Long: `Make one pass of each rule over an object, and show its selector and match with the values that
 decided them, each look-up, the outcome of each action, and the next wake-up. Nothing is written,
 and no request of a rule is sent. Secret values are masked.
@@ -36,14 +37,14 @@ is read with your rights. KIND is written as for kubectl: deployment, deploy, de
 
   # Would this rule match it?
   windvane explain site/shop -n web --rules site.yaml`,
-		Args: cobra.MatchAll(cobra.ExactArgs(1), objectArgs),
+		Args: cobra.MatchAll(takes(1, 1), objectArgs),
 	}
 	var home string
 	paths := cmd.Flags().StringArray("rules", nil, "a `path` to a file or folder of rules (default the instance's)")
-	cmd.Flags().Var(checkedText{&home, validation.IsDNS1123Label}, "instance-namespace", "the `namespace` of the instance (default that of -n)")
+	cmd.Flags().Var(checkedText{&home, validation.IsDNS1123Label}, "instance-namespace", "the `namespace` of the instance (default that of -n, or else the context's)")
 	instance, format := addInstanceFlag(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		in := plan.Instance{Namespace: cmp.Or(home, c.namespace()), Name: *instance, Now: time.Now()}
+		in := plan.Instance{Name: *instance, Now: time.Now()}
 		if in.Client, err = c.client(); err != nil {
 			return err
 		}
@@ -51,7 +52,12 @@ is read with your rights. KIND is written as for kubectl: deployment, deploy, de
 		if err != nil {
 			return err
 		}
-		all, err := rulesToExplain(cmd, &in, *paths)
+		homes := []string{home}
+		if home == "" {
+			// A local run keeps its ledger in the context's namespace, wherever its objects are.
+			homes = slices.Compact([]string{c.namespace(), c.contextNamespace()})
+		}
+		all, err := rulesToExplain(cmd, &in, homes, *paths)
 		if err != nil {
 			return err
 		}
@@ -80,9 +86,25 @@ func (c *connection) read(ctx context.Context, client *kube.Client, argument str
 	return object.Decode("", request.Resource.Kind, response, object.Projection{})
 }
 
+// findLedger takes the first of some namespaces in which the instance has run, or else the very first.
+func findLedger(ctx context.Context, in *plan.Instance, homes []string) (err error) {
+	for i, home := range homes {
+		there := *in
+		var failure error
+		there.Namespace = home
+		if there.Ledger, failure = ledger.Open(ctx, in.Client, home, in.Name); i == 0 || there.HasRun() {
+			*in, err = there, failure
+		}
+		if in.HasRun() {
+			break
+		}
+	}
+	return err
+}
+
 // rulesToExplain opens the instance's ledger, which rules from files can do without.
-func rulesToExplain(cmd *cobra.Command, in *plan.Instance, paths []string) (_ []*rules.Rule, err error) {
-	in.Ledger, err = ledger.Open(cmd.Context(), in.Client, in.Namespace, in.Name)
+func rulesToExplain(cmd *cobra.Command, in *plan.Instance, homes, paths []string) ([]*rules.Rule, error) {
+	err := findLedger(cmd.Context(), in, homes)
 	if _, denied := errors.AsType[*kube.DeniedError](err); denied && paths != nil {
 		note(cmd, "You may not read the instance's ledger, so the marks and receipts that it has left cannot be verified.")
 	} else if err != nil {
@@ -90,7 +112,7 @@ func rulesToExplain(cmd *cobra.Command, in *plan.Instance, paths []string) (_ []
 	}
 	if paths == nil {
 		if !in.HasRun() {
-			return nil, fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and --instance-namespace, or give --rules", in.Name, in.Namespace)
+			return nil, fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and --instance-namespace, or give --rules", in.Name, strings.Join(homes, " or "))
 		}
 		return in.Rules(), nil
 	}
@@ -119,6 +141,9 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 		r.matching(rule)
 		r.work(rule)
 		r.line(outcomeColour(rule.Reason), "  result: ", strings.TrimSuffix(rule.Reason+": "+rule.Message, ": "))
+		if len(rule.Changes) > 0 {
+			r.line(plain, "  The server has not been asked whether it would accept these changes.")
+		}
 		r.line(plain, "  next pass: ", describeWaking(rule, now))
 	}
 	if r.line(plain); len(x.Rules) == 0 {

@@ -20,7 +20,7 @@ The rule is named after the folder, and its test passes. No file is overwritten.
 		Example: `  # Start a rule called team-settings, and run its test.
   windvane init rules/team-settings
   windvane test rules/team-settings`,
-		Args: cobra.ExactArgs(1),
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, err := filepath.Abs(args[0])
 			if err != nil {

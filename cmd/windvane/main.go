@@ -56,6 +56,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newTriggerCommand(c),
 		newVersionCommand(c),
 	)
+	root.SetFlagErrorFunc(explainFlag)
 	addCompletion(root)
 	return root
 }

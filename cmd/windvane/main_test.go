@@ -33,10 +33,16 @@ func TestExitStatus(t *testing.T) {
 		"status -n A":            {2, "RFC 1123"},
 		"status --instance a,b":  {2, "RFC 1123"},
 		"status --instance " + strings.Repeat("a", 54): {2, "53"},
-		"trigger":        {2, "at least 1"},
-		"trigger pod":    {2, "KIND/NAME"},
-		"completion":     {2, "name a shell"},
-		"completion csh": {2, `"csh"`},
+		"trigger":            {2, "missing: write windvane trigger KIND/NAME..."},
+		"explain deploy web": {2, `"web" is one argument too many: write windvane explain KIND/NAME`},
+		"run --rule a":       {2, "did you mean --rules?"},
+		"run -f a":           {2, "did you mean --rules?"},
+		"run --dry-run":      {2, "windvane plan shows"},
+		"plan --rules a":     {2, "needs no flag: write windvane plan PATH..."},
+		"validate a":         {2, "Did you mean this?\n"},
+		"trigger pod":        {2, "KIND/NAME"},
+		"completion":         {2, "name a shell"},
+		"completion csh":     {2, `"csh"`},
 	} {
 		var out strings.Builder
 		root := newRootCommand()
@@ -66,15 +72,17 @@ func TestVersionTellsWhatWasBuilt(t *testing.T) {
 func TestPrintStatuses(t *testing.T) {
 	var out strings.Builder
 	err := printStatuses(&out, statusesOf([]ledger.Entry{
-		{Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 1, Children: 20, Message: "first\n\x1b[2Jsecond"},
+		{Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 1, Children: 20, Failing: 1, Failure: "Site a: why", Message: "first\n\x1b[2Jsecond"},
 		{Name: "old", State: "Running", RemovedAt: time.Now()},
 	}))
-	const want = `NAME  STATE    REVISION  OBJECTS  CHILDREN  SOURCE
-site  Invalid  r2        1        20        a\tb.yaml
-old   Removed  -         0        0         -
+	const want = `NAME  STATE    REVISION  OBJECTS  FAILING  CHILDREN  SOURCE
+site  Invalid  r2        1        1        20        a\tb.yaml
+old   Removed  -         0        0        0         -
 
 site: first
   \x1b[2Jsecond
+
+site: fails for Site a: why
 `
 	if out.String() != want || err != nil {
 		t.Errorf("got %v:\n%s", err, &out)

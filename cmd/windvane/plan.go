@@ -26,8 +26,9 @@ import (
 
 func newPlanCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan PATH...",
-		Short: "Show what rules would do to the cluster",
+		Use:        "plan PATH...",
+		SuggestFor: []string{"diff"},
+		Short:      "Show what rules would do to the cluster",
 		Long: `Make one pass of each rule over the cluster as it is now, in the place of an instance, and show
 what it would create, change and delete. Nothing is written, and no request of a rule is sent.
 Secret values are masked. What depends on an HTTP answer or on a new CRD is shown as unknown.
@@ -41,7 +42,7 @@ The exit status is 1 if a rule has a mistake, or would be Held, Waiting, Forbidd
 
   # What an edit would do to the Helm release wv in the namespace ops.
   windvane plan site.yaml --instance wv -n ops`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, -1),
 	}
 	var options plan.Options
 	cmd.Flags().IntVar(&options.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes, "the instance's --max-deletes")

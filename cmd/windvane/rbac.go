@@ -35,7 +35,7 @@ What it leaves for you to decide goes to standard error.`,
 
   # Install the chart with them.
   helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, -1),
 	}
 	var account string
 	cmd.Flags().Var(checkedText{&account, checkAccount}, "service-account", "the engine's account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")

@@ -50,7 +50,7 @@ rules will not look after, and pause the outgoing revisions meanwhile.`,
 
   # Before the Helm release wv is removed without its hooks.
   windvane release --instance wv -n ops --stop`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 	}
 	var o releaseOptions
 	instance, format, flags := addInstanceFlag(cmd), addOutputFlag(cmd), cmd.Flags()

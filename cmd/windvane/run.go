@@ -26,8 +26,9 @@ func newRunCommand(c *connection) *cobra.Command {
 	var config engine.Config
 	var own runFlags
 	cmd := &cobra.Command{
-		Use:   "run (--rules PATH... | --configmaps)",
-		Short: "Run rules against a cluster",
+		Use:        "run (--rules PATH... | --configmaps)",
+		SuggestFor: []string{"apply", "start"},
+		Short:      "Run rules against a cluster",
 		Long: `Run watches what the rules name, and keeps true what they say. It reloads a rule
 when its file or ConfigMap changes. A rule that does not load keeps its last good revision.
 

@@ -27,26 +27,31 @@ type ruleStatus struct {
 	Source       string `json:"source"`
 	Objects      int    `json:"objects"`
 	Children     int    `json:"children"`
+	// Failing counts the objects whose last pass failed, and Failure says why one of them did.
+	Failing int    `json:"failing"`
+	Failure string `json:"failure"`
 }
 
 const stateRemoved = "Removed"
 
 func newStatusCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "List an instance's rules and their states",
+		Use:        "status",
+		SuggestFor: []string{"get", "list"},
+		Short:      "List an instance's rules and their states",
 		Long: `List each rule of an instance with its state, revision, source and object counts, as the
 engine last recorded them in its ledger. It needs no running engine, and says so if the
 instance's lease shows that there is none. It needs the right to list the Secrets of the
 engine's namespace.
 
-The exit status is 1 if a rule is Waiting, Forbidden, Invalid or Held.`,
+FAILING counts the objects whose last pass failed, and one of them is shown with its reason.
+The exit status is 1 if a rule is Waiting, Forbidden, Invalid or Held. Failing objects leave it 0.`,
 		Example: `  # The rules of a local run.
   windvane status
 
   # Those of the Helm release wv in the namespace ops.
   windvane status --instance wv -n ops -o json`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 	}
 	instance, format := addInstanceFlag(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -72,7 +77,7 @@ The exit status is 1 if a rule is Waiting, Forbidden, Invalid or Held.`,
 			return err
 		}
 		if !known && len(statuses) == 0 {
-			return fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and -n", *instance, c.namespace())
+			return fmt.Errorf("no instance %q has run in namespace %s; see that its engine has started, or choose another with --instance and -n", *instance, c.namespace())
 		}
 		if since, vacant := leader.Vacant(cmd.Context(), client, c.namespace(), *instance); vacant {
 			note(cmd, fmt.Sprintf("No engine has held the lease since %s. Unless one runs with --leader-elect=false, these are the states that the last one left.",
@@ -92,7 +97,7 @@ func statusesOf(entries []ledger.Entry) []ruleStatus {
 		if !e.RemovedAt.IsZero() {
 			e.State = stateRemoved
 		}
-		statuses[i] = ruleStatus{e.Name, e.State, e.Message, e.Revision, e.GoodRevision, e.Source, e.Objects, e.Children}
+		statuses[i] = ruleStatus{e.Name, e.State, e.Message, e.Revision, e.GoodRevision, e.Source, e.Objects, e.Children, e.Failing, e.Failure}
 	}
 	return statuses
 }
@@ -104,14 +109,20 @@ func (s ruleStatus) needsAttention() bool {
 // printStatuses puts the messages under the table, as they can be long.
 func printStatuses(w io.Writer, statuses []ruleStatus) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSTATE\tREVISION\tOBJECTS\tCHILDREN\tSOURCE")
+	fmt.Fprintln(table, "NAME\tSTATE\tREVISION\tOBJECTS\tFAILING\tCHILDREN\tSOURCE")
 	cell := func(text string) string { return console.Escape(cmp.Or(text, "-")) }
 	for _, s := range statuses {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", cell(s.Name), cell(s.State), cell(s.Revision), s.Objects, s.Children, cell(s.Source))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n", cell(s.Name), cell(s.State), cell(s.Revision), s.Objects, s.Failing, s.Children, cell(s.Source))
+	}
+	say := func(s ruleStatus, text string) {
+		fmt.Fprintf(table, "\n%s: %s\n", cell(s.Name), strings.ReplaceAll(escapeLines(text), "\n", "\n  "))
 	}
 	for _, s := range statuses {
 		if s.Message != "" {
-			fmt.Fprintf(table, "\n%s: %s\n", cell(s.Name), strings.ReplaceAll(escapeLines(s.Message), "\n", "\n  "))
+			say(s, s.Message)
+		}
+		if s.Failure != "" {
+			say(s, "fails for "+s.Failure)
 		}
 	}
 	return table.Flush()

@@ -49,7 +49,7 @@ that it has made, and deletes them afterwards.`,
 
   # One test on a cluster, with the least rights that its rules need.
   windvane test rules/ --run '^ttl$' --live --rbac`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, -1),
 	}
 	var live liveFlags
 	flags, format := cmd.Flags(), addOutputFlag(cmd)
@@ -154,6 +154,9 @@ func printTestResult(w io.Writer, r ruletest.Result) {
 
 func printTestSummary(w io.Writer, passed, tests, mistakes int) {
 	summary := fmt.Sprintf("%d of %s passed.", passed, counted(tests, "test"))
+	if tests == 0 {
+		summary = "No test ran."
+	}
 	if mistakes > 0 {
 		summary += " Found " + counted(mistakes, "mistake") + "."
 	}

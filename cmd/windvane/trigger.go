@@ -25,7 +25,7 @@ runs its generic hook. The command does not wait for them.
 KIND is written as for kubectl: deployment, deploy, deployments.apps.`,
 		Example: `  # Try a failed Site again.
   windvane trigger site/shop -n web`,
-		Args: cobra.MatchAll(cobra.MinimumNArgs(1), objectArgs),
+		Args: cobra.MatchAll(takes(1, -1), objectArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			client, err := c.client()
 			if err != nil {

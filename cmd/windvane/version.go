@@ -60,7 +60,7 @@ func newVersionCommand(*connection) *cobra.Command {
 		Short:   "Print the version",
 		Long:    "Print the version of this binary, and the commit and the Go release that it was built from.",
 		Example: "  windvane version",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -37,6 +37,9 @@ type Entry struct {
 	Message  string `json:"message,omitempty"`
 	Objects  int    `json:"objects,omitempty"`
 	Children int    `json:"children,omitempty"`
+	// Failing counts the objects whose last pass failed, and Failure says why one of them did.
+	Failing int    `json:"failing,omitempty"`
+	Failure string `json:"failure,omitempty"`
 	// Formerly holds the rule's earlier names.
 	Formerly   []string `json:"formerly,omitempty"`
 	Finalizers []Hold   `json:"finalizers,omitempty"`
@@ -65,14 +68,20 @@ type Place struct {
 // canonical gives a deep copy in the form that it would have after being stored and read.
 func (e Entry) canonical() Entry {
 	e.Formerly, e.Finalizers, e.Places = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.Places)
-	for _, text := range []*string{&e.Origin, &e.Source, &e.Message} {
+	for _, text := range []*string{&e.Origin, &e.Source} {
 		*text = strings.ToValidUTF8(*text, "\uFFFD")
 	}
-	if len(e.Message) > maxMessage {
-		e.Message = strings.ToValidUTF8(e.Message[:maxMessage-len(ellipsis)], "") + ellipsis
-	}
+	e.Message, e.Failure = StoredMessage(e.Message), StoredMessage(e.Failure)
 	e.RemovedAt = e.RemovedAt.UTC()
 	return e
+}
+
+// StoredMessage gives a message as an entry keeps it.
+func StoredMessage(text string) string {
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > maxMessage {
+		return strings.ToValidUTF8(text[:maxMessage-len(ellipsis)], "") + ellipsis
+	}
+	return text
 }
 
 // Inherit adds what another entry records, and its name if that is a former one.

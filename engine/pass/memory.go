@@ -22,8 +22,10 @@ type book struct {
 	memories map[object.Ref]*memory
 	// objects, children and backlog are sums over the memories.
 	objects, children, backlog int
-	rate                       rateWindow
-	seed                       maphash.Seed
+	// failing says why, for each object whose last pass failed.
+	failing map[object.Ref]string
+	rate    rateWindow
+	seed    maphash.Seed
 }
 
 func newBook() *book { return &book{memories: map[object.Ref]*memory{}, seed: maphash.MakeSeed()} }
@@ -213,5 +215,6 @@ func (b *book) close(t *turn, idle bool) {
 	if in := m.inbox; idle && !m.matched && !in.due && !in.check && !in.generic && in.causes == nil && in.post == nil {
 		b.children -= m.children
 		delete(b.memories, t.ref)
+		delete(b.failing, t.ref)
 	}
 }

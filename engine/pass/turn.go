@@ -195,6 +195,7 @@ func (t *turn) conclude(p *pass, result Result) {
 	} else if m.history != nil {
 		m.history.failures = 0
 	}
+	t.book.noteOutcome(t.ref, result)
 	switch result.Reason {
 	case Failed, Conflict:
 		t.report(p, &result, m.past().failures)

@@ -135,7 +135,7 @@ func (f *fence) write(next http.RoundTripper, request *http.Request, path string
 		// Sent on, it might meet an object that someone has made since.
 		return answer(request, apierrors.NewNotFound(at.GroupResource, at.name))
 	case at.namespace != "" && at.Resource != "events" && (!f.granting || at.Group != rbacv1.GroupName):
-		return refuse(request, "the test has not made the namespace %s, and so puts nothing there", at.namespace)
+		return refuse(request, "the test has not made the namespace %s, and so puts nothing there; use a name that the cluster does not have", at.namespace)
 	}
 	return send(next, request, at, f.made, true)
 }

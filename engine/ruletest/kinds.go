@@ -24,11 +24,13 @@ type kinds struct {
 	// namespaced gives the scope of custom kinds: by their CRD, or else by how the test first names one.
 	namespaced map[schema.GroupKind]bool
 	described  map[schema.GroupKind]bool
+	schemas    map[schema.GroupVersionKind]*openapi.Schema
 	clusters   map[string][]string
 }
 
 func newKinds(test *Test) *kinds {
 	k := &kinds{namespaced: map[schema.GroupKind]bool{}, described: map[schema.GroupKind]bool{}, clusters: test.clusters}
+	k.schemas = map[schema.GroupVersionKind]*openapi.Schema{}
 	for _, rule := range test.rules {
 		k.used = append(k.used, kindsOf(rule)...)
 	}
@@ -36,11 +38,19 @@ func newKinds(test *Test) *kinds {
 		// A CRD that cannot be read is refused when it is installed.
 		served, _ := openapi.FromCRD(crd)
 		for _, kind := range slices.SortedFunc(maps.Keys(served), newestFirst) {
-			k.used = append(k.used, kind)
+			k.used, k.schemas[kind] = append(k.used, kind), served[kind].Schema
 			k.namespaced[kind.GroupKind()], k.described[kind.GroupKind()] = served[kind].Namespaced, true
 		}
 	}
 	return k
+}
+
+// schemaOf gives nil for a kind that is neither built in nor defined among the files.
+func (k *kinds) schemaOf(kind schema.GroupVersionKind) *openapi.Schema {
+	if described, _, builtin := openapi.Builtin(kind); builtin {
+		return described
+	}
+	return k.schemas[kind]
 }
 
 func kindsOf(rule *rules.Rule) (all []schema.GroupVersionKind) {

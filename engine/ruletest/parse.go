@@ -78,6 +78,7 @@ func (p *parser) change(n node) {
 			ref := p.kinds.ref(entry, entry.key())
 			as[map[string]any](entry, "a map; write {} for an object with only a name")
 			checkIdentity(entry, ref)
+			checkTexts(entry, p.kinds.schemaOf(ref.Kind))
 			body, _ := p.compile(entry, false).(map[string]any)
 			s.moves = append(s.moves, move{at: entry.position(), ref: ref, give: body})
 		}
@@ -119,7 +120,9 @@ func (p *parser) check(n node) {
 			if word, isWord := pattern.(keyword); !isWord || word == others {
 				as[map[string]any](entry, "a map, (present), (absent), (changed) or (unchanged)")
 			}
-			s.expect = append(s.expect, expectation{entry.position(), p.kinds.ref(entry, entry.key()), pattern})
+			ref := p.kinds.ref(entry, entry.key())
+			checkSpelling(entry, p.kinds.schemaOf(ref.Kind))
+			s.expect = append(s.expect, expectation{entry.position(), ref, pattern})
 		}
 	case "assert":
 		for _, item := range n.items() {

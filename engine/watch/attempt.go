@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
 
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/watch/transcode"
 )
@@ -94,17 +95,25 @@ func (f *feed) newAttempt(interrupt context.CancelFunc) *attempt {
 	return a
 }
 
+// describe says what was being done, unless it is a denial, which says so itself.
+func (a *attempt) describe(doing string, err error) error {
+	if _, denied := errors.AsType[*kube.DeniedError](err); denied {
+		return err
+	}
+	return fmt.Errorf("%s %s: %w", doing, a.resourceName(), a.explain(err))
+}
+
 func (a *attempt) run(ctx context.Context) error {
 	if a.begin != resume {
 		if err := a.list(ctx); err != nil {
 			a.abandonList()
-			return fmt.Errorf("listing %s: %w", a.resourceName(), a.explain(err))
+			return a.describe("listing", err)
 		}
 	}
 	for {
 		began := time.Now()
 		if err := a.watch(ctx); err != nil {
-			return fmt.Errorf("watching %s: %w", a.resourceName(), a.explain(err))
+			return a.describe("watching", err)
 		}
 		if time.Since(began) < steadyWatch {
 			return nil

@@ -380,6 +380,7 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"replcas=3":                        "replcas",
 		"rbac.rules[0].verbs={get}":        "apiGroups",
 		"namespaces={Shop}":                "Shop",
+		"rules.main=rules/site.yaml":       "--set-file rules.main=rules/site.yaml",
 		"resources.limits.memory=one-gig":  "write it like 512Mi",
 		"flowControl.matchingPrecedence=1": "matchingPrecedence",
 	} {

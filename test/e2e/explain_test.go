@@ -41,7 +41,7 @@ func TestExplainGivesTheReasons(t *testing.T) {
 	h.Widget("db", "{metadata: {labels: {tier: db}}, spec: {size: 3}}")
 	h.Widget("lost", "{metadata: {labels: {tier: web}}, spec: {size: 3, settings: absent}}")
 	h.Windvane("explain", "widget/a", "-n", "$NS").Exits(1).Prints("no instance", "--rules")
-	planReadOnly(t, h, "explain", "widget/a", "--rules", h.WriteFile("r.yaml", rule)).OK().Prints("+ create ServiceAccount", `colour: "red"`)
+	planReadOnly(t, h, "explain", "widget/a", "--rules", h.WriteFile("r.yaml", rule)).OK().Prints("+ create ServiceAccount", `colour: "red"`, "has not been asked")
 
 	h.Run(rule, harness.Rule("gadgets", "watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}\nactions: [{log: hello}]"))
 	h.Await("ServiceAccount/a", "")

@@ -14,7 +14,7 @@ import (
 // RuleStatus is one entry of `windvane status -o json`.
 type RuleStatus struct {
 	Name, State, Message, Revision, Source string
-	Objects, Children                      int
+	Objects, Children, Failing             int
 }
 
 // WriteRule saves a rule as NAME.yaml, and does not wait.

@@ -12,6 +12,9 @@ data:
   {{- $rule = printf "%s\n" (toYaml $rule) }}
   {{- end }}
   {{- if $rule }}
+  {{- if regexMatch "^[^\\s:#]+\\.(ya?ml|json)$" (toString $rule) }}
+  {{- fail (printf "rules.%s is the name of a file, not its text: use --set-file rules.%s=%s" $name $name $rule) }}
+  {{- end }}
   {{- if ne $rule (toJson (list $rule) | fromJsonArray | first) }}
   {{- fail (printf "rules.%s is not UTF-8 text, which Helm cannot store: save the file as UTF-8" $name) }}
   {{- end }}
