@@ -11,7 +11,7 @@ import (
 )
 
 // bodyBudget is how many bytes of Body one watch holds of objects that nobody has asked for.
-const bodyBudget = 12 << 20
+const bodyBudget = 4 << 20
 
 type key struct {
 	namespace, name string

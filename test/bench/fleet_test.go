@@ -130,7 +130,8 @@ actions:
         names: ${join(map(related.widgets, .metadata.name), " ")}
 `
 
-// aggregate changes every object once. Quadratic work would make each change cost ten times as much in the large fleet.
+// aggregate changes every object once. In the large fleet, a change costs the same if the work is linear,
+// and ten times as much if it is quadratic. The limit lies halfway, as ratios go.
 func aggregate(small, large fleet) {
 	costs := takeTurns(totalRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
 		replicas, admin := run+3, f.admin()
@@ -141,5 +142,5 @@ func aggregate(small, large fleet) {
 	})
 	rows := results.section("One ConfigMap from %d changing objects", large.count)
 	rows.atMost("requests a change", "", costs[1].requests, 0.1)
-	rows.versus("CPU a change", "ms", costs[1].cpu, small.String(), costs[0].cpu, 2)
+	rows.versus("CPU a change", "ms", costs[1].cpu, small.String(), costs[0].cpu, 3)
 }

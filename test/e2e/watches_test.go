@@ -217,7 +217,7 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 func TestWatchKeepsOnlyTheSecretsThatAreUsed(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	// A watch has room for 12 MiB of objects that nobody has asked for, which the first batch fills.
+	// A watch has room for 4 MiB of objects that nobody has asked for, which the first batch fills.
 	const batch, used, size = 40, 3, 400 << 10
 	put := func(from, to int) {
 		for i := from; i < to; i++ {
