@@ -211,6 +211,10 @@ func (d *decoder) fits(n *node, what string, types []string, blank bool) bool {
 		}
 		err := d.errorf(n.at, "%s must be %s, not %s", what, enumerate(words, "or"), typeInWords(is))
 		switch {
+		case what == "match" && is == "object":
+			err.suggest("match is an expression; labels go under watch.selector")
+		case what == "body" && is == "object":
+			err.suggest("to send it as JSON, write json in place of body")
 		case slices.Contains(types, "string") && (n.isPlainScalar() || n.at.char() == '[' || n.at.char() == '{'):
 			err.suggest("put it in quotes")
 		case is == "object" && slices.Contains(types, "array"):

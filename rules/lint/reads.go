@@ -55,6 +55,7 @@ func (c *checker) at(site rules.Site) resolver {
 }
 
 func (c *checker) site(site rules.Site) {
+	c.condition(site)
 	for _, reference := range site.Expression.References() {
 		if _, problem := c.resolve(reference, site); problem != nil {
 			c.report(site.Path, site.InKey, site.Offset+problem.Offset, problem)
