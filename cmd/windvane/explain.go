@@ -192,6 +192,8 @@ func (r *report) work(rule plan.RuleExplanation) {
 	for _, step := range rule.Actions {
 		text := step.Outcome
 		switch {
+		case strings.HasPrefix(step.Message, step.Outcome):
+			text = step.Message
 		case step.Message != "":
 			text += ": " + step.Message
 		case step.When != "" && step.Outcome == "skipped":

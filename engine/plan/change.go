@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 )
@@ -89,7 +90,7 @@ func effectOf(effect pass.Effect) (Effect, bool) {
 }
 
 // changes describes what a pass of a runner that makes one write at a time has done to a recorder.
-func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder) (changes []Change) {
+func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder, signer *marks.Signer) (changes []Change) {
 	t, writes := result.Trace, r.writes
 	replaced := map[object.Ref]int{}
 	for _, done := range result.Changes {
@@ -104,7 +105,7 @@ func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder) (chan
 		}
 		w := writes[0]
 		if writes = writes[1:]; w.after != nil {
-			c.Diff = diff(w.before, w.after, t.Object, e.maskFor(w.ref, t.Redact))
+			c.Diff = diff(w.before, w.after, t.Object, e.maskFor(w.ref, makers(w, done.Action, signer), t.Redact))
 		}
 		switch at, again := replaced[w.ref]; {
 		case c.Effect == Replace:
@@ -123,4 +124,15 @@ func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder) (chan
 		changes = append(changes, c)
 	}
 	return changes
+}
+
+// makers names the action of a write, and the one whose child the object has been. It is nil if that is not known.
+func makers(w write, action string, signer *marks.Signer) []string {
+	if w.old == nil {
+		return []string{action}
+	}
+	if mark, _ := signer.ReadChild(w.old); mark != nil {
+		return []string{action, mark.Action}
+	}
+	return nil
 }

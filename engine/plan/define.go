@@ -49,14 +49,14 @@ func (t *trial) define(ctx context.Context) error {
 	after := definition
 	if crd != nil {
 		before = crd.Value()
-		writes, foreign, err := Redefines(t.Instance.Name, t.next, before)
+		writes, foreign, err := Redefines(t.Name, t.next, before)
 		if foreign {
 			t.plan.Message = "its CRD is someone else's, so define leaves that as it is"
 		}
 		if !writes {
 			return err
 		}
-		c.Effect, after = Update, pass.Applied(before, definition, marks.ChildManager(t.Instance.Name), crd.Managed, nil)
+		c.Effect, after = Update, pass.Applied(before, definition, marks.ChildManager(t.Name), crd.Managed, nil)
 		after["metadata"] = before["metadata"]
 	}
 	c.Diff = diff(before, after, nil, mask{redact: verbatim})

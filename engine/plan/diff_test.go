@@ -43,7 +43,7 @@ actions:
 		if yaml.Unmarshal([]byte(c.before), &before) != nil || yaml.Unmarshal([]byte(c.after), &after) != nil {
 			t.Fatalf("%v does not parse", c)
 		}
-		m := e.maskFor(object.Ref{Kind: schema.GroupVersionKind{Version: "v1", Kind: c.kind}}, strings.NewReplacer("hunter2", "*").Replace)
+		m := e.maskFor(object.Ref{Kind: schema.GroupVersionKind{Version: "v1", Kind: c.kind}}, nil, strings.NewReplacer("hunter2", "*").Replace)
 		var got []string
 		for _, field := range diff(before, after, &object.Object{UID: "parent"}, m) {
 			got = append(got, fmt.Sprintf("%s:%v>%v", field.Path, field.Before, field.After))

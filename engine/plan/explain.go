@@ -111,7 +111,8 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 
 func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *rules.Rule, ref object.Ref) RuleExplanation {
 	entry, previous := in.history(rule)
-	e, runner := compare(rule, previous), in.runner(rule, entry, true)
+	e, signer := compare(rule, previous), in.signer()
+	runner := newRunner(rule, signer, entry, true)
 	ref = runner.Key(ref)
 	world := openNarrowly(clusters, rule, entry, ref)
 	defer world.Close()
@@ -122,7 +123,7 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	result := runner.Try(ctx, r, ref, in.Now)
 	x := RuleExplanation{Name: rule.Name, Revision: rule.Revision}
 	x.Reason, x.Message = e.outcome(result, r)
-	x.Changes = e.changes(ref, result, r)
+	x.Changes = e.changes(ref, result, r, signer)
 	x.describeMatch(rule, result)
 	x.describeWork(rule, result.Trace)
 	x.describeTimers(rule, result, in.Now)

@@ -71,8 +71,8 @@ func (in Instance) connect(ctx context.Context) *live.Clusters {
 	})
 }
 
-func (in Instance) runner(rule *rules.Rule, entry ledger.Entry, explain bool) *pass.Runner {
-	return pass.New(rule, in.signer(), pass.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
+func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *pass.Runner {
+	return pass.New(rule, signer, pass.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
 }
 
 // open starts the watches of a rule as the caller, and not as the rule's service account.

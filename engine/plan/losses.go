@@ -171,6 +171,9 @@ func (e *edit) judge(result pass.Result, r *recorder) (losses, error) {
 			return v.lost, e.cannotTell(&pass.UnavailableError{Err: fmt.Errorf("%s: %s", name, t.Redact(onward.Blind[name].Error()))})
 		}
 	}
+	if r.failure != nil && slices.ContainsFunc(e.next.AllActions(), func(a *rules.Action) bool { return a.Child != nil && a.Child.Recreate }) {
+		return v.lost, e.cannotTell(r.failure)
+	}
 	for _, c := range t.Unconfirmed {
 		if doubt := v.doubt(c, onward.Rendered[c.Ref]); doubt != "" && !going {
 			v.add(c.Ref, c.Action, doubt)

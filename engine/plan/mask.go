@@ -21,13 +21,15 @@ type mask struct {
 }
 
 // maskFor gives the mask of an object that a pass of either revision may have written.
-func (e *edit) maskFor(ref object.Ref, redact func(string) string) mask {
+// makers, unless nil, names the only actions that have applied it.
+func (e *edit) maskFor(ref object.Ref, makers []string, redact func(string) string) mask {
 	m := mask{redact: redact}
 	if ref.Kind.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		m.paths = [][]string{{"data"}, {"stringData"}}
 	}
 	for _, action := range e.secretive {
-		if action.Patch == nil && !pass.MayYield(action, pass.Place{Cluster: ref.Cluster, Kind: ref.Kind}) {
+		makes := pass.MayYield(action, pass.Place{Cluster: ref.Cluster, Kind: ref.Kind}) && (makers == nil || slices.Contains(makers, action.Name))
+		if !makes && action.Patch == nil {
 			continue
 		}
 		for _, path := range action.SecretPaths {

@@ -49,13 +49,13 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 	shelf := newShelf(ctx, clusters)
 	defer shelf.hub.Close()
 
-	gathered := clusters.Gather()
+	gathered, signer := clusters.Gather(), in.signer()
 	trials := make([]*trial, len(files.Rules))
 	for i, rule := range files.Rules {
 		entry, previous := in.history(rule)
 		trials[i] = &trial{
 			edit: compare(rule, previous), Instance: in, Options: options, files: files, shelf: shelf, entry: entry,
-			world: open(clusters, *rule, entry), runner: in.runner(rule, entry, false),
+			world: open(clusters, *rule, entry), signer: signer, runner: newRunner(rule, signer, entry, false),
 		}
 		defer trials[i].world.Close()
 	}

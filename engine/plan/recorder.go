@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,6 +25,8 @@ type fetch func(ctx context.Context, request pass.Apply, cached *object.Object) 
 type write struct {
 	ref           object.Ref
 	before, after map[string]any
+	// old is the object that an update is of.
+	old *object.Object
 }
 
 // recorder is the pass.World of one tried pass. It is given only a reader, so it cannot write.
@@ -36,6 +39,8 @@ type recorder struct {
 	// seen holds the objects that the pass may take for children, and written what it has made of objects.
 	seen, written map[object.Ref]*object.Object
 	writes        []write
+	// failure is the first read that an apply needed in vain.
+	failure error
 }
 
 func newRecorder(reader pass.Reader, fetch fetch, now time.Time) *recorder {
@@ -94,7 +99,7 @@ func (r *recorder) Apply(ctx context.Context, request pass.Apply) (*object.Objec
 	if !written {
 		var err error
 		if before, err = r.fetch(ctx, request, cached); err != nil {
-			return nil, err
+			return nil, r.fail(err)
 		}
 	}
 	switch {
@@ -105,10 +110,17 @@ func (r *recorder) Apply(ctx context.Context, request pass.Apply) (*object.Objec
 	}
 	described, err := r.Schema(ctx, request.Ref.Cluster, request.Ref.Kind)
 	if err != nil {
-		return nil, err
+		return nil, r.fail(err)
 	}
 	was := stored(before)
 	return r.update(before, was, pass.Applied(was, request.Manifest, request.Manager, before.Managed, described))
+}
+
+func (r *recorder) fail(err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = cmp.Or(r.failure, err)
+	return err
 }
 
 // unstored is the resourceVersion of an object that exists only in a recorder.
@@ -147,7 +159,7 @@ func (r *recorder) update(before *object.Object, was, is map[string]any) (*objec
 	if _, shown := (fields.Path{"metadata", "ownerReferences"}).Get(was).([]any); !shown && after.Owners == nil {
 		after.Owners = before.Owners
 	}
-	return r.record(write{ref: before.Ref, before: was, after: is}, after), nil
+	return r.record(write{ref: before.Ref, before: was, after: is, old: before}, after), nil
 }
 
 // Delete takes the object for gone at once, which lets a pass go as far as a later one would.

@@ -12,6 +12,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules/catalog"
@@ -65,6 +66,7 @@ type trial struct {
 	shelf  *shelf
 	entry  ledger.Entry
 	world  *live.World
+	signer *marks.Signer
 	runner *pass.Runner
 	plan   RulePlan
 }
@@ -155,7 +157,7 @@ func (t *trial) try(ctx context.Context, ref object.Ref) attempt {
 	r := newRecorder(session, t.shelf.fetch(session), t.Now)
 	result := t.runner.Try(ctx, r, ref, t.Now)
 	reason, message := t.outcome(result, r)
-	a := attempt{matched: result.Matched, changes: t.changes(ref, result, r)}
+	a := attempt{matched: result.Matched, changes: t.changes(ref, result, r, t.signer)}
 	if result.Reason != pass.Reconciled && result.Reason != pass.Unmatched && (result.Reason != pass.Skipped || !t.next.Suspend) {
 		a.stop = &Stop{nameOf(ref, verbatim), reason, message, notReached(result.Trace)}
 	}

@@ -48,7 +48,7 @@ func TestExplainGivesTheReasons(t *testing.T) {
 	for argument, texts := range map[string][]string{
 		"widget/a": {
 			"watch: selects it", "match: true", "object.spec.size = 3", "finds ConfigMap $NS/settings", "related.unused: not read", "account (apply): done\n  big (log): skipped",
-			"aged (wait): waiting", "last (log): not reached", "result: Waiting", "next pass: at ", "do not watch Widget: gadgets",
+			"aged (wait): waiting for elapsed", "last (log): not reached", "result: Waiting", "next pass: at ", "do not watch Widget: gadgets",
 		},
 		"widget/small": {"match: false: object.spec.size > 2", "object.spec.size = 1", "result: Unmatched"},
 		"widget/db":    {"does not select it", `label tier is "db"`},
