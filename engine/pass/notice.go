@@ -38,6 +38,9 @@ func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
 		return true
 	case is == nil && was == nil && !r.Holds(e.New) && !orphaning(e.New):
 		return false
+	case e.Initial && is != nil && r.staysOut(e.New, e.New):
+		// Any child that it has from before makes it due through NoticeMarked.
+		return false
 	}
 
 	var news inbox

@@ -11,7 +11,7 @@ import (
 // maxSlowMatches is how many evaluations of match in a row may hold up a watch for slowMatch, before all are left to passes.
 const slowMatch, maxSlowMatches = time.Millisecond, 3
 
-// staysOut reports that a changed object needs no turn: its last pass left nothing to do, and it still does not match.
+// staysOut reports that an object needs no turn: no pass has left anything to do for it, and it does not match.
 // Most events of a busy kind are such, and handing one to a worker costs more than judging it.
 func (r *Runner) staysOut(old, o *object.Object) bool {
 	recorded := len(old.Annotations)+len(o.Annotations) > 0 || r.Holds(o) || !o.Deleting.IsZero()

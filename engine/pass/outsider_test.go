@@ -56,5 +56,9 @@ spec:
 		if due := runner.Notice(change, time.Time{}); due != c.due {
 			t.Errorf("%s: due is %t", c.name, due)
 		}
+		runner = New(set.Rules[0], marks.NewSigner("local", "id", nil), Options{})
+		if due := runner.Notice(Sighting{New: change.New, Initial: true}, time.Time{}); due != (c.due && !c.remembered && c.before != paused) {
+			t.Errorf("%s, at the start: due is %t", c.name, due)
+		}
 	}
 }
