@@ -30,7 +30,7 @@ func BenchmarkOffline(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			offline(b, fmt.Sprintf("check, %d rules", c.rules), c.limit, dir, "check", ".")
+			offline(b, "check, "+countRules(c.rules), c.limit, dir, "check", ".")
 		}
 	})
 	part(b, "test", func(b *testing.B) {
@@ -41,6 +41,13 @@ func BenchmarkOffline(b *testing.B) {
 		offline(b, "test, one example", noTarget, root, "test", "examples/webapp")
 		offline(b, "test, all examples", 1, root, "test", "examples")
 	})
+}
+
+func countRules(count int) string {
+	if count == 1 {
+		return "1 rule"
+	}
+	return fmt.Sprint(count, " rules")
 }
 
 // plan is that of a new rule, which gives every Widget a child.
@@ -74,5 +81,5 @@ func (l lab) timeStatus(e *harness.Engine, rules int) {
 	for range *runs {
 		times.add(seconds(func() { l.Windvane("status", "--instance", e.Instance, "-n", "$NS").OK().Prints(nameOf(rules - 1)) }))
 	}
-	results.section("status").atMost(fmt.Sprintf("wall, %d rules", rules), "s", times, noTarget)
+	results.section("status").atMost("wall, "+countRules(rules), "s", times, noTarget)
 }

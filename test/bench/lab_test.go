@@ -100,7 +100,7 @@ func (l lab) engine(rules ...string) *harness.Engine {
 func (l lab) start(spec string) *harness.Engine {
 	l.b.Helper()
 	e := l.engine(harness.Rule("job", spec))
-	e.Launch()
+	e.Start() // each reading of the metrics costs the engine CPU, so the first waits until it is ready
 	l.awaitRunning(e, 1)
 	l.idle(e)
 	return e
