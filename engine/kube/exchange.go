@@ -157,11 +157,26 @@ func statusError(method string, code int, retryAfter string, body []byte) *apier
 		status = apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", quote, 0, true).ErrStatus
 	}
 	status.Code = int32(code)
+	dropEcho(&status)
 	if seconds, err := strconv.ParseInt(retryAfter, 10, 32); err == nil && seconds > 0 {
 		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
 		status.Details.RetryAfterSeconds = int32(seconds)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// dropEcho shortens the refusal of a patch, which quotes the whole patched object, a Secret's values included.
+func dropEcho(status *metav1.Status) {
+	if status.Details == nil {
+		return
+	}
+	for i, cause := range status.Details.Causes {
+		rest, _ := strings.CutPrefix(cause.Message, "Invalid value: ")
+		if echo, err := strconv.QuotedPrefix(rest); cause.Field == "patch" && err == nil {
+			status.Message = "the patch is invalid" + rest[len(echo):]
+			status.Details.Causes[i].Message = status.Message
+		}
+	}
 }
 
 // DecodeStatus reads a Status in JSON or protobuf: the server refuses in the encoding that was asked for.

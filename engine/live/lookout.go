@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,6 +30,8 @@ type lookout struct {
 	request watch.Request
 	// required says that the revision cannot start without it. leftover says that only earlier revisions needed it.
 	required, leftover bool
+	// recorded says that the place which it watches may have been written. Until then, its failure hides nothing.
+	recorded atomic.Bool
 	// after, if set, must sync first.
 	after *lookout
 	// changed gets every event but the initial ones. synced is called on the first sync and on each recovery.

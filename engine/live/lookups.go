@@ -78,7 +78,7 @@ func (w *World) remoteNamespaces(cluster string) *lookout {
 	key := lookupKey{cluster: cluster}
 	if w.lookups[key] == nil {
 		changed := func(event watch.Event) { w.namespaceMoved(cluster, labelsOf(event.Old), labelsOf(event.New)) }
-		l := &lookout{cluster: cluster, kind: namespaceKind, changed: changed, synced: w.resubscribed()}
+		l := &lookout{cluster: cluster, kind: namespaceKind, request: watch.Request{Index: byName}, changed: changed, synced: w.resubscribed()}
 		w.lookups[key] = &lookup{lookout: w.post(l), readers: watch.NewTracker[object.Ref]()}
 	}
 	return w.lookups[key].lookout
@@ -117,7 +117,7 @@ func (l *lookup) changed(event watch.Event) {
 	if driver == nil {
 		return
 	}
-	namespaces := func(name string) labels.Labels { return l.namespaces.labelsOf(w.ctx, name) }
+	namespaces := l.namespaces.lastLabels
 	left, entered := l.readers.Concerned(event.Old, nil, namespaces), l.readers.Concerned(nil, event.New, namespaces)
 	var stayed []object.Ref
 	if len(left) > 0 && len(entered) > 0 && event.Old.UID == event.New.UID {

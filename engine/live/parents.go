@@ -1,7 +1,6 @@
 package live
 
 import (
-	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -59,7 +58,7 @@ func (w *World) keeper() func(*object.Object) bool {
 		return nil
 	}
 	return func(o *object.Object) bool {
-		return slices.ContainsFunc(w.queries, func(query object.Query) bool { return query.Matches(o, w.namespaceLabels) })
+		return slices.ContainsFunc(w.queries, func(query object.Query) bool { return query.Matches(o, w.namespaces.lastLabels) })
 	}
 }
 
@@ -138,7 +137,7 @@ func (w *World) watchNamespaces() {
 		needed = needed || l.NamespaceSelector != nil && l.Cluster == nil
 	}
 	if needed {
-		w.namespaces = &lookout{kind: namespaceKind, required: true, changed: w.namespaceChanged, synced: func(bool) {}}
+		w.namespaces = &lookout{kind: namespaceKind, request: watch.Request{Index: byName}, required: true, changed: w.namespaceChanged, synced: func(bool) {}}
 		w.post(w.namespaces)
 	}
 }
@@ -175,25 +174,27 @@ func (w *World) namespaceChanged(event watch.Event) {
 	}
 }
 
-// namespaceLabels gives what the cache holds.
-func (w *World) namespaceLabels(name string) labels.Labels {
-	return w.namespaces.labelsOf(w.ctx, name)
-}
+func byName(o *object.Object) []string { return []string{o.Name} }
 
-func (l *lookout) labelsOf(ctx context.Context, namespace string) labels.Labels {
+// lastLabels gives what a watch of Namespaces last knew of one. That serves to judge events even
+// while the watch is down, as it tells of every change once it is back.
+func (l *lookout) lastLabels(namespace string) labels.Labels {
 	if l == nil {
 		return nil
 	}
-	subscription, _ := l.state()
-	if subscription == nil {
-		return nil
+	if subscription, _ := l.state(); subscription != nil {
+		if found := subscription.Indexed(namespace); len(found) > 0 {
+			return found[0].Labels
+		}
 	}
-	found, _ := subscription.Get(ctx, "", namespace)
-	return labelsOf(found)
+	return nil
 }
 
 // freshNamespaceLabels also knows a namespace that is newer than the cache.
 func (w *World) freshNamespaceLabels(name string) labels.Labels {
-	found, _ := w.For(object.Ref{}).Namespace(w.ctx, name)
+	if known := w.namespaces.lastLabels(name); known != nil {
+		return known
+	}
+	found, _ := w.For(object.Ref{}).get(w.ctx, object.Ref{Kind: namespaceKind, Name: name}, pass.AsRule, "", false)
 	return labelsOf(found)
 }

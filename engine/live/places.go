@@ -40,7 +40,7 @@ func (w *World) watchStatedPlaces() {
 		}
 		place := pass.Place{Kind: action.Child.Kinds[0]}
 		for _, namespace := range orAll(w.childNamespaces(place)) {
-			w.place(storedPlace(place, namespace), true)
+			w.place(storedPlace(place, namespace), true).recorded.Store(true)
 		}
 	}
 }
@@ -201,7 +201,7 @@ func (s *Session) Marked(ctx context.Context, parent object.Ref) (marked []*obje
 			found, err = withBodies(ctx, subscription, subscription.Indexed(key))
 			marked = append(marked, found...)
 		}
-		if err != nil && !l.holdsNothing(err) {
+		if err != nil && l.recorded.Load() && !l.holdsNothing(err) {
 			gaps = append(gaps, pass.Gap{Place: placeOf(stored), Err: s.stall(l.explain(err))})
 		}
 	}
@@ -240,9 +240,11 @@ func (s *Session) Prepare(ctx context.Context, place pass.Place, namespace strin
 		return err
 	}
 	stored := storedPlace(place, w.scope(place, namespace))
-	if _, err := w.place(stored, false).ready(ctx); err != nil {
+	l := w.place(stored, false)
+	if _, err := l.ready(ctx); err != nil {
 		return s.stall(err)
 	}
+	l.recorded.Store(true)
 	if driver := w.driver.Load(); driver != nil {
 		return s.stall(driver.Record(ctx, stored))
 	}

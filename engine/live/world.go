@@ -96,7 +96,7 @@ func (w *World) Close() {
 // Follow watches what an entry records, as far as the world does not yet.
 func (w *World) Follow(entry ledger.Entry) {
 	for _, place := range entry.Places {
-		w.place(place, false)
+		w.place(place, false).recorded.Store(true)
 	}
 	current := w.Holds()
 	for _, hold := range entry.Finalizers {
@@ -246,7 +246,7 @@ func (w *World) Subjects(runner *pass.Runner) map[object.Ref]bool {
 	w.mu.RUnlock()
 	for _, l := range parents {
 		l.each(func(o *object.Object) {
-			if runner.Concerns(o, w.namespaceLabels) {
+			if runner.Concerns(o, w.namespaces.lastLabels) {
 				note(runner.Key(o.Ref), runner.Holds(o))
 			}
 		})

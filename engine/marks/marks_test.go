@@ -205,3 +205,20 @@ func TestNamesTellTheirInstance(t *testing.T) {
 		}
 	}
 }
+
+func TestHold(t *testing.T) {
+	const finalizer = "example.com/backup"
+	key := marks.HoldAnnotation(finalizer, site().Ref)
+	text, err := signer().SealHold(finalizer, site().UID)
+	if stored := key + ": " + text; err != nil || stored != `windvane.dev/hold-580c48217b3adfe8: v1 o_depOT8MlUB_CU0ka8DtRfH {"instance":"wv","uid":"uid-a"}` {
+		t.Errorf("got %s, %v", stored, err)
+	}
+	for i, reader := range append(strangers(), signer()) {
+		if instance, verified := reader.ReadHold(finalizer, with(site(), key, text)); instance != "wv" || verified != (i == len(strangers())) {
+			t.Errorf("reader %d: got %q, %v", i, instance, verified)
+		}
+	}
+	if instance, verified := signer().ReadHold(finalizer, with(named("example.com/v1", "Site", "shop", "a", "other"), key, text)); instance != "" || verified {
+		t.Errorf("a copy: got %q, %v", instance, verified)
+	}
+}

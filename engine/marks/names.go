@@ -24,6 +24,7 @@ const (
 	RequestedAt = Prefix + "requested-at"
 	Namespaces  = Prefix + "namespaces"
 
+	holdPrefix     = Prefix + "hold-"
 	receiptsPrefix = Prefix + "receipts-"
 	revertPrefix   = Prefix + "revert-"
 	patchedPrefix  = Prefix + "patched-"

@@ -80,10 +80,8 @@ func (inv *inventory) entry(ref object.Ref) *child {
 		c = &child{}
 		put(&inv.children, ref.Unversioned(), c)
 	}
-	for _, o := range c.versions {
-		if o.Kind == ref.Kind {
-			c.Object = o
-		}
+	if i := slices.IndexFunc(c.versions, func(other *child) bool { return other.Kind == ref.Kind }); i >= 0 && !c.rendered {
+		*c = *c.versions[i]
 	}
 	return c
 }
@@ -106,7 +104,7 @@ func (p *pass) keepChild(d *draft, c *child) error {
 		return err
 	}
 	if !c.Deleting.IsZero() {
-		return stopf(Waiting, "%s is being deleted", d.ref)
+		return p.awaitEnd(c)
 	}
 	if c.signed && c.mark.Key != "" && d.mark.Key != "" && c.mark.Key != d.mark.Key {
 		if d.update {
@@ -125,6 +123,13 @@ func (p *pass) keepChild(d *draft, c *child) error {
 		return nil
 	}
 	return p.remark(c, d.mark, effect)
+}
+
+// awaitEnd waits for an object to be gone. No watch tells of that unless it is marked as this parent's child.
+func (p *pass) awaitEnd(c *child) error {
+	waiting := stopf(Waiting, "%s is being deleted", c.Ref)
+	waiting.retry.wanted = !p.namesParent(c.mark.Claim) || c.Labels.Get(marks.InstanceLabel) != p.signer.Instance()
+	return waiting
 }
 
 // ruleOutCascade confirms the parent before the repair of a child that has gone, or has lost its owner
@@ -277,7 +282,7 @@ func (p *pass) replace(d *draft, c *child) error {
 		return err
 	}
 	if c.Object = remains; remains != nil {
-		return stopf(Waiting, "%s is being deleted", d.ref)
+		return p.awaitEnd(c)
 	}
 	return p.create(d, c)
 }

@@ -12,54 +12,19 @@ import (
 // namespaceTimeout is the time-out of a finalizer that states none, in a namespace that is being deleted.
 const namespaceTimeout = 5 * time.Minute
 
-// holdObject puts the rule's finalizer on a matching object, in place of earlier ones.
-func (p *pass) holdObject() error {
-	wanted := slices.DeleteFunc(slices.Clone(p.object.Finalizers), func(name string) bool { return name != p.finalizer && p.isFinalizer(name) })
-	if p.finalizer != "" && !slices.Contains(wanted, p.finalizer) {
-		wanted = append(wanted, p.finalizer)
-	}
-	if !slices.Equal(wanted, p.object.Finalizers) {
-		change := Change{Effect: Recorded, Detail: "finalizer " + p.finalizer}
-		if p.finalizer == "" {
-			change = Change{Effect: Released, Detail: "the rule has no finalizer"}
-		}
-		if err := p.writeMetadata(change, map[string]any{"finalizers": stringList(wanted)}); err != nil {
-			return err
-		}
-		if p.current == nil {
-			return stalef("%s is gone", p.ref)
-		}
-		// The actions see the object as the next pass will.
-		p.see(p.current)
-		p.echo(versionOf(nil, p.current), true)
-	}
-	return p.resume()
-}
-
-func stringList(texts []string) []any {
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
-	}
-	return list
-}
-
-// writeMetadata writes the engine's own records on the object.
-func (p *pass) writeMetadata(change Change, metadata map[string]any) error {
-	_, err := p.mergePatch(change, Patch{Target: p.current, Body: map[string]any{"metadata": metadata}, Manager: p.patchManager(), As: AsEngine})
-	return err
-}
-
-func (p *pass) finalizerActions() []*rules.Action {
-	if p.rule.Finalizer == nil {
+func (r *Runner) finalizerActions() []*rules.Action {
+	if r.rule.Finalizer == nil {
 		return nil
 	}
-	return p.rule.Finalizer.Actions
+	return r.rule.Finalizer.Actions
 }
 
 // resume calls off the finalizing of an object that matches again. What the finalizer's requests undid is sent again.
 func (p *pass) resume() error {
 	receipts, err := p.loadReceipts()
+	if err != nil && !p.keepsRecords {
+		return nil // A rule that needs no receipts is not stopped by forged ones.
+	}
 	if err != nil || receipts.Phase == "" {
 		return err
 	}
@@ -80,13 +45,20 @@ func (p *pass) resume() error {
 
 // leave is the pass of an object that is being deleted, or does not match.
 func (p *pass) leave() error {
-	deleting := !p.object.Deleting.IsZero()
+	p.lenient = true
+	held, err := p.held()
+	if err != nil {
+		return err
+	}
+	deleting, other := !p.object.Deleting.IsZero(), p.otherHolder()
 	switch {
-	case p.Holds(p.object):
-		p.finalizing, p.lenient = true, true
+	case held:
+		p.finalizing = true
 		if err := p.finalize(); err != nil {
 			return p.writeStatus(err)
 		}
+	case deleting && other != "":
+		return p.yield(other)
 	case deleting && (p.rule.Suspend || !orphaning(p.object)):
 		return stopf(Unmatched, "the object is being deleted")
 	default:
@@ -133,19 +105,9 @@ func (p *pass) cleanUp() error {
 	if receipts.Phase == "" {
 		receipts.Phase, receipts.Since = marks.Finalizing, p.now.UTC().Truncate(time.Second)
 	}
-	if actions := p.finalizerActions(); receipts.Phase == marks.Finalizing && len(actions) > 0 {
-		if err := p.runActions(actions); err != nil {
+	if receipts.Phase == marks.Finalizing && len(p.finalizerActions()) > 0 {
+		if err := p.runFinalizerActions(); err != nil {
 			return err
-		}
-		for _, c := range p.stock().children {
-			c.rendered = false
-		}
-		p.inventory.kept = nil
-		// Without this record, the actions would find their children gone and begin again.
-		if receipts.Phase = marks.Reclaiming; len(p.doomed(func(*child) bool { return true })) > 0 {
-			if err := p.saveReceipts(); err != nil {
-				return err
-			}
 		}
 	}
 	for _, gap := range p.stock().gaps {
@@ -159,10 +121,34 @@ func (p *pass) cleanUp() error {
 	return p.reclaimInOrder()
 }
 
+func (p *pass) runFinalizerActions() error {
+	if held, err := p.everMatched(); !held {
+		return err
+	}
+	actions := p.finalizerActions()
+	// The actions may wait for longer than the parent says that its children are to stay.
+	orphans := p.doomed(func(c *child) bool { return p.orphans(c) && !slices.Contains(actions, p.actions[c.mark.Action].Action) })
+	if err := p.reclaim(orphans); err != nil {
+		return err
+	}
+	if err := p.runActions(actions); err != nil {
+		return err
+	}
+	for _, c := range p.stock().children {
+		c.rendered = false
+	}
+	p.inventory.kept, p.receipts.Phase = nil, marks.Reclaiming
+	if len(p.doomed(anyChild)) == 0 {
+		return nil
+	}
+	// Without this record, the actions would find their children gone and begin again.
+	return p.saveReceipts()
+}
+
 // reclaimInOrder reclaims the children of the last action first, and waits for each action's to be gone.
 func (p *pass) reclaimInOrder() error {
 	for {
-		doomed, last := p.doomed(func(*child) bool { return true }), -1
+		doomed, last := p.doomed(anyChild), -1
 		if len(doomed) == 0 {
 			return nil
 		}
@@ -175,7 +161,7 @@ func (p *pass) reclaimInOrder() error {
 		}
 		for _, c := range doomed {
 			if c.Object != nil && c.mark.Reclaim != marks.Keep {
-				return stopf(Waiting, "%s is being deleted", c.Ref)
+				return p.awaitEnd(c)
 			}
 		}
 	}
@@ -231,16 +217,4 @@ func (p *pass) stillFinalizing(err error) error {
 		return &stop{Finalizing, fmt.Errorf("%s", p.message(err)), retry}
 	}
 	return err
-}
-
-// release takes the finalizer off, and the receipts with it.
-func (p *pass) release(why string) error {
-	if p.current == nil {
-		return nil
-	}
-	metadata := map[string]any{"finalizers": stringList(slices.DeleteFunc(slices.Clone(p.current.Finalizers), p.isFinalizer))}
-	if annotations := p.receiptAnnotations(); len(annotations) > 0 {
-		metadata["annotations"] = annotations
-	}
-	return p.writeMetadata(Change{Effect: Released, Detail: why}, metadata)
 }

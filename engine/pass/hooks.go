@@ -82,12 +82,12 @@ func (r *Runner) queueHook(ref object.Ref, h *hook, event version) (queued bool)
 	full := false
 	r.book.tell(ref, func(m *memory) {
 		post := m.inbox.rare()
-		if event.uid != "" && post.hooked[h.event] == event {
+		if event.uid != "" && post.hooked[hooked{h.event, event}] {
 			return
 		}
 		if full = !r.book.admit(m); !full {
 			post.hooks = append(post.hooks, h)
-			put(&post.hooked, h.event, event)
+			put(&post.hooked, hooked{h.event, event}, true)
 		}
 	})
 	if full && r.options.Dropped != nil {

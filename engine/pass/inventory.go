@@ -36,8 +36,8 @@ type child struct {
 	// signed says that the mark verifies, and mine that the object is also the one that the engine made.
 	signed, mine bool
 	rendered     bool
-	// versions holds the object as each watched version of its kind shows it.
-	versions []*object.Object
+	// versions holds the child as other watches show it, each at its own pace.
+	versions []*child
 }
 
 // stock gives the inventory, which it reads once.
@@ -55,7 +55,7 @@ func (p *pass) stock() *inventory {
 		key := o.Ref.Unversioned()
 		if c := p.asChild(o); p.namesParent(c.mark.Claim) {
 			if other := p.inventory.children[key]; other != nil {
-				other.versions = append(other.versions, o)
+				other.versions = append(other.versions, c)
 			} else {
 				put(&p.inventory.children, key, c)
 			}

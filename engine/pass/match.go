@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,22 +15,16 @@ import (
 // DefaultInstance is the name of an instance that was given none, such as one on a laptop.
 const DefaultInstance = "local"
 
-// match decides whether the object matches. An error leaves that open.
-func (p *pass) match() error {
-	source, err := p.source(p.object)
-	if err != nil {
-		return err
+// matches reports whether the object matches. An error leaves that open.
+func (p *pass) matches() (bool, error) {
+	if source, err := p.source(p.object); source == nil {
+		return false, err
 	}
-	if source != nil {
-		if p.trace != nil && p.options.Explain && p.rule.Match != nil {
-			p.trace.Match = p.rule.Match.Explain(p.env())
-		}
-		if p.matched, err = p.holds(p.rule.Match, p.env()); err != nil {
-			return prefix("match", err)
-		}
+	if p.trace != nil && p.options.Explain && p.rule.Match != nil {
+		p.trace.Match = p.rule.Match.Explain(p.env())
 	}
-	p.decided = true
-	return nil
+	matches, err := p.holds(p.rule.Match, p.env())
+	return matches, prefix("match", err)
 }
 
 // source gives the entry of watch that selects an object, or nil.
@@ -37,7 +32,7 @@ func (p *pass) source(o *object.Object) (*rules.Source, error) {
 	var failure error
 	namespaces := func(name string) labels.Labels {
 		namespace, err := p.world.Namespace(p.ctx, name)
-		if failure = err; namespace == nil {
+		if failure = cmp.Or(failure, err); namespace == nil {
 			return nil
 		}
 		return namespace.Labels
@@ -65,10 +60,14 @@ func (p *pass) source(o *object.Object) (*rules.Source, error) {
 
 // otherManager names the instance to which this one leaves the object, if any.
 func (p *pass) otherManager() string {
-	if p.object == nil {
+	self := p.signer.Instance()
+	// Claims cannot be verified. Those that the rule would never leave must not switch it off.
+	if p.object == nil || !p.keepsRecords && self != DefaultInstance {
 		return ""
 	}
-	self := p.signer.Instance()
+	if other := p.otherHolder(); other != "" {
+		return other
+	}
 	claimants := marks.ReceiptInstances(p.rule.Name, p.object)
 	for _, finalizer := range p.object.Finalizers {
 		if instance, ok := marks.FinalizerInstance(finalizer, p.rule.Name); ok {

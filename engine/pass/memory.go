@@ -38,8 +38,11 @@ type memory struct {
 	matched  bool
 	children int
 
-	uid      types.UID
-	revision string
+	// uid is that of the object that was last seen, and held that of the last that was seen to match.
+	uid, held types.UID
+	revision  string
+	// lookedUp says that the last pass made look-ups, and finalizing that it left its finalizer at work.
+	lookedUp, finalizing bool
 	// said is a hash of the message of the last pass that did not fail.
 	said uint64
 	// wakeAt is the next pass for a timer or a retry, and tickAt the next generic event.
@@ -60,13 +63,18 @@ type inbox struct {
 // post is the rarer part of an inbox.
 type post struct {
 	hooks []*hook
-	// hooked is the last event of each kind that was queued, which two revisions may both be told of.
-	hooked map[rules.Event]version
+	// hooked holds the events that were queued, which two revisions may both be told of.
+	hooked map[hooked]bool
 	// unmarked holds children that have left the watches, and orphaning a parent that was deleted with --cascade=orphan.
 	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
 	// unlabelled holds patched targets that have left the watches.
 	unlabelled []object.Ref
+}
+
+type hooked struct {
+	rules.Event
+	version
 }
 
 func (in *inbox) rare() *post {
@@ -172,6 +180,26 @@ func (m *memory) meet(uid types.UID) {
 	m.uid = uid
 }
 
+// revise forgets the timers and backoffs of an earlier revision.
+func (m *memory) revise(revision string) {
+	m.revision, m.tickAt = revision, time.Time{}
+	if h := m.history; h != nil {
+		h.failures, h.selfFed, h.repairs = 0, 0, nil
+		if h.recollection != nil {
+			h.events.retryAt, h.alarms.retryAt, h.calmAt, h.rateAt = time.Time{}, time.Time{}, time.Time{}, time.Time{}
+		}
+	}
+}
+
+// refetch makes every GET count as not sent.
+func (m *memory) refetch() {
+	for _, receipts := range m.recall().fetched {
+		for i := range receipts {
+			receipts[i].Digest = ""
+		}
+	}
+}
+
 // put sets a key of a map that may be nil.
 func put[K comparable, V any](entries *map[K]V, key K, value V) {
 	if *entries == nil {
@@ -212,7 +240,7 @@ func (b *book) close(t *turn, idle bool) {
 	b.children += t.children - m.children
 	b.backlog -= t.hooksDone
 	m.matched, m.children, m.backlog = t.matched, t.children, m.backlog-t.hooksDone
-	if in := m.inbox; idle && !m.matched && !in.due && !in.check && !in.generic && in.causes == nil && in.post == nil {
+	if in := m.inbox; idle && !m.matched && !m.finalizing && !in.due && !in.check && !in.generic && in.causes == nil && in.post == nil {
 		b.children -= m.children
 		delete(b.memories, t.ref)
 		delete(b.failing, t.ref)

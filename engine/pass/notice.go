@@ -127,7 +127,8 @@ func (r *Runner) recordsDiffer(old, current *object.Object) bool {
 		return false
 	}
 	differs := func(key string) bool { return old.Annotations.Get(key) != current.Annotations.Get(key) }
-	return r.rule.Pausable && differs(marks.Paused) || differs(marks.ReceiptsAnnotation(r.signer.Instance(), r.rule.Name, current.Ref))
+	return r.rule.Pausable && differs(marks.Paused) || differs(marks.ReceiptsAnnotation(r.signer.Instance(), r.rule.Name, current.Ref)) ||
+		r.finalizer != "" && differs(marks.HoldAnnotation(r.finalizer, current.Ref))
 }
 
 // verdict is what a trigger says. One that fails starts a pass, which is always safe, but no hook.

@@ -90,10 +90,11 @@ func (p *pass) reconcile() error {
 		p.decided = true
 		return stopf(Skipped, "the object is annotated %s", marks.Paused)
 	}
-	if err := p.match(); err != nil {
+	matched, err := p.matches()
+	if err != nil {
 		return err
 	}
-	if !p.matched {
+	if p.decided, p.matched = true, matched; !matched {
 		return p.leave()
 	}
 	if other := p.otherManager(); other != "" {
@@ -108,6 +109,9 @@ func (p *pass) reconcile() error {
 // converge makes the actions true, and reclaims what they no longer ask for.
 func (p *pass) converge() error {
 	if err := p.holdObject(); err != nil {
+		return err
+	}
+	if err := p.resume(); err != nil {
 		return err
 	}
 	if err := p.runActions(p.rule.Actions); err != nil {

@@ -12,8 +12,7 @@ import (
 // prune reclaims what a pass that ran every action did not render. It deletes
 // only what it has seen and verified, so what it cannot see is safe.
 func (p *pass) prune() error {
-	// If the pass changed something that it had read, the next one judges.
-	if p.current == nil || !p.current.Deleting.IsZero() || p.again && !p.dry {
+	if !p.mayPrune() {
 		return nil
 	}
 	if p.memory.recall().unmarked != nil {
@@ -25,11 +24,21 @@ func (p *pass) prune() error {
 	return p.forgetClusters()
 }
 
+// mayPrune reports whether what the pass rendered still stands. If it changed something that it had read, the next one judges.
+func (p *pass) mayPrune() bool {
+	return p.current != nil && p.current.Deleting.IsZero() && (!p.again || p.dry)
+}
+
 // pruneDespite prunes the forEach actions that rendered in full, if all that stopped the pass is a child that could not be written.
 func (p *pass) pruneDespite(err error) error {
-	reason, _ := classify(err)
-	if p.inventory == nil || !p.inventory.writeFailed || reason == Stale || reason == Throttled || reason == Skipped {
+	if p.inventory == nil || !p.inventory.writeFailed || cutShort(err) || !p.mayPrune() {
 		return err
+	}
+	for name := range p.read {
+		// An action that was not reached may yet give something else.
+		if p.actions[name].place > p.actions[p.action].place {
+			return err
+		}
 	}
 	// Two names may lead to one cluster, so a child that was not found under one may be what another shows.
 	anywhere, unwritten := func(ref object.Ref) object.Ref { ref.Cluster = ""; return ref.Unversioned() }, map[object.Ref]bool{}
@@ -56,6 +65,8 @@ func (p *pass) doomed(among func(*child) bool) []*child {
 	slices.SortFunc(doomed, func(a, b *child) int { return compareRefs(a.Ref, b.Ref) })
 	return doomed
 }
+
+func anyChild(*child) bool { return true }
 
 func (p *pass) dooms(c *child) bool {
 	parent := c.mark.Parent.UID
@@ -127,7 +138,7 @@ func (p *pass) orphans(c *child) bool {
 func (p *pass) reclaimAll() error {
 	var failures faults
 	failures.add(p.revertUnstated())
-	failures.add(p.reclaim(p.doomed(func(*child) bool { return true })))
+	failures.add(p.reclaim(p.doomed(anyChild)))
 	return failures.err()
 }
 

@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
@@ -23,9 +22,14 @@ var secretKind = schema.GroupKind{Kind: "Secret"}
 
 // secrets holds the Secret values that a pass has met. Every text that leaves the pass goes through redact.
 type secrets struct {
+	// texts and data, which holds base64, have not been looked at: most passes have nothing to redact.
 	texts []string
-	// data holds the base64 values of Secrets, which are decoded only if there is something to redact.
-	data []map[string]any
+	data  []map[string]any
+	known map[string]bool
+	// forms gives, for each spelling, its length or that of its value, whichever is less.
+	forms map[string]int
+	// lengths lists those of the spellings that begin with some bytes, so that a text is read only once.
+	lengths map[string][]int
 }
 
 func (s *secrets) add(text string) { s.texts = append(s.texts, text) }
@@ -36,9 +40,8 @@ func (s *secrets) addData(secret map[string]any) {
 	}
 }
 
-func (s *secrets) redact(text string) string { return s.redactFrom(minInMessage, text) }
-
-func (s *secrets) redactFrom(shortest int, text string) string {
+// index takes in the values that were added since it last ran.
+func (s *secrets) index() {
 	for _, data := range s.data {
 		for _, value := range data {
 			encoded, _ := value.(string)
@@ -48,24 +51,44 @@ func (s *secrets) redactFrom(shortest int, text string) string {
 			s.add(encoded)
 		}
 	}
-	s.data = nil
-	var found []string
 	for _, secret := range s.texts {
-		if len(secret) < shortest {
+		if len(secret) < minInMessage || s.known[secret] {
 			continue
 		}
+		put(&s.known, secret, true)
 		for _, form := range spellings(secret) {
-			if len(form) >= shortest && strings.Contains(text, form) {
-				found = append(found, form)
+			if len(form) < minInMessage {
+				continue
+			}
+			put(&s.forms, form, max(s.forms[form], min(len(secret), len(form))))
+			if head := form[:minInMessage]; !slices.Contains(s.lengths[head], len(form)) {
+				put(&s.lengths, head, append(s.lengths[head], len(form)))
 			}
 		}
 	}
-	// The longest first, as one value may hold another.
-	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, form := range slices.Compact(found) {
-		text = strings.ReplaceAll(text, form, Redacted)
+	s.texts, s.data = nil, nil
+}
+
+func (s *secrets) redact(text string) string { return s.redactFrom(minInMessage, text) }
+
+// redactFrom replaces each stretch of a text that values of at least some length cover.
+func (s *secrets) redactFrom(shortest int, text string) string {
+	if s.index(); s.forms == nil {
+		return text
 	}
-	return text
+	var out strings.Builder
+	covered := 0
+	for i := 0; i+minInMessage <= len(text); i++ {
+		for _, length := range s.lengths[text[i:i+minInMessage]] {
+			if end := i + length; end > covered && end <= len(text) && s.forms[text[i:end]] >= shortest {
+				if i >= covered {
+					out.WriteString(text[covered:i] + Redacted)
+				}
+				covered = end
+			}
+		}
+	}
+	return out.String() + text[covered:]
 }
 
 // spellings lists the forms in which servers and libraries echo a value.
@@ -80,7 +103,7 @@ func spellings(secret string) []string {
 
 // redactValue redacts the strings of a status.
 func (s *secrets) redactValue(value any) any {
-	if s.texts == nil && s.data == nil {
+	if s.texts == nil && s.data == nil && s.forms == nil {
 		return value
 	}
 	switch value := value.(type) {

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"net/url"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -54,5 +55,30 @@ func TestRetryAfter(t *testing.T) {
 		if got := retryAfter(header, now); got != want {
 			t.Errorf("%q gives %s", header, got)
 		}
+	}
+}
+
+func TestRedactCoversValuesThatOverlap(t *testing.T) {
+	var s secrets
+	s.add("first-shared")
+	s.add("shared-second")
+	if got := s.redact("a first-shared-second b"); got != "a (redacted) b" {
+		t.Error(got)
+	}
+}
+
+func TestRedactingAStatusIsNotQuadratic(t *testing.T) {
+	const count = 300
+	allocations := testing.AllocsPerRun(1, func() {
+		var s secrets
+		var names []any
+		for i := range count {
+			s.add("the-password-" + strconv.Itoa(i))
+			names = append(names, "the-namespace-"+strconv.Itoa(i))
+		}
+		s.redactValue(names)
+	})
+	if allocations > 50*count {
+		t.Errorf("%v allocations for %d values and as many texts", allocations, count)
 	}
 }

@@ -46,6 +46,8 @@ type Runner struct {
 	childReads *fields.Set
 	// targets says that an action patches or deletes.
 	targets bool
+	// keepsRecords says that the rule leaves a finalizer or receipts on its objects.
+	keepsRecords bool
 	// plainMatch says that match reads only the object. slowMatches serves staysOut.
 	plainMatch  bool
 	slowMatches atomic.Int32
@@ -78,6 +80,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	if r.finalizer != "" {
 		r.finalizers = append(r.finalizers, r.finalizer)
 	}
+	r.keepsRecords = r.finalizer != "" || slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool { return action.HTTP != nil && !isRead(action) })
 	for place, action := range rule.AllActions() {
 		r.actions[action.Name] = placedAction{action, place}
 		r.targets = r.targets || action.Target != nil

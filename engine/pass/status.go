@@ -14,14 +14,14 @@ import (
 
 // writeStatus writes status and conditions for the outcome of the actions, and gives the outcome of the whole pass.
 func (p *pass) writeStatus(outcome error) error {
-	reason, _ := classify(outcome)
-	if p.rule.Status == nil && len(p.rule.Conditions) == 0 || p.current == nil || reason == Stale || reason == Throttled || reason == Skipped {
+	if p.rule.Status == nil && len(p.rule.Conditions) == 0 || p.current == nil || cutShort(outcome) {
 		return outcome
 	}
 	// A slow list after a restart is no news about the object.
 	if unavailable, ok := errors.AsType[*UnavailableError](outcome); ok && unavailable.Pending {
 		return outcome
 	}
+	reason, _ := classify(outcome)
 	message := ""
 	if outcome != nil {
 		message = p.message(outcome)

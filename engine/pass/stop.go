@@ -75,6 +75,12 @@ func classify(err error) (Reason, retry) {
 	return Failed, retry{wanted: true}
 }
 
+// cutShort reports whether an error ends a pass at once, with nothing to say of the object.
+func cutShort(err error) bool {
+	reason, _ := classify(err)
+	return reason == Stale || reason == Throttled || reason == Skipped
+}
+
 // definite reports whether an HTTP status says that the request had no effect, and would have none again.
 func definite(code int) bool {
 	switch code {

@@ -40,12 +40,17 @@ type turn struct {
 func (r *Runner) Turn(ctx context.Context, world World, ref object.Ref, now time.Time) Turn {
 	m, in := r.book.open(ref)
 	t := &turn{Runner: r, ctx: ctx, world: world, ref: ref, now: now, memory: m, matched: m.matched, children: m.children}
+	if m.revision != r.rule.Revision {
+		// The new revision's watches know nothing of earlier look-ups until a pass repeats them.
+		in.due = in.due || m.lookedUp
+		m.revise(r.rule.Revision)
+	}
 	t.unpack(in)
 	if ref == r.Key(ref) && ref.Name != "" {
 		t.work(in)
 	} else {
 		// The rule now watches the kind in another version, or this is the turn for failures of the watch.
-		t.matched, t.gone, t.children, m.wakeAt, m.tickAt = false, true, 0, time.Time{}, time.Time{}
+		t.matched, t.gone, t.children, m.finalizing, m.wakeAt, m.tickAt = false, true, 0, false, time.Time{}, time.Time{}
 	}
 	t.WakeAt = earliest(m.wakeAt, m.tickAt)
 	if h := m.history; h != nil && h.recollection != nil {
@@ -66,15 +71,6 @@ func (r *Runner) Try(ctx context.Context, world World, ref object.Ref, now time.
 
 // unpack moves what the inbox brought into the memory.
 func (t *turn) unpack(in inbox) {
-	if t.memory.revision != t.rule.Revision {
-		t.memory.revision, t.memory.tickAt = t.rule.Revision, time.Time{}
-		if h := t.memory.history; h != nil {
-			h.failures, h.selfFed, h.repairs = 0, 0, nil
-			if h.recollection != nil {
-				h.events.retryAt, h.alarms.retryAt, h.calmAt, h.rateAt = time.Time{}, time.Time{}, time.Time{}, time.Time{}
-			}
-		}
-	}
 	if in.post == nil {
 		return
 	}
@@ -115,7 +111,7 @@ func (t *turn) work(in inbox) {
 		t.conclude(p, p.run())
 	}
 	switch {
-	case !t.matched || t.rule.Suspend:
+	case !m.finalizing && (!t.matched || t.rule.Suspend):
 		m.tickAt = time.Time{}
 	case m.tickAt.IsZero():
 		m.tickAt = t.nextTick()
@@ -136,6 +132,10 @@ func (m *memory) sift(causes []cause) (foreign, own bool) {
 
 // generic reports whether a generic event starts a pass. It queues the hook of a tick: that of a request has its place among the events.
 func (t *turn) generic(tick bool) bool {
+	if t.memory.finalizing {
+		t.memory.refetch()
+		return true
+	}
 	p := t.newPass(t.ctx, t.world, t.ref, t.now, t.memory)
 	o, err := t.world.Parent(t.ctx, t.ref)
 	if err != nil || o == nil {
@@ -152,11 +152,7 @@ func (t *turn) generic(tick bool) bool {
 	if admits(source.Triggers, rules.Generic, nil, o, t.now) == refused {
 		return false
 	}
-	for _, receipts := range t.memory.recall().fetched {
-		for i := range receipts {
-			receipts[i].Digest = ""
-		}
-	}
+	t.memory.refetch()
 	return true
 }
 
@@ -175,6 +171,7 @@ func (t *turn) conclude(p *pass, result Result) {
 	m := t.memory
 	if p.decided {
 		t.matched = result.Matched
+		t.noteFinalizing(p.finalizing && t.Holds(p.current))
 	}
 	if p.checking && result.Matched {
 		m.wakeAt = earliest(m.wakeAt, result.WakeAt)
@@ -185,7 +182,7 @@ func (t *turn) conclude(p *pass, result Result) {
 	} else if p.inventory != nil {
 		t.children = p.inventory.count()
 	}
-	m.wakeAt = result.WakeAt
+	m.wakeAt, m.lookedUp = result.WakeAt, p.matched && p.lookups != nil
 	if p.again {
 		m.wakeAt = t.now
 	}
@@ -213,6 +210,17 @@ func (t *turn) conclude(p *pass, result Result) {
 	if p.object != nil || len(p.changes) > 0 || result.Reason != Unmatched {
 		t.Results = append(t.Results, result)
 	}
+}
+
+// noteFinalizing forgets what the finalizer's actions said and fetched, once they are over.
+func (t *turn) noteFinalizing(finalizing bool) {
+	if t.memory.finalizing && !finalizing {
+		for _, action := range t.finalizerActions() {
+			delete(t.memory.recall().said, action.Name)
+			delete(t.memory.recall().fetched, action.Name)
+		}
+	}
+	t.memory.finalizing = finalizing
 }
 
 // report warns of a failure that is news, and queues the errored hook.

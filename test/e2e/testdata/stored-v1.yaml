@@ -4,8 +4,9 @@ apiVersion: test.example/v1
 kind: Widget
 metadata:
   annotations:
-    windvane.dev/receipts-c8437190e7c883a9: v1 t-obi7ZJpQSUw67YcOp5ogqk {"instance":"fixture","rule":"site","uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481","requests":{"record":[{"digest":"PWBAMrw6eWpsXCujThf8Mdek","saved":9007199254740993}]}}
-  creationTimestamp: "2027-01-02T05:21:57Z"
+    windvane.dev/hold-939a7bff7e385a43: v1 ikp9SHEje4Qk9FPvpWGE3ZZG {"instance":"fixture","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}
+    windvane.dev/receipts-c8437190e7c883a9: v1 dFIMQGN9NKprk1GiHQ7sD9Ak {"instance":"fixture","rule":"site","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095","requests":{"record":[{"digest":"boerfuuhDSlil56O-au01GmK","saved":9007199254740993}]}}
+  creationTimestamp: "2027-01-02T06:03:10Z"
   finalizers:
   - site.fixture.windvane.dev/finalizer
   generation: 1
@@ -18,7 +19,7 @@ metadata:
         f:size: {}
     manager: tester
     operation: Apply
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   - apiVersion: test.example/v1
     fieldsType: FieldsV1
     fieldsV1:
@@ -29,28 +30,29 @@ metadata:
     manager: windvane/fixture/site
     operation: Update
     subresource: status
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   - apiVersion: test.example/v1
     fieldsType: FieldsV1
     fieldsV1:
       f:metadata:
         f:annotations:
           .: {}
+          f:windvane.dev/hold-939a7bff7e385a43: {}
           f:windvane.dev/receipts-c8437190e7c883a9: {}
         f:finalizers:
           .: {}
           v:"site.fixture.windvane.dev/finalizer": {}
     manager: windvane:fixture:site
     operation: Update
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: a
   namespace: fixture
-  uid: d50b8bc0-50c1-48c2-9c25-90d1c3a5c481
+  uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
 spec:
   size: 1
 status:
   conditions:
-  - lastTransitionTime: "2027-01-02T05:21:57Z"
+  - lastTransitionTime: "2027-01-02T06:03:10Z"
     message: ""
     observedGeneration: 1
     reason: Reconciled
@@ -60,12 +62,12 @@ status:
 ---
 apiVersion: v1
 data:
-  value: NnlYR200WjQ=
+  value: OE5aY2lBWUQ=
 kind: Secret
 metadata:
   annotations:
-    windvane.dev/mark: v1 E7HeIf6MW9NcCd5e2TqTO4vr {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"},"action":"password","reclaim":"delete","owned":true,"key":"0v6eEieqo0ShHDuPq_nGlpud"}
-  creationTimestamp: "2027-01-02T05:21:57Z"
+    windvane.dev/mark: v1 wZctMrmANKf13TETPIYA5Vz4 {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"password","reclaim":"delete","owned":true,"key":"cK_3f7BEaA1QUPWNtB4yIOBt"}
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -80,10 +82,10 @@ metadata:
         f:labels:
           f:windvane.dev/instance: {}
         f:ownerReferences:
-          k:{"uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"}: {}
+          k:{"uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}: {}
     manager: windvane/fixture
     operation: Apply
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: password-a
   namespace: fixture
   ownerReferences:
@@ -91,18 +93,18 @@ metadata:
     controller: true
     kind: Widget
     name: a
-    uid: d50b8bc0-50c1-48c2-9c25-90d1c3a5c481
-  uid: ef3383ea-0a14-44e0-b4dc-b7454c1fbe1a
+    uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
+  uid: 637821ec-2427-4ee8-802d-8e0b5e06c9e9
 type: Opaque
 ---
 apiVersion: v1
 data:
   format: MQ==
-  id: dWR3aWNuY28yNGtwZ25zc3hsY2Rod3Q2ZHY=
-  key: Cf5m2wD0W9XKNGB0qUoA0MJFkw/rj6gpQstdV4cha44=
+  id: dG1ybHBhN2hleHAzemg3dnR5ajRub2RvaXg=
+  key: f1F/IERq0uLeigSAfiimcARyqIVTV7AGn0PcnGtyM7s=
 kind: Secret
 metadata:
-  creationTimestamp: "2027-01-02T05:21:57Z"
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     app.kubernetes.io/managed-by: windvane
     windvane.dev/ledger: fixture
@@ -123,10 +125,10 @@ metadata:
       f:type: {}
     manager: windvane
     operation: Update
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: windvane.fixture
   namespace: fixture
-  uid: 42f019a5-b3b9-4b99-94cb-998b5c10d56d
+  uid: 51843def-acd4-44af-a313-a99c4af0f10e
 type: windvane.dev/ledger
 ---
 apiVersion: v1
@@ -136,7 +138,7 @@ data:
   text: H4sIAAAAAAAA/6RUwW7bMAy9+ysIo4cNcBz0Nui69rZhRVtsZ1ZiYrW2JEi0U9fwvw+ylCZp1m7Ark/043uPpFerVYFO/yQftDUCdtqoAQ3Viob1cImta/CyeNJGCbjtWyo6YlTIKAoAgx0JCJqpCI5khHbIshEwHXMyBa7pGTvX0nq4rCDR/dJqS1wtLMGhJAEb/cy9p7kAkNYozdqaEGkBVjDx6EjALaEaKwiM3AcB5cXkKfQt1/ZpLivwhCE2PeAJiW8dhYBbOn7M0FzGngUAypOeyaG0ZqO3CwSAzrXjG4cHU1+X0u/oYrecFEyJpkw8q4vJPjySjM1TRR3f53KuINcH/ZJU5sKYbh3BuZznN9LcmIV5ki3qLs6Qmxv0ZPg/JZ9OZbVBX8GrFTe+b+RUo8MQdtarrOaJxsjpw16e9IRM7+q7I+njnpznuSf+KNHAXpvtVfpuwLbP40ejbPfpy+cztQ/We7vL0hj9lliApxaZVB0a9KReAx/IswD2PWXI5fXPOvtA/niOH+fkSR5SapidgKkjbqwScPPj7r6C3rcCyuVpvU7lodZmwFardVnB4371z/emSrlbI6mCgMPSLzhrAtXxs1qrqCYbjTu4WP2Xrcm/gaV+sbS/zSlJXBTlw6oTlO5tow22+oV8OreT2zvE0puTYM6iubr+dn1//Zdw/iTgdwAAAP//tir7wPwEAAA=
 kind: Secret
 metadata:
-  creationTimestamp: "2027-01-02T05:21:57Z"
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     app.kubernetes.io/managed-by: windvane
     windvane.dev/ledger: fixture
@@ -157,10 +159,10 @@ metadata:
       f:type: {}
     manager: windvane
     operation: Update
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:11Z"
   name: windvane.fixture.site
   namespace: fixture
-  uid: 99f2ce3a-b9b7-4abb-87a8-21a6818a57fb
+  uid: caf392df-e65a-4a58-a4b8-a0502602d9cb
 type: windvane.dev/ledger
 ---
 apiVersion: v1
@@ -169,8 +171,8 @@ data:
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/mark: v1 Pe8mDdLkPdjIOeu_Ig9tEQmI {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"},"action":"config","reclaim":"delete","owned":true,"manifest":"gJHILBkdRyn-YNvYfOlfS5nL"}
-  creationTimestamp: "2027-01-02T05:21:57Z"
+    windvane.dev/mark: v1 FmcP3QtNgPTYyDV2RDTCVEIx {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"config","reclaim":"delete","owned":true,"manifest":"Ag7gDbXuDHsBuys-M5XxomFy"}
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -185,10 +187,10 @@ metadata:
         f:labels:
           f:windvane.dev/instance: {}
         f:ownerReferences:
-          k:{"uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"}: {}
+          k:{"uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}: {}
     manager: windvane/fixture
     operation: Apply
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: config-a
   namespace: fixture
   ownerReferences:
@@ -196,8 +198,8 @@ metadata:
     controller: true
     kind: Widget
     name: a
-    uid: d50b8bc0-50c1-48c2-9c25-90d1c3a5c481
-  uid: 2b520e88-3e52-4957-8ff5-d04da4072999
+    uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
+  uid: 1d5c3575-a13d-4516-bc59-768a06578d7c
 ---
 apiVersion: v1
 data:
@@ -219,7 +221,7 @@ data:
     {method: DELETE, url: \"http://records.invalid/${actions.record}\"}\n"
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2027-01-02T05:21:57Z"
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     windvane.dev/rules: fixture
   managedFields:
@@ -233,10 +235,10 @@ metadata:
           f:windvane.dev/rules: {}
     manager: tester
     operation: Apply
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: rules
   namespace: fixture
-  uid: fe37ca24-88f2-4964-8634-61862556dca3
+  uid: eebda87c-6b02-485f-8176-eb6913641d5b
 ---
 apiVersion: v1
 data:
@@ -244,8 +246,8 @@ data:
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/revert-c180b0da51989ade: v1 mWgogmpeJ1puOtUKI6EYaEGl {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"},"fields":[{"path":["data","user"],"was":"nobody","set":"a"}]}
-  creationTimestamp: "2027-01-02T05:21:57Z"
+    windvane.dev/revert-c180b0da51989ade: v1 _gYLK9Vks5Ppeg4jI2TtRFnG {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"fields":[{"path":["data","user"],"was":"nobody","set":"a"}]}
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     windvane.dev/patched-f16d05ec6b29248d: "true"
   managedFields:
@@ -263,17 +265,17 @@ metadata:
           f:windvane.dev/patched-f16d05ec6b29248d: {}
     manager: windvane:fixture:site
     operation: Update
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: shared
   namespace: fixture
-  uid: 2bf3800b-d75c-49b2-8ece-205273ee3d00
+  uid: e51816d7-f084-4878-b3b7-4a2fd3ec5089
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/mark: v1 wwS0YGls-dyYUiuENEs2PFH0 {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"d50b8bc0-50c1-48c2-9c25-90d1c3a5c481"},"action":"copy","reclaim":"withParent","manifest":"BEtjQgTowQCHu3I0mfoFAou3"}
-  creationTimestamp: "2027-01-02T05:21:57Z"
+    windvane.dev/mark: v1 bHeO9LWm4z1JVdnoO-tu5k9r {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"copy","reclaim":"withParent","manifest":"3pKVdxlR9M9cSQqkx0wdCjG9"}
+  creationTimestamp: "2027-01-02T06:03:10Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -287,7 +289,7 @@ metadata:
           f:windvane.dev/instance: {}
     manager: windvane/fixture
     operation: Apply
-    time: "2027-01-02T05:21:57Z"
+    time: "2027-01-02T06:03:10Z"
   name: copy-a
   namespace: fixture-far
-  uid: dbb34030-c75f-4a3f-9a93-1bb857ef7fec
+  uid: 75a4930e-0900-4e75-92e3-9c4cd2eddca4
