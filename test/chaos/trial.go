@@ -231,7 +231,7 @@ func (t *trial) play(steps func() []step) {
 	for range stepsPerAct {
 		pick(t, deck...).take(t)
 		// Most steps land while the engine still works on the one before.
-		time.Sleep(pick[time.Duration](t, 0, 0, 10, 40, 150, 600) * time.Millisecond)
+		time.Sleep(time.Duration(pick(t, 0, 0, 10, 40, 150, 600)) * time.Millisecond)
 		wait := !t.chance(4)
 		if t.down > 0 {
 			t.down--
