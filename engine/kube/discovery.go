@@ -34,13 +34,14 @@ type catalog struct {
 	client    *Client
 	resources memo[schema.GroupVersionKind, object.Resource]
 	versions  memo[schema.GroupVersion, []metav1.APIResource]
+	documents memo[schema.GroupVersion, openapi.Document]
 	schemas   memo[schema.GroupVersionKind, *openapi.Schema]
 }
 
 func newCatalog(client *Client) *catalog {
 	c := &catalog{client: client}
 	c.resources.ask, c.resources.keep = c.askResource, func(object.Resource) bool { return true }
-	c.versions.ask = c.askVersion
+	c.versions.ask, c.documents.ask = c.askVersion, c.askDocument
 	c.schemas.ask, c.schemas.keep = c.askSchema, func(s *openapi.Schema) bool { return s != nil }
 	return c
 }
@@ -55,6 +56,7 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (ob
 // Forget drops what is known of a kind, its schema included.
 func (c *Client) Forget(kind schema.GroupVersionKind) {
 	c.catalog.versions.forget(kind.GroupVersion())
+	c.catalog.documents.forget(kind.GroupVersion())
 	c.catalog.resources.forget(kind)
 	c.catalog.schemas.forget(kind)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,20 +21,30 @@ func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind) (*ope
 }
 
 func (c *catalog) askSchema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
-	path, err := versionPath(kind.GroupVersion())
-	if err != nil {
-		return nil, err
-	}
-	document, err := c.client.fetch(ctx, call{method: http.MethodGet, path: "/openapi/v3" + path})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
+	document, err := c.documents.get(ctx, kind.GroupVersion())
 	if err != nil {
 		return nil, fmt.Errorf("fetching the schemas of %s: %w", kind.GroupVersion(), err)
 	}
-	described, err := openapi.FromDocument(document, kind)
+	described, err := document.Schema(kind)
 	if errors.Is(err, openapi.ErrNotDescribed) {
 		return nil, nil
 	}
 	return described, err
+}
+
+// askDocument serves all the kinds of a group version that are asked about together. A document is large, so it is soon let go.
+func (c *catalog) askDocument(ctx context.Context, version schema.GroupVersion) (openapi.Document, error) {
+	path, err := versionPath(version)
+	if err != nil {
+		return openapi.Document{}, err
+	}
+	data, err := c.client.fetch(ctx, call{method: http.MethodGet, path: "/openapi/v3" + path})
+	if apierrors.IsNotFound(err) {
+		return openapi.Document{}, nil
+	}
+	if err != nil {
+		return openapi.Document{}, err
+	}
+	defer time.AfterFunc(askEvery, func() { c.documents.forget(version) })
+	return openapi.ParseDocument(data)
 }

@@ -51,18 +51,23 @@ func (a *additional) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &a.values)
 }
 
-// FromDocument takes one kind's schema from the OpenAPI v3 document of its group and version.
-// The result keeps nothing else of the document.
-func FromDocument(document []byte, kind schema.GroupVersionKind) (*Schema, error) {
+// Document is the OpenAPI v3 document of a group version. The zero value describes nothing. It is safe for concurrent use.
+type Document struct{ components map[string]*component }
+
+// ParseDocument reads a document from JSON.
+func ParseDocument(data []byte) (Document, error) {
 	var parsed struct {
 		Components struct {
 			Schemas map[string]*component `json:"schemas"`
 		} `json:"components"`
 	}
-	if err := json.Unmarshal(document, &parsed); err != nil {
-		return nil, fmt.Errorf("OpenAPI document of %s: %w", kind.GroupVersion(), err)
-	}
-	c := converter{components: parsed.Components.Schemas, done: map[string]*Schema{}}
+	err := json.Unmarshal(data, &parsed)
+	return Document{parsed.Components.Schemas}, err
+}
+
+// Schema gives one kind's schema, which keeps nothing else of the document.
+func (d Document) Schema(kind schema.GroupVersionKind) (*Schema, error) {
+	c := converter{components: d.components, done: map[string]*Schema{}}
 	for name, component := range c.components {
 		if component != nil && slices.Contains(component.Kinds, metav1.GroupVersionKind(kind)) {
 			return asResource(c.named(name)), nil

@@ -175,7 +175,11 @@ func TestFromDocument(t *testing.T) {
 			"raw": {"type": "object"},
 			"branches": {"type": "array", "items": {"allOf": [{"$ref": "#/components/schemas/Branch"}]},
 				"x-kubernetes-patch-strategy": "merge,retainKeys", "x-kubernetes-patch-merge-key": "id"}}}}}}`)
-	tree, err := openapi.FromDocument(document, schema.GroupVersionKind{Group: "g", Version: "v1", Kind: "Tree"})
+	parsed, err := openapi.ParseDocument(document)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree, err := parsed.Schema(schema.GroupVersionKind{Group: "g", Version: "v1", Kind: "Tree"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -190,7 +194,7 @@ func TestFromDocument(t *testing.T) {
 	if branches, _ := root.Field("branches"); branches.KeyDefault("id") != int64(7) {
 		t.Errorf("the default id is %#v", branches.KeyDefault("id"))
 	}
-	_, err = openapi.FromDocument(document, schema.GroupVersionKind{Group: "g", Version: "v1", Kind: "Bush"})
+	_, err = parsed.Schema(schema.GroupVersionKind{Group: "g", Version: "v1", Kind: "Bush"})
 	if !errors.Is(err, openapi.ErrNotDescribed) {
 		t.Errorf("another kind gives %v", err)
 	}
