@@ -73,6 +73,10 @@ func (f *fence) release(ctx context.Context, at address, uid types.UID, instance
 		return nil, err
 	}
 	kept := slices.DeleteFunc(slices.Clone(found.Finalizers), func(name string) bool {
+		// The server records no managers for an object that was created with no fields.
+		if len(found.Managed) == 0 {
+			return slices.Contains(f.finalizers, name)
+		}
 		return slices.ContainsFunc(found.Managed, func(entry object.Ownership) bool {
 			return strings.Contains(entry.Manager, instance) && strings.Contains(entry.Fields, `"v:\"`+name+`\""`)
 		})

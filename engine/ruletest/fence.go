@@ -31,6 +31,8 @@ type fence struct {
 	outside *kube.Client
 	// defined names the CRDs that rules define. A write to one that was there before becomes a dry run.
 	defined []string
+	// finalizers names those of the rules.
+	finalizers []string
 	// granting admits new roles and bindings into any namespace. It is set only while the engine's own are made.
 	granting bool
 

@@ -22,6 +22,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules/openapi"
 )
 
@@ -92,6 +93,9 @@ func (s *onCluster) prepare(ctx context.Context, t *Test, j *journal) error {
 	s.clusters[""], s.home = own, "windvane-"+s.instance
 	for _, crd := range definitions(t.rules) {
 		own.defined = append(own.defined, (&unstructured.Unstructured{Object: crd}).GetName())
+	}
+	for _, rule := range t.rules {
+		own.finalizers = append(own.finalizers, pass.FinalizerName(s.instance, rule))
 	}
 	if err := s.create(ctx, coreRef("Namespace", "", "", s.home), map[string]any{}); err != nil {
 		return fmt.Errorf("cannot make a namespace for the engine: %w", err)

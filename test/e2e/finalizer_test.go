@@ -136,6 +136,65 @@ finalizer:
 	}
 }
 
+func TestFinalizerTimesOutInANamespaceThatIsBeingDeleted(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	// Only a RuleTest can move the engine's clock.
+	h.WriteFile("stuck.yaml", harness.Rule("stuck", `
+watch: {apiVersion: v1, kind: ConfigMap, name: held}
+finalizer:
+  actions: [{wait: object.data.never != nil}]
+`)+`---
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata: {name: stuck}
+spec:
+  steps:
+    - give: {ConfigMap $NS-stays/held: {}, ConfigMap $NS-goes/held: {}}
+    - delete: [ConfigMap $NS-stays/held, Namespace $NS-goes]
+      expect:
+        ConfigMap $NS-goes/held: {metadata: {deletionTimestamp: (present)}}
+    - advance: 2m
+      expect: {ConfigMap $NS-goes/held: (present)}
+    - advance: 4m
+      errors: [gave up finalizing after 5m]
+      expect: {ConfigMap $NS-goes/held: (absent), ConfigMap $NS-stays/held: (present)}
+`)
+	h.Windvane("test", "stuck.yaml", "--live", "-n", "$NS").OK()
+}
+
+func TestFinalizingIsCalledOffWhenAnObjectMatchesAgain(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	h.Run(harness.WidgetRule("wavering", `
+match: '!object.spec.retired'
+actions:
+  - name: join
+    http: {method: PUT, url: "`+endpoint.URL+`"}
+  - name: child
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: child}}
+finalizer:
+  actions:
+    - name: leave
+      http: {method: DELETE, url: "`+endpoint.URL+`"}
+    - name: backup
+      create: {apiVersion: v1, kind: ConfigMap, metadata: {name: backup}}
+    - wait: object.spec.done
+`))
+	h.Reconcile("a", "")
+	child := h.Get("ConfigMap/child")
+	h.Attempt("a", "retired: true", "Finalizing")
+	h.Reconcile("a", "retired: false")
+	h.ExpectKept(child)
+	h.ExpectAbsent("ConfigMap/backup")
+
+	h.Patch("Widget/a", `spec: {done: true}`)
+	h.Delete("Widget/a")
+	h.AwaitGone("Widget/a")
+	endpoint.ExpectCalls("PUT /", "DELETE /", "PUT /", "DELETE /")
+}
+
 func TestFinalizerStaysWhileADeleteIsDenied(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
