@@ -25,7 +25,7 @@ actions:
 func TestLossesThatAPassCannotShow(t *testing.T) {
 	t.Parallel()
 	base, restamp := lossesRule("", ""), func(rule string) string { return strings.Replace(rule, "stamp: one", "stamp: two", 1) }
-	const list = "  - {name: list, http: {url: 'http://127.0.0.1:1/', save: response.json}}\n"
+	const list = "  - {name: list, http: {url: ENDPOINT, save: response.json}}\n"
 	for name, c := range map[string]struct {
 		good, edit string
 		// open leaves the wait open, and count is zero for an edit that runs.
@@ -64,7 +64,8 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 			}
 			h.Settle()
 			before := engine.AwaitState("r", "Running").Revision
-			engine.WriteRule(c.edit)
+			endpoint := h.NewEndpoint()
+			engine.WriteRule(strings.Replace(c.edit, "ENDPOINT", endpoint.URL, 1))
 			status := engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.Revision != before })
 			held := status.State == "Held" && strings.Contains(status.Message, fmt.Sprintf(" %d objects", c.count))
 			if runs := status.State == "Running" || status.State == "Suspended"; c.count > 0 && !held || c.count == 0 && !runs {
@@ -72,6 +73,9 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 			}
 			h.Settle()
 			h.ExpectKept(kept...)
+			if calls := endpoint.Calls(); len(calls) > 0 {
+				t.Errorf("a held revision sent %v", calls)
+			}
 			h.AwaitNames("Widget", "", "a b c d")
 		})
 	}
@@ -105,5 +109,6 @@ func TestLossesAreNotCountedLowBehindAnUnreachableCluster(t *testing.T) {
 	edit := lossesRule("cluster: spoke, when: 'false'", "")
 	engine.WriteRule(edit)
 	status := engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return strings.Contains(s.Message, "cannot tell") })
-	engine.Load(heldApproved(edit, status.Revision))
+	engine.WriteRule(heldApproved(edit, status.Revision))
+	engine.AwaitState("r", "Running")
 }

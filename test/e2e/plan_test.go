@@ -185,6 +185,27 @@ func TestPlanTellsOfHeldRenamedAndRemovedRules(t *testing.T) {
 	planReadOnly(t, h, "plan", engine.Rules).OK().Prints("rule r: removed", "deletes nothing", "0 to delete", "1 rule would be removed.")
 }
 
+func TestPlanShowsFinalizingAndWhatIsAtRisk(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	good := lossesRule("", "finalizer: {}")
+	report, _ := planOf(t, h, 0, good)
+	report.expect(t, "update Widget/a metadata.finalizers:<nil>>[r."+h.Instance+".windvane.dev/finalizer]", "create ConfigMap/r-a")
+	report, _ = planOf(t, h, 0, good, "--namespaces", h.NewNamespace("other"))
+	report.expect(t)
+	engine := h.Run(good)
+	h.Await("ConfigMap/r-a", "")
+	engine.Stop()
+
+	report, _ = planOf(t, h, 0, good+"  match: 'false'\n")
+	report.expect(t, "delete ConfigMap/r-a", "finalize Widget/a")
+	h.Put("ConfigMap/gate", "data: {}")
+	report, text := planOf(t, h, 0, lossesRule("when: 'false'", "finalizer: {}"))
+	report.expect(t, "at risk ConfigMap/r-a")
+	text.Prints("its action has changed", "1 at risk, 1 waiting.")
+}
+
 const planSecretive = `
 related:
   login: {apiVersion: v1, kind: Secret, name: login}
