@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,11 +73,13 @@ func (p *pass) runActions(actions []*rules.Action) error {
 }
 
 func (p *pass) runAction(action *rules.Action) error {
+	p.fresh = map[string]any{}
 	s, err := p.expand(action)
 	if err == nil {
 		verb(action.Verb)(p, s)
 		err = s.err()
 	}
+	p.fresh = nil
 	p.traceStep(s, err)
 	if err != nil {
 		p.action = action.Name
@@ -118,7 +121,7 @@ func (p *pass) items(action *rules.Action) ([]*env, error) {
 			list = append(list, map[string]any{"key": key, "value": value[key]})
 		}
 	default:
-		return nil, fmt.Errorf("it must give a list or a map")
+		return nil, errors.New("it must give a list or a map")
 	}
 	if len(list) > MaxItems {
 		return nil, fmt.Errorf("it gives %d items, and the limit is 100,000", len(list))
@@ -163,5 +166,6 @@ func shape(action *rules.Action, values []any) any {
 // outputChanged drops what is known of an action's output. If an expression has read it, the pass is to run again.
 func (p *pass) outputChanged(action string) {
 	delete(p.outputs, action)
+	clear(p.fresh)
 	p.again = p.again || p.read[action]
 }

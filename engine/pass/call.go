@@ -143,7 +143,7 @@ func (p *pass) hideOwnGenerations() (restore func(), disguised bool) {
 	if !read || p.hook != nil || p.ref.Kind.GroupKind() != deploymentKind {
 		return func() {}, false
 	}
-	value, vars := p.value, p.vars
+	value, vars, fresh := p.value, p.vars, p.fresh
 	disguise := copyOf(value)
 	metadata, status := copyOf(disguise["metadata"]), copyOf(disguise["status"])
 	for _, name := range p.names {
@@ -153,8 +153,8 @@ func (p *pass) hideOwnGenerations() (restore func(), disguised bool) {
 	}
 	metadata["generation"], status["observedGeneration"] = generation, generation
 	disguise["metadata"], disguise["status"] = metadata, status
-	p.value, p.vars = disguise, nil
-	return func() { p.value, p.vars = value, vars }, true
+	p.value, p.vars, p.fresh = disguise, nil, nil
+	return func() { p.value, p.vars, p.fresh = value, vars, fresh }, true
 }
 
 // save evaluates save over a response.

@@ -20,14 +20,15 @@ func (p *pass) keepChildren(s *step) {
 		return // An earlier action has deleted the object.
 	}
 	var drafts []*draft
+	var clusters []string
 	s.each(func(e *env) error {
 		d, err := p.draft(s.Action, e)
 		if err == nil {
-			drafts = append(drafts, d)
+			drafts, clusters = append(drafts, d), append(clusters, d.ref.Cluster)
 		}
 		return err
 	})
-	if err := p.prepare(drafts); err != nil {
+	if err := p.recordClusters(clusters...); err != nil {
 		s.add(err)
 		return
 	}
@@ -60,17 +61,6 @@ func (p *pass) keepChildren(s *step) {
 	if inv.writeFailed = !s.unrendered && s.count > 0; !s.unrendered && s.ForEach != nil {
 		put(&inv.complete, s.Name, true)
 	}
-}
-
-// prepare notes the remote clusters that the finalizer must hear from.
-func (p *pass) prepare(drafts []*draft) error {
-	var clusters []string
-	for _, d := range drafts {
-		if d.ref.Cluster != "" {
-			clusters = append(clusters, d.ref.Cluster)
-		}
-	}
-	return p.recordClusters(clusters...)
 }
 
 // entry gives the child of a name, in the version that is asked for if a watch shows that.
@@ -291,7 +281,7 @@ func (p *pass) replace(d *draft, c *child) error {
 func (p *pass) remark(c *child, mark marks.Child, effect Effect) error {
 	live, err := p.get(c.Ref, AsRule, "")
 	if err != nil {
-		return prefix(c.Ref.String(), err)
+		return prefix(c.String(), err)
 	}
 	if live == nil || live.ResourceVersion != c.ResourceVersion && !p.dry {
 		return stalef("%s has changed", c.Ref)

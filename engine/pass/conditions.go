@@ -1,7 +1,7 @@
 package pass
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,7 +59,7 @@ func (p *pass) renderCondition(spec *rules.Condition) (c condition, err error) {
 	case "Unknown":
 		c.status, c.reason = "Unknown", "Unknown"
 	default:
-		return c, fmt.Errorf("the status must be a boolean, or True, False or Unknown")
+		return c, errors.New("the status must be a boolean, or True, False or Unknown")
 	}
 	for _, part := range [...]struct {
 		template *template.Template

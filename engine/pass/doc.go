@@ -5,4 +5,8 @@
 // for each object that is due (turn.go). A turn makes at most one pass, and
 // runs the hooks that wait. pass.go is the pass from top to bottom; actions.go
 // holds the table of verbs, each of which has its own file.
+//
+// What may be deleted is decided in three places: inventory.go says which
+// objects are the rule's children, prune.go which of those go, and hold.go
+// whether a finalizer is the rule's to run (finalizer.go) and to take off.
 package pass

@@ -17,6 +17,8 @@ type values struct {
 	value, old, outcome any
 	vars                map[string]any
 	lookups             map[string][]any
+	// fresh holds the vars that read actions, while one action runs and no output changes. At other times it is nil.
+	fresh map[string]any
 	// outputs holds what the actions that have run give, and read the names of those that expressions have asked for.
 	outputs map[string]output
 	read    map[string]bool
@@ -138,16 +140,19 @@ func (p *pass) keepSustained() {
 }
 
 func (p *pass) variable(name string) (any, error) {
-	if value, known := p.vars[name]; known {
+	v, cache := p.rule.Vars[name], &p.vars
+	if v.Fresh {
+		cache = &p.fresh
+	}
+	if value, known := (*cache)[name]; known {
 		return value, nil
 	}
-	v := p.rule.Vars[name]
 	value, err := v.Template.Render(p.env())
 	if err != nil {
 		return nil, prefix("vars."+name, err)
 	}
-	if !v.Fresh {
-		put(&p.vars, name, value)
+	if !v.Fresh || p.fresh != nil {
+		put(cache, name, value)
 	}
 	return value, nil
 }

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -214,7 +215,7 @@ func (p *pass) stillFinalizing(err error) error {
 		}
 	}
 	if reason, retry := classify(err); reason == Waiting {
-		return &stop{Finalizing, fmt.Errorf("%s", p.message(err)), retry}
+		return &stop{Finalizing, errors.New(p.message(err)), retry}
 	}
 	return err
 }

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// MaxObjectBacklog and MaxRuleBacklog bound the events that wait for their hooks.
-	MaxObjectBacklog, MaxRuleBacklog = 1000, 50_000
+	// MaxObjectBacklog bounds the events of one object that wait for their hooks.
+	MaxObjectBacklog = 1000
+	// MaxRuleBacklog bounds those of all a rule's objects.
+	MaxRuleBacklog = 50_000
 	// hooksPerTurn lets other objects have a turn during a long backlog.
 	hooksPerTurn = 16
 	// maxRefusals is how often a hook is tried when nothing suggests that another try will differ.
@@ -210,11 +212,4 @@ func (p *pass) runHookAction(action *rules.Action) error {
 		p.see(present)
 	}
 	return p.runAction(action)
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

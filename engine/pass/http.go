@@ -250,7 +250,7 @@ func (p *pass) completePending(action *rules.Action) error {
 	// A request that no longer renders cannot be repeated. One that does not render yet is waited for.
 	s, err := p.expand(&unconditional)
 	unknown := func(err error) {
-		if _, retry := classify(err); retry.transient {
+		if isTransient(err) {
 			s.add(err)
 		}
 	}

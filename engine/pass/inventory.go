@@ -52,7 +52,7 @@ func (p *pass) stock() *inventory {
 	marked, gaps := p.world.Marked(p.ctx, p.ref.Unversioned())
 	p.inventory.gaps = gaps
 	for _, o := range marked {
-		key := o.Ref.Unversioned()
+		key := o.Unversioned()
 		if c := p.asChild(o); p.namesParent(c.mark.Claim) {
 			if other := p.inventory.children[key]; other != nil {
 				other.versions = append(other.versions, c)
@@ -104,13 +104,11 @@ func hasController(o *object.Object) bool {
 // sorted lists the children by name.
 func (inv *inventory) sorted() []*child {
 	children := make([]*child, 0, len(inv.children))
-	for _, key := range slices.SortedFunc(maps.Keys(inv.children), compareRefs) {
+	for _, key := range slices.SortedFunc(maps.Keys(inv.children), object.Ref.Compare) {
 		children = append(children, inv.children[key])
 	}
 	return children
 }
-
-func compareRefs(a, b object.Ref) int { return a.Compare(b) }
 
 func (inv *inventory) count() int {
 	// Two names may lead to one cluster.
@@ -121,6 +119,11 @@ func (inv *inventory) count() int {
 		}
 	}
 	return len(counted)
+}
+
+// spare reports whether a child exists, is not rendered, and is one that the engine may ever delete.
+func (inv *inventory) spare(c *child) bool {
+	return c.Object != nil && c.mine && !c.rendered && !inv.kept[c.UID] && c.mark.Reclaim != marks.Keep
 }
 
 // needsVerdict reports whether something hangs on a parent that no watch shows being really gone.
@@ -176,7 +179,7 @@ func (p *pass) childChanged(before, after *object.Object) {
 	if !before.Annotations.Has(marks.ChildAnnotation) {
 		return
 	}
-	if c := p.stock().children[before.Ref.Unversioned()]; c != nil && c.Object != nil && c.UID == before.UID && before != after {
+	if c := p.stock().children[before.Unversioned()]; c != nil && c.Object != nil && c.UID == before.UID && before != after {
 		c.Object, c.versions = after, nil
 		delete(p.outputs, c.mark.Action)
 		p.again = p.again || after == nil || after.ResourceVersion != before.ResourceVersion

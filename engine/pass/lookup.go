@@ -67,7 +67,7 @@ func (p *pass) lookUp(lookup *rules.Lookup) ([]any, error) {
 		e.item = p.expose(o)
 		admitted, err := p.holds(lookup.Where, e)
 		if err != nil {
-			return nil, prefix("where, for "+o.Ref.String(), err)
+			return nil, prefix("where, for "+o.String(), err)
 		}
 		if admitted {
 			found, kept = append(found, e.item), append(kept, o)

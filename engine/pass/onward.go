@@ -15,11 +15,6 @@ type Onward struct {
 	Blind map[string]error
 }
 
-func isTransient(err error) bool {
-	_, retry := classify(err)
-	return retry.transient
-}
-
 // onward runs the actions that a pass did not reach, and the hooks that the rule's own timer would start.
 func (p *pass) onward(t *Trace, stop error) (o Onward) {
 	// The real pass would leave the object alone too, unless only this one could not decide.

@@ -46,7 +46,7 @@ func (p *pass) edit(s *step, target *object.Object, change func(map[string]any, 
 	}
 	changed, err := change(before, schema)
 	if err != nil {
-		return prefix(target.Ref.String(), err)
+		return prefix(target.String(), err)
 	}
 	after, _ := changed.(map[string]any)
 	body, err := editOf(target, s.Patch.Subresource, before, after)

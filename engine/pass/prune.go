@@ -58,11 +58,11 @@ func (p *pass) doomed(among func(*child) bool) []*child {
 	inv := p.stock()
 	var doomed []*child
 	for _, c := range inv.children {
-		if c.Object != nil && c.mine && !c.rendered && !inv.kept[c.UID] && c.mark.Reclaim != marks.Keep && among(c) && p.dooms(c) {
+		if inv.spare(c) && among(c) && p.dooms(c) {
 			doomed = append(doomed, c)
 		}
 	}
-	slices.SortFunc(doomed, func(a, b *child) int { return compareRefs(a.Ref, b.Ref) })
+	slices.SortFunc(doomed, func(a, b *child) int { return a.Compare(b.Ref) })
 	return doomed
 }
 

@@ -110,7 +110,7 @@ func (p *pass) retireReceipts() error {
 
 // recordClusters notes, before a write there, the remote clusters that must answer before the finalizer comes off.
 func (p *pass) recordClusters(clusters ...string) error {
-	if len(clusters) == 0 || p.finalizer == "" {
+	if clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == "" }); len(clusters) == 0 || p.finalizer == "" {
 		return nil
 	}
 	receipts, err := p.loadReceipts()

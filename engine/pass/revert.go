@@ -37,7 +37,7 @@ func (p *pass) recordOn(o *object.Object) *record {
 
 // stockRecord takes in a patched object. The same may also be there as a child, with less of its fields.
 func (p *pass) stockRecord(o *object.Object) {
-	key := o.Ref.Unversioned()
+	key := o.Unversioned()
 	if other := p.inventory.records[key]; other != nil && len(other.target.Body) >= len(o.Body) {
 		return
 	}
@@ -66,7 +66,7 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 	if target.Kind.GroupKind() == secretKind && partial["data"] != nil {
 		return errors.New("revert would keep a Secret's values in an annotation")
 	}
-	inv, key, subresource := p.stock(), target.Ref.Unversioned(), s.Patch.Subresource
+	inv, key, subresource := p.stock(), target.Unversioned(), s.Patch.Subresource
 	r := p.recordOn(target)
 	if r == nil {
 		r = &record{}
@@ -84,7 +84,7 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 	m := merger{original: func(at route, current any) any { return r.original(subresource, at, current) }}
 	merged, err := m.merge(nil, 0, before, partial, schema)
 	if err != nil {
-		return prefix(target.Ref.String(), err)
+		return prefix(target.String(), err)
 	}
 	after, _ := merged.(map[string]any)
 	body, err := editOf(target, subresource, before, after)
@@ -98,10 +98,8 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 	if err := p.world.Prepare(p.ctx, Place{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil {
 		return err
 	}
-	if target.Cluster != "" {
-		if err := p.recordClusters(target.Cluster); err != nil {
-			return err
-		}
+	if err := p.recordClusters(target.Cluster); err != nil {
+		return err
 	}
 	change := Change{Effect: Patched, Action: s.Name}
 	if subresource == "" {
@@ -185,7 +183,7 @@ func (p *pass) writeRecord(change Change, r *record, overwrites []marks.Overwrit
 func (p *pass) revertUnstated() error {
 	inv := p.stock()
 	var tasks []task
-	for _, key := range slices.SortedFunc(maps.Keys(inv.records), compareRefs) {
+	for _, key := range slices.SortedFunc(maps.Keys(inv.records), object.Ref.Compare) {
 		r := inv.records[key]
 		unstated := func(field marks.Overwrite) bool { return !r.stated[fieldID(field.Subresource, field.Path.JSON)] }
 		if r.target != nil && r.target.Deleting.IsZero() && slices.ContainsFunc(r.fields, unstated) {

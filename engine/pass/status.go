@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
@@ -119,11 +120,37 @@ func (p *pass) renderStatus(before map[string]any, ownership owned, unrendered *
 		unrendered.add(prefix("status", failure.Err))
 		spared = append(spared, failure.Path)
 	}
-	return overlay(before, stated, ownership, fields.Of(spared...), func() *openapi.Schema {
-		schema, _ := p.world.Schema(p.ctx, "", p.current.Kind) // With none, no key of another writer is lost.
-		status, _ := schema.Field("status")
-		return status
-	})
+	lay := func(ownership owned) map[string]any {
+		return overlay(before, stated, ownership, fields.Of(spared...), func() *openapi.Schema {
+			schema, _ := p.world.Schema(p.ctx, "", p.current.Kind) // With none, no key of another writer is lost.
+			status, _ := schema.Field("status")
+			return status
+		})
+	}
+	after := lay(ownership)
+	if len(ownership) == 0 {
+		if whole := lay(named(p.rule.Status)); !expression.Equal(whole, after) && p.untracked() {
+			return whole
+		}
+	}
+	return after
+}
+
+// untracked reports whether the server records no managers for the object, as for one that
+// was created with no fields. Then the fields that status names count as the rule's.
+func (p *pass) untracked() bool {
+	live, err := p.get(p.ref, AsRule, "")
+	return err == nil && live != nil && len(live.Managed) == 0
+}
+
+func named(t *template.Template) owned {
+	tree := owned{}
+	for _, key := range t.Keys() {
+		if below := t.Field(key); below != nil {
+			tree["f:"+key] = named(below)
+		}
+	}
+	return tree
 }
 
 // overlay merges maps key by key, except one that the schema makes atomic.

@@ -32,8 +32,6 @@ type retry struct {
 	// transient says that the cause lies outside the rule and its inputs.
 	transient bool
 	after     time.Duration
-	// warned says that an Event has told of the cause.
-	warned bool
 }
 
 func (s *stop) Error() string { return s.err.Error() }
@@ -73,6 +71,11 @@ func classify(err error) (Reason, retry) {
 	}
 	// Most of these are errors of expressions. Trying again costs no request.
 	return Failed, retry{wanted: true}
+}
+
+func isTransient(err error) bool {
+	_, retry := classify(err)
+	return retry.transient
 }
 
 // cutShort reports whether an error ends a pass at once, with nothing to say of the object.

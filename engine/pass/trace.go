@@ -64,7 +64,7 @@ func (p *pass) finishTrace(err error) {
 		}
 	}
 	for _, c := range p.stock().sorted() {
-		if c.Object != nil && c.mine && !c.rendered && !p.inventory.kept[c.UID] && c.Deleting.IsZero() && c.mark.Reclaim != marks.Keep {
+		if p.inventory.spare(c) && c.Deleting.IsZero() {
 			t.Unconfirmed = append(t.Unconfirmed, ChildTrace{c.Ref, c.mark.Action, c.mark.Reclaim == marks.Delete})
 		}
 	}

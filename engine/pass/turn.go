@@ -235,7 +235,7 @@ func (t *turn) report(p *pass, result *Result, attempts int) {
 	put(&rare.reported, result.Message, true)
 	result.News = true
 	// A failure that is not retried is a settled state, which gets no write after a restart.
-	if result.retry.wanted && !result.retry.warned {
+	if result.retry.wanted {
 		p.emitWarning(string(result.Reason), result.Message)
 	}
 	if len(t.rule.Hooks[rules.Errored]) > 0 && result.Hook != rules.Errored && t.book.reserve(t.memory, t.ref, t.options.Dropped) {
@@ -251,6 +251,13 @@ func (t *turn) clock() time.Time {
 }
 
 func reached(moment, now time.Time) bool { return !moment.IsZero() && !moment.After(now) }
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
 
 // earliest gives the earlier of two times, where zero is never.
 func earliest(a, b time.Time) time.Time {

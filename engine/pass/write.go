@@ -67,7 +67,7 @@ func (p *pass) mergePatch(change Change, request Patch) (*object.Object, error) 
 		p.follow(request.Target, nil)
 		return nil, nil
 	}
-	return after, prefix(request.Target.Ref.String(), err)
+	return after, prefix(request.Target.String(), err)
 }
 
 // statePatch is mergePatch for fields that a rule states. It does not repeat a
@@ -110,7 +110,7 @@ func (p *pass) remove(change Change, target *object.Object, evict bool) (*object
 		p.follow(target, nil)
 		return nil, nil
 	}
-	return after, prefix("deleting "+target.Ref.String(), err)
+	return after, prefix("deleting "+target.String(), err)
 }
 
 func (p *pass) get(ref object.Ref, as Identity, subresource string) (*object.Object, error) {
