@@ -46,6 +46,21 @@ status:
 	h.Await("Widget/a", `status: {double: 6, colour: null, theirs: changed}`)
 }
 
+func TestStatusOfAnObjectWithNoManagers(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", `spec: {colour: red}`)
+	// The server tracks no later write either, as for an object that was created with no fields.
+	h.Patch("Widget/a", `metadata: {managedFields: [{}]}`)
+	h.Run(harness.WidgetRule("colours", `
+status:
+  colour: ${object.spec.colour}
+`))
+	h.Await("Widget/a", `status: {colour: red}`)
+	h.Reconcile("a", "colour: null")
+	h.Expect("Widget/a", `status: {colour: null}`)
+}
+
 func TestStatusOfAKindWithNoSubresource(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
