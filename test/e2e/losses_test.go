@@ -25,6 +25,7 @@ actions:
 func TestLossesThatAPassCannotShow(t *testing.T) {
 	t.Parallel()
 	base, restamp := lossesRule("", ""), func(rule string) string { return strings.Replace(rule, "stamp: one", "stamp: two", 1) }
+	dropped, _, _ := strings.Cut(base, "    - {name: config")
 	const list = "  - {name: list, http: {url: ENDPOINT, save: response.json}}\n"
 	for name, c := range map[string]struct {
 		good, edit string
@@ -36,7 +37,7 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 		"content beside a key":    {good: lossesRule("key: a", ""), edit: restamp(lossesRule("key: a", ""))},
 		"when":                    {good: base, edit: lossesRule("when: 'object.spec.size > 100'", ""), count: 4},
 		"when of withParent":      {good: lossesRule("reclaim: withParent", ""), edit: lossesRule("reclaim: withParent, when: 'false'", "")},
-		"dropped action":          {good: base, edit: base[:strings.Index(base, "    - {name: config")], count: 4},
+		"dropped action":          {good: base, edit: dropped, count: 4},
 		"key":                     {good: lossesRule("key: a", ""), edit: lossesRule("key: b", ""), count: 4},
 		"key of withParent":       {good: lossesRule("reclaim: withParent, key: a", ""), edit: lossesRule("reclaim: withParent, key: b", ""), count: 4},
 		"key that cannot render":  {good: lossesRule("key: a", ""), edit: lossesRule("key: '${related.missing.data.k}'", ""), count: 4},
