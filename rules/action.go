@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -113,6 +114,11 @@ type HTTP struct {
 	// AllowedHosts holds names, name:port pairs and *.suffix patterns.
 	AllowedHosts []string
 	CA           *template.Template
+}
+
+// IsRead reports whether the request is a GET or a HEAD, which has no receipt. It is false for nil.
+func (h *HTTP) IsRead() bool {
+	return h != nil && (h.Method == http.MethodGet || h.Method == http.MethodHead)
 }
 
 // AllActions lists the actions, then those of the finalizer, then those of the hooks.

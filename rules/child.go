@@ -24,7 +24,7 @@ func (c *compiler) child(s *step) {
 		}
 		s.shaping = append(s.shaping, site)
 		if slices.ContainsFunc(namingPaths(), func(p fields.Path) bool { return slices.Equal(path, p) }) {
-			site.restrictions = slices.Concat(site.restrictions, []restriction{randomInIdentity, sustainedForChild})
+			site.restrictions = slices.Concat(site.restrictions, []restriction{randomInIdentity, sustainedForChild, conditionalGetDecides})
 		}
 	}
 	if s.Reclaim.isLiteral() {

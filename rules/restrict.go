@@ -7,7 +7,11 @@ type restriction struct {
 	what, reason, suggestion string
 }
 
-const useElapsed = "use elapsed(time, duration), with a time that the object holds"
+const (
+	useElapsed = "use elapsed(time, duration), with a time that the object holds"
+	// conditionalGet stands for reading what a GET with a when has saved.
+	conditionalGet = "a GET that has a when"
+)
 
 var (
 	actionsInMatch = restriction{
@@ -27,6 +31,10 @@ var (
 	}
 	sustainedForRevert = restriction{
 		"sustained", "sustained() begins again after a restart, so the patch would be reverted", useElapsed,
+	}
+	conditionalGetDecides = restriction{
+		conditionalGet, "what a GET saved is nil after a restart for as long as its when is false, so what it decides would be taken back",
+		"put a wait before the GET in place of its when",
 	}
 	sustainedInTrigger = restriction{
 		"sustained", "sustained() counts passes, and a trigger judges single events", "use it in an action's when",
@@ -81,6 +89,9 @@ func (c *compiler) usesOf(s *site) []use {
 	for _, root := range s.mentions {
 		if root.Variable == varActions {
 			uses = append(uses, use{what: varActions, root: root})
+			if action := c.rule.named[root.Member]; action != nil && action.When != nil && action.HTTP.IsRead() {
+				uses = append(uses, use{what: conditionalGet, root: root})
+			}
 		} else if d := c.definitions[root]; d != nil {
 			for what := range d.uses {
 				uses = append(uses, use{what: what, root: root})

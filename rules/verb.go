@@ -109,9 +109,9 @@ func (c *compiler) action(s *step) {
 	s.action.Verb, s.deciding = verb.name, s.in
 	switch {
 	case verb.name == VerbApply, verb.name == VerbCreate:
-		s.deciding = s.in.refusing(sustainedForChild)
+		s.deciding = s.in.refusing(sustainedForChild, conditionalGetDecides)
 	case s.Revert.isTrue():
-		s.deciding = s.in.refusing(sustainedForRevert)
+		s.deciding = s.in.refusing(sustainedForRevert, conditionalGetDecides)
 	}
 	if s.ForEach.jsonType() == "array" {
 		s.forEach = c.template(s.ForEach, s.deciding.at("forEach"), template.Options{})

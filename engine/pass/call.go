@@ -174,7 +174,7 @@ func (c *call) save(action *rules.Action, response Response) (any, error) {
 	e := *c.env
 	e.response = map[string]any{"status": int64(response.Status), "headers": headers, "body": strings.ToValidUTF8(string(response.Body), "\uFFFD"), "json": parsed}
 	saved, err := action.HTTP.Save.Eval(&e)
-	if err != nil || isRead(action) {
+	if err != nil || action.HTTP.IsRead() {
 		return saved, prefix("save", err)
 	}
 	if text, err := json.Marshal(saved); err != nil || len(text) > MaxSaved {

@@ -53,7 +53,7 @@ func (p *pass) receiptsOf(action *rules.Action) (all *map[string][]marks.Receipt
 	switch {
 	case p.hook != nil && slices.Contains(p.rule.Hooks[p.hook.event], action):
 		return &p.hook.receipts, false, nil
-	case isRead(action):
+	case action.HTTP.IsRead():
 		return &p.memory.rare().fetched, false, nil
 	}
 	receipts, err := p.loadReceipts()
@@ -61,10 +61,6 @@ func (p *pass) receiptsOf(action *rules.Action) (all *map[string][]marks.Receipt
 		return nil, false, err
 	}
 	return &receipts.Requests, true, nil
-}
-
-func isRead(action *rules.Action) bool {
-	return action.HTTP.Method == http.MethodGet || action.HTTP.Method == http.MethodHead
 }
 
 // planCalls gives an action's receipts with one for each call, in order, after those that it no longer renders.
@@ -92,7 +88,7 @@ func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call
 	rest := slices.DeleteFunc(slices.Clone(before), func(r marks.Receipt) bool { return rendered[r.Digest] })
 	switch {
 	case s.unrendered:
-	case isRead(s.Action) && s.ForEach != nil && len(calls) > 0:
+	case s.HTTP.IsRead() && s.ForEach != nil && len(calls) > 0:
 		rest = nil
 	default:
 		// A request whose answer would be saved may have made something, which a finalizer must learn of.
@@ -164,7 +160,7 @@ func (p *pass) send(action *rules.Action, c *call, key string) (saved any, err e
 	if wait := p.memory.recall().notBefore[action.Name].Sub(p.now); wait > 0 {
 		return nil, &stop{Waiting, fmt.Errorf("%s asked for a pause", c), retry{wanted: true, transient: true, after: wait}}
 	}
-	if !isRead(action) {
+	if !action.HTTP.IsRead() {
 		if err := p.admitWrite(); err != nil {
 			return nil, err
 		}
@@ -218,7 +214,7 @@ func (p *pass) savedValues(action *rules.Action) ([]any, error) {
 	if p.finalizing && action.HTTP.Save != nil && slices.Contains(p.rule.Actions, action) {
 		// The action's own expressions may read what it has saved.
 		put(&p.outputs, action.Name, output{value: shape(action, savedIn((*all)[action.Name]))})
-		if isRead(action) && (*all)[action.Name] == nil {
+		if action.HTTP.IsRead() && (*all)[action.Name] == nil {
 			err = p.runAction(action)
 		} else {
 			err = p.completePending(action)
