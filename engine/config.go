@@ -50,4 +50,6 @@ type tenure struct {
 	// stop ends when no new work may begin, and lost when nothing more may be written.
 	stop, lost context.Context
 	signer     *marks.Signer
+	// waryUntil is when caches that were filled under another leader can no longer be behind it.
+	waryUntil time.Time
 }

@@ -25,10 +25,14 @@ const (
 	grace = 20 * time.Second
 	// retryTime is the pause before the engine's own requests are tried again.
 	retryTime = time.Second
+	// waryTime outlasts the silence after which a watch is replaced.
+	waryTime = time.Minute
 )
 
 type engine struct {
 	Config
+	// began is when the first watch could start.
+	began    time.Time
 	ledger   *ledger.Ledger
 	clusters *live.Clusters
 	queue    *queue.Queue
@@ -64,7 +68,7 @@ func Run(ctx context.Context, config Config) error {
 
 	// Watches outlive ctx, as the passes in flight read from them.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	e.clusters = live.NewClusters(life, e.Config.Config)
+	e.began, e.clusters = time.Now(), live.NewClusters(life, e.Config.Config)
 	defer e.clusters.Close()
 	defer e.running.Wait()
 	defer end()
@@ -108,7 +112,11 @@ func (e *engine) lead(stop, lost context.Context, elected bool) error {
 	defer context.AfterFunc(stop, func() { time.AfterFunc(grace, abandon) })()
 
 	identity, _ := e.ledger.Identity()
-	e.tenure.Store(&tenure{stop: stop, lost: lost, signer: marks.NewSigner(e.Instance, identity.ID, identity.Key)})
+	t := &tenure{stop: stop, lost: lost, signer: marks.NewSigner(e.Instance, identity.ID, identity.Key)}
+	if elected && time.Since(e.began) > retryTime {
+		t.waryUntil = e.Now().Add(waryTime)
+	}
+	e.tenure.Store(t)
 	e.Metrics.SetLeader(true)
 	defer e.Metrics.SetLeader(false)
 	e.nudgeAll()

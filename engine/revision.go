@@ -49,7 +49,7 @@ func (s *supervisor) inheritance(rule *rules.Rule) ledger.Entry {
 
 func (s *supervisor) newRunner(t *tenure, rule *rules.Rule, previous *pass.Runner) *pass.Runner {
 	entry := s.inheritance(rule)
-	options := pass.Options{Formerly: entry.Formerly, Previous: previous, Parallel: s.Workers, Clock: s.Now, Dropped: s.hookDropped()}
+	options := pass.Options{Formerly: entry.Formerly, Previous: previous, Parallel: s.Workers, Clock: s.Now, WaryUntil: t.waryUntil, Dropped: s.hookDropped()}
 	options.Finalizers = entry.FinalizerNames()
 	return pass.New(rule, t.signer, options)
 }

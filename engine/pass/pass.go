@@ -158,9 +158,15 @@ func (p *pass) confirm() error {
 	if (live == nil) != (p.object == nil) || live != nil && (live.UID != p.object.UID || live.Deleting.IsZero() != p.object.Deleting.IsZero()) {
 		return stalef("%s has changed", p.ref)
 	}
+	if live != nil && p.wary() && live.ResourceVersion != p.object.ResourceVersion {
+		return stalef("%s has changed", p.ref)
+	}
 	p.confirmed = true
 	return nil
 }
+
+// wary reports whether a child may be the work of an earlier leader, for a state of the object that the cache has yet to show.
+func (p *pass) wary() bool { return !p.dry && p.hook == nil && p.now.Before(p.options.WaryUntil) }
 
 func (p *pass) paused() bool {
 	return p.rule.Pausable && p.object != nil && p.object.Annotations.Get(marks.Paused) == "true"

@@ -21,6 +21,8 @@ type Options struct {
 	Parallel int
 	// Clock, if set, gives the time at the end of a pass, from which a backoff counts.
 	Clock func() time.Time
+	// WaryUntil is the end of a time in which the caches may be behind what another leader has done.
+	WaryUntil time.Time
 	// Dropped, if set, is told of each event that finds the backlog of hooks full.
 	Dropped func(object.Ref)
 	// Explain makes Try gather the Facts of its Trace, which costs more than the pass itself.
@@ -80,7 +82,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	if r.finalizer != "" {
 		r.finalizers = append(r.finalizers, r.finalizer)
 	}
-	r.keepsRecords = r.finalizer != "" || slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool { return action.HTTP != nil && !isRead(action) })
+	r.keepsRecords = r.finalizer != "" || slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool { return action.HTTP != nil && !action.HTTP.IsRead() })
 	for place, action := range rule.AllActions() {
 		r.actions[action.Name] = placedAction{action, place}
 		r.targets = r.targets || action.Target != nil

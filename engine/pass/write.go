@@ -14,6 +14,11 @@ func (p *pass) write(change Change, before *object.Object, call func() (*object.
 	if err := p.admitWrite(); err != nil {
 		return nil, err
 	}
+	if p.wary() {
+		if err := p.confirm(); err != nil {
+			return nil, err
+		}
+	}
 	after, err := p.await(call)
 	if err != nil {
 		return nil, err
