@@ -105,7 +105,9 @@ func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object
 		return nil, err
 	}
 	c := call{ref: request.Ref, creates: request.UID == "", Request: kube.Request{
-		Method: http.MethodPatch, ContentType: string(types.ApplyYAMLPatchType), Query: url.Values{"fieldManager": {request.Manager}, "force": {"true"}},
+		Method: http.MethodPatch, ContentType: string(types.ApplyYAMLPatchType),
+		// An apply refuses unknown fields anyway. Validation would only parse the body again, to look for repeated keys.
+		Query: url.Values{"fieldManager": {request.Manager}, "force": {"true"}, "fieldValidation": {metav1.FieldValidationIgnore}},
 	}}
 	switch {
 	case request.DryRun:
