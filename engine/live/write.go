@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/kube"
@@ -43,7 +44,7 @@ func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
 	response, err := link.client.Do(ctx, c.Request)
 	switch {
 	case err == nil:
-		if c.Method != http.MethodPost && c.Method != http.MethodDelete {
+		if c.Method != http.MethodDelete && !c.Query.Has("dryRun") {
 			s.hub(ctx, c.ref).Wrote(resource, response)
 		}
 		return response, nil
@@ -112,6 +113,8 @@ func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object
 	switch {
 	case request.DryRun:
 		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"dryRun": {metav1.DryRunAll}, "fieldValidation": {metav1.FieldValidationStrict}}}
+	case request.Plain:
+		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationStrict}}}
 	case c.creates:
 		// No stored object has this version, and the server ignores it when it creates one.
 		request.ResourceVersion = "1"
@@ -121,9 +124,12 @@ func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object
 		return nil, err
 	}
 	response, err := s.do(ctx, c)
-	if request.DryRun && apierrors.IsAlreadyExists(err) {
+	switch exists := apierrors.IsAlreadyExists(err); {
+	case exists && request.DryRun:
 		return nil, nil
-	} else if err != nil {
+	case exists:
+		return nil, apierrors.NewConflict(schema.GroupResource{Resource: request.Ref.Kind.Kind}, request.Ref.Name, err)
+	case err != nil:
 		return nil, err
 	}
 	return object.Decode(request.Ref.Cluster, request.Ref.Kind, response, object.Projection{Fields: request.Reads, Managers: object.OwnManagers})

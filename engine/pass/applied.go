@@ -13,10 +13,15 @@ import (
 func Applied(value, manifest map[string]any, manager string, managers []object.Ownership, schema *openapi.Schema) map[string]any {
 	own, others := owned{}, owned{}
 	for _, entry := range managers {
-		if entry.Applied && entry.Manager == manager {
-			own.absorb(parseOwned(entry.Fields))
-		} else {
-			others.absorb(parseOwned(entry.Fields))
+		switch fields := parseOwned(entry.Fields); {
+		case entry.Manager == manager && entry.Applied:
+			own.absorb(fields)
+		case entry.Manager == manager && isPlainKind(kindOf(manifest)):
+			// The pass drops these keys itself. The type of a Secret may be the server's default.
+			delete(fields, "f:type")
+			own.absorb(fields)
+		default:
+			others.absorb(fields)
 		}
 	}
 	return appliedMap(value, manifest, own, others, schema)

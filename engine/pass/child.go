@@ -156,7 +156,7 @@ func (p *pass) createOrFind(d *draft, c *child) (made bool, err error) {
 }
 
 func (p *pass) create(d *draft, c *child) error {
-	err := p.apply(d, c, Created, Apply{})
+	err := p.apply(d, c, Created, Apply{Plain: d.isPlain()})
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		p.wake(p.now.Add(maxBackoff))
 		return nil
@@ -207,12 +207,15 @@ func (p *pass) update(d *draft, c *child, effect Effect) error {
 			return err
 		}
 	}
-	request := Apply{UID: c.UID}
-	// An owner reference must not come back on a child that has been orphaned since it was read.
-	if !c.mine || effect == Adopted || d.mark.Owned {
-		request.ResourceVersion = c.ResourceVersion
+	err := p.dropKeys(d, c)
+	if err == nil {
+		request := Apply{UID: c.UID}
+		// An owner reference must not come back on a child that has been orphaned since it was read.
+		if !c.mine || effect == Adopted || d.mark.Owned {
+			request.ResourceVersion = c.ResourceVersion
+		}
+		err = p.apply(d, c, effect, request)
 	}
-	err := p.apply(d, c, effect, request)
 	if apierrors.IsInvalid(err) && d.action.Child.Recreate && c.mine {
 		return p.replace(d, c)
 	}

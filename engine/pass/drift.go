@@ -47,10 +47,20 @@ func (p *pass) settled(d *draft, c *child) (bool, error) {
 			delete(metadata, section)
 		}
 	}
+	ownership := parseOwned(p.applied(c))
+	if isPlainKind(d.ref.Kind) {
+		maps.DeleteFunc(stated, func(_ string, value any) bool {
+			entries, isMap := value.(map[string]any)
+			return isMap && len(entries) == 0
+		})
+		posted := p.posted(c)
+		posted.absorb(ownership)
+		ownership = posted
+	}
 	if stated["metadata"] = metadata; len(metadata) == 0 {
 		delete(stated, "metadata")
 	}
-	return parseOwned(p.applied(c)).coversMap(stated, schema), failure
+	return ownership.coversMap(stated, schema), failure
 }
 
 func (p *pass) applied(c *child) string {
@@ -64,7 +74,13 @@ func (p *pass) applied(c *child) string {
 }
 
 func (p *pass) hashOwnership(d *draft, c *child) uint64 {
-	return maphash.Comparable(p.book.seed, [3]string{d.mark.Manifest, string(c.UID), p.applied(c)})
+	var ownership strings.Builder
+	for _, entry := range c.Managed {
+		if entry.Manager == p.childManager() {
+			ownership.WriteString(entry.Fields)
+		}
+	}
+	return maphash.Comparable(p.book.seed, [3]string{d.mark.Manifest, string(c.UID), ownership.String()})
 }
 
 // lazySchema gives a schema, which few manifests make it necessary to ask for.

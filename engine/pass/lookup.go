@@ -218,7 +218,7 @@ func ownerOf(lookup *rules.Lookup, e *env, query *object.Query) (namespace strin
 		return "", errors.New("it must give one object")
 	}
 	for _, owner := range asList(fields.Path{"metadata", "ownerReferences"}.Get(owned)) {
-		kind := schema.FromAPIVersionAndKind(textAt(owner, "apiVersion"), textAt(owner, "kind"))
+		kind := kindOf(owner)
 		name := textAt(owner, "name")
 		controls := fields.Path{"controller"}.Get(owner) == true
 		if controls && kind.GroupKind() == lookup.Kind.GroupKind() && (query.Names == nil || slices.Contains(query.Names, name)) {

@@ -41,7 +41,7 @@ func (p *pass) draft(action *rules.Action, e *env) (*draft, error) {
 	manifest, _ := rendered.(map[string]any)
 	d := &draft{action: action, manifest: maps.Clone(manifest), ref: object.Ref{
 		Cluster: cluster, Name: scalarAt(manifest, "metadata", "name"), Namespace: scalarAt(manifest, "metadata", "namespace"),
-		Kind: schema.FromAPIVersionAndKind(textAt(manifest, "apiVersion"), textAt(manifest, "kind")),
+		Kind: kindOf(manifest),
 	}}
 	if err := d.check(); err != nil {
 		return nil, err
@@ -66,6 +66,11 @@ func (p *pass) draft(action *rules.Action, e *env) (*draft, error) {
 func scalarAt(value any, path ...string) string {
 	text, _ := expression.Text(fields.Path(path).Get(value))
 	return text
+}
+
+// kindOf reads the kind of a manifest or of an owner reference.
+func kindOf(value any) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(textAt(value, "apiVersion"), textAt(value, "kind"))
 }
 
 func (d *draft) check() error {
@@ -243,7 +248,7 @@ func (p *pass) addMarks(metadata map[string]any, ref object.Ref, mark marks.Chil
 
 	parent := mark.Parent
 	owners := slices.DeleteFunc(asList(metadata["ownerReferences"]), func(owner any) bool {
-		kind := schema.FromAPIVersionAndKind(textAt(owner, "apiVersion"), textAt(owner, "kind"))
+		kind := kindOf(owner)
 		return ref.Cluster == "" && kind.GroupKind() == parent.Ref().Kind.GroupKind() && textAt(owner, "name") == parent.Name
 	})
 	if mark.Owned {

@@ -99,6 +99,8 @@ type Apply struct {
 	ResourceVersion string
 	// Reads is the least that the answer must hold, beside the engine's own managers.
 	Reads *fields.Set
+	// Plain lets a world make the object by other means than an apply.
+	Plain bool
 	// DryRun validates a creation: an object of that name may exist.
 	DryRun bool
 }

@@ -4,9 +4,9 @@ apiVersion: test.example/v1
 kind: Widget
 metadata:
   annotations:
-    windvane.dev/hold-939a7bff7e385a43: v1 ikp9SHEje4Qk9FPvpWGE3ZZG {"instance":"fixture","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}
-    windvane.dev/receipts-c8437190e7c883a9: v1 dFIMQGN9NKprk1GiHQ7sD9Ak {"instance":"fixture","rule":"site","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095","requests":{"record":[{"digest":"boerfuuhDSlil56O-au01GmK","saved":9007199254740993}]}}
-  creationTimestamp: "2027-01-02T06:03:10Z"
+    windvane.dev/hold-939a7bff7e385a43: v1 -0JNIb3RZ2_hacWdyja34-B1 {"instance":"fixture","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"}
+    windvane.dev/receipts-c8437190e7c883a9: v1 mYIg-Iba9D93LaS4NNn5lTmh {"instance":"fixture","rule":"site","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d","requests":{"record":[{"digest":"gLTE6OVqi8Ed19FZWQlLaoZY","saved":9007199254740993}]}}
+  creationTimestamp: "2027-01-02T06:44:08Z"
   finalizers:
   - site.fixture.windvane.dev/finalizer
   generation: 1
@@ -19,7 +19,7 @@ metadata:
         f:size: {}
     manager: tester
     operation: Apply
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:08Z"
   - apiVersion: test.example/v1
     fieldsType: FieldsV1
     fieldsV1:
@@ -30,7 +30,7 @@ metadata:
     manager: windvane/fixture/site
     operation: Update
     subresource: status
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:09Z"
   - apiVersion: test.example/v1
     fieldsType: FieldsV1
     fieldsV1:
@@ -44,15 +44,15 @@ metadata:
           v:"site.fixture.windvane.dev/finalizer": {}
     manager: windvane:fixture:site
     operation: Update
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:09Z"
   name: a
   namespace: fixture
-  uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
+  uid: dcf3420b-5c8d-46b5-8d3c-98a69293432d
 spec:
   size: 1
 status:
   conditions:
-  - lastTransitionTime: "2027-01-02T06:03:10Z"
+  - lastTransitionTime: "2027-01-02T06:44:08Z"
     message: ""
     observedGeneration: 1
     reason: Reconciled
@@ -62,12 +62,12 @@ status:
 ---
 apiVersion: v1
 data:
-  value: OE5aY2lBWUQ=
+  value: eGs0blgyOTc=
 kind: Secret
 metadata:
   annotations:
-    windvane.dev/mark: v1 wZctMrmANKf13TETPIYA5Vz4 {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"password","reclaim":"delete","owned":true,"key":"cK_3f7BEaA1QUPWNtB4yIOBt"}
-  creationTimestamp: "2027-01-02T06:03:10Z"
+    windvane.dev/mark: v1 nXreKWEuWLdL1g1QPfPZqWFD {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"},"action":"password","reclaim":"delete","owned":true,"key":"VN4qxnWQHT1VH4f5Ftf8kQqa"}
+  creationTimestamp: "2027-01-02T06:44:08Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -75,17 +75,22 @@ metadata:
     fieldsType: FieldsV1
     fieldsV1:
       f:data:
+        .: {}
         f:value: {}
       f:metadata:
         f:annotations:
+          .: {}
           f:windvane.dev/mark: {}
         f:labels:
+          .: {}
           f:windvane.dev/instance: {}
         f:ownerReferences:
-          k:{"uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}: {}
+          .: {}
+          k:{"uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"}: {}
+      f:type: {}
     manager: windvane/fixture
-    operation: Apply
-    time: "2027-01-02T06:03:10Z"
+    operation: Update
+    time: "2027-01-02T06:44:08Z"
   name: password-a
   namespace: fixture
   ownerReferences:
@@ -93,18 +98,18 @@ metadata:
     controller: true
     kind: Widget
     name: a
-    uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
-  uid: 637821ec-2427-4ee8-802d-8e0b5e06c9e9
+    uid: dcf3420b-5c8d-46b5-8d3c-98a69293432d
+  uid: 2f1ecbdf-c0f8-4cb8-a167-a7704f1360ca
 type: Opaque
 ---
 apiVersion: v1
 data:
   format: MQ==
-  id: dG1ybHBhN2hleHAzemg3dnR5ajRub2RvaXg=
-  key: f1F/IERq0uLeigSAfiimcARyqIVTV7AGn0PcnGtyM7s=
+  id: aXZxdWRvdndqYml0bWR2ZnRmZ25rN3Zlamo=
+  key: 4cg9+hsvBzOcVme7+hSMuyWHOlWHDGLhB60m9WTvBC0=
 kind: Secret
 metadata:
-  creationTimestamp: "2027-01-02T06:03:10Z"
+  creationTimestamp: "2027-01-02T06:44:08Z"
   labels:
     app.kubernetes.io/managed-by: windvane
     windvane.dev/ledger: fixture
@@ -125,10 +130,10 @@ metadata:
       f:type: {}
     manager: windvane
     operation: Update
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:08Z"
   name: windvane.fixture
   namespace: fixture
-  uid: 51843def-acd4-44af-a313-a99c4af0f10e
+  uid: 0598b90f-5e03-4690-b733-2189f6c3f4cc
 type: windvane.dev/ledger
 ---
 apiVersion: v1
@@ -138,7 +143,7 @@ data:
   text: H4sIAAAAAAAA/6RUwW7bMAy9+ysIo4cNcBz0Nui69rZhRVtsZ1ZiYrW2JEi0U9fwvw+ylCZp1m7Ark/043uPpFerVYFO/yQftDUCdtqoAQ3Viob1cImta/CyeNJGCbjtWyo6YlTIKAoAgx0JCJqpCI5khHbIshEwHXMyBa7pGTvX0nq4rCDR/dJqS1wtLMGhJAEb/cy9p7kAkNYozdqaEGkBVjDx6EjALaEaKwiM3AcB5cXkKfQt1/ZpLivwhCE2PeAJiW8dhYBbOn7M0FzGngUAypOeyaG0ZqO3CwSAzrXjG4cHU1+X0u/oYrecFEyJpkw8q4vJPjySjM1TRR3f53KuINcH/ZJU5sKYbh3BuZznN9LcmIV5ki3qLs6Qmxv0ZPg/JZ9OZbVBX8GrFTe+b+RUo8MQdtarrOaJxsjpw16e9IRM7+q7I+njnpznuSf+KNHAXpvtVfpuwLbP40ejbPfpy+cztQ/We7vL0hj9lliApxaZVB0a9KReAx/IswD2PWXI5fXPOvtA/niOH+fkSR5SapidgKkjbqwScPPj7r6C3rcCyuVpvU7lodZmwFardVnB4371z/emSrlbI6mCgMPSLzhrAtXxs1qrqCYbjTu4WP2Xrcm/gaV+sbS/zSlJXBTlw6oTlO5tow22+oV8OreT2zvE0puTYM6iubr+dn1//Zdw/iTgdwAAAP//tir7wPwEAAA=
 kind: Secret
 metadata:
-  creationTimestamp: "2027-01-02T06:03:10Z"
+  creationTimestamp: "2027-01-02T06:44:08Z"
   labels:
     app.kubernetes.io/managed-by: windvane
     windvane.dev/ledger: fixture
@@ -159,10 +164,10 @@ metadata:
       f:type: {}
     manager: windvane
     operation: Update
-    time: "2027-01-02T06:03:11Z"
+    time: "2027-01-02T06:44:09Z"
   name: windvane.fixture.site
   namespace: fixture
-  uid: caf392df-e65a-4a58-a4b8-a0502602d9cb
+  uid: 9d244d3e-484e-48c9-8780-daf114d73cf6
 type: windvane.dev/ledger
 ---
 apiVersion: v1
@@ -171,8 +176,8 @@ data:
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/mark: v1 FmcP3QtNgPTYyDV2RDTCVEIx {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"config","reclaim":"delete","owned":true,"manifest":"Ag7gDbXuDHsBuys-M5XxomFy"}
-  creationTimestamp: "2027-01-02T06:03:10Z"
+    windvane.dev/mark: v1 j_Hob_TW2vEKrMuMmTiHGn5m {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"},"action":"config","reclaim":"delete","owned":true,"manifest":"F5U23eRbqqQ3ugDkkVqBOasb"}
+  creationTimestamp: "2027-01-02T06:44:08Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -180,17 +185,21 @@ metadata:
     fieldsType: FieldsV1
     fieldsV1:
       f:data:
+        .: {}
         f:size: {}
       f:metadata:
         f:annotations:
+          .: {}
           f:windvane.dev/mark: {}
         f:labels:
+          .: {}
           f:windvane.dev/instance: {}
         f:ownerReferences:
-          k:{"uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"}: {}
+          .: {}
+          k:{"uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"}: {}
     manager: windvane/fixture
-    operation: Apply
-    time: "2027-01-02T06:03:10Z"
+    operation: Update
+    time: "2027-01-02T06:44:08Z"
   name: config-a
   namespace: fixture
   ownerReferences:
@@ -198,8 +207,8 @@ metadata:
     controller: true
     kind: Widget
     name: a
-    uid: 9e4864ca-1b74-4c9e-af15-8bcfcfe64095
-  uid: 1d5c3575-a13d-4516-bc59-768a06578d7c
+    uid: dcf3420b-5c8d-46b5-8d3c-98a69293432d
+  uid: 463a249e-0cd3-45e9-a2ce-1a1214386a87
 ---
 apiVersion: v1
 data:
@@ -221,7 +230,7 @@ data:
     {method: DELETE, url: \"http://records.invalid/${actions.record}\"}\n"
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2027-01-02T06:03:10Z"
+  creationTimestamp: "2027-01-02T06:44:06Z"
   labels:
     windvane.dev/rules: fixture
   managedFields:
@@ -235,10 +244,10 @@ metadata:
           f:windvane.dev/rules: {}
     manager: tester
     operation: Apply
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:06Z"
   name: rules
   namespace: fixture
-  uid: eebda87c-6b02-485f-8176-eb6913641d5b
+  uid: c08b4fae-684c-44a0-9082-77b5fb1be600
 ---
 apiVersion: v1
 data:
@@ -246,8 +255,8 @@ data:
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/revert-c180b0da51989ade: v1 _gYLK9Vks5Ppeg4jI2TtRFnG {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"fields":[{"path":["data","user"],"was":"nobody","set":"a"}]}
-  creationTimestamp: "2027-01-02T06:03:10Z"
+    windvane.dev/revert-c180b0da51989ade: v1 Bn-y8MFbbiX7QBE020RxbOet {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"},"fields":[{"path":["data","user"],"was":"nobody","set":"a"}]}
+  creationTimestamp: "2027-01-02T06:44:06Z"
   labels:
     windvane.dev/patched-f16d05ec6b29248d: "true"
   managedFields:
@@ -265,17 +274,17 @@ metadata:
           f:windvane.dev/patched-f16d05ec6b29248d: {}
     manager: windvane:fixture:site
     operation: Update
-    time: "2027-01-02T06:03:10Z"
+    time: "2027-01-02T06:44:09Z"
   name: shared
   namespace: fixture
-  uid: e51816d7-f084-4878-b3b7-4a2fd3ec5089
+  uid: cebbb7fb-f01b-4ed6-9192-c19732bd53df
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
-    windvane.dev/mark: v1 bHeO9LWm4z1JVdnoO-tu5k9r {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"9e4864ca-1b74-4c9e-af15-8bcfcfe64095"},"action":"copy","reclaim":"withParent","manifest":"3pKVdxlR9M9cSQqkx0wdCjG9"}
-  creationTimestamp: "2027-01-02T06:03:10Z"
+    windvane.dev/mark: v1 R4uOW3RE8qDdGNPu_tSYHevh {"instance":"fixture","rule":"site","parent":{"apiVersion":"test.example/v1","kind":"Widget","namespace":"fixture","name":"a","uid":"dcf3420b-5c8d-46b5-8d3c-98a69293432d"},"action":"copy","reclaim":"withParent","manifest":"DrZfkrSA1eEogwHrzfAE3AGE"}
+  creationTimestamp: "2027-01-02T06:44:08Z"
   labels:
     windvane.dev/instance: fixture
   managedFields:
@@ -284,12 +293,14 @@ metadata:
     fieldsV1:
       f:metadata:
         f:annotations:
+          .: {}
           f:windvane.dev/mark: {}
         f:labels:
+          .: {}
           f:windvane.dev/instance: {}
     manager: windvane/fixture
-    operation: Apply
-    time: "2027-01-02T06:03:10Z"
+    operation: Update
+    time: "2027-01-02T06:44:08Z"
   name: copy-a
   namespace: fixture-far
-  uid: 75a4930e-0900-4e75-92e3-9c4cd2eddca4
+  uid: 38141fa6-7798-4c9b-ae2f-cc968cd7669a

@@ -1,0 +1,83 @@
+package pass
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// A plain child is a ConfigMap or a Secret. It is created by POST, which costs the
+// server a third less than an apply. For other kinds that would make the engine the
+// owner of the server's defaults. The price is that an apply does not remove the
+// keys that a POST wrote, so dropKeys does.
+
+// plainMaps lists the maps of a plain child.
+func plainMaps() []fields.Path {
+	return []fields.Path{{"data"}, {"binaryData"}, {"metadata", "labels"}, {"metadata", "annotations"}}
+}
+
+func isPlainKind(kind schema.GroupVersionKind) bool {
+	return kind.Group == "" && (kind.Kind == "ConfigMap" || kind.Kind == "Secret")
+}
+
+// isPlain reports whether dropKeys could later remove all that a manifest states.
+func (d *draft) isPlain() bool {
+	metadata, _ := d.manifest["metadata"].(map[string]any)
+	return isPlainKind(d.ref.Kind) && metadata["ownerReferences"] == nil && metadata["finalizers"] == nil
+}
+
+// posted gives the fields of a plain child that the engine owns by other means than an apply.
+func (p *pass) posted(c *child) owned {
+	all, manager := owned{}, p.childManager()
+	for _, entry := range c.Managed {
+		if !entry.Applied && entry.Manager == manager && isPlainKind(c.Kind) {
+			all.absorb(parseOwned(entry.Fields))
+		}
+	}
+	// A map that has lost all its keys would read as one that is owned whole.
+	for _, path := range plainMaps() {
+		if parent, name := all.below(path[:len(path)-1]), "f:"+path[len(path)-1]; len(parent[name]) == 0 {
+			delete(parent, name)
+		}
+	}
+	return all
+}
+
+func (o owned) below(path fields.Path) owned {
+	for _, key := range path {
+		o = o["f:"+key]
+	}
+	return o
+}
+
+// dropKeys removes the posted keys that a manifest no longer states. The keys that replace them come in the
+// same write. The mark stays as it is, so the apply that follows is not lost to a crash.
+func (p *pass) dropKeys(d *draft, c *child) error {
+	posted, body, dropped := p.posted(c), map[string]any{"metadata": map[string]any{}}, false
+	for _, path := range plainMaps() {
+		entries := copyOf(path.Get(d.manifest))
+		for name := range posted.below(path) {
+			key, isKey := strings.CutPrefix(name, "f:")
+			if isKey && entries[key] == nil && key != marks.InstanceLabel && key != marks.ChildAnnotation {
+				entries[key], dropped = nil, true
+			}
+		}
+		if len(entries) > 0 {
+			path[:len(path)-1].Get(body).(map[string]any)[path[len(path)-1]] = entries
+		}
+	}
+	// A dry run shows both writes as one: see Applied.
+	if !dropped || p.dry {
+		return nil
+	}
+	after, err := p.mergePatch(Change{Effect: Updated, Action: d.action.Name}, Patch{Target: c.Object, Body: body, Manager: p.childManager()})
+	if err == nil && after == nil {
+		return stalef("%s is gone", c.Ref)
+	} else if err == nil {
+		c.Object = after
+	}
+	return err
+}
