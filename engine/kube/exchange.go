@@ -53,8 +53,9 @@ type call struct {
 	contentType, accept string
 	body                []byte
 	// once forbids retries.
-	once  bool
-	watch bool
+	once bool
+	// long is a watch, or a later page of a list, whose connection the watch then takes over.
+	long bool
 }
 
 // fetch gives the whole body of a successful answer, within the client's timeout.
@@ -125,7 +126,7 @@ func (c *Client) roundTrip(ctx context.Context, call call) (*http.Response, erro
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
 	carrier := c.transport
-	if call.watch {
+	if call.long {
 		carrier = c.watches
 	}
 	response, err := carrier.RoundTrip(request.WithContext(ctx))

@@ -81,7 +81,7 @@ func (r Request) call() (call, error) {
 	path, err := r.path()
 	return call{
 		method: r.method(), path: path, query: r.Query.Encode(),
-		contentType: r.ContentType, accept: r.Accept, body: r.Body, watch: r.Query.Has("watch"),
+		contentType: r.ContentType, accept: r.Accept, body: r.Body, long: r.Query.Has("watch") || r.Query.Has("continue"),
 		// An eviction's 429 speaks of a disruption budget, not of load.
 		once: r.Subresource == "eviction",
 	}, err
