@@ -4,12 +4,10 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/lint"
-	"windvane.dev/windvane/rules/openapi"
 )
 
 // admission is how far a revision has come towards running.
@@ -63,7 +61,7 @@ func (s *supervisor) refuse(r *revision, refusal standing) standing {
 // examine checks a new revision against the cluster, and updates its CRD. It gives the zero standing if all is well.
 func (s *supervisor) examine(ctx context.Context, t *tenure, r *revision, approved bool) standing {
 	if !r.linted {
-		if errs := s.lint(ctx, r.rule); len(errs) > 0 {
+		if errs := kube.Findings(ctx, s.Client, func(schemas kube.Schemas) []*rules.Error { return lint.Check(r.rule, schemas) }); len(errs) > 0 {
 			return standing{state: stateInvalid, message: describe(errs)}
 		}
 		r.linted = true
@@ -90,30 +88,4 @@ func (s *supervisor) previous(rule *rules.Rule) *rules.Rule {
 	}
 	former, _ := s.ledger.Entry(rule.Formerly)
 	return former.Rule()
-}
-
-// lint checks a rule's fields. The schemas at hand may be older than the cluster's, so only the cluster's own refuse a rule.
-func (s *supervisor) lint(ctx context.Context, rule *rules.Rule) []*rules.Error {
-	errs := lint.Check(rule, func(kind schema.GroupVersionKind) *openapi.Schema {
-		known, _, builtin := openapi.Builtin(kind)
-		if !builtin {
-			known, _ = s.Client.Schema(ctx, kind) // A schema that cannot be had rules nothing out.
-		}
-		return known
-	})
-	if len(errs) == 0 {
-		return nil
-	}
-	fetched := map[schema.GroupVersionKind]bool{}
-	return lint.Check(rule, func(kind schema.GroupVersionKind) *openapi.Schema {
-		if !fetched[kind] {
-			fetched[kind] = true
-			s.Client.Forget(kind)
-		}
-		known, err := s.Client.Schema(ctx, kind)
-		if err != nil {
-			known, _, _ = openapi.Builtin(kind)
-		}
-		return known
-	})
 }

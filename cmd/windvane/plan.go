@@ -97,21 +97,11 @@ func runPlan(cmd *cobra.Command, in plan.Instance, files *catalog.Catalog, optio
 	return err
 }
 
-// mistakes checks rules as run does. A built-in schema costs no request, but only the cluster's own refuses a rule.
+// mistakes checks rules as run does.
 func mistakes(ctx context.Context, client *kube.Client, files *catalog.Catalog) []*rules.Error {
-	check := func(ask func(builtin bool) bool) []*rules.Error {
-		return lint.CheckAll(files, func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
-			known, _, builtin := openapi.Builtin(kind)
-			if ask(builtin) {
-				known, _ = client.Schema(ctx, kind) // The plan tells of a kind that is not served.
-			}
-			return known, nil
-		}).Errors
-	}
-	if len(check(func(builtin bool) bool { return !builtin })) == 0 {
-		return nil
-	}
-	return check(func(bool) bool { return true })
+	return kube.Findings(ctx, client, func(schemas kube.Schemas) []*rules.Error {
+		return lint.CheckAll(files, func(kind schema.GroupVersionKind) (*openapi.Schema, error) { return schemas(kind), nil }).Errors
+	})
 }
 
 // progress is the line that a long plan shows while it works.

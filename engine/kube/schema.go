@@ -48,3 +48,33 @@ func (c *catalog) askDocument(ctx context.Context, version schema.GroupVersion) 
 	defer time.AfterFunc(askEvery, func() { c.documents.forget(version) })
 	return openapi.ParseDocument(data)
 }
+
+// Schemas gives the schema of a kind, or nil if it is not known.
+type Schemas = func(schema.GroupVersionKind) *openapi.Schema
+
+// Findings runs a check against schemas. Those at hand cost no request but may be
+// older than the cluster's, so what they find is checked again on the cluster's own.
+func Findings[T any](ctx context.Context, c *Client, check func(Schemas) []T) []T {
+	found := check(func(kind schema.GroupVersionKind) *openapi.Schema {
+		known, _, builtin := openapi.Builtin(kind)
+		if !builtin {
+			known, _ = c.Schema(ctx, kind) // A schema that cannot be had rules nothing out.
+		}
+		return known
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	fetched := map[schema.GroupVersionKind]bool{}
+	return check(func(kind schema.GroupVersionKind) *openapi.Schema {
+		if !fetched[kind] {
+			fetched[kind] = true
+			c.Forget(kind)
+		}
+		known, err := c.Schema(ctx, kind)
+		if err != nil {
+			known, _, _ = openapi.Builtin(kind)
+		}
+		return known
+	})
+}

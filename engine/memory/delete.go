@@ -117,7 +117,7 @@ func (s *Server) unlink(r *record) {
 }
 
 func (s *Server) suspectDependents(r *record) {
-	s.suspects = append(s.suspects, slices.SortedFunc(maps.Keys(s.dependents[r.UID]), compareRefs)...)
+	s.suspects = append(s.suspects, slices.SortedFunc(maps.Keys(s.dependents[r.UID]), object.Ref.Compare)...)
 }
 
 // holdsObjects reports whether r is a namespace that is not empty.

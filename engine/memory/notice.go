@@ -17,7 +17,7 @@ func (w *world) notice(e event, initial bool) {
 	changed := cmp.Or(e.next, e.old)
 	w.noticeParent(e, changed.Ref, initial)
 	w.noticeMarked(e, changed.Ref)
-	for _, reader := range slices.SortedFunc(maps.Keys(w.reads), compareRefs) {
+	for _, reader := range slices.SortedFunc(maps.Keys(w.reads), object.Ref.Compare) {
 		for _, r := range w.reads[reader] {
 			if r.query.Cluster == changed.Cluster {
 				w.noticeRead(e, changed.Ref, reader, r)
@@ -69,7 +69,7 @@ func (w *world) noticeMarked(e event, ref object.Ref) {
 		if old == nil && next == nil {
 			continue
 		}
-		for _, parent := range slices.SortedFunc(slices.Values(w.runner.NoticeMarked(old, next)), compareRefs) {
+		for _, parent := range slices.SortedFunc(slices.Values(w.runner.NoticeMarked(old, next)), object.Ref.Compare) {
 			w.due(parent)
 		}
 	}

@@ -5,7 +5,6 @@
 package memory
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -77,7 +76,7 @@ func (s *Server) find(ref object.Ref) *record {
 }
 
 func (s *Server) list(kind schema.GroupKind) []*record {
-	return slices.SortedFunc(maps.Values(s.records[kind]), func(a, b *record) int { return compareRefs(a.Ref, b.Ref) })
+	return slices.SortedFunc(maps.Values(s.records[kind]), func(a, b *record) int { return a.Compare(b.Ref) })
 }
 
 func (s *Server) everything() []*record {
@@ -85,13 +84,8 @@ func (s *Server) everything() []*record {
 	for _, ofKind := range s.records {
 		all = slices.AppendSeq(all, maps.Values(ofKind))
 	}
-	slices.SortFunc(all, func(a, b *record) int { return compareRefs(a.Ref, b.Ref) })
+	slices.SortFunc(all, func(a, b *record) int { return a.Compare(b.Ref) })
 	return all
-}
-
-func compareRefs(a, b object.Ref) int {
-	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Kind.Group, b.Kind.Group), cmp.Compare(a.Kind.Kind, b.Kind.Kind),
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func (s *Server) namespace(name string) *record {

@@ -146,7 +146,7 @@ func (w *world) Marked(_ context.Context, parent object.Ref) ([]*object.Object, 
 }
 
 func sorted(objects []*object.Object) []*object.Object {
-	slices.SortStableFunc(objects, func(a, b *object.Object) int { return compareRefs(a.Ref, b.Ref) })
+	slices.SortStableFunc(objects, func(a, b *object.Object) int { return a.Compare(b.Ref) })
 	return objects
 }
 

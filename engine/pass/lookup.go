@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
@@ -232,59 +230,4 @@ func ownerOf(lookup *rules.Lookup, e *env, query *object.Query) (namespace strin
 func textAt(value any, path ...string) string {
 	text, _ := fields.Path(path).Get(value).(string)
 	return text
-}
-
-// cluster renders the name of a remote cluster, and checks that a computed one may serve the object.
-func (p *pass) cluster(t *template.Template, e *env) (string, error) {
-	if t == nil {
-		return "", nil
-	}
-	name, err := t.RenderText(e)
-	if err == nil && name == "" {
-		err = errors.New("the name is empty")
-	}
-	if err != nil {
-		// Not wrapped: a nil cluster is an error, not a filter that finds nothing.
-		if errors.Is(err, template.ErrNil) {
-			err = errors.New(err.Error())
-		}
-		return "", prefix("cluster", err)
-	}
-	if slices.Contains(p.remotes, name) {
-		return name, nil
-	}
-	if _, literal := t.Literal(); literal {
-		return name, nil
-	}
-	if p.ref.Namespace != "" {
-		allowed, err := p.world.ClusterNamespaces(p.ctx, name)
-		if err != nil {
-			return "", err
-		}
-		listed := strings.FieldsFunc(allowed, func(r rune) bool { return r == ',' || r <= ' ' })
-		if !slices.Contains(listed, p.ref.Namespace) && !slices.Contains(listed, "*") {
-			return "", fmt.Errorf("cluster %q does not serve namespace %s: the annotation %s of its Secret does not list it", name, p.ref.Namespace, marks.Namespaces)
-		}
-	}
-	p.remotes = append(p.remotes, name)
-	return name, nil
-}
-
-// clustersSeen lists the clusters from which the pass may have read objects, its own first.
-func (p *pass) clustersSeen() []string {
-	clusters := append([]string{""}, p.remotes...)
-	add := func(t *template.Template) {
-		if t != nil {
-			if name, literal := t.Literal(); literal {
-				clusters = append(clusters, fmt.Sprint(name))
-			}
-		}
-	}
-	for _, lookup := range p.rule.Related {
-		add(lookup.Cluster)
-	}
-	for _, action := range p.actions {
-		add(action.Cluster)
-	}
-	return clusters
 }
