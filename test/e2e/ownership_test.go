@@ -126,8 +126,8 @@ actions:
 			h.AwaitNames("ConfigMap/$NS-far", "", "orphan missed")
 			h.ExpectKept(orphan)
 			h.Expect("ConfigMap/orphan", `metadata: {ownerReferences: null}`)
-			if applies := h.Requests().Resource("configmaps").Named("foreground").Verb("patch"); len(applies) != 2 {
-				t.Errorf("want the two children made once, got %v", applies)
+			if writes := h.Requests().Resource("configmaps").Named("foreground").Verb("create", "patch"); len(writes) != 2 {
+				t.Errorf("want the two children made once, got %v", writes)
 			}
 		})
 	}

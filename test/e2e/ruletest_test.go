@@ -113,7 +113,7 @@ actions: [log: seen]`))
     - give: {Thing $NS-a/mine: {}}
       expect: {Thing $NS-a/mine: (absent)}
     - give: {Thing $NS-a/adopts: {spec: {child: precious}}}
-      errors: [configmaps $NS/precious was there before the test]
+      errors: [has not made the namespace $NS]
     - give: {Thing $NS-a/plants: {spec: {child: planted}}}
       errors: [has not made the namespace $NS]
     - give: {Thing $NS-a/wide: {spec: {wide: true}}}
