@@ -114,7 +114,7 @@ func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object
 	case request.DryRun:
 		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"dryRun": {metav1.DryRunAll}, "fieldValidation": {metav1.FieldValidationStrict}}}
 	case request.Plain:
-		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationStrict}}}
+		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationIgnore}}}
 	case c.creates:
 		// No stored object has this version, and the server ignores it when it creates one.
 		request.ResourceVersion = "1"

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,10 +24,21 @@ func isPlainKind(kind schema.GroupVersionKind) bool {
 	return kind.Group == "" && (kind.Kind == "ConfigMap" || kind.Kind == "Secret")
 }
 
-// isPlain reports whether dropKeys could later remove all that a manifest states.
+// isPlain reports whether a manifest has only fields that are known, and that dropKeys can remove or that never change.
 func (d *draft) isPlain() bool {
-	metadata, _ := d.manifest["metadata"].(map[string]any)
-	return isPlainKind(d.ref.Kind) && metadata["ownerReferences"] == nil && metadata["finalizers"] == nil
+	own := map[string]string{"ConfigMap": "binaryData", "Secret": "type"}[d.ref.Kind.Kind]
+	return isPlainKind(d.ref.Kind) && hasOnly(d.manifest, "apiVersion", "kind", "metadata", "data", "immutable", own) &&
+		hasOnly(d.manifest["metadata"], "name", "namespace", "labels", "annotations")
+}
+
+func hasOnly(value any, keys ...string) bool {
+	entries, _ := value.(map[string]any)
+	for key := range entries {
+		if !slices.Contains(keys, key) {
+			return false
+		}
+	}
+	return true
 }
 
 // posted gives the fields of a plain child that the engine owns by other means than an apply.

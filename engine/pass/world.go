@@ -99,7 +99,7 @@ type Apply struct {
 	ResourceVersion string
 	// Reads is the least that the answer must hold, beside the engine's own managers.
 	Reads *fields.Set
-	// Plain lets a world make the object by other means than an apply.
+	// Plain says that the manifest has no unknown field, and lets a world create the object by other means than an apply.
 	Plain bool
 	// DryRun validates a creation: an object of that name may exist.
 	DryRun bool

@@ -81,7 +81,7 @@ func TestFlowAStuckNamespaceOrRuleHoldsUpNoOther(t *testing.T) {
 	endpoint.Stall()
 	noisy := h.NewNamespace("noisy")
 	flowWidgets(h, noisy, 50)
-	proxy.Inject(harness.On(http.MethodPatch, "/namespaces/"+noisy+"/configmaps", harness.Stall))
+	proxy.Inject(harness.On(http.MethodPost, "/namespaces/"+noisy+"/configmaps", harness.Stall))
 	engine := h.NewEngine(
 		strings.Replace(stampRule("r", "1"), "namespace: $NS", "namespace: [$NS, "+noisy+"]", 1),
 		harness.Rule("slow", `
