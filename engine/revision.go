@@ -72,7 +72,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 		former.nudge()
 	}
 
-	// Both revisions hear of events for a moment, so that none falls between them. The pause lets the runner drop the doubles.
+	// Both revisions hear of events for a moment, so that none falls between them. The runner drops the doubles.
 	s.queue.SetRule(s.name, r.rule.Flow.Shares)
 	s.queue.Pause(s.name)
 	defer s.queue.Resume(s.name)

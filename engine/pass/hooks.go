@@ -14,6 +14,8 @@ const (
 	MaxObjectBacklog = 1000
 	// MaxRuleBacklog bounds those of all a rule's objects.
 	MaxRuleBacklog = 50_000
+	// recentHooks is how many events are remembered at least, to tell a repeat.
+	recentHooks = 1024
 	// hooksPerTurn lets other objects have a turn during a long backlog.
 	hooksPerTurn = 16
 	// maxRefusals is how often a hook is tried when nothing suggests that another try will differ.
@@ -83,19 +85,29 @@ func (r *Runner) alarm(o *object.Object, result Result, attempts int) *hook {
 func (r *Runner) queueHook(ref object.Ref, h *hook, event version) (queued bool) {
 	full := false
 	r.book.tell(ref, func(m *memory) {
-		post := m.inbox.rare()
-		if event.uid != "" && post.hooked[hooked{h.event, event}] {
+		if event.uid != "" && r.book.repeats(hooked{h.event, event}) {
 			return
 		}
 		if full = !r.book.admit(m); !full {
-			post.hooks = append(post.hooks, h)
-			put(&post.hooked, hooked{h.event, event}, true)
+			m.inbox.rare().hooks = append(m.inbox.rare().hooks, h)
 		}
 	})
 	if full && r.options.Dropped != nil {
 		r.options.Dropped(ref)
 	}
 	return true
+}
+
+// repeats notes an event, and reports whether it is among the recent ones. The caller holds the lock.
+func (b *book) repeats(event hooked) bool {
+	if b.hooked[0][event] || b.hooked[1][event] {
+		return true
+	}
+	if len(b.hooked[0]) == recentHooks {
+		b.hooked[0], b.hooked[1] = nil, b.hooked[0]
+	}
+	put(&b.hooked[0], event, true)
+	return false
 }
 
 // admit takes a place in the backlog, if there is one. The caller holds the lock.

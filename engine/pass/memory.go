@@ -20,6 +20,8 @@ const maxCauses = 1 << 16
 type book struct {
 	mu       sync.Mutex
 	memories map[object.Ref]*memory
+	// hooked holds the latest events and those before them. Two revisions may both be told of one, even after its hook has run.
+	hooked [2]map[hooked]bool
 	// objects, children and backlog are sums over the memories.
 	objects, children, backlog int
 	// failing says why, for each object whose last pass failed.
@@ -63,8 +65,6 @@ type inbox struct {
 // post is the rarer part of an inbox.
 type post struct {
 	hooks []*hook
-	// hooked holds the events that were queued, which two revisions may both be told of.
-	hooked map[hooked]bool
 	// unmarked holds children that have left the watches, and orphaning a parent that was deleted with --cascade=orphan.
 	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
