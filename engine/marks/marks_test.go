@@ -222,3 +222,15 @@ func TestHold(t *testing.T) {
 		t.Errorf("a copy: got %q, %v", instance, verified)
 	}
 }
+
+func TestExpressionsSeeWhatUsersWriteAndNoRecord(t *testing.T) {
+	for key, hidden := range map[string]bool{
+		marks.InstanceLabel: true, marks.ChildAnnotation: true, marks.PatchedLabel("wv"): true, receiptsKey: true, revertKey: true,
+		marks.HoldAnnotation("example.com/clean-up", site().Ref): true,
+		marks.Paused: false, marks.RequestedAt: false, marks.Namespaces: false, "example.com/hold-a": false,
+	} {
+		if object.Hidden(key) != hidden {
+			t.Errorf("Hidden(%q) is %t", key, !hidden)
+		}
+	}
+}

@@ -74,6 +74,8 @@ func (p Projection) body() *fields.Set {
 // Hidden reports whether a label or annotation is the engine's own record, which no Body holds.
 func Hidden(key string) bool {
 	name, own := strings.CutPrefix(key, ownPrefix)
-	return own && (name == "instance" || name == "mark" ||
-		strings.HasPrefix(name, "patched-") || strings.HasPrefix(name, "receipts-") || strings.HasPrefix(name, "revert-"))
+	if family, _, hashed := strings.Cut(name, "-"); hashed {
+		return own && (family == "hold" || family == "patched" || family == "receipts" || family == "revert")
+	}
+	return own && (name == "instance" || name == "mark")
 }
