@@ -1,8 +1,8 @@
 // Package expression compiles and runs the expressions of a rule, and tells which fields they read.
 //
 // The expr library parses the source. lower.go checks that tree and reduces it to a few kinds of node, on which the
-// analyses work. emit.go turns those back into a tree in which every operator and function is one of ours, and expr
-// compiles and runs it.
+// analyses in reads.go and references.go work. emit.go turns those back into a tree in which every operator and
+// function is one of ours, and expr compiles and runs it.
 //
 // A value is nil, bool, int64, float64, string, []any or map[string]any, and is never changed once built.
 package expression

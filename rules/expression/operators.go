@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"windvane.dev/windvane/rules/fields"
 )
@@ -205,78 +204,4 @@ func keyOrValue(u use) (needs, shows *fields.Set) {
 		return nil, u.demand.Child(key)
 	}
 	return nil, u.demand.AnyChild()
-}
-
-func index(m *machine, a arguments) (any, error) {
-	if a[0] == nil || a[1] == nil {
-		return nil, nil
-	}
-	switch in := a[0].(type) {
-	case []any:
-		i, ok := wholeNumber(a[1])
-		if !ok {
-			return nil, fmt.Errorf("the index of a list %w", mismatch(a[1], "a whole number"))
-		}
-		return itemAt(in, i), nil
-	case map[string]any:
-		key, ok := a[1].(string)
-		if !ok {
-			return nil, fmt.Errorf("the key of a map %w; convert it with string", mismatch(a[1], "text"))
-		}
-		m.scan(len(key))
-		return in[key], nil
-	}
-	return nil, fmt.Errorf("%s has no items", TypeName(a[0]))
-}
-
-// itemAt counts from the end if i is negative.
-func itemAt(list []any, i int64) any {
-	if i < 0 {
-		i += int64(len(list))
-	}
-	if i < 0 || i >= int64(len(list)) {
-		return nil
-	}
-	return list[i]
-}
-
-func indexed(u use) (needs, shows *fields.Set) {
-	at := u.call.args[1]
-	if key, ok := at.value.(string); ok {
-		return nil, fields.Under(fields.Path{key}, u.demand)
-	}
-	if at.kind == kindNumber || u.isList(u.call.args[0]) {
-		return nil, u.demand
-	}
-	return nil, fields.All()
-}
-
-func slice(m *machine, a arguments) (any, error) {
-	bounds := func(length int) (from, to int64) {
-		clamp := func(i int64) int64 {
-			if i < 0 {
-				i += int64(length)
-			}
-			return min(max(i, 0), int64(length))
-		}
-		from = clamp(a.integer(1))
-		return from, max(from, clamp(optional(a, 2, int64(length))))
-	}
-	switch v := a[0].(type) {
-	case nil:
-		return nil, nil
-	case []any:
-		from, to := bounds(len(v))
-		return v[from:to:to], nil
-	case string:
-		m.write(len(v))
-		if utf8.RuneCountInString(v) == len(v) || !utf8.ValidString(v) {
-			from, to := bounds(len(v))
-			return v[from:to], nil
-		}
-		runes := []rune(v)
-		from, to := bounds(len(runes))
-		return string(runes[from:to]), nil
-	}
-	return nil, fmt.Errorf("%s cannot be sliced", TypeName(a[0]))
 }
