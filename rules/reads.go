@@ -3,9 +3,6 @@ package rules
 import (
 	"slices"
 
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/parser"
-
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -71,27 +68,5 @@ func (c *compiler) filteredFields() *fields.Set {
 // a change to a field that it does not read.
 func admitsAnyChange(source *Source) bool {
 	trigger := source.Triggers[Modified]
-	if trigger == nil {
-		return true
-	}
-	tree, err := parser.Parse(trigger.String())
-	return err != nil || !needsChange(tree.Node)
-}
-
-// needsChange reports whether a condition is false unless a field that it names has changed.
-func needsChange(condition ast.Node) bool {
-	switch n := condition.(type) {
-	case *ast.BoolNode:
-		return !n.Value
-	case *ast.CallNode:
-		return slices.Contains([]string{"changed", "labelsChanged", "annotationsChanged"}, n.Callee.String())
-	case *ast.BinaryNode:
-		switch n.Operator {
-		case "||", "or":
-			return needsChange(n.Left) && needsChange(n.Right)
-		case "&&", "and":
-			return needsChange(n.Left) || needsChange(n.Right)
-		}
-	}
-	return false
+	return trigger == nil || !trigger.NeedsChange()
 }

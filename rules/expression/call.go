@@ -20,7 +20,7 @@ func (l *lowering) call(at ast.Node, name string, written []ast.Node) *node {
 	if why, refused := l.scope.Refused[name]; refused {
 		return l.fail(at, why, "")
 	}
-	f := functionsByName[name]
+	f := functionNamed(name)
 	if f == nil {
 		return l.fail(at, fmt.Sprintf("unknown function %q", name), suggestFunction(name))
 	}
@@ -82,29 +82,4 @@ func (l *lowering) loop(at ast.Node, f *Function, written []ast.Node) *node {
 	n := l.apply(at, f, args...)
 	n.binding = b
 	return n
-}
-
-// supplyStates gives a function the old and the new object as its first arguments.
-func supplyStates(l *lowering, at ast.Node) []*node {
-	if !slices.Contains(l.scope.Variables, "old") {
-		l.fail(at, l.calls[len(l.calls)-1].Name+" compares with old, which exists only in a modified trigger or hook", "")
-	}
-	states := []*node{
-		l.root(&ast.IdentifierNode{Value: "old"}, Root{Variable: "old"}),
-		l.root(&ast.IdentifierNode{Value: "object"}, Root{Variable: "object"}),
-	}
-	for _, state := range states {
-		state.offset = l.offset(at.Location())
-	}
-	return states
-}
-
-// supplySite gives a function, as its first argument, a list that tells this call and these loop elements from others.
-func supplySite(l *lowering, at ast.Node) []*node {
-	parts := []*node{l.constant(at, fmt.Sprintf("%d:%s", at.Location().From, l.source))}
-	for _, loop := range l.loops {
-		loop.identified = true
-		parts = append(parts, l.local(at, opIdentity, kindText, loop))
-	}
-	return []*node{l.apply(at, operators["list"], parts...)}
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/expr-lang/expr/ast"
+
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -14,7 +16,7 @@ var changeFunctions = []*Function{
 			"A path is written `\"spec.owners\"` or `'metadata.labels[\"a.b/c\"]'`.",
 		Example: `changed("spec.replicas")`, Result: `true`,
 		parameters: []parameter{{"", aMap, changedPaths}, {"", aMap, changedPaths}, {"paths...", aPath, judged}},
-		gives:      kindBool, supplied: supplyStates,
+		gives:      kindBool, supplied: supplyStates, compares: true,
 		call: func(m *machine, a arguments) (any, error) {
 			return slices.ContainsFunc(a[2:], func(path any) bool { return m.differs(a[0], a[1], path.(fields.Path)) }), nil
 		},
@@ -22,6 +24,24 @@ var changeFunctions = []*Function{
 	keysChanged("labelsChanged", labelsPath, `labelsChanged(["tier"])`,
 		"Whether any of those labels, or with no keys any label, differs between `old` and `object`. A missing key differs from `\"\"`."),
 	keysChanged("annotationsChanged", annotationsPath, `annotationsChanged()`, "The same for annotations."),
+}
+
+// NeedsChange reports whether the expression is known to be false unless a field that it reads differs between old
+// and object.
+func (e *Expression) NeedsChange() bool { return e.tree.needsChange() }
+
+func (n *node) needsChange() bool {
+	switch n.op {
+	case opConstant:
+		return n.value != true
+	case opCall:
+		return n.function.compares
+	case opOr:
+		return n.args[0].needsChange() && n.args[1].needsChange()
+	case opAnd:
+		return n.args[0].needsChange() || n.args[1].needsChange()
+	}
+	return false
 }
 
 var aPath = parsed("a field path", fields.ParsePath)
@@ -79,7 +99,7 @@ func keysChanged(name string, path fields.Path, example, doc string) *Function {
 	return &Function{
 		Name: name, Doc: doc, Example: example, Result: `false`,
 		parameters: []parameter{{"", aMap, reads}, {"", aMap, reads}, {"keys?", someKeys, judged}},
-		gives:      kindBool, supplied: supplyStates,
+		gives:      kindBool, supplied: supplyStates, compares: true,
 		call: func(m *machine, a arguments) (any, error) {
 			before, _ := path.Get(a[0]).(map[string]any)
 			after, _ := path.Get(a[1]).(map[string]any)
@@ -91,4 +111,19 @@ func keysChanged(name string, path fields.Path, example, doc string) *Function {
 			return slices.ContainsFunc(a.list(2), func(key any) bool { return !m.equal(before[key.(string)], after[key.(string)]) }), nil
 		},
 	}
+}
+
+// supplyStates gives a function the old and the new object as its first arguments.
+func supplyStates(l *lowering, at ast.Node) []*node {
+	if !slices.Contains(l.scope.Variables, "old") {
+		l.fail(at, l.calls[len(l.calls)-1].Name+" compares with old, which exists only in a modified trigger or hook", "")
+	}
+	states := []*node{
+		l.root(&ast.IdentifierNode{Value: "old"}, Root{Variable: "old"}),
+		l.root(&ast.IdentifierNode{Value: "object"}, Root{Variable: "object"}),
+	}
+	for _, state := range states {
+		state.offset = l.offset(at.Location())
+	}
+	return states
 }

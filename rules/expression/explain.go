@@ -49,15 +49,15 @@ func (x *explanation) visit(n *node) {
 	case isPath(n):
 		x.add(n, value, x.mayBeSecret(n))
 		return
-	case n.op == opCall && n.function.Name != "" && x.showsNothing(n):
+	case n.op == opCall && n.function.conceals:
+		x.add(n, nil, true)
+		return
+	case n.op == opCall && n.function.Name != "" && showsNothing(n):
 		x.add(n, value, false)
 		operands = slices.DeleteFunc(slices.Clone(operands), func(arg *node) bool {
 			v, known := x.values[arg]
 			return !known || !kindOf(v).scalar()
 		})
-	case n.op == opCall && (n.function.Name == "secret" || n.function.Name == "random"):
-		x.add(n, nil, true)
-		return
 	}
 	for _, operand := range operands {
 		x.visit(operand)
@@ -73,14 +73,14 @@ func isPath(n *node) bool {
 }
 
 // showsNothing reports whether a call only judges its arguments, so that its value is safe to show.
-func (x *explanation) showsNothing(n *node) bool {
+func showsNothing(n *node) bool {
 	a := &analysis{}
 	for i := range n.args {
 		if _, shows := n.function.parameter(i).flow(use{a, n, i, fields.All()}); shows != nil {
 			return false
 		}
 	}
-	return n.function.Name != "random"
+	return true
 }
 
 // mayBeSecret reports whether a path leads into the data of an object that is not known to be something else than a

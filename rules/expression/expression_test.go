@@ -418,6 +418,7 @@ func TestExplain(t *testing.T) {
 		`let n = object.spec.n; n + object.no > 1`:       `object.spec.n=2 object.no=<nil>`,
 		`upper(related.account.data.token) == "x"`:       `related.account.data.token=hidden`,
 		`upper(secret(related.account, "token")) == "x"`: `secret(related.account, "token")=hidden`,
+		`random(4) == "x"`:                               `random(4)=hidden`,
 		`related.account != nil`:                         `related.account=hidden`,
 	} {
 		if got := explain(compile(t, source)); got != want {

@@ -22,6 +22,8 @@ type Function struct {
 	supplied func(*lowering, ast.Node) []*node
 	// holds is how the result is made of the first argument, if it is.
 	holds holding
+	// compares is set if it is false unless a field that it reads has changed, and conceals if it gives a secret.
+	compares, conceals bool
 }
 
 // Functions is every function, in the order of the manual.
@@ -38,13 +40,12 @@ var Functions = slices.Concat(
 	group("Encoding", encodingFunctions),
 )
 
-// functionsByName is filled by init, because some functions lower nodes, and lowering looks functions up.
-var functionsByName = map[string]*Function{}
-
-func init() {
-	for _, f := range Functions {
-		functionsByName[f.Name] = f
+// functionNamed returns nil for a name that no function has.
+func functionNamed(name string) *Function {
+	if i := slices.IndexFunc(Functions, func(f *Function) bool { return f.Name == name }); i >= 0 {
+		return Functions[i]
 	}
+	return nil
 }
 
 func group(name string, functions []*Function) []*Function {

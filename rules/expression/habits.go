@@ -70,7 +70,7 @@ func suggestSyntax(source string, at int) string {
 		}
 	}
 	if pipe := barePipe.FindStringSubmatch(code); pipe != nil {
-		if functionsByName[pipe[1]] != nil {
+		if functionNamed(pipe[1]) != nil {
 			return "a function after | needs parentheses: | " + pipe[1] + "()"
 		}
 		return suggestFunction(pipe[1])
@@ -85,7 +85,7 @@ func plainTokens(message string) string { return tokenKind.ReplaceAllString(mess
 func suggestMethod(callee ast.Node) string {
 	if member, ok := callee.(*ast.MemberNode); ok {
 		name := strings.Trim(member.Property.String(), `"`)
-		if f := functionsByName[name]; f != nil {
+		if f := functionNamed(name); f != nil {
 			return "write " + f.Signature()
 		} else if hint := foreignFunctions[name]; hint != "" {
 			return hint

@@ -1,10 +1,6 @@
 package expression
 
-import (
-	"strconv"
-
-	"windvane.dev/windvane/rules/fields"
-)
+import "windvane.dev/windvane/rules/fields"
 
 var loopFunctions = []*Function{
 	{
@@ -153,41 +149,4 @@ func seeding(u use) (needs, shows *fields.Set) {
 		return copied(u)
 	}
 	return nil, nil
-}
-
-// identifying holds the fields that tell the elements of a list apart while their other fields change.
-var identifying = fields.Of(
-	fields.Path{"metadata", "uid"}, fields.Path{"metadata", "namespace"}, fields.Path{"metadata", "name"},
-	fields.Path{"name"}, fields.Path{"type"}, fields.Path{"key"},
-)
-
-type listKey struct {
-	first  *any
-	length int
-}
-
-// identify returns a text for one element of a list that stays the same when others come and go.
-// Elements that look alike are told apart by position.
-func identify(m *machine, a arguments) (any, error) {
-	list := a.list(0)
-	key := listKey{&list[0], len(list)}
-	if m.identities[key] == nil {
-		m.measure(list)
-		identities, alike := make([]string, len(list)), map[string]int{}
-		for i, element := range list {
-			m.spend(parseSteps)
-			identities[i] = Hash(identifying.Project(element))
-			alike[identities[i]]++
-		}
-		for i, identity := range identities {
-			if alike[identity] > 1 {
-				identities[i] += "#" + strconv.Itoa(i)
-			}
-		}
-		if m.identities == nil {
-			m.identities = map[listKey][]string{}
-		}
-		m.identities[key] = identities
-	}
-	return m.identities[key][a[1].(int)], nil
 }

@@ -81,7 +81,7 @@ func TestExpressionsPage(t *testing.T) {
 
 func TestEveryBuiltinOfExprIsReplacedOrRefused(t *testing.T) {
 	for _, name := range builtin.Names {
-		if functionsByName[name] == nil && name != "timezone" {
+		if functionNamed(name) == nil && name != "timezone" {
 			t.Errorf("%s is missing", name)
 		}
 	}

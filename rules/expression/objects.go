@@ -59,7 +59,7 @@ var objectFunctions = []*Function{
 	{
 		Name: "secret", Doc: "The decoded value of a Secret's key, or nil.",
 		Example: `len(secret(related.account, "token"))`, Result: `6`,
-		parameters: []parameter{{"secret", aMap, secretData}, {"key", aText, judged}}, gives: kindText, call: secret,
+		parameters: []parameter{{"secret", aMap, secretData}, {"key", aText, judged}}, gives: kindText, conceals: true, call: secret,
 	},
 }
 

@@ -209,10 +209,12 @@ func (g *generator) argument(p parameter, depth int) string {
 func TestProjectionChangesNoResultAndDisclosesIsComplete(t *testing.T) {
 	g := &generator{Rand: rand.New(rand.NewPCG(1, 2))}
 	demands := []*fields.Set{fields.All(), fields.All(), fields.Of(), fields.Of(fields.Path{"s"}, fields.Path{"m", "n"}), fields.Of(fields.Path{"l", "s"})}
-	untried := maps.Clone(functionsByName)
-	// These parse their text, which a random one never passes. They read only that text.
-	for _, name := range []string{"date", "fromBase64"} {
-		delete(untried, name)
+	untried := map[string]bool{}
+	for _, f := range Functions {
+		// A function may parse its text, which a random one never passes. If it takes only scalars, it has no fields to miss.
+		if slices.ContainsFunc(f.parameters, takesCollection) {
+			untried[f.Name] = true
+		}
 	}
 	const inputs, each = 150, 100
 	succeeded := 0
@@ -240,6 +242,12 @@ func TestProjectionChangesNoResultAndDisclosesIsComplete(t *testing.T) {
 	if succeeded < inputs*each/3 || len(untried) > 0 {
 		t.Errorf("only %d expressions gave a value, and none with %v", succeeded, slices.Sorted(maps.Keys(untried)))
 	}
+}
+
+func takesCollection(p parameter) bool {
+	_, listErr := p.accepts.convert([]any{})
+	_, mapErr := p.accepts.convert(map[string]any{})
+	return listErr == nil || mapErr == nil
 }
 
 // checkDisclosure fails if an error shows a marked text of object, or the result one that Discloses does not name.

@@ -112,3 +112,14 @@ func TestReferences(t *testing.T) {
 		}
 	}
 }
+
+func TestNeedsChange(t *testing.T) {
+	for source, want := range map[string]bool{
+		`false`: true, `changed("a")`: true, `${labelsChanged() or annotationsChanged("a")}`: true, `object.a && (changed("a") || false)`: true,
+		`true`: false, `!changed("a")`: false, `changed("a") || object.a`: false, `object.a != old.a`: false,
+	} {
+		if got := compile(t, source).NeedsChange(); got != want {
+			t.Errorf("%s: got %v", source, got)
+		}
+	}
+}

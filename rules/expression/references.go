@@ -161,7 +161,7 @@ func (r *referrer) visitCall(n *node) sources {
 	}
 	for _, arg := range n.args[1:] {
 		r.finish(r.visit(arg))
-		if path, ok := arg.converted.(fields.Path); ok && n.function.Name == "changed" {
+		if path, ok := arg.converted.(fields.Path); ok && n.function.compares {
 			r.found = append(r.found, Reference{Root{Variable: "object"}, keySteps(arg.offset, path...)})
 		}
 	}

@@ -130,7 +130,7 @@ var textFunctions = []*Function{
 	{
 		Name: "random", Doc: "That many cryptographically random letters and digits, from 1 to 4096. Only inside `create`.",
 		Example: `len(random(32))`, Result: `32`,
-		parameters: []parameter{{"count", anInteger, judged}}, gives: kindText, call: random,
+		parameters: []parameter{{"count", anInteger, judged}}, gives: kindText, conceals: true, call: random,
 	},
 }
 
