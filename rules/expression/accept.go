@@ -58,8 +58,13 @@ var (
 	aText    = only[string]("text", nil)
 	aList    = only[[]any]("a list", []any{})
 	aMap     = only[map[string]any]("a map", map[string]any{})
-	aScalar  = &valueType{convert: func(v any) (any, error) { return scalarText(v) }}
-	aNumber  = &valueType{convert: func(v any) (any, error) {
+	aScalar  = &valueType{convert: func(v any) (any, error) {
+		if kindOf(v) == kindText {
+			return v, nil
+		}
+		return scalarText(v)
+	}}
+	aNumber = &valueType{convert: func(v any) (any, error) {
 		if f, ok := v.(float64); ok {
 			return narrow(f), nil
 		}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/compiler"
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/parser"
@@ -15,27 +14,30 @@ import (
 
 // emitter builds the tree that expr compiles. Of expr's own semantics it uses only jumps, variables and loops.
 type emitter struct {
-	functions conf.FunctionsTable
 	// traced makes the program record the value of each node outside loops.
 	traced bool
 }
 
 func emit(tree *node, traced bool) (*vm.Program, error) {
-	e := &emitter{functions: conf.FunctionsTable{}, traced: traced}
-	patched := &parser.Tree{Node: e.value(tree)}
-	return compiler.Compile(patched, &conf.Config{Functions: e.functions, ShortCircuit: true})
+	return compiler.Compile(&parser.Tree{Node: emitter{traced}.value(tree)}, &conf.Config{ShortCircuit: true})
 }
 
-// invoke emits a call of f. The VM's environment is the machine, which travels as the first argument.
-func (e *emitter) invoke(f implementation, args ...ast.Node) ast.Node {
-	name := strconv.Itoa(len(e.functions))
-	e.functions[name] = &builtin.Function{Name: name, Func: func(args ...any) (any, error) {
-		return f(args[0].(*machine), args[1:])
-	}}
-	return &ast.CallNode{
-		Callee:    &ast.IdentifierNode{Value: name},
-		Arguments: append([]ast.Node{&ast.IdentifierNode{Value: "$env"}}, args...),
+// invoke emits a call of f. The VM would allocate for a list of arguments, so they go one by one onto the stack of
+// the machine, which is the VM's environment.
+func invoke(f implementation, args ...ast.Node) ast.Node {
+	var env ast.Node = &ast.IdentifierNode{Value: "$env"}
+	for _, arg := range args {
+		env = callDirectly(func(env, v any) any { return env.(*machine).push(v) }, env, arg)
 	}
+	count := len(args)
+	return callDirectly(func(env any) any { return env.(*machine).popInto(f, count) }, env)
+}
+
+// callDirectly emits a call of a type that the VM makes without reflection.
+func callDirectly[F func(any) any | func(any, any) any](f F, args ...ast.Node) ast.Node {
+	callee := &ast.ConstantNode{Value: f}
+	callee.SetType(reflect.TypeFor[F]())
+	return &ast.CallNode{Callee: callee, Arguments: args}
 }
 
 // concrete tells the compiler that a node is no pointer, which spares a check by reflection each time it runs.
@@ -52,18 +54,18 @@ func declare(name *ast.IdentifierNode, value, body ast.Node) ast.Node {
 	return &ast.VariableDeclaratorNode{Name: name.Value, Value: value, Expr: body}
 }
 
-func (e *emitter) value(n *node) ast.Node {
+func (e emitter) value(n *node) ast.Node {
 	emitted := e.untraced(n)
 	if !e.traced {
 		return emitted
 	}
-	return e.invoke(func(m *machine, a arguments) (any, error) {
+	return invoke(func(m *machine, a arguments) (any, error) {
 		m.trace[n] = a[0]
 		return a[0], nil
 	}, emitted)
 }
 
-func (e *emitter) untraced(n *node) ast.Node {
+func (e emitter) untraced(n *node) ast.Node {
 	switch n.op {
 	case opConstant:
 		return &ast.ConstantNode{Value: n.value}
@@ -78,7 +80,7 @@ func (e *emitter) untraced(n *node) ast.Node {
 	case opDefault:
 		// The VM's own ?? takes an empty list for nil if it is a nil slice.
 		left := variable("left", 0)
-		present := e.invoke(func(_ *machine, a arguments) (any, error) { return a[0] != nil, nil }, left)
+		present := invoke(func(_ *machine, a arguments) (any, error) { return a[0] != nil, nil }, left)
 		return declare(left, e.value(n.args[0]), &ast.ConditionalNode{Cond: concrete(present), Exp1: left, Exp2: e.value(n.args[1])})
 	case opLet:
 		return declare(variable("value", n.binding.id), e.value(n.args[0]), e.value(n.args[1]))
@@ -89,17 +91,17 @@ func (e *emitter) untraced(n *node) ast.Node {
 	case opTotal:
 		return &ast.PointerNode{Name: "acc"}
 	case opIndex:
-		return e.invoke(func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }, &ast.PointerNode{Name: "index"})
+		return invoke(func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }, &ast.PointerNode{Name: "index"})
 	case opIdentity:
-		return e.invoke(identify, variable("value", n.binding.id), variable("index", n.binding.id))
+		return invoke(identify, variable("value", n.binding.id), variable("index", n.binding.id))
 	}
 	if n.function.loop != nil {
 		return e.loop(n)
 	}
-	return e.invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 0, a) }, e.arguments(n.args)...)
+	return invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 0, a) }, e.arguments(n.args)...)
 }
 
-func (e *emitter) arguments(args []*node) []ast.Node {
+func (e emitter) arguments(args []*node) []ast.Node {
 	emitted := make([]ast.Node, len(args))
 	for i, arg := range args {
 		if arg.op == opConstant {
@@ -112,12 +114,12 @@ func (e *emitter) arguments(args []*node) []ast.Node {
 }
 
 // path emits a whole chain of fields as one call.
-func (e *emitter) path(n *node) ast.Node {
+func (e emitter) path(n *node) ast.Node {
 	base, _ := n.path()
 	if base.op != opRoot {
-		return e.invoke(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
+		return invoke(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
 	}
-	return e.invoke(func(m *machine, _ arguments) (any, error) {
+	return invoke(func(m *machine, _ arguments) (any, error) {
 		v, err := m.read(base.root)
 		if err != nil {
 			return nil, err
@@ -126,11 +128,11 @@ func (e *emitter) path(n *node) ast.Node {
 	})
 }
 
-func (e *emitter) condition(n *node) ast.Node {
+func (e emitter) condition(n *node) ast.Node {
 	if n.kind == kindBool {
 		return concrete(e.value(n))
 	}
-	return concrete(e.invoke(func(_ *machine, a arguments) (any, error) {
+	return concrete(invoke(func(_ *machine, a arguments) (any, error) {
 		holds, err := Truth(a[0])
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", n, err)
@@ -154,30 +156,29 @@ var (
 	folding     = &loop{builtin: "reduce"}
 )
 
-func (e *emitter) loop(n *node) ast.Node {
+func (e emitter) loop(n *node) ast.Node {
 	list := concrete(variable("value", n.binding.id)).(*ast.IdentifierNode)
-	walk := &ast.BuiltinNode{Name: n.function.loop.builtin, Arguments: []ast.Node{list, e.body(n)}}
+	walk := &ast.BuiltinNode{Name: n.function.loop.builtin, Arguments: []ast.Node{list, loopBody(n)}}
 	args := []ast.Node{list, walk}
 	if n.function.loop == folding {
 		walk.Arguments = append(walk.Arguments, e.arguments(n.args[2:])...)
 	} else {
 		args = append(args, e.arguments(n.args[2:])...)
 	}
-	elements := e.invoke(func(m *machine, a arguments) (any, error) { return m.convert(n, 0, a[0]) }, e.value(n.args[0]))
-	return declare(list, elements, e.invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...))
+	elements := invoke(func(m *machine, a arguments) (any, error) { return m.convert(n, 0, a[0]) }, e.value(n.args[0]))
+	return declare(list, elements, invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...))
 }
 
-func (e *emitter) body(n *node) ast.Node {
-	inner := &emitter{functions: e.functions}
+func loopBody(n *node) ast.Node {
 	cost, negated := n.args[1].size()+1, n.function.loop.negated
-	body := e.invoke(func(m *machine, a arguments) (any, error) {
+	body := invoke(func(m *machine, a arguments) (any, error) {
 		m.spend(cost)
 		v, err := m.convert(n, 1, a[0])
 		if negated {
 			return v == false, err
 		}
 		return v, err
-	}, inner.value(n.args[1]))
+	}, emitter{}.value(n.args[1]))
 	if n.binding.identified {
 		body = declare(variable("index", n.binding.id), &ast.PointerNode{Name: "index"}, body)
 	}

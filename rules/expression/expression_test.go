@@ -463,6 +463,31 @@ func FuzzExpression(f *testing.F) {
 	})
 }
 
+func TestConditionsAllocateNothing(t *testing.T) {
+	env := record(t, exampleValues).Env
+	for _, source := range []string{
+		`object.spec.replicas > 1 && object.metadata.labels["tier"] in ["gold", "silver"]`,
+		`!(object.spec.paused ?? false) && len(related.account.data) == 1`,
+		`any(object.spec.ports, .port > 80 && .name startsWith "http")`,
+		`selects("tier=gold", object) && condition(object, "Ready").status == "True"`,
+	} {
+		e := compile(t, source)
+		evaluate := func() {
+			if holds, err := e.Bool(env); !holds {
+				t.Fatalf("%s: got false, %v", source, err)
+			}
+		}
+		// Under the race detector, a pool drops some of what it is given.
+		least := testing.AllocsPerRun(1, evaluate)
+		for range 50 {
+			least = min(least, testing.AllocsPerRun(1, evaluate))
+		}
+		if least > 0 {
+			t.Errorf("%s allocates %v times", source, least)
+		}
+	}
+}
+
 func BenchmarkEval(b *testing.B) {
 	env := record(b, exampleValues).Env
 	for _, source := range []string{

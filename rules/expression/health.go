@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"windvane.dev/windvane/rules/fields"
@@ -49,7 +50,7 @@ func (m *machine) health(u *unstructured.Unstructured, wanted health) (health, e
 	}
 	state, _ := u.Object["status"].(map[string]any)
 	kind := u.GroupVersionKind().GroupKind()
-	pod := kind.String() == "Pod"
+	pod := kind == schema.GroupKind{Kind: "Pod"}
 	switch {
 	case pod && state["phase"] == "Failed":
 		return healthFailed, nil
@@ -69,7 +70,7 @@ func (m *machine) health(u *unstructured.Unstructured, wanted health) (health, e
 		}
 		return healthFailed, nil
 	case result.Status != status.CurrentStatus,
-		kind.String() == "Job.batch" && m.condition(u.Object, "Complete")["status"] != "True",
+		kind == schema.GroupKind{Group: "batch", Kind: "Job"} && m.condition(u.Object, "Complete")["status"] != "True",
 		status.GetLegacyConditionsFn(u) == nil && m.unconfirmed(u, state):
 		return healthPending, nil
 	}

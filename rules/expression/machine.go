@@ -16,6 +16,8 @@ type machine struct {
 	vm    vm.VM
 	env   Env
 	steps int
+	// stack holds the arguments of the calls that are under way.
+	stack arguments
 	// members holds what Env.Member gave, so that a loop asks once.
 	members []member
 	// binary is set once some text is not UTF-8.
@@ -73,9 +75,26 @@ func (m *machine) release() {
 		return
 	}
 	clear(m.members)
+	clear(m.stack[:cap(m.stack)])
 	clear(m.vm.Variables)
-	*m = machine{vm: m.vm, members: m.members[:0], parsed: m.parsed}
+	*m = machine{vm: m.vm, stack: m.stack[:0], members: m.members[:0], parsed: m.parsed}
 	machines.Put(m)
+}
+
+func (m *machine) push(v any) *machine {
+	m.stack = append(m.stack, v)
+	return m
+}
+
+// popInto calls f with the last arguments that were pushed. It panics with an error, which is how the VM takes one.
+func (m *machine) popInto(f implementation, count int) any {
+	below := len(m.stack) - count
+	v, err := f(m, m.stack[below:])
+	if err != nil {
+		panic(err)
+	}
+	m.stack = m.stack[:below]
+	return v
 }
 
 func (m *machine) read(root Root) (any, error) {

@@ -124,7 +124,8 @@ func secret(m *machine, a arguments) (any, error) {
 	if err != nil {
 		return nil, errors.New("the value is not base64, so this is not a Secret")
 	}
-	conceal(m.env, []any{encoded, text})
+	conceal(m.env, value)
+	conceal(m.env, text)
 	return text, nil
 }
 

@@ -169,4 +169,13 @@ func finite(f float64) (any, error) {
 	return narrow(f), nil
 }
 
-func sortedKeys(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys(m map[string]any) []string { return appendSortedKeys(make([]string, 0, len(m)), m) }
+
+// appendSortedKeys fills an empty slice.
+func appendSortedKeys(keys []string, m map[string]any) []string {
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}
