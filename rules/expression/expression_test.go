@@ -154,6 +154,7 @@ func TestValues(t *testing.T) {
 		`let a = 1; (let a = 2; a) + a`:                        `3`,
 		`map([5], reduce([1, 2], #acc + #, #))`:                `[8]`, `{("a" + "b"): 1, (2): 2}`: `{"2":2,"ab":1}`,
 		`[glob("a/b.c", "a*.?"), glob("abc", "a.c"), glob("a\\b", "a\\*"), toJSON("<&>")]`: `[true,false,true,"\"<&>\""]`,
+		`regexReplace("a-db", "(.*)-(?P<end>db)", "$1_old ${1}0 $end ${end}x $$1 $0 $")`:   `"a_old a0 db dbx $1 a-db $"`,
 		`false && 1 / object.no > 0`: `false`, `any([1, nil], # + 1 > 1)`: `true`,
 		`[date("2026-03-04T13:00:00+01:00"), date("Wed, 04 Mar 2026 12:00:00 GMT")] == [now(), now()]`: `true`,
 	} {
@@ -199,6 +200,8 @@ func TestRunTimeErrors(t *testing.T) {
 		`toJSON(fromBase64(object.binary))`: `not UTF-8`,
 		`reduce(object.no, #acc + #)`:       `empty`,
 		`"x" matches repeat("x{999}", 99)`:  `limit of 50000 terms`,
+		`regexReplace("a", "a", "pa$word")`: `a group that the pattern lacks`,
+		`regexReplace("a", "(a)", "$2")`:    `a group that the pattern lacks`,
 		`random(0)`:                         `from 1 to 4096`,
 		`ready(object)`:                     `no apiVersion and kind`,
 	} {

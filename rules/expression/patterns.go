@@ -1,9 +1,11 @@
 package expression
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 )
 
@@ -26,19 +28,13 @@ var patternFunctions = []*Function{
 		},
 	},
 	{
-		Name: "regexReplace", Doc: "The text with every match replaced. `$1` in the replacement is the first group.",
+		Name: "regexReplace",
+		Doc: "The text with every match replaced. In the replacement, `$1` is the first group, `${name}` a named one, and `$$` a dollar sign. " +
+			"A group that the pattern lacks is an error.",
 		Example: `regexReplace("shop:1.24", "^(.*):.*$", "$1:latest")`, Result: `"shop:latest"`,
-		parameters: []parameter{{"text", aText, shown}, {"pattern", aPattern, judged}, {"replacement", aText, shown}},
+		parameters: []parameter{{"text", aText, shown}, {"pattern", aPattern, judged}, {"replacement", aReplacement, shown}},
 		gives:      kindText,
-		call: func(m *machine, a arguments) (any, error) {
-			re, groups := m.pattern(a), strings.Count(a.text(2), "$")
-			// A first run pays for the growth before any of it happens.
-			re.ReplaceAllStringFunc(a.text(0), func(match string) string {
-				m.write(bytesPerValue + len(a.text(2)) + groups*len(match))
-				return ""
-			})
-			return re.ReplaceAllString(a.text(0), a.text(2)), nil
-		},
+		call:       regexReplace,
 	},
 }
 
@@ -90,4 +86,52 @@ func (m *machine) pattern(a arguments) *pattern {
 
 func matches(m *machine, a arguments) (any, error) {
 	return a[0] != nil && a[1] != nil && m.pattern(a).MatchString(a.text(0)), nil
+}
+
+// replacement is a template for Regexp.Expand, with the groups that it names.
+type replacement struct {
+	template string
+	groups   []string
+}
+
+var (
+	// groupReference ends a number at its last digit. To Regexp.Expand, $1_old names the group 1_old.
+	groupReference = regexp.MustCompile(`\$(\$|\d+|[\pL\p{Nd}_]+|\{[\pL\p{Nd}_]+\})`)
+
+	aReplacement = parsed("text", func(text string) (*replacement, error) {
+		r := &replacement{}
+		r.template = groupReference.ReplaceAllStringFunc(text, func(reference string) string {
+			if reference == "$$" {
+				return reference
+			}
+			group := strings.Trim(reference, "${}")
+			r.groups = append(r.groups, group)
+			return "${" + group + "}"
+		})
+		return r, nil
+	})
+)
+
+func (p *pattern) has(group string) bool {
+	if group[0] < '0' || group[0] > '9' {
+		return p.SubexpIndex(group) >= 0
+	}
+	// Regexp.Expand takes 01 for a name.
+	number, err := strconv.Atoi(group)
+	return err == nil && number <= p.NumSubexp() && (group[0] != '0' || group == "0")
+}
+
+func regexReplace(m *machine, a arguments) (any, error) {
+	p, r := m.pattern(a), a[2].(*replacement)
+	for _, group := range r.groups {
+		if !p.has(group) {
+			return nil, errors.New("the replacement names a group that the pattern lacks; for a dollar sign, write $$")
+		}
+	}
+	// A first run pays for the growth before any of it happens.
+	p.ReplaceAllStringFunc(a.text(0), func(match string) string {
+		m.write(bytesPerValue + len(r.template) + len(r.groups)*len(match))
+		return ""
+	})
+	return p.ReplaceAllString(a.text(0), r.template), nil
 }
