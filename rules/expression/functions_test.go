@@ -217,3 +217,18 @@ func TestSustainedCountsForEachElement(t *testing.T) {
 		t.Errorf("woke at %v", env.wakes[0])
 	}
 }
+
+func TestDateTakesNoUnknownZoneForUTC(t *testing.T) {
+	for arguments, want := range map[string]string{
+		`"2026 12 PST", "2006 15 MST"`:                        "abbreviates its time zone",
+		`"2026 12 PST", "2006 15 MST", "Europe/Berlin"`:       "abbreviates its time zone",
+		`"2026 12 PST", "2006 15 MST", "America/Los_Angeles"`: "2026-01-01T20:00:00Z",
+		`"2026 12 -0800 PST", "2006 15 -0700 MST"`:            "2026-01-01T20:00:00Z",
+		`"2026 12 GMT", "2006 15 MST", "Europe/Berlin"`:       "2026-01-01T12:00:00Z",
+		`"2026 12 UTC", "2006 15 MST", "Europe/Berlin"`:       "2026-01-01T12:00:00Z",
+	} {
+		if got := outcome(t, "date("+arguments+")", record(t, "{}")); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", arguments, got, want)
+		}
+	}
+}

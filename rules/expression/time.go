@@ -113,10 +113,17 @@ func date(_ *machine, a arguments) (any, error) {
 	if len(a) > 1 {
 		layouts = []string{a.text(1)}
 	}
+	zone := optional(a, 2, time.UTC)
 	for _, layout := range layouts {
-		if t, err := time.ParseInLocation(layout, a.text(0), optional(a, 2, time.UTC)); err == nil {
-			return timestamp(t)
+		t, err := time.ParseInLocation(layout, a.text(0), zone)
+		if err != nil {
+			continue
 		}
+		// Go takes an abbreviation that the zone does not use for UTC. Every layout of an offset has 07 in it.
+		if name, _ := t.Zone(); t.Location() != zone && name != "UTC" && name != "GMT" && !strings.Contains(layout, "07") {
+			return nil, errors.New("the text abbreviates its time zone; give that zone as the third argument")
+		}
+		return timestamp(t)
 	}
 	return nil, errors.New("the text is not a time in that layout")
 }
