@@ -85,6 +85,9 @@ func Compile(source string, scope *Scope) (*Expression, error) {
 // String returns the source, without any ${} around it.
 func (e *Expression) String() string { return e.source }
 
+// IsPath reports whether the expression is only a root and its fields, and so always reads that root.
+func (e *Expression) IsPath() bool { return e.program == nil && e.tree.op != opConstant }
+
 // MarkSecret makes the expression pass the strings in its result to Env.Conceal, and hide the values of its Facts.
 // Call it before the expression is shared.
 func (e *Expression) MarkSecret() { e.secret, e.hidden = true, true }

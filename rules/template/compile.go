@@ -34,7 +34,7 @@ type compiler struct {
 }
 
 func (c *compiler) fail(at Site, message, suggestion string) {
-	c.errors = append(c.errors, &Error{at.Path, at.InKey, at.Offset, message, suggestion})
+	c.errors = append(c.errors, &Error{at, message, suggestion})
 }
 
 func (c *compiler) compile(value any, path []string, at place) *Template {

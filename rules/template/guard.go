@@ -102,15 +102,20 @@ func (t *Template) evalGuarded(env expression.Env) (any, error) {
 	if t.varGuards == nil || len(t.varGuards()) == 0 {
 		return t.eval(t.Unwrap(), env)
 	}
-	recorder := &varRecorder{Env: env}
-	v, err := t.eval(t.Unwrap(), recorder)
+	var recorder *varRecorder
+	seen := env
+	if !t.Unwrap().IsPath() {
+		recorder = &varRecorder{Env: env}
+		seen = recorder
+	}
+	v, err := t.eval(t.Unwrap(), seen)
 	switch v.(type) {
 	case []any, map[string]any:
 	default:
 		return v, err
 	}
 	for _, g := range t.varGuards() {
-		if !slices.Contains(recorder.read, g.via) {
+		if recorder != nil && !slices.Contains(recorder.read, g.via) {
 			continue
 		}
 		// An entry that fails is in a var that was not read, or the expression would have failed too.

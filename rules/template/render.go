@@ -116,18 +116,19 @@ func (t *Template) RenderText(env expression.Env) (string, error) {
 		}
 		return t.text("the value", v)
 	}
-	var b strings.Builder
+	// With room for the usual number of pieces, only the result is allocated.
+	texts, size := make([]string, 0, 8), 0
 	for _, p := range t.pieces {
 		text, err := t.pieceText(p, env)
 		if err != nil {
 			return "", err
 		}
-		if b.Len()+len(text) > maxText {
+		if size += len(text); size > maxText {
 			return "", t.errorf("the text is over the limit of %d MiB", maxText>>20)
 		}
-		b.WriteString(text)
+		texts = append(texts, text)
 	}
-	return b.String(), nil
+	return strings.Join(texts, ""), nil
 }
 
 func (t *Template) pieceText(p piece, env expression.Env) (string, error) {
@@ -165,24 +166,22 @@ type Failure struct {
 // RenderPartial renders what it can. A field that fails is left out, and so is all of a list in which anything
 // fails, and all of a map in which a key does.
 func (t *Template) RenderPartial(env expression.Env) (any, []Failure) {
-	var failures []Failure
-	v := t.renderPartial(env, fields.Path{}, &failures)
-	return v, failures
-}
-
-func (t *Template) renderPartial(env expression.Env, path fields.Path, failures *[]Failure) (v any) {
+	var v any
 	var err error
-	before := len(*failures)
+	var failures []Failure
 	if t.form == formMap && !t.constant {
 		v, err = t.renderMap(env, func(key string, child *Template) (any, error) {
-			return child.renderPartial(env, append(slices.Clip(path), key), failures), nil
+			v, below := child.RenderPartial(env)
+			for _, f := range below {
+				failures = append(failures, Failure{slices.Concat(fields.Path{key}, f.Path), f.Err})
+			}
+			return v, nil
 		})
 	} else {
 		v, err = t.Render(env)
 	}
 	if err != nil {
-		*failures = append((*failures)[:before], Failure{path, err})
-		return nil
+		return nil, []Failure{{fields.Path{}, err}}
 	}
-	return v
+	return v, failures
 }

@@ -39,11 +39,7 @@ type Site struct {
 
 // Error is why a template does not compile.
 type Error struct {
-	// Path holds keys and decimal indexes.
-	Path  []string
-	InKey bool
-	// Offset counts bytes into that string.
-	Offset              int
+	Site
 	Message, Suggestion string
 }
 

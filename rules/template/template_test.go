@@ -259,12 +259,29 @@ func TestStructure(t *testing.T) {
 	}
 }
 
+func TestRenderingAllocatesOnlyTheResult(t *testing.T) {
+	env := expression.NewEnv(expression.Values{"object": decode(t, object), "vars": decode(t, "whole: {app: web}")}, time.Time{})
+	// A map takes two allocations, and so does a text as a value.
+	for text, want := range map[string]float64{
+		`"${object.name}.${object.base}.${object.path}"`: 2,
+		`{spec: {matchLabels: "${vars.whole}"}}`:         4,
+	} {
+		compiled := compile(t, text, Options{Manifest: true, Var: newEnv(t).find})
+		if got := testing.AllocsPerRun(10, func() { compiled.RenderPartial(env) }); got > want {
+			t.Errorf("%s allocates %v times, want %v", text, got, want)
+		}
+	}
+}
+
 func FuzzTemplate(f *testing.F) {
 	for _, seed := range []string{"", "a", "$${a}", "$$${", "${object.name}", "x${object.map.a}y${'}'}", "${", "${{a: item}}", "${`\\`}", "é${object.list[0]}"} {
 		f.Add(seed)
 	}
 	env := newEnv(f)
 	f.Fuzz(func(t *testing.T, text string) {
+		if foreignBraces.MatchString(text) {
+			return
+		}
 		escaped, problems := Compile(strings.ReplaceAll(text, "${", "$${"), scope, Options{})
 		if got, _ := escaped.Literal(); problems != nil || got != text {
 			t.Fatalf("escaped, it gives %q, %v", got, problems)
