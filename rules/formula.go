@@ -131,6 +131,9 @@ func (c *compiler) template(n *node, in setting, options template.Options) *form
 	if n == nil {
 		return f
 	}
+	if in.action != nil {
+		options.Items = in.action.ForEach
+	}
 	options.Var = c.rule.varTemplate
 	compiled, mistakes := template.Compile(n.value, c.scope(in), options)
 	for _, mistake := range mistakes {

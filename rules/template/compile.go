@@ -100,8 +100,8 @@ func (c *compiler) compileString(t *Template, text string, inKey bool) {
 		t.constant, t.value = true, t.pieces[0].text
 	default:
 		t.form = formValue
-		if find := c.options.Var; find != nil && t.place != (place{}) {
-			t.varGuards = sync.OnceValue(func() []guard { return findGuards(t, find) })
+		if options := c.options; options.Var != nil && t.place != (place{}) {
+			t.guards = sync.OnceValue(func() []guard { return findGuards(t, options) })
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Options struct {
 	// Var returns the template of a var, or nil. With it, Manifest and Strict also see what a var lost to nil.
 	// It is first called when the template is rendered.
 	Var func(name string) *Template
+	// Items is the forEach that item comes from, if any. Beside Var, it shows them what an item lost.
+	Items *Template
 }
 
 // ErrNil is wrapped by every error that a nil value causes.
@@ -87,8 +89,8 @@ type Template struct {
 	pieces   []piece
 	// children are a list's items or a map's values, and keys has a map's key for each.
 	children, keys []*Template
-	// varGuards lists what must not be nil in the vars that a formValue holds. It may be nil.
-	varGuards func() []guard
+	// guards lists what must not be nil in the vars and the item that a formValue holds. It may be nil.
+	guards func() []guard
 }
 
 // piece is literal text, or else an expression that starts at an offset.
@@ -144,6 +146,12 @@ func (t *Template) Entries() iter.Seq2[string, *Template] {
 			}
 		}
 	}
+}
+
+// keyText returns a map's key, or "" if it is computed.
+func (t *Template) keyText(i int) string {
+	key, _ := t.keys[i].value.(string)
+	return key
 }
 
 // Literal returns the value of a template that holds no expression.

@@ -35,7 +35,7 @@ func decode(t testing.TB, text string) any {
 
 var scope = &expression.Scope{
 	Variables: []string{"object", "item"},
-	Members:   map[string][]string{"vars": {"whole", "holed", "nested", "spec"}},
+	Members:   map[string][]string{"vars": {"whole", "holed", "nested", "spec", "items"}},
 }
 
 func compile(t testing.TB, text string, options Options) *Template {
@@ -63,6 +63,7 @@ func newEnv(t testing.TB) varEnv {
 		"holed":  compile(t, `{app: "${object.name}", tier: "${object.no}"}`, Options{}),
 		"nested": compile(t, `{good: "${vars.whole}", bad: "${vars.holed}"}`, Options{}),
 		"spec":   compile(t, `{replicas: "${object.no}", selector: {app: "${object.no}"}}`, Options{}),
+		"items":  compile(t, `{list: [{labels: {app: a}}, {labels: {app: b, tier: "${object.no}"}}]}`, Options{}),
 	}}
 }
 
@@ -154,6 +155,56 @@ func TestNilNeverWidens(t *testing.T) {
 		`"${object.no}"`: `!is nil`, `[a, "${object.no}"]`: `!is nil`, `"${object.list}"`: `!is nil`, `"${vars.holed}"`: `!is nil`,
 		`"${vars.whole}"`: `{app: web}`,
 	})
+}
+
+// itemEnv adds an item to an Env.
+type itemEnv struct {
+	expression.Env
+	item any
+}
+
+func (e itemEnv) Variable(name string) any {
+	if name == "item" {
+		return e.item
+	}
+	return e.Env.Variable(name)
+}
+
+func TestNilThatAnItemLostNeverWidens(t *testing.T) {
+	const selector, good, holed = `{matchLabels: "${item.labels}"}`, `{labels: {app: "${object.name}"}}`, `{labels: {app: b, tier: "${object.no}"}}`
+	// refused has an x for each item that must not render.
+	for _, c := range []struct{ items, manifest, refused string }{
+		{"[" + good + ", " + holed + "]", selector, "-x"},
+		{"[" + holed + "]", `{metadata: {labels: "${item.labels}"}}`, "-"},
+		{"[" + holed + "]", `{matchLabels: "${true ? vars.whole : item.labels}"}`, "-"},
+		{"[" + holed + "]", `{matchLabels: "${merge(vars.whole, item.labels)}"}`, "x"},
+		{`[{labels: "${vars.holed}"}, {name: b, labels: "${vars.whole}"}]`, selector, "x-"},
+		{`"${filter(vars.items.list, .labels != nil)}"`, selector, "-x"},
+		{"{a: " + holed + ", b: " + good + "}", `{matchLabels: "${item.value.labels}"}`, "x-"},
+		{`[{spec: {podSelector: {matchLabels: {app: "${object.no}"}}}}, {metadata: {namespace: "${object.no}"}}, {spec: {size: "${object.no}"}}]`, `"${item}"`, "xx-"},
+	} {
+		env, forEach := newEnv(t), compile(t, c.items, Options{})
+		manifest := compile(t, c.manifest, Options{Manifest: true, Var: env.find, Items: forEach})
+		rendered, err := forEach.Render(env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		items, _ := rendered.([]any)
+		for _, key := range forEach.Keys() {
+			items = append(items, map[string]any{"key": key, "value": rendered.(map[string]any)[key]})
+		}
+		var got string
+		for _, item := range items {
+			if _, err := manifest.Render(itemEnv{env, item}); errors.Is(err, ErrNil) {
+				got += "x"
+			} else if err == nil {
+				got += "-"
+			}
+		}
+		if got != c.refused {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
 }
 
 func TestCompileErrors(t *testing.T) {

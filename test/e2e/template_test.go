@@ -115,3 +115,24 @@ status:
 	h.Reconcile("a", "again: true") // now there is a receipt to hide
 	h.Expect("Widget/a", `status: {hidden: [], annotations: [note, own], labels: [app]}`)
 }
+
+func TestNilInAnItemNeverWidens(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("narrow", `
+actions:
+  - name: policies
+    forEach:
+      - {name: fixed, labels: {app: fixed}}
+      - {name: track, labels: {app: web, track: "${object.spec.track}"}}
+    apply:
+      apiVersion: networking.k8s.io/v1
+      kind: NetworkPolicy
+      metadata: {name: "${item.name}"}
+      spec: {podSelector: {matchLabels: "${item.labels}"}}
+`))
+	h.Attempt("a", "", "Failed", "matchLabels", "object.spec.track")
+	h.AwaitNames("NetworkPolicy", "", "fixed")
+	h.Reconcile("a", "track: blue")
+	h.Expect("NetworkPolicy/track", `spec: {podSelector: {matchLabels: {app: web, track: blue}}}`)
+}
