@@ -135,6 +135,7 @@ func (c *compiler) template(n *node, in setting, options template.Options) *form
 		options.Items = in.action.ForEach
 	}
 	options.Var = c.rule.varTemplate
+	options.Spelling = func(path []string) string { return n.stringAt(path, false).raw }
 	compiled, mistakes := template.Compile(n.value, c.scope(in), options)
 	for _, mistake := range mistakes {
 		holder := n.stringAt(mistake.Path, mistake.InKey)

@@ -66,13 +66,19 @@ func (c *compiler) compile(value any, path []string, at place) *Template {
 
 func (c *compiler) compileScalar(t *Template, value any) {
 	t.constant, t.value = true, value
-	if _, fraction := value.(float64); fraction && t.place.wantsText() {
-		// YAML has already read 1.10 as 1.1.
-		c.fail(Site{Path: t.path}, "Kubernetes wants text here, and this is a number", "put it in quotes")
-	} else if value == nil && t.place.guarded {
+	if value == nil && t.place.guarded {
 		c.fail(Site{Path: t.path}, "this has no value, and leaving it out would widen what it applies to", "give it a value or remove it")
-	} else if value != nil && t.place.wantsText() {
-		t.value, _ = expression.Text(value)
+	}
+	if value == nil || !t.place.wantsText() {
+		return
+	}
+	text, _ := expression.Text(value)
+	t.value = text
+	if c.options.Spelling == nil {
+		return
+	}
+	if written := c.options.Spelling(t.path); !strings.EqualFold(written, text) {
+		c.fail(Site{Path: t.path}, fmt.Sprintf("Kubernetes wants text here, and YAML reads %s as %s", written, text), "put it in quotes")
 	}
 }
 

@@ -25,6 +25,8 @@ type Options struct {
 	Var func(name string) *Template
 	// Items is the forEach that item comes from, if any. Beside Var, it shows them what an item lost.
 	Items *Template
+	// Spelling returns a literal as it is written. With it, Manifest refuses one that would turn into another text.
+	Spelling func(path []string) string
 }
 
 // ErrNil is wrapped by every error that a nil value causes.

@@ -209,16 +209,15 @@ func TestNilThatAnItemLostNeverWidens(t *testing.T) {
 
 func TestCompileErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		`{run: [a, "echo ${HOME}"]}`:      `[run 1] false 7 unknown name "HOME" | for a literal ${HOME}, write $${HOME}`,
-		`"${PORT:-80}"`:                   `write $${PORT:-80}`,
-		`"${#list[@]}"`:                   `write $${#list[@]}`,
-		`"echo ${1}"`:                     `write $${1}`,
-		`"${ITEM}"`:                       `did you mean "item"? for a literal ${ITEM}, write $${ITEM}`,
-		`{"é${objcet.a}": 1}`:             `[é${objcet.a}] true 4 unknown name "objcet" | did you mean "object"?`,
-		`"a ${object.name"`:               `[] false 2 this ${ has no closing }`,
-		`"${}"`:                           `is empty`,
-		`{metadata: {labels: {v: 1.10}}}`: `put it in quotes`,
-		`{selector: {app: null}}`:         `[selector app] false 0 this has no value`,
+		`{run: [a, "echo ${HOME}"]}`: `[run 1] false 7 unknown name "HOME" | for a literal ${HOME}, write $${HOME}`,
+		`"${PORT:-80}"`:              `write $${PORT:-80}`,
+		`"${#list[@]}"`:              `write $${#list[@]}`,
+		`"echo ${1}"`:                `write $${1}`,
+		`"${ITEM}"`:                  `did you mean "item"? for a literal ${ITEM}, write $${ITEM}`,
+		`{"é${objcet.a}": 1}`:        `[é${objcet.a}] true 4 unknown name "objcet" | did you mean "object"?`,
+		`"a ${object.name"`:          `[] false 2 this ${ has no closing }`,
+		`"${}"`:                      `is empty`,
+		`{selector: {app: null}}`:    `[selector app] false 0 this has no value`,
 	} {
 		_, problems := Compile(decode(t, text), scope, Options{Manifest: true})
 		if len(problems) != 1 {
@@ -232,6 +231,20 @@ func TestCompileErrors(t *testing.T) {
 	}
 	if _, problems := Compile(decode(t, `["${a} ${b}", "${c}"]`), scope, Options{}); len(problems) != 3 {
 		t.Errorf("got %v, want all three", problems)
+	}
+}
+
+func TestALiteralDoesNotTurnIntoAnotherText(t *testing.T) {
+	for written, want := range map[string]string{
+		"1.10": "", "1.0": "", "0755": "", "0x1F": "", "1e3": "", "yes": "", "NO": "", "80": "80", "0.5": "0.5", "True": "true",
+	} {
+		options := Options{Manifest: true, Spelling: func([]string) string { return written }}
+		compiled, problems := Compile(decode(t, "{size: "+written+", data: {k: "+written+"}}"), scope, options)
+		if got, _ := compiled.Field("data", "k").Literal(); want != "" && got != want {
+			t.Errorf("%s: got %v, %v", written, got, problems)
+		} else if want == "" && (len(problems) != 1 || !strings.Contains(problems[0].Error(), "YAML reads "+written)) {
+			t.Errorf("%s: got %v, %v", written, got, problems)
+		}
 	}
 }
 
