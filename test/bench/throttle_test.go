@@ -11,35 +11,11 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// tightLevel leaves the engine, its lease included, about three requests at a time, and no queue.
-const tightLevel = `
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: PriorityLevelConfiguration
-metadata: {name: tight}
-spec:
-  type: Limited
-  limited:
-    nominalConcurrencyShares: 1
-    borrowingLimitPercent: 0
-    limitResponse: {type: Reject}
----
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: FlowSchema
-metadata: {name: tight}
-spec:
-  matchingPrecedence: 500
-  priorityLevelConfiguration: {name: tight}
-  rules:
-    - subjects: [{kind: User, user: {name: $USERNAME}}]
-      resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
-`
-
 func BenchmarkThrottled(b *testing.B) {
 	workload(b, func() {
 		l, count := newLab(b), max(size(1000), 100)
 		l.seedWidgets(count)
-		l.Apply(tightLevel)
-		l.AwaitCondition("FlowSchema/tight", "Dangling", "False", "")
+		l.Throttle("{type: Reject}")
 		widgets, e := l.observe("Widget"), l.engine(harness.Rule("site", siteRule))
 		e.Launch()
 		widgets.await(count, having("status.host", ""))

@@ -12,13 +12,14 @@ func TestServiceAccountBoundsWhatARuleReadsAndDoes(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	account := h.ServiceAccount("limited")
-	grant := func(name, group, resources, verbs string) {
-		h.Put("Role/"+name, `rules: [{apiGroups: ["`+group+`"], resources: [`+resources+`], verbs: [`+verbs+`]}]`)
-		h.Put("RoleBinding/"+name, `{roleRef: {kind: Role, name: `+name+`}, subjects: [{kind: ServiceAccount, name: limited, namespace: $NS}]}`)
+	var rights []string
+	grant := func(group, resources, verbs string) {
+		rights = append(rights, `{apiGroups: ["`+group+`"], resources: [`+resources+`], verbs: [`+verbs+`]}`)
+		h.Grant("limited", rights...)
 	}
-	grant("watch", "test.example", "widgets", "get, list, watch")
-	grant("status", "test.example", "widgets/status", "patch")
-	grant("children", "", "configmaps", "get, list, watch")
+	grant("test.example", "widgets", "get, list, watch")
+	grant("test.example", "widgets/status", "patch")
+	grant("", "configmaps", "get, list, watch")
 	h.Put("Gadget/private", `spec: {value: classified}`)
 	const copies = `
 related:
@@ -41,11 +42,11 @@ actions:
 		t.Fatalf("the rule got as far as its child: %v", asked)
 	}
 
-	grant("gadgets", "test.example", "gadgets", "get, list, watch")
+	grant("test.example", "gadgets", "get, list, watch")
 	h.AwaitResult("Widget/limited", "Failed", "forbidden", account.Name)
 	h.ExpectAbsent("ConfigMap/limited")
 
-	grant("children", "", "configmaps", "get, list, watch, create, patch, delete")
+	grant("", "configmaps", "create, patch, delete")
 	h.Await("ConfigMap/limited", `data: {value: classified}`)
 	h.Expect("Widget/limited", `metadata: {finalizers: [limited.$INSTANCE.windvane.dev/finalizer]}`)
 	h.Delete("Widget/limited")

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -157,15 +155,6 @@ finalizer: {}
 `)
 }
 
-func chartAwaitFinalizers(h *harness.Test, ref string, count int) {
-	h.AwaitThat(ref, func(o objects.Object) error {
-		if len(o.GetFinalizers()) != count {
-			return fmt.Errorf("want %d finalizers", count)
-		}
-		return nil
-	})
-}
-
 // chartExpectReleased asserts that an object has no finalizer, gets none when it changes, and keeps its child.
 func chartExpectReleased(h *harness.Test, ref string, child objects.Object) {
 	h.Patch(ref, fmt.Sprintf(`metadata: {labels: {touched: "%d"}}`, time.Now().UnixNano()))
@@ -175,7 +164,7 @@ func chartExpectReleased(h *harness.Test, ref string, child objects.Object) {
 		}
 		return nil
 	})
-	h.Expect("ConfigMap/"+child.GetNamespace()+"/"+child.GetName(), fmt.Sprintf(`metadata: {uid: %q, deletionTimestamp: null}`, child.GetUID()))
+	h.ExpectKept(child)
 }
 
 func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
@@ -197,7 +186,7 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	h.Put("Apple/a", `spec: {}`)
 	h.Put("Pear/p", `spec: {}`)
 	apple, pear := h.Await("ConfigMap/a", `data: {value: one}`), h.Await("ConfigMap/p", `data: {value: one}`)
-	chartAwaitFinalizers(h, "Pear/p", 1)
+	h.AwaitFinalizers("Pear/p", 1)
 	h.Expect(r.ref("Deployment", ""), `{metadata: {generation: 1}, spec: {replicas: 2}}`)
 	h.Expect(r.ref("PodDisruptionBudget", ""), `spec: {maxUnavailable: 1}`)
 	for _, role := range append(h.List("ClusterRole", "app.kubernetes.io/instance=wv"), h.List("Role/*", "app.kubernetes.io/instance=wv")...) {
@@ -212,7 +201,7 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 		t.Fatalf("the upgrade went through:\n%s", output)
 	}
 	r.jobs[0].Exits(1).Prints(`did you mean "watch"`, `did you mean "spec"`)
-	chartAwaitFinalizers(h, "Pear/p", 1)
+	h.AwaitFinalizers("Pear/p", 1)
 
 	t.Log("an upgrade changes one rule, and drops the other with its rights")
 	h.WriteFile("r.yaml", chartRule("apples", "Apple", "two"))
@@ -231,7 +220,7 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	r.helm("helm rollback wv 1 -n ops")
 	h.Await("ConfigMap/a", `data: {value: one}`)
 	engine.AwaitState("pears", "Running")
-	chartAwaitFinalizers(h, "Pear/p", 1)
+	h.AwaitFinalizers("Pear/p", 1)
 	h.Expect(r.ref("Deployment", ""), `metadata: {generation: 1}`)
 	for _, replica := range replicas {
 		if !replica.Running() {
@@ -253,7 +242,7 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	r.helm("helm install" + flags)
 	r.startPod()
 	h.Await("ConfigMap/a", fmt.Sprintf(`{metadata: {uid: %q}, data: {value: two}}`, apple.GetUID()))
-	chartAwaitFinalizers(h, "Apple/a", 1)
+	h.AwaitFinalizers("Apple/a", 1)
 }
 
 func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
@@ -285,7 +274,7 @@ func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
 	t.Log("an upgrade gives up a namespace")
 	install(shop)
 	chartExpectReleased(h, "Apple/"+blog+"/a", child)
-	chartAwaitFinalizers(h, "Apple/"+shop+"/a", 1)
+	h.AwaitFinalizers("Apple/"+shop+"/a", 1)
 	engine.Stop()
 	r.startPod()
 	h.Put("Apple/"+shop+"/b", `spec: {}`)
@@ -353,24 +342,16 @@ rules:
 	if len(named) == 0 {
 		t.Fatalf("no metric is named in %s", queries)
 	}
+	histogramPart := regexp.MustCompile(`_(bucket|sum|count)$`)
 	h.Eventually("the metrics", func() error {
-		served := chartGet(h, "http://"+engine.Address+"/metrics")
+		served := engine.Metrics()
 		for _, name := range named {
-			if !strings.Contains(served, "\n"+name+"{") && !strings.Contains(served, "\n"+name+" ") {
+			if served[name] == nil && served[histogramPart.ReplaceAllString(name, "")] == nil {
 				return fmt.Errorf("there is no %s", name)
 			}
 		}
 		return nil
 	})
-}
-
-func chartGet(h *harness.Test, url string) string {
-	response, err := http.Get(url)
-	h.Must(err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	h.Must(err)
-	return string(body)
 }
 
 func TestChartRefusesWrongValues(t *testing.T) {

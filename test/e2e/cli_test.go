@@ -18,8 +18,7 @@ func expectOneLine(t *testing.T, result harness.Result, texts ...string) {
 func TestNoClusterGetsOneClearLine(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	rules := h.WriteFile("r.yaml", stampRule("r", "1"))
 	for _, args := range [][]string{{"run", "--rules", rules}, {"status"}, {"trigger", "widget/a", "widget/b"}} {
 		expectOneLine(t, suite.Offline(t, h.Dir, args...), "no kubeconfig", "--kubeconfig")

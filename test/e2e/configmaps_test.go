@@ -60,8 +60,7 @@ func TestConfigMapsHoldRulesAndGetEvents(t *testing.T) {
 func TestConfigMapsThatCannotBeReadRemoveNoRule(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	h.Widget("a", "spec: {size: 1}")
 	putRules(h, "rules", "$INSTANCE", stampRule("r", "1"))
 	engine := configMapEngine(h)

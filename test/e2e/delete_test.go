@@ -39,8 +39,7 @@ actions:
 func TestDeleteSparesWhatChangedSinceItWasJudged(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	gadget := h.Put("Gadget/g", `spec: {expired: true}`)
 	h.Run(harness.WidgetRule("sweep", `
 related:

@@ -198,8 +198,7 @@ finalizer:
 func TestFinalizerStaysWhileADeleteIsDenied(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	engine := h.Run(harness.WidgetRule("denied", `
 finalizer: {}
 actions:
@@ -263,8 +262,7 @@ finalizer:
 func TestFinalizerRemovedAlongsideAnotherPutsNoneBack(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	h.Run(harness.WidgetRule("polite", "match: '!object.spec.retired'\nfinalizer: {}"))
 	h.Widget("a", `metadata: {finalizers: [test.example/other, test.example/last]}`)
 	h.AwaitResult("Widget/a", "Reconciled")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,35 +47,41 @@ func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
 
 func TestFlowHonoursRetryAfter(t *testing.T) {
 	t.Parallel()
-	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
-	h.Run(stampRule("r", "1"))
-	var attempts atomic.Int32
-	var last time.Time
-	proxy.Inject(func(r *http.Request) harness.Fault {
-		if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/configmaps") {
-			return nil
-		}
-		if time.Since(last) < time.Second {
-			t.Errorf("it came back after %s", time.Since(last))
-		}
-		if last = time.Now(); attempts.Add(1) > 3 {
-			return nil
-		}
-		return harness.Refuse(http.StatusTooManyRequests)
-	})
-	expectStamping(h, "r", "1", 1)
-	if events := h.List("Event", ""); attempts.Load() != 4 || len(events) > 0 {
-		t.Errorf("%d attempts gave the Events %v", attempts.Load(), events)
+	// One is made by POST, and the other by apply.
+	for _, kind := range []string{"ConfigMap", "LimitRange"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			h := suite.Test(t)
+			proxy := h.UseProxy()
+			h.Run(harness.WidgetRule("r", "actions: [{name: child, apply: {apiVersion: v1, kind: "+kind+", metadata: {name: a}}}]"))
+			var tries []time.Time
+			proxy.Inject(func(r *http.Request) harness.Fault {
+				if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/"+strings.ToLower(kind)+"s") {
+					return nil
+				}
+				if tries = append(tries, time.Now()); len(tries) > 3 {
+					return nil
+				}
+				return harness.Refuse(http.StatusTooManyRequests)
+			})
+			h.Reconcile("a", "")
+			proxy.Heal()
+			if events := h.List("Event", ""); len(tries) != 4 || len(events) > 0 {
+				t.Fatalf("want 3 refused tries, 1 more and no Event; got %d and %v", len(tries), events)
+			}
+			for i := range 3 {
+				if pause := tries[i+1].Sub(tries[i]); pause < time.Second {
+					t.Errorf("it came back after %s, though the server said 1s", pause)
+				}
+			}
+		})
 	}
 }
 
 func TestFlowAStuckNamespaceOrRuleHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	endpoint := h.NewEndpoint()
 	endpoint.Stall()
 	noisy := h.NewNamespace("noisy")
@@ -100,28 +105,7 @@ actions: [{name: call, http: {method: GET, url: "`+endpoint.URL+`/${object.metad
 func TestFlowLosesNeitherLeaseNorWorkToATightPriorityLevel(t *testing.T) {
 	t.Parallel()
 	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
-	h.Apply(`
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: PriorityLevelConfiguration
-metadata: {name: tight}
-spec:
-  type: Limited
-  limited:
-    nominalConcurrencyShares: 1
-    borrowingLimitPercent: 0
-    limitResponse: {type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 50}}
----
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: FlowSchema
-metadata: {name: tight}
-spec:
-  matchingPrecedence: 100
-  priorityLevelConfiguration: {name: tight}
-  rules:
-    - subjects: [{kind: User, user: {name: $USERNAME}}]
-      resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
-`)
-	h.AwaitCondition("FlowSchema/tight", "Dangling", "False", "")
+	h.Throttle("{type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 50}}")
 	flowWidgets(h, "$NS", 100)
 	engine := h.NewEngine(harness.WidgetRule("r", `
 actions:

@@ -3,7 +3,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,13 +109,7 @@ func TestLeaderHandsOverToAWarmStandby(t *testing.T) {
 func TestLeaderFinishesItsPassesOnSIGTERM(t *testing.T) {
 	t.Parallel()
 	p := startPair(t)
-	answer := make(chan struct{})
-	p.endpoint.Handle(func(_ http.ResponseWriter, r *http.Request) {
-		select {
-		case <-answer:
-		case <-r.Context().Done():
-		}
-	})
+	answer := p.endpoint.Hold()
 	p.Widget("a", "spec: {size: 2}")
 	p.endpoint.AwaitCalls(3)
 	holder := p.Field(leaseRef, "spec.holderIdentity")
@@ -132,7 +125,7 @@ func TestLeaderFinishesItsPassesOnSIGTERM(t *testing.T) {
 	}
 	p.Expect(leaseRef, fmt.Sprintf("spec: {holderIdentity: %q}", holder))
 
-	close(answer)
+	answer()
 	p.awaitTakeover()
 	if code := p.leader.Process().ExitCode(); code != 0 {
 		t.Errorf("the exit status is %d", code)

@@ -70,8 +70,7 @@ func TestMetricsTellWhatEachRuleDoes(t *testing.T) {
 func TestHealthComesBeforeReadiness(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	proxy.Inject(harness.On("", "/secrets", harness.Stall))
 	engine := h.NewEngine(stampRule("r", "1"))
 	engine.Launch()

@@ -136,8 +136,7 @@ actions:
 func TestCascadeThatIsSeenBeforeTheParentsDeletion(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	endpoint := h.NewEndpoint()
 	h.Run(harness.WidgetRule("lagging", `
 actions:

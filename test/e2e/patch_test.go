@@ -74,8 +74,7 @@ actions:
 func TestPatchOfADeletedTargetIsDropped(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	h.Put("ConfigMap/replaced", `metadata: {labels: {wanted: "true"}}`)
 	h.Put("ConfigMap/gone", `metadata: {labels: {wanted: "true"}}`)
 	h.Run(harness.WidgetRule("stamp", `

@@ -76,8 +76,7 @@ func TestNothingIsPrunedOnAnError(t *testing.T) {
 	h := suite.Test(t)
 	h.NewKind("Member")
 	h.Put("Member/m", "")
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	engine := h.Run(harness.WidgetRule("members", `
 related:
   members: {apiVersion: $GROUP/v1, kind: Member}

@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"testing"
-	"time"
 
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	"k8s.io/client-go/rest"
@@ -74,35 +72,6 @@ func TestTenantFlowControlOnAnUnservedVersionNamesTheServedOne(t *testing.T) {
 	message := engine.AwaitState("tenant-flowcontrol", "Waiting").Message
 	if !regexp.MustCompile(`\bv1\b`).MatchString(message) {
 		t.Errorf("want the message to name v1, got %q", message)
-	}
-}
-
-func TestEngineHonoursRetryAfter(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
-	h.Run(flowRule(h))
-	var tries []time.Time
-	proxy.Inject(func(r *http.Request) harness.Fault {
-		refusal := harness.On(http.MethodPatch, "/flowschemas/", harness.Refuse(http.StatusTooManyRequests))(r)
-		if refusal != nil {
-			if tries = append(tries, time.Now()); len(tries) > 3 {
-				return nil
-			}
-		}
-		return refusal
-	})
-	h.Patch("Namespace/$NS", `metadata: {labels: {$GROUP/api-tier: standard}}`)
-	h.Await("FlowSchema/tenant-$NS", "")
-	proxy.Heal()
-	if len(tries) != 4 {
-		t.Fatalf("got %d tries, want 3 refused and 1 more", len(tries))
-	}
-	for i := range 3 {
-		if pause := tries[i+1].Sub(tries[i]); pause < time.Second {
-			t.Errorf("it came back after %s, though the server said 1s", pause)
-		}
 	}
 }
 

@@ -24,9 +24,7 @@ type eventHooks struct {
 func newEventHooks(t *testing.T) *eventHooks {
 	t.Parallel()
 	h := suite.Test(t)
-	e := &eventHooks{Test: h, endpoint: h.NewEndpoint(), proxy: h.NewProxy()}
-	h.User = e.proxy.User
-	return e
+	return &eventHooks{Test: h, endpoint: h.NewEndpoint(), proxy: h.UseProxy()}
 }
 
 func (e *eventHooks) start() {
@@ -69,8 +67,8 @@ func (e *eventHooks) gap(act func()) {
 	e.proxy.Disconnect()
 	act()
 	before := len(lists(e.Requests()))
-	e.proxy.Inject(referenceOnWatches("configmaps", harness.Refuse(http.StatusGone)))
-	referenceAwaitRequests(e.Test, before+1, lists)
+	e.proxy.Inject(harness.OnWatch("configmaps", harness.Refuse(http.StatusGone)))
+	e.AwaitRequests(before+1, lists)
 	e.proxy.Heal()
 }
 
@@ -144,7 +142,7 @@ func TestEventHooksEndWithTheirRule(t *testing.T) {
 	e := newEventHooks(t)
 	e.start()
 	watches := func(all controlplane.Requests) controlplane.Requests { return all.Open().Resource("configmaps") }
-	referenceAwaitRequests(e.Test, 1, watches)
+	e.AwaitRequests(1, watches)
 	e.stock(1)
 	e.await(slices.Clone, "added 1")
 

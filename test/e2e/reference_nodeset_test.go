@@ -198,9 +198,8 @@ func TestNodeSetAdoptsAnOrphanButNotAnothersPod(t *testing.T) {
 func TestNodeSetCreatesNoPodTwiceWhileItsCacheLags(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
-	proxy.Inject(referenceOnWatches("pods", func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+	proxy := h.UseProxy()
+	proxy.Inject(harness.OnWatch("pods", func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()

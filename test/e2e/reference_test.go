@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 
-	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -21,19 +19,4 @@ func referenceFile(h *harness.Test, name string, oldNew ...string) string {
 		text = strings.ReplaceAll(text, oldNew[i], oldNew[i+1])
 	}
 	return text
-}
-
-// referenceAwaitRequests waits until pick finds at least count among the requests of the test's user.
-func referenceAwaitRequests(h *harness.Test, count int, pick func(controlplane.Requests) controlplane.Requests) {
-	h.AwaitAtLeast("such requests", count, func() int { return len(pick(h.Requests())) })
-}
-
-// referenceOnWatches picks a fault for the watches of a resource.
-func referenceOnWatches(resource string, fault harness.Fault) func(*http.Request) harness.Fault {
-	return func(r *http.Request) harness.Fault {
-		if harness.IsWatch(r) && strings.HasSuffix(r.URL.Path, "/"+resource) {
-			return fault
-		}
-		return nil
-	}
 }

@@ -141,7 +141,7 @@ func workLeavesAReplacedObject(_ *testing.T, w *workHub) {
 	w.spoke.Put("ConfigMap/a", `data: {by: someone}`)
 	theirs := w.spoke.Get("ConfigMap/a")
 	w.hub.Delete("Work/app")
-	referenceAwaitRequests(w.spoke, 1, func(all controlplane.Requests) controlplane.Requests { return all.Verb("delete").Named("a") })
+	w.spoke.AwaitRequests(1, func(all controlplane.Requests) controlplane.Requests { return all.Verb("delete").Named("a") })
 	w.proxy.Heal()
 
 	w.hub.AwaitGone("Work/app")

@@ -47,8 +47,8 @@ func TestReleaseNeedsNoEngine(t *testing.T) {
 	releaseCommand(h, "--rule", "widgets").OK().Prints("shared", "going")
 	h.AwaitGone("Widget/going")
 	h.Expect("Widget/shared", `metadata: {finalizers: [other.example/keep]}`)
-	h.Expect("ConfigMap/shared", fmt.Sprintf(`metadata: {uid: %q}`, child.GetUID()))
-	chartAwaitFinalizers(h, "Gadget/g", 1)
+	h.ExpectKept(child)
+	h.AwaitFinalizers("Gadget/g", 1)
 
 	var released []struct{ Rule, Kind, Name string }
 	releaseCommand(h, "-o", "json").OK().JSON(&released)
@@ -59,7 +59,7 @@ func TestReleaseNeedsNoEngine(t *testing.T) {
 
 	t.Log("the next run puts them back, and they can be released again")
 	engine.Start()
-	chartAwaitFinalizers(h, "Gadget/g", 1)
+	h.AwaitFinalizers("Gadget/g", 1)
 	engine.Kill()
 	releaseCommand(h).OK()
 	h.Expect("Gadget/g", `metadata: {finalizers: null}`)
@@ -79,7 +79,7 @@ func TestReleaseUnderALiveEngine(t *testing.T) {
 
 	t.Log("a restart ends the stop")
 	engine.Restart()
-	chartAwaitFinalizers(h, "Widget/a", 1)
+	h.AwaitFinalizers("Widget/a", 1)
 	engine.Kill()
 	releaseCommand(h).OK()
 	h.Expect("Widget/a", `metadata: {finalizers: null}`)
@@ -92,8 +92,8 @@ func TestReleaseOutlivesAKind(t *testing.T) {
 	engine := h.Run(harness.Rule("apples", "watch: {apiVersion: $GROUP/v1, kind: Apple}\nfinalizer: {}"), releaseRule("widgets", "Widget"))
 	h.Put("Apple/a", "")
 	h.Widget("w", "")
-	chartAwaitFinalizers(h, "Apple/a", 1)
-	chartAwaitFinalizers(h, "Widget/w", 1)
+	h.AwaitFinalizers("Apple/a", 1)
+	h.AwaitFinalizers("Widget/w", 1)
 	h.Delete("CustomResourceDefinition/apples.$GROUP")
 	h.AwaitGone("CustomResourceDefinition/apples.$GROUP")
 	engine.Stop()
@@ -157,8 +157,7 @@ func TestReleaseBeforeAnUpgrade(t *testing.T) {
 	const both = "watch: [" + widgets + ", " + gadgets + "]\n"
 	h := suite.Test(t)
 	releaseRules(h, "rules", true, harness.Rule("r", both+"finalizer: {}"))
-	engine := h.NewEngine()
-	engine.Rules, engine.Flags = "", []string{"--configmaps"}
+	engine := configMapEngine(h)
 	engine.Start()
 	h.Widget("w", "")
 	h.Put("Gadget/g", "")
@@ -173,8 +172,8 @@ func TestReleaseBeforeAnUpgrade(t *testing.T) {
 		{"it goes again", "", "[{w} {g}]"},
 	} {
 		engine.AwaitState("r", "Running")
-		chartAwaitFinalizers(h, "Widget/w", 1)
-		chartAwaitFinalizers(h, "Gadget/g", 1)
+		h.AwaitFinalizers("Widget/w", 1)
+		h.AwaitFinalizers("Gadget/g", 1)
 		releaseRules(h, "next", false, test.next)
 		var released []struct{ Name string }
 		releaseCommand(h, "--replace", "rules", "--with", "next", "--pause", "4s", "-o", "json").OK().JSON(&released)

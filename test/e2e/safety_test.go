@@ -127,9 +127,8 @@ actions: [{delete: object}]
 func TestAKindThatWasNeverWrittenHoldsUpNoFinalizer(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
+	proxy := h.UseProxy()
 	proxy.Inject(harness.On("GET", "/gadgets", harness.Refuse(http.StatusServiceUnavailable)))
-	h.User = proxy.User
 	h.Run(harness.WidgetRule("work", `
 finalizer: {}
 actions:
@@ -146,8 +145,7 @@ actions:
 func TestNoChangeIsLostWhileNamespacesAreUnknown(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	proxy := h.NewProxy()
-	h.User = proxy.User
+	proxy := h.UseProxy()
 	h.NewNamespace("team", "team: $NS")
 	engine := h.Run(harness.Rule("sizes", `
 watch: {apiVersion: test.example/v1, kind: Widget, namespaceSelector: {team: $NS}}

@@ -27,8 +27,7 @@ func TestWatchMakesUpForAGap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := suite.Test(t)
-			proxy, endpoint, far := h.NewProxy(), h.NewEndpoint(), h.NewNamespace("far")
-			h.User = proxy.User
+			proxy, endpoint, far := h.UseProxy(), h.NewEndpoint(), h.NewNamespace("far")
 			h.Widget("kept", "spec: {}")
 			gone, old := h.Widget("gone", "spec: {}"), h.Widget("reborn", "spec: {}")
 			// The children are in another namespace, so only the engine can remove them.
@@ -193,12 +192,10 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	grant := func(kinds string) {
-		h.Put("Role/engine", `rules:
-  - {apiGroups: [""], resources: [secrets, configmaps, events], verbs: ["*"]}
-  - {apiGroups: [test.example], resources: [`+kinds+`], verbs: [get, list, watch]}`)
+		h.Grant("engine", `{apiGroups: [""], resources: [secrets, configmaps, events], verbs: ["*"]}`,
+			`{apiGroups: [test.example], resources: [`+kinds+`], verbs: [get, list, watch]}`)
 	}
 	grant("widgets")
-	h.Put("RoleBinding/engine", "{roleRef: {kind: Role, name: engine}, subjects: [{kind: ServiceAccount, name: engine}]}")
 	h.User = h.ServiceAccount("engine")
 	h.Put("Gadget/a", "spec: {size: 1}")
 	engine := h.NewEngine(stampRule("allowed", "1"), strings.Replace(stampRule("denied", "1"), "Widget", "Gadget", 1))

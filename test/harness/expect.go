@@ -55,6 +55,17 @@ func (h *Test) AwaitDeleting(ref string) objects.Object {
 	})
 }
 
+// AwaitFinalizers waits until an object has so many finalizers.
+func (h *Test) AwaitFinalizers(ref string, count int) {
+	h.t.Helper()
+	h.AwaitThat(ref, func(object objects.Object) error {
+		if len(object.GetFinalizers()) != count {
+			return fmt.Errorf("want %d finalizers", count)
+		}
+		return nil
+	})
+}
+
 func refOf(object objects.Object) string {
 	return object.GroupVersionKind().GroupKind().String() + "/" + object.GetNamespace() + "/" + object.GetName()
 }

@@ -54,6 +54,16 @@ func On(method, text string, fault Fault) func(*http.Request) Fault {
 	}
 }
 
+// OnWatch picks fault for the watches of a resource.
+func OnWatch(resource string, fault Fault) func(*http.Request) Fault {
+	return func(r *http.Request) Fault {
+		if IsWatch(r) && strings.HasSuffix(r.URL.Path, "/"+resource) {
+			return fault
+		}
+		return nil
+	}
+}
+
 // Times keeps only the first count faults that choose picks.
 func Times(count int, choose func(*http.Request) Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {

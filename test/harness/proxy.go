@@ -34,8 +34,15 @@ type Proxy struct {
 	only   []string      // the resources to hold back, if not all
 }
 
-// NewProxy starts a Proxy that passes everything on. An engine uses it after
-// engine.User = proxy.User, and all later ones do after h.User = proxy.User.
+// UseProxy puts a new Proxy before all later engines and commands.
+func (h *Test) UseProxy() *Proxy {
+	h.t.Helper()
+	p := h.NewProxy()
+	h.User = p.User
+	return p
+}
+
+// NewProxy starts a Proxy that passes everything on. An engine uses it after engine.User = proxy.User.
 func (h *Test) NewProxy() *Proxy {
 	h.t.Helper()
 	target, err := url.Parse(h.User.Config.Host)

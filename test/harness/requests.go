@@ -21,6 +21,12 @@ func (h *Test) Requests() controlplane.Requests {
 	return requests
 }
 
+// AwaitRequests waits until pick finds at least count among the requests of User.
+func (h *Test) AwaitRequests(count int, pick func(controlplane.Requests) controlplane.Requests) {
+	h.t.Helper()
+	h.AwaitAtLeast("such requests", count, func() int { return len(pick(h.Requests())) })
+}
+
 // Settle waits until the engines' queues are empty and User has stopped writing.
 // It fails on an engine that keeps writing.
 func (h *Test) Settle() {

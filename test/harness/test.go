@@ -104,17 +104,6 @@ func (h *Test) createNamespace(name, labels string) {
 	h.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: " + name + "}}")
 }
 
-// ServiceAccount returns the identity of a ServiceAccount in $NS, which it creates if need be.
-func (h *Test) ServiceAccount(name string) controlplane.Identity {
-	h.t.Helper()
-	if !h.Exists("ServiceAccount/" + name) {
-		h.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + name + "}}")
-	}
-	identity, err := h.Cluster.ServiceAccount(h.Context(), h.Namespace, name)
-	h.Must(err)
-	return identity
-}
-
 // WriteFile replaces a file under Dir in one step, and returns its path.
 func (h *Test) WriteFile(name, text string) string {
 	h.t.Helper()
