@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 )
 
 // TempDir makes a folder that goes when remove is called or this process ends.
@@ -25,19 +26,39 @@ func TempDir(pattern string) (dir string, remove func(), err error) {
 	}, nil
 }
 
-// FreeAddress returns a free host:port on 127.0.0.1. The port lies below the
-// range that the kernel gives to connections, so none of them can take it
-// before a server listens, or while it restarts.
+// FreeAddress returns a host:port on 127.0.0.1 that stays free before a server
+// listens, and while it restarts. The port lies below the range that the kernel
+// gives to connections, and no other call gets it while this process lives.
 func FreeAddress() (string, error) {
 	var err error
 	for range 100 {
-		address := fmt.Sprintf("127.0.0.1:%d", 11000+rand.IntN(21000))
+		port := 11000 + rand.IntN(21000)
+		if err = claim(port); err != nil {
+			continue
+		}
+		address := fmt.Sprintf("127.0.0.1:%d", port)
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", address); err == nil {
 			return address, listener.Close()
 		}
 	}
 	return "", fmt.Errorf("no free port: %w", err)
+}
+
+// claim takes the UDP port of a number for good, as a lock that other test
+// processes see too. Package net would close it once it is unreachable.
+func claim(port int) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	syscall.CloseOnExec(socket)
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return errors.Join(err, syscall.Close(socket))
+	}
+	return nil
 }
 
 // Tail returns the last lines of a log file, for an error message.
