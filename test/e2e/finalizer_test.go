@@ -304,15 +304,15 @@ finalizer:
 	engine.RemoveFile("down.yaml")
 	engine.RemoveFile("back.yaml")
 	engine.Start()
+	removed := time.Now().Truncate(time.Second) // as the ledger may store it
 	engine.RemoveFile("up.yaml")
 	engine.AwaitState("back", "Removed")
 	engine.WriteRule(rule("back"))
-	h.Consistently("the finalizer waits for the rule to come back", 15*time.Second, func() error {
-		h.Expect("Widget/up", `metadata: {finalizers: [up.$INSTANCE.windvane.dev/finalizer]}`)
-		return nil
-	})
-	h.Await("Widget/down", `metadata: {finalizers: null}`)
 	h.Await("Widget/up", `metadata: {finalizers: null}`)
+	if after := time.Since(removed); after < 30*time.Second {
+		t.Errorf("the rule had only %s to come back", after)
+	}
+	h.Await("Widget/down", `metadata: {finalizers: null}`)
 	h.Expect("Widget/back", `metadata: {finalizers: [back.$INSTANCE.windvane.dev/finalizer]}`)
 	h.ExpectKept(children...)
 	endpoint.ExpectCalls()

@@ -25,12 +25,12 @@ func flowAwaitChildren(h *harness.Test, count int) {
 func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	flowWidgets(h, "$NS", 6)
 	engine := h.Run(stampRule("r", "1") + "  flow: {rate: 1/s}\n")
+	start := time.Now()
+	flowWidgets(h, "$NS", 6)
 	flowAwaitChildren(h, 6)
 	h.Settle()
-	// The server may answer the first write late, so this allows for less than five seconds.
-	if writes := h.Requests().Writes().Resource("configmaps"); len(writes) != 6 || writes[5].Time.Sub(writes[0].Time) < 3*time.Second {
+	if writes := h.Requests().Writes().Resource("configmaps"); len(writes) != 6 || writes[5].Time.Sub(start) < 5*time.Second {
 		t.Errorf("want six writes a second apart, got %v", writes)
 	}
 

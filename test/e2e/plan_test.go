@@ -332,7 +332,7 @@ func TestPlanListsWhereItWouldReadMany(t *testing.T) {
 	}
 	expect("1", "149 to create, 0 to change, 0 to delete, 1 failing.")
 	engine := h.Run(stampRule("r", "1"))
-	h.Settle()
+	flowAwaitChildren(h, count-1)
 	engine.Stop()
 	expect("2", "0 to create, 149 to change, 0 to delete, 1 failing.")
 }

@@ -107,13 +107,13 @@ actions:
   - name: child
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: a}, annotations: {own: x}}}
 status:
-  hidden: ${filter(concat(keys(object.metadata), keys(actions.child.metadata)), {# in ["resourceVersion", "managedFields"]})}
+  hidden: ${count(concat(keys(object.metadata), keys(actions.child.metadata)), {# in ["resourceVersion", "managedFields"]})}
   annotations: ${concat(keys(object.metadata.annotations), keys(actions.child.metadata.annotations))}
   labels: ${keys(actions.child.metadata.labels)}
 `))
 	h.AwaitResult("Widget/a", "Reconciled")
 	h.Reconcile("a", "again: true") // now there is a receipt to hide
-	h.Expect("Widget/a", `status: {hidden: [], annotations: [note, own], labels: [app]}`)
+	h.Expect("Widget/a", `status: {hidden: 0, annotations: [note, own], labels: [app]}`)
 }
 
 func TestNilInAnItemNeverWidens(t *testing.T) {

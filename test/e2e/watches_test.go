@@ -39,6 +39,7 @@ hooks:
   added: [{name: added, http: {method: POST, url: "%s/added/${object.metadata.uid}"}}]
   deleted: [{name: deleted, http: {method: POST, url: "%[2]s/deleted/${object.metadata.uid}"}}]
 `, far, endpoint.URL)))
+			h.AwaitAtLeast("children", 3, func() int { return len(h.List("ConfigMap/"+far, "")) })
 			h.Settle()
 
 			proxy.HoldWatches()
