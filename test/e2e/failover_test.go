@@ -32,3 +32,27 @@ actions:
 	h.Settle()
 	h.ExpectKept(children...)
 }
+
+// The rule comes and goes while the standby's view of the ledger lags.
+func TestNewLeaderReleasesARuleThatItNeverSawInTheLedger(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	leader, standby := h.NewEngine(harness.WidgetRule("other", "")), h.NewEngine()
+	leader.LeaderElect = true
+	leader.Start()
+	leader.AwaitState("other", "Running")
+	standby.LeaderElect, standby.Rules, standby.User = true, leader.Rules, proxy.User
+	standby.Start()
+	h.Settle()
+	proxy.HoldWatches()
+
+	h.Widget("a", "")
+	leader.Load(harness.Rule("brief", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {name: test.example/brief}"))
+	h.Await("Widget/a", `metadata: {finalizers: [test.example/brief]}`)
+	leader.RemoveFile("brief.yaml")
+	leader.AwaitState("brief", "Removed")
+	leader.Stop()
+	proxy.Heal()
+	h.Await("Widget/a", `metadata: {finalizers: null}`)
+}

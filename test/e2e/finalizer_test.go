@@ -333,3 +333,80 @@ func TestFinalizerThatARuleRenamesOrDropsComesOff(t *testing.T) {
 	h.Await("Widget/a", `metadata: {finalizers: null}`)
 	h.ExpectKept(kept)
 }
+
+func TestAKindThatWasNeverWrittenHoldsUpNoFinalizer(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	proxy.Inject(harness.On("GET", "/gadgets", harness.Refuse(http.StatusServiceUnavailable)))
+	h.Run(harness.WidgetRule("work", `
+finalizer: {}
+actions:
+  - {name: items, forEach: object.spec.items, apply: "${item}", kinds: any}
+`))
+	h.Reconcile("good", `items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: good}}]`)
+	h.Attempt("bad", `items: [{apiVersion: test.example/v1, kind: Gadget, metadata: {name: bad}}]`, "Waiting")
+	h.Delete("Widget/good")
+	h.Delete("Widget/bad")
+	h.AwaitGone("Widget/good")
+	h.AwaitGone("Widget/bad")
+}
+
+func TestAFinalizerCanPoll(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	endpoint.Answer(http.StatusOK, `{"gone": false}`)
+	h.Run(harness.WidgetRule("poll", `
+every: 1s
+finalizer:
+  actions:
+    - {name: record, http: {url: "`+endpoint.URL+`", save: response.json}}
+    - wait: actions.record.gone
+`))
+	h.Reconcile("a", "")
+	h.Delete("Widget/a")
+	h.AwaitResult("Widget/a", "Finalizing")
+	h.Settle()
+	endpoint.Answer(http.StatusOK, `{"gone": true}`)
+	h.AwaitGone("Widget/a")
+}
+
+// The record's id is in an answer that was lost, and asking again takes a look-up that fails for now.
+func TestFinalizerWaitsUntilItCanRepeatAPendingRequest(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint, proxy := h.NewEndpoint(), h.NewProxy()
+	pair := &hubAndSpoke{hub: h, spoke: h, proxy: proxy}
+	pair.connect("spoke", "")
+	h.Put("ConfigMap/account", `data: {name: a}`)
+	endpoint.Stall()
+	engine := h.Run(harness.WidgetRule("register", `
+related:
+  account: {apiVersion: v1, kind: ConfigMap, name: account, cluster: spoke}
+actions:
+  - name: record
+    http:
+      method: POST
+      url: `+endpoint.URL+`/records
+      headers: {Account: "${related.account.data.name}"}
+      key: ${object.metadata.uid}
+      save: response.json.id
+finalizer:
+  actions:
+    - name: unregister
+      when: actions.record != nil
+      http: {method: DELETE, url: "`+endpoint.URL+`/records/${actions.record}"}`))
+	h.Widget("w", "")
+	endpoint.AwaitCalls(1)
+	engine.Kill()
+	h.Delete("Widget/w")
+	endpoint.Answer(http.StatusOK, `{"id": "r1"}`)
+	proxy.Inject(harness.On("", "", harness.Drop))
+	engine.Launch()
+	h.AwaitCondition("Widget/w", "Ready", "False", "Finalizing")
+
+	proxy.Heal()
+	h.AwaitGone("Widget/w")
+	endpoint.ExpectCalls("POST /records", "POST /records", "DELETE /records/r1")
+}

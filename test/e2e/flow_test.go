@@ -130,3 +130,37 @@ actions:
 		t.Errorf("%d requests were refused, and running is %v", len(refused), engine.Running())
 	}
 }
+
+// The rate keeps a backlog in the busy namespace, whatever the speed of the machine.
+func TestBacklogHoldsUpNoOtherNamespaceOrRule(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	quiet := h.NewNamespace("quiet")
+	rule := func(name, kind, flow string) string {
+		return harness.Rule(name, fmt.Sprintf(`
+watch: {apiVersion: test.example/v1, kind: %s, namespace: [$NS, $NS-quiet]}
+flow: %s
+actions:
+  - name: child
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: ${object.metadata.name}`, kind, flow))
+	}
+	engine := h.NewEngine(rule("limited", "Widget", "{rate: 1/s}"), rule("free", "Gadget", "{shares: 1}"))
+	engine.Flags = []string{"--workers", "1"}
+	engine.Start()
+	const backlog = 100
+	for i := range backlog {
+		h.Widget(fmt.Sprint("busy-", i), "")
+	}
+	h.Put("Widget.test.example/"+quiet+"/late", "")
+	h.Put("Gadget/other", "")
+	h.Await("ConfigMap/"+quiet+"/late", "")
+	h.Await("ConfigMap/other", "")
+
+	if made := len(h.List("ConfigMap", "")); made > backlog {
+		t.Errorf("all %d were served first", backlog)
+	}
+}

@@ -1,8 +1,15 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
 )
 
 func TestAForgedMarkMakesTheEngineReadNothing(t *testing.T) {
@@ -19,4 +26,142 @@ func TestAForgedMarkMakesTheEngineReadNothing(t *testing.T) {
 	if reads := requests.Resource("serviceaccounts"); len(reads) > 0 || forged == mark {
 		t.Errorf("the mark %s led to %v", forged, reads)
 	}
+}
+
+// marksOf gives the labels and annotations of an object, as the metadata of another.
+func marksOf(h *harness.Test, object objects.Object) string {
+	text, err := json.Marshal(map[string]map[string]string{"labels": object.GetLabels(), "annotations": object.GetAnnotations()})
+	h.Must(err)
+	return "metadata: " + string(text)
+}
+
+func TestCopiedOrForgedMarksAuthoriseNothing(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.NewNamespace("other")
+	engine := h.Run(harness.WidgetRule("marked", `
+finalizer: {}
+actions:
+  - name: child
+    forEach: object.spec.names
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item}"}, data: {ours: x}}
+`))
+	h.Reconcile("a", "names: [child]")
+	marks := marksOf(h, h.Get("ConfigMap/child"))
+	copies := []objects.Object{
+		h.Put("ConfigMap/copy", marks),
+		h.Put("ConfigMap/$NS-other/child", marks),
+		h.Put("Secret/child", marks),
+		h.Put("ConfigMap/forged", strings.ReplaceAll(marks, "child", "forged")),
+	}
+	h.Settle()
+	h.Reconcile("a", "names: [second]")
+	h.ExpectAbsent("ConfigMap/child")
+	engine.Restart()
+	h.Delete("Widget/a")
+	h.AwaitGone("Widget/a")
+	h.Settle()
+	h.ExpectUntouched(copies...)
+}
+
+func TestHTTPReceiptsCannotBeEditedOrBorrowed(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	endpoint.Answer(http.StatusOK, `{"id": "id-victim"}`)
+	h.Run(registryRule(endpoint))
+	victim := h.Reconcile("victim", "")
+	endpoint.Answer(http.StatusOK, `{"id": "id-own"}`)
+
+	h.Widget("borrower", marksOf(h, victim))
+	h.Await("Widget/borrower", `status: {id: id-own}`)
+	h.Delete("Widget/borrower")
+	h.AwaitGone("Widget/borrower")
+
+	receipts := marksOf(h, h.Reconcile("editor", ""))
+	h.Patch("Widget/editor", strings.ReplaceAll(receipts, "id-own", "id-victim"))
+	h.Attempt("editor", "edited: true", "Failed", "receipts")
+	h.Delete("Widget/editor")
+	h.Settle()
+	h.AwaitDeleting("Widget/editor")
+	endpoint.ExpectCalls("POST /victim", "POST /borrower", "DELETE /id-own", "POST /editor")
+
+	h.Patch("Widget/editor", receipts)
+	h.AwaitGone("Widget/editor")
+}
+
+func TestAReceiptCopiedToAReplicaSetDoesNotCount(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	h.Run(harness.Rule("announce", `
+watch:
+  - {apiVersion: apps/v1, kind: Deployment, namespace: $NS}
+  - {apiVersion: apps/v1, kind: ReplicaSet, namespace: $NS}
+actions:
+  - name: announce
+    http: {method: PUT, url: "`+endpoint.URL+`/${object.metadata.name}"}
+`))
+	h.Put("Deployment/web", twoContainerDeployment)
+	endpoint.AwaitCalls(1)
+	h.Settle()
+	copied := marksOf(h, h.Get("Deployment/web"))
+	h.Put("ReplicaSet/web", strings.Replace(twoContainerDeployment, "metadata: {labels: {app: web}}", copied, 1))
+	endpoint.AwaitCalls(2)
+	h.NoWrites(func() { h.Patch("ReplicaSet/web", copied) }) // as the Deployment controller does on each sync
+	endpoint.ExpectCalls("PUT /web", "PUT /web")
+}
+
+func TestATenantCannotSwitchOffAPolicy(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.Rule("policy", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
+match: object.spec.forbidden == true
+actions: [{delete: object}]
+`))
+	sum := sha256.Sum256([]byte(h.Expand("$INSTANCE\x00policy\x00test.example\x00Widget")))
+	own := fmt.Sprintf("windvane.dev/receipts-%x", sum[:8])
+	for name, metadata := range map[string]string{
+		"finalizer": `finalizers: [policy.a.windvane.dev/finalizer]`,
+		"claimed":   `annotations: {windvane.dev/receipts-0: 'v1 x {"instance": "a", "rule": "policy", "uid": "UID"}'}`,
+		"spoilt":    `annotations: {` + own + `: spoilt}`,
+	} {
+		uid := h.Widget(name, "").GetUID()
+		h.Patch("Widget/"+name, `{spec: {forbidden: true}, metadata: {`+strings.Replace(metadata, "UID", string(uid), 1)+`}}`)
+	}
+	h.AwaitDeleting("Widget/finalizer")
+	h.AwaitGone("Widget/claimed")
+	h.AwaitGone("Widget/spoilt")
+}
+
+func TestACopiedFinalizerCausesNoRequest(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	engine := h.Run(harness.WidgetRule("dns", `
+match: object.spec.approved == true
+finalizer:
+  actions:
+    - {name: remove, http: {method: DELETE, url: "`+endpoint.URL+`/${object.metadata.name}"}}
+`))
+	annotations, err := json.Marshal(h.Reconcile("original", "approved: true").GetAnnotations())
+	h.Must(err)
+	copied := `metadata: {finalizers: [dns.$INSTANCE.windvane.dev/finalizer], annotations: ` + string(annotations) + `}`
+	// A running engine remembers what it has held.
+	h.Reconcile("stripped", "approved: true")
+	h.Patch("Widget/stripped", `{metadata: {annotations: null}, spec: {approved: false}}`)
+	h.Await("Widget/stripped", `metadata: {finalizers: null}`)
+	engine.Stop()
+	h.Widget("unmatched", copied)
+	h.Widget("deleted", copied)
+	h.Delete("Widget/deleted")
+	// One that still matches needs no proof that it ever did.
+	h.Patch("Widget/original", `metadata: {annotations: null}`)
+	h.Delete("Widget/original")
+	engine.Start()
+	h.Await("Widget/unmatched", `metadata: {finalizers: null}`)
+	h.AwaitGone("Widget/deleted")
+	h.AwaitGone("Widget/original")
+	endpoint.ExpectCalls("DELETE /stripped", "DELETE /original")
 }

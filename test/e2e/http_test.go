@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -157,32 +158,6 @@ func TestHTTPRepeatsUnderTheSameKeyAfterAKill(t *testing.T) {
 	}
 }
 
-func TestHTTPReceiptsCannotBeEditedOrBorrowed(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	endpoint := h.NewEndpoint()
-	endpoint.Answer(http.StatusOK, `{"id": "id-victim"}`)
-	h.Run(registryRule(endpoint))
-	victim := h.Reconcile("victim", "")
-	endpoint.Answer(http.StatusOK, `{"id": "id-own"}`)
-
-	h.Widget("borrower", marksOf(h, victim))
-	h.Await("Widget/borrower", `status: {id: id-own}`)
-	h.Delete("Widget/borrower")
-	h.AwaitGone("Widget/borrower")
-
-	receipts := marksOf(h, h.Reconcile("editor", ""))
-	h.Patch("Widget/editor", strings.ReplaceAll(receipts, "id-own", "id-victim"))
-	h.Attempt("editor", "edited: true", "Failed", "receipts")
-	h.Delete("Widget/editor")
-	h.Settle()
-	h.AwaitDeleting("Widget/editor")
-	endpoint.ExpectCalls("POST /victim", "POST /borrower", "DELETE /id-own", "POST /editor")
-
-	h.Patch("Widget/editor", receipts)
-	h.AwaitGone("Widget/editor")
-}
-
 func TestHTTPGetHasNoReceipt(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -291,4 +266,32 @@ func TestHTTPTrustsOnlyItsCA(t *testing.T) {
 		harness.RuleFor("known", `actions: [{name: call, http: {url: "`+server.URL+`", ca: "${object.spec.ca}"}}]`))
 	h.Reconcile("known", fmt.Sprintf("ca: %q", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	h.Attempt("stranger", "", "Failed", "certificate")
+}
+
+func TestValuesInAURLOrHeaderStayInTheirPlace(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	h.Run(harness.WidgetRule("call", `
+actions:
+  - name: call
+    http:
+      method: PUT
+      url: `+endpoint.URL+`/records/${object.spec.path}/end?q=${object.spec.path}
+      headers: {X-Name: "${object.spec.header}"}
+`))
+	h.Reconcile("odd", `path: "../a?b#c&d=\ne"`)
+	h.Attempt("dots", `path: ".."`, "Failed", "..")
+	h.Attempt("header", `path: a, header: "a\r\nX-Other: b"`, "Failed", "X-Name")
+
+	calls := endpoint.Calls()
+	if len(calls) != 1 {
+		t.Fatalf("want one request, got %v", calls)
+	}
+	sent, err := url.Parse(calls[0].URI)
+	h.Must(err)
+	const value = "../a?b#c&d=\ne"
+	if sent.Path != "/records/"+value+"/end" || strings.Count(sent.EscapedPath(), "/") != 3 || sent.Query().Get("q") != value {
+		t.Errorf("got %s", calls[0].URI)
+	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
@@ -144,26 +143,4 @@ actions:
 	if calls := endpoint.Calls(); len(calls) != 1 {
 		t.Errorf("want one request, got %v", calls)
 	}
-}
-
-func TestAReceiptCopiedToAReplicaSetDoesNotCount(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	endpoint := h.NewEndpoint()
-	h.Run(harness.Rule("announce", `
-watch:
-  - {apiVersion: apps/v1, kind: Deployment, namespace: $NS}
-  - {apiVersion: apps/v1, kind: ReplicaSet, namespace: $NS}
-actions:
-  - name: announce
-    http: {method: PUT, url: "`+endpoint.URL+`/${object.metadata.name}"}
-`))
-	h.Put("Deployment/web", twoContainerDeployment)
-	endpoint.AwaitCalls(1)
-	h.Settle()
-	copied := marksOf(h, h.Get("Deployment/web"))
-	h.Put("ReplicaSet/web", strings.Replace(twoContainerDeployment, "metadata: {labels: {app: web}}", copied, 1))
-	endpoint.AwaitCalls(2)
-	h.NoWrites(func() { h.Patch("ReplicaSet/web", copied) }) // as the Deployment controller does on each sync
-	endpoint.ExpectCalls("PUT /web", "PUT /web")
 }

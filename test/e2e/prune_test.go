@@ -170,3 +170,23 @@ actions:
 	h.AwaitGone("Job/a")
 	h.AwaitGone("Pod/a-1")
 }
+
+func TestAFailedWritePrunesNothingThatThePassHasNotJudged(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	endpoint.Answer(http.StatusOK, `["a", "b"]`)
+	engine := h.Run(harness.WidgetRule("listed", `
+actions:
+  - {name: children, forEach: actions.names, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item}"}}}
+  - {name: names, http: {url: "`+endpoint.URL+`", save: response.json}}
+  - {name: last, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.spec.last}"}}}
+`))
+	h.Reconcile("w", "last: good")
+	child := h.Await("ConfigMap/a", "")
+	h.Attempt("w", "last: Not_Valid", "Failed")
+	engine.Restart()
+	endpoint.AwaitCalls(2)
+	h.Reconcile("w", "last: good")
+	h.ExpectKept(child)
+}

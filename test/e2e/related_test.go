@@ -175,3 +175,26 @@ status:
 	passes(1, func() { h.Delete("ConfigMap/three") })
 	h.Expect("Widget/c", `status: {value: none}`)
 }
+
+func TestLookUpsAreFollowedAcrossAReloadThatStartsNoPass(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := func(version string) string {
+		return harness.Rule("late", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS, triggers: {added: false}}
+related:
+  settings: {apiVersion: test.example/v1, kind: Gadget, name: settings}
+actions:
+  - log: looking
+  - {name: note, patch: {metadata: {labels: {size: "${related.settings.spec.size}", version: `+version+`}}}}
+`)
+	}
+	engine := h.Run(rule("one"))
+	h.Widget("a", "")
+	h.Patch("Widget/a", `metadata: {annotations: {windvane.dev/requested-at: now}}`)
+	engine.AwaitLog("finds no")
+	engine.Load(rule("two"))
+	h.Settle()
+	h.Put("Gadget/settings", `spec: {size: 3}`)
+	h.Await("Widget/a", `metadata: {labels: {size: "3", version: two}}`)
+}

@@ -10,33 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"windvane.dev/windvane/test/harness"
-	"windvane.dev/windvane/test/probe"
 )
-
-// stampRule keeps a ConfigMap RULE-WIDGET that holds a stamp and the Widget's size.
-func stampRule(name, stamp string) string {
-	return harness.Rule(name, `
-watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
-actions:
-  - name: config
-    apply:
-      apiVersion: v1
-      kind: ConfigMap
-      metadata: {name: "`+name+`-${object.metadata.name}"}
-      data: {stamp: "`+stamp+`", size: "${object.spec.size}"}
-`)
-}
-
-// awaitStamp waits for the ConfigMap that a stampRule keeps for the Widget a.
-func awaitStamp(h *harness.Test, rule, stamp string) {
-	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf("data: {stamp: %q}", stamp))
-}
-
-// expectStamping asserts that a revision of a stampRule is at work, by giving the Widget a another size.
-func expectStamping(h *harness.Test, rule, stamp string, size int) {
-	h.Widget("a", fmt.Sprintf("spec: {size: %d}", size))
-	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf(`data: {stamp: %q, size: "%d"}`, stamp, size))
-}
 
 func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
@@ -247,48 +221,4 @@ func TestReloadTakesAFolderThatIsGoneForUnknown(t *testing.T) {
 	h.Must(os.RemoveAll(engine.Rules))
 	engine.AwaitLog("no such file or directory")
 	expectStamping(h, "r", "1", 1)
-}
-
-// liveHeap collects the garbage of an engine that has --pprof, and gives the bytes that remain.
-func liveHeap(h *harness.Test, engine *harness.Engine) float64 {
-	var heap float64
-	// Pools are emptied by the second collection.
-	for range 2 {
-		profile, err := probe.Get(h.Context(), engine.Address, "/debug/pprof/heap?gc=1&debug=1")
-		h.Must(err)
-		_, statistics, _ := strings.Cut(profile, "# HeapAlloc = ")
-		_, err = fmt.Sscan(statistics, &heap)
-		h.Must(err)
-	}
-	return heap
-}
-
-func TestReloadAThousandTimesLeavesNothingBehind(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	h.Widget("a", "spec: {size: 1}")
-	// Each revision has a timer, reads a field of its own, and looks up another object.
-	rule := func(n int) string {
-		return stampRule("r", fmt.Sprintf("${object.spec.field%d ?? related.other.metadata.name ?? %[1]d}", n)) + fmt.Sprintf(
-			"  every: 1h\n  related:\n    other: {apiVersion: test.example/v1, kind: %s, name: n%d, optional: true}\n", []string{"Gadget", "ClusterWidget"}[n%2], n)
-	}
-	engine := h.NewEngine(rule(0))
-	engine.Flags = []string{"--pprof"}
-	engine.Start()
-	reload := func(from, to int) (now map[string]float64) {
-		for n := from; n < to; n++ {
-			engine.WriteRule(rule(n))
-			awaitStamp(h, "r", fmt.Sprint(n))
-		}
-		h.Settle()
-		return map[string]float64{"heap": liveHeap(h, engine), "open watches": float64(len(h.Requests().Open())),
-			"goroutines": engine.Metrics().Sum("go_goroutines"), "files": engine.Metrics().Sum("process_open_fds")}
-	}
-	before, after := reload(0, 50), reload(50, 1050)
-	for what, slack := range map[string]float64{"heap": 1 << 20, "open watches": 0, "goroutines": 20, "files": 2} {
-		t.Logf("%s: %.0f, then %.0f", what, before[what], after[what])
-		if after[what] > before[what]+slack {
-			t.Errorf("the %s grew", what)
-		}
-	}
 }

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
 )
 
 func TestTemplatesKeepTypesAndDropNil(t *testing.T) {
@@ -135,4 +137,77 @@ actions:
 	h.AwaitNames("NetworkPolicy", "", "fixed")
 	h.Reconcile("a", "track: blue")
 	h.Expect("NetworkPolicy/track", `spec: {podSelector: {matchLabels: {app: web, track: blue}}}`)
+}
+
+func TestValuesStayWhatTheyAre(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("copy", `
+actions:
+  - name: config
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: copy}
+      data:
+        whole: ${object.spec.text}
+        inside: <${object.spec.text}>
+        million: ${object.spec.million}
+        large: is ${object.spec.large + 2}
+        parsed: ${fromJSON(toJSON(object.spec)).large}
+  - name: gadget
+    apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: copy}, spec: "${object.spec}"}
+status:
+  text: ${object.spec.text}
+  large: ${object.spec.large}
+`))
+	const numbers = "million: 1000000, large: 9007199254740993"
+	for _, text := range []string{"yes", "1e3", "null", "${object.kind}", "$${x}", "a: 1\nkind: Secret\n---\n- b", "\"' #é\t\u2028"} {
+		h.Reconcile("a", fmt.Sprintf("text: %q, %s", text, numbers))
+		h.Expect("ConfigMap/copy", fmt.Sprintf(`data: {whole: %q, inside: %q}`, text, "<"+text+">"))
+		h.Expect("Gadget/copy", fmt.Sprintf(`spec: {text: %q, %s}`, text, numbers))
+		h.Expect("Widget/a", fmt.Sprintf(`status: {text: %q, large: 9007199254740993}`, text))
+	}
+	h.Expect("ConfigMap/copy", `data: {million: "1000000", large: is 9007199254740995, parsed: "9007199254740993"}`)
+	h.NoWrites(engine.Restart)
+}
+
+func TestNilNeverWidens(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("narrow", `
+actions:
+  - name: role
+    apply:
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: Role
+      metadata: {name: a, namespace: "${object.spec.namespace}"}
+      rules: [{apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: ["${object.spec.secret}"]}]
+  - name: policy
+    apply:
+      apiVersion: networking.k8s.io/v1
+      kind: NetworkPolicy
+      metadata: {name: a}
+      spec: {podSelector: {matchLabels: {app: "${object.spec.app}"}}}
+  - name: service
+    apply:
+      apiVersion: v1
+      kind: Service
+      metadata: {name: a}
+      spec: {selector: {app: a, track: "${object.spec.track}"}, ports: [{port: 80}]}
+  - name: remote
+    when: object.spec.remote
+    cluster: ${object.spec.cluster}
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+`))
+	const whole = "namespace: $NS, secret: s, app: a, track: t"
+	h.Reconcile("a", whole)
+	children := []objects.Object{h.Get("Role/a"), h.Get("NetworkPolicy/a"), h.Get("Service/a")}
+	for field, place := range map[string]string{"namespace": "namespace", "secret": "resourceNames", "app": "matchLabels", "track": "selector"} {
+		h.Attempt("a", field+": null", "Failed", place)
+		h.Reconcile("a", whole)
+	}
+	h.Attempt("a", "remote: true", "Failed", "cluster")
+	h.ExpectAbsent("ConfigMap/a")
+	h.ExpectUntouched(children...)
 }

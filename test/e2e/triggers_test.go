@@ -97,3 +97,17 @@ actions:
 	h.Await("Widget/b", `metadata: {finalizers: null}`)
 	h.AwaitNames("ConfigMap", "")
 }
+
+func TestTriggerRunsTheGenericHook(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	h.Widget("a", "spec: {}")
+	h.Run(harness.WidgetRule("r", `hooks: {generic: [{name: tell, http: {method: POST, url: "`+endpoint.URL+`"}}]}`))
+	for i, name := range []string{"widgets.test.example/a", "Widget.v1.test.example/a"} {
+		h.Windvane("trigger", name, "-n", "$NS").OK().Prints(h.Expand("Widget $NS/a"))
+		endpoint.AwaitCalls(i + 1)
+	}
+	h.Windvane("trigger", "cm/absent", "nonsense/a", "ns/$NS", "-n", "$NS").Exits(1).
+		Prints(`configmaps "absent" not found`, `no kind or resource called "nonsense"`, h.Expand("requested a pass for Namespace $NS\n"))
+}

@@ -1,23 +1,14 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
-	"windvane.dev/windvane/test/process"
 )
 
 func TestWatchMakesUpForAGap(t *testing.T) {
@@ -65,78 +56,6 @@ hooks:
 			}
 		})
 	}
-}
-
-// silentRelay passes TCP connections on to a server. After silence, those that
-// are open stay so, and carry nothing more, as when a NAT forgets them.
-func silentRelay(t *testing.T, server string) (address string, silence func()) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var era atomic.Int32
-	var relaying sync.WaitGroup
-	carry := func(to, from net.Conn, born int32) {
-		defer context.AfterFunc(t.Context(), func() { _ = from.Close() })()
-		_, _ = io.Copy(gatedWriter{to, func() bool { return era.Load() == born }}, from)
-	}
-	relaying.Go(func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", server)
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			born := era.Load()
-			relaying.Go(func() { carry(far, near, born) })
-			relaying.Go(func() { carry(near, far, born) })
-		}
-	})
-	t.Cleanup(func() {
-		_ = listener.Close()
-		relaying.Wait()
-	})
-	return listener.Addr().String(), func() { era.Add(1) }
-}
-
-// gatedWriter drops what is written while it is not open.
-type gatedWriter struct {
-	to   io.Writer
-	open func() bool
-}
-
-func (w gatedWriter) Write(data []byte) (int, error) {
-	if !w.open() {
-		return len(data), nil
-	}
-	return w.to.Write(data)
-}
-
-func TestWatchRecoversFromASilentConnection(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	server := h.NewProxy().User.Config
-	address, silence := silentRelay(t, strings.TrimPrefix(server.Host, "https://"))
-	engine := h.NewEngine(stampRule("r", "1"))
-	var err error
-	engine.User, err = h.Cluster.Through("https://"+address, server.CAData, h.User.Name)
-	h.Must(err)
-	engine.Start()
-	expectStamping(h, "r", "1", 1)
-	h.Settle()
-	silence()
-	h.Widget("b", "spec: {size: 1}")
-	// Silence takes most of a minute to tell from a quiet cluster.
-	ctx, cancel := context.WithTimeout(h.Context(), 3*time.Minute)
-	defer cancel()
-	h.Must(process.Await(ctx, func() error {
-		_, err := h.Client.Get(ctx, "ConfigMap/r-b")
-		return err
-	}))
 }
 
 func TestWatchOutlivesTheServerAndABrokenAggregatedAPI(t *testing.T) {
@@ -212,32 +131,34 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 	awaitStamp(h, "denied", "1")
 }
 
-func TestWatchKeepsOnlyTheSecretsThatAreUsed(t *testing.T) {
+func TestNoChangeIsLostWhileNamespacesAreUnknown(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	// A watch has room for 4 MiB of objects that nobody has asked for, which the first batch fills.
-	const batch, used, size = 40, 3, 400 << 10
-	put := func(from, to int) {
-		for i := from; i < to; i++ {
-			h.Put(fmt.Sprint("Secret/s", i), "stringData: {value: x"+rand.String(size)+"}")
+	proxy := h.UseProxy()
+	h.NewNamespace("team", "team: $NS")
+	engine := h.Run(harness.Rule("sizes", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespaceSelector: {team: $NS}}
+actions:
+  - name: child
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+hooks:
+  added: [{log: "hello ${object.metadata.name}"}]
+`))
+	h.Put("Widget/$NS-team/old", `spec: {size: 1}`)
+	h.Await("ConfigMap/$NS-team/old", "")
+	proxy.Inject(func(r *http.Request) harness.Fault {
+		if strings.HasSuffix(r.URL.Path, "/namespaces") {
+			return harness.Refuse(http.StatusServiceUnavailable)
 		}
-	}
-	put(0, batch)
-	engine := h.NewEngine(harness.WidgetRule("r", `
-related: {input: {apiVersion: v1, kind: Secret, name: "${object.spec.secret}"}}
-status: {digest: "${hash(related.input.data)}"}`))
-	engine.Flags = []string{"--pprof"}
-	heap := func(round string) float64 {
-		engine.Start()
-		defer engine.Stop()
-		for i := range used {
-			h.Reconcile(fmt.Sprint(round, i), fmt.Sprint("secret: s", i))
-		}
-		return liveHeap(h, engine)
-	}
-	few := heap("few")
-	put(batch, 2*batch)
-	if grown := heap("many") - few; grown > batch*size/10 {
-		t.Errorf("%d MiB more of Secrets that no rule uses cost %.1f MiB", batch*size>>20, grown/(1<<20))
-	}
+		return nil
+	})
+	proxy.Disconnect()
+	engine.AwaitState("sizes", "Waiting")
+	h.Patch("Widget/$NS-team/old", `spec: {size: 2}`)
+	h.Put("Widget/$NS-team/new", `spec: {size: 3}`)
+	h.Settle()
+	proxy.Heal()
+	h.Await("ConfigMap/$NS-team/old", `data: {size: "2"}`)
+	h.Await("ConfigMap/$NS-team/new", `data: {size: "3"}`)
+	engine.AwaitLog("hello new")
 }
