@@ -13,6 +13,7 @@ import (
 
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/cores"
 	"windvane.dev/windvane/engine/metrics"
 )
 
@@ -103,6 +104,10 @@ func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
 		}
 		group.Go(func() error { return config.Metrics.Serve(serving, listener, ready.Load, own.pprof) })
 	}
+	group.Go(func() error {
+		cores.Govern(serving)
+		return nil
+	})
 	group.Go(func() error {
 		defer done()
 		return engine.Run(ctx, config)
