@@ -212,5 +212,8 @@ func (s *Session) get(ctx context.Context, ref object.Ref, as pass.Identity, sub
 	} else if err != nil {
 		return nil, err
 	}
-	return object.Decode(ref.Cluster, schema.GroupVersionKind{}, response, object.Whole())
+	if subresource == "scale" {
+		return object.Decode(ref.Cluster, schema.GroupVersionKind{}, response, object.Whole())
+	}
+	return s.learn(ctx, ref, response, object.Whole())
 }

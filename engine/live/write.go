@@ -31,7 +31,7 @@ type call struct {
 	creates, optional bool
 }
 
-// do sends a request, and makes the rule's caches follow the answer.
+// do sends a request, and gives the answer.
 func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
 	link, resource, err := s.locate(ctx, c.ref.Cluster, c.ref.Kind, c.as)
 	if err != nil {
@@ -44,9 +44,6 @@ func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
 	response, err := link.client.Do(ctx, c.Request)
 	switch {
 	case err == nil:
-		if c.Method != http.MethodDelete && !c.Query.Has("dryRun") {
-			s.hub(ctx, c.ref).Wrote(resource, response)
-		}
 		return response, nil
 	case apierrors.IsNotFound(err) && !namesAnObject(err):
 		// This 404 says nothing of the object.
@@ -63,14 +60,27 @@ func namesAnObject(err error) bool {
 	return ok && status.ErrStatus.Details != nil && watch.IsMissingObject(err, cmp.Or(status.ErrStatus.Details.Name, "-"))
 }
 
-// hub gives the watches from which the rule reads an object.
-func (s *Session) hub(ctx context.Context, ref object.Ref) *watch.Hub {
-	link, err := s.world.link(ctx, ref.Cluster, pass.AsRule)
-	if err != nil {
-		// The cluster's Secret has just gone, and its watches with it. This hub has nothing of that cluster.
-		return watch.NewHub(s.world.ctx, nil, ref.Cluster, s.world.clusters.Log)
+// learn makes the rule's caches follow an answer, and gives its object with at least what is needed.
+// A cluster that has no link any more has no caches either.
+func (s *Session) learn(ctx context.Context, ref object.Ref, response []byte, needs object.Projection) (*object.Object, error) {
+	if link, err := s.world.link(ctx, ref.Cluster, pass.AsRule); err == nil {
+		if o := link.hub.Wrote(ref.Kind, response, needs); o != nil {
+			return o, nil
+		}
 	}
-	return link.hub
+	return object.Decode(ref.Cluster, ref.Kind, response, needs)
+}
+
+// bury makes the rule's caches follow the end of an object.
+func (s *Session) bury(ctx context.Context, gone *object.Object) {
+	if link, err := s.world.link(ctx, gone.Cluster, pass.AsRule); err == nil {
+		link.hub.Removed(gone)
+	}
+}
+
+// written is what a pass needs of the answer to a write.
+func written(reads *fields.Set) object.Projection {
+	return object.Projection{Fields: reads, Managers: object.OwnManagers}
 }
 
 // admit refuses a write outside the instance's namespaces, and new work while the engine stops.
@@ -129,10 +139,10 @@ func (s *Session) Apply(ctx context.Context, request pass.Apply) (*object.Object
 		return nil, nil
 	case exists:
 		return nil, apierrors.NewConflict(schema.GroupResource{Resource: request.Ref.Kind.Kind}, request.Ref.Name, err)
-	case err != nil:
+	case err != nil || request.DryRun:
 		return nil, err
 	}
-	return object.Decode(request.Ref.Cluster, request.Ref.Kind, response, object.Projection{Fields: request.Reads, Managers: object.OwnManagers})
+	return s.learn(ctx, request.Ref, response, written(request.Reads))
 }
 
 // Patch implements pass.Writer. It is not refused while the engine stops, as it may be the receipt of a request.
@@ -157,21 +167,21 @@ func (s *Session) Patch(ctx context.Context, request pass.Patch) (*object.Object
 		}
 		return nil, err
 	case apierrors.IsNotFound(err):
-		s.hub(ctx, target.Ref).Removed(target)
+		s.bury(ctx, target)
 		return nil, err
 	case err != nil:
 		return nil, err
 	case request.Subresource == "scale":
 		return s.reread(ctx, target)
 	}
-	return object.Decode(target.Cluster, target.Kind, response, object.Projection{Fields: fields.All(), Managers: object.OwnManagers})
+	return s.learn(ctx, target.Ref, response, written(cmp.Or(request.Reads, fields.All())))
 }
 
 // reread gives an object after a write whose answer is something else, or nil if it is gone.
 func (s *Session) reread(ctx context.Context, target *object.Object) (*object.Object, error) {
 	after, err := s.Get(ctx, target.Ref, pass.AsRule, "")
 	if err == nil && (after == nil || after.UID != target.UID) {
-		s.hub(ctx, target.Ref).Removed(target)
+		s.bury(ctx, target)
 		return nil, nil
 	}
 	return after, err
@@ -202,11 +212,10 @@ func (s *Session) Delete(ctx context.Context, target *object.Object, evict bool)
 	case evict && err == nil:
 		return s.reread(ctx, target)
 	case !watch.Remains(target.Kind, response):
-		s.hub(ctx, target.Ref).Removed(target)
+		s.bury(ctx, target)
 		return nil, err
 	}
-	s.hub(ctx, target.Ref).Wrote(object.Resource{Kind: target.Kind}, response)
-	return object.Decode(target.Cluster, target.Kind, response, object.Projection{Fields: fields.All(), Managers: object.OwnManagers})
+	return s.learn(ctx, target.Ref, response, written(fields.All()))
 }
 
 // Send implements pass.World.

@@ -177,6 +177,19 @@ func TestDecodeAgreesWithStandard(t *testing.T) {
 	})
 }
 
+func TestPartIsTheProjectedValue(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		set := someSet(t)
+		o, err := FromValue("", map[string]any{"spec": someValue(3).Draw(t, "spec")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want, ok := set.Project(o.Value()).(map[string]any); ok && !cmp.Equal(o.Part(set), want) {
+			t.Fatalf("%s in %s: got %v", o.Body, set, o.Part(set))
+		}
+	})
+}
+
 func TestDiffersComparesTheProjectedValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set := someSet(t)

@@ -8,30 +8,37 @@ import (
 )
 
 // Value decodes Body afresh. Whole numbers that fit are int64s. It gives nil for a nil object or Body.
-func (o *Object) Value() map[string]any {
+func (o *Object) Value() map[string]any { return o.Part(fields.All()) }
+
+// Part is Value for the fields of a set.
+func (o *Object) Part(set *fields.Set) map[string]any {
 	if o == nil || o.Body == nil {
 		return nil
 	}
 	d := newDecoding()
 	defer d.release()
 	d.open(o.Body)
-	value, _ := d.value().(map[string]any)
+	value, _ := d.value(set).(map[string]any)
 	return value
 }
 
-func (d *decoding) value() any {
+func (d *decoding) value(set *fields.Set) any {
 	switch kind := d.peek(); kind {
 	case '{':
 		entries := map[string]any{}
 		for rawKey := range d.keys() {
-			key := d.intern(rawKey)
-			entries[key] = d.value()
+			if below := set.Child(string(rawKey)); below == nil {
+				d.raw()
+			} else {
+				key := d.intern(rawKey)
+				entries[key] = d.value(below)
+			}
 		}
 		return entries
 	case '[':
 		items := []any{}
 		for range d.items() {
-			items = append(items, d.value())
+			items = append(items, d.value(set))
 		}
 		return items
 	case '"':

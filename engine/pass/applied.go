@@ -11,20 +11,16 @@ import (
 // Applied foresees, without a server, what a forced server-side apply makes of
 // a value that has these managers. It knows no defaults and no admission.
 func Applied(value, manifest map[string]any, manager string, managers []object.Ownership, schema *openapi.Schema) map[string]any {
-	own, others := owned{}, owned{}
-	for _, entry := range managers {
-		switch fields := parseOwned(entry.Fields); {
-		case entry.Manager == manager && entry.Applied:
-			own.absorb(fields)
-		case entry.Manager == manager && isPlainKind(kindOf(manifest)):
-			// The pass drops these keys itself. The type of a Secret may be the server's default.
-			delete(fields, "f:type")
-			own.absorb(fields)
-		default:
-			others.absorb(fields)
-		}
+	own, rest := shareOf(kindOf(manifest), managers, manager)
+	if own.posted["f:type"] != nil {
+		// The type of a Secret may be the server's default, and no pass drops it.
+		delete(own.all, "f:type")
 	}
-	return appliedMap(value, manifest, own, others, schema)
+	others := owned{}
+	for _, entry := range rest {
+		others.absorb(parseOwned(entry.Fields))
+	}
+	return appliedMap(value, manifest, own.all, others, schema)
 }
 
 func applied(current, stated any, own, others owned, schema *openapi.Schema) any {

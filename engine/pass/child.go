@@ -166,12 +166,13 @@ func (p *pass) create(d *draft, c *child) error {
 
 // update applies the manifest to an existing child, unless that is settled.
 func (p *pass) update(d *draft, c *child, effect Effect) error {
+	own, _ := shareOf(c.Kind, c.Managed, p.childManager())
 	if c.mine && c.mark == d.mark {
-		if settled, err := p.settled(d, c); settled || err != nil {
+		if settled, err := p.settled(d, c, own.all); settled || err != nil {
 			return err
 		}
 	}
-	err := p.dropKeys(d, c)
+	err := p.dropKeys(d, c, own.posted)
 	if err == nil {
 		request := Apply{UID: c.UID}
 		// An owner reference must not come back on a child that has been orphaned since it was read.

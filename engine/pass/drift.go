@@ -7,27 +7,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// owned is a fieldsV1 tree: the fields that one manager owns. Its keys are
-// "f:NAME" for a field, "k:JSON" or "v:JSON" for a list item, and "." for the node itself.
-type owned map[string]owned
-
-func parseOwned(fieldsV1 string) (tree owned) {
-	if json.Unmarshal([]byte(fieldsV1), &tree) != nil {
-		return nil
-	}
-	return tree
-}
-
 // settled reports whether a child is still as it was applied. Values cannot tell
 // that, because the server normalises them. Ownership can: an edit takes it away.
-func (p *pass) settled(d *draft, c *child) (bool, error) {
+func (p *pass) settled(d *draft, c *child, ownership owned) (bool, error) {
 	if h := p.memory.history; h != nil && h.futile[p.hash(d.ref, "")] == p.hashOwnership(d, c) {
 		return true, nil
 	}
@@ -47,30 +35,17 @@ func (p *pass) settled(d *draft, c *child) (bool, error) {
 			delete(metadata, section)
 		}
 	}
-	ownership := parseOwned(p.applied(c))
 	if isPlainKind(d.ref.Kind) {
+		// A POST of an empty map stores none, so nobody owns it.
 		maps.DeleteFunc(stated, func(_ string, value any) bool {
 			entries, isMap := value.(map[string]any)
 			return isMap && len(entries) == 0
 		})
-		posted := p.posted(c)
-		posted.absorb(ownership)
-		ownership = posted
 	}
 	if stated["metadata"] = metadata; len(metadata) == 0 {
 		delete(stated, "metadata")
 	}
 	return ownership.coversMap(stated, schema), failure
-}
-
-func (p *pass) applied(c *child) string {
-	manager := p.childManager()
-	for _, entry := range c.Managed {
-		if entry.Applied && entry.Manager == manager {
-			return entry.Fields
-		}
-	}
-	return ""
 }
 
 func (p *pass) hashOwnership(d *draft, c *child) uint64 {

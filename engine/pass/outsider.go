@@ -15,10 +15,10 @@ const slowMatch, maxSlowMatches = time.Millisecond, 3
 // Most events of a busy kind are such, and handing one to a worker costs more than judging it.
 func (r *Runner) staysOut(old, o *object.Object) bool {
 	recorded := len(old.Annotations)+len(o.Annotations) > 0 || r.Holds(o) || !o.Deleting.IsZero()
-	if !r.plainMatch || recorded || o.Body == nil || r.slowMatches.Load() >= maxSlowMatches || r.book.has(r.Key(o.Ref)) {
+	if r.matchReads == nil || recorded || o.Body == nil || r.slowMatches.Load() >= maxSlowMatches || r.book.has(r.Key(o.Ref)) {
 		return false
 	}
-	began, e := time.Now(), &objectEnv{value: valueOf(o)}
+	began, e := time.Now(), &objectEnv{value: o.Part(r.matchReads)}
 	matches, err := r.rule.Match.Bool(e)
 	if time.Since(began) > slowMatch {
 		r.slowMatches.Add(1)
@@ -28,17 +28,19 @@ func (r *Runner) staysOut(old, o *object.Object) bool {
 	return err == nil && !matches && !e.needsPass
 }
 
-// readsOnlyObject reports whether there is an expression, and it reads no look-up or var.
-func readsOnlyObject(e *expression.Expression) bool {
+// objectReads gives what an expression reads of the object. It is nil if there is none, or it reads a look-up or var.
+func objectReads(e *expression.Expression) *fields.Set {
 	if e == nil {
-		return false
+		return nil
 	}
-	for root := range e.Reads(fields.All()) {
+	all := fields.Of()
+	for root, reads := range e.Reads(fields.All()) {
 		if root.Variable != "object" {
-			return false
+			return nil
 		}
+		all = fields.Union(all, reads)
 	}
-	return true
+	return all
 }
 
 // objectEnv is an expression.Env that knows only the object, and notes when more is asked of it.

@@ -11,7 +11,7 @@ import (
 )
 
 // A plain child is a ConfigMap or a Secret. It is created by POST, which costs the
-// server a third less than an apply. For other kinds that would make the engine the
+// server less than an apply. For other kinds that would make the engine the
 // owner of the server's defaults. The price is that an apply does not remove the
 // keys that a POST wrote, so dropKeys does.
 
@@ -26,7 +26,10 @@ func isPlainKind(kind schema.GroupVersionKind) bool {
 
 // isPlain reports whether a manifest has only fields that are known, and that dropKeys can remove or that never change.
 func (d *draft) isPlain() bool {
-	own := map[string]string{"ConfigMap": "binaryData", "Secret": "type"}[d.ref.Kind.Kind]
+	own := "binaryData"
+	if d.ref.Kind.GroupKind() == secretKind {
+		own = "type"
+	}
 	return isPlainKind(d.ref.Kind) && hasOnly(d.manifest, "apiVersion", "kind", "metadata", "data", "immutable", own) &&
 		hasOnly(d.manifest["metadata"], "name", "namespace", "labels", "annotations")
 }
@@ -41,34 +44,10 @@ func hasOnly(value any, keys ...string) bool {
 	return true
 }
 
-// posted gives the fields of a plain child that the engine owns by other means than an apply.
-func (p *pass) posted(c *child) owned {
-	all, manager := owned{}, p.childManager()
-	for _, entry := range c.Managed {
-		if !entry.Applied && entry.Manager == manager && isPlainKind(c.Kind) {
-			all.absorb(parseOwned(entry.Fields))
-		}
-	}
-	// A map that has lost all its keys would read as one that is owned whole.
-	for _, path := range plainMaps() {
-		if parent, name := all.below(path[:len(path)-1]), "f:"+path[len(path)-1]; len(parent[name]) == 0 {
-			delete(parent, name)
-		}
-	}
-	return all
-}
-
-func (o owned) below(path fields.Path) owned {
-	for _, key := range path {
-		o = o["f:"+key]
-	}
-	return o
-}
-
 // dropKeys removes the posted keys that a manifest no longer states. The keys that replace them come in the
 // same write. The mark stays as it is, so the apply that follows is not lost to a crash.
-func (p *pass) dropKeys(d *draft, c *child) error {
-	posted, body, dropped := p.posted(c), map[string]any{"metadata": map[string]any{}}, false
+func (p *pass) dropKeys(d *draft, c *child, posted owned) error {
+	body, dropped := map[string]any{"metadata": map[string]any{}}, false
 	for _, path := range plainMaps() {
 		entries := copyOf(path.Get(d.manifest))
 		for name := range posted.below(path) {

@@ -44,14 +44,14 @@ type Runner struct {
 	// sources holds the query of each entry of watch.
 	sources []object.Query
 	actions map[string]placedAction
-	// childReads is what the rule reads of any child.
-	childReads *fields.Set
+	// parentReads is what passes need of a watched object, and childReads what the rule reads of any child.
+	parentReads, childReads *fields.Set
 	// targets says that an action patches or deletes.
 	targets bool
 	// keepsRecords says that the rule leaves a finalizer or receipts on its objects.
 	keepsRecords bool
-	// plainMatch says that match reads only the object. slowMatches serves staysOut.
-	plainMatch  bool
+	// matchReads is what match reads of the object, and nil if it needs more. It and slowMatches serve staysOut.
+	matchReads  *fields.Set
 	slowMatches atomic.Int32
 }
 
@@ -67,7 +67,8 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		rule: rule, signer: signer, options: options, book: newBook(),
 		names:     append([]string{rule.Name}, options.Formerly...),
 		finalizer: FinalizerName(signer.Instance(), rule), finalizers: slices.Clone(options.Finalizers),
-		sources: SourceQueries(rule), actions: map[string]placedAction{}, plainMatch: readsOnlyObject(rule.Match),
+		sources: SourceQueries(rule), actions: map[string]placedAction{},
+		parentReads: ParentProjection(rule).Fields, matchReads: objectReads(rule.Match),
 	}
 	if options.Previous != nil {
 		// Keeping Previous would keep every earlier revision alive.

@@ -71,7 +71,10 @@ func (p *pass) updateStatus(unrendered *faults) error {
 	if len(body) == 0 {
 		return nil
 	}
-	request := Patch{Target: p.current, Subresource: "status", Body: body, Manager: marks.StatusManager(p.signer.Instance(), p.rule.Name)}
+	request := Patch{
+		Target: p.current, Subresource: "status", Body: body,
+		Manager: marks.StatusManager(p.signer.Instance(), p.rule.Name), Reads: p.parentReads,
+	}
 	if !resource.HasStatus {
 		// With no subresource, this very write raises the generation.
 		if request.Subresource = ""; generation > 0 {
@@ -91,15 +94,6 @@ func (p *pass) statusOwnership() owned {
 		}
 	}
 	return all
-}
-
-func (o owned) absorb(other owned) {
-	for key, below := range other {
-		if o[key] == nil {
-			o[key] = owned{}
-		}
-		o[key].absorb(below)
-	}
 }
 
 // renderStatus lays the rendered fields over the present ones, and takes out those that the rule wrote and no longer states.

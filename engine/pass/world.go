@@ -101,7 +101,7 @@ type Apply struct {
 	Reads *fields.Set
 	// Plain says that the manifest has no unknown field, and lets a world create the object by other means than an apply.
 	Plain bool
-	// DryRun validates a creation: an object of that name may exist.
+	// DryRun validates a creation, and may give no object. One of that name may exist.
 	DryRun bool
 }
 
@@ -112,6 +112,8 @@ type Patch struct {
 	Body        map[string]any
 	Manager     string
 	As          Identity
+	// Reads, if set, is all that the answer must hold, beside the engine's own managers.
+	Reads *fields.Set
 }
 
 // Event is a Kubernetes Event.

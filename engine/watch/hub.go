@@ -161,16 +161,22 @@ func (h *Hub) Watches() (count int) {
 
 // Wrote makes reads follow a write at once, given the server's answer in JSON, which it keeps.
 // The answer to a GET serves too, but not that to a dry run. One that is no object of the resource is ignored.
-func (h *Hub) Wrote(resource object.Resource, response []byte) {
+// It gives the object if what it has decoded holds all that the caller needs, and otherwise nil.
+func (h *Hub) Wrote(kind schema.GroupVersionKind, response []byte, needs object.Projection) *object.Object {
 	var some *feed
 	h.mu.Lock()
-	for _, some = range h.feeds[resource.Kind.GroupKind()] {
+	for _, some = range h.feeds[kind.GroupKind()] {
 		break
 	}
 	h.mu.Unlock()
-	if some != nil {
-		h.learn(some.parseAnswer(resource.Kind, response))
+	if some == nil {
+		return nil
 	}
+	a := some.parseAnswer(kind, response)
+	if h.learn(a); a == nil || !a.projection.Covers(needs) {
+		return nil
+	}
+	return a.Object
 }
 
 func (h *Hub) learn(a *answer) {

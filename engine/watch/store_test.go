@@ -131,7 +131,7 @@ func (c *cluster) answer(t *rapid.T) {
 	version := c.unsent[i]
 	c.unsent = slices.Delete(c.unsent, i, i+1)
 	if change := c.history[version-1]; change.after != nil {
-		c.feed.hub.Wrote(pods, change.after.json())
+		c.feed.hub.Wrote(pods.Kind, change.after.json(), object.Projection{})
 		c.told[change.after.key] = max(c.told[change.after.key], version)
 	} else {
 		c.feed.hub.Removed(change.before.object())
