@@ -11,23 +11,11 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// rbacGrant gives an account of $NS one rule there.
-func rbacGrant(account, rule string) string {
-	return fmt.Sprintf(`
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %[1]s}, rules: [%[2]s]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
-subjects: [{kind: ServiceAccount, name: %[1]s, namespace: $NS}]
-`, account, rule)
-}
-
 // rbacGenerate makes User an account, and grants it what `windvane rbac` says that a rule needs.
 func rbacGenerate(h *harness.Test, rule string) {
 	h.WriteFile("rule.yaml", rule)
 	h.Apply(h.Windvane("rbac", "rule.yaml", "--live", "--service-account", "$NS/engine", "--kubeconfig", h.Cluster.Admin.Kubeconfig).OK().Stdout)
+	h.AwaitRBAC()
 	h.User = h.ServiceAccount("engine")
 }
 
@@ -183,6 +171,7 @@ actions:
 			role.SetManagedFields(nil)
 			_, err := h.Client.ApplyObject(h.Context(), role)
 			h.Must(err)
+			h.AwaitRBAC()
 			h.Widget("a", "")
 			engine := h.NewEngine(rule, other)
 			engine.Start()
@@ -192,7 +181,7 @@ actions:
 				t.Errorf("the message does not name the right: %s", message)
 			}
 			h.Await("ConfigMap/other", "")
-			h.Apply(rbacGrant("engine", fmt.Sprintf(`{apiGroups: ["", test.example], resources: [%s], verbs: [%s]}`, lacking.resource, lacking.verb)))
+			h.Grant("engine", fmt.Sprintf(`{apiGroups: ["", test.example], resources: [%s], verbs: [%s]}`, lacking.resource, lacking.verb))
 			engine.AwaitState("needy", "Running")
 			h.Await("LimitRange/a", "")
 			h.Await("Widget/a", `status: {gadgets: 0}`)

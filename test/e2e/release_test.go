@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
-	"windvane.dev/windvane/test/objects"
 )
 
 func releaseRule(name, kind string) string {
@@ -118,15 +117,9 @@ func TestReleaseNamesAMissingRightAndGoesOn(t *testing.T) {
 	engine.Stop()
 
 	h.User = h.ServiceAccount("releaser")
-	h.Apply(rbacGrant("releaser", `{apiGroups: ["", test.example], resources: [secrets, widgets], verbs: [get, list, patch, update]}`))
-	h.Eventually("the release", func() error {
-		result := releaseCommand(h).Exits(1)
-		if held := objects.Field(h.Get("Widget/w"), "metadata.finalizers"); held != "" {
-			return fmt.Errorf("the Widget has %s after %v", held, result)
-		}
-		result.Prints("list gadgets.test.example")
-		return nil
-	})
+	h.Grant("releaser", `{apiGroups: ["", test.example], resources: [secrets, widgets], verbs: [get, list, patch, update]}`)
+	releaseCommand(h).Exits(1).Prints("list gadgets.test.example")
+	h.Expect("Widget/w", `metadata: {finalizers: null}`)
 }
 
 func TestReleaseRefusesWrongUse(t *testing.T) {

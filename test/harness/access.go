@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
 	"windvane.dev/windvane/test/controlplane"
 )
 
@@ -24,6 +28,30 @@ func (h *Test) Grant(account string, rules ...string) {
 	h.t.Helper()
 	h.Put("Role/"+account, "rules: ["+strings.Join(rules, ", ")+"]")
 	h.Put("RoleBinding/"+account, fmt.Sprintf("{roleRef: {kind: Role, name: %s}, subjects: [{kind: ServiceAccount, name: %[1]s}]}", account))
+	h.AwaitRBAC()
+}
+
+// AwaitRBAC returns once the server goes by all the roles and bindings that have been written. It learns of each of
+// the four kinds in order, so it has when one more of each is in effect.
+func (h *Test) AwaitRBAC() {
+	h.t.Helper()
+	user := "latest-" + rand.String(8)
+	for _, role := range []struct{ kind, verb string }{{"Role", "get"}, {"ClusterRole", "list"}} {
+		// The namespace of a kind that has none is ignored.
+		h.Put(role.kind+"/default/"+user, "rules: [{apiGroups: [test.example], resources: [none], verbs: ["+role.verb+"]}]")
+		h.Put(role.kind+"Binding/default/"+user, fmt.Sprintf("{roleRef: {kind: %s, name: %s}, subjects: [{kind: User, name: %[2]s}]}", role.kind, user))
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               user,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: "default", Group: "test.example", Resource: "none", Verb: role.verb},
+		}}
+		h.Eventually("rights to take effect", func() error {
+			answer, err := h.Cluster.Client().AuthorizationV1().SubjectAccessReviews().Create(h.Context(), review, metav1.CreateOptions{})
+			if err == nil && !answer.Status.Allowed {
+				return fmt.Errorf("the %s %s does not count yet", role.kind, user)
+			}
+			return err
+		})
+	}
 }
 
 // Throttle leaves User, its leases included, about three requests at a time. Further ones get the limitResponse of a

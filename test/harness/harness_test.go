@@ -53,8 +53,12 @@ func TestRequestsAreThoseOfTheUser(t *testing.T) {
 
 func TestServiceAccountHasOnlyItsRights(t *testing.T) {
 	h := suite.Test(t)
-	if _, err := clientAs(h, h.ServiceAccount("nobody")).List(t.Context(), "Secret", ""); !apierrors.IsForbidden(err) {
-		t.Errorf("got %v, want Forbidden", err)
+	client := clientAs(h, h.ServiceAccount("reader"))
+	for _, resource := range []string{"secrets", "pods"} {
+		h.Grant("reader", `{apiGroups: [""], resources: [`+resource+`], verbs: [list]}`)
+		if _, err := client.List(t.Context(), "Secret", ""); apierrors.IsForbidden(err) != (resource == "pods") {
+			t.Errorf("with the right to list %s, a list of Secrets gives %v", resource, err)
+		}
 	}
 }
 
