@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 )
 
-const defaultControllers = "garbagecollector,namespace,serviceaccount,clusterrole-aggregation,pvc-protection,pv-protection"
+const controllerNames = "garbagecollector,namespace,serviceaccount,clusterrole-aggregation,pvc-protection,pv-protection"
 
 // StartControllers starts kube-controller-manager, or starts it afresh.
 func (c *ControlPlane) StartControllers(ctx context.Context) error {
@@ -41,7 +40,7 @@ func (c *ControlPlane) startControllers(ctx context.Context, group, resource str
 	}
 	c.controllers, err = c.launch(ctx, "kube-controller-manager", []string{
 		"--kubeconfig=" + identity.Kubeconfig,
-		"--controllers=" + strings.Join(append([]string{defaultControllers}, c.options.Controllers...), ","),
+		"--controllers=" + controllerNames,
 		"--leader-elect=false",
 		"--secure-port=0",
 		"--kube-api-qps=1000",

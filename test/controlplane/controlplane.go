@@ -1,7 +1,7 @@
 // Package controlplane runs a real etcd, kube-apiserver and
-// kube-controller-manager on loopback. There is no kubelet, no scheduler and by
-// default no workload controller, so callers set the status of Pods and
-// Deployments themselves.
+// kube-controller-manager on loopback. There is no kubelet, no scheduler and no
+// workload controller, so callers set the status of Pods and Deployments
+// themselves.
 //
 // The programs are built from Go modules on first use. KUBEBUILDER_ASSETS names
 // a folder with other binaries to use instead.
@@ -27,8 +27,6 @@ import (
 type Options struct {
 	// APIServerFlags are added to kube-apiserver's command line.
 	APIServerFlags []string
-	// Controllers run besides the default ones: "deployment", "job".
-	Controllers []string
 	// NoControllers leaves kube-controller-manager out, until StartControllers.
 	NoControllers bool
 }
