@@ -11,25 +11,11 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Verb is what an action does.
+// Verb is the key by which an action says what it does. It is for messages: what
+// runs an action, or judges it, goes by the effect into which its verb compiles.
 type Verb string
 
-// The verbs.
-const (
-	VerbApply     Verb = "apply"
-	VerbCreate    Verb = "create"
-	VerbPatch     Verb = "patch"
-	VerbJSONPatch Verb = "jsonPatch"
-	VerbDelete    Verb = "delete"
-	VerbWait      Verb = "wait"
-	VerbFail      Verb = "fail"
-	VerbHTTP      Verb = "http"
-	VerbEvent     Verb = "event"
-	VerbLog       Verb = "log"
-)
-
-// Action is one step of actions, of the finalizer or of a hook. Of the fields
-// after Position, only those of its verb are set.
+// Action is one step of actions, of the finalizer or of a hook.
 type Action struct {
 	// Name is unique in the rule. An action that states none is named by its
 	// place, as in "actions[2]" or "hooks.added[0]".
@@ -52,26 +38,26 @@ type Action struct {
 	Path     []string
 	Position Position
 
-	// Child is set for apply and create.
-	Child *Child
-	// Patch is set for patch and jsonPatch.
-	Patch *Patch
-	// Target is set for delete, and for patch and jsonPatch, where it defaults to object.
+	// Exactly one of these is set. It is the action's effect.
+	Child    *Child
+	Patch    *Patch
+	Delete   *Delete
+	HTTP     *HTTP
+	Announce *Announce
+	Wait     *Wait
+	// Fail is the message with which the pass fails.
+	Fail *template.Template
+
+	// Target gives the objects of a Patch or a Delete.
 	Target *expression.Expression
 	// Reaches lists the roots whose objects Target may give: object, look-ups and children.
 	Reaches []expression.Root
-	Evict   bool
-	Wait    *expression.Expression
-	// Message is the text of wait (where it may be nil), fail, log and event.
-	Message *template.Template
-	// EventType may be nil, for Normal.
-	EventType   *template.Template
-	EventReason *template.Template
-	HTTP        *HTTP
 }
 
-// Child holds the manifest and options of apply and create.
+// Child keeps a child for each item.
 type Child struct {
+	// Once says that the child is made whenever it is absent, and never updated.
+	Once     bool
 	Manifest *template.Template
 	// Kinds is the literal kind, or the kinds option. It is empty under AnyKind.
 	Kinds   []schema.GroupVersionKind
@@ -90,15 +76,34 @@ type Child struct {
 	Reads *fields.Set
 }
 
-// Patch holds the body and options of patch and jsonPatch.
+// Patch changes the targets.
 type Patch struct {
-	// Body renders a partial object, or a list of operations.
+	// Body renders a partial object or, under Operations, a list of RFC 6902 operations.
 	Body        *template.Template
+	Operations  bool
 	Subresource string
 	Revert      bool
 }
 
-// HTTP holds the fields of an http action.
+// Delete deletes or evicts the targets.
+type Delete struct {
+	Evict bool
+}
+
+// Announce records an Event on the object, or writes a line of the log.
+type Announce struct {
+	Log bool
+	// Type may be nil, for Normal. Reason is nil under Log.
+	Type, Reason, Message *template.Template
+}
+
+// Wait ends the pass until something holds. Message may be nil.
+type Wait struct {
+	Until   *expression.Expression
+	Message *template.Template
+}
+
+// HTTP sends a request.
 type HTTP struct {
 	// Method is in upper case.
 	Method  string

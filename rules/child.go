@@ -10,10 +10,27 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// child compiles apply and create.
-func (c *compiler) child(s *step) {
-	manifest, in := s.body(), s.in.at(string(s.action.Verb))
-	if s.action.Verb == VerbCreate {
+// childOptions are the keys beside a verb that keeps a child.
+type childOptions struct {
+	Adopt        *node `json:"adopt" is:"boolean" doc:"Take over an existing object that has no controller owner and is no rule's child."`
+	Reclaim      *node `json:"reclaim" is:"string" doc:"Template of what becomes of a child that is no longer rendered: delete, withParent or keep."`
+	Key          *node `json:"key" is:"any" doc:"Template. The child is deleted and made again when it changes."`
+	Kinds        *node `json:"kinds" is:"string,array" items:"object" doc:"The kinds that a computed manifest may have: a list of {apiVersion, kind}, or any."`
+	AnyNamespace *node `json:"anyNamespace" is:"boolean" doc:"Let a computed manifest choose its namespace, or be cluster-scoped."`
+}
+
+type kindSpec struct {
+	origin
+	APIVersion *node `json:"apiVersion" is:"string" required:"true"`
+	Kind       *node `json:"kind" is:"string" required:"true"`
+}
+
+// keepChild gives an action the effect Child, of which the verb has set what its options do not say.
+func (c *compiler) keepChild(s *step, manifest *node, options childOptions, child *Child) {
+	s.action.Child = child
+	s.refuseInShape(sustainedForChild, conditionalGetDecides)
+	in := s.underVerb()
+	if child.Once {
 		in.restrictions = nil
 	}
 	s.manifest = c.structure(manifest, in, template.Options{Manifest: true})
@@ -27,20 +44,16 @@ func (c *compiler) child(s *step) {
 			site.restrictions = slices.Concat(site.restrictions, []restriction{randomInIdentity, sustainedForChild, conditionalGetDecides})
 		}
 	}
-	if s.Reclaim.isLiteral() {
-		c.oneOf(s.Reclaim, "reclaim", []string{"delete", "withParent", "keep"})
+	s.shape = append(s.shape, manifest.naming())
+	if options.Reclaim.isLiteral() {
+		c.oneOf(options.Reclaim, "reclaim", []string{"delete", "withParent", "keep"})
 	}
-	s.action.Child = &Child{
-		Manifest:     s.manifest.template,
-		AnyNamespace: s.AnyNamespace.isTrue() || manifest.get("metadata", "namespace").plain() != nil,
-		Adopt:        s.Adopt.isTrue(),
-		Recreate:     s.Recreate.isTrue(),
-		Reclaim:      c.text(s.Reclaim, s.in.at("reclaim")),
-		Update:       c.expression(s.Update, s.in.at("update")).expression,
-		Key:          c.text(s.Key, s.deciding.at("key")),
-	}
+	child.Manifest, child.Adopt = s.manifest.template, options.Adopt.isTrue()
+	child.AnyNamespace = options.AnyNamespace.isTrue() || manifest.get("metadata", "namespace").plain() != nil
+	child.Reclaim = c.text(options.Reclaim, s.in.at("reclaim"))
+	child.Key = c.text(options.Key, s.in.at("key").refusing(sustainedForChild, conditionalGetDecides))
 	if manifest.jsonType() == "object" || s.manifest.template != nil {
-		c.childKinds(s, manifest)
+		c.childKinds(s, manifest, options.Kinds)
 		c.checkManifest(s, manifest)
 		c.checkMarks(s.manifest)
 	}
@@ -55,7 +68,7 @@ func isPrefix(prefix, path []string) bool {
 	return len(prefix) <= len(path) && slices.Equal(prefix, path[:len(prefix)])
 }
 
-func (c *compiler) childKinds(s *step, manifest *node) {
+func (c *compiler) childKinds(s *step, manifest, kinds *node) {
 	child, verbAt := s.action.Child, s.yaml.keyAt(string(s.action.Verb))
 	missing := slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !manifest.lacks(key) })
 	if len(missing) > 0 {
@@ -67,19 +80,19 @@ func (c *compiler) childKinds(s *step, manifest *node) {
 	switch {
 	case !child.ComputedKind:
 		child.Kinds = []schema.GroupVersionKind{c.kind(apiVersion, kind)}
-		if s.Kinds != nil {
+		if kinds != nil {
 			c.errorf(s.yaml.keyAt("kinds"), "kinds is for a computed kind, and this one is always %s", kind.raw).suggest("remove it")
 		}
 	case !s.yaml.has("kinds"):
 		c.errorf(verbAt, "the kind of this manifest is computed, so the action needs kinds").
 			suggest("list what it may make, as in kinds: [{apiVersion: v1, kind: ConfigMap}], or write kinds: any")
-	case s.Kinds == nil:
-	case s.Kinds.str() == "any":
+	case kinds == nil:
+	case kinds.str() == "any":
 		child.AnyKind = true
-	case len(s.Kinds.items) == 0:
-		c.errorf(s.Kinds.at, "kinds must be any, or a list of at least one {apiVersion, kind}")
+	case len(kinds.items) == 0:
+		c.errorf(kinds.at, "kinds must be any, or a list of at least one {apiVersion, kind}")
 	default:
-		for _, item := range s.Kinds.items {
+		for _, item := range kinds.items {
 			spec := decodeAs[kindSpec](&c.decoder, item, "an item of kinds")
 			child.Kinds = append(child.Kinds, c.kind(spec.APIVersion, spec.Kind))
 		}

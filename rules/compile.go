@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -32,7 +31,7 @@ type compiler struct {
 func compile(document Document) *compiler {
 	root := document.root
 	c := &compiler{
-		decoder: decoder{report: &report{}, fields: map[reflect.Type][]specField{}},
+		decoder: decoder{report: &report{}, format: format{}},
 		root:    root,
 		rule: &Rule{
 			Revision: revision(root.get("spec").plain()), Position: document.Position, Text: document.source,

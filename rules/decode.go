@@ -8,53 +8,10 @@ import (
 	"windvane.dev/windvane/rules/expression"
 )
 
-// specField is what a struct of spec.go says about one key.
-type specField struct {
-	index    int
-	key, doc string
-	goType   reflect.Type
-	// types and items are JSON types. Nil allows any.
-	types, items    []string
-	enum            []string
-	required, blank bool
-}
-
-func specFields(t reflect.Type) []specField {
-	var all []specField
-	for i := range t.NumField() {
-		f := t.Field(i)
-		if f.Anonymous {
-			continue
-		}
-		is := f.Tag.Get("is")
-		switch {
-		case is == "" && f.Type.Kind() == reflect.Slice:
-			is = "array"
-		case is == "":
-			is = "object"
-		}
-		all = append(all, specField{
-			index: i, key: f.Tag.Get("json"), doc: f.Tag.Get("doc"), goType: f.Type,
-			types: tagList(is), items: tagList(f.Tag.Get("items")), enum: tagList(f.Tag.Get("enum")),
-			required: f.Tag.Get("required") != "", blank: f.Tag.Get("blank") != "",
-		})
-	}
-	return all
-}
-
-func tagList(tag string) []string {
-	if tag == "" || tag == "any" {
-		return nil
-	}
-	return strings.Split(tag, ",")
-}
-
-func (f specField) isLeaf() bool { return f.goType == reflect.TypeFor[*node]() }
-
-// decoder fills the structs of spec.go, and reports what does not fit them.
+// decoder fills the structs of the rule format, and reports what does not fit them.
 type decoder struct {
 	*report
-	fields map[reflect.Type][]specField
+	format
 }
 
 // decodeAs decodes a map. It gives nil for any other value. What names the map in errors.
@@ -68,25 +25,28 @@ func (d *decoder) object(n *node, pointer reflect.Type, what string) reflect.Val
 	if !d.fits(n, what, []string{"object"}, false) {
 		return reflect.Zero(pointer)
 	}
-	if d.fields[pointer] == nil {
-		d.fields[pointer] = specFields(pointer.Elem())
-	}
-	all := d.fields[pointer]
-	spec := reflect.New(pointer.Elem())
-	spec.Interface().(interface{ setOrigin(*node) }).setOrigin(n)
-	meant := d.unknownKeys(n, all, what)
+	all, spec := d.fieldsOf(pointer.Elem()), reflect.New(pointer.Elem())
+	strays := slices.ContainsFunc(n.entries, func(e entry) bool { return !hasField(all, e.name()) })
+	spec.Interface().(interface{ setOrigin(origin) }).setOrigin(origin{n, strays})
+	d.fill(spec.Elem(), n, what, d.unknownKeys(n, all, what))
+	return spec
+}
+
+// fill sets the fields of a struct from a map. A key that a misspelt one was meant for does not count as missing.
+func (d *decoder) fill(spec reflect.Value, n *node, what string, meant []string) {
 	var missing []string
-	for _, f := range all {
-		if value := n.get(f.key); value != nil {
-			d.field(n.entry(f.key), f, spec.Elem().Field(f.index))
-		} else if f.required && !slices.Contains(meant, f.key) {
+	for _, f := range d.fieldsOf(spec.Type()) {
+		switch {
+		case f.index == nil:
+		case n.has(f.key):
+			d.field(n.entry(f.key), f, spec.FieldByIndex(f.index))
+		case f.required && !slices.Contains(meant, f.key):
 			missing = append(missing, f.key)
 		}
 	}
 	if missing != nil {
 		d.errorf(n.at, "%s needs %s", what, enumerate(missing, "and"))
 	}
-	return spec
 }
 
 // unknownKeys reports the keys that a struct lacks, and gives those that they seem to stand for.
@@ -243,12 +203,4 @@ func enumerate(words []string, conjunction string) string {
 	}
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
-}
-
-// hasUnknownKey reports whether a decoded map has a key that its struct lacks,
-// which may be the misspelling of one that seems to be missing.
-func (d *decoder) hasUnknownKey(n *node, pointer reflect.Type) bool {
-	return slices.ContainsFunc(n.entries, func(e entry) bool {
-		return !slices.ContainsFunc(d.fields[pointer], func(f specField) bool { return f.key == e.name() })
-	})
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -139,7 +138,7 @@ func (c *compiler) checkSchema(spec *schemaSpec) {
 	}
 	n := spec.yaml
 	switch {
-	case !n.has("type") && !spec.IntOrString.isTrue() && !spec.PreserveUnknown.isTrue() && !c.hasUnknownKey(n, reflect.TypeFor[*schemaSpec]()):
+	case !n.has("type") && !spec.IntOrString.isTrue() && !spec.PreserveUnknown.isTrue() && !spec.strays:
 		c.errorf(n.at, "this schema needs a type").suggest("add one, or " + preserveUnknown + ": true for any value")
 	case spec.Type.str() == "array" && !n.has("items"):
 		c.errorf(spec.Type.at, "a schema of type array needs items")

@@ -20,11 +20,12 @@ import (
 
 const defaultHTTPTimeout = 10 * time.Second
 
-func (c *compiler) http(s *step) {
-	spec, in := s.HTTP, s.in.at("http")
+// request compiles the effect HTTP.
+func (c *compiler) request(s *step, spec *httpSpec) *HTTP {
 	if spec == nil {
-		return
+		return &HTTP{}
 	}
+	in := s.underVerb()
 	request := &HTTP{
 		Method:  c.method(spec),
 		URL:     c.text(spec.URL, in.at("url")),
@@ -34,10 +35,10 @@ func (c *compiler) http(s *step) {
 		Timeout: cmp.Or(c.duration(spec.Timeout, "timeout"), defaultHTTPTimeout),
 		Expect:  c.statusCodes(spec.Expect),
 		Save:    c.expression(spec.Save, in.at("save").with(varResponse).shownIn("a saved value")).expression,
-		Key:     c.requestKey(s, in.at("key")),
+		Key:     c.requestKey(s, spec.Key, in.at("key")),
 		CA:      c.text(spec.CA, in.at("ca")),
 	}
-	s.action.HTTP = request
+	s.saves = spec.yaml.has("save")
 	c.refuseBoth(spec.yaml, "json", "body")
 	c.checkURL(spec, request)
 	c.checkHeaders(spec.Headers)
@@ -48,11 +49,12 @@ func (c *compiler) http(s *step) {
 	if spec.CA.isLiteral() && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CA.raw)) {
 		c.errorf(spec.CA.at, "ca holds no PEM certificate").suggest("give the certificate's text, not the name of a file")
 	}
+	return request
 }
 
 // requestKey compiles key. Requests with one key are one request, so each item needs its own.
-func (c *compiler) requestKey(s *step, in setting) *template.Template {
-	key := c.template(s.HTTP.Key, in, template.Options{})
+func (c *compiler) requestKey(s *step, n *node, in setting) *template.Template {
+	key := c.template(n, in, template.Options{})
 	perItem := slices.ContainsFunc(key.sites, func(at *site) bool {
 		return slices.ContainsFunc(at.mentions, func(root expression.Root) bool { return root.Variable == varItem || root.Variable == varIndex })
 	})

@@ -45,7 +45,7 @@ func JSONSchema() []byte {
 
 func (d definitions) object(t reflect.Type) *jsonSchema {
 	s := &jsonSchema{Type: []string{"object"}, Properties: map[string]*jsonSchema{}, Additional: json.RawMessage("false")}
-	for _, f := range specFields(t) {
+	for _, f := range (format{}).fieldsOf(t) {
 		s.Properties[f.key] = d.field(f)
 		if f.required {
 			s.Required = append(s.Required, f.key)
@@ -88,13 +88,14 @@ func (d definitions) ref(pointer reflect.Type) *jsonSchema {
 // describeVerbs adds what the verb table says: one verb, and only its options.
 func describeVerbs(action *jsonSchema) {
 	action.Dependencies = map[string]*jsonSchema{}
-	for _, v := range verbTable() {
+	action.Properties["name"].Description += " Required for " + enumerate(verbsWhere(func(v verb) bool { return v.needsName }), "and") + "."
+	for _, v := range verbs {
 		stated := &jsonSchema{Required: []string{string(v.name)}}
 		action.OneOf = append(action.OneOf, stated)
 		if v.needsName {
 			action.Dependencies[string(v.name)] = &jsonSchema{Required: []string{"name"}}
 		}
-		for _, option := range v.options {
+		for _, option := range (format{}).optionsOf(v) {
 			if action.Dependencies[option] == nil {
 				action.Dependencies[option] = &jsonSchema{}
 			}

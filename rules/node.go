@@ -24,6 +24,9 @@ type node struct {
 	broken bool
 }
 
+// impliedText gives a string that a rule means without writing it. Its mistakes are reported at a place.
+func impliedText(text string, at place) *node { return &node{value: text, raw: text, at: at} }
+
 // entry is one key of a map, and its value.
 type entry struct {
 	key, value *node

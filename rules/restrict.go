@@ -127,10 +127,10 @@ func (c *compiler) checkSite(s *site) {
 func (c *compiler) checkHasValue(action *Action, s *site, root expression.Root) {
 	switch {
 	case action.Child != nil, action.Verb == "", c.full():
-	case action.Verb != VerbHTTP:
+	case action.HTTP == nil:
 		c.errorf(s.mention(root), "%s is always nil: a %s has no value", root.String(), action.Verb).
 			suggest("only apply, create, and http with save have one")
-	case !c.steps[action].yaml.get("http").has("save"):
+	case !c.steps[action].saves:
 		c.errorf(s.mention(root), "%s is always nil: it saves nothing", root.String()).suggest("give it a save, as in save: response.json")
 	}
 }

@@ -20,17 +20,7 @@ func (c *compiler) computeShapes(spec *ruleSpec, match *formula) {
 		}
 	}
 	for action, s := range c.steps {
-		text := []any{action.Name}
-		for _, key := range []string{"when", "forEach", "cluster", "target", "delete"} {
-			text = append(text, s.yaml.get(key).plain())
-		}
-		if action.Child != nil && s.body() != nil {
-			for _, path := range namingPaths()[1:] {
-				text = append(text, s.body().namedBy(path))
-			}
-			text = append(text, groupOf(s.body().get("apiVersion")))
-		}
-		action.Shape, action.Digest = c.digest(text, s.shaping), c.digest(s.yaml.plain(), sites[action])
+		action.Shape, action.Digest = c.digest([]any{action.Name, s.shape}, s.shaping), c.digest(s.yaml.plain(), sites[action])
 		action.Follows = c.readsActions(s.shaping, map[*definition]bool{})
 	}
 }
@@ -52,10 +42,19 @@ func (c *compiler) readsActions(sites []*site, seen map[*definition]bool) bool {
 	return false
 }
 
+// naming gives the text of a manifest that says which object it is.
+func (n *node) naming() []any {
+	text := []any{groupOf(n.get("apiVersion"))}
+	for _, path := range namingPaths()[1:] {
+		text = append(text, n.namedBy(path))
+	}
+	return text
+}
+
 // namedBy gives the value at a path of a manifest, or the expression that gives a part above it.
 func (n *node) namedBy(path fields.Path) any {
 	if holder := n.stringAt(path, false); holder.jsonType() != "object" {
-		return holder.value
+		return holder.plain()
 	}
 	return nil
 }

@@ -24,16 +24,15 @@ type Site struct {
 
 // ErrorAt gives an error at a byte of the string under a path of spec, or of the
 // path's last key if inKey is set. With a negative offset it is at that key
-// itself. Where the path leaves the YAML, it is at the last key that is there.
+// itself. Where the path leaves the YAML, it is in the last value that is
+// there if that is a scalar, and otherwise at its key.
 func (r *Rule) ErrorAt(path []string, inKey bool, offset int, message string) *Error {
 	if len(path) > 1 && path[0] == "watch" && path[1] == "0" && r.spec.get("watch").jsonType() == "object" {
 		path = slices.Delete(slices.Clone(path), 1, 2)
 	}
 	at := r.spec.keyAt(path...)
-	if r.spec.get(path...) != nil && offset >= 0 {
-		if holder := r.spec.stringAt(path, inKey); holder.raw != "" {
-			at = holder.within(offset)
-		}
+	if holder := r.spec.stringAt(path, inKey); holder.raw != "" && offset >= 0 {
+		at = holder.within(offset)
 	}
 	err := at.errorf("%s", message)
 	err.Rule = r.Name

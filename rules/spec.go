@@ -1,7 +1,7 @@
 package rules
 
-// The structs of this file are the rule format. They drive both the strict
-// decoder and the JSON Schema, through these tags:
+// The structs of this file, and those of the verbs, are the rule format. They
+// drive both the strict decoder and the JSON Schema, through these tags:
 //
 //	json      the key
 //	doc       what editors show
@@ -16,9 +16,11 @@ package rules
 // origin remembers the YAML that a struct was decoded from.
 type origin struct {
 	yaml *node
+	// strays says that it has an unknown key, which may be the misspelling of one that seems to be missing.
+	strays bool
 }
 
-func (o *origin) setOrigin(n *node) { o.yaml = n }
+func (o *origin) setOrigin(to origin) { *o = to }
 
 type documentSpec struct {
 	origin
@@ -96,71 +98,13 @@ type lookupSpec struct {
 	Triggers          *triggersSpec `json:"triggers" doc:"Which events of the objects found start a pass. object and old are the related object."`
 }
 
+// actionSpec holds the keys that are no one verb's. The table in verb.go adds the others.
 type actionSpec struct {
 	origin
-	Name    *node `json:"name" is:"string" doc:"An identifier, unique in the rule. Required for apply, create, patch and http."`
+	Name    *node `json:"name" is:"string" doc:"An identifier, unique in the rule."`
 	When    *node `json:"when" is:"string,boolean" doc:"Expression, judged for each item. While it is false the action is skipped, and its child reclaimed."`
 	ForEach *node `json:"forEach" is:"string,array" doc:"Expression or list. The action runs for each item; over a map, with item.key and item.value."`
 	Cluster *node `json:"cluster" is:"string" doc:"Template of the name of a Secret, in the engine's namespace, that holds a kubeconfig."`
-
-	Apply        *node      `json:"apply" is:"object,string" doc:"Manifest of a child to keep as written."`
-	Create       *node      `json:"create" is:"object,string" doc:"Manifest of a child that is made whenever it is absent, and never updated."`
-	Patch        *node      `json:"patch" is:"object,string" doc:"Fields to set on target."`
-	JSONPatch    *node      `json:"jsonPatch" is:"array,string" items:"object,string" doc:"RFC 6902 operations on target, made repeatable."`
-	Delete       *node      `json:"delete" is:"string" doc:"Expression. The object or list to delete."`
-	Wait         *node      `json:"wait" is:"string,boolean" doc:"Expression. Ends the pass as Waiting until it is true."`
-	Fail         *node      `json:"fail" is:"string" doc:"Template of a message. Ends the pass as Failed, with no retry until its inputs change."`
-	HTTP         *httpSpec  `json:"http" doc:"An HTTP request."`
-	Event        *eventSpec `json:"event" doc:"A Kubernetes Event on the object."`
-	Log          *node      `json:"log" is:"string" doc:"Template of a line for the engine's log."`
-	Adopt        *node      `json:"adopt" is:"boolean" doc:"Take over an existing object that has no controller owner and is no rule's child."`
-	Reclaim      *node      `json:"reclaim" is:"string" doc:"Template of what becomes of a child that is no longer rendered: delete, withParent or keep."`
-	Update       *node      `json:"update" is:"string,boolean" doc:"Expression. While it is false, an existing child is kept but not written."`
-	Key          *node      `json:"key" is:"any" doc:"Template. The child is deleted and made again when it changes."`
-	Recreate     *node      `json:"recreate" is:"boolean" doc:"Delete the child and make it again when the server refuses a change as immutable."`
-	Kinds        *node      `json:"kinds" is:"string,array" items:"object" doc:"The kinds that a computed manifest may have: a list of {apiVersion, kind}, or any."`
-	AnyNamespace *node      `json:"anyNamespace" is:"boolean" doc:"Let a computed manifest choose its namespace, or be cluster-scoped."`
-	Target       *node      `json:"target" is:"string" doc:"Expression. The object or list to patch. Default: object."`
-	Subresource  *node      `json:"subresource" is:"string" enum:"status,scale" doc:"Patch this subresource of target."`
-	Revert       *node      `json:"revert" is:"boolean" doc:"Put back what the patch overwrote, once it no longer applies."`
-	Evict        *node      `json:"evict" is:"boolean" doc:"Evict Pods, which honours disruption budgets."`
-	Message      *node      `json:"message" is:"string" doc:"Template of what the pass waits for."`
-}
-
-type kindSpec struct {
-	origin
-	APIVersion *node `json:"apiVersion" is:"string" required:"true"`
-	Kind       *node `json:"kind" is:"string" required:"true"`
-}
-
-type operationSpec struct {
-	origin
-	Op    *node `json:"op" is:"string" required:"true"`
-	Path  *node `json:"path" is:"string" required:"true"`
-	From  *node `json:"from" is:"string"`
-	Value *node `json:"value" is:"any" blank:"true"`
-}
-
-type httpSpec struct {
-	origin
-	Method       *node `json:"method" is:"string" doc:"GET, HEAD, POST, PUT, PATCH or DELETE. Default: GET, or POST when there is a body."`
-	URL          *node `json:"url" is:"string" required:"true" doc:"Template. Values inside a longer URL are percent-encoded."`
-	Headers      *node `json:"headers" is:"object,string" items:"string,number,boolean" blank:"true" doc:"Template of a map of request headers."`
-	JSON         *node `json:"json" is:"any" doc:"Template of a value to send as JSON."`
-	Body         *node `json:"body" is:"string" blank:"true" doc:"Template of a text to send as it is."`
-	Timeout      *node `json:"timeout" is:"string,number" doc:"How long one attempt may take. Default: 10s."`
-	Expect       *node `json:"expect" is:"integer,array" items:"integer" doc:"The status codes that count as success. Default: any 2xx."`
-	Save         *node `json:"save" is:"string" doc:"Expression over response. Its value is actions.NAME from then on. Readers of the object can see it."`
-	Key          *node `json:"key" is:"any" doc:"Template. The request is sent again when this changes, and not when its URL or body does."`
-	AllowedHosts *node `json:"allowedHosts" is:"array" items:"string" doc:"The hosts that a computed URL may name: name, name:port or *.suffix."`
-	CA           *node `json:"ca" is:"string" doc:"Template of the PEM certificates to trust in place of the system's."`
-}
-
-type eventSpec struct {
-	origin
-	Type    *node `json:"type" is:"string" doc:"Template of Normal or Warning. Default: Normal."`
-	Reason  *node `json:"reason" is:"string" required:"true" doc:"Template of one word in UpperCamelCase."`
-	Message *node `json:"message" is:"string" required:"true" doc:"Template of the text."`
 }
 
 type conditionSpec struct {

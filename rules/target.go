@@ -12,13 +12,9 @@ func identity() *fields.Set {
 	return fields.Of(append(namingPaths(), fields.Path{"metadata", "uid"})...)
 }
 
-func (c *compiler) delete(s *step) {
-	s.action.Evict = s.Evict.isTrue()
-	c.target(s, s.Delete, "delete", nil)
-}
-
-func (c *compiler) target(s *step, n *node, key string, demand *fields.Set) {
-	s.target = s.shapedBy(c.expression(n, s.deciding.at(key).demanding(fields.Union(identity(), demand))))
+// target compiles the objects that an action acts on. Demand is what it needs of them beyond which they are.
+func (c *compiler) target(s *step, n *node, in setting, demand *fields.Set) {
+	s.target = s.shapedBy(c.expression(n, in.demanding(fields.Union(identity(), demand))))
 	s.action.Target = s.target.expression
 }
 
@@ -39,7 +35,7 @@ func (c *compiler) resolveTargets() {
 				suggest("look the object up under related, and write related.NAME")
 		case action.Cluster != nil && slices.Equal(action.Reaches, []expression.Root{objectRoot()}):
 			c.errorf(s.yaml.keyAt("cluster"), "the target is object, which is in the engine's own cluster").suggest("make the target a look-up in that cluster")
-		case action.Evict && !slices.ContainsFunc(action.Reaches, func(root expression.Root) bool { return c.rule.mayBe(root, "Pod") }):
+		case action.Delete != nil && action.Delete.Evict && !slices.ContainsFunc(action.Reaches, func(root expression.Root) bool { return c.rule.mayBe(root, "Pod") }):
 			c.errorf(s.yaml.keyAt("evict"), "only Pods can be evicted").suggest("remove evict")
 		}
 	}

@@ -12,27 +12,28 @@ import (
 // MaxItems is the limit of forEach.
 const MaxItems = 100_000
 
-// verb gives the function that runs an action.
-func verb(v rules.Verb) func(*pass, *step) {
-	switch v {
-	case rules.VerbApply, rules.VerbCreate:
-		return (*pass).keepChildren
-	case rules.VerbPatch:
-		return (*pass).patch
-	case rules.VerbJSONPatch:
-		return (*pass).jsonPatch
-	case rules.VerbDelete:
-		return (*pass).delete
-	case rules.VerbWait:
-		return (*pass).wait
-	case rules.VerbFail:
-		return (*pass).fail
-	case rules.VerbHTTP:
-		return (*pass).request
-	case rules.VerbEvent, rules.VerbLog:
-		return (*pass).announce
+// takeEffect does what an action's verb was compiled into.
+func (p *pass) takeEffect(s *step) {
+	switch {
+	case s.Child != nil:
+		p.keepChildren(s)
+	case s.Patch != nil && s.Patch.Operations:
+		p.jsonPatch(s)
+	case s.Patch != nil:
+		p.patch(s)
+	case s.Delete != nil:
+		p.delete(s)
+	case s.HTTP != nil:
+		p.request(s)
+	case s.Announce != nil:
+		p.announce(s)
+	case s.Wait != nil:
+		p.wait(s)
+	case s.Fail != nil:
+		p.fail(s)
+	default:
+		panic("the verb " + s.Verb + " has no effect")
 	}
-	panic("the verb " + v + " has no function")
 }
 
 // step is an action under way.
@@ -76,7 +77,7 @@ func (p *pass) runAction(action *rules.Action) error {
 	p.fresh = map[string]any{}
 	s, err := p.expand(action)
 	if err == nil {
-		verb(action.Verb)(p, s)
+		p.takeEffect(s)
 		err = s.err()
 	}
 	p.fresh = nil

@@ -11,11 +11,11 @@ const (
 	warning = "Warning"
 )
 
-// announce runs event and log. Outside a hook it says only what the action did not say in the last pass.
+// announce records an Event or logs a line. Outside a hook it says only what the action did not say in the last pass.
 func (p *pass) announce(s *step) {
 	before, said := p.memory.recall().said[s.Name], map[string]bool{}
 	s.each(func(e *env) error {
-		event, err := p.renderEvent(s.Action, e)
+		event, err := p.renderEvent(s.Announce, e)
 		if err != nil {
 			return err
 		}
@@ -39,28 +39,28 @@ func (p *pass) announce(s *step) {
 	put(&p.memory.rare().said, s.Name, said)
 }
 
-func (p *pass) renderEvent(action *rules.Action, e *env) (event Event, err error) {
+func (p *pass) renderEvent(spec *rules.Announce, e *env) (event Event, err error) {
 	event.Type = normal
-	if action.EventType != nil {
-		if event.Type, err = action.EventType.RenderText(e); err != nil {
+	if spec.Type != nil {
+		if event.Type, err = spec.Type.RenderText(e); err != nil {
 			return event, prefix("type", err)
 		}
 	}
 	if event.Type != normal && event.Type != warning {
 		return event, fmt.Errorf("the type is %q, and must be Normal or Warning", event.Type)
 	}
-	if action.EventReason != nil {
-		if event.Reason, err = action.EventReason.RenderText(e); err != nil {
+	if spec.Reason != nil {
+		if event.Reason, err = spec.Reason.RenderText(e); err != nil {
 			return event, prefix("reason", err)
 		}
 	}
-	event.Message, err = action.Message.RenderText(e)
+	event.Message, err = spec.Message.RenderText(e)
 	event.Reason, event.Message = p.secrets.redact(event.Reason), p.secrets.redact(event.Message)
 	return event, err
 }
 
 func (p *pass) say(action *rules.Action, event Event) error {
-	if action.Verb == rules.VerbLog || p.object == nil {
+	if action.Announce.Log || p.object == nil {
 		p.note(Change{Effect: Logged, Action: action.Name, Ref: p.ref, Detail: event.Message})
 		return nil
 	}

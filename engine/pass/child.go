@@ -10,7 +10,6 @@ import (
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -102,7 +101,7 @@ func (p *pass) keepChild(d *draft, c *child) error {
 		}
 		d.mark.Key = c.mark.Key
 	}
-	if d.action.Verb == rules.VerbApply && d.update {
+	if !d.action.Child.Once && d.update {
 		if err := p.update(d, c, effect); err != nil || c.Object == nil {
 			return err
 		}

@@ -21,13 +21,13 @@ func (p *pass) deleteTarget(s *step, target *object.Object) error {
 		return nil
 	}
 	change := Change{Effect: Deleted, Action: s.Name}
-	if s.Evict {
+	if s.Delete.Evict {
 		if change.Effect = Evicted; target.Kind.GroupKind() != (schema.GroupKind{Kind: "Pod"}) {
 			return fmt.Errorf("%s cannot be evicted: it is no Pod", target.Ref)
 		}
 	}
-	after, err := p.remove(change, target, s.Evict)
-	if s.Evict && apierrors.IsTooManyRequests(err) {
+	after, err := p.remove(change, target, s.Delete.Evict)
+	if s.Delete.Evict && apierrors.IsTooManyRequests(err) {
 		return &stop{Waiting, err, retry{wanted: true, transient: true}}
 	}
 	if err == nil {

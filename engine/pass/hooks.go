@@ -219,7 +219,7 @@ func (p *pass) runHookAction(action *rules.Action) error {
 		present = nil
 	}
 	put(&p.written, p.object.UID, present)
-	if action.Verb == rules.VerbDelete && present != nil {
+	if action.Delete != nil && present != nil {
 		defer p.see(p.object)
 		p.see(present)
 	}

@@ -199,7 +199,7 @@ func (p *pass) draftMark(d *draft, e *env) (err error) {
 			return err
 		}
 	}
-	if d.action.Verb == rules.VerbApply {
+	if !d.action.Child.Once {
 		d.mark.Manifest, err = p.signer.Digest(d.manifest)
 	}
 	return err

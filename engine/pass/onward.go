@@ -23,7 +23,7 @@ func (p *pass) onward(t *Trace, stop error) (o Onward) {
 	}
 	var actions []*rules.Action
 	for _, step := range t.Steps {
-		if step.Outcome == NotReached || step.Action.Name == p.action && step.Action.Verb == rules.VerbDelete && t.Transient {
+		if step.Outcome == NotReached || step.Action.Name == p.action && step.Action.Delete != nil && t.Transient {
 			actions = append(actions, step.Action)
 		}
 	}
@@ -36,7 +36,7 @@ func (p *pass) onward(t *Trace, stop error) (o Onward) {
 		if p.object != nil {
 			err = p.guarded(func() error { return p.runAction(action) })
 		}
-		if err != nil && action.Verb == rules.VerbDelete {
+		if err != nil && action.Delete != nil {
 			if err := p.noteReach(action, stop); err != nil {
 				put(&o.Blind, action.Name, err)
 			}

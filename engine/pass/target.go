@@ -10,7 +10,7 @@ import (
 	"windvane.dev/windvane/rules/expression"
 )
 
-// eachTarget runs a verb that changes existing objects. render prepares, for one item, what to do to each of its targets.
+// eachTarget runs an action that changes existing objects. render prepares, for one item, what to do to each of its targets.
 func (p *pass) eachTarget(s *step, render func(*env) (func(*object.Object) error, error)) {
 	var tasks []task
 	s.each(func(e *env) error {

@@ -36,7 +36,7 @@ func (p *pass) traceStep(s *step, err error) {
 	switch {
 	case s.ForEach != nil || !p.options.Explain:
 	case s.Wait != nil && len(s.items) > 0:
-		entry.Facts = s.Wait.Explain(p.env())
+		entry.Facts = s.Wait.Until.Explain(p.env())
 	case s.When != nil:
 		entry.Facts = s.When.Explain(p.env())
 	}

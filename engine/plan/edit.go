@@ -54,11 +54,11 @@ func (e *edit) rewrites(name string) bool {
 	return e.differs(name, func(a *rules.Action) string { return a.Digest })
 }
 
-// rewritesAny reports whether an action with one of these verbs was added, changed or dropped.
-func (e *edit) rewritesAny(verbs ...rules.Verb) bool {
+// rewritesAny reports whether an action of some sort was added, changed or dropped.
+func (e *edit) rewritesAny(ofSort func(*rules.Action) bool) bool {
 	for _, actions := range [...]map[string]*rules.Action{e.was, e.is} {
 		for name, action := range actions {
-			if slices.Contains(verbs, action.Verb) && e.rewrites(name) {
+			if ofSort(action) && e.rewrites(name) {
 				return true
 			}
 		}
@@ -67,8 +67,12 @@ func (e *edit) rewritesAny(verbs ...rules.Verb) bool {
 }
 
 func (e *edit) deletes() bool {
-	return slices.ContainsFunc(e.next.AllActions(), func(a *rules.Action) bool { return a.Verb == rules.VerbDelete })
+	return slices.ContainsFunc(e.next.AllActions(), func(a *rules.Action) bool { return a.Delete != nil })
 }
+
+func sends(action *rules.Action) bool { return action.HTTP != nil }
+
+func stops(action *rules.Action) bool { return action.Wait != nil || action.Fail != nil }
 
 // renews reports whether an action may replace its children.
 func renews(action *rules.Action) bool {
@@ -77,7 +81,7 @@ func renews(action *rules.Action) bool {
 
 // harmless reports whether the two texts alone show that the edit loses nothing.
 func (e *edit) harmless() bool {
-	if e.reselects() || e.deletes() || e.rewritesAny(rules.VerbWait, rules.VerbFail) ||
+	if e.reselects() || e.deletes() || e.rewritesAny(stops) ||
 		e.next.Formerly != e.previous.Formerly || e.next.Pausable != e.previous.Pausable {
 		return false
 	}

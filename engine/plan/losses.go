@@ -162,7 +162,7 @@ func (e *edit) judge(result pass.Result, r *recorder) (losses, error) {
 	}
 
 	// Past a stop, only what the edit brings about counts: the running revision is at the same stop.
-	stirred = stirred || e.reselects() || result.Action != "" && e.rewrites(result.Action) || t.Unknown && e.rewritesAny(rules.VerbHTTP) ||
+	stirred = stirred || e.reselects() || result.Action != "" && e.rewrites(result.Action) || t.Unknown && e.rewritesAny(sends) ||
 		e.next.Every != e.previous.Every || (e.next.Schedule == nil) != (e.previous.Schedule == nil)
 	onward := t.Onward()
 	v.addChanges(slices.DeleteFunc(onward.Changes, func(c pass.Change) bool { return !stirred && !e.rewrites(c.Action) }), "once its action runs", going)
@@ -220,7 +220,7 @@ func (v verdict) doubt(c pass.ChildTrace, rendered bool) string {
 		return "it is not known whether its parent still matches"
 	case c.Prunable && v.reshapes(c.Action):
 		return "its action has changed, and the pass stops before it prunes"
-	case c.Prunable && action != nil && action.Follows && t.Unknown && v.rewritesAny(rules.VerbHTTP):
+	case c.Prunable && action != nil && action.Follows && t.Unknown && v.rewritesAny(sends):
 		return "an HTTP answer decides whether it stays"
 	case !rendered && renews(action) && v.rewrites(c.Action):
 		return "its action has changed, and may replace it"

@@ -9,7 +9,6 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/rules"
 )
 
 // mask hides the Secret values at and below one place in an object. A pass knows only
@@ -35,7 +34,7 @@ func (e *edit) maskFor(ref object.Ref, makers []string, redact func(string) stri
 		for _, path := range action.SecretPaths {
 			switch {
 			case len(path) == 0 || path[0] != string(action.Verb):
-			case action.Verb == rules.VerbJSONPatch:
+			case action.Patch != nil && action.Patch.Operations:
 				m.paths = append(m.paths, nil)
 			default:
 				m.paths = append(m.paths, path[1:])

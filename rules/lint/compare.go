@@ -13,7 +13,10 @@ import (
 func (c *checker) condition(site rules.Site) {
 	tests := []*expression.Expression{c.rule.Match}
 	if site.Action != nil {
-		tests = append(tests, site.Action.When, site.Action.Wait)
+		tests = append(tests, site.Action.When)
+		if site.Action.Wait != nil {
+			tests = append(tests, site.Action.Wait.Until)
+		}
 	}
 	if site.Lookup != nil {
 		tests = append(tests, site.Lookup.Where)

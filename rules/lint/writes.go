@@ -36,7 +36,7 @@ func (c *checker) action(action *rules.Action) {
 		scale, _, _ := openapi.Builtin(schema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"})
 		targets = value{object("Scale", scale)}
 	}
-	if action.Verb == rules.VerbPatch {
+	if !action.Patch.Operations {
 		c.write(action.Patch.Body, targets, path)
 		return
 	}

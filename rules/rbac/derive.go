@@ -52,6 +52,7 @@ var engine types.NamespacedName
 
 var (
 	reading       = []string{"get", "list", "watch"}
+	owning        = []string{"get", "list", "watch", "create", "patch", "delete"}
 	namespaceKind = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
 )
 
@@ -104,7 +105,7 @@ func (d *deriver) watch(source *rules.Source) {
 	if info.Namespaced {
 		homes = d.scopes(parents)
 	}
-	d.allow(engine, homes, right{resource: "events"}, rules.VerbEvent.APIVerbs()...)
+	d.allow(engine, homes, right{resource: "events"}, "create", "patch")
 	if d.rule.Finalizer != nil && d.rule.Finalizer.Timeout == 0 && info.Namespaced {
 		// The default time-out applies in a namespace that is being deleted. A Role may grant reading its own.
 		d.allow(account, homes, right{resource: "namespaces"}, "get")
@@ -123,10 +124,10 @@ func (d *deriver) selectNamespaces(selects bool) {
 
 func (d *deriver) child(action *rules.Action) {
 	if action.Child.AnyKind {
-		d.note(action, "makes children of any kind: grant %v on those that you accept", action.Verb.APIVerbs())
+		d.note(action, "makes children of any kind: grant %v on those that you accept", owning)
 	}
 	for _, children := range d.children(action) {
-		verbs := action.Verb.APIVerbs()
+		verbs := slices.Clone(owning)
 		if action.Child.AlwaysKept(children.kind.GroupKind()) {
 			verbs = slices.DeleteFunc(verbs, func(verb string) bool { return verb == "delete" })
 		}
@@ -136,32 +137,34 @@ func (d *deriver) child(action *rules.Action) {
 }
 
 func (d *deriver) target(action *rules.Action) {
-	account := d.rule.ServiceAccount
+	verb, grant := "patch", d.patch
+	if action.Delete != nil {
+		verb, grant = "delete", d.delete
+	}
 	for _, root := range action.Reaches {
 		if _, anyKind := d.rule.KindsOf(root); anyKind {
-			d.note(action, "acts on objects of any kind: grant %v on those that you accept", action.Verb.APIVerbs())
+			d.note(action, "acts on objects of any kind: grant [%s] on those that you accept", verb)
 		}
 		for _, targets := range d.reached(root) {
-			switch {
-			case action.Evict:
-				if targets.kind.GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
-					d.grant(account, targets, "eviction", "create")
-				}
-			case action.Patch == nil:
-				d.grant(account, targets, "", action.Verb.APIVerbs()...)
-			default:
-				d.patch(action, targets)
-			}
+			grant(action, targets)
 		}
+	}
+}
+
+func (d *deriver) delete(action *rules.Action, targets objects) {
+	if !action.Delete.Evict {
+		d.grant(d.rule.ServiceAccount, targets, "", "delete")
+	} else if targets.kind.GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
+		d.grant(d.rule.ServiceAccount, targets, "eviction", "create")
 	}
 }
 
 func (d *deriver) patch(action *rules.Action, targets objects) {
 	account := d.rule.ServiceAccount
-	d.grant(account, targets, action.Patch.Subresource, append([]string{"get"}, action.Verb.APIVerbs()...)...)
+	d.grant(account, targets, action.Patch.Subresource, "get", "patch")
 	if action.Patch.Revert {
 		// The record of what to put back is on the object itself, and is watched for by a label.
-		d.grant(account, targets, "", action.Verb.APIVerbs()...)
+		d.grant(account, targets, "", "patch")
 		d.grant(account, objects{kind: targets.kind, namespaces: targets.namespaces}, "", reading...)
 	}
 	if targets.kind.Group == rbacv1.GroupName {
