@@ -134,16 +134,3 @@ func (c *compiler) checkManifest(s *step, manifest *node) {
 			suggest("remove it; the Job is deleted with its parent, or when its when is false")
 	}
 }
-
-// checkMarks refuses a manifest or a patch that writes one of the engine's labels or annotations.
-func (c *compiler) checkMarks(f *formula) {
-	for _, section := range []string{"labels", "annotations"} {
-		for _, e := range f.yaml.get("metadata", section).pairs() {
-			c.refuseReserved(e.name(), e.key.at)
-		}
-		// Those that come from a var show only in the template.
-		for _, key := range c.rule.written(f.template, "metadata", section).Keys() {
-			c.refuseReserved(key, f.yaml.keyAt("metadata", section, key))
-		}
-	}
-}

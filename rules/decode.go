@@ -204,3 +204,10 @@ func enumerate(words []string, conjunction string) string {
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
+
+// refuseBoth refuses two keys that exclude each other.
+func (d *decoder) refuseBoth(n *node, first, second string) {
+	if n.has(first) && n.has(second) {
+		d.errorf(n.keyAt(second), "%s and %s exclude each other", first, second).suggest("remove one")
+	}
+}

@@ -75,15 +75,6 @@ func (c *compiler) filter(n *node, in setting) *template.Template {
 	return c.template(n, in, template.Options{Strict: true}).template
 }
 
-// validLiterals checks those items of a list that hold no expression.
-func (c *compiler) validLiterals(n *node, what string, problems func(string) []string) {
-	for _, item := range n.list() {
-		if item.isLiteral() {
-			c.valid(item, what, problems)
-		}
-	}
-}
-
 func (c *compiler) lookupSelector(n *node, in setting, key string) *template.Template {
 	filter := c.filter(n, in.at(key))
 	if filter == nil {

@@ -12,7 +12,6 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
-	"windvane.dev/windvane/rules/openapi"
 )
 
 func (c *compiler) watch(spec *ruleSpec) {
@@ -112,13 +111,6 @@ func (c *compiler) fieldPath(key *node) fields.Path {
 	return path
 }
 
-// refuseBoth refuses two keys that exclude each other.
-func (c *compiler) refuseBoth(n *node, first, second string) {
-	if n.has(first) && n.has(second) {
-		c.errorf(n.keyAt(second), "%s and %s exclude each other", first, second).suggest("remove one")
-	}
-}
-
 func (c *compiler) triggers(spec *triggersSpec, in setting) Triggers {
 	if spec == nil {
 		return nil
@@ -145,43 +137,4 @@ func (s setting) forEvent(event Event) setting {
 		s = s.with(varError)
 	}
 	return s.at(string(event))
-}
-
-// scopeOf says whether a kind is namespaced, if that is known without a cluster.
-func (c *compiler) scopeOf(kind schema.GroupVersionKind) (namespaced, known bool) {
-	if _, info, ok := openapi.Builtin(kind); ok {
-		return info.Namespaced, true
-	}
-	define := c.rule.spec.get("define")
-	if define != nil && len(c.rule.Watch) > 0 && c.rule.Watch[0].Kind == kind {
-		return define.get("scope").str() != "Cluster", true
-	}
-	return false, false
-}
-
-func isNamespace(kind schema.GroupVersionKind) bool {
-	return kind.Group == "" && kind.Kind == "Namespace"
-}
-
-// refuseNamespaces refuses a filter by namespace on a kind that has none.
-func (c *compiler) refuseNamespaces(source *node, kind schema.GroupVersionKind) {
-	for _, key := range []string{"namespace", "namespaceSelector"} {
-		if !source.has(key) || source.get(key).str() == "*" || isNamespace(kind) {
-			continue
-		}
-		if namespaced, known := c.scopeOf(kind); known && !namespaced {
-			c.errorf(source.keyAt(key), "a %s is in no namespace", kind.Kind).suggest("remove " + key)
-		}
-	}
-}
-
-// needsNamespace reports whether a kind is namespaced while no watched object has a namespace to lend it.
-func (c *compiler) needsNamespace(kind schema.GroupVersionKind) bool {
-	for _, source := range c.rule.Watch {
-		if namespaced, known := c.scopeOf(source.Kind); !known || namespaced || isNamespace(source.Kind) {
-			return false
-		}
-	}
-	namespaced, _ := c.scopeOf(kind)
-	return namespaced && len(c.rule.Watch) > 0
 }
