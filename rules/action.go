@@ -2,6 +2,7 @@ package rules
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -126,13 +127,18 @@ func (h *HTTP) IsRead() bool {
 	return h != nil && (h.Method == http.MethodGet || h.Method == http.MethodHead)
 }
 
+// KeepsReceipts reports whether a pass may record a request on the watched object.
+func (r *Rule) KeepsReceipts() bool {
+	return slices.ContainsFunc(r.Actions, func(action *Action) bool { return action.HTTP != nil && !action.HTTP.IsRead() })
+}
+
 // AllActions lists the actions, then those of the finalizer, then those of the hooks.
 func (r *Rule) AllActions() []*Action {
 	all := append([]*Action(nil), r.Actions...)
 	if r.Finalizer != nil {
 		all = append(all, r.Finalizer.Actions...)
 	}
-	for _, event := range []Event{Added, Modified, Deleted, Generic, Errored} {
+	for _, event := range hookEvents {
 		all = append(all, r.Hooks[event]...)
 	}
 	return all

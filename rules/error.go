@@ -35,6 +35,11 @@ func (p Position) String() string {
 	return text
 }
 
+// Compare orders positions by file, line and column.
+func (p Position) Compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
+}
+
 // Error is a mistake in a rule file.
 type Error struct {
 	Position
@@ -104,7 +109,5 @@ func (r *report) errorf(at place, format string, args ...any) reported {
 }
 
 func sortErrors(errs []*Error) {
-	slices.SortStableFunc(errs, func(a, b *Error) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
-	})
+	slices.SortStableFunc(errs, func(a, b *Error) int { return a.Compare(b.Position) })
 }

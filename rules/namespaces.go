@@ -29,7 +29,7 @@ func (r *Rule) ChildNamespaces(action *Action) []string {
 func (r *Rule) homeNamespaces() (namespaces []string) {
 	for _, source := range r.Watch {
 		own := source.Namespaces
-		if source.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		if isNamespace(source.Kind) {
 			own = source.Names
 		}
 		if own == nil {
@@ -42,9 +42,6 @@ func (r *Rule) homeNamespaces() (namespaces []string) {
 }
 
 func statedNamespaces(t *template.Template) (namespaces []string) {
-	if t == nil {
-		return nil
-	}
 	value, _ := t.Literal()
 	items, isList := value.([]any)
 	if !isList {

@@ -86,6 +86,8 @@ const (
 	Errored  Event = "errored"
 )
 
+var hookEvents = [...]Event{Added, Modified, Deleted, Generic, Errored}
+
 // Triggers holds the predicates that are stated. A missing one admits every event.
 type Triggers map[Event]*expression.Expression
 
@@ -130,6 +132,14 @@ type Lookup struct {
 	Triggers          Triggers
 	// Reads is all that the rule needs of the objects found.
 	Reads *fields.Set
+}
+
+// FixedName gives the one name that the rule's text fixes, or "". The engine asks
+// the server for such an object by name, so a right to that object is enough.
+func (l *Lookup) FixedName() string {
+	value, _ := l.Names.Literal()
+	name, _ := value.(string)
+	return name
 }
 
 // FieldTemplate demands that a path holds the scalar that a template renders.

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/rules/fields"
@@ -21,25 +23,13 @@ func (c *compiler) computeShapes(spec *ruleSpec, match *formula) {
 	}
 	for action, s := range c.steps {
 		action.Shape, action.Digest = c.digest([]any{action.Name, s.shape}, s.shaping), c.digest(s.yaml.plain(), sites[action])
-		action.Follows = c.readsActions(s.shaping, map[*definition]bool{})
+		action.Follows = slices.ContainsFunc(s.shaping, c.readsActions)
 	}
 }
 
-// readsActions reports whether some expressions read actions, directly or through vars and look-ups.
-func (c *compiler) readsActions(sites []*site, seen map[*definition]bool) bool {
-	for _, s := range sites {
-		for _, root := range s.mentions {
-			if root.Variable == varActions {
-				return true
-			}
-			if d := c.definitions[root]; d != nil && !seen[d] {
-				if seen[d] = true; c.readsActions(d.sites(), seen) {
-					return true
-				}
-			}
-		}
-	}
-	return false
+// readsActions reports whether an expression reads actions, directly or through vars.
+func (c *compiler) readsActions(s *site) bool {
+	return slices.ContainsFunc(c.usesOf(s), func(u use) bool { return u.what == varActions })
 }
 
 // naming gives the text of a manifest that says which object it is.

@@ -74,7 +74,7 @@ func (c *compiler) action(s *step) {
 func (c *compiler) hooks(spec *hooksSpec) {
 	c.rule.Hooks = map[Event][]*Action{}
 	lists := spec.byEvent()
-	for _, event := range []Event{Added, Modified, Deleted, Generic, Errored} {
+	for _, event := range hookEvents {
 		if actions := c.actions(lists[event], inPass("hooks").forEvent(event)); actions != nil {
 			c.rule.Hooks[event] = actions
 		}

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/template"
 )
@@ -81,12 +83,11 @@ func (c *compiler) pointer(n *node) []string {
 	if computed && len(keys) > 0 {
 		keys = keys[:len(keys)-1]
 	}
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
 	for i, key := range keys {
 		if strings.Count(key, "~") != strings.Count(key, "~0")+strings.Count(key, "~1") {
 			c.errorf(n.at, "in a JSON pointer, ~ is followed by 0 (for ~) or 1 (for /)")
 		}
-		keys[i] = unescape.Replace(key)
+		keys[i] = jsonpointer.Unescape(key)
 	}
 	return keys
 }

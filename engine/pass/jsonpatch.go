@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/openapi"
@@ -88,7 +90,7 @@ func parsePointer(text string) (pointer, error) {
 	}
 	steps := strings.Split(rest, "/")
 	for i, step := range steps {
-		steps[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+		steps[i] = jsonpointer.Unescape(step)
 	}
 	return steps, nil
 }

@@ -22,11 +22,7 @@ func ParentProjection(rule *rules.Rule) object.Projection {
 
 // LookupProjection is what passes need of the objects that a look-up finds.
 func LookupProjection(lookup *rules.Lookup) object.Projection {
-	reads := lookup.Reads
-	for _, field := range lookup.Fields {
-		reads = fields.Union(reads, fields.Of(field.Path))
-	}
-	return object.Projection{Fields: reads}
+	return object.Projection{Fields: lookup.Reads}
 }
 
 // MarkedProjection is what passes need of the marked objects in a place.

@@ -83,7 +83,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	if r.finalizer != "" {
 		r.finalizers = append(r.finalizers, r.finalizer)
 	}
-	r.keepsRecords = r.finalizer != "" || slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool { return action.HTTP != nil && !action.HTTP.IsRead() })
+	r.keepsRecords = r.finalizer != "" || rule.KeepsReceipts()
 	for place, action := range rule.AllActions() {
 		r.actions[action.Name] = placedAction{action, place}
 		r.targets = r.targets || action.Target != nil

@@ -5,7 +5,6 @@
 package lint
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -53,9 +52,7 @@ func Check(rule *rules.Rule, schemas func(schema.GroupVersionKind) *openapi.Sche
 
 // inOrder sorts errors, and drops those that an alias or a var repeats.
 func inOrder(errs []*rules.Error) []*rules.Error {
-	slices.SortStableFunc(errs, func(a, b *rules.Error) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
-	})
+	slices.SortStableFunc(errs, func(a, b *rules.Error) int { return a.Compare(b.Position) })
 	return slices.CompactFunc(errs, func(a, b *rules.Error) bool { return a.Position == b.Position && a.Message == b.Message })
 }
 

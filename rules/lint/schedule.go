@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"net/http"
 	"slices"
 
 	"windvane.dev/windvane/rules"
@@ -19,17 +18,8 @@ func (c *checker) schedule() {
 			return
 		}
 	}
-	sends := false
-	for _, action := range c.rule.Actions {
-		if action.HTTP == nil {
-			continue
-		}
-		if action.HTTP.Method == http.MethodGet || action.HTTP.Method == http.MethodHead {
-			return
-		}
-		sends = true
-	}
-	if sends {
+	reads := slices.ContainsFunc(c.rule.Actions, func(action *rules.Action) bool { return action.HTTP.IsRead() })
+	if c.rule.KeepsReceipts() && !reads {
 		c.reportAtKey([]string{"schedule"}, &expression.Error{
 			Message:    "this schedule would send nothing, because a request under actions is sent only when it changes",
 			Suggestion: "move the request to hooks.generic",

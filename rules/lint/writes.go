@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/rules"
@@ -162,7 +163,7 @@ func (c *checker) pointer(t *template.Template, v value, path []string) value {
 		var problem *expression.Error
 		if _, err := strconv.Atoi(token); (err == nil || token == "-") && slices.ContainsFunc(v, part.isList) {
 			v = v.item()
-		} else if v, problem = v.follow(strings.NewReplacer("~1", "/", "~0", "~").Replace(token)); problem != nil {
+		} else if v, problem = v.follow(jsonpointer.Unescape(token)); problem != nil {
 			c.report(path, false, offset, problem)
 		}
 		offset += len(token)

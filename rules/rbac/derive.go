@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -15,7 +14,6 @@ import (
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
-	"windvane.dev/windvane/rules/template"
 )
 
 // Options say where rules will run.
@@ -97,7 +95,7 @@ func (d *deriver) watch(source *rules.Source) {
 	}
 	if d.rule.Finalizer != nil {
 		d.grant(engine, parents, "", "get", "list", "patch")
-	} else if slices.ContainsFunc(d.rule.Actions, keepsReceipt) {
+	} else if d.rule.KeepsReceipts() {
 		d.grant(engine, parents, "", "get", "patch")
 	}
 	// Every rule emits Warnings. Those about cluster-scoped objects go to one namespace, however the instance is confined.
@@ -110,10 +108,6 @@ func (d *deriver) watch(source *rules.Source) {
 		// The default time-out applies in a namespace that is being deleted. A Role may grant reading its own.
 		d.allow(account, homes, right{resource: "namespaces"}, "get")
 	}
-}
-
-func keepsReceipt(action *rules.Action) bool {
-	return action.HTTP != nil && action.HTTP.Method != http.MethodGet
 }
 
 func (d *deriver) selectNamespaces(selects bool) {
@@ -181,8 +175,10 @@ func (d *deriver) delegate(action *rules.Action, children objects) {
 		d.note(action, "makes a %s: grant every right in it, as the server otherwise demands escalate", children.kind.Kind)
 		return
 	}
-	kind, name := literal(action.Child.Manifest.Field("roleRef", "kind")), literal(action.Child.Manifest.Field("roleRef", "name"))
-	resource := map[string]string{"Role": "roles", "ClusterRole": "clusterroles"}[kind]
+	kind, _ := action.Child.Manifest.Field("roleRef", "kind").Literal()
+	stated, _ := action.Child.Manifest.Field("roleRef", "name").Literal()
+	name, _ := stated.(string)
+	resource := map[string]string{"Role": "roles", "ClusterRole": "clusterroles"}[fmt.Sprint(kind)]
 	if resource == "" || name == "" {
 		d.note(action, "binds a role whose name is computed: grant bind on the roles that you accept")
 		return
@@ -234,11 +230,4 @@ func (d *deriver) note(action *rules.Action, format string, args ...any) {
 	if !slices.Contains(d.Notes, text) {
 		d.Notes = append(d.Notes, text)
 	}
-}
-
-// literal gives the text of a template that holds no expression.
-func literal(t *template.Template) string {
-	value, _ := t.Literal()
-	text, _ := value.(string)
-	return text
 }

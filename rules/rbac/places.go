@@ -20,9 +20,8 @@ func watched(source *rules.Source) objects {
 	return objects{kind: source.Kind, namespaces: source.Namespaces}
 }
 
-// found gives the objects of a look-up. The engine asks the server for one literal name by that name.
 func (d *deriver) found(lookup *rules.Lookup) objects {
-	return objects{lookup.Kind, d.rule.LookupNamespaces(lookup), literal(lookup.Names)}
+	return objects{lookup.Kind, d.rule.LookupNamespaces(lookup), lookup.FixedName()}
 }
 
 func (d *deriver) children(action *rules.Action) (all []objects) {

@@ -99,6 +99,7 @@ func TestDerive(t *testing.T) {
 		"kept, with a key":         {spec: services + child("reclaim: keep, key: a, ", configMap, "}"), want: watching + "shop configmaps" + keeping},
 		"confined, cluster-scoped": {spec: "watch: {apiVersion: v1, kind: Node}", confined: "a", want: "cluster nodes get,list,watch; default events create,patch"},
 		"receipt":                  {spec: services + "actions: [{name: h, http: {url: 'https://a.example', method: PUT}}]", want: writing},
+		"HEAD keeps no receipt":    {spec: services + "actions: [{name: h, http: {url: 'https://a.example', method: HEAD}}]", want: watching},
 		"no receipt":               {spec: services + "actions: [{name: h, http: {url: 'https://a.example'}}]\nhooks: {added: [{name: i, http: {url: 'https://a.example', method: PUT}}]}", want: watching},
 		"define": {spec: "watch: {apiVersion: a.example/v1, kind: Box}\ndefine: {}",
 			want: "all boxes get,list,watch; all boxes/status patch; all events create,patch; cluster customresourcedefinitions=boxes.a.example create,get,patch"},
