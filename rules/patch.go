@@ -22,8 +22,9 @@ func (c *compiler) setFields(s *step, partial, target *node, patch *Patch) {
 	s.action.Patch = patch
 	body := c.patchBody(s, partial, template.Options{Manifest: true})
 	c.checkMarks(body)
-	s.writes = c.writesOf(body)
-	c.patchTarget(s, target, nil)
+	var compared []write
+	s.writes, compared = c.writesOf(body)
+	c.patchTarget(s, target, compared)
 	if patch.Revert {
 		s.refuseInShape(sustainedForRevert, conditionalGetDecides)
 	}
@@ -50,6 +51,12 @@ func (c *compiler) patchTarget(s *step, target *node, compared []write) {
 			} else if !isPrefix(only, w.path) {
 				c.errorf(w.at, "the %s subresource takes only %s, not %s", subresource, only, w.path)
 			}
+		}
+	}
+	// The stringData of a Secret is stored as its data.
+	for _, w := range s.writes {
+		if isPrefix([]string{"stringData"}, w.path) {
+			s.writes = append(s.writes, write{slices.Concat([]string{"data"}, w.path[1:]), w.at})
 		}
 	}
 	sites := c.rule.Sites

@@ -60,9 +60,10 @@ func TestReads(t *testing.T) {
 			pods + "actions: [{forEach: 'groupBy(related.pods, .spec.a)', log: '${item.value[0].spec.b}'}]",
 			map[string]string{"related.pods": "*"},
 		},
-		"a patch":          {"actions: [{name: a, patch: {spec: {a: 1, list: [{b: 1}]}}}]", map[string]string{"expressions": "ID, spec.a, spec.list"}},
-		"a patch of items": {pods + "actions: [{name: a, forEach: related.pods, target: item, patch: {spec: {a: 1}}}]", map[string]string{"object": "{}", "related.pods": "ID, spec.a"}},
-		"scale":            {"actions: [{name: a, subresource: scale, patch: '${object.spec.b}'}]", map[string]string{"pass": "ID, spec.b, spec.replicas"}},
+		"a patch":                 {"actions: [{name: a, patch: {spec: {a: 1, list: [{b: 1}]}}}]", map[string]string{"expressions": "ID, spec.a, spec.list"}},
+		"an empty map in a patch": {"actions: [{name: a, patch: {spec: {a: {}}}}]", map[string]string{"expressions": "ID, spec.a"}},
+		"a patch of items":        {pods + "actions: [{name: a, forEach: related.pods, target: item, patch: {spec: {a: 1}}}]", map[string]string{"object": "{}", "related.pods": "ID, spec.a"}},
+		"scale":                   {"actions: [{name: a, subresource: scale, patch: '${object.spec.b}'}]", map[string]string{"pass": "ID, spec.b, spec.replicas"}},
 		"operations": {
 			"actions: [jsonPatch: [{op: copy, from: /spec/a, path: /spec/list/0/b}, {op: remove, path: '/spec/map/x${object.kind}'}]]",
 			map[string]string{"pass": "ID, spec.a, spec.list, spec.map"},

@@ -16,7 +16,8 @@ const readyCondition = "Ready"
 
 func (c *compiler) status(n *node) {
 	f := c.structure(n, inPass("status").with(varResult).shownIn("status"), template.Options{})
-	c.rule.Status, c.statusFields = f.template, c.writesOf(f, "status")
+	c.rule.Status = f.template
+	c.statusFields, _ = c.writesOf(f, "status")
 	if spec := c.rule.spec; n.has("conditions") && (spec.has("conditions") || spec.has("define")) {
 		c.errorf(n.keyAt("conditions"), "status.conditions is written from the rule's conditions").suggest("list these under spec.conditions")
 	}

@@ -12,18 +12,19 @@ type write struct {
 	at   place
 }
 
-// writesOf lists what a template may set, when its value goes under a path.
-func (c *compiler) writesOf(f *formula, under ...string) []write {
-	if f.template == nil {
-		return nil
-	}
-	var writes []write
+// writesOf lists what a template may set, when its value goes under a path. The
+// empty maps in it overwrite nothing, and are only compared with what is there.
+func (c *compiler) writesOf(f *formula, under ...string) (writes, compared []write) {
 	for _, path := range f.template.Writes().Paths() {
-		for _, below := range c.rule.written(f.template, path...).Writes().Paths() {
-			writes = append(writes, write{slices.Concat(under, path, below), f.yaml.keyAt(path...)})
+		paths, at := c.rule.written(f.template, path...).Writes().Paths(), f.yaml.keyAt(path...)
+		if len(paths) == 0 {
+			compared = append(compared, write{slices.Concat(under, path), at})
+		}
+		for _, below := range paths {
+			writes = append(writes, write{slices.Concat(under, path, below), at})
 		}
 	}
-	return writes
+	return writes, compared
 }
 
 func pathsOf(writes []write) *fields.Set {

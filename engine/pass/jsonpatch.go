@@ -23,7 +23,12 @@ func (p *pass) jsonPatch(s *step) {
 		operations, err := s.Patch.Body.Render(e)
 		return func(target *object.Object) error {
 			return p.edit(s, target, func(before map[string]any, schema *openapi.Schema) (any, error) {
-				return applyOperations(before, asList(operations), schema)
+				changed, err := applyOperations(before, asList(operations), schema)
+				if err != nil {
+					return nil, err
+				}
+				after := copyOf(changed)
+				return after, p.encodeSecret(target.Ref, after)
 			})
 		}, err
 	})
