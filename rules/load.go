@@ -96,7 +96,11 @@ func newSet(documents []Document, unreadable []*Error) *Set {
 	set := &Set{Unreadable: unreadable}
 	var loaded []*compiler
 	for _, document := range documents {
-		if !isRule(document.root) {
+		mistyped := isMistypedTest(document.root)
+		if mistyped {
+			document.Errors = append(slices.Clip(document.Errors), document.ErrorAt([]string{"kind"}, "this document has steps, so its kind must be RuleTest"))
+		}
+		if mistyped || !isRule(document.root) {
 			set.Others = append(set.Others, document)
 			continue
 		}
@@ -134,6 +138,13 @@ func isRule(root *node) bool {
 	}
 	return ours && kind != "RuleTest" && (group == Group || root.get("spec", "watch") != nil) ||
 		kind == "" && root.get("spec", "watch") != nil
+}
+
+// isMistypedTest reports whether a document is a test in all but its kind. Taken
+// for a rule, it would stop the one that it tests, which often has the same name.
+func isMistypedTest(root *node) bool {
+	kind, spec := root.get("kind").str(), root.get("spec")
+	return root.get("apiVersion").str() == APIVersion && kind != "Rule" && kind != "RuleTest" && spec.has("steps") && !spec.has("watch")
 }
 
 // checkNamesDiffer refuses two rules that would share children: by one name, or

@@ -157,6 +157,16 @@ func TestOneMistakeHidesNoOtherRule(t *testing.T) {
 	}
 }
 
+func TestAMistypedTestSparesItsRule(t *testing.T) {
+	for _, test := range []string{"apiVersion: windvane.dev/v1alpha1\n‸kind: RULETEST\n", "apiVersion: windvane.dev/v1alpha1\n‸kind:\n", "‸apiVersion: windvane.dev/v1alpha1\n"} {
+		text := document("") + "---\n" + test + "metadata: {name: test}\nspec: {steps: []}\n"
+		expectErrors(t, text, loadErrors, "kind must be RuleTest")
+		if set := load(strings.ReplaceAll(text, caret, "")); len(set.Rules) != 1 || set.Unreadable != nil {
+			t.Errorf("beside %q, %d rules load, and %v is unreadable", test, len(set.Rules), set.Unreadable)
+		}
+	}
+}
+
 func TestRulesInAConfigMap(t *testing.T) {
 	configMap := func(labels, spec string) string {
 		return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  labels: " + labels + "\ndata:\n  a.yaml: |\n" + indent(document(spec), "    ")
