@@ -100,6 +100,7 @@ func (c *compiler) compileSpec(spec *ruleSpec) {
 	c.sortDefinitions()
 	c.checkRestrictions()
 	c.resolveTargets()
+	c.resolveOwned()
 	c.computeShapes(spec, match)
 	c.computeReads()
 	c.checkUndoing(match)

@@ -71,6 +71,15 @@ func (c *compiler) lookupNamespaces(lookup *Lookup, spec *lookupSpec, in setting
 	}
 }
 
+// resolveOwned learns whose owner each look-up with ownerOf may find.
+func (c *compiler) resolveOwned() {
+	for _, f := range c.formulas {
+		if f.lookup != nil && f.expression != nil && f.expression == f.lookup.OwnerOf {
+			f.lookup.owned = c.objectsIn(f)
+		}
+	}
+}
+
 func (c *compiler) filter(n *node, in setting) *template.Template {
 	return c.template(n, in, template.Options{Strict: true}).template
 }

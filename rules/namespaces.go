@@ -5,16 +5,26 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
 )
 
 // LookupNamespaces gives the namespaces in which a look-up may search, or nil if the rule's text does not fix them.
 func (r *Rule) LookupNamespaces(lookup *Lookup) []string {
-	if lookup.Namespaces == nil && !lookup.AllNamespaces {
+	switch {
+	case lookup.Namespaces != nil || lookup.AllNamespaces:
+		return statedNamespaces(lookup.Namespaces)
+	case lookup.OwnerOf == nil:
 		return r.homeNamespaces()
 	}
-	return statedNamespaces(lookup.Namespaces)
+	// An owner is in the namespace of what it owns.
+	return allNamespaces(lookup.owned, func(root expression.Root) []string {
+		if root.Variable == varRelated {
+			return r.LookupNamespaces(r.Related[root.Member])
+		}
+		return r.homeNamespaces()
+	})
 }
 
 // ChildNamespaces gives the namespaces in which an action may have children, or nil if the rule's text does not fix them.
@@ -26,12 +36,19 @@ func (r *Rule) ChildNamespaces(action *Action) []string {
 }
 
 // homeNamespaces gives those that look-ups and children default to: a parent's own, or a Namespace's itself.
-func (r *Rule) homeNamespaces() (namespaces []string) {
-	for _, source := range r.Watch {
-		own := source.Namespaces
+func (r *Rule) homeNamespaces() []string {
+	return allNamespaces(r.Watch, func(source *Source) []string {
 		if isNamespace(source.Kind) {
-			own = source.Names
+			return source.Names
 		}
+		return source.Namespaces
+	})
+}
+
+// allNamespaces gives the namespaces of some things, or nil if those of any are not fixed.
+func allNamespaces[T any](things []T, of func(T) []string) (namespaces []string) {
+	for _, thing := range things {
+		own := of(thing)
 		if own == nil {
 			return nil
 		}

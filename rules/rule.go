@@ -132,6 +132,9 @@ type Lookup struct {
 	Triggers          Triggers
 	// Reads is all that the rule needs of the objects found.
 	Reads *fields.Set
+
+	// owned lists the roots whose objects OwnerOf may give.
+	owned []expression.Root
 }
 
 // FixedName gives the one name that the rule's text fixes, or "". The engine asks

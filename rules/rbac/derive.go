@@ -131,13 +131,17 @@ func (d *deriver) child(action *rules.Action) {
 }
 
 func (d *deriver) target(action *rules.Action) {
-	verb, grant := "patch", d.patch
-	if action.Delete != nil {
-		verb, grant = "delete", d.delete
+	need, grant := "[patch] on those that you accept", d.patch
+	switch {
+	case action.Delete == nil:
+	case action.Delete.Evict:
+		need, grant = "create on pods/eviction", d.evict
+	default:
+		need, grant = "[delete] on those that you accept", d.delete
 	}
 	for _, root := range action.Reaches {
 		if _, anyKind := d.rule.KindsOf(root); anyKind {
-			d.note(action, "acts on objects of any kind: grant [%s] on those that you accept", verb)
+			d.note(action, "acts on objects of any kind: grant %s", need)
 		}
 		for _, targets := range d.reached(root) {
 			grant(action, targets)
@@ -145,10 +149,12 @@ func (d *deriver) target(action *rules.Action) {
 	}
 }
 
-func (d *deriver) delete(action *rules.Action, targets objects) {
-	if !action.Delete.Evict {
-		d.grant(d.rule.ServiceAccount, targets, "", "delete")
-	} else if targets.kind.GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
+func (d *deriver) delete(_ *rules.Action, targets objects) {
+	d.grant(d.rule.ServiceAccount, targets, "", "delete")
+}
+
+func (d *deriver) evict(_ *rules.Action, targets objects) {
+	if targets.kind.GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
 		d.grant(d.rule.ServiceAccount, targets, "eviction", "create")
 	}
 }
