@@ -103,7 +103,7 @@ func (d *deriver) watch(source *rules.Source) {
 	if info.Namespaced {
 		homes = d.scopes(parents)
 	}
-	d.allow(engine, homes, right{resource: "events"}, "create", "patch")
+	d.allow(engine, homes, right{resource: "events"}, "create")
 	if d.rule.Finalizer != nil && d.rule.Finalizer.Timeout == 0 && info.Namespaced {
 		// The default time-out applies in a namespace that is being deleted. A Role may grant reading its own.
 		d.allow(account, homes, right{resource: "namespaces"}, "get")

@@ -59,8 +59,8 @@ func lines(values rbac.Values) (all []string) {
 
 func TestDerive(t *testing.T) {
 	const (
-		watching = "shop events create,patch; shop services get,list,watch; "
-		writing  = "shop events create,patch; shop services get,list,patch,watch; "
+		watching = "shop events create; shop services get,list,watch; "
+		writing  = "shop events create; shop services get,list,patch,watch; "
 		keeping  = " create,delete,get,list,patch,watch"
 	)
 	child := func(options, kind, rest string) string {
@@ -69,9 +69,9 @@ func TestDerive(t *testing.T) {
 	const configMap, binding = "apiVersion: v1, kind: ConfigMap", "apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding"
 	for name, test := range map[string]struct{ spec, confined, want, note string }{
 		"watch":               {spec: services, want: watching},
-		"everywhere":          {spec: "watch: {apiVersion: v1, kind: Pod}", want: "all events create,patch; all pods get,list,watch"},
-		"cluster-scoped":      {spec: "watch: {apiVersion: v1, kind: Node}", want: "cluster nodes get,list,watch; default events create,patch"},
-		"namespaceSelector":   {spec: "watch: {apiVersion: v1, kind: Pod, namespaceSelector: a}", want: "all events create,patch; all pods get,list,watch; cluster namespaces get,list,watch"},
+		"everywhere":          {spec: "watch: {apiVersion: v1, kind: Pod}", want: "all events create; all pods get,list,watch"},
+		"cluster-scoped":      {spec: "watch: {apiVersion: v1, kind: Node}", want: "cluster nodes get,list,watch; default events create"},
+		"namespaceSelector":   {spec: "watch: {apiVersion: v1, kind: Pod, namespaceSelector: a}", want: "all events create; all pods get,list,watch; cluster namespaces get,list,watch"},
 		"look-up":             {spec: services + pods, want: watching + "shop pods get,list,watch"},
 		"literal namespaces":  {spec: services + "related: {p: {apiVersion: v1, kind: Pod, namespace: [a, b]}}", want: watching + "a pods get,list,watch; b pods get,list,watch"},
 		"computed namespace":  {spec: services + "related: {p: {apiVersion: v1, kind: Pod, namespace: [a, '${object.kind}']}}", want: watching + "all pods get,list,watch"},
@@ -79,7 +79,7 @@ func TestDerive(t *testing.T) {
 		"owner of a look-up": {spec: services + "vars: {p: '${related.p}'}\nrelated: {p: {apiVersion: v1, kind: Pod, namespace: a}, o: {apiVersion: batch/v1, kind: Job, ownerOf: 'vars.p[0]'}}",
 			want: watching + "a pods get,list,watch; a jobs get,list,watch"},
 		"owner of anything":   {spec: services + "related: {o: {apiVersion: v1, kind: Pod, ownerOf: fromJSON(object.metadata.annotations.a)}}", want: watching + "all pods get,list,watch"},
-		"wider right implies": {spec: services + "related: {s: {apiVersion: v1, kind: Service, namespace: '*'}}", want: "shop events create,patch; all services get,list,watch"},
+		"wider right implies": {spec: services + "related: {s: {apiVersion: v1, kind: Service, namespace: '*'}}", want: "shop events create; all services get,list,watch"},
 		"remote":              {spec: services + child("cluster: far, ", configMap, "}") + "\n- {delete: actions.c}", want: watching},
 		"child":               {spec: services + child("", configMap, "}"), want: watching + "shop configmaps" + keeping},
 		"child elsewhere":     {spec: services + child("", configMap, ", namespace: far}"), want: watching + "far configmaps" + keeping},
@@ -102,16 +102,16 @@ func TestDerive(t *testing.T) {
 		"kept":                     {spec: services + child("reclaim: keep, ", configMap, "}"), want: watching + "shop configmaps create,get,list,patch,watch"},
 		"kept by default":          {spec: services + child("", "apiVersion: v1, kind: Namespace", "}"), want: watching + "cluster namespaces create,get,list,patch,watch"},
 		"kept, with a key":         {spec: services + child("reclaim: keep, key: a, ", configMap, "}"), want: watching + "shop configmaps" + keeping},
-		"confined, cluster-scoped": {spec: "watch: {apiVersion: v1, kind: Node}", confined: "a", want: "cluster nodes get,list,watch; default events create,patch"},
+		"confined, cluster-scoped": {spec: "watch: {apiVersion: v1, kind: Node}", confined: "a", want: "cluster nodes get,list,watch; default events create"},
 		"receipt":                  {spec: services + "actions: [{name: h, http: {url: 'https://a.example', method: PUT}}]", want: writing},
 		"HEAD keeps no receipt":    {spec: services + "actions: [{name: h, http: {url: 'https://a.example', method: HEAD}}]", want: watching},
 		"no receipt":               {spec: services + "actions: [{name: h, http: {url: 'https://a.example'}}]\nhooks: {added: [{name: i, http: {url: 'https://a.example', method: PUT}}]}", want: watching},
 		"define": {spec: "watch: {apiVersion: a.example/v1, kind: Box}\ndefine: {}",
-			want: "all boxes get,list,watch; all boxes/status patch; all events create,patch; cluster customresourcedefinitions=boxes.a.example create,get,patch"},
+			want: "all boxes get,list,watch; all boxes/status patch; all events create; cluster customresourcedefinitions=boxes.a.example create,get,patch"},
 		"serviceAccount": {spec: services + "serviceAccount: team/worker\nfinalizer: {}\n" + child("", configMap, "}"),
-			want: "shop events create,patch; shop services get,list,patch; team serviceaccounts=worker impersonate; team/worker@shop services get,list,watch; team/worker@shop namespaces get; team/worker@shop configmaps" + keeping},
+			want: "shop events create; shop services get,list,patch; team serviceaccounts=worker impersonate; team/worker@shop services get,list,watch; team/worker@shop namespaces get; team/worker@shop configmaps" + keeping},
 		"confined account": {spec: "watch: {apiVersion: v1, kind: Pod}\nserviceAccount: a/worker", confined: "a b",
-			want: "all events create,patch; a serviceaccounts=worker impersonate; a/worker@a pods get,list,watch; a/worker@b pods get,list,watch"},
+			want: "all events create; a serviceaccounts=worker impersonate; a/worker@a pods get,list,watch; a/worker@b pods get,list,watch"},
 		"outside the confines": {spec: services + child("", configMap, ", namespace: far}"), confined: "shop", want: watching, note: "configmaps in namespace far"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -49,7 +49,7 @@ func EngineRules() []rbacv1.PolicyRule {
 	}
 	return []rbacv1.PolicyRule{
 		rule("", "configmaps", "get", "list", "watch"),
-		rule("", "events", "create", "patch"),
+		rule("", "events", "create"),
 		rule("", "secrets", "create", "delete", "get", "list", "patch", "update", "watch"),
 		rule("coordination.k8s.io", "leases", "create", "get", "update"),
 	}

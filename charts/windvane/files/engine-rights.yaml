@@ -13,7 +13,6 @@
   - events
   verbs:
   - create
-  - patch
 - apiGroups:
   - ""
   resources:
