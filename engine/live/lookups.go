@@ -1,8 +1,6 @@
 package live
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/labels"
 
 	"windvane.dev/windvane/engine/object"
@@ -112,40 +110,16 @@ func lookupKeeper(spec *rules.Lookup) func(*object.Object) bool {
 
 // changed starts a pass of those who found the object, or would now.
 func (l *lookup) changed(event watch.Event) {
-	w := l.world
-	driver := w.driver.Load()
+	driver := l.world.driver.Load()
 	if driver == nil {
 		return
 	}
 	namespaces := l.namespaces.lastLabels
-	left, entered := l.readers.Concerned(event.Old, nil, namespaces), l.readers.Concerned(nil, event.New, namespaces)
-	var stayed []object.Ref
-	if len(left) > 0 && len(entered) > 0 && event.Old.UID == event.New.UID {
-		before := make(map[object.Ref]bool, len(left))
-		for _, ref := range left {
-			before[ref] = true
-		}
-		entered = slices.DeleteFunc(entered, func(ref object.Ref) bool {
-			was := before[ref]
-			if delete(before, ref); was {
-				stayed = append(stayed, ref)
-			}
-			return was
-		})
-		left = slices.DeleteFunc(left, func(ref object.Ref) bool { return !before[ref] })
+	found, finding := l.readers.Concerned(event.Old, nil, namespaces), l.readers.Concerned(nil, event.New, namespaces)
+	due := driver.Runner.NoticeLookedUp(l.spec, event.Old, event.New, found, finding, driver.Now())
+	for _, ref := range due {
+		driver.Due(ref, len(due) <= maxFresh)
 	}
-	tell := func(readers []object.Ref, old, current *object.Object) {
-		if len(readers) == 0 || !driver.Runner.Admits(l.spec, old, current, driver.Now()) {
-			return
-		}
-		for _, ref := range readers {
-			driver.Runner.TouchBy(ref, event.Old, event.New)
-			driver.Due(ref, len(readers) <= maxFresh)
-		}
-	}
-	tell(left, event.Old, nil)
-	tell(entered, nil, event.New)
-	tell(stayed, event.Old, event.New)
 }
 
 // namespaceMoved starts a pass of those whose namespaceSelector a namespace has entered or left.

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -151,27 +152,19 @@ func labelsOf(o *object.Object) labels.Labels {
 
 // namespaceChanged starts a pass of the objects that a namespace takes into or out of a selector.
 func (w *World) namespaceChanged(event watch.Event) {
-	if w.driver.Load() == nil {
+	driver := w.driver.Load()
+	if driver == nil {
 		return
 	}
-	old, current, namespace := labelsOf(event.Old), labelsOf(event.New), event.New
-	if namespace == nil {
-		namespace = event.Old
-	}
+	old, current := labelsOf(event.Old), labelsOf(event.New)
 	w.namespaceMoved("", old, current)
-	for _, query := range w.queries {
-		subscription, _ := w.parents[query.Kind.GroupKind()].state()
-		if subscription == nil || query.AdmitsNamespace(old) == query.AdmitsNamespace(current) {
-			continue
+	refs := driver.Runner.Reselected(old, current, func(kind schema.GroupKind) []*object.Object {
+		if subscription, _ := w.parents[kind].state(); subscription != nil {
+			return subscription.Indexed(cmp.Or(event.New, event.Old).Name)
 		}
-		var refs []object.Ref
-		for _, o := range subscription.Indexed(namespace.Name) {
-			if w.clusters.visible(o.Ref) {
-				refs = append(refs, o.Ref)
-			}
-		}
-		w.touch(refs...)
-	}
+		return nil
+	})
+	w.touch(slices.DeleteFunc(refs, func(ref object.Ref) bool { return !w.clusters.visible(ref) })...)
 }
 
 func byName(o *object.Object) []string { return []string{o.Name} }

@@ -2,34 +2,34 @@ package memory
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 )
 
-// notice tells a rule of a change, as its watches would.
+// notice shows a rule a change, as each of its watches would. What that makes due is for its runner to say.
 func (w *world) notice(e event, initial bool) {
-	changed := cmp.Or(e.next, e.old)
-	w.noticeParent(e, changed.Ref, initial)
-	w.noticeMarked(e, changed.Ref)
-	for _, reader := range slices.SortedFunc(maps.Keys(w.reads), object.Ref.Compare) {
-		for _, r := range w.reads[reader] {
-			if r.query.Cluster == changed.Cluster {
-				w.noticeRead(e, changed.Ref, reader, r)
-			}
-		}
-	}
-	if changed.Kind == namespaceKind && changed.Cluster == "" && e.old != nil && e.next != nil {
-		w.noticeNamespace(e)
+	changed := cmp.Or(e.next, e.old).Ref
+	w.noticeParent(e, changed, initial)
+	w.noticeMarked(e, changed)
+	w.noticeLookedUp(e, changed)
+	if changed.Kind == namespaceKind {
+		w.noticeNamespace(labelsOf(e.old), labelsOf(e.next), changed)
 	}
 }
 
-func (w *world) due(ref object.Ref) { w.engine.enqueue(work{w, ref}) }
+// due asks for turns, in a fixed order.
+func (w *world) due(refs ...object.Ref) {
+	slices.SortFunc(refs, object.Ref.Compare)
+	for _, ref := range refs {
+		w.engine.enqueue(work{w, ref})
+	}
+}
 
 func (w *world) noticeParent(e event, ref object.Ref, initial bool) {
 	if ref.Cluster != "" || !w.runner.Watches(ref) {
@@ -45,32 +45,10 @@ func (w *world) noticeParent(e event, ref object.Ref, initial bool) {
 	}
 }
 
-// noticeNamespace makes due the objects that a namespaceSelector of watch takes in or lets go.
-func (w *world) noticeNamespace(e event) {
-	for _, query := range w.sources {
-		if query.AdmitsNamespace(e.old.Labels) == query.AdmitsNamespace(e.next.Labels) {
-			continue
-		}
-		for _, r := range w.engine.Server("").list(query.Kind.GroupKind()) {
-			if ref := w.runner.Key(r.Ref); r.Namespace == e.next.Name && w.runner.Watches(ref) {
-				w.runner.Touch(ref)
-				w.due(ref)
-			}
-		}
-	}
-}
-
 func (w *world) noticeMarked(e event, ref object.Ref) {
 	for _, place := range w.engine.places[w.rule.Name] {
-		if place.Cluster != ref.Cluster || place.Kind.GroupKind() != ref.Kind.GroupKind() {
-			continue
-		}
-		old, next := w.marked(place, e.old), w.marked(place, e.next)
-		if old == nil && next == nil {
-			continue
-		}
-		for _, parent := range slices.SortedFunc(slices.Values(w.runner.NoticeMarked(old, next)), object.Ref.Compare) {
-			w.due(parent)
+		if place.Cluster == ref.Cluster && place.Kind.GroupKind() == ref.Kind.GroupKind() {
+			w.due(w.runner.NoticeMarked(w.marked(place, e.old), w.marked(place, e.next))...)
 		}
 	}
 }
@@ -83,36 +61,41 @@ func (w *world) marked(place pass.Place, r *record) *object.Object {
 	return w.show(r, place.Kind, pass.MarkedProjection(w.rule, place))
 }
 
-func (w *world) noticeRead(e event, ref, reader object.Ref, r read) {
-	if ref.Kind == namespaceKind && r.query.NamespaceSelector != nil && r.query.Kind != namespaceKind &&
-		r.query.AdmitsNamespace(labelsOf(e.old)) != r.query.AdmitsNamespace(labelsOf(e.next)) {
-		w.runner.Touch(reader)
-		w.due(reader)
+func (w *world) noticeLookedUp(e event, ref object.Ref) {
+	var due []object.Ref
+	for key, readers := range w.readers {
+		if key.cluster != ref.Cluster || key.lookup.Kind.GroupKind() != ref.Kind.GroupKind() {
+			continue
+		}
+		projection, namespaces := pass.LookupProjection(key.lookup), w.engine.Server(ref.Cluster).namespaceLabels
+		old, next := w.show(e.old, key.lookup.Kind, projection), w.show(e.next, key.lookup.Kind, projection)
+		found, finding := readers.Concerned(old, nil, namespaces), readers.Concerned(nil, next, namespaces)
+		due = append(due, w.runner.NoticeLookedUp(key.lookup, old, next, found, finding, w.engine.now)...)
 	}
-	if ref.Kind.GroupKind() != r.query.Kind.GroupKind() {
-		return
-	}
-	old, next := w.found(r, e.old), w.found(r, e.next)
-	if (old != nil || next != nil) && w.runner.Admits(r.lookup, old, next, w.engine.now) {
-		w.runner.TouchBy(reader, e.old.object(), e.next.object())
-		w.due(reader)
-	}
+	w.due(due...)
 }
 
-// found gives an object as a look-up finds it, or nil if it does not.
-func (w *world) found(r read, stored *record) *object.Object {
-	if stored == nil {
-		return nil
+func (w *world) noticeNamespace(old, next labels.Labels, namespace object.Ref) {
+	var due []object.Ref
+	if namespace.Cluster == "" {
+		due = w.runner.Reselected(old, next, func(kind schema.GroupKind) (within []*object.Object) {
+			for _, r := range w.engine.Server("").records[kind] {
+				if r.Namespace == namespace.Name {
+					within = append(within, r.Object)
+				}
+			}
+			return within
+		})
 	}
-	// Without a body, a query judges all but fields, which spares decoding most objects.
-	namespaces := w.engine.Server(r.query.Cluster).namespaceLabels
-	if !r.query.Matches(stored.WithoutBody(), namespaces) {
-		return nil
+	for key, readers := range w.readers {
+		if key.cluster == namespace.Cluster {
+			due = append(due, readers.NamespaceChanged(old, next)...)
+		}
 	}
-	if o := w.show(stored, r.query.Kind, pass.LookupProjection(r.lookup)); r.query.Matches(o, namespaces) {
-		return o
+	for _, ref := range due {
+		w.runner.Touch(ref)
 	}
-	return nil
+	w.due(due...)
 }
 
 func labelsOf(r *record) labels.Labels {
@@ -120,11 +103,4 @@ func labelsOf(r *record) labels.Labels {
 		return nil
 	}
 	return r.Labels
-}
-
-func (r *record) object() *object.Object {
-	if r == nil {
-		return nil
-	}
-	return r.Object
 }

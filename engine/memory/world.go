@@ -10,6 +10,7 @@ import (
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/watch"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
@@ -21,34 +22,35 @@ type world struct {
 	engine  *Engine
 	rule    *rules.Rule
 	runner  *pass.Runner
-	sources []object.Query
 	parents object.Projection
-	// reads holds each object's look-ups, and reading those of the turn under way.
-	reads   map[object.Ref][]read
-	reading []read
+	// readers holds who has looked up what, and reading the queries of the turn under way.
+	readers map[lookupKey]*watch.Tracker[object.Ref]
+	reading map[lookupKey][]object.Query
 }
 
-type read struct {
-	lookup *rules.Lookup
-	query  object.Query
+// lookupKey is an entry of related in one cluster, for which the real engine has a watch.
+type lookupKey struct {
+	lookup  *rules.Lookup
+	cluster string
 }
 
 func newWorld(e *Engine, rule *rules.Rule) *world {
 	return &world{
-		engine: e, rule: rule, runner: pass.New(rule, e.signer, pass.Options{}),
-		sources: pass.SourceQueries(rule), parents: pass.ParentProjection(rule), reads: map[object.Ref][]read{},
+		engine: e, rule: rule, runner: pass.New(rule, e.signer, pass.Options{}), parents: pass.ParentProjection(rule),
+		readers: map[lookupKey]*watch.Tracker[object.Ref]{}, reading: map[lookupKey][]object.Query{},
 	}
 }
 
 func (w *world) turn(ctx context.Context, ref object.Ref) pass.Turn {
-	w.reading = nil
+	clear(w.reading)
 	turn := w.runner.Turn(ctx, w, ref, w.engine.now)
-	if turn.Passed {
-		delete(w.reads, ref)
-	}
-	for _, r := range w.reading {
-		if !slices.ContainsFunc(w.reads[ref], func(known read) bool { return known.lookup == r.lookup && known.query.String() == r.query.String() }) {
-			w.reads[ref] = append(w.reads[ref], r)
+	for key, readers := range w.readers {
+		if turn.Passed {
+			readers.Replace(ref, w.reading[key])
+			continue
+		}
+		for _, query := range w.reading[key] {
+			readers.Add(ref, query)
 		}
 	}
 	return turn
@@ -111,7 +113,10 @@ func (w *world) Parent(_ context.Context, ref object.Ref) (*object.Object, error
 }
 
 func (w *world) Namespace(_ context.Context, name string) (*object.Object, error) {
-	return w.engine.Server("").namespace(name).object(), nil
+	if namespace := w.engine.Server("").namespace(name); namespace != nil {
+		return namespace.Object, nil
+	}
+	return nil, nil
 }
 
 func (w *world) Find(_ context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
@@ -119,11 +124,17 @@ func (w *world) Find(_ context.Context, lookup *rules.Lookup, query object.Query
 	if err != nil {
 		return nil, err
 	}
-	r := read{lookup, query}
-	w.reading = append(w.reading, r)
+	key, projection := lookupKey{lookup, query.Cluster}, pass.LookupProjection(lookup)
+	if w.reading[key] = append(w.reading[key], query); w.readers[key] == nil {
+		w.readers[key] = watch.NewTracker[object.Ref]()
+	}
 	var found []*object.Object
 	for _, stored := range server.records[query.Kind.GroupKind()] {
-		if o := w.found(r, stored); o != nil {
+		// Without a body, a query judges all but fields, which spares decoding most objects.
+		if !query.Matches(stored.WithoutBody(), server.namespaceLabels) {
+			continue
+		}
+		if o := w.show(stored, query.Kind, projection); query.Matches(o, server.namespaceLabels) {
 			found = append(found, o)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
@@ -209,9 +211,51 @@ func (r *Runner) markedDiffer(old, current *object.Object) bool {
 	return object.Differs(old, current, r.childReads)
 }
 
-// Admits reports whether an event of a looked-up object starts a pass of those who looked it up.
+// NoticeLookedUp takes in an event of an object of a look-up's kind, and gives the readers that are due.
+// found lists those whose queries match its old state, and finding its new one. It overwrites both lists.
+func (r *Runner) NoticeLookedUp(lookup *rules.Lookup, old, current *object.Object, found, finding []object.Ref, now time.Time) (due []object.Ref) {
+	left, entered, stayed := found, finding, []object.Ref(nil)
+	if len(found) > 0 && len(finding) > 0 && old.UID == current.UID {
+		left, entered, stayed = partition(found, finding)
+	}
+	admit := func(readers []object.Ref, before, after *object.Object) {
+		switch {
+		case len(readers) == 0 || !stirs(lookup, before, after, now):
+		case due == nil:
+			due = readers
+		default:
+			due = append(due, readers...)
+		}
+	}
+	admit(left, old, nil)
+	admit(entered, nil, current)
+	admit(stayed, old, current)
+	for _, reader := range due {
+		// The cause lets the runner tell a rule that feeds itself.
+		r.book.tell(reader, func(m *memory) { m.inbox.add(cause{versionOf(old, current), true}) })
+	}
+	return due
+}
+
+// partition gives what only the first list holds, what only the second does, and what both do. It overwrites the two.
+func partition(first, second []object.Ref) (onlyFirst, onlySecond, both []object.Ref) {
+	unmet := make(map[object.Ref]bool, len(first))
+	for _, ref := range first {
+		unmet[ref] = true
+	}
+	onlySecond = slices.DeleteFunc(second, func(ref object.Ref) bool {
+		shared := unmet[ref]
+		if delete(unmet, ref); shared {
+			both = append(both, ref)
+		}
+		return shared
+	})
+	return slices.DeleteFunc(first, func(ref object.Ref) bool { return !unmet[ref] }), onlySecond, both
+}
+
+// stirs reports whether an event of a looked-up object starts a pass of those who looked it up.
 // For a reader whose look-up the object enters old is nil, and for one that it leaves current is.
-func (r *Runner) Admits(lookup *rules.Lookup, old, current *object.Object, now time.Time) bool {
+func stirs(lookup *rules.Lookup, old, current *object.Object, now time.Time) bool {
 	switch {
 	case old == nil:
 		return admits(lookup.Triggers, rules.Added, nil, current, now) != refused
@@ -223,6 +267,23 @@ func (r *Runner) Admits(lookup *rules.Lookup, old, current *object.Object, now t
 	return object.Differs(old, current, lookup.Reads) && admits(lookup.Triggers, rules.Modified, old, current, now) != refused
 }
 
+// Reselected lists the watched objects that a change of their namespace's labels takes into or out of a
+// namespaceSelector. Nil labels are those of a missing namespace. within gives its objects of a watched kind.
+func (r *Runner) Reselected(old, current labels.Labels, within func(schema.GroupKind) []*object.Object) (refs []object.Ref) {
+	for _, query := range r.sources {
+		if query.AdmitsNamespace(old) == query.AdmitsNamespace(current) {
+			continue
+		}
+		// Their own labels decide nothing here: the event of a change to those may be still to come.
+		for _, o := range within(query.Kind.GroupKind()) {
+			if r.Watches(o.Ref) {
+				refs = append(refs, r.Key(o.Ref))
+			}
+		}
+	}
+	return refs
+}
+
 // Concerns reports whether a watched object is one that the rule selects, or holds by its finalizer.
 func (r *Runner) Concerns(o *object.Object, namespaces object.NamespaceLabels) bool {
 	return r.Holds(o) || r.source(o, namespaces) != nil
@@ -231,11 +292,6 @@ func (r *Runner) Concerns(o *object.Object, namespaces object.NamespaceLabels) b
 // Touch makes the next turn of an object make a pass.
 func (r *Runner) Touch(ref object.Ref) {
 	r.book.tell(ref, func(m *memory) { m.inbox.due = true })
-}
-
-// TouchBy is Touch for an event of a looked-up object. It lets the runner tell a rule that feeds itself.
-func (r *Runner) TouchBy(ref object.Ref, old, current *object.Object) {
-	r.book.tell(ref, func(m *memory) { m.inbox.add(cause{versionOf(old, current), true}) })
 }
 
 // NoticeFailure takes in the failure of a watch, and reports whether the zero Ref is due.
