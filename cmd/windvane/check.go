@@ -1,15 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -17,18 +14,9 @@ import (
 // checkReport is the output of -o json.
 type checkReport struct {
 	// Rules counts those that load.
-	Rules     int            `json:"rules"`
-	Errors    []checkFinding `json:"errors"`
-	Unchecked []string       `json:"unchecked"`
-}
-
-type checkFinding struct {
-	File       string `json:"file"`
-	Line       int    `json:"line"`
-	Column     int    `json:"column"`
-	Rule       string `json:"rule,omitempty"`
-	Message    string `json:"message"`
-	Suggestion string `json:"suggestion,omitempty"`
+	Rules     int       `json:"rules"`
+	Errors    []finding `json:"errors"`
+	Unchecked []string  `json:"unchecked"`
 }
 
 func newCheckCommand(c *connection) *cobra.Command {
@@ -72,7 +60,7 @@ be served by the cluster, and is checked against its schema, as run does.`,
 		}
 		report := lint.CheckAll(found, cluster)
 		if format.json() {
-			err = printJSON(cmd.OutOrStdout(), newCheckReport(len(found.Rules), report))
+			err = printJSON(cmd.OutOrStdout(), checkReport{len(found.Rules), findings(report.Errors), append([]string{}, report.Unchecked...)})
 		} else {
 			printCheck(cmd, len(found.Rules), report)
 		}
@@ -82,36 +70,6 @@ be served by the cluster, and is checked against its schema, as run does.`,
 		return err
 	}
 	return cmd
-}
-
-// readCatalog refuses files that hold neither a rule nor a mistake: the path is likely wrong.
-func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
-	files, err := readPaths(cmd, paths)
-	if err != nil {
-		return nil, err
-	}
-	found := catalog.Load(files...)
-	if len(found.Rules) == 0 && len(found.Errors) == 0 {
-		return nil, fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
-	}
-	return found, nil
-}
-
-// reach gives a client of a server that answers.
-func (c *connection) reach(ctx context.Context) (*kube.Client, error) {
-	client, err := c.client()
-	if err != nil {
-		return nil, err
-	}
-	return client, client.Ping(ctx)
-}
-
-func newCheckReport(rules int, report lint.Report) checkReport {
-	out := checkReport{Rules: rules, Errors: []checkFinding{}, Unchecked: append([]string{}, report.Unchecked...)}
-	for _, err := range report.Errors {
-		out.Errors = append(out.Errors, checkFinding{err.File, err.Line, err.Column, err.Rule, err.Message, err.Suggestion})
-	}
-	return out
 }
 
 func printCheck(cmd *cobra.Command, rules int, report lint.Report) {
@@ -124,11 +82,4 @@ func printCheck(cmd *cobra.Command, rules int, report lint.Report) {
 	} else {
 		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+".")
 	}
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

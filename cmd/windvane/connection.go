@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -46,6 +44,15 @@ func (c *connection) client() (*kube.Client, error) {
 	}
 	config.UserAgent = "windvane/" + describeBuild().Version
 	return kube.New(config)
+}
+
+// reach gives a client of a server that answers.
+func (c *connection) reach(ctx context.Context) (*kube.Client, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	return client, client.Ping(ctx)
 }
 
 // namespace is "default" if nothing names one. A kubeconfig that cannot be read is for client to report.
@@ -82,35 +89,5 @@ func objectArgs(_ *cobra.Command, args []string) error {
 			return fmt.Errorf("%q is not of the form KIND/NAME, such as deployment/web", argument)
 		}
 	}
-	return nil
-}
-
-func addInstanceFlag(cmd *cobra.Command) *string {
-	instance := "local"
-	cmd.Flags().Var(checkedText{&instance, func(text string) []string {
-		if len(text) > marks.MaxInstanceName {
-			return []string{validation.MaxLenError(marks.MaxInstanceName)}
-		}
-		return validation.IsDNS1123Subdomain(text)
-	}}, "instance", "the `name` of the instance; the chart uses its release name")
-	return &instance
-}
-
-// checkedText is a flag that refuses a value in which check finds a fault.
-type checkedText struct {
-	value *string
-	check func(string) []string
-}
-
-func (c checkedText) String() string { return *c.value }
-
-func (checkedText) Type() string { return "string" }
-
-func (c checkedText) Set(text string) error {
-	if faults := c.check(text); len(faults) > 0 {
-		fault, _, _ := strings.Cut(faults[0], " (e.g.")
-		return errors.New(fault)
-	}
-	*c.value = text
 	return nil
 }

@@ -12,14 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules"
 )
-
-// maxFact is how many characters of a value the text of explain shows.
-const maxFact = 200
 
 func newExplainCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
@@ -86,25 +82,9 @@ func (c *connection) read(ctx context.Context, client *kube.Client, argument str
 	return object.Decode("", request.Resource.Kind, response, object.Projection{})
 }
 
-// findLedger takes the first of some namespaces in which the instance has run, or else the very first.
-func findLedger(ctx context.Context, in *plan.Instance, homes []string) (err error) {
-	for i, home := range homes {
-		there := *in
-		var failure error
-		there.Namespace = home
-		if there.Ledger, failure = ledger.Open(ctx, in.Client, home, in.Name); i == 0 || there.HasRun() {
-			*in, err = there, failure
-		}
-		if in.HasRun() {
-			break
-		}
-	}
-	return err
-}
-
 // rulesToExplain opens the instance's ledger, which rules from files can do without.
 func rulesToExplain(cmd *cobra.Command, in *plan.Instance, homes, paths []string) ([]*rules.Rule, error) {
-	err := findLedger(cmd.Context(), in, homes)
+	err := in.OpenLedger(cmd.Context(), homes...)
 	if _, denied := errors.AsType[*kube.DeniedError](err); denied && paths != nil {
 		note(cmd, "You may not read the instance's ledger, so the marks and receipts that it has left cannot be verified.")
 	} else if err != nil {
@@ -125,127 +105,4 @@ func rulesToExplain(cmd *cobra.Command, in *plan.Instance, homes, paths []string
 		return nil, errFindings
 	}
 	return files.Rules, nil
-}
-
-func (r *report) explanation(x *plan.Explanation, now time.Time) {
-	r.line(bold, x.Object.String())
-	for _, claim := range x.Claims {
-		r.line(plain, "  is marked by rule ", claim.Rule, " of instance ", claim.Instance, ", for ", claim.Parent.String())
-	}
-	for _, rule := range x.Rules {
-		r.line(plain)
-		r.line(bold, "rule ", rule.Name, ", revision ", rule.Revision)
-		for _, text := range rule.Notes {
-			r.text(yellow, "  ", text)
-		}
-		r.matching(rule)
-		r.work(rule)
-		r.line(outcomeColour(rule.Reason), "  result: ", strings.TrimSuffix(rule.Reason+": "+rule.Message, ": "))
-		if len(rule.Changes) > 0 {
-			r.line(plain, "  The server has not been asked whether it would accept these changes.")
-		}
-		r.line(plain, "  next pass: ", describeWaking(rule, now))
-	}
-	if r.line(plain); len(x.Rules) == 0 {
-		r.line(plain, "No rule watches ", x.Object.Kind, ".")
-	} else if len(x.OtherRules) > 0 {
-		r.line(plain, "These rules do not watch ", x.Object.Kind, ": ", strings.Join(x.OtherRules, ", "), ".")
-	}
-}
-
-func (r *report) matching(rule plan.RuleExplanation) {
-	switch {
-	case rule.Selected == nil:
-		return
-	case !*rule.Selected:
-		r.line(red, "  watch: does not select it: ", rule.Selector)
-		return
-	}
-	r.line(green, "  watch: selects it: ", rule.Selector)
-	if rule.Match == "" {
-		return
-	}
-	verdict, tint := "undecided", yellow
-	if rule.Matched != nil {
-		if verdict, tint = "false", red; *rule.Matched {
-			verdict, tint = "true", green
-		}
-	}
-	r.line(tint, "  match: ", verdict, ": ", oneLine(rule.Match))
-	r.facts(rule.Facts)
-}
-
-func (r *report) work(rule plan.RuleExplanation) {
-	for _, lookup := range rule.Lookups {
-		text := "not read"
-		switch {
-		case len(lookup.Found) > 0:
-			text = lookup.Query + ": finds " + someNames(lookup.Found)
-		case lookup.Query != "":
-			text = lookup.Query + ": finds nothing"
-		case lookup.Read:
-			text = "finds nothing, as a filter is nil or empty"
-		}
-		r.line(plain, "  related.", lookup.Name, ": ", text)
-	}
-	shown := map[string]bool{}
-	for _, step := range rule.Actions {
-		text := step.Outcome
-		switch {
-		case strings.HasPrefix(step.Message, step.Outcome):
-			text = step.Message
-		case step.Message != "":
-			text += ": " + step.Message
-		case step.When != "" && step.Outcome == "skipped":
-			text += ": when: " + oneLine(step.When)
-		}
-		r.line(outcomeColour(step.Outcome), "  ", step.Name, " (", string(step.Verb), "): ", text)
-		r.facts(step.Facts)
-		shown[step.Name] = true
-		for _, change := range rule.Changes {
-			if change.Action == step.Name {
-				r.change("    ", change, false)
-			}
-		}
-	}
-	for _, change := range rule.Changes {
-		if !shown[change.Action] {
-			r.change("  ", change, false)
-		}
-	}
-}
-
-func (r *report) facts(facts []plan.Fact) {
-	for _, fact := range facts {
-		value := []rune(inline(fact.Value))
-		if len(value) > maxFact {
-			value = append(value[:maxFact], []rune("...")...)
-		}
-		r.line(plain, "      ", oneLine(fact.Source), " = ", string(value))
-	}
-}
-
-func oneLine(source string) string { return strings.Join(strings.Fields(source), " ") }
-
-func outcomeColour(outcome string) colour {
-	switch strings.ToLower(outcome) {
-	case "done", "reconciled":
-		return green
-	case "failed", "conflict":
-		return red
-	case "waiting", "finalizing", "unknown":
-		return yellow
-	}
-	return plain
-}
-
-func describeWaking(rule plan.RuleExplanation, now time.Time) string {
-	text := "when something that it reads changes"
-	if rule.Every != "" {
-		text = "within " + rule.Every + ", or " + text
-	}
-	if !rule.WakeAt.IsZero() {
-		text = fmt.Sprintf("at %s (in %s), or %s", rule.WakeAt.Format(time.RFC3339), rule.WakeAt.Sub(now).Round(time.Second), text)
-	}
-	return text
 }

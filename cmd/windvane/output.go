@@ -52,3 +52,10 @@ func escapeLines(text string) string {
 
 // note prints a remark that is no part of a command's result.
 func note(cmd *cobra.Command, text string) { fmt.Fprintln(cmd.ErrOrStderr(), escapeLines(text)) }
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

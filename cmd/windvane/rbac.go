@@ -87,9 +87,8 @@ func deriveRights(cmd *cobra.Command, c *connection, paths, namespaces []string,
 	if err != nil {
 		return nil, err
 	}
-	if len(found.Errors) > 0 {
-		printErrors(cmd.ErrOrStderr(), found.Errors)
-		return nil, errFindings
+	if err := refuse(cmd, found.Errors); err != nil {
+		return nil, err
 	}
 	var client *kube.Client
 	if live {

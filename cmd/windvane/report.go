@@ -2,28 +2,14 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/pmezard/go-difflib/difflib"
 
 	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/plan"
-)
-
-// colour is the parameter of a terminal's SGR sequence.
-type colour string
-
-const (
-	plain  colour = ""
-	bold   colour = "1"
-	red    colour = "31"
-	green  colour = "32"
-	yellow colour = "33"
 )
 
 // report writes the lines of plan and explain. Its writer keeps the first error.
@@ -32,32 +18,38 @@ type report struct {
 	coloured bool
 }
 
-func (r *report) line(c colour, parts ...string) {
+func printReport(w io.Writer, write func(*report)) error {
+	r := &report{w: bufio.NewWriter(w), coloured: console.Coloured(w)}
+	write(r)
+	return r.w.Flush()
+}
+
+func (r *report) line(c console.Colour, parts ...string) {
 	text := console.Escape(strings.Join(parts, ""))
-	if r.coloured && c != plain {
-		text = "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	if r.coloured {
+		text = c.Paint(text)
 	}
 	_, _ = r.w.WriteString(text + "\n")
 }
 
 // text writes each line of a text after an indent.
-func (r *report) text(c colour, indent, text string) {
+func (r *report) text(c console.Colour, indent, text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		r.line(c, indent, line)
 	}
 }
 
 func (r *report) change(indent string, c plan.Change, withParent bool) {
-	sign, tint := "~", yellow
+	sign, tint := "~", console.Yellow
 	switch c.Effect {
 	case plan.Create:
-		sign, tint = "+", green
+		sign, tint = "+", console.Green
 	case plan.Send:
 		sign = ">"
 	case plan.Delete, plan.Evict, plan.Finalize, plan.Replace:
-		sign, tint = "-", red
+		sign, tint = "-", console.Red
 	case plan.AtRisk:
-		sign, tint = "!", red
+		sign, tint = "!", console.Red
 	default:
 	}
 	var why []string
@@ -84,42 +76,23 @@ func (r *report) field(indent string, field plan.Field) {
 	before, wasText := field.Before.(string)
 	after, isText := field.After.(string)
 	if wasText && isText && before != after && strings.Contains(before, "\n") && strings.Contains(after, "\n") {
-		r.line(plain, indent, "  ", field.Path, ": |")
-		r.lines(indent, strings.Split(before, "\n"), strings.Split(after, "\n"))
+		r.line(console.Plain, indent, "  ", field.Path, ": |")
+		tints := map[string]console.Colour{"-": console.Red, "+": console.Green}
+		for sign, line := range console.Diff(strings.Split(before, "\n"), strings.Split(after, "\n"), 2) {
+			r.line(tints[sign], indent, sign, "   ", line)
+		}
 		return
 	}
 	if field.Before != nil {
-		r.value(red, indent+"- ", indent+"- ", field.Path+":", field.Before)
+		r.value(console.Red, indent+"- ", indent+"- ", field.Path+":", field.Before)
 	}
 	if field.After != nil {
-		r.value(green, indent+"+ ", indent+"+ ", field.Path+":", field.After)
-	}
-}
-
-// lines writes the lines in which two texts differ, with two around them.
-func (r *report) lines(indent string, before, after []string) {
-	write := func(c colour, sign string, lines []string) {
-		for _, line := range lines {
-			r.line(c, indent, sign, "   ", line)
-		}
-	}
-	for i, group := range difflib.NewMatcher(before, after).GetGroupedOpCodes(2) {
-		if i > 0 {
-			write(plain, " ", []string{"..."})
-		}
-		for _, op := range group {
-			if op.Tag == 'e' {
-				write(plain, " ", before[op.I1:op.I2])
-				continue
-			}
-			write(red, "-", before[op.I1:op.I2])
-			write(green, "+", after[op.J1:op.J2])
-		}
+		r.value(console.Green, indent+"+ ", indent+"+ ", field.Path+":", field.After)
 	}
 }
 
 // value writes a value after a label, laid out as YAML. Its first line begins with lead, and the others with indent.
-func (r *report) value(c colour, lead, indent, label string, value any) {
+func (r *report) value(c console.Colour, lead, indent, label string, value any) {
 	entries, _ := value.(map[string]any)
 	items, _ := value.([]any)
 	switch {
@@ -142,19 +115,20 @@ func (r *report) value(c colour, lead, indent, label string, value any) {
 			r.line(c, lead, label, " |")
 			r.text(c, indent+"  ", strings.TrimSuffix(text, "\n"))
 		} else {
-			r.line(c, lead, label, " ", inline(value))
+			r.line(c, lead, label, " ", console.Inline(value))
 		}
 	}
 }
 
-// inline gives a value in one line. Text is quoted, so that it cannot be taken for a number.
-func inline(value any) string {
-	if text, isText := value.(string); isText {
-		return strconv.Quote(text)
+// someNames lists the first few names.
+func someNames(names []plan.Name) string {
+	const few = 5
+	var texts []string
+	for _, name := range names[:min(len(names), few)] {
+		texts = append(texts, name.String())
 	}
-	data, err := json.Marshal(value)
-	if err != nil {
-		return fmt.Sprint(value)
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(texts, ", "), len(names)-few)
 	}
-	return string(data)
+	return strings.Join(texts, ", ")
 }

@@ -18,13 +18,12 @@ import (
 	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/ruletest"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/lint"
 )
 
 // testReport is the output of -o json.
 type testReport struct {
 	Tests  []ruletest.Result `json:"tests"`
-	Errors []checkFinding    `json:"errors"`
+	Errors []finding         `json:"errors"`
 }
 
 // liveFlags are the flags that go with --live.
@@ -83,7 +82,7 @@ that it has made, and deletes them afterwards.`,
 		passed := len(slices.DeleteFunc(slices.Clone(results), func(r ruletest.Result) bool { return !r.Passed }))
 		printTestSummary(progress, passed, len(tests), len(mistakes))
 		if format.json() {
-			err = printJSON(out, testReport{results, newCheckReport(0, lint.Report{Errors: mistakes}).Errors})
+			err = printJSON(out, testReport{results, findings(mistakes)})
 		}
 		if *junit != "" {
 			var report bytes.Buffer

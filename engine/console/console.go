@@ -1,13 +1,11 @@
-// Package console makes the engine's logger: readable lines for people, or JSON for collectors.
+// Package console holds what the engine's log and the commands' reports share: colours, escapes and diffs.
+// It makes the logger too, which gives readable lines for people, or JSON for collectors.
 package console
 
 import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-
-	"golang.org/x/term"
 )
 
 // NewLogger makes a logger. The format is text, json or auto, which is text on
@@ -24,17 +22,6 @@ func NewLogger(w io.Writer, format, level string) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: least, ReplaceAttr: readable})), nil
 	}
 	return nil, fmt.Errorf("the log format %q is none of auto, text and json", format)
-}
-
-// IsTerminal reports whether w is a terminal.
-func IsTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// Coloured reports whether w is a terminal whose user has not turned colour off.
-func Coloured(w io.Writer) bool {
-	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // readable gives a value that has a String method the same text in JSON as in a line.

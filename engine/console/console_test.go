@@ -86,3 +86,20 @@ func TestClientGoShowsOnlyAtDebug(t *testing.T) {
 		}
 	}
 }
+
+func TestInlineLeavesTextAsItIs(t *testing.T) {
+	value := map[string]any{"b": []any{"a<b", "1", int64(1), nil}, "a": "https://x.example/?a=1&b=\"é\"\n"}
+	if got, want := Inline(value), `{"a":"https://x.example/?a=1&b=\"é\"\n","b":["a<b","1",1,null]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestDiffShowsChangesAndGaps(t *testing.T) {
+	var got []string
+	for sign, line := range Diff(strings.Fields("a b c d e f g"), strings.Fields("A b c d e f"), 1) {
+		got = append(got, sign+line)
+	}
+	if got, want := strings.Join(got, "|"), "-a|+A| b| ...| f|-g"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -9,15 +9,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
-)
-
-const (
-	faint  = "\x1b[2m"
-	red    = "\x1b[31m"
-	yellow = "\x1b[33m"
-	cyan   = "\x1b[36m"
-	reset  = "\x1b[0m"
 )
 
 // textHandler prints one line for each record: the time, the level unless it
@@ -57,17 +48,17 @@ func (h textHandler) Handle(_ context.Context, record slog.Record) error {
 	for attr := range record.Attrs {
 		h.add(h.group, attr)
 	}
-	line := h.paint(make([]byte, 0, 256), faint, record.Time.Format(time.TimeOnly)+" ")
+	line := h.paint(make([]byte, 0, 256), Faint, record.Time.Format(time.TimeOnly)+" ")
 	switch {
 	case record.Level >= slog.LevelError:
-		line = h.paint(line, red, "error ")
+		line = h.paint(line, Red, "error ")
 	case record.Level >= slog.LevelWarn:
-		line = h.paint(line, yellow, "warning ")
+		line = h.paint(line, Yellow, "warning ")
 	case record.Level < slog.LevelInfo:
-		line = h.paint(line, faint, "debug ")
+		line = h.paint(line, Faint, "debug ")
 	}
 	if h.rule != "" {
-		line = h.paint(line, cyan, Escape(h.rule)+": ")
+		line = h.paint(line, Cyan, Escape(h.rule)+": ")
 	}
 	line = append(line, Escape(record.Message)...)
 	line = append(append(line, h.attrs...), '\n')
@@ -91,14 +82,14 @@ func (h *textHandler) add(group string, attr slog.Attr) {
 	case group == "" && attr.Key == "rule":
 		h.rule = value.String()
 	default:
-		h.attrs = h.paint(h.attrs, faint, " "+quote(group+attr.Key)+"=")
+		h.attrs = h.paint(h.attrs, Faint, " "+quote(group+attr.Key)+"=")
 		h.attrs = append(h.attrs, quote(valueText(value))...)
 	}
 }
 
-func (h *textHandler) paint(line []byte, colour, text string) []byte {
+func (h *textHandler) paint(line []byte, colour Colour, text string) []byte {
 	if h.coloured {
-		text = colour + text + reset
+		text = colour.Paint(text)
 	}
 	return append(line, text...)
 }
@@ -116,17 +107,4 @@ func quote(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
-}
-
-// Escape gives text with Go's escapes for what could break a line or steer a terminal.
-func Escape(text string) string {
-	if isPrintable(text) {
-		return text
-	}
-	quoted := strconv.QuoteToGraphic(text)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-}
-
-func isPrintable(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) })
 }

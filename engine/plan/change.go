@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"net/http"
-	"slices"
-
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
@@ -95,7 +92,7 @@ func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder, signe
 	replaced := map[object.Ref]int{}
 	for _, done := range result.Changes {
 		c := Change{Object: nameOf(done.Ref, t.Redact), Parent: nameOf(parent, verbatim), Action: done.Action, ref: done.Ref.Unversioned()}
-		if done.Effect == pass.Sent && !slices.Contains([]string{http.MethodGet, http.MethodHead}, e.is[done.Action].HTTP.Method) {
+		if done.Effect == pass.Sent && !e.is[done.Action].HTTP.IsRead() {
 			c.Effect, c.Detail = Send, done.Detail
 			changes = append(changes, c)
 		}

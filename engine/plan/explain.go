@@ -81,16 +81,6 @@ type Step struct {
 	Facts   []Fact     `json:"facts,omitempty"`
 }
 
-// Rules gives the last good revision of each rule that the instance runs.
-func (in Instance) Rules() (running []*rules.Rule) {
-	for _, entry := range in.entries() {
-		if rule := entry.Rule(); rule != nil && entry.RemovedAt.IsZero() {
-			running = append(running, rule)
-		}
-	}
-	return running
-}
-
 // Explain tries some rules on one object. It writes nothing, and sends no request of a rule.
 func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Object) (*Explanation, error) {
 	clusters := in.connect(ctx)

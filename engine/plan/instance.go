@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/kube"
@@ -14,6 +15,9 @@ import (
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/catalog"
+	"windvane.dev/windvane/rules/lint"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 // Instance is the engine in whose place rules are tried. All reads are made with the rights of Client.
@@ -25,6 +29,39 @@ type Instance struct {
 	// Ledger is nil if it cannot be read.
 	Ledger *ledger.Ledger
 	Now    time.Time
+}
+
+// OpenLedger settles on the first of some namespaces in which the instance has run, or else on the very first.
+func (in *Instance) OpenLedger(ctx context.Context, homes ...string) (err error) {
+	for i, home := range homes {
+		there := *in
+		var failure error
+		there.Namespace = home
+		if there.Ledger, failure = ledger.Open(ctx, in.Client, home, in.Name); i == 0 || there.HasRun() {
+			*in, err = there, failure
+		}
+		if in.HasRun() {
+			break
+		}
+	}
+	return err
+}
+
+// Mistakes checks some files as the instance would before it ran their rules.
+func (in Instance) Mistakes(ctx context.Context, files *catalog.Catalog) []*rules.Error {
+	return kube.Findings(ctx, in.Client, func(schemas kube.Schemas) []*rules.Error {
+		return lint.CheckAll(files, func(kind schema.GroupVersionKind) (*openapi.Schema, error) { return schemas(kind), nil }).Errors
+	})
+}
+
+// Rules gives the last good revision of each rule that the instance runs.
+func (in Instance) Rules() (running []*rules.Rule) {
+	for _, entry := range in.entries() {
+		if rule := entry.Rule(); rule != nil && entry.RemovedAt.IsZero() {
+			running = append(running, rule)
+		}
+	}
+	return running
 }
 
 // HasRun reports whether the instance has a ledger.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/util/workqueue"
+
 	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
@@ -56,17 +58,21 @@ func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, p
 	}
 	refs := slices.Collect(maps.Keys(subjects))
 	found := make([]losses, len(refs))
-	err := each(ctx, len(refs), func(i int) (err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
 		session := world.For(refs[i])
 		r := newRecorder(session, e.fetchRenewed(session), now)
-		found[i], err = e.judge(runner.Try(ctx, r, refs[i], now), r)
-		return err
+		var err error
+		if found[i], err = e.judge(runner.Try(ctx, r, refs[i], now), r); err != nil {
+			fail(err)
+		}
 	})
 	lost := losses{}
 	for _, own := range found {
 		maps.Copy(lost, own)
 	}
-	return lost.sum(), err
+	return lost.sum(), context.Cause(ctx)
 }
 
 // checkSight fails if a watch does not show objects that the edit may cost.

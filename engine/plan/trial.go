@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"k8s.io/client-go/util/workqueue"
+
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/live"
@@ -17,6 +19,9 @@ import (
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules/catalog"
 )
+
+// workers is how many passes are tried at once, so that one that waits for a read holds up no other.
+const workers = 8
 
 // How a rule compares with what the instance runs. An Absent rule is one whose source the plan was not given.
 const (
@@ -100,8 +105,8 @@ func (t *trial) run(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	t.plan.Unseen = unseen(ctx, t.world)
-	attempts, err := t.tryAll(ctx)
-	if err != nil {
+	attempts := t.tryAll(ctx)
+	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	lost, blind := t.gather(attempts)
@@ -141,15 +146,15 @@ func unseen(ctx context.Context, world *live.World) (messages []string) {
 	return slices.Compact(messages)
 }
 
-func (t *trial) tryAll(ctx context.Context) ([]attempt, error) {
+func (t *trial) tryAll(ctx context.Context) []attempt {
 	refs := slices.SortedFunc(maps.Keys(t.world.Subjects(t.runner)), object.Ref.Compare)
 	attempts := make([]attempt, len(refs))
 	var done atomic.Int64
-	return attempts, each(ctx, len(refs), func(i int) error {
+	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
 		attempts[i] = t.try(ctx, refs[i])
 		t.Progress(t.next.Name, int(done.Add(1)), len(refs))
-		return nil
 	})
+	return attempts
 }
 
 func (t *trial) try(ctx context.Context, ref object.Ref) attempt {

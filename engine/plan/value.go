@@ -55,3 +55,27 @@ func textAt(value any, path ...string) string {
 	text, _ := fields.Path(path).Get(value).(string)
 	return text
 }
+
+// stored gives the value of an object with the labels, annotations and finalizers that its Body may lack.
+func stored(o *object.Object) map[string]any {
+	value := o.Value()
+	metadata := maps.Clone(value["metadata"].(map[string]any))
+	for section, pairs := range map[string]object.Pairs{"labels": o.Labels, "annotations": o.Annotations} {
+		entries := map[string]any{}
+		for _, pair := range pairs {
+			entries[pair.Key] = pair.Value
+		}
+		if len(entries) > 0 {
+			metadata[section] = mergePatch(metadata[section], entries)
+		}
+	}
+	if len(o.Finalizers) > 0 {
+		finalizers := make([]any, len(o.Finalizers))
+		for i, name := range o.Finalizers {
+			finalizers[i] = name
+		}
+		metadata["finalizers"] = finalizers
+	}
+	value["metadata"] = metadata
+	return value
+}

@@ -2,11 +2,7 @@ package ruletest
 
 import (
 	"sync/atomic"
-	"time"
 )
-
-// writeTimeout bounds a write that is under way when a live test is interrupted.
-const writeTimeout = 30 * time.Second
 
 // activity tells whether a live engine is at work.
 type activity struct {

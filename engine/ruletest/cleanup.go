@@ -128,10 +128,3 @@ func (f *fence) checkUnused(ctx context.Context, crd *object.Object) error {
 	}
 	return err
 }
-
-func do[T any](ctx context.Context, client *kube.Client, request kube.Request, body T) (err error) {
-	if request.Body, err = json.Marshal(body); err == nil {
-		_, err = client.Do(ctx, request)
-	}
-	return err
-}

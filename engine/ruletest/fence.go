@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,9 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 )
+
+// writeTimeout bounds a write that is under way when a live test is interrupted.
+const writeTimeout = 30 * time.Second
 
 // fence stands between a live test and one cluster. Every request of the test
 // and of its engine passes it, whatever code makes it. It lets a write through
@@ -177,17 +181,6 @@ func (f *fence) get(ctx context.Context, at address) (*object.Object, error) {
 		return nil, nil
 	}
 	return fetch(ctx, f.outside, f.request(at))
-}
-
-func fetch(ctx context.Context, client *kube.Client, request kube.Request) (*object.Object, error) {
-	data, err := client.Do(ctx, request)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return object.Decode("", schema.GroupVersionKind{}, data, object.Whole())
 }
 
 // parsePath reads /api/VERSION or /apis/GROUP/VERSION, then [namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]].

@@ -24,16 +24,6 @@ func (t *Test) Run(ctx context.Context) Result {
 	})
 }
 
-func (t *Test) result(play func(*journal) []Failure) Result {
-	began, j := time.Now(), newJournal()
-	result := Result{Name: t.Name, File: t.Position.File, Failures: play(j)}
-	if result.Passed = len(result.Failures) == 0; !result.Passed && result.Failures[0].Step > 0 {
-		result.Activity = j.lastActivity()
-	}
-	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
-	return result
-}
-
 // inMemory is a stage with no cluster behind it.
 type inMemory struct{ *memory.Engine }
 

@@ -185,11 +185,6 @@ func (s *onCluster) scope(ctx context.Context, ref object.Ref) bool {
 	return !home && s.clusters[ref.Cluster] != nil && s.clusters[ref.Cluster].holds(ctx, ref)
 }
 
-func locate(ctx context.Context, client *kube.Client, ref object.Ref) (kube.Request, error) {
-	resource, err := client.Resource(ctx, ref.Kind)
-	return kube.Request{Resource: resource, Namespace: ref.Namespace, Name: ref.Name}, err
-}
-
 func (s *onCluster) hasStatus(ctx context.Context, ref object.Ref) (bool, error) {
 	resource, err := s.clusters[ref.Cluster].outside.Resource(ctx, ref.Kind)
 	return resource.HasStatus, err

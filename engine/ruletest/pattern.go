@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/rules/expression"
 )
 
@@ -184,27 +184,11 @@ func (v verdict) diff() string {
 	lines := func(value any) []string {
 		// Both sides hold only what JSON can.
 		text, _ := yaml.Marshal(value)
-		return slices.Collect(strings.Lines(string(text)))
+		return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 	}
-	want, found := lines(v.want), lines(v.found)
 	var text strings.Builder
-	write := func(mark string, part []string) {
-		for _, line := range part {
-			text.WriteString(mark + line)
-		}
-	}
-	for i, group := range difflib.NewMatcher(want, found).GetGroupedOpCodes(6) {
-		if i > 0 {
-			text.WriteString("  ...\n")
-		}
-		for _, op := range group {
-			if op.Tag == 'e' {
-				write("  ", want[op.I1:op.I2])
-			} else {
-				write("- ", want[op.I1:op.I2])
-				write("+ ", found[op.J1:op.J2])
-			}
-		}
+	for sign, line := range console.Diff(lines(v.want), lines(v.found), 6) {
+		text.WriteString(sign + " " + line + "\n")
 	}
 	return text.String()
 }

@@ -1,12 +1,12 @@
 package ruletest
 
 import (
-	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"windvane.dev/windvane/rules"
 )
@@ -40,10 +40,15 @@ func failureAt(at rules.Position, format string, args ...any) Failure {
 	return Failure{File: at.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
 }
 
-func compact(value any) string {
-	// It is the value of an expression.
-	text, _ := json.Marshal(value)
-	return string(text)
+// result times one playing of the test.
+func (t *Test) result(play func(*journal) []Failure) Result {
+	began, j := time.Now(), newJournal()
+	result := Result{Name: t.Name, File: t.Position.File, Failures: play(j)}
+	if result.Passed = len(result.Failures) == 0; !result.Passed && result.Failures[0].Step > 0 {
+		result.Activity = j.lastActivity()
+	}
+	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	return result
 }
 
 // Details describes the failures for people. It is empty if the test passed.

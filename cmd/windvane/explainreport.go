@@ -1,0 +1,136 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/plan"
+)
+
+// maxFact is how many characters of a value the text of explain shows.
+const maxFact = 200
+
+func (r *report) explanation(x *plan.Explanation, now time.Time) {
+	r.line(console.Bold, x.Object.String())
+	for _, claim := range x.Claims {
+		r.line(console.Plain, "  is marked by rule ", claim.Rule, " of instance ", claim.Instance, ", for ", claim.Parent.String())
+	}
+	for _, rule := range x.Rules {
+		r.line(console.Plain)
+		r.line(console.Bold, "rule ", rule.Name, ", revision ", rule.Revision)
+		for _, text := range rule.Notes {
+			r.text(console.Yellow, "  ", text)
+		}
+		r.matching(rule)
+		r.work(rule)
+		r.line(outcomeColour(rule.Reason), "  result: ", strings.TrimSuffix(rule.Reason+": "+rule.Message, ": "))
+		if len(rule.Changes) > 0 {
+			r.line(console.Plain, "  The server has not been asked whether it would accept these changes.")
+		}
+		r.line(console.Plain, "  next pass: ", describeWaking(rule, now))
+	}
+	if r.line(console.Plain); len(x.Rules) == 0 {
+		r.line(console.Plain, "No rule watches ", x.Object.Kind, ".")
+	} else if len(x.OtherRules) > 0 {
+		r.line(console.Plain, "These rules do not watch ", x.Object.Kind, ": ", strings.Join(x.OtherRules, ", "), ".")
+	}
+}
+
+func (r *report) matching(rule plan.RuleExplanation) {
+	switch {
+	case rule.Selected == nil:
+		return
+	case !*rule.Selected:
+		r.line(console.Red, "  watch: does not select it: ", rule.Selector)
+		return
+	}
+	r.line(console.Green, "  watch: selects it: ", rule.Selector)
+	if rule.Match == "" {
+		return
+	}
+	verdict, tint := "undecided", console.Yellow
+	if rule.Matched != nil {
+		if verdict, tint = "false", console.Red; *rule.Matched {
+			verdict, tint = "true", console.Green
+		}
+	}
+	r.line(tint, "  match: ", verdict, ": ", oneLine(rule.Match))
+	r.facts(rule.Facts)
+}
+
+func (r *report) work(rule plan.RuleExplanation) {
+	for _, lookup := range rule.Lookups {
+		text := "not read"
+		switch {
+		case len(lookup.Found) > 0:
+			text = lookup.Query + ": finds " + someNames(lookup.Found)
+		case lookup.Query != "":
+			text = lookup.Query + ": finds nothing"
+		case lookup.Read:
+			text = "finds nothing, as a filter is nil or empty"
+		}
+		r.line(console.Plain, "  related.", lookup.Name, ": ", text)
+	}
+	shown := map[string]bool{}
+	for _, step := range rule.Actions {
+		text := step.Outcome
+		switch {
+		case strings.HasPrefix(step.Message, step.Outcome):
+			text = step.Message
+		case step.Message != "":
+			text += ": " + step.Message
+		case step.When != "" && step.Outcome == "skipped":
+			text += ": when: " + oneLine(step.When)
+		}
+		r.line(outcomeColour(step.Outcome), "  ", step.Name, " (", string(step.Verb), "): ", text)
+		r.facts(step.Facts)
+		shown[step.Name] = true
+		for _, change := range rule.Changes {
+			if change.Action == step.Name {
+				r.change("    ", change, false)
+			}
+		}
+	}
+	for _, change := range rule.Changes {
+		if !shown[change.Action] {
+			r.change("  ", change, false)
+		}
+	}
+}
+
+func (r *report) facts(facts []plan.Fact) {
+	for _, fact := range facts {
+		value := []rune(console.Inline(fact.Value))
+		if len(value) > maxFact {
+			value = append(value[:maxFact], []rune("...")...)
+		}
+		r.line(console.Plain, "      ", oneLine(fact.Source), " = ", string(value))
+	}
+}
+
+func oneLine(source string) string { return strings.Join(strings.Fields(source), " ") }
+
+func outcomeColour(outcome string) console.Colour {
+	switch strings.ToLower(outcome) {
+	case "done", "reconciled":
+		return console.Green
+	case "failed", "conflict":
+		return console.Red
+	case "waiting", "finalizing", "unknown":
+		return console.Yellow
+	}
+	return console.Plain
+}
+
+func describeWaking(rule plan.RuleExplanation, now time.Time) string {
+	text := "when something that it reads changes"
+	if rule.Every != "" {
+		text = "within " + rule.Every + ", or " + text
+	}
+	if !rule.WakeAt.IsZero() {
+		text = fmt.Sprintf("at %s (in %s), or %s", rule.WakeAt.Format(time.RFC3339), rule.WakeAt.Sub(now).Round(time.Second), text)
+	}
+	return text
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/plan"
+)
+
+func (r *report) plan(made *plan.Plan) {
+	for _, rule := range made.Rules {
+		r.line(console.Bold, "rule ", rule.Name, ": ", describeEdit(rule))
+		if rule.Message != "" {
+			r.text(stateColour(rule), "  ", stateLabel(rule)+rule.Message)
+		}
+		for _, message := range rule.Unseen {
+			r.text(console.Yellow, "  ", "? some children may be missing: "+message)
+		}
+		for _, change := range rule.Changes {
+			r.change("  ", change, true)
+		}
+		r.stops(rule.Stops)
+		r.line(console.Plain)
+	}
+	r.line(console.Bold, summaryLine(made))
+}
+
+func describeEdit(rule plan.RulePlan) string {
+	switch {
+	case rule.Edit == plan.Removed || rule.Edit == plan.Absent:
+		return rule.Edit
+	case rule.State == plan.Running || rule.State == plan.Held:
+		return fmt.Sprintf("%s, revision %s, matches %s", rule.Edit, rule.Revision, counted(rule.Objects, "object"))
+	}
+	return fmt.Sprintf("%s, revision %s, %s", rule.Edit, rule.Revision, rule.State)
+}
+
+func stateLabel(rule plan.RulePlan) string {
+	if rule.State == plan.Held && rule.Edit != plan.Absent {
+		return "Held: "
+	}
+	return ""
+}
+
+func stateColour(rule plan.RulePlan) console.Colour {
+	if rule.NeedsAttention() || rule.Edit == plan.Removed {
+		return console.Red
+	}
+	return console.Plain
+}
+
+// stops prints the passes that would stop, those that say the same in one line.
+func (r *report) stops(stops []plan.Stop) {
+	var texts []string
+	parents := map[string][]plan.Name{}
+	for _, stop := range stops {
+		text := stop.Reason + ": " + stop.Message
+		if len(stop.NotReached) > 0 {
+			text += "\nnot reached: " + strings.Join(stop.NotReached, ", ")
+		}
+		if parents[text] == nil {
+			texts = append(texts, text)
+		}
+		parents[text] = append(parents[text], stop.Parent)
+	}
+	for _, text := range texts {
+		r.line(console.Yellow, "  ? ", someNames(parents[text]))
+		r.text(console.Plain, "      ", text)
+	}
+}
+
+func summaryLine(made *plan.Plan) string {
+	s := made.Summary
+	var extras []string
+	for _, part := range []struct {
+		count int
+		text  string
+	}{
+		{s.Replace, "to replace"}, {s.Finalize, "to finalize"}, {s.Send, "to send"}, {s.AtRisk, "at risk"},
+		{s.Waiting, "waiting"}, {s.Failing, "failing"}, {s.Unknown, "unknown"},
+	} {
+		if part.count > 0 {
+			extras = append(extras, fmt.Sprint(", ", part.count, " ", part.text))
+		}
+	}
+	line := fmt.Sprintf("Plan: %d to create, %d to change, %d to delete%s.", s.Create, s.Change, s.Delete, strings.Join(extras, ""))
+	for _, part := range []struct {
+		count int
+		text  string
+	}{{s.Held, "would be Held"}, {s.Removed, "would be removed"}, {s.Untried, "could not be tried"}} {
+		if part.count > 0 {
+			line += " " + counted(part.count, "rule") + " " + part.text + "."
+		}
+	}
+	return line
+}
