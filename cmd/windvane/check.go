@@ -7,14 +7,17 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"windvane.dev/windvane/engine/ruletest"
+	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
 )
 
 // checkReport is the output of -o json.
 type checkReport struct {
-	// Rules counts those that load.
+	// Rules and Tests count those that load.
 	Rules     int       `json:"rules"`
+	Tests     int       `json:"tests"`
 	Errors    []finding `json:"errors"`
 	Unchecked []string  `json:"unchecked"`
 }
@@ -26,6 +29,7 @@ func newCheckCommand(c *connection) *cobra.Command {
 		Short:      "Find the mistakes in rule files",
 		Long: `Load rules and print every mistake, with its place and a suggestion. A PATH is a file, a folder,
 or - for the standard input. Rules inside ConfigMap manifests labelled windvane.dev/rules count too.
+A RuleTest among the files is read as test reads it, but is not run.
 
 The fields that expressions read, and those that manifests, patches and status write, are checked
 against the schemas of their kinds. That needs no cluster for built-in kinds, for define, and for
@@ -41,8 +45,13 @@ be served by the cluster, and is checked against its schema, as run does.`,
 	live := cmd.Flags().Bool("live", false, "use the cluster's kinds and schemas")
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		found, err := readCatalog(cmd, paths)
+		files, err := readPaths(cmd, paths)
 		if err != nil {
+			return err
+		}
+		found := catalog.Load(files...)
+		tests := ruletest.Check(files, found)
+		if err := needRules(found, paths); err != nil {
 			return err
 		}
 		var cluster lint.Cluster
@@ -60,9 +69,9 @@ be served by the cluster, and is checked against its schema, as run does.`,
 		}
 		report := lint.CheckAll(found, cluster)
 		if format.json() {
-			err = printJSON(cmd.OutOrStdout(), checkReport{len(found.Rules), findings(report.Errors), append([]string{}, report.Unchecked...)})
+			err = printJSON(cmd.OutOrStdout(), checkReport{len(found.Rules), tests, findings(report.Errors), append([]string{}, report.Unchecked...)})
 		} else {
-			printCheck(cmd, len(found.Rules), report)
+			printCheck(cmd, len(found.Rules), tests, report)
 		}
 		if err == nil && len(report.Errors) > 0 {
 			return errFindings
@@ -72,14 +81,17 @@ be served by the cluster, and is checked against its schema, as run does.`,
 	return cmd
 }
 
-func printCheck(cmd *cobra.Command, rules int, report lint.Report) {
+func printCheck(cmd *cobra.Command, rules, tests int, report lint.Report) {
 	printErrors(cmd.OutOrStdout(), report.Errors)
 	if len(report.Unchecked) > 0 {
 		note(cmd, "Not checked for lack of a schema: "+strings.Join(report.Unchecked, ", ")+". Add the CustomResourceDefinitions to the files, or use --live.")
 	}
-	if len(report.Errors) > 0 {
+	switch {
+	case len(report.Errors) > 0:
 		note(cmd, "Found "+counted(len(report.Errors), "mistake")+".")
-	} else {
+	case tests > 0:
+		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+" and "+counted(tests, "test")+".")
+	default:
 		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+".")
 	}
 }

@@ -44,15 +44,19 @@ func readPath(cmd *cobra.Command, path string) ([]rules.File, error) {
 	return []rules.File{{Name: "<stdin>", Data: data}}, err
 }
 
-// readCatalog refuses files that hold neither a rule nor a mistake: the path is likely wrong.
 func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
 	files, err := readPaths(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
 	found := catalog.Load(files...)
+	return found, needRules(found, paths)
+}
+
+// needRules refuses files that hold neither a rule nor a mistake: the path is likely wrong.
+func needRules(found *catalog.Catalog, paths []string) error {
 	if len(found.Rules) == 0 && len(found.Errors) == 0 {
-		return nil, fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
+		return fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
 	}
-	return found, nil
+	return nil
 }

@@ -1,13 +1,9 @@
 package ruletest
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
@@ -17,25 +13,29 @@ import (
 // Load gives the tests in some files, and every mistake in those files and in
 // the rules of their tests. A test with a mistake in it or its rules is left out.
 // It reads a test's rules from the paths that it names, or else from its folder.
-func Load(files ...rules.File) ([]*Test, []*rules.Error) {
-	var tests []*Test
-	var mistakes []*rules.Error
-	l := loader{sets: map[string]*rules.Set{}, catalogs: map[string]*catalog.Catalog{}}
+func Load(files ...rules.File) (tests []*Test, mistakes []*rules.Error) {
+	l := newLoader(files)
+	// The engine checks a rule against the schemas before it runs it.
+	l.vet = func(subject *catalog.Catalog) []*rules.Error { return lint.CheckAll(subject, nil).Errors }
 	for _, file := range files {
-		set := l.set(file)
-		mistakes = append(mistakes, set.Errors()...)
-		for _, document := range set.Others {
-			if !isTest(document) {
-				continue
-			}
-			test, errs := l.test(file, document)
-			if mistakes = append(mistakes, errs...); len(errs) == 0 {
-				tests = append(tests, test)
-			}
-		}
+		set := rules.Load(file)
+		found, errs := l.tests(set.Others)
+		tests, mistakes = append(tests, found...), slices.Concat(mistakes, set.Errors(), errs)
 	}
+	return tests, distinct(mistakes)
+}
+
+// Check adds to the catalog of some files the mistakes of their tests, and counts the tests that have none.
+// Unlike Load it holds no rule against schemas, of which the caller may have better ones.
+func Check(files []rules.File, found *catalog.Catalog) int {
+	tests, mistakes := newLoader(files).tests(found.Others)
+	found.Errors = distinct(slices.Concat(found.Errors, mistakes))
+	return len(tests)
+}
+
+func distinct(mistakes []*rules.Error) []*rules.Error {
 	seen := map[string]bool{}
-	return tests, slices.DeleteFunc(mistakes, func(err *rules.Error) bool {
+	return slices.DeleteFunc(mistakes, func(err *rules.Error) bool {
 		again := seen[err.Error()]
 		seen[err.Error()] = true
 		return again
@@ -50,23 +50,39 @@ func isTest(document rules.Document) bool {
 		didYouMean(group, []string{rules.Group}, "") != "")
 }
 
-// loader holds the documents of each file, and the rules of each list of files, so that tests share them.
+// loader holds what tests share: their files, and the rules of each list of files.
 type loader struct {
-	sets     map[string]*rules.Set
+	*library
+	// vet gives the mistakes that keep rules from being tested.
+	vet      func(*catalog.Catalog) []*rules.Error
 	catalogs map[string]*catalog.Catalog
 }
 
-func (l loader) set(file rules.File) *rules.Set {
-	if l.sets[file.Name] == nil {
-		l.sets[file.Name] = rules.Load(file)
+func newLoader(given []rules.File) loader {
+	return loader{
+		library: newLibrary(given), catalogs: map[string]*catalog.Catalog{},
+		vet: func(subject *catalog.Catalog) []*rules.Error { return subject.Errors },
 	}
-	return l.sets[file.Name]
 }
 
-func (l loader) test(file rules.File, document rules.Document) (*Test, []*rules.Error) {
+// tests reads those among some documents of the given files.
+func (l loader) tests(documents []rules.Document) (tests []*Test, mistakes []*rules.Error) {
+	for _, document := range documents {
+		if !isTest(document) {
+			continue
+		}
+		test, errs := l.test(document)
+		if mistakes = append(mistakes, errs...); len(errs) == 0 {
+			tests = append(tests, test)
+		}
+	}
+	return tests, mistakes
+}
+
+func (l loader) test(document rules.Document) (*Test, []*rules.Error) {
 	mistakes := slices.Clone(document.Errors)
 	root := node{value: document.Value, in: &document, errors: &mistakes, stated: true}
-	files := ruleFiles(file, root)
+	files := l.ruleFiles(document.File, root)
 	if len(mistakes) > 0 {
 		return nil, mistakes
 	}
@@ -79,11 +95,9 @@ func (l loader) test(file rules.File, document rules.Document) (*Test, []*rules.
 		return nil, mistakes
 	}
 	test := &Test{Position: document.Position, rules: subject.Rules, clusters: map[string][]string{}}
-	for _, file := range files {
-		for _, other := range l.set(file).Others {
-			if openapi.IsCRD(other.Value) {
-				test.crds = append(test.crds, other.Value)
-			}
+	for _, other := range subject.Others {
+		if openapi.IsCRD(other.Value) {
+			test.crds = append(test.crds, other.Value)
 		}
 	}
 	p := parser{test: test, kinds: newKinds(test)}
@@ -92,7 +106,6 @@ func (l loader) test(file rules.File, document rules.Document) (*Test, []*rules.
 	return test, mistakes
 }
 
-// catalog checks the rules against the schemas too, as the engine does before it runs one.
 func (l loader) catalog(files []rules.File) *catalog.Catalog {
 	var names []string
 	for _, file := range files {
@@ -101,53 +114,8 @@ func (l loader) catalog(files []rules.File) *catalog.Catalog {
 	key := strings.Join(slices.Sorted(slices.Values(names)), "\x00")
 	if l.catalogs[key] == nil {
 		subject := catalog.Load(files...)
-		subject.Errors = lint.CheckAll(subject, nil).Errors
+		subject.Errors = l.vet(subject)
 		l.catalogs[key] = subject
 	}
 	return l.catalogs[key]
-}
-
-var neighbourName = regexp.MustCompile(`(?i)^[^.].*\.(yaml|yml|json)$`)
-
-// ruleFiles gives the test's own file, and those of spec.rules or else those beside it.
-func ruleFiles(own rules.File, root node) []rules.File {
-	files := []rules.File{own}
-	folder := filepath.Dir(own.Name)
-	add := func(at node, found []rules.File, err error) {
-		if err != nil {
-			at.errorf("%v", err)
-		}
-		for _, file := range found {
-			if !slices.ContainsFunc(files, func(have rules.File) bool { return sameFile(have.Name, file.Name) }) {
-				files = append(files, file)
-			}
-		}
-	}
-	named := root.get("spec").get("rules")
-	for _, item := range named.items() {
-		path := item.text()
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(folder, path)
-		}
-		found, err := source.Read(path)
-		add(item, found, err)
-	}
-	// A pipe has no folder.
-	if info, err := os.Stat(own.Name); !named.stated && err == nil && info.Mode().IsRegular() {
-		entries, err := os.ReadDir(folder)
-		add(root, nil, err)
-		for _, entry := range entries {
-			if !entry.IsDir() && neighbourName.MatchString(entry.Name()) {
-				found, err := source.Read(filepath.Join(folder, entry.Name()))
-				add(root, found, err)
-			}
-		}
-	}
-	return files
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/catalog"
 )
 
 func loadText(t testing.TB, text string) *Test {
@@ -138,6 +139,18 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 		if len(tests) > 0 || len(mistakes) != 1 || !strings.HasPrefix(mistakes[0].Error(), "<text>:"+want) {
 			t.Errorf("%s\nwant %s\n got %v", steps, want, mistakes)
 		}
+	}
+}
+
+// With check --live, a field that is newer than the binary is no mistake. A test of that rule must not make it one.
+func TestCheckLeavesSchemasToItsCaller(t *testing.T) {
+	files := []rules.File{{Name: "<text>", Data: []byte(strings.Replace(withSteps("{}"), "object.data.fail !=", "object.newField !=", 1))}}
+	found := catalog.Load(files...)
+	if tests := Check(files, found); tests != 1 || len(found.Errors) > 0 {
+		t.Errorf("Check gives %d tests and %v", tests, found.Errors)
+	}
+	if tests, mistakes := Load(files...); len(tests) > 0 || len(mistakes) != 1 {
+		t.Errorf("Load gives %d tests and %v", len(tests), mistakes)
 	}
 }
 

@@ -18,14 +18,16 @@ type Catalog struct {
 	// Rules are those that load, and Errors the mistakes of all else.
 	Rules  []*rules.Rule
 	Errors []*rules.Error
+	// Others holds the files' documents that are no rules.
+	Others []rules.Document
 	// Defined holds the kinds of define and of CustomResourceDefinition manifests.
 	Defined map[schema.GroupVersionKind]openapi.Kind
 }
 
 // Load reads files.
 func Load(files ...rules.File) *Catalog {
-	c := &Catalog{Defined: map[schema.GroupVersionKind]openapi.Kind{}}
 	set := rules.Load(files...)
+	c := &Catalog{Others: set.Others, Defined: map[schema.GroupVersionKind]openapi.Kind{}}
 	embedded := set.Embedded()
 	c.Rules, c.Errors = slices.Concat(set.Rules, embedded.Rules), slices.Concat(set.Errors(), embedded.Errors())
 	for _, document := range slices.Concat(set.Others, embedded.Others) {

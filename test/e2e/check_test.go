@@ -89,6 +89,26 @@ func TestCheckUsesCRDsAmongTheFiles(t *testing.T) {
 	suite.Offline(t, dir, "check").Exits(2)
 }
 
+func TestCheckReadsRuleTests(t *testing.T) {
+	t.Parallel()
+	rule := harness.Rule("a", "watch: {apiVersion: v1, kind: ConfigMap}\nactions: [delete: object]")
+	// This test would fail if it ran.
+	dir := checkFiles(t, "rule.yaml", rule, "fails.yaml", ruleTest("fails", "\n    - expect: {ConfigMap n/a: (present)}"))
+	suite.Offline(t, dir, "check", ".").OK().Prints("No mistakes in 1 rule and 1 test.")
+
+	dir = checkFiles(t, "rule.yaml", rule, "typo.yaml", ruleTest("typo", "\n    - expct: {}"))
+	for _, path := range []string{".", "typo.yaml"} {
+		suite.Offline(t, dir, "check", path).Exits(1).Prints("typo.yaml:7:7: unknown key \"expct\"\n      - expct: {}\n        ^\n", `did you mean "expect"?`, "Found 1 mistake.")
+	}
+	suite.Offline(t, dir, "check", "rule.yaml").OK()
+
+	// A mistake in a rule counts once, though its test reaches the file by another name.
+	dir = checkFiles(t, "rule.yaml", rule+"  macth: x\n", "test.yaml", ruleTest("t", " [{}]"))
+	for _, command := range []string{"check", "test"} {
+		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).Prints(`did you mean "match"?`, "Found 1 mistake.")
+	}
+}
+
 func TestCheckReadsConfigMapManifests(t *testing.T) {
 	t.Parallel()
 	dir := checkFiles(t, "configmap.yaml", `apiVersion: v1
