@@ -23,8 +23,8 @@ func newExplainCommand(c *connection) *cobra.Command {
 		SuggestFor: []string{"describe"},
 		Short:      "Say what each rule makes of an object, and why",
 		Long: `Make one pass of each rule over an object, and show its selector and match with the values that
-decided them, each look-up, the outcome of each action, and the next wake-up. Nothing is written,
-and no request of a rule is sent. Secret values are masked.
+decided them, each look-up, the outcome of each action, the next wake-up, and the hooks. Nothing
+is written, and no request of a rule is sent. Secret values are masked.
 
 The rules are those of --rules, or else those that the instance runs, from its ledger. Everything
 is read with your rights. KIND is written as for kubectl: deployment, deploy, deployments.apps.`,
@@ -100,9 +100,5 @@ func rulesToExplain(cmd *cobra.Command, in *plan.Instance, homes, paths []string
 	if err != nil {
 		return nil, err
 	}
-	if len(files.Errors) > 0 {
-		printErrors(cmd.ErrOrStderr(), files.Errors)
-		return nil, errFindings
-	}
-	return files.Rules, nil
+	return files.Rules, refuse(cmd, in.Mistakes(cmd.Context(), files))
 }

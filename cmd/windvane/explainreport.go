@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/rules"
 )
 
 // maxFact is how many characters of a value the text of explain shows.
@@ -30,6 +31,7 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 			r.line(console.Plain, "  The server has not been asked whether it would accept these changes.")
 		}
 		r.line(console.Plain, "  next pass: ", describeWaking(rule, now))
+		r.hooks(rule)
 	}
 	if r.line(console.Plain); len(x.Rules) == 0 {
 		r.line(console.Plain, "No rule watches ", x.Object.Kind, ".")
@@ -96,6 +98,30 @@ func (r *report) work(rule plan.RuleExplanation) {
 	for _, change := range rule.Changes {
 		if !shown[change.Action] {
 			r.change("  ", change, false)
+		}
+	}
+}
+
+func (r *report) hooks(rule plan.RuleExplanation) {
+	occasions := map[rules.Event]string{
+		rules.Added: "when the object is created", rules.Modified: "when the object changes", rules.Deleted: "when the object is gone",
+		rules.Generic: "on every, schedule or windvane trigger", rules.Errored: "on each new failure",
+	}
+	for _, hook := range rule.Hooks {
+		text := occasions[hook.Event]
+		if hook.Trigger != "" {
+			text += ", if " + oneLine(hook.Trigger)
+		}
+		if rule.Matched != nil && !*rule.Matched && hook.Event != rules.Errored {
+			text += "; not while it does not match"
+		}
+		r.line(console.Plain, "  hooks.", string(hook.Event), ": ", text)
+		for _, action := range hook.Actions {
+			text := action.Name + " (" + string(action.Verb) + ")"
+			if action.When != "" {
+				text += ", if " + oneLine(action.When)
+			}
+			r.line(console.Plain, "      ", text)
 		}
 	}
 }

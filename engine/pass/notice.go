@@ -105,6 +105,19 @@ func (r *Runner) source(o *object.Object, namespaces object.NamespaceLabels) *ru
 	return nil
 }
 
+// Triggers gives those of the entry of watch that selects the object of a trace. If none does, the first of its kind stands in.
+func (r *Runner) Triggers(t *Trace, kind schema.GroupKind) (triggers rules.Triggers) {
+	for i, source := range slices.Backward(r.rule.Watch) {
+		if t.Source == &r.sources[i] {
+			return source.Triggers
+		}
+		if source.Kind.GroupKind() == kind {
+			triggers = source.Triggers
+		}
+	}
+	return triggers
+}
+
 // judgeChange says what the modification of a selected object asks for.
 func (r *Runner) judgeChange(source *rules.Source, e Sighting, now time.Time) (news inbox) {
 	starts := !e.Old.Deleting.Equal(e.New.Deleting) || r.recordsDiffer(e.Old, e.New)

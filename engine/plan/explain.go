@@ -49,6 +49,7 @@ type RuleExplanation struct {
 	Lookups  []Lookup `json:"lookups,omitempty"`
 	Actions  []Step   `json:"actions,omitempty"`
 	Changes  []Change `json:"changes,omitempty"`
+	Hooks    []Hook   `json:"hooks,omitempty"`
 	Reason   string   `json:"reason"`
 	Message  string   `json:"message,omitempty"`
 	// WakeAt is when a timer starts the next pass, and Every the longest time between two generic events.
@@ -79,6 +80,21 @@ type Step struct {
 	Message string     `json:"message,omitempty"`
 	When    string     `json:"when,omitempty"`
 	Facts   []Fact     `json:"facts,omitempty"`
+}
+
+// Hook is what a rule does on one kind of event. No event is at hand, so it is not tried.
+type Hook struct {
+	Event rules.Event `json:"event"`
+	// Trigger is the expression that must admit the event, if there is one.
+	Trigger string       `json:"trigger,omitempty"`
+	Actions []HookAction `json:"actions"`
+}
+
+// HookAction is one action of a hook.
+type HookAction struct {
+	Name string     `json:"name"`
+	Verb rules.Verb `json:"verb"`
+	When string     `json:"when,omitempty"`
 }
 
 // Explain tries some rules on one object. It writes nothing, and sends no request of a rule.
@@ -116,6 +132,7 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	x.Changes = e.changes(ref, result, r, signer)
 	x.describeMatch(rule, result)
 	x.describeWork(rule, result.Trace)
+	x.describeHooks(rule, runner.Triggers(result.Trace, ref.Kind.GroupKind()))
 	x.describeTimers(rule, result, in.Now)
 	switch {
 	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
@@ -162,14 +179,31 @@ func (x *RuleExplanation) describeWork(rule *rules.Rule, t *pass.Trace) {
 	}
 	for _, traced := range t.Steps {
 		step := Step{Name: traced.Action.Name, Verb: traced.Action.Verb, Outcome: traced.Outcome, Message: traced.Message, Facts: facts(traced.Facts, t.Redact)}
-		if traced.Action.When != nil {
-			step.When = traced.Action.When.String()
-		}
-		if x.Reason == Unknown && traced.Message != "" {
+		if step.When = sourceOf(traced.Action.When); x.Reason == Unknown && traced.Message != "" {
 			step.Outcome = "unknown"
 		}
 		x.Actions = append(x.Actions, step)
 	}
+}
+
+func (x *RuleExplanation) describeHooks(rule *rules.Rule, triggers rules.Triggers) {
+	for _, event := range []rules.Event{rules.Added, rules.Modified, rules.Deleted, rules.Generic, rules.Errored} {
+		hook := Hook{Event: event, Trigger: sourceOf(triggers[event])}
+		for _, action := range rule.Hooks[event] {
+			hook.Actions = append(hook.Actions, HookAction{action.Name, action.Verb, sourceOf(action.When)})
+		}
+		if hook.Actions != nil {
+			x.Hooks = append(x.Hooks, hook)
+		}
+	}
+}
+
+// sourceOf gives "" for an expression that is not stated.
+func sourceOf(e *expression.Expression) string {
+	if e == nil {
+		return ""
+	}
+	return e.String()
 }
 
 func (x *RuleExplanation) describeTimers(rule *rules.Rule, result pass.Result, now time.Time) {

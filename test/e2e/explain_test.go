@@ -78,6 +78,50 @@ func TestExplainGivesTheReasons(t *testing.T) {
 	h.Windvane("explain", "widget").Exits(2).Prints("KIND/NAME")
 }
 
+func TestExplainListsHooks(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "{metadata: {labels: {tier: web}}, spec: {size: 3}}")
+	h.Widget("small", "{metadata: {labels: {tier: db}}, spec: {size: 1}}")
+	path := h.WriteFile("r.yaml", harness.Rule("r", `
+watch:
+  - {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: tier=db}
+  - {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: tier=web, triggers: {modified: changed("spec.size")}}
+match: object.spec.size > 2
+hooks:
+  errored: [log: failed]
+  modified:
+    - {name: grown, when: object.spec.size > old.spec.size, delete: object}`))
+	planReadOnly(t, h, "explain", "widget/a", "--rules", path).OK().Prints(`
+  hooks.modified: when the object changes, if changed("spec.size")
+      grown (delete), if object.spec.size > old.spec.size
+  hooks.errored: on each new failure
+      hooks.errored[0] (log)
+`)
+	planReadOnly(t, h, "explain", "widget/small", "--rules", path).OK().Prints("changes; not while it does not match\n", "on each new failure\n")
+
+	var report struct {
+		Rules []struct {
+			Hooks []struct {
+				Event, Trigger string
+				Actions        []struct{ Verb string }
+			}
+		}
+	}
+	planReadOnly(t, h, "explain", "widget/a", "--rules", path, "-o", "json").OK().JSON(&report)
+	if got, want := fmt.Sprint(report.Rules[0].Hooks), `[{modified changed("spec.size") [{delete}]} {errored  [{log}]}]`; got != want {
+		t.Errorf("got the hooks %s, want %s", got, want)
+	}
+}
+
+func TestExplainRefusesARuleThatRunWould(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Put("ConfigMap/a", "data: {colour: red}")
+	path := h.WriteFile("r.yaml", harness.Rule("r", "watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS}\nmatch: object.dtaa.colour != nil"))
+	planReadOnly(t, h, "explain", "cm/a", "--rules", path).Exits(1).Prints("r.yaml:8:", `did you mean "data"?`)
+}
+
 func TestExplainListsNoWholeKind(t *testing.T) {
 	t.Parallel()
 	h, rule := explainSetUp(t)
