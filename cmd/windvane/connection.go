@@ -78,6 +78,20 @@ func (c *connection) locate(ctx context.Context, client *kube.Client, argument s
 	return request, err
 }
 
+// read gives the object that an argument of the form KIND/NAME names, and how its kind is served.
+func (c *connection) read(ctx context.Context, client *kube.Client, argument string) (*object.Object, object.Resource, error) {
+	request, err := c.locate(ctx, client, argument)
+	if err != nil {
+		return nil, object.Resource{}, err
+	}
+	response, err := client.Do(ctx, request)
+	if err != nil {
+		return nil, object.Resource{}, fmt.Errorf("reading %s: %w", refOf(request), err)
+	}
+	found, err := object.Decode("", request.Resource.Kind, response, object.Whole())
+	return found, request.Resource, err
+}
+
 func refOf(request kube.Request) object.Ref {
 	return object.Ref{Kind: request.Resource.Kind, Namespace: request.Namespace, Name: request.Name}
 }

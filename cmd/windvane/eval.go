@@ -3,18 +3,16 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules/expression"
-	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
-	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/trial"
 )
 
 func newEvalCommand(c *connection) *cobra.Command {
@@ -23,43 +21,47 @@ func newEvalCommand(c *connection) *cobra.Command {
 		Short: "Try an expression on an object",
 		Long: `Print the value of an expression, or of a text that holds ${expression}. The variable object is
 an object of the cluster, or the manifest in --file, as a rule would see it. With --old, the
-variable old and the function changed work too. There are no look-ups, vars or actions; explain
-shows those of a rule.
+variable old and the function changed work too.
+
+With --rule or --rules, it can read the vars, related and actions that a rule has for KIND/NAME.
+The rule is found as by explain, and no action runs. Secret values are printed if you ask for them.
 
 A field that the object's schema rules out is a mistake, as it is in a rule.`,
 		Example: `  # On an object of the cluster.
   windvane eval 'map(object.spec.template.spec.containers, .image)' deployment/web -n shop
 
+  # With the look-ups of a rule.
+  windvane eval related.settings.data site/shop -n web --rules site.yaml
+
   # On a file, at another time.
   windvane eval 'elapsed(object.metadata.creationTimestamp, "7d")' -f pod.yaml --now 2030-01-01T00:00:00Z`,
 		Args: cobra.MatchAll(takes(1, 2), func(cmd *cobra.Command, args []string) error { return objectArgs(cmd, args[1:]) }),
 	}
-	file := cmd.Flags().StringP("file", "f", "", "the `file` that holds object, or - for the standard input")
-	old := cmd.Flags().String("old", "", "the `file` that holds old")
-	now := cmd.Flags().Time("now", time.Time{}, []string{time.RFC3339}, "the `time` of the pass, in RFC 3339 (default the present)")
+	e, flags := evaluation{choice: addRuleFlags(cmd)}, cmd.Flags()
+	flags.StringVarP(&e.file, "file", "f", "", "the `file` that holds object, or - for the standard input")
+	flags.StringVar(&e.old, "old", "", "the `file` that holds old")
+	flags.StringVar(&e.rule, "rule", "", "the `name` of a rule (default the one of --rules that watches the kind)")
+	now := flags.Time("now", time.Time{}, []string{time.RFC3339}, "the `time` of the pass, in RFC 3339 (default the present)")
 	format := addOutputFlag(cmd, "yaml", "json")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		trial := trial{source: args[0], values: expression.Values{}, now: cmp.Or(*now, time.Now())}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case len(args) > 1 && *file != "":
+		case len(args) > 1 && e.file != "":
 			return usageError{errors.New("give KIND/NAME or --file, not both")}
-		case len(args) > 1:
-			err = trial.fetch(cmd, c, args[1])
-		case *file != "":
-			err = trial.read(cmd, "object", *file)
+		case e.hasRule() && (len(args) == 1 || e.old != ""):
+			return usageError{errors.New("--rule and --rules need KIND/NAME, and take neither --file nor --old")}
+		case !e.hasRule() && (flags.Changed("instance") || flags.Changed("instance-namespace")):
+			return usageError{errors.New("--instance and --instance-namespace need --rule or --rules")}
 		}
-		if err == nil && *old != "" {
-			err = trial.read(cmd, "old", *old)
+		e.Values, e.in.Now = expression.Values{}, cmp.Or(*now, time.Now())
+		if len(args) > 1 {
+			if err := e.fetch(cmd, c, args[1]); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+		if err := cmp.Or(e.read(cmd, "object", e.file), e.read(cmd, "old", e.old)); err != nil {
 			return err
 		}
-		compiled, mistakes := trial.compile()
-		if len(mistakes) > 0 {
-			printErrors(cmd.ErrOrStderr(), mistakes)
-			return errFindings
-		}
-		value, err := compiled.Render(expression.NewEnv(trial.values, trial.now))
+		value, err := e.evaluate(cmd, args[0])
 		if err != nil {
 			return err
 		}
@@ -71,97 +73,68 @@ A field that the object's schema rules out is a mistake, as it is in a rule.`,
 	return cmd
 }
 
-// trial is an expression and what it is tried on.
-type trial struct {
-	source string
-	values expression.Values
-	now    time.Time
-	kind   string
-	schema *openapi.Schema
+// evaluation holds the flags of eval, and what they name.
+type evaluation struct {
+	file, old, rule string
+	choice          *ruleFlags
+
+	trial.Subject
+	in         plan.Instance
+	ref        object.Ref
+	statusless map[schema.GroupVersionKind]bool
 }
 
-func (t *trial) fetch(cmd *cobra.Command, c *connection, argument string) error {
-	client, err := c.client()
+func (e *evaluation) hasRule() bool { return e.rule != "" || e.choice.paths != nil }
+
+// fetch takes the object from the cluster, and the rule if one is asked for.
+func (e *evaluation) fetch(cmd *cobra.Command, c *connection, argument string) (err error) {
+	if e.in.Client, err = c.client(); err != nil {
+		return err
+	}
+	found, resource, err := c.read(cmd.Context(), e.in.Client, argument)
 	if err != nil {
 		return err
 	}
-	request, err := c.locate(cmd.Context(), client, argument)
-	if err != nil {
-		return err
+	e.Values["object"], e.Kind, e.ref = found.Value(), found.Kind.Kind, found.Ref
+	e.statusless = map[schema.GroupVersionKind]bool{found.Kind: !resource.HasStatus}
+	if e.hasRule() {
+		all, err := e.choice.load(cmd, c, &e.in)
+		if err != nil {
+			return err
+		}
+		if e.Rule, err = plan.Choose(all, e.rule, e.ref); err != nil {
+			return err
+		}
+		// The rule may watch another version than the one that the server prefers.
+		e.ref.Kind = plan.Watched(e.Rule, e.ref).Kind
 	}
-	body, err := client.Do(cmd.Context(), request)
-	if err != nil {
-		return err
-	}
-	found, err := object.Decode("", request.Resource.Kind, body, object.Whole())
-	if err != nil {
-		return err
-	}
-	t.values["object"], t.kind = found.Value(), found.Kind.Kind
-	t.schema, err = client.Schema(cmd.Context(), found.Kind)
+	e.Schema, err = e.in.Client.Schema(cmd.Context(), e.ref.Kind)
 	return err
 }
 
-func (t *trial) read(cmd *cobra.Command, variable, path string) error {
-	files, err := readPaths(cmd, []string{path})
+// read takes a variable from a file, if one is named.
+func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
+	if path == "" {
+		return nil
+	}
+	found, err := readObject(cmd, path)
 	if err != nil {
 		return err
 	}
-	set := rules.Load(files...)
-	if mistakes := set.Errors(); len(mistakes) > 0 {
-		return mistakes[0]
-	}
-	if len(set.Others) != 1 {
-		return fmt.Errorf("%s holds %s, and eval takes one", path, counted(len(set.Others), "object"))
-	}
-	if doubts := set.Others[0].Errors; len(doubts) > 0 {
-		return doubts[0]
-	}
-	found, err := object.FromValue("", set.Others[0].Value)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if t.values[variable] = found.Value(); t.kind == "" {
-		t.kind = found.Kind.Kind
-		t.schema, _, _ = openapi.Builtin(found.Kind)
+	if e.Values[variable] = found.Value(); e.Kind == "" {
+		e.Kind = found.Kind.Kind
+		e.Schema, _, _ = openapi.Builtin(found.Kind)
 	}
 	return nil
 }
 
-func (t *trial) compile() (compiled *template.Template, mistakes []*rules.Error) {
-	scope := &expression.Scope{Refused: map[string]string{
-		"object": "there is no object: name one as KIND/NAME, or with --file",
-		"old":    "there is no old: name its file with --old",
-	}}
-	for variable := range t.values {
-		scope.Variables = append(scope.Variables, variable)
-		delete(scope.Refused, variable)
+func (e *evaluation) evaluate(cmd *cobra.Command, source string) (any, error) {
+	compiled, mistakes := e.Compile(source)
+	if err := refuse(cmd, mistakes); err != nil {
+		return nil, err
 	}
-	// A bare expression may hold ${ inside a string.
-	e, err := expression.Compile(t.source, scope)
-	if err == nil {
-		compiled = template.FromExpression(e)
-	} else if problem, ok := errors.AsType[*expression.Error](err); ok && !strings.Contains(t.source, "${") {
-		return nil, []*rules.Error{t.mistake(problem.Offset, problem.Message, problem.Suggestion)}
-	} else {
-		var problems []*template.Error
-		compiled, problems = template.Compile(t.source, scope, template.Options{})
-		for _, problem := range problems {
-			mistakes = append(mistakes, t.mistake(problem.Offset, problem.Message, problem.Suggestion))
-		}
+	if e.Rule != nil {
+		return plan.Evaluate(cmd.Context(), e.in, e.Rule, e.ref, compiled)
 	}
-	for site, e := range compiled.Expressions() {
-		for _, problem := range lint.Expression(e, t.kind, t.schema) {
-			mistakes = append(mistakes, t.mistake(site.Offset+problem.Offset, problem.Message, problem.Suggestion))
-		}
-	}
-	return compiled, mistakes
-}
-
-func (t *trial) mistake(offset int, message, suggestion string) *rules.Error {
-	before := t.source[:min(offset, len(t.source))]
-	start := strings.LastIndexByte(before, '\n') + 1
-	line, _, _ := strings.Cut(t.source[start:], "\n")
-	position := rules.Position{File: "<expression>", Line: strings.Count(before, "\n") + 1, Column: len([]rune(before[start:])) + 1}
-	return &rules.Error{Position: position, Message: message, Suggestion: suggestion, LineText: line}
+	return compiled.Render(trial.Env(e.Values, e.in.Now, e.statusless))
 }

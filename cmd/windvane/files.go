@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
@@ -42,6 +43,29 @@ func readPath(cmd *cobra.Command, path string) ([]rules.File, error) {
 	// The loader refuses what is over the limit.
 	data, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), rules.MaxFileSize+1))
 	return []rules.File{{Name: "<stdin>", Data: data}}, err
+}
+
+// readObject gives the one manifest at a path.
+func readObject(cmd *cobra.Command, path string) (*object.Object, error) {
+	files, err := readPaths(cmd, []string{path})
+	if err != nil {
+		return nil, err
+	}
+	set := rules.Load(files...)
+	if mistakes := set.Errors(); len(mistakes) > 0 {
+		return nil, mistakes[0]
+	}
+	if len(set.Others) != 1 {
+		return nil, fmt.Errorf("%s holds %s, and %s takes one", path, counted(len(set.Others), "object"), cmd.Name())
+	}
+	if doubts := set.Others[0].Errors; len(doubts) > 0 {
+		return nil, doubts[0]
+	}
+	found, err := object.FromValue("", set.Others[0].Value)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return found, nil
 }
 
 func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {

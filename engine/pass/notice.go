@@ -105,17 +105,14 @@ func (r *Runner) source(o *object.Object, namespaces object.NamespaceLabels) *ru
 	return nil
 }
 
-// Triggers gives those of the entry of watch that selects the object of a trace. If none does, the first of its kind stands in.
-func (r *Runner) Triggers(t *Trace, kind schema.GroupKind) (triggers rules.Triggers) {
-	for i, source := range slices.Backward(r.rule.Watch) {
+// Selecting gives the entry of watch that selects the object of a trace, or nil.
+func (r *Runner) Selecting(t *Trace) *rules.Source {
+	for i := range r.sources {
 		if t.Source == &r.sources[i] {
-			return source.Triggers
-		}
-		if source.Kind.GroupKind() == kind {
-			triggers = source.Triggers
+			return r.rule.Watch[i]
 		}
 	}
-	return triggers
+	return nil
 }
 
 // judgeChange says what the modification of a selected object asks for.

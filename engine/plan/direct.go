@@ -9,10 +9,28 @@ import (
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules"
 )
+
+// probe is the runner of a rule, and a world in which it can be tried on one object.
+type probe struct {
+	*live.World
+	runner   *pass.Runner
+	recorder *recorder
+}
+
+// probe waits for the watches that the object needs. The caller closes it.
+func (in Instance) probe(ctx context.Context, clusters *live.Clusters, rule *rules.Rule, entry ledger.Entry, signer *marks.Signer, ref object.Ref) probe {
+	runner := newRunner(rule, signer, entry, true)
+	ref = runner.Key(ref)
+	world := openNarrowly(clusters, rule, entry, ref)
+	_ = world.Sync(ctx) // A pass meets the failures that concern it.
+	reader := direct{world.For(ref)}
+	return probe{world, runner, newRecorder(reader, reader.fetch, in.Now)}
+}
 
 // openNarrowly opens the world of a rule that watches only one object, and looks nothing up until it is asked.
 func openNarrowly(clusters *live.Clusters, rule *rules.Rule, entry ledger.Entry, ref object.Ref) *live.World {

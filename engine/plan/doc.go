@@ -2,5 +2,6 @@
 // pass over a world that reads the cluster and only records its writes.
 //
 // [Losses] decides whether a revision is held, [Make] gives the plan of some
-// rules, and [Explain] the reasons for what they do to one object.
+// rules, [Explain] the reasons for what they do to one object, and [Evaluate]
+// the value of an expression in such a pass.
 package plan

@@ -106,7 +106,7 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 		x.Claims = append(x.Claims, Claim{claim.Instance, claim.Rule, nameOf(claim.Parent.Ref(), verbatim)})
 	}
 	for _, rule := range all {
-		if slices.ContainsFunc(rule.Watch, func(source *rules.Source) bool { return source.Kind.GroupKind() == o.Kind.GroupKind() }) {
+		if Watched(rule, o.Ref) != nil {
 			x.Rules = append(x.Rules, in.explain(ctx, clusters, rule, o.Ref))
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
@@ -115,24 +115,29 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 	return x, context.Cause(ctx)
 }
 
+// Watched gives a rule's first entry of watch for an object's kind, or nil.
+func Watched(rule *rules.Rule, ref object.Ref) *rules.Source {
+	for _, source := range rule.Watch {
+		if source.Kind.GroupKind() == ref.Kind.GroupKind() {
+			return source
+		}
+	}
+	return nil
+}
+
 func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *rules.Rule, ref object.Ref) RuleExplanation {
 	entry, previous := in.history(rule)
 	e, signer := compare(rule, previous), in.signer()
-	runner := newRunner(rule, signer, entry, true)
-	ref = runner.Key(ref)
-	world := openNarrowly(clusters, rule, entry, ref)
-	defer world.Close()
-	_ = world.Sync(ctx) // The pass meets the failures that concern it, and unseen tells the rest.
-
-	reader := direct{world.For(ref)}
-	r := newRecorder(reader, reader.fetch, in.Now)
-	result := runner.Try(ctx, r, ref, in.Now)
+	p := in.probe(ctx, clusters, rule, entry, signer, ref)
+	defer p.Close()
+	ref = p.runner.Key(ref)
+	result := p.runner.Try(ctx, p.recorder, ref, in.Now)
 	x := RuleExplanation{Name: rule.Name, Revision: rule.Revision}
-	x.Reason, x.Message = e.outcome(result, r)
-	x.Changes = e.changes(ref, result, r, signer)
+	x.Reason, x.Message = e.outcome(result, p.recorder)
+	x.Changes = e.changes(ref, result, p.recorder, signer)
 	x.describeMatch(rule, result)
 	x.describeWork(rule, result.Trace)
-	x.describeHooks(rule, runner.Triggers(result.Trace, ref.Kind.GroupKind()))
+	x.describeHooks(rule, cmp.Or(p.runner.Selecting(result.Trace), Watched(rule, ref)).Triggers)
 	x.describeTimers(rule, result, in.Now)
 	switch {
 	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
@@ -140,7 +145,7 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	case entry.State != "" && entry.State != Running:
 		x.Notes = append(x.Notes, fmt.Sprintf("the rule is %s: %s", entry.State, cmp.Or(entry.Message, "it does nothing")))
 	}
-	for _, message := range unseen(ctx, world) {
+	for _, message := range unseen(ctx, p.World) {
 		x.Notes = append(x.Notes, "some children may be missing: "+message)
 	}
 	return x

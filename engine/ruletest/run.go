@@ -9,9 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/trial"
 )
 
 // stage is where a test plays: clusters, an engine over them, and a clock.
@@ -192,17 +194,23 @@ func coreRef(kind, cluster, namespace, name string) object.Ref {
 
 // env gives a step's expressions the objects as they are now.
 func (r run) env(ctx context.Context, s *step) (expression.Env, error) {
-	objects := map[string]any{}
+	objects, statusless := map[string]any{}, map[schema.GroupVersionKind]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.reads)) {
-		value, err := r.stage.get(ctx, s.reads[name])
+		ref := s.reads[name]
+		value, err := r.stage.get(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		if value != nil {
-			objects[name] = value
+		if value == nil {
+			continue
 		}
+		hasStatus, err := r.stage.hasStatus(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		objects[name], statusless[ref.Kind] = value, !hasStatus
 	}
-	return expression.NewEnv(expression.Values{objectsVariable: objects}, r.stage.now()), nil
+	return trial.Env(expression.Values{objectsVariable: objects}, r.stage.now(), statusless), nil
 }
 
 func (r run) render(ctx context.Context, s *step, value any) (any, error) {

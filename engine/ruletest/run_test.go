@@ -87,6 +87,23 @@ func TestRetriesOfARefusedRequestCountOnce(t *testing.T) {
 	}
 }
 
+func TestReadyMeansWhatItDoesInARule(t *testing.T) {
+	for subresources, want := range map[string]string{"{}": "true", "{status: {}}": "false"} {
+		result := loadText(t, withSteps(`{give: {Goose n/a: {}}, assert: ['ready(objects["Goose n/a"]) == `+want+`']}`)+`---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: geese.a.example}
+spec:
+  group: a.example
+  names: {kind: Goose, plural: geese}
+  scope: Namespaced
+  versions: [{name: v1, served: true, storage: true, subresources: `+subresources+`}]`).Run(t.Context())
+		if !result.Passed {
+			t.Errorf("with the subresources %s: %s", subresources, result.Details())
+		}
+	}
+}
+
 func TestFailuresShowNoSecretValue(t *testing.T) {
 	for _, check := range []string{
 		"expect: {Secret n/s: {stringData: {key: guessed}}}",

@@ -9,16 +9,20 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Expression gives the mistakes of an expression whose object and old are of one kind.
+// Expression gives the mistakes in what an expression reads of object and old, which are of one kind.
 func Expression(e *expression.Expression, kind string, described *openapi.Schema) (problems []*expression.Error) {
+	resolve := func(reference expression.Reference) (value, *expression.Error) {
+		if reference.Variable != "object" && reference.Variable != "old" {
+			return nil, nil
+		}
+		return value{object(kind, described)}.walk(reference.Steps)
+	}
 	for _, reference := range e.References() {
-		if _, problem := (value{object(kind, described)}).walk(reference.Steps); problem != nil {
+		if _, problem := resolve(reference); problem != nil {
 			problems = append(problems, problem)
 		}
 	}
-	return append(problems, comparisons(e, func(reference expression.Reference) (value, *expression.Error) {
-		return value{object(kind, described)}.walk(reference.Steps)
-	})...)
+	return append(problems, comparisons(e, resolve)...)
 }
 
 // comparisons gives the mistakes among an expression's comparisons with literals.

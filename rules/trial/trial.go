@@ -1,0 +1,84 @@
+// Package trial serves expressions that stand in no rule: those of the eval command, and of tests.
+package trial
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/lint"
+	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/template"
+)
+
+// Subject is what an expression is tried on.
+type Subject struct {
+	// Values holds object and old, as far as they are given.
+	Values expression.Values
+	// Kind and Schema describe both. Schema is nil if it is not known.
+	Kind   string
+	Schema *openapi.Schema
+	// Rule, unless nil, lends its vars, related and actions.
+	Rule *rules.Rule
+}
+
+// Compile compiles a bare expression, or else a text that holds some in ${}.
+func (s Subject) Compile(source string) (compiled *template.Template, mistakes []*rules.Error) {
+	note := func(offset int, message, suggestion string) {
+		mistakes = append(mistakes, mistakeAt(source, offset, message, suggestion))
+	}
+	// A bare expression may hold ${ inside a string.
+	e, err := expression.Compile(source, s.scope())
+	if err == nil {
+		compiled = template.FromExpression(e)
+	} else if problem, ok := errors.AsType[*expression.Error](err); ok && !strings.Contains(source, "${") {
+		note(problem.Offset, problem.Message, problem.Suggestion)
+	} else {
+		var problems []*template.Error
+		compiled, problems = template.Compile(source, s.scope(), template.Options{})
+		for _, problem := range problems {
+			note(problem.Offset, problem.Message, problem.Suggestion)
+		}
+	}
+	for site, e := range compiled.Expressions() {
+		for _, problem := range lint.Expression(e, s.Kind, s.Schema) {
+			note(site.Offset+problem.Offset, problem.Message, problem.Suggestion)
+		}
+	}
+	return compiled, mistakes
+}
+
+func (s Subject) scope() *expression.Scope {
+	scope := &expression.Scope{Refused: map[string]string{
+		"object": "there is no object: name one as KIND/NAME, or with --file",
+		"old":    "there is no old: name its file with --old",
+	}}
+	for variable := range s.Values {
+		scope.Variables = append(scope.Variables, variable)
+		delete(scope.Refused, variable)
+	}
+	if s.Rule == nil {
+		for _, section := range []string{"vars", "related", "actions"} {
+			scope.Refused[section] = section + " belongs to a rule: name one with --rule or --rules"
+		}
+		return scope
+	}
+	scope.Members = map[string][]string{"vars": slices.Sorted(maps.Keys(s.Rule.Vars)), "related": slices.Sorted(maps.Keys(s.Rule.Related)), "actions": nil}
+	for _, action := range s.Rule.AllActions() {
+		if action.Child != nil || action.HTTP != nil {
+			scope.Members["actions"] = append(scope.Members["actions"], action.Name)
+		}
+	}
+	return scope
+}
+
+func mistakeAt(source string, offset int, message, suggestion string) *rules.Error {
+	before := source[:min(offset, len(source))]
+	start := strings.LastIndexByte(before, '\n') + 1
+	line, _, _ := strings.Cut(source[start:], "\n")
+	position := rules.Position{File: "<expression>", Line: strings.Count(before, "\n") + 1, Column: len([]rune(before[start:])) + 1}
+	return &rules.Error{Position: position, Message: message, Suggestion: suggestion, LineText: line}
+}
