@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/courier"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/leader"
@@ -39,7 +40,7 @@ type engine struct {
 	// tenure is nil while the engine stands by.
 	tenure atomic.Pointer[tenure]
 	// elected tells that the ledger has been read anew, and may hold rules that the sources no longer do.
-	elected chan struct{}
+	elected bell.Bell
 	// running owns every goroutine.
 	running sync.WaitGroup
 
@@ -52,7 +53,7 @@ type engine struct {
 
 // Run runs rules until the context ends, and returns once the writes in flight are done.
 func Run(ctx context.Context, config Config) error {
-	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: make(chan struct{}, 1)}
+	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: bell.New()}
 	if e.Send == nil {
 		e.Send = courier.New().Send
 	}
@@ -105,7 +106,7 @@ func (e *engine) lead(stop, lost context.Context, elected bool) error {
 			return unlessStopped(stop, err)
 		}
 		e.Log.Info("leading")
-		signal(e.elected)
+		e.elected.Ring()
 	}
 	lost, abandon := context.WithCancel(lost)
 	defer abandon()

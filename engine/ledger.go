@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/watch"
@@ -14,12 +15,12 @@ import (
 // followLedger reads the ledger again when another process stops or pauses the
 // instance, or deletes a Secret of it. A standby also follows the leader's entries.
 func (e *engine) followLedger(ctx context.Context) {
-	stale := make(chan struct{}, 1)
+	stale := bell.New()
 	secrets := object.Resource{Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Plural: "secrets", Namespaced: true}
 	request := watch.Request{Resource: secrets, Namespaces: []string{e.Namespace}, LabelSelector: ledger.Selector(e.Instance)}
 	subscription := e.clusters.Hub().Subscribe(request, watch.Handler{Changed: func(event watch.Event) {
 		if event.New == nil || !e.ledger.Knows(event.New.Name, event.New.ResourceVersion) && (event.New.Name == ledger.SecretName(e.Instance) || e.tenure.Load() == nil) {
-			signal(stale)
+			stale.Ring()
 		}
 	}})
 	defer subscription.Close()
@@ -36,16 +37,8 @@ func (e *engine) followLedger(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			e.Log.Debug("cannot follow the ledger", "error", err)
-			time.AfterFunc(retryTime, func() { signal(stale) })
+			time.AfterFunc(retryTime, stale.Ring)
 		}
 		e.nudgeAll()
-	}
-}
-
-// signal wakes the receiver of a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

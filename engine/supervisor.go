@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/rules"
 )
@@ -20,7 +21,7 @@ type supervisor struct {
 	log  *slog.Logger
 
 	wish    atomic.Pointer[wish]
-	nudged  chan struct{}
+	nudged  bell.Bell
 	settled atomic.Bool
 	// active is the revision whose objects get turns. swapping is held to change it, and to begin a turn with it.
 	active   atomic.Pointer[revision]
@@ -42,12 +43,12 @@ type supervisor struct {
 
 func (e *engine) newSupervisor(name string) *supervisor {
 	return &supervisor{
-		engine: e, name: name, log: e.Log.With("rule", name), nudged: make(chan struct{}, 1),
+		engine: e, name: name, log: e.Log.With("rule", name), nudged: bell.New(),
 		open: map[string]*revision{}, counts: rate.NewLimiter(rate.Every(countsInterval), countsBurst), countedAt: time.Now(),
 	}
 }
 
-func (s *supervisor) nudge() { signal(s.nudged) }
+func (s *supervisor) nudge() { s.nudged.Ring() }
 
 // again asks for another step, at the latest after a time.
 func (s *supervisor) again(after time.Duration) {

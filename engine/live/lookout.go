@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/watch"
@@ -42,7 +43,7 @@ type lookout struct {
 	began  time.Time
 	// settled is closed once the lookout has first synced or failed.
 	settled chan struct{}
-	alarm   chan struct{}
+	alarm   bell.Bell
 
 	mu           sync.Mutex
 	subscription *watch.Subscription
@@ -53,7 +54,7 @@ type lookout struct {
 func (w *World) post(l *lookout) *lookout {
 	ctx, cancel := context.WithCancel(w.ctx)
 	l.world, l.cancel, l.began, l.obstacle = w, cancel, time.Now(), watch.ErrNotSynced
-	l.settled, l.alarm = make(chan struct{}), make(chan struct{}, 1)
+	l.settled, l.alarm = make(chan struct{}), bell.New()
 	subscribed := func() {}
 	if l.cluster == "" && l.after == nil {
 		subscribed = w.clusters.Gather()
@@ -83,7 +84,7 @@ func (l *lookout) run(ctx context.Context, subscribed func()) {
 			}
 			continue
 		}
-		subscription := link.hub.Subscribe(request, watch.Handler{Changed: l.deliver, Failed: func(error) { signal(l.alarm) }})
+		subscription := link.hub.Subscribe(request, watch.Handler{Changed: l.deliver, Failed: func(error) { l.alarm.Ring() }})
 		l.mu.Lock()
 		l.subscription, l.obstacle = subscription, nil
 		l.mu.Unlock()
@@ -205,12 +206,4 @@ func (l *lookout) explain(err error) error {
 		err = fmt.Errorf("cluster %q: %w", l.cluster, err)
 	}
 	return &pass.UnavailableError{Err: err, Pending: errors.Is(err, watch.ErrNotSynced)}
-}
-
-// signal wakes the receiver of a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/watch"
 	"windvane.dev/windvane/rules"
@@ -28,13 +29,13 @@ func WatchConfigMaps(ctx context.Context, hub *watch.Hub, namespace, instance st
 	if err != nil {
 		return fmt.Errorf("no ConfigMap can be labelled for the instance %q: %w", instance, err)
 	}
-	changed := newSignal()
+	changed := bell.New()
 	subscription := hub.Subscribe(watch.Request{
 		Resource:      object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, Plural: "configmaps", Namespaced: true},
 		Namespaces:    []string{namespace},
 		LabelSelector: selector.String(),
 		Projection:    object.Projection{Fields: fields.Of(fields.Path{"data"}, fields.Path{"binaryData"})},
-	}, watch.Handler{Changed: func(watch.Event) { changed.raise() }, Failed: func(error) { changed.raise() }})
+	}, watch.Handler{Changed: func(watch.Event) { changed.Ring() }, Failed: func(error) { changed.Ring() }})
 	defer subscription.Close()
 	hub.Start()
 

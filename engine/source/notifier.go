@@ -7,23 +7,13 @@ import (
 	"sync/atomic"
 
 	"github.com/fsnotify/fsnotify"
+
+	"windvane.dev/windvane/engine/bell"
 )
 
-// signal remembers that something happened since it was last received from.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// notifier raises a signal when the file system touches a footprint.
+// notifier rings a bell when the file system touches a footprint.
 type notifier struct {
-	touched signal
+	touched bell.Bell
 	// watcher is nil if the system has none to spare.
 	watcher   *fsnotify.Watcher
 	footprint atomic.Pointer[footprint]
@@ -31,7 +21,7 @@ type notifier struct {
 }
 
 func newNotifier() *notifier {
-	n := &notifier{touched: newSignal()}
+	n := &notifier{touched: bell.New()}
 	n.footprint.Store(&footprint{})
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		n.watcher = watcher
@@ -48,10 +38,10 @@ func (n *notifier) listen() {
 				return
 			}
 			if n.footprint.Load().touchedBy(event) {
-				n.touched.raise()
+				n.touched.Ring()
 			}
 		case <-n.watcher.Errors: //nolint:errcheck // Events were lost, and any of them may have mattered.
-			n.touched.raise()
+			n.touched.Ring()
 		}
 	}
 }
