@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/lint"
@@ -23,7 +24,7 @@ type admission struct {
 func (s *supervisor) admit(ctx context.Context, t *tenure, r *revision, approved bool) (refusal standing, admitted bool) {
 	good := r.rule.Revision == s.entry.GoodRevision
 	r.world.Follow(s.inheritance(r.rule))
-	if time.Now().Before(r.reviewAt) && (r.refusal.state != stateHeld || !approved) {
+	if time.Now().Before(r.reviewAt) && (r.refusal.state != ledger.Held || !approved) {
 		s.again(time.Until(r.reviewAt))
 		return r.refusal, false
 	}
@@ -51,7 +52,7 @@ func (s *supervisor) admit(ctx context.Context, t *tenure, r *revision, approved
 func (s *supervisor) refuse(r *revision, refusal standing) standing {
 	r.refusal, r.reviewAt = refusal, time.Now().Add(min(2*time.Second<<min(r.reviews, 8), 5*time.Minute))
 	// A missing right or kind is cheap to ask about, and must not keep the rule waiting long.
-	if refusal.state == stateHeld || refusal.state == stateInvalid {
+	if refusal.state == ledger.Held || refusal.state == ledger.Invalid {
 		r.reviews++
 	}
 	s.again(time.Until(r.reviewAt))
@@ -62,7 +63,7 @@ func (s *supervisor) refuse(r *revision, refusal standing) standing {
 func (s *supervisor) examine(ctx context.Context, t *tenure, r *revision, approved bool) standing {
 	if !r.linted {
 		if errs := kube.Findings(ctx, s.Client, func(schemas kube.Schemas) []*rules.Error { return lint.Check(r.rule, schemas) }); len(errs) > 0 {
-			return standing{state: stateInvalid, message: describe(errs)}
+			return standing{state: ledger.Invalid, message: describe(errs)}
 		}
 		r.linted = true
 	}
@@ -72,7 +73,7 @@ func (s *supervisor) examine(ctx context.Context, t *tenure, r *revision, approv
 			return standingOf(err)
 		}
 		if loss.Count > s.MaxDeletes {
-			return standing{state: stateHeld, message: loss.Refusal(s.MaxDeletes, r.rule.Revision)}
+			return standing{state: ledger.Held, message: loss.Refusal(s.MaxDeletes, r.rule.Revision)}
 		}
 	}
 	if err := s.define(t, r.rule, true); err != nil {

@@ -17,12 +17,12 @@ func (s *supervisor) remove(w *wish, t *tenure) (gone bool) {
 	s.deactivate()
 	s.closeExcept()
 	if _, stored := s.ledger.Entry(s.name); stored {
-		if s.show(standing{state: stateRemoved}); t == nil {
+		if s.show(standing{state: ledger.Removed}); t == nil {
 			return false
 		}
 		done, err := s.retire(w, t)
 		if err != nil {
-			s.show(standing{state: stateRemoved, message: err.Error()})
+			s.show(standing{state: ledger.Removed, message: err.Error()})
 			s.again(5 * retryTime)
 		}
 		if !done {
@@ -52,7 +52,7 @@ func (s *supervisor) retire(w *wish, t *tenure) (done bool, err error) {
 		if err := s.update(t, func(entry *ledger.Entry) { entry.RemovedAt = time.Now() }); err != nil {
 			return false, err
 		}
-		s.announce(w.configMap, standing{state: stateRemoved}.event(s.name, s.entry.Revision))
+		s.announce(w.configMap, standing{state: ledger.Removed}.event(s.name, s.entry.Revision))
 	}
 	if w.heir != "" {
 		return false, nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
@@ -129,7 +130,7 @@ func (e *engine) reportSources(shelf *shelf, wishes map[string]*wish, before map
 	for _, err := range shelf.set.Unreadable {
 		if news(describe([]*rules.Error{err})) {
 			e.Log.Error(err.Error())
-			e.announce(shelf.places[err.File].configMap, pass.Event{Type: "Warning", Reason: stateInvalid, Message: err.Error()})
+			e.announce(shelf.places[err.File].configMap, pass.Event{Type: "Warning", Reason: ledger.Invalid, Message: err.Error()})
 		}
 	}
 	for _, entry := range e.ledger.Entries() {

@@ -13,17 +13,6 @@ import (
 	"windvane.dev/windvane/engine/pass"
 )
 
-// The states of a rule.
-const (
-	stateRunning   = "Running"
-	stateWaiting   = "Waiting"
-	stateForbidden = "Forbidden"
-	stateInvalid   = "Invalid"
-	stateHeld      = "Held"
-	stateSuspended = "Suspended"
-	stateRemoved   = "Removed"
-)
-
 const (
 	// hiccup is how long a watch may fail, for no lasting reason, before the rule's state shows it.
 	hiccup = 5 * time.Second
@@ -39,12 +28,12 @@ type standing struct {
 
 func stateOf(err error) string {
 	if _, denied := errors.AsType[*kube.DeniedError](err); denied {
-		return stateForbidden
+		return ledger.Forbidden
 	}
 	if errors.As(err, new(invalidError)) {
-		return stateInvalid
+		return ledger.Invalid
 	}
-	return stateWaiting
+	return ledger.Waiting
 }
 
 func standingOf(err error) standing { return standing{state: stateOf(err), message: err.Error()} }
@@ -60,10 +49,10 @@ func (r *revision) standing(s *supervisor) standing {
 	}
 	switch {
 	case r.rule.Suspend && !health.Pending:
-		return standing{state: stateSuspended}
+		return standing{state: ledger.Suspended}
 	case health.Blocked != nil:
 		// A CRD that the rule has just made is not served at once.
-		passing := stateOf(health.Blocked) == stateWaiting && (!unserved || r.rule.Definition != nil)
+		passing := stateOf(health.Blocked) == ledger.Waiting && (!unserved || r.rule.Definition != nil)
 		if left := hiccup - time.Since(r.failingSince); passing && left > 0 {
 			s.again(left)
 			return standing{pending: true}
@@ -72,11 +61,11 @@ func (r *revision) standing(s *supervisor) standing {
 	case health.Pending:
 		return standing{pending: true}
 	case health.Denied != nil:
-		return standing{state: stateForbidden, message: health.Denied.Error()}
+		return standing{state: ledger.Forbidden, message: health.Denied.Error()}
 	case health.Unwatched != nil:
-		return standing{state: stateRunning, message: "what an earlier revision made may be left: " + health.Unwatched.Error()}
+		return standing{state: ledger.Running, message: "what an earlier revision made may be left: " + health.Unwatched.Error()}
 	}
-	return standing{state: stateRunning}
+	return standing{state: ledger.Running}
 }
 
 // publish tells of the rule's state in the log, in metrics, in the ledger and on its ConfigMap.
@@ -87,7 +76,7 @@ func (s *supervisor) publish(t *tenure, w *wish, now standing) {
 	}
 	if t == nil && s.entry.Revision == w.revision && s.entry.State != "" {
 		now = standing{state: s.entry.State, message: s.entry.Message} // The leader knows more.
-	} else if t == nil && now.state == stateRunning {
+	} else if t == nil && now.state == ledger.Running {
 		return // Only a leader can admit it.
 	}
 	s.show(now)

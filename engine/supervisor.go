@@ -96,7 +96,7 @@ func (s *supervisor) step(ctx context.Context) (gone bool) {
 		return s.remove(w, t)
 	}
 
-	newest := standing{state: stateInvalid, message: w.problem}
+	newest := standing{state: ledger.Invalid, message: w.problem}
 	if w.rule != nil {
 		newest = s.offer(ctx, t, w.rule)
 	}
@@ -139,7 +139,7 @@ func (s *supervisor) offer(ctx context.Context, t *tenure, rule *rules.Rule) sta
 	}
 	if s.paused(rule) {
 		s.deactivate()
-		return standing{state: stateSuspended, message: "windvane release is taking its finalizers off"}
+		return standing{state: ledger.Suspended, message: "windvane release is taking its finalizers off"}
 	}
 	if s.active.Load() != r {
 		if refusal, admitted := s.admit(ctx, t, r, rule.Approved == rule.Revision); !admitted {

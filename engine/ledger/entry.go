@@ -14,6 +14,17 @@ const (
 	ellipsis   = "..."
 )
 
+// The states of a rule.
+const (
+	Running   = "Running"
+	Waiting   = "Waiting"
+	Forbidden = "Forbidden"
+	Invalid   = "Invalid"
+	Held      = "Held"
+	Suspended = "Suspended"
+	Removed   = "Removed"
+)
+
 // Identity tells one instance from every other, also from one of the same name.
 type Identity struct {
 	ID string

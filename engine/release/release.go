@@ -83,7 +83,7 @@ func tasksOf(entries []ledger.Entry) (tasks []task) {
 func (in Instance) drainAtRest(ctx context.Context, tasks []task) error {
 	runs := func(t task) bool {
 		entry, _ := in.Ledger.Entry(t.rule)
-		return entry.State == "Running" && entry.RemovedAt.IsZero()
+		return entry.State == ledger.Running && entry.RemovedAt.IsZero()
 	}
 	for deadline := time.Now().Add(restTime); slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline); {
 		if err := sleep(ctx, settleTime/5); err != nil {
