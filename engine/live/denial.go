@@ -2,6 +2,7 @@ package live
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,9 +27,10 @@ type denial struct {
 }
 
 // noteDenial looks into a 403. Admission and quotas answer 403 too, and do not make a rule Forbidden.
+// Nor does a kind that an object has chosen.
 func (w *World) noteDenial(link *link, err error, creates bool) {
 	refusal, ok := errors.AsType[*kube.DeniedError](err)
-	if !ok || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || w.driver.Load() == nil {
+	if !ok || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || w.driver.Load() == nil || w.chosen(link, refusal.Right) {
 		return
 	}
 	rights := []kube.Right{refusal.Right}
@@ -47,6 +49,17 @@ func (w *World) noteDenial(link *link, err error, creates bool) {
 			w.denials[d] = time.Now()
 		}
 	}
+}
+
+// chosen reports whether a right is about a kind that the rule writes only because an object names it.
+func (w *World) chosen(link *link, right kube.Right) bool {
+	return slices.ContainsFunc(w.lookouts(), func(l *lookout) bool {
+		if !l.chosen || !l.recorded.Load() || l.kind.Group != right.Group {
+			return false
+		}
+		resource, err := link.client.Resource(w.ctx, l.kind)
+		return err == nil && resource.Plural == right.Resource
+	})
 }
 
 // review follows a denial until the right is there, or no longer needed.

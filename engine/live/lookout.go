@@ -33,6 +33,8 @@ type lookout struct {
 	required, leftover bool
 	// recorded says that the place which it watches may have been written. Until then, its failure hides nothing.
 	recorded atomic.Bool
+	// chosen says that the rule does not name its kind: an object has, through kinds: any.
+	chosen bool
 	// after, if set, must sync first.
 	after *lookout
 	// changed gets every event but the initial ones. synced is called on the first sync and on each recovery.

@@ -125,6 +125,26 @@ func (w *World) stated(stored ledger.Place) bool {
 	return place.Patched || place.Cluster != "" || slices.Contains(orAll(w.childNamespaces(place)), stored.Namespace)
 }
 
+// names reports whether the rule's text names a kind.
+func (w *World) names(kind schema.GroupKind) bool {
+	var kinds []schema.GroupVersionKind
+	for _, source := range w.rule.Watch {
+		kinds = append(kinds, source.Kind)
+	}
+	for _, lookup := range w.rule.Related {
+		kinds = append(kinds, lookup.Kind)
+	}
+	for _, action := range w.rule.AllActions() {
+		if action.Child != nil {
+			kinds = append(kinds, action.Child.Kinds...)
+		}
+	}
+	return slices.ContainsFunc(kinds, func(named schema.GroupVersionKind) bool { return named.GroupKind() == kind })
+}
+
+// speculative reports whether only some object's wish depends on a watch, so that its failure is not the rule's.
+func (l *lookout) speculative() bool { return l.chosen && !l.recorded.Load() }
+
 // place gives the watch of the instance's marks in a place.
 func (w *World) place(stored ledger.Place, required bool) *lookout {
 	w.mu.RLock()
@@ -134,7 +154,7 @@ func (w *World) place(stored ledger.Place, required bool) *lookout {
 		return l
 	}
 	place := placeOf(stored)
-	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored)}
+	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored), chosen: !w.names(place.Kind.GroupKind())}
 	l.request = watch.Request{
 		Namespaces: onlyIn(stored.Namespace), LabelSelector: marks.InstanceLabel + "=" + w.clusters.Instance,
 		Projection: pass.MarkedProjection(w.rule, place), Index: parentKeys,
@@ -252,6 +272,7 @@ func (s *Session) Prepare(ctx context.Context, place pass.Place, namespace strin
 }
 
 // Spent lists, and stops watching, what earlier revisions recorded and is now known to be empty.
+// It also ends the speculative watches that fail: an object that still wants one starts it again.
 func (w *World) Spent(runner *pass.Runner) (places []ledger.Place, holds []ledger.Hold) {
 	empty := func(l *lookout, namespace string, concerns func(*object.Object) bool) bool {
 		_, err := l.state()
@@ -266,9 +287,11 @@ func (w *World) Spent(runner *pass.Runner) (places []ledger.Place, holds []ledge
 	for place, l := range w.places {
 		if empty(l, place.Namespace, func(o *object.Object) bool { return len(runner.Parents(o)) > 0 }) {
 			places = append(places, place)
-			delete(w.places, place)
-			l.cancel()
+		} else if _, err := l.state(); err == nil || !l.speculative() {
+			continue
 		}
+		delete(w.places, place)
+		l.cancel()
 	}
 	for hold, l := range w.holds {
 		if empty(l, hold.Namespace, func(o *object.Object) bool { return slices.Contains(o.Finalizers, hold.Name) }) {

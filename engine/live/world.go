@@ -187,7 +187,7 @@ func (w *World) Health() (health Health) {
 			health.Blocked = first(health.Blocked, err)
 		case denied && l.leftover:
 			health.Unwatched = first(health.Unwatched, err)
-		case denied:
+		case denied && !l.speculative():
 			health.Denied = first(health.Denied, err)
 		}
 	}
