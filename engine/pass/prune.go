@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/engine/object"
 )
 
 // prune reclaims what a pass that ran every action did not render. It deletes
@@ -27,30 +26,6 @@ func (p *pass) prune() error {
 // mayPrune reports whether what the pass rendered still stands. If it changed something that it had read, the next one judges.
 func (p *pass) mayPrune() bool {
 	return p.current != nil && p.current.Deleting.IsZero() && (!p.again || p.dry)
-}
-
-// pruneDespite prunes the forEach actions that rendered in full, if all that stopped the pass is a child that could not be written.
-func (p *pass) pruneDespite(err error) error {
-	if p.inventory == nil || !p.inventory.writeFailed || cutShort(err) || !p.mayPrune() {
-		return err
-	}
-	for name := range p.read {
-		// An action that was not reached may yet give something else.
-		if p.actions[name].place > p.actions[p.action].place {
-			return err
-		}
-	}
-	// Two names may lead to one cluster, so a child that was not found under one may be what another shows.
-	anywhere, unwritten := func(ref object.Ref) object.Ref { ref.Cluster = ""; return ref.Unversioned() }, map[object.Ref]bool{}
-	for ref, c := range p.inventory.children {
-		if c.rendered && c.Object == nil {
-			unwritten[anywhere(ref)] = true
-		}
-	}
-	var failures faults
-	failures.add(err)
-	failures.add(p.reclaim(p.doomed(func(c *child) bool { return p.inventory.complete[c.mark.Action] && !unwritten[anywhere(c.Ref)] })))
-	return failures.err()
 }
 
 // doomed lists the children, among some, that are not rendered and are the engine's to delete.
