@@ -156,19 +156,22 @@ func (w *World) place(stored ledger.Place, required bool) *lookout {
 	place := placeOf(stored)
 	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored), chosen: !w.names(place.Kind.GroupKind())}
 	l.request = watch.Request{
-		Namespaces: onlyIn(stored.Namespace), LabelSelector: marks.InstanceLabel + "=" + w.clusters.Instance,
-		Projection: pass.MarkedProjection(w.rule, place), Index: parentKeys,
+		Namespaces: onlyIn(stored.Namespace), Projection: pass.MarkedProjection(w.rule, place),
+		Index: func(o *object.Object) []string { return parentKeys(place.Show(o)) },
 	}
 	if place.Patched {
-		l.request.LabelSelector = marks.PatchedLabel(w.clusters.Instance)
+		// With no selector, it shares the watch from which the rule takes its targets.
+		l.request.Keep = func(o *object.Object) bool { return place.Show(o) != nil }
+	} else {
+		l.request.LabelSelector = marks.InstanceLabel + "=" + w.clusters.Instance
 	}
 	if place.Cluster == "" {
 		l.request.Namespaces = w.clusters.confine(l.request.Namespaces)
 	}
-	l.changed = func(event watch.Event) { w.markedChanged(event.Old, event.New, true) }
+	l.changed = func(event watch.Event) { w.markedChanged(place.Show(event.Old), place.Show(event.New), true) }
 	l.synced = func(bool) {
 		if w.driver.Load() != nil {
-			l.each(func(o *object.Object) { w.markedChanged(nil, o, false) })
+			l.each(func(o *object.Object) { w.markedChanged(nil, place.Show(o), false) })
 		}
 	}
 	w.mu.Lock()
@@ -180,6 +183,9 @@ func (w *World) place(stored ledger.Place, required bool) *lookout {
 }
 
 func parentKeys(o *object.Object) (keys []string) {
+	if o == nil {
+		return nil
+	}
 	for _, parent := range marks.Parents(o) {
 		keys = append(keys, parentKey(parent))
 	}
@@ -192,7 +198,7 @@ func parentKey(parent object.Ref) string {
 
 func (w *World) markedChanged(old, current *object.Object, fresh bool) {
 	driver := w.driver.Load()
-	if driver == nil {
+	if driver == nil || old == nil && current == nil {
 		return
 	}
 	if w.clusters.Namespaces != nil || w.clusters.Scope != nil {
@@ -218,7 +224,7 @@ func (s *Session) Marked(ctx context.Context, parent object.Ref) (marked []*obje
 		subscription, err := l.state()
 		if err == nil {
 			var found []*object.Object
-			found, err = withBodies(ctx, subscription, subscription.Indexed(key))
+			found, err = markedIn(ctx, subscription, placeOf(stored), key)
 			marked = append(marked, found...)
 		}
 		if err != nil && l.recorded.Load() && !l.holdsNothing(err) {
@@ -229,13 +235,16 @@ func (s *Session) Marked(ctx context.Context, parent object.Ref) (marked []*obje
 	return marked, gaps
 }
 
-func withBodies(ctx context.Context, subscription *watch.Subscription, objects []*object.Object) (_ []*object.Object, err error) {
+// markedIn gives a parent's objects in one place, with their Bodies.
+func markedIn(ctx context.Context, subscription *watch.Subscription, place pass.Place, parent string) (_ []*object.Object, err error) {
+	objects := subscription.Indexed(parent)
 	for i, o := range objects {
 		if o.Body == nil {
-			if objects[i], err = subscription.Get(ctx, o.Namespace, o.Name); err != nil {
+			if o, err = subscription.Get(ctx, o.Namespace, o.Name); err != nil {
 				return nil, err
 			}
 		}
+		objects[i] = place.Show(o)
 	}
 	return slices.DeleteFunc(objects, func(o *object.Object) bool { return o == nil }), nil
 }
@@ -285,7 +294,7 @@ func (w *World) Spent(runner *pass.Runner) (places []ledger.Place, holds []ledge
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for place, l := range w.places {
-		if empty(l, place.Namespace, func(o *object.Object) bool { return len(runner.Parents(o)) > 0 }) {
+		if empty(l, place.Namespace, func(o *object.Object) bool { return len(runner.Parents(placeOf(place).Show(o))) > 0 }) {
 			places = append(places, place)
 		} else if _, err := l.state(); err == nil || !l.speculative() {
 			continue

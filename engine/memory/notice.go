@@ -53,12 +53,12 @@ func (w *world) noticeMarked(e event, ref object.Ref) {
 	}
 }
 
-// marked gives an object as the watch of a place shows it. That selects by label.
+// marked gives an object as the watch of a place shows it. That selects children by label.
 func (w *world) marked(place pass.Place, r *record) *object.Object {
-	if r == nil || place.Patched && !r.Labels.Has(marks.PatchedLabel(instance)) || !place.Patched && r.Labels.Get(marks.InstanceLabel) != instance {
+	if r == nil || !place.Patched && r.Labels.Get(marks.InstanceLabel) != instance {
 		return nil
 	}
-	return w.show(r, place.Kind, pass.MarkedProjection(w.rule, place))
+	return place.Show(w.show(r, place.Kind, pass.MarkedProjection(w.rule, place)))
 }
 
 func (w *world) noticeLookedUp(e event, ref object.Ref) {

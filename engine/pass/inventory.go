@@ -60,11 +60,12 @@ func (p *pass) stock() *inventory {
 				put(&p.inventory.children, key, c)
 			}
 		}
-		if o.Labels.Has(marks.PatchedLabel(p.signer.Instance())) {
-			p.stockRecord(o)
+		if mayHoldRecord(o) {
+			if r := p.recordOn(o); r != nil {
+				put(&p.inventory.records, key, r)
+			}
 		}
 	}
-	p.stockUnlabelled()
 	return p.inventory
 }
 

@@ -68,8 +68,6 @@ type post struct {
 	// unmarked holds children that have left the watches, and orphaning a parent that was deleted with --cascade=orphan.
 	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
-	// unlabelled holds patched targets that have left the watches.
-	unlabelled []object.Ref
 }
 
 type hooked struct {
@@ -140,8 +138,6 @@ type recollection struct {
 	taken     map[object.Ref]bool
 	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
-	// unlabelled holds patched targets that may still have a record, though they lost the label that shows them.
-	unlabelled map[object.Ref]bool
 	// rateAt is the object's place in the line for flow.rate, and calmAt the end of a pause for feeding itself.
 	rateAt, calmAt time.Time
 }

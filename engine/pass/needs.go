@@ -28,8 +28,8 @@ func LookupProjection(lookup *rules.Lookup) object.Projection {
 // MarkedProjection is what passes need of the marked objects in a place.
 func MarkedProjection(rule *rules.Rule, place Place) object.Projection {
 	if place.Patched {
-		// A record may name fields that the rule no longer does.
-		return object.Projection{Fields: fields.All()}
+		// A record is an annotation, and its target is read live before anything is put back.
+		return object.Projection{}
 	}
 	var reads *fields.Set
 	for _, action := range rule.AllActions() {

@@ -190,9 +190,6 @@ func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref
 			if m.inbox.add(cause{version: versionOf(old, current)}); parent == lostBy {
 				put(&m.inbox.rare().unmarked, old.Unversioned(), old.UID)
 			}
-			if current == nil && old.Labels.Has(marks.PatchedLabel(r.signer.Instance())) {
-				m.inbox.rare().unlabelled = append(m.inbox.rare().unlabelled, old.Ref)
-			}
 		})
 	}
 	return parents

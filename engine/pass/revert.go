@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
@@ -13,7 +14,7 @@ import (
 
 // record is what the rule has overwritten on one target for the pass's object.
 type record struct {
-	// target is whole.
+	// target may have only its metadata, until it is written or read live.
 	target *object.Object
 	// annotation is where the record is stored, if it is.
 	annotation string
@@ -26,6 +27,26 @@ func fieldID(subresource string, at any) string {
 	return subresource + " " + expression.Hash(at)
 }
 
+// Show gives an object, or nil, as a place shows it. A Patched one shows only what may hold a record,
+// and never as a child, of which a pass needs more. It goes by no label, as anyone may strip those.
+func (place Place) Show(o *object.Object) *object.Object {
+	if o == nil || !place.Patched {
+		return o
+	}
+	if !mayHoldRecord(o) {
+		return nil
+	}
+	target := *o
+	target.Annotations = slices.DeleteFunc(slices.Clone(o.Annotations), func(a object.Pair) bool { return !isRecord(a) })
+	return &target
+}
+
+func mayHoldRecord(o *object.Object) bool { return slices.ContainsFunc(o.Annotations, isRecord) }
+
+func isRecord(annotation object.Pair) bool {
+	return strings.HasPrefix(annotation.Key, marks.Prefix+"revert-")
+}
+
 func (p *pass) recordOn(o *object.Object) *record {
 	for annotation, stored := range p.signer.ReadReverts(o) {
 		if p.namesParent(stored.Claim) {
@@ -33,32 +54,6 @@ func (p *pass) recordOn(o *object.Object) *record {
 		}
 	}
 	return nil
-}
-
-// stockRecord takes in a patched object. The same may also be there as a child, with less of its fields.
-func (p *pass) stockRecord(o *object.Object) {
-	key := o.Unversioned()
-	if other := p.inventory.records[key]; other != nil && len(other.target.Body) >= len(o.Body) {
-		return
-	}
-	if r := p.recordOn(o); r != nil {
-		put(&p.inventory.records, key, r)
-	}
-}
-
-// stockUnlabelled takes in the targets whose labels were replaced: no watch shows them, but their records stand.
-func (p *pass) stockUnlabelled() {
-	unlabelled := p.memory.recall().unlabelled
-	for ref := range unlabelled {
-		switch o, err := p.world.Get(p.ctx, ref, AsRule, ""); {
-		case err != nil:
-			p.inventory.gaps = append(p.inventory.gaps, Gap{Place{Cluster: ref.Cluster, Kind: ref.Kind, Patched: true}, err})
-		case o == nil || p.recordOn(o) == nil || o.Labels.Has(marks.PatchedLabel(p.signer.Instance())):
-			delete(unlabelled, ref)
-		default:
-			p.stockRecord(o)
-		}
-	}
 }
 
 // patchRevertibly is patch with revert.

@@ -85,9 +85,6 @@ func (t *turn) unpack(in inbox) {
 	for ref, uid := range in.unmarked {
 		put(&rare.unmarked, ref, uid)
 	}
-	for _, ref := range in.unlabelled {
-		put(&rare.unlabelled, ref, true)
-	}
 	if in.orphaning != "" {
 		rare.orphaning = in.orphaning
 	}

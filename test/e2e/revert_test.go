@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"testing"
+
+	"windvane.dev/windvane/test/harness"
+)
+
+func TestRevertOutlivesTheLossOfItsLabel(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("override", `
+related:
+  targets: {apiVersion: v1, kind: ConfigMap, selector: {of: "${object.metadata.name}"}}
+actions:
+  - {name: override, target: related.targets, revert: true, patch: {data: {value: ours}}}
+`))
+	names := []string{"up", "down", "deleted"}
+	for _, name := range names {
+		h.Put("ConfigMap/"+name, `{metadata: {labels: {of: `+name+`}}, data: {value: theirs}}`)
+		h.Reconcile(name, "")
+		h.Await("ConfigMap/"+name, `data: {value: ours}`)
+	}
+	const strip, reverted = `metadata: {labels: null}`, `{metadata: {annotations: null}, data: {value: theirs}}`
+	h.Patch("ConfigMap/up", strip)
+	h.Await("ConfigMap/up", reverted)
+
+	engine.Kill()
+	h.Patch("ConfigMap/down", strip)
+	h.Patch("ConfigMap/deleted", strip)
+	h.Delete("Widget/deleted")
+	engine.Start()
+	for _, name := range names {
+		h.Await("ConfigMap/"+name, reverted)
+	}
+}
+
+func TestAChildThatIsAlsoRevertedStaysAChild(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("both", `
+actions:
+  - name: children
+    forEach: object.spec.names
+    create: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item}"}, data: {value: first, other: kept}}
+  - {name: override, target: actions.children, revert: true, patch: {data: {value: ours}}}
+status:
+  others: ${map(actions.children, .data.other)}
+`))
+	h.Reconcile("a", "names: [p, q]")
+	h.Await("ConfigMap/q", `data: {value: ours}`)
+	for range 3 {
+		h.NoWrites(engine.Restart)
+	}
+	h.Expect("Widget/a", `status: {others: [kept, kept]}`)
+	h.Reconcile("a", "names: [p]")
+	h.AwaitNames("ConfigMap", "", "p")
+}
