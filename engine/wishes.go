@@ -2,7 +2,10 @@ package engine
 
 import (
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
@@ -54,6 +57,12 @@ func newShelf(snapshots []source.Snapshot) *shelf {
 		}
 	}
 	s.set = rules.Load(files...)
+	for _, snapshot := range snapshots {
+		for _, path := range slices.Sorted(maps.Keys(snapshot.Unreadable)) {
+			s.places[path] = place{origin: snapshot.Origin, file: path}
+			s.set.Unreadable = append(s.set.Unreadable, &rules.Error{Position: rules.Position{File: path}, Message: "cannot be read: " + snapshot.Unreadable[path]})
+		}
+	}
 	return s
 }
 
@@ -95,13 +104,18 @@ func (s *shelf) doubt(snapshot source.Snapshot, file string, ran func(rule strin
 	if snapshot.Err != nil {
 		return snapshot.Err.Error()
 	}
+	for link, why := range snapshot.Broken {
+		if strings.HasPrefix(file, link+string(filepath.Separator)) {
+			return link + ": cannot be read: " + why
+		}
+	}
 	doubt := ""
 	for _, err := range s.set.Unreadable {
 		if err.File == file {
 			return describe([]*rules.Error{err})
 		}
 		if doubt == "" && s.places[err.File].origin == snapshot.Origin {
-			doubt = "the rule is not found, but may be in a file that does not parse: " + err.Error()
+			doubt = "the rule is not found, but may be in a file that does not parse or cannot be read: " + err.Error()
 		}
 	}
 	// One edit may have renamed the rule and broken it.

@@ -23,9 +23,9 @@ const (
 	rereadWatched, rereadUnwatched = 10 * time.Second, 500 * time.Millisecond
 )
 
-// WatchPath delivers what Read gives for a path: first at once, unless a file is
-// being written, and then whenever it has changed and is complete. A pipe is
-// read once. It blocks until ctx is done, and then returns nil.
+// WatchPath delivers the files that Read looks for, as far as they can be read: first at once,
+// unless a file is being written, and then whenever they have changed and are complete.
+// A pipe is read once. It blocks until ctx is done, and then returns nil.
 func WatchPath(ctx context.Context, path string, deliver func(Snapshot)) error {
 	origin, err := filepath.Abs(path)
 	if err != nil {
@@ -53,14 +53,11 @@ func WatchPath(ctx context.Context, path string, deliver func(Snapshot)) error {
 }
 
 func watchPipe(ctx context.Context, path, origin string, deliver func(Snapshot)) {
-	read := make(chan Snapshot, 1)
+	done := make(chan Snapshot, 1)
 	// Opening a pipe cannot be cancelled: this ends when the pipe's writer does.
-	go func() {
-		files, err := Read(path)
-		read <- Snapshot{Origin: origin, Files: files, Err: err}
-	}()
+	go func() { done <- read(path, origin).Snapshot }()
 	select {
-	case snapshot := <-read:
+	case snapshot := <-done:
 		deliver(snapshot)
 		<-ctx.Done()
 	case <-ctx.Done():
@@ -78,20 +75,13 @@ type pathWatch struct {
 	known map[string][]byte
 }
 
-// view is a snapshot with what it depends on.
-type view struct {
-	Snapshot
-	footprint footprint
-}
-
 // look reads the path, and moves the watches to what it found.
-func (w *pathWatch) look() view {
-	r := newReading()
-	files, err := r.read(w.path)
+func (w *pathWatch) look() *reading {
+	r := read(w.path, w.origin)
 	if w.reread = rereadUnwatched; w.notifier.cover(r.footprint) {
 		w.reread = rereadWatched
 	}
-	return view{Snapshot{Origin: w.origin, Files: files, Err: err}, r.footprint}
+	return r
 }
 
 // settle reads until the path is at rest, and delivers it if it has changed.
@@ -107,9 +97,9 @@ func (w *pathWatch) settle(ctx context.Context) {
 		patience := w.patience(last.Snapshot)
 		next := w.look()
 		switch {
-		case !next.same(last.Snapshot) || !next.footprint.same(last.footprint):
+		case !next.Snapshot.same(last.Snapshot) || !next.footprint.same(last.footprint):
 			last, since = next, time.Now()
-		case next.same(w.delivered):
+		case next.Snapshot.same(w.delivered):
 			return
 		case time.Since(since) >= patience:
 			w.publish(next.Snapshot)
@@ -134,7 +124,7 @@ func (w *pathWatch) patience(s Snapshot) time.Duration {
 		}
 		emptied = emptied || len(bytes.TrimSpace(f.Data)) == 0
 	}
-	if s.Err != nil || emptied || kept < len(w.known) {
+	if s.Err != nil || emptied || kept < len(w.known) || len(s.Unreadable) > len(w.delivered.Unreadable) {
 		return lossTime
 	}
 	return 0

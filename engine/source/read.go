@@ -2,73 +2,53 @@
 package source
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 )
 
 // maxTotal bounds the files of one path together.
 const maxTotal = 64 << 20
 
-// Snapshot is all that one origin holds at a moment.
-type Snapshot struct {
-	// Origin is an absolute path, or ConfigMaps.
-	Origin string
-	Files  []rules.File
-	// Err says that the origin cannot be read, which is not the same as holding no files.
-	Err error
-	// Objects gives the ConfigMap of each file that came from one, by the file's name.
-	Objects map[string]*object.Object
-}
-
-// same reports whether a snapshot tells nothing that the other did not.
-func (s Snapshot) same(other Snapshot) bool {
-	if s.Origin != other.Origin {
-		return false
-	}
-	if s.Err != nil || other.Err != nil {
-		return s.Err != nil && other.Err != nil && s.Err.Error() == other.Err.Error()
-	}
-	return slices.EqualFunc(s.Files, other.Files, func(a, b rules.File) bool {
-		holder, otherHolder := s.Objects[a.Name], other.Objects[b.Name]
-		return a.Name == b.Name && bytes.Equal(a.Data, b.Data) && (holder == nil || holder.UID == otherHolder.UID)
-	})
-}
-
 // Read gives a file or a pipe, whatever its name, or the .yaml, .yml and .json
 // files under a folder. It skips names that begin with a dot, follows symbolic
 // links, and gives no file twice. If any file cannot be read, it gives none.
-func Read(path string) ([]rules.File, error) { return newReading().read(path) }
+func Read(path string) ([]rules.File, error) {
+	origin, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	s := read(path, origin).Snapshot
+	if failed := slices.Sorted(maps.Keys(s.Unreadable)); len(failed) > 0 {
+		return nil, fmt.Errorf("cannot read %s: %s", failed[0], s.Unreadable[failed[0]])
+	}
+	return s.Files, s.Err
+}
 
-// reading is one walk over a path.
+// reading is one walk over a path, and what it has found.
 type reading struct {
-	files []rules.File
-	size  int
+	Snapshot
+	size int
 	// taken holds the real paths of the files and folders that were read.
 	taken map[string]bool
 	footprint
 }
 
-func newReading() *reading {
-	return &reading{taken: map[string]bool{}, footprint: newFootprint()}
-}
-
-func (r *reading) read(path string) ([]rules.File, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+// read walks a path, of which origin is the absolute form.
+func read(path, origin string) *reading {
+	r := &reading{
+		Snapshot: Snapshot{Origin: origin, Unreadable: map[string]string{}, Broken: map[string]string{}},
+		taken:    map[string]bool{}, footprint: newFootprint(),
 	}
-	resolved := r.trace(absolute)
+	resolved := r.trace(origin)
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -78,16 +58,19 @@ func (r *reading) read(path string) ([]rules.File, error) {
 		err = r.file(path, resolved)
 	}
 	if r.size > maxTotal {
-		return nil, fmt.Errorf("the files under %s are over the limit of %d MiB", path, maxTotal>>20)
+		r.Snapshot = Snapshot{Origin: origin, Err: fmt.Errorf("the files under %s are over the limit of %d MiB", path, maxTotal>>20)}
+	} else if err != nil {
+		r.Snapshot = Snapshot{Origin: origin, Err: fmt.Errorf("cannot read %s: %w", path, cause(err))}
 	}
-	var failed *fs.PathError
-	if errors.As(err, &failed) {
-		err = fmt.Errorf("cannot read %s: %w", failed.Path, failed.Err)
+	return r
+}
+
+// cause leaves out the operation and the path.
+func cause(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
 	}
-	if err != nil {
-		return nil, err
-	}
-	return r.files, nil
+	return err
 }
 
 // take reports whether a real path is met for the first time.
@@ -103,10 +86,11 @@ func (r *reading) folder(path, resolved string) error {
 	}
 	r.addFolder(resolved)
 	entries, err := os.ReadDir(path)
-	// It goes on after an error, so that the footprint is whole.
 	for _, entry := range entries {
 		if name := entry.Name(); !isHidden(name) && r.size <= maxTotal {
-			err = cmp.Or(err, r.entry(filepath.Join(path, name), filepath.Join(resolved, name), entry.Type()))
+			if err := r.entry(filepath.Join(path, name), filepath.Join(resolved, name), entry.Type()); err != nil {
+				r.Unreadable[filepath.Join(path, name)] = cause(err).Error()
+			}
 		}
 	}
 	return err
@@ -115,12 +99,13 @@ func (r *reading) folder(path, resolved string) error {
 func (r *reading) entry(path, resolved string, mode fs.FileMode) error {
 	if mode&fs.ModeSymlink != 0 {
 		resolved = r.trace(resolved)
-		info, err := os.Stat(path)
-		if err != nil && isRuleFile(path) {
-			return err
-		}
-		if err == nil {
+		switch info, err := os.Stat(path); {
+		case err == nil:
 			mode = info.Mode()
+		case isRuleFile(path):
+			return err
+		default:
+			r.Broken[path] = cause(err).Error()
 		}
 	}
 	switch {
@@ -143,8 +128,10 @@ func (r *reading) file(path, resolved string) error {
 	defer func() { _ = file.Close() }()
 	// The loader refuses a file that is over its limit, and that file alone.
 	data, err := io.ReadAll(io.LimitReader(file, rules.MaxFileSize+1))
-	r.size += len(data)
-	r.files = append(r.files, rules.File{Name: path, Data: data})
+	if err == nil {
+		r.size += len(data)
+		r.Files = append(r.Files, rules.File{Name: path, Data: data})
+	}
 	return err
 }
 
