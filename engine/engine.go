@@ -41,6 +41,9 @@ type engine struct {
 	tenure atomic.Pointer[tenure]
 	// elected tells that the ledger has been read anew, and may hold rules that the sources no longer do.
 	elected bell.Bell
+	// lift undoes the stop that the engine found as it started, once liftAt has come.
+	lift   func(context.Context) error
+	liftAt time.Time
 	// running owns every goroutine.
 	running sync.WaitGroup
 
@@ -85,18 +88,6 @@ func Run(ctx context.Context, config Config) error {
 	e.Log.Debug("asking for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
 	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(stop, lost context.Context) { failure = e.lead(stop, lost, true) })
 	return errors.Join(err, failure)
-}
-
-func (e *engine) openLedger(ctx context.Context) (err error) {
-	if e.ledger, err = ledger.Open(ctx, e.Client, e.Namespace, e.Instance); err != nil {
-		return err
-	}
-	// Only a new process lifts a stop. A standby that takes over during an uninstall does not.
-	if err := e.ledger.ClearStop(ctx); err != nil {
-		return err
-	}
-	_, err = e.ledger.EnsureIdentity(ctx)
-	return err
 }
 
 // lead runs the rules until stop ends.

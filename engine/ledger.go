@@ -4,20 +4,34 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"windvane.dev/windvane/engine/bell"
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/watch"
 )
+
+// openLedger also lifts a stop. Only a new process does: a standby that takes over during an uninstall does not.
+func (e *engine) openLedger(ctx context.Context) (err error) {
+	if e.ledger, err = ledger.Open(ctx, e.Client, e.Namespace, e.Instance); err != nil {
+		return err
+	}
+	if e.liftAt, e.lift, err = e.ledger.PlanLift(ctx); err != nil {
+		return err
+	}
+	if !e.liftAt.IsZero() {
+		e.Log.Warn("windvane release has stopped the instance, and its Helm release may be on its way out", "until", e.liftAt)
+	} else if err := e.lift(ctx); err != nil {
+		return err
+	}
+	_, err = e.ledger.EnsureIdentity(ctx)
+	return err
+}
 
 // followLedger reads the ledger again when another process stops or pauses the
 // instance, or deletes a Secret of it. A standby also follows the leader's entries.
 func (e *engine) followLedger(ctx context.Context) {
 	stale := bell.New()
-	secrets := object.Resource{Kind: corev1.SchemeGroupVersion.WithKind("Secret"), Plural: "secrets", Namespaced: true}
-	request := watch.Request{Resource: secrets, Namespaces: []string{e.Namespace}, LabelSelector: ledger.Selector(e.Instance)}
+	request := watch.Request{Resource: kube.Secrets(), Namespaces: []string{e.Namespace}, LabelSelector: ledger.Selector(e.Instance)}
 	subscription := e.clusters.Hub().Subscribe(request, watch.Handler{Changed: func(event watch.Event) {
 		if event.New == nil || !e.ledger.Knows(event.New.Name, event.New.ResourceVersion) && (event.New.Name == ledger.SecretName(e.Instance) || e.tenure.Load() == nil) {
 			stale.Ring()
@@ -25,6 +39,9 @@ func (e *engine) followLedger(ctx context.Context) {
 	}})
 	defer subscription.Close()
 	e.clusters.Hub().Start()
+	if !e.liftAt.IsZero() {
+		defer time.AfterFunc(time.Until(e.liftAt), stale.Ring).Stop()
+	}
 	for {
 		select {
 		case <-ctx.Done():
@@ -32,6 +49,9 @@ func (e *engine) followLedger(ctx context.Context) {
 		case <-stale:
 		}
 		err := e.ledger.Refresh(ctx)
+		if err == nil && !e.liftAt.IsZero() && !time.Now().Before(e.liftAt) {
+			err = e.lift(ctx)
+		}
 		if t := e.tenure.Load(); err == nil && t != nil && t.stop.Err() == nil {
 			_, err = e.ledger.EnsureIdentity(t.lost)
 		}

@@ -21,13 +21,14 @@ const (
 	secretType    = "windvane.dev/ledger"
 	instanceLabel = "windvane.dev/ledger"
 
-	formatKey  = "format"
-	idKey      = "id"
-	signingKey = "key"
-	stoppedKey = "stopped"
-	pausesKey  = "pauses"
-	entryKey   = "entry"
-	textKey    = "text"
+	formatKey    = "format"
+	idKey        = "id"
+	signingKey   = "key"
+	stoppedKey   = "stopped"
+	uninstallKey = "uninstall"
+	pausesKey    = "pauses"
+	entryKey     = "entry"
+	textKey      = "text"
 
 	keySize = 32
 	// maxText bounds what a rule's text may unpack to.
@@ -61,9 +62,10 @@ type secret struct {
 
 // content is what one Secret says: a rule's entry or, if that has no name, the rest.
 type content struct {
-	entry    Entry
-	identity Identity
-	stopped  bool
+	entry     Entry
+	identity  Identity
+	stopped   bool
+	uninstall uninstall
 	// pauses is nil when there are none.
 	pauses map[string]Pause
 }
@@ -85,6 +87,11 @@ func encodeInstance(c content, data map[string][]byte) (err error) {
 	data[idKey], data[signingKey] = []byte(c.identity.ID), c.identity.Key
 	if c.stopped {
 		data[stoppedKey] = []byte("true")
+	}
+	if c.uninstall.Release != "" {
+		if data[uninstallKey], err = json.Marshal(c.uninstall); err != nil {
+			return err
+		}
 	}
 	if c.pauses != nil {
 		data[pausesKey], err = json.Marshal(c.pauses)
@@ -127,6 +134,8 @@ func decodeInstance(data map[string][]byte) (content, error) {
 		return content{}, damaged(idKey)
 	case len(c.identity.Key) != keySize:
 		return content{}, damaged(signingKey)
+	case data[uninstallKey] != nil && json.Unmarshal(data[uninstallKey], &c.uninstall) != nil:
+		return content{}, damaged(uninstallKey)
 	case data[pausesKey] != nil && json.Unmarshal(data[pausesKey], &c.pauses) != nil:
 		return content{}, damaged(pausesKey)
 	}

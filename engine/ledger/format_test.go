@@ -56,6 +56,18 @@ func TestTheInstancesSecretIsFrozen(t *testing.T) {
 	}
 }
 
+func TestAnUninstallIsFrozen(t *testing.T) {
+	c := instanceContent()
+	c.uninstall = uninstall{Release: "u", Until: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
+	s := encoded(t, c)
+	if got := string(s.Data["uninstall"]); got != `{"release":"u","until":"2030-01-02T03:04:05Z"}` {
+		t.Error(got)
+	}
+	if got, err := decode(s); err != nil || !reflect.DeepEqual(got, c) {
+		t.Errorf("it reads as %+v, %v", got, err)
+	}
+}
+
 func TestARulesSecretIsFrozen(t *testing.T) {
 	s := encoded(t, content{entry: Entry{
 		Name: "site", Origin: "/rules", Source: "/rules/a.yaml", Text: "kind: Rule", GoodRevision: "r1", Revision: "r2",
@@ -135,6 +147,7 @@ func TestDamageNeverPassesForEmpty(t *testing.T) {
 		{rule, textKey, bomb.Bytes(), `"text"`},
 		{instanceContent(), idKey, nil, `"id"`},
 		{instanceContent(), signingKey, []byte("short"), `"key"`},
+		{instanceContent(), uninstallKey, []byte("[]"), `"uninstall"`},
 		{instanceContent(), pausesKey, []byte("[]"), `"pauses"`},
 	} {
 		s := encoded(t, c.of)

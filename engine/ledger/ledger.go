@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -59,45 +58,6 @@ func (l *Ledger) EnsureIdentity(ctx context.Context) (Identity, error) {
 	}
 	identity, _ := l.Identity()
 	return identity, nil
-}
-
-// Stop tells the instance's live engines to put no finalizer back. It does
-// nothing to an instance that has no identity, as no engine of it has run.
-func (l *Ledger) Stop(ctx context.Context) error {
-	if err := l.Refresh(ctx); err != nil {
-		return err
-	}
-	return l.modify(ctx, "", func(c *content) { c.stopped = c.identity.ID != "" })
-}
-
-// Stopped reports whether Stop was in force at the last Refresh or write.
-func (l *Ledger) Stopped() bool { return l.state("").stopped }
-
-// ClearStop undoes Stop. It sends nothing unless Stopped.
-func (l *Ledger) ClearStop(ctx context.Context) error {
-	if !l.Stopped() {
-		return nil
-	}
-	return l.modify(ctx, "", func(c *content) { c.stopped = false })
-}
-
-// Pauses gives the pauses by rule, those that have run out included.
-func (l *Ledger) Pauses() map[string]Pause { return maps.Clone(l.state("").pauses) }
-
-// SetPause records a rule's pause in the instance's Secret, which live engines
-// watch. The zero Pause removes it. Like Stop, it needs an identity to have any effect.
-func (l *Ledger) SetPause(ctx context.Context, rule string, pause Pause) error {
-	pause.Until = pause.Until.UTC()
-	return l.modify(ctx, "", func(c *content) {
-		pauses := map[string]Pause{}
-		maps.Copy(pauses, c.pauses)
-		if pauses[rule] = pause; pause.Until.IsZero() {
-			delete(pauses, rule)
-		}
-		if c.pauses = pauses; len(pauses) == 0 || c.identity.ID == "" {
-			c.pauses = nil
-		}
-	})
 }
 
 // Entries gives a copy of every rule's entry, sorted by name.

@@ -58,7 +58,8 @@ func (in Instance) Stop(ctx context.Context) error {
 			return slices.ContainsFunc(done, func(d task) bool { return d.hold == t.hold })
 		})
 		if len(tasks) == 0 {
-			return nil
+			// The time for which the stop holds against new engines counts from here.
+			return in.Ledger.Stop(ctx)
 		}
 		if err := in.drainAtRest(ctx, tasks); err != nil {
 			return err

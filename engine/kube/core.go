@@ -1,0 +1,17 @@
+package kube
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"windvane.dev/windvane/engine/object"
+)
+
+// ConfigMaps gives a resource that every cluster serves, so that it needs no discovery.
+func ConfigMaps() object.Resource { return core("ConfigMap", "configmaps") }
+
+// Secrets is like ConfigMaps.
+func Secrets() object.Resource { return core("Secret", "secrets") }
+
+func core(kind, plural string) object.Resource {
+	return object.Resource{Kind: corev1.SchemeGroupVersion.WithKind(kind), Plural: plural, Namespaced: true}
+}
