@@ -28,6 +28,8 @@ type call struct {
 	host string
 	// digest tells it from other requests.
 	digest string
+	// first says that it has not been tried before.
+	first bool
 }
 
 // String names the request without its path or query, which may hold a token.

@@ -135,6 +135,7 @@ func (p *pass) runFinalizerActions() error {
 	if err := p.runActions(actions); err != nil {
 		return err
 	}
+	p.abandonUnanswered()
 	for _, c := range p.stock().children {
 		c.rendered = false
 	}

@@ -1,15 +1,9 @@
 package pass
 
 import (
-	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/rules"
@@ -31,6 +25,7 @@ func (p *pass) request(s *step) {
 		s.add(err)
 		return
 	}
+	before := (*all)[s.Name]
 	list := p.planCalls(s, all, calls)
 	if setReceipts(all, s.Name, list); stored {
 		if err := p.saveReceipts(); err != nil {
@@ -39,9 +34,11 @@ func (p *pass) request(s *step) {
 			return
 		}
 	}
+	p.abandon(s.Action, before, list)
 	p.sendPending(s, calls, list)
 	if s.ForEach == nil && len(list) > 1 && s.count == 0 {
 		setReceipts(all, s.Name, list[len(list)-1:])
+		p.abandon(s.Action, list, list[len(list)-1:])
 	}
 	if stored {
 		s.add(p.saveOutcome())
@@ -81,7 +78,7 @@ func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call
 		}
 		receipt, sent := known[c.digest]
 		if !sent {
-			receipt = marks.Receipt{Digest: c.digest, Pending: rand.Text()}
+			receipt, c.first = marks.Receipt{Digest: c.digest, Pending: rand.Text()}, true
 		}
 		rendered[c.digest], current = true, append(current, receipt)
 	}
@@ -92,9 +89,13 @@ func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call
 		rest = nil
 	default:
 		// A request whose answer would be saved may have made something, which a finalizer must learn of.
-		rest = retired(rest, func(r marks.Receipt) bool { return r.Pending != "" && s.HTTP.Save != nil && len(calls) == 0 })
+		// Without forEach, it can learn of only the last.
+		listed := s.ForEach != nil && p.makes(s.Action) && len(p.finalizerActions()) > 0
+		rest = retired(rest, func(r marks.Receipt) bool {
+			return p.mayHaveArrived(r) && s.HTTP.Save != nil && (len(calls) == 0 || listed)
+		})
 		rest = slices.DeleteFunc(rest, func(r marks.Receipt) bool {
-			return slices.ContainsFunc(current, func(c marks.Receipt) bool { return c.Pending == "" && expression.Equal(c.Saved.JSON, r.Saved.JSON) })
+			return r.Pending == "" && slices.ContainsFunc(current, func(c marks.Receipt) bool { return c.Pending == "" && expression.Equal(c.Saved.JSON, r.Saved.JSON) })
 		})
 	}
 	return append(rest, current...)
@@ -140,7 +141,7 @@ func (p *pass) sendPending(s *step, calls []*call, list []marks.Receipt) {
 			continue
 		}
 		delete(pending, c.digest)
-		saved, err := p.send(s.Action, c, receipt.Pending)
+		saved, err := p.deliver(s.Action, c, receipt.Pending)
 		switch {
 		case err != nil:
 			s.add(err)
@@ -153,56 +154,6 @@ func (p *pass) sendPending(s *step, calls []*call, list []marks.Receipt) {
 			}
 		}
 	}
-}
-
-// send makes one request, and gives what it saves.
-func (p *pass) send(action *rules.Action, c *call, key string) (saved any, err error) {
-	if wait := p.memory.recall().notBefore[action.Name].Sub(p.now); wait > 0 {
-		return nil, &stop{Waiting, fmt.Errorf("%s asked for a pause", c), retry{wanted: true, transient: true, after: wait}}
-	}
-	if !action.HTTP.IsRead() {
-		if err := p.admitWrite(); err != nil {
-			return nil, err
-		}
-		if c.Header.Get("Idempotency-Key") == "" {
-			c.Header.Set("Idempotency-Key", key)
-		}
-	}
-	change := Change{Effect: Sent, Action: action.Name, Ref: p.ref, Detail: p.secrets.redact(c.String())}
-	if p.dry {
-		p.note(change)
-		return nil, nil
-	}
-	response, err := p.world.Send(p.ctx, c.Request)
-	if errors.Is(err, context.Canceled) {
-		return nil, err
-	} else if err != nil {
-		return nil, &stop{Failed, err, retry{wanted: true, transient: !apierrors.IsBadRequest(err)}}
-	}
-	if expect := action.HTTP.Expect; !slices.Contains(expect, response.Status) && (len(expect) > 0 || response.Status/100 != 2) {
-		after := retryAfter(response.Header.Get("Retry-After"), p.now)
-		if after > 0 {
-			put(&p.memory.rare().notBefore, action.Name, p.now.Add(after))
-		}
-		// The body is left out: it may echo credentials, and may differ each time.
-		refusal := fmt.Errorf("%s answered %d %s", c, response.Status, http.StatusText(response.Status))
-		return nil, &stop{Failed, refusal, retry{wanted: true, transient: !definite(response.Status), after: after}}
-	}
-	p.note(change)
-	return c.save(action, response)
-}
-
-// maxRetryAfter bounds what an endpoint can ask for.
-const maxRetryAfter = time.Hour
-
-func retryAfter(header string, now time.Time) time.Duration {
-	after, err := time.ParseDuration(header + "s")
-	if err != nil {
-		if at, err := http.ParseTime(header); err == nil {
-			after = at.Sub(now)
-		}
-	}
-	return min(after, maxRetryAfter)
 }
 
 // savedValues gives what an action has saved. A finalizer first gets the answers that a restart has cost.
@@ -230,41 +181,4 @@ func savedIn(list []marks.Receipt) (values []any) {
 		}
 	}
 	return values
-}
-
-// completePending repeats the requests of an action that may or may not have arrived, whatever its when says now.
-func (p *pass) completePending(action *rules.Action) error {
-	if action.HTTP == nil || p.receipts == nil {
-		return nil
-	}
-	list := p.receipts.Requests[action.Name]
-	if !slices.ContainsFunc(list, func(r marks.Receipt) bool { return r.Pending != "" }) {
-		return nil
-	}
-	unconditional := *action
-	unconditional.When = nil
-	// A request that no longer renders cannot be repeated. One that does not render yet is waited for.
-	s, err := p.expand(&unconditional)
-	unknown := func(err error) {
-		if isTransient(err) {
-			s.add(err)
-		}
-	}
-	unknown(err)
-	var calls []*call
-	for _, item := range s.items {
-		c, err := p.renderCall(action, item)
-		if unknown(err); err == nil {
-			calls = append(calls, c)
-		}
-	}
-	p.sendPending(s, calls, list)
-	if err := p.saveOutcome(); err != nil {
-		return err
-	}
-	// A request that is refused outright has made nothing.
-	if reason, retry := classify(s.err()); !retry.transient && reason != Throttled {
-		return nil
-	}
-	return prefix(action.Name, s.err())
 }

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"hash/maphash"
+	"maps"
 	"sync"
 	"time"
 
@@ -132,6 +133,8 @@ type recollection struct {
 	// fetched holds the answers to GETs, and notBefore what Retry-After asked for, by action.
 	fetched   map[string][]marks.Receipt
 	notBefore map[string]time.Time
+	// doubts goes by idempotency key. It holds nil for a request that is known to have made nothing.
+	doubts map[string]*doubt
 	// fights holds the warning for each place where one goes on.
 	fights map[uint64]string
 	// taken holds names that were found in use, and unmarked children that went or lost their marks.
@@ -176,13 +179,14 @@ func (m *memory) meet(uid types.UID) {
 	m.uid = uid
 }
 
-// revise forgets the timers and backoffs of an earlier revision.
+// revise forgets the timers and backoffs of an earlier revision, and its requests, which the next may not allow.
 func (m *memory) revise(revision string) {
 	m.revision, m.tickAt = revision, time.Time{}
 	if h := m.history; h != nil {
 		h.failures, h.selfFed, h.repairs = 0, 0, nil
 		if h.recollection != nil {
 			h.events.retryAt, h.alarms.retryAt, h.calmAt, h.rateAt = time.Time{}, time.Time{}, time.Time{}, time.Time{}
+			maps.DeleteFunc(h.doubts, func(_ string, d *doubt) bool { return d != nil })
 		}
 	}
 }
