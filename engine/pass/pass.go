@@ -144,6 +144,7 @@ func (p *pass) load() error {
 func (p *pass) see(o *object.Object) {
 	p.object, p.current, p.vars, p.lookups = o, o, nil, nil
 	p.value = p.expose(o)
+	p.secrets.rule, p.secrets.object = p.rule, p.value
 }
 
 // confirm makes sure that the object is not a cache's memory of an earlier one of its name, or of one whose deletion has begun.

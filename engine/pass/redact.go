@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/rules"
 )
 
 const (
 	// Redacted stands for a Secret's value.
 	Redacted = "(redacted)"
-	// Shorter values cannot be told from the words of a message, or from the names in a status.
+	// Shorter values cannot be told from the words of a message, or by their length alone from the names in a status.
 	minInMessage, minInStatus = 4, 12
 )
 
@@ -25,11 +27,31 @@ type secrets struct {
 	// texts and data, which holds base64, have not been looked at: most passes have nothing to redact.
 	texts []string
 	data  []map[string]any
-	known map[string]bool
-	// forms gives, for each spelling, its length or that of its value, whichever is less.
-	forms map[string]int
+	known map[string]origin
+	// rule and object hold what is no secret. public is their text, once it is needed.
+	rule   *rules.Rule
+	object any
+	public string
+	forms  map[string]form
 	// lengths lists those of the spellings that begin with some bytes, so that a text is read only once.
 	lengths map[string][]int
+}
+
+// origin says how a pass has met a value.
+type origin uint8
+
+const (
+	inSecret origin = 1 << iota
+	inExpression
+	// taken is a value that the rule has taken out of a Secret, and so may have sent to someone who echoes it.
+	taken = inSecret | inExpression
+)
+
+// form is one spelling of a value.
+type form struct {
+	// length is its own or that of its value, whichever is less.
+	length int
+	origin origin
 }
 
 func (s *secrets) add(text string) { s.texts = append(s.texts, text) }
@@ -48,39 +70,48 @@ func (s *secrets) index() {
 			if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
 				encoded = string(decoded)
 			}
-			s.add(encoded)
+			s.learn(encoded, inSecret)
 		}
 	}
-	for _, secret := range s.texts {
-		if len(secret) < minInMessage || s.known[secret] {
-			continue
-		}
-		put(&s.known, secret, true)
-		for _, form := range spellings(secret) {
-			if len(form) < minInMessage {
-				continue
-			}
-			put(&s.forms, form, max(s.forms[form], min(len(secret), len(form))))
-			if head := form[:minInMessage]; !slices.Contains(s.lengths[head], len(form)) {
-				put(&s.lengths, head, append(s.lengths[head], len(form)))
-			}
-		}
+	for _, text := range s.texts {
+		s.learn(text, inExpression)
 	}
 	s.texts, s.data = nil, nil
 }
 
+func (s *secrets) learn(secret string, from origin) {
+	if len(secret) < minInMessage || s.known[secret]&from != 0 {
+		return
+	}
+	put(&s.known, secret, s.known[secret]|from)
+	for _, text := range spellings(secret) {
+		if len(text) < minInMessage {
+			continue
+		}
+		put(&s.forms, text, form{max(s.forms[text].length, min(len(secret), len(text))), s.forms[text].origin | from})
+		if head := text[:minInMessage]; !slices.Contains(s.lengths[head], len(text)) {
+			put(&s.lengths, head, append(s.lengths[head], len(text)))
+		}
+	}
+}
+
 func (s *secrets) redact(text string) string { return s.redactFrom(minInMessage, text) }
 
-// redactFrom replaces each stretch of a text that values of at least some length cover.
+// redactFrom replaces each stretch of a text that values cover. One below some length counts only if it is
+// not public, and the text is more than a name or an address, or the rule has taken the value out of its Secret.
 func (s *secrets) redactFrom(shortest int, text string) string {
 	if s.index(); s.forms == nil {
 		return text
+	}
+	hides := func(part string) bool {
+		f, found := s.forms[part]
+		return f.length >= shortest || found && (f.origin == taken || strings.ContainsAny(text, " \t\n\"=")) && !s.isPublic(part)
 	}
 	var out strings.Builder
 	covered := 0
 	for i := 0; i+minInMessage <= len(text); i++ {
 		for _, length := range s.lengths[text[i:i+minInMessage]] {
-			if end := i + length; end > covered && end <= len(text) && s.forms[text[i:end]] >= shortest {
+			if end := i + length; end > covered && end <= len(text) && hides(text[i:end]) {
 				if i >= covered {
 					out.WriteString(text[covered:i] + Redacted)
 				}
@@ -89,6 +120,18 @@ func (s *secrets) redactFrom(shortest int, text string) string {
 		}
 	}
 	return out.String() + text[covered:]
+}
+
+// isPublic reports whether the rule's text has a value, or what it reads of the object outside its status.
+// A user name is often the object's name too.
+func (s *secrets) isPublic(value string) bool {
+	if s.public == "" {
+		object := copyOf(s.rule.Reads.Object.Project(s.object))
+		delete(object, "status")
+		text, _ := json.Marshal(object) // It came from JSON.
+		s.public = s.rule.Text + "\n" + string(text)
+	}
+	return strings.Contains(s.public, value)
 }
 
 // spellings lists the forms in which servers and libraries echo a value.
@@ -108,9 +151,7 @@ func (s *secrets) redactValue(value any) any {
 	}
 	switch value := value.(type) {
 	case string:
-		if len(value) >= minInStatus {
-			return s.redactFrom(minInStatus, value)
-		}
+		return s.redactFrom(minInStatus, value)
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"encoding/base64"
 	"net/url"
 	"strconv"
 	"testing"
@@ -20,6 +21,33 @@ func TestRedact(t *testing.T) {
 		`not found`:                        `not found`,
 	} {
 		if got := s.redact(text); got != want {
+			t.Errorf("%s gives %s", text, got)
+		}
+	}
+}
+
+func TestShortValuesInAStatus(t *testing.T) {
+	rule := runnerOf(t, `watch: {apiVersion: g/v1, kind: K}, status: {a: db-postgres, b: "${object.spec}", c: "${object.status}"}`).rule
+	s := secrets{rule: rule, object: map[string]any{"spec": "shop", "status": "hunter22", "unread": "hunter22"}}
+	data := map[string]any{}
+	for _, value := range []string{"hunter22", "postgres", "shop", "prod"} {
+		data[value] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	s.addData(map[string]any{"data": data})
+	for _, value := range []string{"hunter22", "postgres", "shop", "blog"} {
+		s.add(value)
+	}
+	for text, want := range map[string]string{
+		"hunter22":            "(redacted)",
+		"db://u:hunter22@h":   "db://u:(redacted)@h",
+		"db-postgres":         "db-postgres",
+		"shop is up":          "shop is up",
+		"prod":                "prod",
+		"blog":                "blog",
+		"bad password: prod":  "bad password: (redacted)",
+		`{"password":"prod"}`: `{"password":"(redacted)"}`,
+	} {
+		if got := s.redactValue(text); got != want {
 			t.Errorf("%s gives %s", text, got)
 		}
 	}
