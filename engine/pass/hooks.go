@@ -10,12 +10,6 @@ import (
 )
 
 const (
-	// MaxObjectBacklog bounds the events of one object that wait for their hooks.
-	MaxObjectBacklog = 1000
-	// MaxRuleBacklog bounds those of all a rule's objects.
-	MaxRuleBacklog = 50_000
-	// recentHooks is how many events are remembered at least, to tell a repeat.
-	recentHooks = 1024
 	// hooksPerTurn lets other objects have a turn during a long backlog.
 	hooksPerTurn = 16
 	// maxRefusals is how often a hook is tried when nothing suggests that another try will differ.
@@ -80,55 +74,6 @@ func (r *Runner) alarm(o *object.Object, result Result, attempts int) *hook {
 		failure["action"] = result.Action
 	}
 	return &hook{runner: r, event: rules.Errored, object: o, failure: failure, judged: true}
-}
-
-func (r *Runner) queueHook(ref object.Ref, h *hook, event version) (queued bool) {
-	full := false
-	r.book.tell(ref, func(m *memory) {
-		if event.uid != "" && r.book.repeats(hooked{h.event, event}) {
-			return
-		}
-		if full = !r.book.admit(m); !full {
-			m.inbox.rare().hooks = append(m.inbox.rare().hooks, h)
-		}
-	})
-	if full && r.options.Dropped != nil {
-		r.options.Dropped(ref)
-	}
-	return true
-}
-
-// repeats notes an event, and reports whether it is among the recent ones. The caller holds the lock.
-func (b *book) repeats(event hooked) bool {
-	if b.hooked[0][event] || b.hooked[1][event] {
-		return true
-	}
-	if len(b.hooked[0]) == recentHooks {
-		b.hooked[0], b.hooked[1] = nil, b.hooked[0]
-	}
-	put(&b.hooked[0], event, true)
-	return false
-}
-
-// admit takes a place in the backlog, if there is one. The caller holds the lock.
-func (b *book) admit(m *memory) bool {
-	if m.backlog >= MaxObjectBacklog || b.backlog >= MaxRuleBacklog {
-		return false
-	}
-	m.backlog++
-	b.backlog++
-	return true
-}
-
-// reserve is admit for a hook that a turn raises itself.
-func (b *book) reserve(m *memory, ref object.Ref, dropped func(object.Ref)) bool {
-	b.mu.Lock()
-	admitted := b.admit(m)
-	b.mu.Unlock()
-	if !admitted && dropped != nil {
-		dropped(ref)
-	}
-	return admitted
 }
 
 // runHooks runs the first hooks of a queue, up to one that must be tried again.

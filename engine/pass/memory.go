@@ -10,7 +10,6 @@ import (
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
 )
 
 // maxCauses bounds the events kept for one object that waits for its turn.
@@ -69,11 +68,6 @@ type post struct {
 	// unmarked holds children that have left the watches, and orphaning a parent that was deleted with --cascade=orphan.
 	unmarked  map[object.Ref]types.UID
 	orphaning types.UID
-}
-
-type hooked struct {
-	rules.Event
-	version
 }
 
 func (in *inbox) rare() *post {

@@ -76,11 +76,7 @@ func (t *turn) unpack(in inbox) {
 	}
 	rare := t.memory.rare()
 	for _, h := range in.hooks {
-		if h.event == rules.Errored {
-			rare.alarms.hooks = append(rare.alarms.hooks, h)
-		} else {
-			rare.events.hooks = append(rare.events.hooks, h)
-		}
+		rare.line(h)
 	}
 	for ref, uid := range in.unmarked {
 		put(&rare.unmarked, ref, uid)
@@ -142,9 +138,8 @@ func (t *turn) generic(tick bool) bool {
 	if err != nil || source == nil {
 		return true
 	}
-	if h := t.hookFor(source, rules.Generic, Sighting{New: o}, t.now); tick && h != nil && t.book.reserve(t.memory, t.ref, t.options.Dropped) {
-		events := &t.memory.rare().events
-		events.hooks = append(events.hooks, h)
+	if h := t.hookFor(source, rules.Generic, Sighting{New: o}, t.now); tick && h != nil {
+		t.raise(h)
 	}
 	if admits(source.Triggers, rules.Generic, nil, o, t.now) == refused {
 		return false
@@ -235,8 +230,8 @@ func (t *turn) report(p *pass, result *Result, attempts int) {
 	if result.retry.wanted {
 		p.emitWarning(string(result.Reason), result.Message)
 	}
-	if len(t.rule.Hooks[rules.Errored]) > 0 && result.Hook != rules.Errored && t.book.reserve(t.memory, t.ref, t.options.Dropped) {
-		rare.alarms.hooks = append(rare.alarms.hooks, t.alarm(p.object, *result, max(attempts, 1)))
+	if len(t.rule.Hooks[rules.Errored]) > 0 && result.Hook != rules.Errored {
+		t.raise(t.alarm(p.object, *result, max(attempts, 1)))
 	}
 }
 
