@@ -13,12 +13,8 @@ import (
 	"windvane.dev/windvane/engine/pass"
 )
 
-const (
-	// hiccup is how long a watch may fail, for no lasting reason, before the rule's state shows it.
-	hiccup = 5 * time.Second
-	// The counts of objects are stored once a rule has come to rest, and in the long run once in countsInterval.
-	countsDelay, countsInterval, countsBurst = 200 * time.Millisecond, 10 * time.Second, 30
-)
+// hiccup is how long a watch may fail, for no lasting reason, before the rule's state shows it.
+const hiccup = 5 * time.Second
 
 // standing is a rule's state. While it is pending, the last one stands.
 type standing struct {
@@ -129,35 +125,4 @@ func (e *engine) announce(configMap *object.Object, event pass.Event) {
 			e.Log.Debug("cannot record an Event", "error", err)
 		}
 	}
-}
-
-// tally is what a rule has come to, over all its objects.
-type tally struct {
-	objects, children int
-	failures          pass.Failures
-}
-
-// count gives the counts to store, which are the stored ones while passes are under way.
-func (s *supervisor) count() tally {
-	stored := tally{s.entry.Objects, s.entry.Children, pass.Failures{Count: s.entry.Failing, First: s.entry.Failure}}
-	s.counted.Store(false)
-	r := s.active.Load()
-	if r == nil || r.world.Syncing() {
-		return stored
-	}
-	idle := s.queue.Idle(s.name)
-	now := tally{failures: r.runner.Failures()}
-	now.objects, now.children = r.runner.Counts()
-	now.failures.First = ledger.StoredMessage(now.failures.First)
-	switch {
-	case now == stored:
-	case !idle && (s.queue.Depth(s.name) > 0 || time.Since(s.countedAt) < countsInterval):
-		s.again(countsDelay)
-		return stored
-	case !s.counts.Allow():
-		s.again(countsInterval)
-		return stored
-	}
-	s.countedAt = time.Now()
-	return now
 }
