@@ -149,14 +149,10 @@ func (l *lock) exchange(ctx context.Context, request kube.Request) error {
 }
 
 // send makes a request whose answer is a Lease.
-func send(ctx context.Context, client *kube.Client, namespace string, request kube.Request) (lease coordination.Lease, err error) {
+func send(ctx context.Context, client *kube.Client, namespace string, request kube.Request) (coordination.Lease, error) {
 	request.Resource = object.Resource{Kind: coordination.SchemeGroupVersion.WithKind("Lease"), Plural: "leases", Namespaced: true}
 	request.Namespace = namespace
-	body, err := client.Do(ctx, request)
-	if err == nil {
-		err = json.Unmarshal(body, &lease)
-	}
-	return lease, err
+	return kube.Fetch[coordination.Lease](ctx, client, request)
 }
 
 // complain logs a failure once, as the elector tries again without a word. A lost race is none.

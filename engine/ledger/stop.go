@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"time"
@@ -71,14 +70,10 @@ func (l *Ledger) PlanLift(ctx context.Context) (at time.Time, lift func(context.
 
 // release tells one installation of the chart from the next. It is empty if none can be seen.
 func (l *Ledger) release(ctx context.Context) (types.UID, error) {
-	body, err := l.client.Do(ctx, kube.Request{
+	list, err := kube.Fetch[metav1.PartialObjectMetadataList](ctx, l.client, kube.Request{
 		Resource: kube.ConfigMaps(), Namespace: l.namespace,
 		Query: url.Values{"labelSelector": {"app.kubernetes.io/name=windvane,helm.sh/chart," + rules.ConfigMapLabel + "=" + l.instance}},
 	})
-	var list metav1.PartialObjectMetadataList
-	if err == nil {
-		err = json.Unmarshal(body, &list)
-	}
 	switch {
 	case err != nil && !apierrors.IsForbidden(err):
 		return "", fmt.Errorf("looking for the instance's Helm release: %w", err)

@@ -11,10 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/object"
 )
 
 // maxConflicts is how often a write gives way to others' before it fails.
@@ -71,12 +69,8 @@ func (l *Ledger) Refresh(ctx context.Context) error {
 func (l *Ledger) list(ctx context.Context) (map[string]state, error) {
 	request := l.request(http.MethodGet, "")
 	request.Query = url.Values{"labelSelector": {Selector(l.instance)}, "fieldSelector": {"type=" + secretType}}
-	body, err := l.client.Do(ctx, request)
+	list, err := kube.Fetch[struct{ Items []secret }](ctx, l.client, request)
 	if err != nil {
-		return nil, err
-	}
-	var list struct{ Items []secret }
-	if err := json.Unmarshal(body, &list); err != nil {
 		return nil, err
 	}
 	listed := map[string]state{}
@@ -179,12 +173,8 @@ func (l *Ledger) delete(ctx context.Context, rule string) error {
 
 // exchange sends a request whose answer is a rule's Secret.
 func (l *Ledger) exchange(ctx context.Context, rule string, request kube.Request) (state, error) {
-	body, err := l.client.Do(ctx, request)
+	s, err := kube.Fetch[secret](ctx, l.client, request)
 	if err != nil {
-		return state{}, err
-	}
-	var s secret
-	if err := json.Unmarshal(body, &s); err != nil {
 		return state{}, err
 	}
 	found, err := stateOf(s)
@@ -201,8 +191,7 @@ func stateOf(s secret) (state, error) {
 }
 
 func (l *Ledger) request(method, name string) kube.Request {
-	secrets := object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Secret"}, Plural: "secrets", Namespaced: true}
-	return kube.Request{Method: method, Resource: secrets, Namespace: l.namespace, Name: name}
+	return kube.Request{Method: method, Resource: kube.Secrets(), Namespace: l.namespace, Name: name}
 }
 
 // exclusively runs do as the only writer of a rule's Secret, and names the Secret in its error.

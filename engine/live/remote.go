@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
@@ -15,17 +13,14 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-var (
-	secrets = object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Secret"}, Plural: "secrets", Namespaced: true}
-	// Cluster API writes the first key.
-	valueKey, kubeconfigKey = fields.Path{"data", "value"}, fields.Path{"data", "kubeconfig"}
-)
+// Cluster API writes the first key.
+var valueKey, kubeconfigKey = fields.Path{"data", "value"}, fields.Path{"data", "kubeconfig"}
 
 // clusterSecret gives the Secret that describes a remote cluster.
 func (c *Clusters) clusterSecret(ctx context.Context, cluster string) (*object.Object, error) {
 	c.mu.Lock()
 	if c.kubeconfigs == nil {
-		request := watch.Request{Resource: secrets, Namespaces: []string{c.Namespace}, Projection: object.Projection{Fields: fields.Of(valueKey, kubeconfigKey)}}
+		request := watch.Request{Resource: kube.Secrets(), Namespaces: []string{c.Namespace}, Projection: object.Projection{Fields: fields.Of(valueKey, kubeconfigKey)}}
 		c.kubeconfigs = c.own.hub.Subscribe(request, watch.Handler{Changed: c.secretChanged})
 		c.own.hub.Start()
 	}

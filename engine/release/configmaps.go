@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
@@ -20,25 +18,24 @@ import (
 
 // nextRules loads the instance's rules as they will be after the upgrade.
 func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set, error) {
-	configMaps := object.Resource{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Plural: "configmaps", Namespaced: true}
-	var incoming corev1.ConfigMap
-	if err := fetch(ctx, client, kube.Request{Resource: configMaps, Namespace: u.Namespace, Name: u.With}, &incoming); err != nil {
+	incoming, err := kube.Fetch[corev1.ConfigMap](ctx, client, kube.Request{Resource: kube.ConfigMaps(), Namespace: u.Namespace, Name: u.With})
+	if err != nil {
 		return nil, fmt.Errorf("reading the next rules: %w", err)
 	}
 	incoming.Name = u.Replace
-	files := filesOf(&incoming)
+	files := source.FilesOf(&incoming)
 	if err := vet(ctx, client, rules.Load(files...)); err != nil {
 		return nil, fmt.Errorf("the next rules have mistakes:\n%w", err)
 	}
 
-	var current corev1.ConfigMapList
 	labelled := url.Values{"labelSelector": {rules.ConfigMapLabel + "=" + u.Instance}}
-	if err := fetch(ctx, client, kube.Request{Resource: configMaps, Namespace: u.Namespace, Query: labelled}, &current); err != nil {
+	current, err := kube.Fetch[corev1.ConfigMapList](ctx, client, kube.Request{Resource: kube.ConfigMaps(), Namespace: u.Namespace, Query: labelled})
+	if err != nil {
 		return nil, fmt.Errorf("reading the instance's other rules: %w", err)
 	}
 	for i := range current.Items {
 		if other := &current.Items[i]; other.Name != u.Replace && other.Name != u.With {
-			files = append(files, filesOf(other)...)
+			files = append(files, source.FilesOf(other)...)
 		}
 	}
 	return rules.Load(files...), nil
@@ -61,16 +58,3 @@ func vet(ctx context.Context, client *kube.Client, set *rules.Set) error {
 	}
 	return errors.Join(all...)
 }
-
-func filesOf(configMap *corev1.ConfigMap) (files []rules.File) {
-	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
-		files = append(files, rules.File{Name: filePrefix(configMap.Name) + key, Data: []byte(configMap.Data[key])})
-	}
-	for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
-		files = append(files, rules.File{Name: filePrefix(configMap.Name) + key, Data: configMap.BinaryData[key]})
-	}
-	return files
-}
-
-// filePrefix begins the names that a running engine gives to a ConfigMap's keys.
-func filePrefix(configMap string) string { return "configmap/" + configMap + "/" }

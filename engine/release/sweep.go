@@ -76,8 +76,8 @@ type sweep struct {
 func (s sweep) find(ctx context.Context, namespace string) (held []metav1.ObjectMeta, err error) {
 	request := kube.Request{Resource: s.resource, Namespace: namespace, Accept: acceptMetadataList, Query: url.Values{"limit": {pageSize}}}
 	for {
-		var page metav1.PartialObjectMetadataList
-		if err := fetch(ctx, s.client, request, &page); err != nil {
+		page, err := kube.Fetch[metav1.PartialObjectMetadataList](ctx, s.client, request)
+		if err != nil {
 			if apierrors.IsNotFound(err) {
 				// The kind may have gone since it was discovered. The next sweep asks again.
 				s.client.Forget(s.resource.Kind)
@@ -139,8 +139,8 @@ func (s sweep) release(ctx context.Context, metadata metav1.ObjectMeta) error {
 		if _, err = s.client.Do(ctx, write); !apierrors.IsConflict(err) || conflicts == maxConflicts {
 			return ignoreNotFound(err)
 		}
-		var current metav1.PartialObjectMetadata
-		if err := fetch(ctx, s.client, read, &current); err != nil {
+		current, err := kube.Fetch[metav1.PartialObjectMetadata](ctx, s.client, read)
+		if err != nil {
 			return ignoreNotFound(err)
 		}
 		metadata = current.ObjectMeta
@@ -153,12 +153,4 @@ func ignoreNotFound(err error) error {
 		return nil
 	}
 	return err
-}
-
-func fetch[T any](ctx context.Context, client *kube.Client, request kube.Request, into *T) error {
-	body, err := client.Do(ctx, request)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(body, into)
 }

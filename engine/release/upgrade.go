@@ -118,7 +118,7 @@ func mayRunOn(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
 	if slices.ContainsFunc(next.Invalid, func(invalid rules.Invalid) bool { return invalid.Name == entry.Name }) {
 		return true
 	}
-	return len(next.Unreadable) > 0 && !strings.HasPrefix(entry.Source, filePrefix(upgrade.Replace))
+	return len(next.Unreadable) > 0 && !strings.HasPrefix(entry.Source, source.FilePrefix(upgrade.Replace))
 }
 
 // pauses gives the pause of each rule that has an outgoing revision, or that an earlier attempt paused. One that holds nothing back is to be lifted.

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/bell"
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/watch"
 	"windvane.dev/windvane/rules"
@@ -31,7 +32,7 @@ func WatchConfigMaps(ctx context.Context, hub *watch.Hub, namespace, instance st
 	}
 	changed := bell.New()
 	subscription := hub.Subscribe(watch.Request{
-		Resource:      object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, Plural: "configmaps", Namespaced: true},
+		Resource:      kube.ConfigMaps(),
 		Namespaces:    []string{namespace},
 		LabelSelector: selector.String(),
 		Projection:    object.Projection{Fields: fields.Of(fields.Path{"data"}, fields.Path{"binaryData"})},
@@ -74,25 +75,32 @@ func readConfigMaps(ctx context.Context, subscription *watch.Subscription) (Snap
 func snapshotOf(configMaps []*object.Object) (Snapshot, error) {
 	snapshot := Snapshot{Origin: ConfigMaps, Objects: map[string]*object.Object{}}
 	for _, configMap := range configMaps {
-		var body struct {
-			Data       map[string]string `json:"data"`
-			BinaryData map[string][]byte `json:"binaryData"`
-		}
+		var body corev1.ConfigMap
 		if err := json.Unmarshal(configMap.Body, &body); err != nil {
 			return Snapshot{}, fmt.Errorf("%s: %w", configMap.Ref, err)
 		}
-		add := func(key string, data []byte) {
-			name := "configmap/" + configMap.Name + "/" + key
-			snapshot.Files = append(snapshot.Files, rules.File{Name: name, Data: data})
-			snapshot.Objects[name] = configMap
-		}
-		for key, text := range body.Data {
-			add(key, []byte(text))
-		}
-		for key, data := range body.BinaryData {
-			add(key, data)
+		body.Name = configMap.Name
+		for _, file := range FilesOf(&body) {
+			snapshot.Files, snapshot.Objects[file.Name] = append(snapshot.Files, file), configMap
 		}
 	}
-	slices.SortFunc(snapshot.Files, func(a, b rules.File) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(snapshot.Files, byName)
 	return snapshot, nil
 }
+
+// FilesOf gives a file for each key of a ConfigMap, sorted.
+func FilesOf(configMap *corev1.ConfigMap) (files []rules.File) {
+	for key, text := range configMap.Data {
+		files = append(files, rules.File{Name: FilePrefix(configMap.Name) + key, Data: []byte(text)})
+	}
+	for key, data := range configMap.BinaryData {
+		files = append(files, rules.File{Name: FilePrefix(configMap.Name) + key, Data: data})
+	}
+	slices.SortFunc(files, byName)
+	return files
+}
+
+// FilePrefix begins the names of a ConfigMap's files.
+func FilePrefix(configMap string) string { return "configmap/" + configMap + "/" }
+
+func byName(a, b rules.File) int { return cmp.Compare(a.Name, b.Name) }
