@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/lru"
 
 	"windvane.dev/windvane/engine/pass"
@@ -50,9 +51,6 @@ func New() *Courier {
 	})}
 }
 
-// Close drops the connections that are idle.
-func (c *Courier) Close() { c.pools.Clear() }
-
 // Send makes one request. Any status is a response. An error names the host,
 // and never the URL's path, query or user, nor a header's value.
 func (c *Courier) Send(ctx context.Context, request pass.Request) (pass.Response, error) {
@@ -73,14 +71,14 @@ func (c *Courier) Send(ctx context.Context, request pass.Request) (pass.Response
 func prepare(ctx context.Context, request pass.Request) (*http.Request, error) {
 	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL, bytes.NewReader(request.Body))
 	if err != nil || outgoing.URL.Hostname() == "" || outgoing.URL.Scheme != "http" && outgoing.URL.Scheme != "https" {
-		return nil, refusal("the request needs a valid method and an http or https URL with a host")
+		return nil, apierrors.NewBadRequest("the request needs a valid method and an http or https URL with a host")
 	}
 	outgoing.Header.Set("User-Agent", "windvane")
 	for name, values := range request.Header {
 		outgoing.Header[http.CanonicalHeaderKey(name)] = values
 		for _, value := range values {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				return nil, refusal(fmt.Sprintf("the header %q has a character that HTTP does not allow", name))
+				return nil, apierrors.NewBadRequest(fmt.Sprintf("the header %q has a character that HTTP does not allow", name))
 			}
 		}
 	}

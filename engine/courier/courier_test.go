@@ -33,7 +33,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func newCourier(t *testing.T) *Courier {
 	c := New()
-	t.Cleanup(c.Close)
+	t.Cleanup(c.pools.Clear)
 	return c
 }
 

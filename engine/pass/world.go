@@ -21,7 +21,7 @@ import (
 type World interface {
 	Reader
 	Writer
-	// Send makes one HTTP request. Any status is a response, not an error.
+	// Send makes one HTTP request. Any status is a response, not an error. One that can never be sent is a BadRequest.
 	Send(ctx context.Context, request Request) (Response, error)
 }
 

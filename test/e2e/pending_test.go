@@ -141,3 +141,20 @@ func TestAnUnansweredPostIsNeverGivenUpInSilence(t *testing.T) {
 		t.Errorf("a request that was refused has made nothing: %q", warnings)
 	}
 }
+
+func TestARequestThatCannotBeSentHoldsUpNoHookOrFinalizer(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	request := `http: {method: POST, url: "` + endpoint.URL + `", headers: {X-Name: "${object.spec.name}"}`
+	engine := h.Run(harness.WidgetRule("register", `
+actions: [{name: record, `+request+`, key: once, save: response.body}}]
+finalizer: {actions: [{log: "removing ${actions.record ?? 'nothing'}"}]}
+hooks: {added: [{name: greet, `+request+`}}]}
+`))
+	h.Attempt("a", `name: "two\nlines"`, "Failed", "X-Name")
+	engine.AwaitLog("hook added: gave up")
+	h.Delete("Widget/a")
+	h.AwaitGone("Widget/a")
+	endpoint.ExpectCalls()
+}
