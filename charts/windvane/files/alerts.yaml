@@ -17,6 +17,12 @@
   labels: {severity: warning}
   annotations:
     summary: Passes of rule {{ $labels.rule }} keep failing. Warning Events name the objects.
+- alert: WindvaneObjectsFailing
+  expr: max by (namespace, service, rule) (windvane_failing_objects{INSTANCE}) > 0
+  for: 30m
+  labels: {severity: warning}
+  annotations:
+    summary: Rule {{ $labels.rule }} fails for {{ $value }} of its objects. `windvane status` names one.
 - alert: WindvaneQueueBacklog
   expr: |-
     max by (namespace, service, rule) (

@@ -57,12 +57,15 @@ panels:
     targets:
       - expr: max by (rule) (windvane_queue_depth{namespace="$namespace",service="$service"} and on (pod) windvane_leader{namespace="$namespace",service="$service"} == 1)
         legendFormat: "{{rule}}"
-  - title: Matching objects
+  - title: Matching and failing objects
     <<: *graph
     gridPos: {x: 0, "y": 24, w: 12, h: 8}
     targets:
       - expr: max by (rule) (windvane_objects{namespace="$namespace",service="$service"})
         legendFormat: "{{rule}}"
+      - expr: max by (rule) (windvane_failing_objects{namespace="$namespace",service="$service"})
+        legendFormat: "{{rule}} failing"
+        refId: failing
   - title: Cached objects
     <<: *graph
     gridPos: {x: 12, "y": 24, w: 12, h: 8}
