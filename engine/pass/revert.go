@@ -241,7 +241,9 @@ func (p *pass) newestOr(o *object.Object) *object.Object {
 // undo gives a value with one field put back, unless someone has changed that since. Nil stands for absent.
 func undo(value any, at route, depth int, field marks.Overwrite, schema *openapi.Schema) any {
 	if depth == len(at) {
-		if holdsAll(value, field.Set.JSON, schema) {
+		// An empty map is held by any, but what others have put in it is theirs.
+		set, isMap := field.Set.JSON.(map[string]any)
+		if filled := isMap && len(set) == 0 && len(copyOf(value)) > 0; !filled && holdsAll(value, field.Set.JSON, schema) {
 			return field.Was.JSON
 		}
 		return value

@@ -56,3 +56,19 @@ status:
 	h.Reconcile("a", "names: [p]")
 	h.AwaitNames("ConfigMap", "", "p")
 }
+
+func TestRevertOfAnEmptyMapLeavesWhatOthersPutThere(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Put("Gadget/g", `spec: {size: 1}`)
+	h.Run(harness.WidgetRule("override", `
+related:
+  gadget: {apiVersion: test.example/v1, kind: Gadget, name: g}
+actions:
+  - {name: override, when: object.spec.active, target: related.gadget, revert: true, patch: {spec: {size: 2, extra: {}}}}
+`))
+	h.Reconcile("a", "active: true")
+	h.Patch("Gadget/g", `spec: {extra: {theirs: 1}}`)
+	h.Reconcile("a", "active: false")
+	h.Await("Gadget/g", `spec: {size: 1, extra: {theirs: 1}}`)
+}
