@@ -76,7 +76,7 @@ func (w *World) remoteNamespaces(cluster string) *lookout {
 	key := lookupKey{cluster: cluster}
 	if w.lookups[key] == nil {
 		changed := func(event watch.Event) { w.namespaceMoved(cluster, labelsOf(event.Old), labelsOf(event.New)) }
-		l := &lookout{cluster: cluster, kind: namespaceKind, request: watch.Request{Index: byName}, changed: changed, synced: w.resubscribed()}
+		l := &lookout{cluster: cluster, kind: namespaceKind, request: watch.Request{Index: byName()}, changed: changed, synced: w.resubscribed()}
 		w.lookups[key] = &lookup{lookout: w.post(l), readers: watch.NewTracker[object.Ref]()}
 	}
 	return w.lookups[key].lookout

@@ -28,7 +28,7 @@ func (w *World) watchParents(held bool) {
 			l.request.Name = source.Names[0]
 		}
 		if w.namespaces != nil {
-			l.request.Index = func(o *object.Object) []string { return []string{o.Namespace} }
+			l.request.Index = watch.Index{Name: "namespace", Keys: func(o *object.Object) []string { return []string{o.Namespace} }}
 		}
 		l.synced = func(bool) { w.replayParents(l) }
 		w.parents[kind] = l
@@ -138,7 +138,7 @@ func (w *World) watchNamespaces() {
 		needed = needed || l.NamespaceSelector != nil && l.Cluster == nil
 	}
 	if needed {
-		w.namespaces = &lookout{kind: namespaceKind, request: watch.Request{Index: byName}, required: true, changed: w.namespaceChanged, synced: func(bool) {}}
+		w.namespaces = &lookout{kind: namespaceKind, request: watch.Request{Index: byName()}, required: true, changed: w.namespaceChanged, synced: func(bool) {}}
 		w.post(w.namespaces)
 	}
 }
@@ -167,7 +167,9 @@ func (w *World) namespaceChanged(event watch.Event) {
 	w.touch(slices.DeleteFunc(refs, func(ref object.Ref) bool { return !w.clusters.visible(ref) })...)
 }
 
-func byName(o *object.Object) []string { return []string{o.Name} }
+func byName() watch.Index {
+	return watch.Index{Name: "name", Keys: func(o *object.Object) []string { return []string{o.Name} }}
+}
 
 // lastLabels gives what a watch of Namespaces last knew of one. That serves to judge events even
 // while the watch is down, as it tells of every change once it is back.

@@ -157,7 +157,7 @@ func (w *World) place(stored ledger.Place, required bool) *lookout {
 	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored), chosen: !w.names(place.Kind.GroupKind())}
 	l.request = watch.Request{
 		Namespaces: onlyIn(stored.Namespace), Projection: pass.MarkedProjection(w.rule, place),
-		Index: func(o *object.Object) []string { return parentKeys(place.Show(o)) },
+		Index: watch.Index{Name: fmt.Sprint("parents of ", place), Keys: func(o *object.Object) []string { return parentKeys(place.Show(o)) }},
 	}
 	if place.Patched {
 		// With no selector, it shares the watch from which the rule takes its targets.

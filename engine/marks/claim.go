@@ -1,6 +1,7 @@
 package marks
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,7 +41,7 @@ func (p Parent) Ref() object.Ref {
 func Claims(o *object.Object) []Claim {
 	var claims []Claim
 	for _, annotation := range o.Annotations {
-		if annotation.Key != ChildAnnotation && !strings.HasPrefix(annotation.Key, revertPrefix) {
+		if !holdsClaim(annotation) {
 			continue
 		}
 		var claim Claim
@@ -49,6 +50,20 @@ func Claims(o *object.Object) []Claim {
 		}
 	}
 	return claims
+}
+
+func holdsClaim(annotation object.Pair) bool {
+	return annotation.Key == ChildAnnotation || strings.HasPrefix(annotation.Key, revertPrefix)
+}
+
+// NamesAny reports whether a claim on an object, as a signer spells it, names one of these rules.
+// It decodes nothing, as every rule asks this about the children of every other. The object may be nil.
+func NamesAny(o *object.Object, rules []string) bool {
+	return o != nil && slices.ContainsFunc(o.Annotations, func(annotation object.Pair) bool {
+		_, rest, _ := strings.Cut(annotation.Value, `"rule":"`)
+		rule, _, _ := strings.Cut(rest, `"`)
+		return holdsClaim(annotation) && slices.Contains(rules, rule)
+	})
 }
 
 // Signed reports whether this instance has signed a claim on an object.

@@ -234,3 +234,13 @@ func TestExpressionsSeeWhatUsersWriteAndNoRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesAnyFindsTheRuleOfEachStoredClaim(t *testing.T) {
+	for key, text := range map[string]string{marks.ChildAnnotation: storedChild, revertKey: storedRevert} {
+		o := with(deployment(), key, text)
+		same(t, marks.NamesAny(o, []string{"other", "site"}), true)
+		same(t, marks.NamesAny(o, []string{"sit", "sites", "wv", "web"}), false)
+	}
+	same(t, marks.NamesAny(with(site(), receiptsKey, storedReceipts), []string{"site"}), false)
+	same(t, marks.NamesAny(nil, []string{"site"}), false)
+}

@@ -173,7 +173,7 @@ func valueOf(o *object.Object) any {
 
 // NoticeMarked takes in an event of a child or a patched target, and gives the parents that are due.
 func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref) {
-	if old != nil && current != nil && !r.markedDiffer(old, current) {
+	if !marks.NamesAny(old, r.names) && !marks.NamesAny(current, r.names) || old != nil && current != nil && !r.markedDiffer(old, current) {
 		return nil
 	}
 	if parents = r.Parents(old); old == nil || current != nil && !slices.Equal(old.Annotations, current.Annotations) {
@@ -197,7 +197,7 @@ func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref
 
 // Parents lists the watched objects for which an object's marks say that the rule made or patched it.
 func (r *Runner) Parents(o *object.Object) (parents []object.Ref) {
-	if o == nil {
+	if !marks.NamesAny(o, r.names) {
 		return nil
 	}
 	for _, claim := range marks.Claims(o) {

@@ -17,7 +17,7 @@ import (
 // feed is one list and watch, its store, and the subscriptions that share them.
 //
 // Locks are taken in the order feed.delivering, Subscription.calling, Hub.mu,
-// feed.mu. Of a subscriber's code only Index runs under the last two.
+// feed.mu. Of a subscriber's code only Index.Keys runs under the last two.
 type feed struct {
 	scope
 	hub    *Hub
@@ -88,7 +88,10 @@ func (f *feed) leave(m *member) {
 	}
 	f.members, f.audience = without(f.members), without(f.audience)
 	m.joined = false
-	delete(f.store.indexes, indexID{of: &m.subscription.request})
+	name := m.subscription.request.Index.Name
+	if name != "" && !slices.ContainsFunc(f.members, func(other *member) bool { return other.subscription.request.Index.Name == name }) {
+		delete(f.store.indexes, indexID{name: name})
+	}
 }
 
 func (f *feed) currentMembers() []*member {

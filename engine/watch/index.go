@@ -13,8 +13,8 @@ type indexID struct {
 	aspect
 	// namespaced says that the terms include the object's namespace.
 	namespaced bool
-	// of is the request whose Index gives the terms, if any.
-	of *Request
+	// name is that of the Index that gives the terms, if any does.
+	name string
 }
 
 // index files the entries of a store under the terms of what they show.
@@ -66,10 +66,10 @@ func (s *store) index(id indexID, terms func([]term, *object.Object) []term) *in
 	return x
 }
 
-// indexed gives the objects to which a request's Index gives the key.
-func (s *store) indexed(request *Request, key string) []*object.Object {
-	x := s.index(indexID{of: request}, func(terms []term, o *object.Object) []term {
-		for _, key := range request.Index(o) {
+// indexed gives the objects to which an Index gives the key.
+func (s *store) indexed(by Index, key string) []*object.Object {
+	x := s.index(indexID{name: by.Name}, func(terms []term, o *object.Object) []term {
+		for _, key := range by.Keys(o) {
 			terms = append(terms, term{by: byRequest, value: key})
 		}
 		return terms

@@ -138,10 +138,10 @@ func (f *feed) matches(search search, namespaceLabels object.NamespaceLabels) ([
 // what is cached, whatever Err says. An object lacks its Body if nobody Keeps it and
 // there was no room, or just after a write in another version of its kind: use Get.
 func (s *Subscription) Indexed(key string) []*object.Object {
-	if s.request.Index == nil {
+	if s.request.Index.Keys == nil {
 		return nil
 	}
-	return sortByKey(s.gather(func(st *store) []*object.Object { return st.indexed(&s.request, key) }))
+	return sortByKey(s.gather(func(st *store) []*object.Object { return st.indexed(s.request.Index, key) }))
 }
 
 // Each visits every object, in no order, on the same terms as Indexed.

@@ -40,7 +40,7 @@ func newCluster(t *rapid.T) *cluster {
 	c := &cluster{history: []commit{{}}, told: map[key]int{}, replayed: map[key]string{}}
 	request := Request{
 		Resource: pods, Projection: object.Whole(), LabelSelector: rapid.SampledFrom([]string{"", "a"}).Draw(t, "selector"),
-		Index: func(o *object.Object) []string { return slices.Collect(maps.Values(o.Labels.Map())) },
+		Index: Index{"label values", func(o *object.Object) []string { return slices.Collect(maps.Values(o.Labels.Map())) }},
 	}
 	hub := NewHub(t.Context(), nil, "", slog.New(slog.DiscardHandler))
 	c.subscription = hub.Subscribe(request, Handler{Changed: func(e Event) { c.replay(t, e) }})
@@ -181,7 +181,7 @@ func (c *cluster) search(t *rapid.T) {
 		if query.Matches(o, namespaces) {
 			matching = append(matching, o)
 		}
-		if slices.Contains(c.subscription.request.Index(o), word) {
+		if slices.Contains(c.subscription.request.Index.Keys(o), word) {
 			indexed = append(indexed, o)
 		}
 	})

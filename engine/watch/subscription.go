@@ -29,9 +29,15 @@ type Request struct {
 	// and Find give, and elsewhere while there is room. Keep may be asked about an object with
 	// no Body, and from several goroutines.
 	Keep func(*object.Object) bool
-	// Index gives an object's keys for Indexed. It may depend only on its Ref, UID, Labels, Annotations
-	// and Owners, and call nothing here.
-	Index func(*object.Object) []string
+	// Index serves Indexed, and is optional.
+	Index Index
+}
+
+// Index files objects under keys. The subscriptions of one watch share an index by its name.
+type Index struct {
+	Name string
+	// Keys may depend only on the object's Ref, UID, Labels, Annotations and Owners, and call nothing here.
+	Keys func(*object.Object) []string
 }
 
 // Handler is told what happens to a subscription, one call at a time. It holds
