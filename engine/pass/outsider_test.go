@@ -6,13 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
 )
 
 func TestOnlyAnObjectThatSurelyStaysOutGetsNoTurn(t *testing.T) {
-	const paused, held = `,"annotations":{"windvane.dev/paused":"true"}`, `,"finalizers":["r.local.windvane.dev/finalizer"]`
+	const paused, held = `,"annotations":{"windvane.dev/paused":"true"}`, `,"finalizers":["r.i.windvane.dev/finalizer"]`
 	state := func(size, metadata string) *object.Object {
 		text := `{"metadata":{"name":"a","namespace":"a"` + metadata + `},"data":{"size":"` + size + `","at":"2030-01-01T00:00:00Z"}}`
 		o, err := object.Decode("", schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, []byte(text), object.Whole())
@@ -34,21 +32,8 @@ func TestOnlyAnObjectThatSurelyStaysOutGetsNoTurn(t *testing.T) {
 		{name: "it was paused", match: `object.data.size == "9"`, before: paused, due: true},
 		{name: "it has the finalizer", match: `object.data.size == "9"`, before: held, after: held, due: true},
 	} {
-		set := rules.Load(rules.File{Data: []byte(`
-apiVersion: windvane.dev/v1alpha1
-kind: Rule
-metadata: {name: r}
-spec:
-  watch: {apiVersion: v1, kind: ConfigMap}
-  related:
-    other: {apiVersion: v1, kind: ConfigMap, name: other}
-  match: ` + c.match + `
-  actions: [{log: hello}]
-`)})
-		if len(set.Rules) != 1 {
-			t.Fatalf("%s: %v", c.name, set.Errors())
-		}
-		runner := New(set.Rules[0], marks.NewSigner("local", "id", nil), Options{})
+		spec := `watch: {apiVersion: v1, kind: ConfigMap}, related: {other: {apiVersion: v1, kind: ConfigMap, name: other}}, match: '` + c.match + `', actions: [log: hello]`
+		runner := runnerOf(t, spec)
 		change := Sighting{Old: state("1", c.before), New: state("2", c.after)}
 		if c.remembered {
 			runner.Touch(change.Old.Ref)
@@ -56,7 +41,7 @@ spec:
 		if due := runner.Notice(change, time.Time{}); due != c.due {
 			t.Errorf("%s: due is %t", c.name, due)
 		}
-		runner = New(set.Rules[0], marks.NewSigner("local", "id", nil), Options{})
+		runner = runnerOf(t, spec)
 		if due := runner.Notice(Sighting{New: change.New, Initial: true}, time.Time{}); due != (c.due && !c.remembered && c.before != paused) {
 			t.Errorf("%s, at the start: due is %t", c.name, due)
 		}

@@ -7,9 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
 )
 
 // brokenWorld has one object of any name. All else that it is asked for panics.
@@ -24,18 +22,9 @@ func (brokenWorld) Marked(context.Context, object.Ref) ([]*object.Object, []Gap)
 func (brokenWorld) Event(context.Context, *object.Object, Event) error { return nil }
 
 func TestAPanicFailsOnePass(t *testing.T) {
-	set := rules.Load(rules.File{Data: []byte(`
-apiVersion: windvane.dev/v1alpha1
-kind: Rule
-metadata: {name: r}
-spec:
-  watch: {apiVersion: v1, kind: Node}
-  actions:
-    - {when: object.metadata.name == "bad", delete: object}
-`)})
-	runner := New(set.Rules[0], marks.NewSigner("i", "id", []byte("key")), Options{})
+	runner := runnerOf(t, `watch: {apiVersion: v1, kind: Node}, actions: [{when: object.metadata.name == "bad", delete: object}]`)
 	for _, name := range []string{"bad", "good", "bad"} {
-		ref := object.Ref{Kind: set.Rules[0].Watch[0].Kind, Name: name}
+		ref := object.Ref{Kind: runner.rule.Watch[0].Kind, Name: name}
 		runner.Touch(ref)
 		turn := runner.Turn(t.Context(), brokenWorld{}, ref, time.Now())
 		result := turn.Results[0]
