@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"strconv"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -172,12 +173,17 @@ func CheckText(text string) error {
 	return err
 }
 
+// packers only saves allocations: a writer takes a megabyte.
+var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 func pack(text string) ([]byte, error) {
 	if len(text) > maxText {
 		return nil, errLongText
 	}
 	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
+	writer := packers.Get().(*gzip.Writer)
+	defer packers.Put(writer)
+	writer.Reset(&packed)
 	_, err := io.WriteString(writer, text)
 	if err = errors.Join(err, writer.Close()); packed.Len() > maxPacked {
 		return nil, errLongText
