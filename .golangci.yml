@@ -40,11 +40,11 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # Data flows one way: source, rules, watch, queue, pass, live.
+    # Imports go the way of the data: source, rules, watch, queue, pass, live. A new package of the engine starts below pass.
     depguard:
       rules:
         product:
-          files: ["$all", "!**/test/**"]
+          files: ["$all", "!${config-path}/test/**"]
           deny:
             - pkg: sigs.k8s.io/controller-runtime
               desc: the product uses client-go alone
@@ -52,52 +52,62 @@ linters:
               desc: it needs replace directives, which break `go install`
             - pkg: windvane.dev/windvane/test
               desc: the product does not depend on its tests
+        no-cluster:
+          files: ["${config-path}/rules/**", "${config-path}/engine/{object,marks,queue,pass,memory}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - k8s.io/client-go/applyconfigurations
+            - k8s.io/client-go/kubernetes/scheme
+            - k8s.io/client-go/util
+          deny:
+            - pkg: k8s.io/client-go
+              desc: this package reaches no cluster
         rules:
-          files: ["**/rules/*.go", "**/rules/**/*.go"]
+          files: ["${config-path}/rules/**"]
           deny:
             - pkg: windvane.dev/windvane/engine
               desc: rules know nothing of the engine
-            - &no-rest
-              pkg: k8s.io/client-go/rest
-              desc: this package reaches no cluster
-            - &no-dynamic
-              pkg: k8s.io/client-go/dynamic
-              desc: this package reaches no cluster
         language:
-          files: ["**/rules/fields/*.go", "**/rules/expression/*.go", "**/rules/template/*.go"]
+          files: ["${config-path}/rules/{fields,openapi,expression,template}/**"]
           deny:
             - pkg: windvane.dev/windvane/rules$
-              desc: rules are made of expressions and templates, not the reverse
-        engine-parts:
-          files: ["**/engine/*/*.go", "!$test", "!**/engine/ruletest/*.go"] # a live test runs a whole engine
+              desc: rules are made of these, not the reverse
+        parts:
+          files: ["${config-path}/engine/*/**", "!${config-path}/engine/ruletest/**", "!$test"] # a live test runs a whole engine
           deny:
             - pkg: windvane.dev/windvane/engine$
               desc: the engine wires its parts; they do not call back into it
-        leaves:
-          files: ["**/engine/object/*.go", "**/engine/kube/*.go", "**/engine/marks/*.go", "**/engine/queue/*.go"]
+            - {pkg: windvane.dev/windvane/engine/plan, desc: &one-way imports go one way}
+            - {pkg: windvane.dev/windvane/engine/memory, desc: *one-way}
+        below-plan:
+          files: ["${config-path}/engine/*/**", "!${config-path}/engine/{ruletest,plan}/**", "!$test"]
           deny:
-            - &no-watch
-              pkg: windvane.dev/windvane/engine/watch
-              desc: imports go one way
-            - &no-pass
-              pkg: windvane.dev/windvane/engine/pass
-              desc: imports go one way
-            - &no-live
-              pkg: windvane.dev/windvane/engine/live
-              desc: imports go one way
-            - &no-memory
-              pkg: windvane.dev/windvane/engine/memory
-              desc: imports go one way
-        upstream:
-          files: ["**/engine/source/*.go", "**/engine/watch/*.go"]
-          deny: [*no-pass, *no-live, *no-memory]
+            - {pkg: windvane.dev/windvane/engine/live, desc: *one-way}
+        below-pass:
+          files: ["${config-path}/engine/*/**", "!${config-path}/engine/{ruletest,plan,live,memory,courier}/**", "!$test"]
+          deny:
+            - {pkg: windvane.dev/windvane/engine/pass, desc: *one-way}
+            - {pkg: windvane.dev/windvane/engine/courier, desc: *one-way}
         pass:
-          files: ["**/engine/pass/*.go", "!$test"]
+          files: ["${config-path}/engine/pass/**", "!$test"]
+          list-mode: lax
+          allow: [windvane.dev/windvane/engine/object, windvane.dev/windvane/engine/marks]
           deny:
-            - *no-watch
-            - *no-live
-            - *no-memory
-            - *no-rest
-            - *no-dynamic
-            - pkg: windvane.dev/windvane/engine/kube
+            - pkg: windvane.dev/windvane/engine
               desc: a pass reads and acts only through the interface that it declares
+        watch:
+          files: ["${config-path}/engine/watch/**", "!$test"]
+          list-mode: lax
+          allow:
+            - windvane.dev/windvane/engine/bell
+            - windvane.dev/windvane/engine/kube
+            - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/watch
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: *one-way}
+        leaves:
+          files: ["${config-path}/engine/{object,kube,marks,queue,bell,cores}/**", "!$test"]
+          list-mode: lax
+          allow: [windvane.dev/windvane/engine/object, windvane.dev/windvane/engine/bell]
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: *one-way}
