@@ -35,7 +35,7 @@ func compile(document Document) *compiler {
 		root:    root,
 		rule: &Rule{
 			Revision: revision(root.get("spec").plain()), Position: document.Position, Text: document.source,
-			spec: root.get("spec"), named: map[string]*Action{}, lists: map[expression.Root]bool{},
+			spec: root.get("spec"), Named: map[string]*Action{}, lists: map[expression.Root]bool{},
 		},
 		members:     map[string][]string{},
 		definitions: map[expression.Root]*definition{},

@@ -89,7 +89,7 @@ func (c *compiler) usesOf(s *site) []use {
 	for _, root := range s.mentions {
 		if root.Variable == varActions {
 			uses = append(uses, use{what: varActions, root: root})
-			if action := c.rule.named[root.Member]; action != nil && action.When != nil && action.HTTP.IsRead() {
+			if action := c.rule.Named[root.Member]; action != nil && action.When != nil && action.HTTP.IsRead() {
 				uses = append(uses, use{what: conditionalGet, root: root})
 			}
 		} else if d := c.definitions[root]; d != nil {
@@ -117,7 +117,7 @@ func (c *compiler) checkSite(s *site) {
 		}
 	}
 	for _, root := range s.mentions {
-		if action := c.rule.named[root.Member]; root.Variable == varActions && action != nil {
+		if action := c.rule.Named[root.Member]; root.Variable == varActions && action != nil {
 			c.checkHasValue(action, s, root)
 		}
 	}

@@ -38,6 +38,8 @@ type Rule struct {
 	Conditions []*Condition
 	Finalizer  *Finalizer
 	Hooks      map[Event][]*Action
+	// Named holds the actions of all those sections by name.
+	Named map[string]*Action
 
 	// Every is zero, and Schedule nil, unless the rule states them.
 	Every    time.Duration
@@ -57,8 +59,6 @@ type Rule struct {
 
 	// spec is the YAML that the rule was compiled from.
 	spec *node
-	// named holds the actions by name.
-	named map[string]*Action
 	// lists holds the vars that are always lists.
 	lists map[expression.Root]bool
 }

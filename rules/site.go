@@ -60,7 +60,7 @@ func (r *Rule) KindsOf(root expression.Root) (kinds []schema.GroupVersionKind, a
 			kinds = append(kinds, lookup.Kind)
 		}
 	case varActions:
-		if action := r.named[root.Member]; action != nil && action.Child != nil {
+		if action := r.Named[root.Member]; action != nil && action.Child != nil {
 			return action.Child.Kinds, action.Child.AnyKind
 		}
 	}

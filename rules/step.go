@@ -49,7 +49,7 @@ func (c *compiler) actions(specs []*actionSpec, in setting) []*Action {
 		}
 		s := &step{actionSpec: spec, action: action, in: in}
 		s.in.path, s.in.action = action.Path, action
-		c.steps[action], c.rule.named[action.Name] = s, action
+		c.steps[action], c.rule.Named[action.Name] = s, action
 		c.action(s)
 		actions = append(actions, action)
 	}

@@ -90,7 +90,7 @@ func (t *trace) settle() {
 			continue
 		}
 		for _, root := range sortedRoots(t.needs) {
-			if action := t.c.rule.named[root.Member]; root.Variable == varActions && action != nil {
+			if action := t.c.rule.Named[root.Member]; root.Variable == varActions && action != nil {
 				grew = t.follow(root, round, t.c.steps[action].manifest) || grew
 			}
 		}

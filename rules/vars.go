@@ -102,7 +102,7 @@ func (r *Rule) isList(root expression.Root) bool {
 	case varRelated:
 		return r.Related[root.Member] != nil && !r.Related[root.Member].Single
 	case varActions:
-		action := r.named[root.Member]
+		action := r.Named[root.Member]
 		return action != nil && action.Child != nil && action.ForEach != nil
 	}
 	return r.lists[root]

@@ -8,7 +8,6 @@ import (
 	"windvane.dev/windvane/engine/watch"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
-	"windvane.dev/windvane/rules/template"
 )
 
 // lookupKey names a lookup. A nil spec is the Namespaces of a remote cluster.
@@ -45,7 +44,7 @@ func (w *World) lookup(spec *rules.Lookup, cluster string) *lookup {
 func (w *World) newLookup(spec *rules.Lookup, cluster string) *lookup {
 	l := &lookup{spec: spec, readers: watch.NewTracker[object.Ref](), namespaces: w.namespaces}
 	request := watch.Request{Namespaces: w.rule.LookupNamespaces(spec), Projection: pass.LookupProjection(spec), Keep: lookupKeeper(spec)}
-	request.Name, _ = literal(spec.Names).(string)
+	request.Name = spec.FixedName()
 	if cluster == "" {
 		request.Namespaces = w.clusters.confine(request.Namespaces)
 	}
@@ -82,27 +81,20 @@ func (w *World) remoteNamespaces(cluster string) *lookout {
 	return w.lookups[key].lookout
 }
 
-func literal(t *template.Template) any {
-	if t == nil {
-		return nil
-	}
-	value, _ := t.Literal()
-	return value
-}
-
 // lookupKeeper says whose fields are cached before anyone asks: where a look-up goes by name, nobody's.
 func lookupKeeper(spec *rules.Lookup) func(*object.Object) bool {
-	if spec.Names != nil && literal(spec.Names) == nil && spec.Fields == nil || spec.OwnerOf != nil {
+	stated, _ := spec.Names.Literal()
+	if spec.Names != nil && stated == nil && spec.Fields == nil || spec.OwnerOf != nil {
 		return func(*object.Object) bool { return false }
 	}
 	var query object.Query
-	if names, ok := literal(spec.Names).([]any); ok {
+	if names, ok := stated.([]any); ok {
 		for _, name := range names {
 			text, _ := expression.Text(name)
 			query.Names = append(query.Names, text)
 		}
 	}
-	if value := literal(spec.Selector); value != nil {
+	if value, _ := spec.Selector.Literal(); value != nil {
 		query.Selector, _ = expression.ParseSelector(value)
 	}
 	return func(o *object.Object) bool { return query.Matches(o, nil) }

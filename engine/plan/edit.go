@@ -18,24 +18,16 @@ type edit struct {
 }
 
 func compare(next, previous *rules.Rule) *edit {
-	e := &edit{next: next, is: actionsByName(next), secretive: next.AllActions()}
+	e := &edit{next: next, is: next.Named, secretive: next.AllActions()}
 	if previous != nil {
 		e.secretive = append(e.secretive, previous.AllActions()...)
 	}
 	e.secretive = slices.DeleteFunc(e.secretive, func(a *rules.Action) bool { return a.SecretPaths == nil })
 	// A suspended revision was never tried, so it vouches for nothing.
 	if previous != nil && !previous.Suspend {
-		e.previous, e.was = previous, actionsByName(previous)
+		e.previous, e.was = previous, previous.Named
 	}
 	return e
-}
-
-func actionsByName(rule *rules.Rule) map[string]*rules.Action {
-	actions := map[string]*rules.Action{}
-	for _, action := range rule.AllActions() {
-		actions[action.Name] = action
-	}
-	return actions
 }
 
 func (e *edit) reselects() bool { return e.previous == nil || e.previous.Selection != e.next.Selection }

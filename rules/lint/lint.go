@@ -24,10 +24,7 @@ import (
 func Check(rule *rules.Rule, schemas func(schema.GroupVersionKind) *openapi.Schema) []*rules.Error {
 	c := &checker{
 		rule: rule, schemas: schemas, defined: catalog.DefinedBy(rule),
-		actions: map[string]*rules.Action{}, vars: map[*template.Template]value{}, spliced: map[splice]bool{},
-	}
-	for _, action := range rule.AllActions() {
-		c.actions[action.Name] = action
+		vars: map[*template.Template]value{}, spliced: map[splice]bool{},
 	}
 	for _, site := range rule.Sites {
 		c.site(site)
@@ -60,7 +57,6 @@ type checker struct {
 	rule    *rules.Rule
 	schemas func(schema.GroupVersionKind) *openapi.Schema
 	defined map[schema.GroupVersionKind]openapi.Kind
-	actions map[string]*rules.Action
 	// vars holds the parts of vars whose values have been worked out.
 	vars map[*template.Template]value
 	// spliced holds the vars that have been checked as parts of a manifest.
@@ -93,7 +89,7 @@ func (c *checker) objects(root expression.Root) value {
 	if root.Variable == "related" {
 		remote = c.rule.Related[root.Member].Cluster != nil
 	} else if root.Variable == "actions" && kinds != nil {
-		remote = c.actions[root.Member].Cluster != nil
+		remote = c.rule.Named[root.Member].Cluster != nil
 	}
 	return c.kinds(remote, kinds...)
 }

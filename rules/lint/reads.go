@@ -84,7 +84,7 @@ func (c *checker) resolve(reference expression.Reference, site rules.Site) (valu
 			v = v.listed(root)
 		}
 	case "actions":
-		if v = c.objects(root); v != nil && c.actions[root.Member].ForEach != nil {
+		if v = c.objects(root); v != nil && c.rule.Named[root.Member].ForEach != nil {
 			v = v.listed(root)
 		}
 	case "item":

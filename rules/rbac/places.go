@@ -39,10 +39,8 @@ func (d *deriver) reached(root expression.Root) (all []objects) {
 			all = append(all, d.found(lookup))
 		}
 	case "actions":
-		for _, action := range d.rule.AllActions() {
-			if action.Name == root.Member && action.Cluster == nil {
-				all = d.children(action)
-			}
+		if action := d.rule.Named[root.Member]; action.Cluster == nil {
+			all = d.children(action)
 		}
 	default:
 		for _, source := range d.rule.Watch {
