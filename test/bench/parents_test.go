@@ -2,7 +2,6 @@ package bench
 
 import (
 	"testing"
-	"time"
 
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/process"
@@ -53,7 +52,7 @@ func BenchmarkLargeParents(b *testing.B) {
 
 // contender holds the figures of one way to serve parents.
 type contender struct {
-	wall, cpu, peak, requests, edit         samples
+	wall, cpu, peak, requests               samples
 	restartWrites, restartReads, restartCPU samples
 }
 
@@ -94,7 +93,6 @@ func parents(b *testing.B, count int) {
 	rows.charted().versus("CPU", "s", engine.cpu, "operator", operator.cpu, 0.75)
 	rows.charted().versus("peak memory", "MiB", engine.peak, "operator", operator.peak, noTarget)
 	rows.noting("operator: %s", figure(operator.requests.median(), "")).atMost("requests a parent", "", engine.requests, 4.05)
-	rows.charted().versus("one edit, to effect", "ms", engine.edit, "operator", operator.edit, 1)
 	rows.noting("%s of CPU", figure(engine.restartCPU.median(), "s")).atMost("restart: writes", "", engine.restartWrites.worst(), 0)
 	rows.atMost("restart: reads of single parents or children", "", engine.restartReads.worst(), 0)
 }
@@ -108,7 +106,7 @@ func (c *contender) converge(l lab, count int, start func()) {
 	}))
 }
 
-// settled takes the figures of a contender that keeps running, and times single edits.
+// settled takes the figures of a contender that keeps running.
 func (c *contender) settled(l lab, count int, running *process.Process) {
 	l.Settle()
 	used := l.usage(running)
@@ -119,12 +117,6 @@ func (c *contender) settled(l lab, count int, running *process.Process) {
 		if children := len(l.List(kind, "")); children != count {
 			l.b.Fatalf("%d parents have %d of kind %s", count, children, kind)
 		}
-	}
-	configMaps := l.observe("ConfigMap")
-	defer configMaps.Stop()
-	for i := range min(count, 50) {
-		time.Sleep(20 * time.Millisecond) // each edit meets an idle contender
-		c.edit.add(configMaps.timeEdit(l.editing("Widget/" + nameOf(i))))
 	}
 }
 

@@ -17,8 +17,10 @@ func BenchmarkThrottled(b *testing.B) {
 		l.seedWidgets(count)
 		l.Throttle("{type: Reject}")
 		widgets, e := l.observe("Widget"), l.engine(harness.Rule("site", siteRule))
-		e.Launch()
-		widgets.await(count, having("status.host", ""))
+		wall := seconds(func() {
+			e.Launch()
+			widgets.await(count, having("status.host", ""))
+		})
 		l.idle(e)
 
 		refused := l.Requests().Where(func(r controlplane.Request) bool { return r.Code == http.StatusTooManyRequests })
@@ -27,6 +29,7 @@ func BenchmarkThrottled(b *testing.B) {
 		}
 		missing := 3*count - len(l.List("ConfigMap", "")) - len(l.List("Deployment", "")) - len(l.List("Service", ""))
 		rows := results.section("%d parents, %d answers of 429", count, len(refused))
+		rows.atMost("wall", "s", samples{wall}, noTarget)
 		rows.atMost("missing children", "", samples{float64(missing)}, 0)
 		rows.atMost("leases lost", "", samples{l.leasesLost()}, 0)
 	})

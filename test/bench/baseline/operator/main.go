@@ -1,12 +1,15 @@
 // Command operator is the hand-written operator that the engine is compared
 // with: controller-runtime, typed caches without managedFields, 16 workers and
 // no client-side rate limit. It writes only what differs from its caches.
+//
+//	operator [NAMESPACE]
 package main
 
 import (
 	"context"
 	"log"
 	"log/slog"
+	"os"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -40,10 +43,11 @@ func run(ctx context.Context) error {
 		return err
 	}
 	config.QPS = -1
-	manager, err := ctrl.NewManager(config, ctrl.Options{
-		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics: metrics.Options{BindAddress: "0"},
-	})
+	caches := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	if len(os.Args) > 1 {
+		caches.DefaultNamespaces = map[string]cache.Config{os.Args[1]: {}}
+	}
+	manager, err := ctrl.NewManager(config, ctrl.Options{Cache: caches, Metrics: metrics.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
