@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/plan"
 )
 
@@ -30,14 +31,14 @@ func describeEdit(rule plan.RulePlan) string {
 	switch {
 	case rule.Edit == plan.Removed || rule.Edit == plan.Absent:
 		return rule.Edit
-	case rule.State == plan.Running || rule.State == plan.Held:
+	case rule.State == ledger.Running || rule.State == ledger.Held:
 		return fmt.Sprintf("%s, revision %s, matches %s", rule.Edit, rule.Revision, counted(rule.Objects, "object"))
 	}
 	return fmt.Sprintf("%s, revision %s, %s", rule.Edit, rule.Revision, rule.State)
 }
 
 func stateLabel(rule plan.RulePlan) string {
-	if rule.State == plan.Held && rule.Edit != plan.Absent {
+	if rule.State == ledger.Held && rule.Edit != plan.Absent {
 		return "Held: "
 	}
 	return ""

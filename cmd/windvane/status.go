@@ -32,8 +32,6 @@ type ruleStatus struct {
 	Failure string `json:"failure"`
 }
 
-const stateRemoved = "Removed"
-
 func newStatusCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "status",
@@ -95,7 +93,7 @@ func statusesOf(entries []ledger.Entry) []ruleStatus {
 	statuses := make([]ruleStatus, len(entries))
 	for i, e := range entries {
 		if !e.RemovedAt.IsZero() {
-			e.State = stateRemoved
+			e.State = ledger.Removed
 		}
 		statuses[i] = ruleStatus{e.Name, e.State, e.Message, e.Revision, e.GoodRevision, e.Source, e.Objects, e.Children, e.Failing, e.Failure}
 	}
@@ -103,7 +101,7 @@ func statusesOf(entries []ledger.Entry) []ruleStatus {
 }
 
 func (s ruleStatus) needsAttention() bool {
-	return !slices.Contains([]string{"Running", "Suspended", stateRemoved}, s.State)
+	return !slices.Contains([]string{ledger.Running, ledger.Suspended, ledger.Removed}, s.State)
 }
 
 // printStatuses puts the messages under the table, as they can be long.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
@@ -142,7 +143,7 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	switch {
 	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
 		x.Notes = append(x.Notes, "the instance runs another revision, "+entry.GoodRevision)
-	case entry.State != "" && entry.State != Running:
+	case entry.State != "" && entry.State != ledger.Running:
 		x.Notes = append(x.Notes, fmt.Sprintf("the rule is %s: %s", entry.State, cmp.Or(entry.Message, "it does nothing")))
 	}
 	for _, message := range unseen(ctx, p.World) {

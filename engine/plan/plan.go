@@ -89,7 +89,7 @@ func leftOut(entry ledger.Entry, trials []*trial, origins []string) (RulePlan, b
 	}
 	left.Message = "it comes from " + entry.Source + ", and is not among these files; if it is taken from there, " + fate
 	if slices.Contains(origins, entry.Origin) {
-		left.Edit, left.State, left.Message = Removed, "Removed", fate
+		left.Edit, left.State, left.Message = Removed, ledger.Removed, fate
 	}
 	return left, true
 }
@@ -125,7 +125,7 @@ func (p *Plan) summarize() {
 		switch {
 		case rule.Edit == Removed:
 			s.Removed++
-		case rule.State == Held && rule.Edit != Absent:
+		case rule.State == ledger.Held && rule.Edit != Absent:
 			s.Held++
 		case rule.NeedsAttention() || rule.State == Unknown:
 			s.Untried++

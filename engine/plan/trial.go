@@ -32,23 +32,14 @@ const (
 	Absent    = "absent"
 )
 
-// The states in which a plan leaves a rule, beside Unknown.
-const (
-	Running   = "Running"
-	Suspended = "Suspended"
-	Held      = "Held"
-	Waiting   = "Waiting"
-	Forbidden = "Forbidden"
-	Invalid   = "Invalid"
-)
-
 // RulePlan is what one rule would do. For one that is Held, that is once it is approved.
 type RulePlan struct {
 	Name     string `json:"name"`
 	Revision string `json:"revision"`
 	Edit     string `json:"edit"`
-	State    string `json:"state"`
-	Message  string `json:"message,omitempty"`
+	// State is Unknown, or one of package ledger.
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
 	// Objects counts those that match.
 	Objects int      `json:"objects"`
 	Changes []Change `json:"changes"`
@@ -59,7 +50,7 @@ type RulePlan struct {
 
 // NeedsAttention reports whether a rule of the files would not start, or could not be tried.
 func (r RulePlan) NeedsAttention() bool {
-	return r.Edit != Absent && slices.Contains([]string{Held, Waiting, Forbidden, Invalid}, r.State)
+	return r.Edit != Absent && slices.Contains([]string{ledger.Held, ledger.Waiting, ledger.Forbidden, ledger.Invalid}, r.State)
 }
 
 // trial is the making of one RulePlan.
@@ -87,7 +78,7 @@ type attempt struct {
 }
 
 func (t *trial) run(ctx context.Context) error {
-	t.plan = RulePlan{Name: t.next.Name, Revision: t.next.Revision, Edit: Changed, State: Running, Changes: []Change{}, Stops: []Stop{}}
+	t.plan = RulePlan{Name: t.next.Name, Revision: t.next.Revision, Edit: Changed, State: ledger.Running, Changes: []Change{}, Stops: []Stop{}}
 	switch {
 	case t.entry.GoodRevision == t.next.Revision:
 		t.plan.Edit = Unchanged
@@ -96,7 +87,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	blocked := t.world.Sync(ctx)
 	if t.next.Suspend {
-		t.plan.State = Suspended
+		t.plan.State = ledger.Suspended
 	} else if err := t.define(ctx); err != nil {
 		blocked = err
 	}
@@ -114,7 +105,7 @@ func (t *trial) run(ctx context.Context) error {
 		return nil
 	}
 	if loss := lost.sum(); loss.Count > t.MaxDeletes {
-		t.plan.State, t.plan.Message = Held, loss.Refusal(t.MaxDeletes, t.next.Revision)
+		t.plan.State, t.plan.Message = ledger.Held, loss.Refusal(t.MaxDeletes, t.next.Revision)
 	} else if err := cmp.Or(blind, t.checkSight(ctx, t.world)); err != nil {
 		t.refuse(err)
 	}
@@ -123,15 +114,15 @@ func (t *trial) run(ctx context.Context) error {
 
 // refuse says why the rule cannot be tried.
 func (t *trial) refuse(err error) {
-	t.plan.State, t.plan.Message = Waiting, err.Error()
+	t.plan.State, t.plan.Message = ledger.Waiting, err.Error()
 	if absent, ok := errors.AsType[*kube.NotServedError](err); ok {
 		if _, defined := t.files.Defined[absent.Kind]; defined {
 			t.plan.State, t.plan.Message = Unknown, fmt.Sprintf("what it does is unknown until the CRD of %s is made", absent.Kind.Kind)
 		}
 	} else if _, denied := errors.AsType[*kube.DeniedError](err); denied {
-		t.plan.State, t.plan.Message = Forbidden, "with your rights: "+err.Error()
+		t.plan.State, t.plan.Message = ledger.Forbidden, "with your rights: "+err.Error()
 	} else if errors.As(err, new(definitionError)) {
-		t.plan.State = Invalid
+		t.plan.State = ledger.Invalid
 	}
 }
 

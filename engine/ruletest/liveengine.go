@@ -14,6 +14,7 @@ import (
 
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
@@ -106,7 +107,7 @@ func (s *onCluster) start(ctx context.Context) error {
 	config.Ready = func() { ready.Store(true) }
 	config.StateChanged = func(rule, state, message string) {
 		var trouble error
-		if state != "Running" && state != "Suspended" {
+		if state != ledger.Running && state != ledger.Suspended {
 			trouble = fmt.Errorf("rule %s is %s: %s", rule, state, message)
 			s.journal.failRule(rule, state+": "+message)
 		}
