@@ -97,6 +97,7 @@ func (s *Server) holders(r *record) []types.UID {
 
 func (s *Server) link(r *record) {
 	s.byUID[r.UID] = r.Ref
+	s.index.add(r)
 	for _, uid := range s.holders(r) {
 		if s.dependents[uid] == nil {
 			s.dependents[uid] = map[object.Ref]bool{}
@@ -111,6 +112,7 @@ func (s *Server) unlink(r *record) {
 		return
 	}
 	delete(s.byUID, r.UID)
+	s.index.remove(r)
 	for _, uid := range s.holders(r) {
 		delete(s.dependents[uid], r.Ref)
 	}

@@ -79,10 +79,8 @@ func (w *world) noticeNamespace(old, next labels.Labels, namespace object.Ref) {
 	var due []object.Ref
 	if namespace.Cluster == "" {
 		due = w.runner.Reselected(old, next, func(kind schema.GroupKind) (within []*object.Object) {
-			for _, r := range w.engine.Server("").records[kind] {
-				if r.Namespace == namespace.Name {
-					within = append(within, r.Object)
-				}
+			for r := range w.engine.Server("").index.candidates(object.Query{Kind: kind.WithVersion(""), Namespaces: []string{namespace.Name}}) {
+				within = append(within, r.Object)
 			}
 			return within
 		})

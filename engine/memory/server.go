@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -29,6 +28,7 @@ type Server struct {
 
 	kinds   map[schema.GroupVersionKind]*kind
 	records map[schema.GroupKind]map[types.NamespacedName]*record
+	index   index
 	// byUID names each object, and dependents those that go with it: what it owns, and a namespace's content.
 	byUID      map[types.UID]object.Ref
 	dependents map[types.UID]map[object.Ref]bool
@@ -43,8 +43,6 @@ type record struct {
 	*object.Object
 	value map[string]any
 	data  []byte
-	// parents are those that its marks name.
-	parents []object.Ref
 }
 
 func newServer(cluster string, now func() time.Time, watch func(old, next *record)) *Server {
@@ -52,6 +50,7 @@ func newServer(cluster string, now func() time.Time, watch func(old, next *recor
 		cluster: cluster, now: now, watch: watch,
 		kinds:      map[schema.GroupVersionKind]*kind{},
 		records:    map[schema.GroupKind]map[types.NamespacedName]*record{},
+		index:      index{},
 		byUID:      map[types.UID]object.Ref{},
 		dependents: map[types.UID]map[object.Ref]bool{},
 	}
@@ -129,7 +128,7 @@ func (s *Server) newRecord(value *unstructured.Unstructured) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &record{Object: metadata, value: value.Object, data: data, parents: marks.Parents(metadata)}, nil
+	return &record{Object: metadata, value: value.Object, data: data}, nil
 }
 
 // in gives the object in a version of its kind. As for a CRD with no conversion webhook, only apiVersion differs.

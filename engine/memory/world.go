@@ -129,7 +129,7 @@ func (w *world) Find(_ context.Context, lookup *rules.Lookup, query object.Query
 		w.readers[key] = watch.NewTracker[object.Ref]()
 	}
 	var found []*object.Object
-	for _, stored := range server.records[query.Kind.GroupKind()] {
+	for stored := range server.index.candidates(query) {
 		// Without a body, a query judges all but fields, which spares decoding most objects.
 		if !query.Matches(stored.WithoutBody(), server.namespaceLabels) {
 			continue
@@ -144,10 +144,7 @@ func (w *world) Find(_ context.Context, lookup *rules.Lookup, query object.Query
 func (w *world) Marked(_ context.Context, parent object.Ref) ([]*object.Object, []pass.Gap) {
 	var found []*object.Object
 	for _, place := range w.engine.places[w.rule.Name] {
-		for _, r := range w.engine.Server(place.Cluster).records[place.Kind.GroupKind()] {
-			if !slices.Contains(r.parents, parent) {
-				continue
-			}
+		for r := range w.engine.Server(place.Cluster).index[markedFor(place.Kind.GroupKind(), parent)] {
 			if o := w.marked(place, r); o != nil {
 				found = append(found, o)
 			}
