@@ -87,8 +87,13 @@ func (l *library) ruleFiles(own string, root node) (files []rules.File) {
 			root.errorf("%v", err)
 		}
 		for _, entry := range entries {
-			if !entry.IsDir() && neighbourName.MatchString(entry.Name()) {
-				add(root, filepath.Join(folder, entry.Name()))
+			if !neighbourName.MatchString(entry.Name()) {
+				continue
+			}
+			// Reading a pipe might never end. A broken link is for add to report.
+			path := filepath.Join(folder, entry.Name())
+			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+				add(root, path)
 			}
 		}
 	}

@@ -219,6 +219,10 @@ func TestWhichRulesATestIsAbout(t *testing.T) {
 	const rule = "{watch: {apiVersion: v1, kind: Node}, actions: [log: a]}"
 	write("beside.yaml", "Rule", rule)
 	write("sub/below.yaml", "Rule", rule)
+	// Only regular files count as beside a test: not this, and so no pipe either.
+	if err := os.Symlink("sub", filepath.Join(folder, "link.yaml")); err != nil {
+		t.Fatal(err)
+	}
 	for spec, want := range map[string][]string{
 		"{steps: [{}]}":                       {"beside"},
 		"{steps: [{}], rules: [sub]}":         {"below"},
