@@ -28,10 +28,10 @@ type compiler struct {
 }
 
 // compile gives the compiler of a document, which holds its rule and its errors.
-func compile(document Document) *compiler {
+func compile(document Document, known format) *compiler {
 	root := document.root
 	c := &compiler{
-		decoder: decoder{report: &report{}, format: format{}},
+		decoder: decoder{report: &report{}, format: known},
 		root:    root,
 		rule: &Rule{
 			Revision: revision(root.get("spec").plain()), Position: document.Position, Text: document.source,

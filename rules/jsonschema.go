@@ -89,13 +89,17 @@ func (d definitions) ref(pointer reflect.Type) *jsonSchema {
 func describeVerbs(action *jsonSchema) {
 	action.Dependencies = map[string]*jsonSchema{}
 	action.Properties["name"].Description += " Required for " + enumerate(verbsWhere(func(v verb) bool { return v.needsName }), "and") + "."
+	known := format{}
 	for _, v := range verbs {
 		stated := &jsonSchema{Required: []string{string(v.name)}}
 		action.OneOf = append(action.OneOf, stated)
 		if v.needsName {
 			action.Dependencies[string(v.name)] = &jsonSchema{Required: []string{"name"}}
 		}
-		for _, option := range (format{}).optionsOf(v) {
+		for option := range action.Properties {
+			if !known.takes(v, option) {
+				continue
+			}
 			if action.Dependencies[option] == nil {
 				action.Dependencies[option] = &jsonSchema{}
 			}

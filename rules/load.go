@@ -95,6 +95,7 @@ func (s *Set) Embedded() *Set {
 func newSet(documents []Document, unreadable []*Error) *Set {
 	set := &Set{Unreadable: unreadable}
 	var loaded []*compiler
+	known := format{}
 	for _, document := range documents {
 		mistyped := isMistypedTest(document.root)
 		if mistyped {
@@ -104,7 +105,7 @@ func newSet(documents []Document, unreadable []*Error) *Set {
 			set.Others = append(set.Others, document)
 			continue
 		}
-		if c := compile(document); c.rule.Name != "" {
+		if c := compile(document, known); c.rule.Name != "" {
 			loaded = append(loaded, c)
 		} else {
 			set.Unreadable = append(set.Unreadable, c.errors...)

@@ -46,17 +46,9 @@ func verbsWhere(test func(verb) bool) []string {
 	return names
 }
 
-// optionsOf lists the keys that may stand beside a verb, but for those that may beside any.
-func (f format) optionsOf(v verb) (options []string) {
-	if v.remote {
-		options = append(options, "cluster")
-	}
-	for _, field := range f.fieldsOf(reflect.TypeOf(v.spec)) {
-		if field.key != string(v.name) {
-			options = append(options, field.key)
-		}
-	}
-	return options
+// takes reports whether a key is an option of a verb.
+func (f format) takes(v verb, key string) bool {
+	return key == "cluster" && v.remote || key != string(v.name) && hasField(f.fieldsOf(reflect.TypeOf(v.spec)), key)
 }
 
 // holds reports whether a key belongs in the map under a verb.
@@ -104,8 +96,8 @@ func (c *compiler) checkOptions(s *step, v verb) {
 		c.errorf(at, "an action with %s needs a name", v.name).suggest("add name: beside " + string(v.name))
 	}
 	for _, e := range s.yaml.entries {
-		takers := verbsWhere(func(other verb) bool { return slices.Contains(c.optionsOf(other), e.name()) })
-		if takers == nil || slices.Contains(takers, string(v.name)) {
+		takers := verbsWhere(func(other verb) bool { return c.takes(other, e.name()) })
+		if takers == nil || c.takes(v, e.name()) {
 			continue
 		}
 		err := c.errorf(e.key.at, "%s is an option of %s, not of %s", e.name(), enumerate(takers, "and"), v.name)
