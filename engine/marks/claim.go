@@ -53,7 +53,7 @@ func Claims(o *object.Object) []Claim {
 }
 
 func holdsClaim(annotation object.Pair) bool {
-	return annotation.Key == ChildAnnotation || strings.HasPrefix(annotation.Key, revertPrefix)
+	return annotation.Key == ChildAnnotation || IsRevert(annotation)
 }
 
 // NamesAny reports whether a claim on an object, as a signer spells it, names one of these rules.

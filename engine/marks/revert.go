@@ -29,6 +29,9 @@ func RevertAnnotation(claim Claim) string {
 	return revertPrefix + shortHash(claim.Instance, claim.Rule, parent.Kind.Group, parent.Kind.Kind, parent.Namespace, parent.Name)
 }
 
+// IsRevert reports whether an annotation has the name of a record.
+func IsRevert(annotation object.Pair) bool { return strings.HasPrefix(annotation.Key, revertPrefix) }
+
 // SealRevert gives the annotation that carries a record. It is valid on that target only.
 func (s *Signer) SealRevert(target *object.Object, record Revert) (string, error) {
 	return seal(s, revertBinding(target), record)
@@ -37,13 +40,13 @@ func (s *Signer) SealRevert(target *object.Object, record Revert) (string, error
 // ReadReverts gives the records that this instance signed for an object, by annotation.
 func (s *Signer) ReadReverts(target *object.Object) map[string]Revert {
 	records := map[string]Revert{}
-	for key, text := range target.Annotations.Map() {
-		if !strings.HasPrefix(key, revertPrefix) {
+	for _, annotation := range target.Annotations {
+		if !IsRevert(annotation) {
 			continue
 		}
 		var record Revert
-		if stored, err := unseal(text, &record); err == nil && s.verifies(revertBinding(target), stored) {
-			records[key] = record
+		if stored, err := unseal(annotation.Value, &record); err == nil && s.verifies(revertBinding(target), stored) {
+			records[annotation.Key] = record
 		}
 	}
 	return records

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
@@ -37,15 +36,11 @@ func (place Place) Show(o *object.Object) *object.Object {
 		return nil
 	}
 	target := *o
-	target.Annotations = slices.DeleteFunc(slices.Clone(o.Annotations), func(a object.Pair) bool { return !isRecord(a) })
+	target.Annotations = slices.DeleteFunc(slices.Clone(o.Annotations), func(a object.Pair) bool { return !marks.IsRevert(a) })
 	return &target
 }
 
-func mayHoldRecord(o *object.Object) bool { return slices.ContainsFunc(o.Annotations, isRecord) }
-
-func isRecord(annotation object.Pair) bool {
-	return strings.HasPrefix(annotation.Key, marks.Prefix+"revert-")
-}
+func mayHoldRecord(o *object.Object) bool { return slices.ContainsFunc(o.Annotations, marks.IsRevert) }
 
 func (p *pass) recordOn(o *object.Object) *record {
 	for annotation, stored := range p.signer.ReadReverts(o) {
