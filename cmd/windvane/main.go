@@ -20,11 +20,13 @@ type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
+func main() { os.Exit(execute(context.Background(), newRootCommand())) }
+
+// deferSignals is for a command that has work to finish: the first signal ends only its context, and a second the process.
+func deferSignals(cmd *cobra.Command) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, newRootCommand()))
+	cmd.SetContext(ctx)
 }
 
 func newRootCommand() *cobra.Command {

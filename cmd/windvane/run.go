@@ -52,6 +52,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	flags.StringVar(&own.logFormat, "log-format", "auto", "text, json, or auto: text on a terminal")
 	instance, namespaces := addInstanceFlag(cmd), addNamespacesFlag(cmd, "confine the instance to these `namespaces`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		deferSignals(cmd)
 		if err := checkRunUsage(config, own, args); err != nil {
 			return usageError{err}
 		}

@@ -67,6 +67,7 @@ that it has made, and deletes them afterwards.`,
 		if err != nil {
 			return err
 		}
+		deferSignals(cmd)
 		out, progress := cmd.OutOrStdout(), cmd.OutOrStdout()
 		if format.json() {
 			progress = io.Discard
