@@ -84,6 +84,8 @@ type Patch struct {
 	Operations  bool
 	Subresource string
 	Revert      bool
+	// FixedEnds lists the last keys of the pointers at which an operation removes, where the rule's text fixes them.
+	FixedEnds []string
 }
 
 // Delete deletes or evicts the targets.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"strconv"
 	"strings"
 
@@ -59,6 +60,9 @@ func (c *compiler) operation(s *step, spec *operationSpec) (compared []write) {
 			continue
 		}
 		s.writes = append(s.writes, w)
+		if end := path.Base(pointer.raw); (op == "remove" || pointer == spec.From) && !strings.Contains(end, "}") {
+			s.action.Patch.FixedEnds = append(s.action.Patch.FixedEnds, end)
+		}
 		c.checkPointerMarks(keys, pointer.at, spec.Value)
 	}
 	return compared

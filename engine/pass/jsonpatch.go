@@ -23,7 +23,7 @@ func (p *pass) jsonPatch(s *step) {
 		operations, err := s.Patch.Body.Render(e)
 		return func(target *object.Object) error {
 			return p.edit(s, target, func(before map[string]any, schema *openapi.Schema) (any, error) {
-				changed, err := applyOperations(before, asList(operations), schema)
+				changed, err := applyOperations(before, asList(operations), s.Patch.FixedEnds, schema)
 				if err != nil {
 					return nil, err
 				}
@@ -34,17 +34,39 @@ func (p *pass) jsonPatch(s *step) {
 	})
 }
 
-func applyOperations(before map[string]any, operations []any, schema *openapi.Schema) (any, error) {
+func applyOperations(before map[string]any, operations []any, fixedEnds []string, schema *openapi.Schema) (any, error) {
 	var document any = before
 	for i, operation := range operations {
-		var err error
-		if document, err = applyOperation(document, copyOf(operation), schema); errors.Is(err, errTestFailed) {
+		err := checkRemoval(document, operation, operations[:i], fixedEnds)
+		if err == nil {
+			document, err = applyOperation(document, copyOf(operation), schema)
+		}
+		if errors.Is(err, errTestFailed) {
 			return before, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("operation %d (%s %s): %w", i, textAt(operation, "op"), textAt(operation, "path"), err)
 		}
 	}
 	return document, nil
+}
+
+// checkRemoval refuses to take an item out of a list by a fixed index, unless an earlier operation has tested that item.
+func checkRemoval(document, operation any, earlier []any, fixedEnds []string) error {
+	key := map[string]string{"remove": "path", "move": "from"}[textAt(operation, "op")]
+	item, _ := parsePointer(textAt(operation, key))
+	if item == nil || !slices.Contains(fixedEnds, item[len(item)-1]) {
+		return nil
+	}
+	_, inList := item[:len(item)-1].get(document).([]any)
+	tested := slices.ContainsFunc(earlier, func(other any) bool {
+		at, _ := parsePointer(textAt(other, "path"))
+		shared := min(len(at), len(item))
+		return textAt(other, "op") == "test" && slices.Equal(at[:shared], item[:shared])
+	})
+	if inList && !tested {
+		return errors.New("the index names another item in each pass, so this would go on to remove them all; put a test of the item before it, or compute the index")
+	}
+	return nil
 }
 
 func applyOperation(document any, operation map[string]any, schema *openapi.Schema) (any, error) {

@@ -177,6 +177,35 @@ actions:
 	h.Expect("Deployment/web", `spec: {replicas: 5, template: {spec: {containers: [{image: "app:1"}, {name: proxy}]}}}`)
 }
 
+func TestJSONPatchRemovesOneItemOfAListAndNoMore(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Put("Gadget/g", `spec: {list: [a, b, c]}`)
+	h.Run(harness.WidgetRule("operate", `
+related:
+  gadget: {apiVersion: test.example/v1, kind: Gadget, name: g}
+vars:
+  at: '${findIndex(related.gadget.spec.list, # == "a")}'
+actions:
+  - when: object.spec.how == "bare"
+    target: related.gadget
+    jsonPatch: [{op: remove, path: /spec/list/0}]
+  - when: object.spec.how == "computed" && vars.at != nil
+    target: related.gadget
+    jsonPatch: [{op: remove, path: "/spec/list/${vars.at}"}]
+  - when: object.spec.how == "tested"
+    target: related.gadget
+    jsonPatch: [{op: test, path: /spec/list/0, value: b}, {op: remove, path: /spec/list/0}]
+`))
+	h.Attempt("a", "how: bare", "Failed", "another item in each pass")
+	h.Expect("Gadget/g", `spec: {list: [a, b, c]}`)
+	h.Reconcile("a", "how: computed")
+	h.Expect("Gadget/g", `spec: {list: [b, c]}`)
+	h.Reconcile("a", "how: tested")
+	h.Reconcile("a", "how: tested, again: true")
+	h.Expect("Gadget/g", `spec: {list: [c]}`)
+}
+
 func TestJSONPatchIsRepeatable(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
