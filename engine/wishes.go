@@ -59,8 +59,10 @@ func newShelf(snapshots []source.Snapshot) *shelf {
 	s.set = rules.Load(files...)
 	for _, snapshot := range snapshots {
 		for _, path := range slices.Sorted(maps.Keys(snapshot.Unreadable)) {
-			s.places[path] = place{origin: snapshot.Origin, file: path}
-			s.set.Unreadable = append(s.set.Unreadable, &rules.Error{Position: rules.Position{File: path}, Message: "cannot be read: " + snapshot.Unreadable[path]})
+			if _, twice := s.places[path]; !twice {
+				s.places[path] = place{origin: snapshot.Origin, file: path}
+				s.set.Unreadable = append(s.set.Unreadable, &rules.Error{Position: rules.Position{File: path}, Message: "cannot be read: " + snapshot.Unreadable[path]})
+			}
 		}
 	}
 	return s

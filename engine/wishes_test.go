@@ -63,3 +63,12 @@ func TestWhatBecomesOfAKnownRule(t *testing.T) {
 		})
 	}
 }
+
+func TestAFolderThatTwoSourcesCannotReadRemovesNoRule(t *testing.T) {
+	unreadable := map[string]string{"all/team/x": "permission denied"}
+	shelf := newShelf([]source.Snapshot{{Origin: "all", Unreadable: unreadable}, {Origin: "all/team", Unreadable: unreadable}})
+	w := shelf.wishes(map[string]place{"r": {origin: "all", file: "all/team/x/r.yaml"}}, func(string) bool { return true })["r"]
+	if !strings.Contains(w.problem, "permission denied") {
+		t.Errorf("the wish is %+v", w)
+	}
+}
