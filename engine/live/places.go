@@ -154,7 +154,8 @@ func (w *World) place(stored ledger.Place, required bool) *lookout {
 		return l
 	}
 	place := placeOf(stored)
-	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored), chosen: !w.names(place.Kind.GroupKind())}
+	l = &lookout{cluster: place.Cluster, kind: place.Kind, required: required, leftover: !w.stated(stored)}
+	l.chosen = !l.leftover && !w.names(place.Kind.GroupKind())
 	l.request = watch.Request{
 		Namespaces: onlyIn(stored.Namespace), Projection: pass.MarkedProjection(w.rule, place),
 		Index: watch.Index{Name: fmt.Sprint("parents of ", place), Keys: func(o *object.Object) []string { return parentKeys(place.Show(o)) }},

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
@@ -28,4 +29,19 @@ actions:
 	h.Grant("engine", `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`)
 	h.AwaitResult("Widget/unlisted", "Reconciled")
 	h.AwaitResult("Widget/unwritten", "Reconciled")
+}
+
+func TestAKindThatOnlyAnEarlierRevisionNamedStillMakesARuleForbidden(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.User = h.ServiceAccount("engine")
+	h.Grant("engine", `{apiGroups: ["", test.example], resources: [secrets, events, widgets, widgets/status], verbs: ["*"]}`,
+		`{apiGroups: [""], resources: [limitranges], verbs: [get, list, watch, create, patch]}`)
+	h.AwaitRBAC()
+	engine := h.Run(harness.WidgetRule("work", `actions: [{name: old, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: old}}}]`))
+	h.Reconcile("a", "")
+	engine.WriteRule(harness.WidgetRule("work", ""))
+	if message := engine.AwaitState("work", "Forbidden").Message; !strings.Contains(message, "delete limitranges") {
+		t.Errorf("the message is %q", message)
+	}
 }
