@@ -28,8 +28,8 @@ type call struct {
 	host string
 	// digest tells it from other requests.
 	digest string
-	// first says that it has not been tried before.
-	first bool
+	// first says that no earlier pass has tried it, and sent that this one has.
+	first, sent bool
 }
 
 // String names the request without its path or query, which may hold a token.

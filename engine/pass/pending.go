@@ -19,13 +19,18 @@ const maxRepeats = 10
 type doubt struct {
 	call
 	item, index any
-	repeats     int
+	// secrets holds the values that the pass which rendered it had met. A later one may meet none of them.
+	secrets map[string]origin
+	repeats int
 }
 
 // in gives the request for a later pass to send.
 func (d *doubt) in(p *pass) *call {
 	c := d.call
 	c.env = &env{p: p, item: d.item, index: d.index}
+	for value, from := range d.secrets {
+		p.secrets.learn(value, from)
+	}
 	return &c
 }
 
@@ -51,12 +56,13 @@ func (p *pass) deliver(action *rules.Action, c *call, key string) (saved any, er
 		// A service may refuse another request under a key that it knows.
 		saved, err = p.send(action, earlier.in(p), key)
 	}
-	switch reason, _ := classify(err); {
+	switch {
 	case err == nil:
 		delete(p.memory.recall().doubts, key)
-	case earlier == nil && !refusedOutright(err) && reason != Throttled && reason != Waiting:
-		d := &doubt{call: *c, item: c.env.item, index: c.env.index}
-		d.env, d.first = nil, false
+	case earlier == nil && c.sent && !refusedOutright(err):
+		p.secrets.index()
+		d := &doubt{call: *c, item: c.env.item, index: c.env.index, secrets: p.secrets.known}
+		d.env, d.first, d.sent = nil, false, false
 		put(&p.memory.rare().doubts, key, d)
 	case c.first:
 		put(&p.memory.rare().doubts, key, nil)
@@ -122,14 +128,17 @@ func (p *pass) completePending(action *rules.Action) error {
 			calls = append(calls, c)
 		}
 	}
+	p.sendPending(s, calls, list)
 	// One that no longer renders is repeated from memory.
 	for _, receipt := range list {
 		d := p.memory.recall().doubts[receipt.Pending]
 		if d != nil && d.repeats < maxRepeats && !slices.ContainsFunc(calls, func(c *call) bool { return c.digest == receipt.Digest }) {
-			calls, d.repeats = append(calls, d.in(p)), d.repeats+1
+			c := d.in(p)
+			if p.sendPending(s, []*call{c}, list); c.sent {
+				d.repeats++
+			}
 		}
 	}
-	p.sendPending(s, calls, list)
 	if err := p.saveOutcome(); err != nil {
 		return err
 	}

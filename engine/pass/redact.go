@@ -80,7 +80,7 @@ func (s *secrets) index() {
 }
 
 func (s *secrets) learn(secret string, from origin) {
-	if len(secret) < minInMessage || s.known[secret]&from != 0 {
+	if len(secret) < minInMessage || s.known[secret]&from == from {
 		return
 	}
 	put(&s.known, secret, s.known[secret]|from)

@@ -31,6 +31,7 @@ func (p *pass) send(action *rules.Action, c *call, key string) (saved any, err e
 		p.note(change)
 		return nil, nil
 	}
+	c.sent = true
 	response, err := p.world.Send(p.ctx, c.Request)
 	if errors.Is(err, context.Canceled) {
 		return nil, err

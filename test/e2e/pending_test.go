@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -157,4 +158,48 @@ hooks: {added: [{name: greet, `+request+`}}]}
 	h.Delete("Widget/a")
 	h.AwaitGone("Widget/a")
 	endpoint.ExpectCalls()
+}
+
+func TestARepeatFromMemoryShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	service := newRegistry(h)
+	host := strings.TrimPrefix(service.URL, "http://")
+	h.Put("Secret/service", `stringData: {host: "`+host+`"}`)
+	engine := h.Run(harness.WidgetRule("register", `
+related:
+  service: {apiVersion: v1, kind: Secret, name: service}
+actions:
+  - name: record
+    http: {method: POST, url: "http://${secret(related.service, 'host')}/", allowedHosts: [127.0.0.1], key: once, save: response.body}
+finalizer: {actions: [{log: "removing ${actions.record}"}]}
+`))
+	h.Attempt("a", "", "Failed", "POST to (redacted) answered 504")
+	h.Delete("Secret/service")
+	h.AwaitResult("Widget/a", "Waiting")
+	h.Delete("Widget/a")
+	h.AwaitResult("Widget/a", "Failed", "answered 504")
+	service.answer()
+	h.AwaitGone("Widget/a")
+	if lines := engine.LogLines(host); lines != nil {
+		t.Errorf("the log shows the Secret's value: %q", lines)
+	}
+}
+
+func TestAPauseUsesUpNoRepeatOfAnUnansweredPost(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	service := newRegistry(h)
+	h.Run(service.rule("forEach: object.spec.hosts", "item", "item"))
+	h.Attempt("a", "hosts: [p]", "Failed", "504")
+	h.Reconcile("a", "hosts: []")
+	service.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	h.Delete("Widget/a")
+	h.AwaitEvent(`{type: Warning}`, "503")
+	for edit := range 12 {
+		h.Attempt("a", fmt.Sprint("edit: ", edit), "Finalizing", "asked for a pause")
+	}
 }
