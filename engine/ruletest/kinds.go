@@ -115,9 +115,9 @@ func (k *kinds) ref(at node, text string) object.Ref {
 	}
 	switch {
 	case namespaced && ref.Namespace == "":
-		at.errorf("a %s needs a namespace", ref.Kind.Kind).suggest("write " + parts[1] + " NAMESPACE/" + ref.Name)
+		at.errorf("the kind %s needs a namespace", ref.Kind.Kind).suggest("write " + parts[1] + " NAMESPACE/" + ref.Name)
 	case !namespaced && ref.Namespace != "":
-		at.errorf("a %s has no namespace", ref.Kind.Kind).suggest("write " + parts[1] + " " + ref.Name)
+		at.errorf("the kind %s has no namespace", ref.Kind.Kind).suggest("write " + parts[1] + " " + ref.Name)
 	}
 	return ref
 }
