@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules/fields"
@@ -51,7 +52,10 @@ func (r *recorder) Marked(ctx context.Context, parent object.Ref) ([]*object.Obj
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range marked {
-		r.seen[o.Ref] = o
+		// A child that is also patched comes twice, and as a target it has neither its mark nor its fields.
+		if o.Annotations.Has(marks.ChildAnnotation) {
+			r.seen[o.Ref] = o
+		}
 	}
 	return marked, gaps
 }

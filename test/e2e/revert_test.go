@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
@@ -71,4 +72,26 @@ actions:
 	h.Patch("Gadget/g", `spec: {extra: {theirs: 1}}`)
 	h.Reconcile("a", "active: false")
 	h.Await("Gadget/g", `spec: {size: 1, extra: {theirs: 1}}`)
+}
+
+func TestHeldSeesAllOfAChildThatIsAlsoReverted(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := func(version, more string) string {
+		return harness.WidgetRule("both", `
+actions:
+  - name: child
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {version: `+version+`}}
+  - {name: override, target: actions.child, revert: true, patch: {data: {value: ours}}}
+`+more)
+	}
+	engine := h.Run(rule("first", ""))
+	for i := range 26 {
+		name := fmt.Sprint("w", i)
+		h.Reconcile(name, "")
+		h.Patch("ConfigMap/"+name, `data: {state: done}`)
+	}
+	h.Settle()
+	engine.WriteRule(rule("second", `  - {name: drop, when: "actions.child.data.state == 'done'", delete: actions.child}`))
+	engine.AwaitState("both", "Held")
 }
