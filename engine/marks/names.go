@@ -36,7 +36,7 @@ const (
 // MaxInstanceName keeps the longest field manager name within 128 bytes. It is also Helm's limit for a release.
 const MaxInstanceName = 53
 
-// PatchedLabel is on every object that holds a Revert of the instance.
+// PatchedLabel is written with each Revert of the instance, for people to find its targets by.
 func PatchedLabel(instance string) string { return patchedPrefix + shortHash(instance) }
 
 // Finalizer is the default name of a rule's finalizer.

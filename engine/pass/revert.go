@@ -82,10 +82,11 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 		return err
 	}
 	overwrites := r.state(subresource, m.settings)
-	if len(body) == 0 && (len(overwrites) == 0 || target.Labels.Has(marks.PatchedLabel(p.signer.Instance()))) {
+	if len(body) == 0 && r.annotation == "" {
 		return nil
 	}
-	if err := p.world.Prepare(p.ctx, Place{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil {
+	// A settled record needs its watch too: the ledger forgets the places of a rule that was removed for a while.
+	if err := p.world.Prepare(p.ctx, Place{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil || len(body) == 0 {
 		return err
 	}
 	if err := p.recordClusters(target.Cluster); err != nil {

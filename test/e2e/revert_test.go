@@ -74,6 +74,30 @@ actions:
 	h.Await("Gadget/g", `spec: {size: 1, extra: {theirs: 1}}`)
 }
 
+// runOverride has ConfigMap/target patched for Widget/a.
+func runOverride(h *harness.Test) *harness.Engine {
+	h.Put("ConfigMap/target", `data: {value: theirs}`)
+	engine := h.Run(harness.WidgetRule("override", `
+related:
+  target: {apiVersion: v1, kind: ConfigMap, name: target}
+actions:
+  - {name: override, target: related.target, revert: true, patch: {data: {value: ours}}}
+`))
+	h.Reconcile("a", "")
+	return engine
+}
+
+func TestATargetThatLosesOnlyItsLabelIsSettled(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := runOverride(h)
+	h.Patch("ConfigMap/target", `metadata: {labels: null}`)
+	h.Settle()
+	h.NoWrites(engine.Restart)
+	h.Delete("Widget/a")
+	h.Await("ConfigMap/target", `data: {value: theirs}`)
+}
+
 func TestHeldSeesAllOfAChildThatIsAlsoReverted(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -94,4 +118,17 @@ actions:
 	h.Settle()
 	engine.WriteRule(rule("second", `  - {name: drop, when: "actions.child.data.state == 'done'", delete: actions.child}`))
 	engine.AwaitState("both", "Held")
+}
+
+func TestARuleThatComesBackRevertsWhatItHadPatched(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := runOverride(h)
+	engine.Stop()
+	// The entry of a removed rule goes after half a minute.
+	h.Delete("Secret/windvane.$INSTANCE.override")
+	engine.Start()
+	h.Reconcile("a", "edit: 1")
+	h.Delete("Widget/a")
+	h.Await("ConfigMap/target", `data: {value: theirs}`)
 }
