@@ -18,9 +18,9 @@ func (c *compiler) guardSecrets() {
 			continue
 		}
 		for _, e := range f.template.Expressions() {
-			if !passesOn(e) && c.secretAmong(f.setting, e.Discloses(fields.All())) != "" {
+			if !passesOn(e) && c.secretAmong(f.setting, e.Discloses(fields.All()), holdsValues) != "" {
 				e.MarkSecret()
-			} else if c.secretAmong(f.setting, e.Reads(fields.All())) != "" {
+			} else if c.secretAmong(f.setting, e.Reads(fields.All()), holdsAnything) != "" {
 				e.HideValues()
 			}
 		}
@@ -28,7 +28,7 @@ func (c *compiler) guardSecrets() {
 			if f.public != "" && !c.full() {
 				c.refuseLeak(f, s)
 			}
-			if s.Action != nil && c.secretAmong(f.setting, s.Expression.Discloses(fields.All())) != "" {
+			if s.Action != nil && c.secretAmong(f.setting, s.Expression.Discloses(fields.All()), holdsValues) != "" {
 				s.Action.SecretPaths = append(s.Action.SecretPaths, s.Path[len(s.Action.Path):])
 			}
 		}
@@ -58,7 +58,7 @@ func (c *compiler) seesSecrets() bool {
 func (c *compiler) refuseLeak(f *formula, s *site) {
 	disclosed := s.Expression.Discloses(fields.All())
 	for _, root := range sortedRoots(disclosed) {
-		if secret := c.secretAmong(f.setting, map[expression.Root]*fields.Set{root: disclosed[root]}); secret != "" {
+		if secret := c.secretAmong(f.setting, map[expression.Root]*fields.Set{root: disclosed[root]}, holdsValues); secret != "" {
 			c.errorf(s.mention(root), "this would put Secret data, from %s, in %s, where others can read it", secret, f.public).
 				suggest("use hash(…) of it, or only the fields that are not secret")
 			return
@@ -67,15 +67,20 @@ func (c *compiler) refuseLeak(f *formula, s *site) {
 }
 
 // secretAmong names a Secret whose data is in what a formula takes of its variables, if there is one.
-func (c *compiler) secretAmong(in setting, taken map[expression.Root]*fields.Set) string {
+func (c *compiler) secretAmong(in setting, taken map[expression.Root]*fields.Set, counts func(data *fields.Set) bool) string {
 	t := c.newTrace(provenance)
 	t.addRoots(in, taken)
 	t.settle()
 	for _, root := range sortedRoots(t.needs) {
 		need := t.needs[root]
-		if (need.Overlaps(fields.Path{"data"}) || need.Overlaps(fields.Path{"stringData"})) && c.rule.mayBe(root, "Secret") {
+		if (counts(need.Child("data")) || counts(need.Child("stringData"))) && c.rule.mayBe(root, "Secret") {
 			return root.String()
 		}
 	}
 	return ""
 }
+
+// holdsValues is false for the mere shape of a Secret's data, which tells no more than its keys.
+func holdsValues(data *fields.Set) bool { return data.Overlaps(nil) }
+
+func holdsAnything(data *fields.Set) bool { return data != nil }

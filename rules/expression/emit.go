@@ -115,7 +115,7 @@ func (e emitter) arguments(args []*node) []ast.Node {
 
 // path emits a whole chain of fields as one call.
 func (e emitter) path(n *node) ast.Node {
-	base, _ := n.path()
+	base := n.base()
 	if base.op != opRoot {
 		return invoke(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
 	}

@@ -74,7 +74,7 @@ func Compile(source string, scope *Scope) (*Expression, error) {
 		return nil, err
 	}
 	e := &Expression{source: strings.TrimSpace(l.source), tree: tree, isList: scope.IsList, calls: l.calls}
-	if base, _ := tree.path(); tree.op != opConstant && base.op != opRoot {
+	if base := tree.base(); tree.op != opConstant && base.op != opRoot {
 		if e.program, err = emit(tree, false); err != nil {
 			return nil, &Error{Message: err.Error()}
 		}
@@ -117,7 +117,7 @@ func (e *Expression) evaluate(env Env) (any, error) {
 	}
 	v, err := e.tree.read(env)
 	// Vars can hold one another many times over, so their size is not bounded by the input's.
-	if base, _ := e.tree.path(); err == nil && base.root.Variable == "vars" {
+	if base := e.tree.base(); err == nil && base.root.Variable == "vars" {
 		err = e.tree.explainError(checkSize(v))
 	}
 	if err != nil {

@@ -114,14 +114,8 @@ func listEntries(item func(key string, value any) any) implementation {
 	}
 }
 
-// listedKeys takes the keys of an object's own field for names. Those of a computed map may be made of values.
-func listedKeys(u use) (needs, shows *fields.Set) {
-	base, length := u.call.args[0].path()
-	if length > 0 && (base.op == opElement || base.op == opRoot && base.root.Variable != "vars") {
-		return fields.All(), nil
-	}
-	return fields.All(), shape
-}
+// listedKeys shows no field of a map. It does show what the keys were made of, such as a text that was parsed.
+func listedKeys(use) (needs, shows *fields.Set) { return fields.All(), shape }
 
 func fromPairs(m *machine, a arguments) (any, error) {
 	entries := m.newMap(len(a.list(0)))

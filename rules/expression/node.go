@@ -94,13 +94,12 @@ func (n *node) String() string {
 	return text
 }
 
-// path returns what a chain of fields starts from, and how many fields it has.
-func (n *node) path() (base *node, length int) {
+// base returns what a chain of fields starts from.
+func (n *node) base() *node {
 	for n.op == opField {
 		n = n.args[0]
-		length++
 	}
-	return n, length
+	return n
 }
 
 // size counts the nodes that one evaluation may visit, without the repeats of inner loops.
@@ -114,7 +113,7 @@ func (n *node) size() int {
 
 // read evaluates a chain of fields that starts from a root.
 func (n *node) read(env Env) (any, error) {
-	base, _ := n.path()
+	base := n.base()
 	v, err := base.root.read(env)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,8 @@ func TestReadsAreNarrow(t *testing.T) {
 
 func TestDiscloses(t *testing.T) {
 	for source, want := range map[string]string{
-		`[hash(object.data), len(object.data), keys(object.data), object.data.a == "x"]`: ``,
+		`[hash(object.data), len(object.data), keys(object.data), object.data.a == "x"]`: `object: data{}`,
+		`map(fromJSON(secret(item, "k")), keys(.a))`:                                     `item: data.k`,
 		`map(filter(item, .data.a != nil), .metadata.name)`:                              `item: metadata.name`,
 		`object.data.a ? item : upper(object.data.b)`:                                    `item: *; object: data.b{}`,
 		`keys(fromJSON(secret(item, "k")))`:                                              `item: data.k`,
