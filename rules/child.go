@@ -70,6 +70,10 @@ func isPrefix(prefix, path []string) bool {
 
 func (c *compiler) childKinds(s *step, manifest, kinds *node) {
 	child, verbAt := s.action.Child, s.yaml.keyAt(string(s.action.Verb))
+	if metadata := manifest.entry("metadata"); metadata.key != nil && manifest.lacks("metadata") {
+		c.refuseEmpty(metadata, true, "name")
+		return
+	}
 	missing := slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return !manifest.lacks(key) })
 	if len(missing) > 0 {
 		c.errorf(verbAt, "the manifest needs %s", enumerate(missing, "and"))

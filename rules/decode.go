@@ -55,8 +55,9 @@ func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []st
 	for i, f := range all {
 		keys[i] = f.key
 	}
+	outdented := d.refuseOutdented(n, all)
 	for _, e := range n.entries {
-		if slices.Contains(keys, e.name()) {
+		if slices.Contains(keys, e.name()) || slices.Contains(outdented, e.name()) {
 			continue
 		}
 		err := d.errorf(e.key.at, "unknown key %q in %s", e.name(), what)
@@ -75,6 +76,28 @@ func (d *decoder) unknownKeys(n *node, all []specField, what string) (meant []st
 	return meant
 }
 
+// refuseOutdented reports each empty map that unknown keys follow, and gives those keys, which belong in it.
+func (d *decoder) refuseOutdented(n *node, all []specField) (outdented []string) {
+	for _, f := range all {
+		i, stated := n.byKey[f.key]
+		if !stated || n.entries[i].value.value != nil || !slices.Contains(f.types, "object") {
+			continue
+		}
+		var strays []string
+		for _, e := range n.entries[i+1:] {
+			if hasField(all, e.name()) {
+				break
+			}
+			strays = append(strays, e.name())
+		}
+		if strays != nil {
+			d.errorf(n.keyAt(f.key), "%s is empty", f.key).suggest("indent " + enumerate(strays, "and") + " further than " + f.key)
+		}
+		outdented = append(outdented, strays...)
+	}
+	return outdented
+}
+
 // synonyms lists what other tools call some keys.
 var synonyms = map[string][]string{
 	"when": {"if", "condition", "includeWhen"}, "forEach": {"for", "loop", "range", "with_items"},
@@ -86,7 +109,7 @@ var synonyms = map[string][]string{
 func (d *decoder) field(e entry, f specField, into reflect.Value) {
 	n := e.value
 	if n.value == nil && !n.broken && (f.types != nil || !f.blank) {
-		d.refuseEmpty(e, f.required)
+		d.refuseEmpty(e, f.required, d.requiredIn(f)...)
 		return
 	}
 	if !d.fits(n, f.key, f.types, f.blank && f.items == nil) {
@@ -119,8 +142,13 @@ func (d *decoder) field(e entry, f specField, into reflect.Value) {
 
 // refuseEmpty reports a key with no value. It is never read as a missing key:
 // a file that was cut short would match all, or prune all.
-func (d *decoder) refuseEmpty(e entry, required bool) {
-	suggestion := "give it a value, in quotes if that begins with ! or #"
+func (d *decoder) refuseEmpty(e entry, required bool, needs ...string) {
+	suggestion := "give it a value"
+	if needs != nil {
+		suggestion = "give it " + enumerate(needs, "and") + ", indented below it"
+	} else if e.value.at.skip(func(char rune) bool { return char == ' ' }).char() == '#' {
+		suggestion += ", in quotes if that begins with #"
+	}
 	if !required {
 		suggestion += ", or remove the key"
 	}
@@ -173,6 +201,8 @@ func (d *decoder) fits(n *node, what string, types []string, blank bool) bool {
 		switch {
 		case what == "match" && is == "object":
 			err.suggest("match is an expression; labels go under watch.selector")
+		case (what == "match" || what == "when" || what == "where") && is == "array":
+			err.suggest("it is one expression: join conditions with &&")
 		case what == "body" && is == "object":
 			err.suggest("to send it as JSON, write json in place of body")
 		case slices.Contains(types, "string") && (n.isPlainScalar() || n.at.char() == '[' || n.at.char() == '{'):

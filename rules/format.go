@@ -33,6 +33,23 @@ func (f format) fieldsOf(t reflect.Type) []specField {
 	return f[t]
 }
 
+// requiredIn lists the keys that the value of a field must have, if that may be a map of fixed keys.
+func (f format) requiredIn(outer specField) (keys []string) {
+	if outer.isLeaf() || outer.goType.Kind() == reflect.Map || !slices.Contains(outer.types, "object") {
+		return nil
+	}
+	t := outer.goType
+	for t.Kind() != reflect.Struct {
+		t = t.Elem()
+	}
+	for _, field := range f.fieldsOf(t) {
+		if field.required {
+			keys = append(keys, field.key)
+		}
+	}
+	return keys
+}
+
 // verbFields lists the key of each verb, and then each option once.
 func (f format) verbFields() []specField {
 	var own, options []specField

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,17 +62,50 @@ func syntaxError(t *text, from, to int, err error) *Error {
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return t.at(line, 1).errorf("values are nested more than %d levels deep, which is the limit", maxNesting)
 	}
+	if cause := openQuote(t, from+1, line); cause != nil {
+		return cause
+	}
 	// A line that has stopped being a key runs on, and fails only in the next.
 	for _, suspect := range []int{line, line - 1} {
-		if cause := usualCause(t, suspect); cause != nil && (suspect == line || cause.Message == noBreakSpace || cause.Message == goTemplate) {
+		if cause := usualCause(t, suspect); cause != nil && (suspect == line || slices.Contains([]string{noBreakSpace, goTemplate, tightColon}, cause.Message)) {
 			return cause
 		}
 	}
-	return t.at(line, 1).skip(func(char rune) bool { return char == ' ' }).errorf("invalid YAML: %s", problem)
+	at := t.at(line, indentation(t.line(line))+1)
+	if above := keyAndValue.FindStringSubmatch(t.line(line - 1)); above != nil && indentation(t.line(line)) > len(above[1]) {
+		return at.errorf("this line is indented more than line %d, whose key has its value already", t.at(line-1, 1).position().Line).
+			suggest("line up the keys of one map")
+	}
+	mistake := at.errorf("invalid YAML: %s", problem)
+	if problem == "did not find expected key" || problem == "did not find expected '-' indicator" {
+		mistake.suggest("check its indentation: the keys of one map line up, and so do the dashes of one list")
+	}
+	return mistake
+}
+
+func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// In these, the first group is what stands before the key.
+var (
+	keyAndValue = regexp.MustCompile(`^([ -]*)[^ "'#]+: +[^ #|>&\[{]`)
+	keyAndQuote = regexp.MustCompile(`^([ -]*)[^ "'#]+: +("(?:[^"\\]|\\.)*|'[^']*)$`)
+)
+
+// openQuote finds, among some lines, a value whose quote is still open where its indentation says that it has ended.
+// YAML reads on to the next quote, and fails only there.
+func openQuote(t *text, first, last int) *Error {
+	for number := first; number <= last; number++ {
+		line := t.line(number)
+		if match := keyAndQuote.FindStringSubmatchIndex(line); match != nil && indentation(t.line(number+1)) <= match[3] {
+			return t.at(number, utf8.RuneCountInString(line[:match[4]])+1).errorf("this quote is not closed")
+		}
+	}
+	return nil
 }
 
 const (
 	colonInValue = `YAML reads ": " in an unquoted value as the end of a key`
+	tightColon   = "YAML needs a space after the colon of a key"
 	goTemplate   = "this is a line of a Go template, and rules are not rendered as one"
 	noBreakSpace = "this is a no-break space, as web pages have, and YAML reads it as text"
 )
@@ -113,6 +147,10 @@ var yamlTraps = []struct {
 	{
 		regexp.MustCompile(`^[ -]*[^ "']+: +(?:"[^"]*"|'[^']*'|\[[^\[\]]*\]) *([^ #,])`),
 		"YAML ends the value at its closing quote or bracket", "put the whole value in quotes of the other kind",
+	},
+	{
+		regexp.MustCompile(`^[ -]*[A-Za-z]+(:)[^ /:][^:]*$`),
+		tightColon, "add one",
 	},
 	{
 		regexp.MustCompile(`^[ -]*(?:[^ "']+: +)?(\*)(?:[ ./]|$)`),

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,8 +38,26 @@ func (c *compiler) vars(section *node) {
 		if e.value.value == nil && e.value.raw == "" && !e.value.broken {
 			c.refuseEmpty(e, false)
 		}
+		if c.isBarePath(e.value.str()) {
+			c.errorf(e.value.at, "this var would stay as it is written, because an expression goes in ${ }").
+				suggest(fmt.Sprintf("write ${%s}; for the literal text, write ${%[1]q}", e.value.str()))
+		}
 		c.rule.Vars[e.name()] = &Var{Template: c.text(e.value, in)}
 	}
+}
+
+var barePath = regexp.MustCompile(`^(\w+)\.(\w+)(?:\.\w+|\[[^\]]+\])*(?: \?\? .+)?$`)
+
+// isBarePath reports whether a text only reads a field of object or of one of the rule's names, perhaps with a default.
+func (c *compiler) isBarePath(text string) bool {
+	parts := barePath.FindStringSubmatch(text)
+	if parts == nil || isComputed(text) {
+		return false
+	}
+	if parts[1] == varObject {
+		return slices.Contains([]string{"metadata", "spec", "status", "data"}, parts[2])
+	}
+	return slices.Contains(c.members[parts[1]], parts[2])
 }
 
 // sortDefinitions puts each var and look-up after those that it reads, and refuses cycles.

@@ -157,5 +157,9 @@ func (l *lowering) suggestName(n *ast.IdentifierNode) string {
 	if slices.Contains([]string{"metadata", "spec", "status", "data"}, n.Value) {
 		return didYouMean("object." + n.Value)
 	}
-	return cmp.Or(foreignNames[n.Value], didYouMean(Nearest(n.Value, append(l.names(), "true", "false", "nil"))))
+	var quote string
+	if lead = strings.TrimSpace(lead); strings.HasSuffix(lead, "==") || strings.HasSuffix(lead, "!=") {
+		quote = fmt.Sprintf("text goes in quotes: %q", n.Value)
+	}
+	return cmp.Or(foreignNames[n.Value], didYouMean(Nearest(n.Value, append(l.names(), "true", "false", "nil"))), quote)
 }
