@@ -163,7 +163,7 @@ func (d *deriver) patch(action *rules.Action, targets objects) {
 	account := d.rule.ServiceAccount
 	d.grant(account, targets, action.Patch.Subresource, "get", "patch")
 	if action.Patch.Revert {
-		// The record of what to put back is on the object itself, and is watched for by a label.
+		// The record of what to put back is on the object itself, and is found by a watch of its kind.
 		d.grant(account, targets, "", "patch")
 		d.grant(account, objects{kind: targets.kind, namespaces: targets.namespaces}, "", reading...)
 	}
