@@ -145,7 +145,7 @@ func (d *decoder) field(e entry, f specField, into reflect.Value) {
 func (d *decoder) refuseEmpty(e entry, required bool, needs ...string) {
 	suggestion := "give it a value"
 	if needs != nil {
-		suggestion = "give it " + enumerate(needs, "and") + ", indented below it"
+		suggestion = "write " + enumerate(needs, "and") + " below it, indented"
 	} else if e.value.at.skip(func(char rune) bool { return char == ' ' }).char() == '#' {
 		suggestion += ", in quotes if that begins with #"
 	}

@@ -33,3 +33,12 @@ func TestMistakes(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleWithEmptyMetadata(t *testing.T) {
+	for metadata, want := range map[string]string{
+		"metadata:\n":             "metadata is empty … write name below it",
+		"metadata:\nname: test\n": "metadata is empty … indent name further than metadata",
+	} {
+		expectErrors(t, strings.Replace(document(""), "metadata:\n  name: test\n", caret+metadata, 1), loadErrors, want)
+	}
+}
