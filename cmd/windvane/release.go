@@ -55,7 +55,7 @@ rules will not look after, and pause the outgoing revisions meanwhile.`,
 	var o releaseOptions
 	instance, format, flags := addInstanceFlag(cmd), addOutputFlag(cmd), cmd.Flags()
 	flags.StringSliceVar(&o.rules, "rule", nil, "release only the rules of these `names`")
-	flags.BoolVar(&o.stop, "stop", false, "first tell running engines to stop work until they are restarted; under the chart, for five minutes at least")
+	flags.BoolVar(&o.stop, "stop", false, "first tell running engines to stop work; a restart lifts the stop, under the chart no sooner than five minutes later")
 	flags.BoolVar(&o.ignoreNotFound, "ignore-not-found", false, "succeed if the instance has never run")
 	flags.StringVar(&o.upgrade.Replace, "replace", "", "the `name` of a ConfigMap of rules that is about to change")
 	flags.StringVar(&o.upgrade.With, "with", "", "the `name` of a ConfigMap that holds its next content")
