@@ -22,6 +22,12 @@ func (o *Object) Part(set *fields.Set) map[string]any {
 	return value
 }
 
+// TextAt gives the string at a path of a decoded value, or "" if there is none.
+func TextAt(value any, path ...string) string {
+	text, _ := fields.Path(path).Get(value).(string)
+	return text
+}
+
 func (d *decoding) value(set *fields.Set) any {
 	switch kind := d.peek(); kind {
 	case '{':

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/template"
 )
@@ -89,12 +90,12 @@ func keepAlphanumeric(r rune) rune {
 // over gives the present conditions with the stated ones in place, and without those that the rule made and no longer states.
 func (all conditions) over(present []any, ownership owned, generation int64, now time.Time) []any {
 	list := slices.DeleteFunc(present, func(item any) bool {
-		kind := textAt(item, "type")
+		kind := object.TextAt(item, "type")
 		_, made := ownership[`k:{"type":`+strconv.Quote(kind)+`}`]["."]
 		return made && !slices.Contains(all.types, kind)
 	})
 	for _, c := range all.rendered {
-		i := slices.IndexFunc(list, func(item any) bool { return textAt(item, "type") == c.kind })
+		i := slices.IndexFunc(list, func(item any) bool { return object.TextAt(item, "type") == c.kind })
 		if i < 0 {
 			i, list = len(list), append(list, nil)
 		}

@@ -217,17 +217,14 @@ func ownerOf(lookup *rules.Lookup, e *env, query *object.Query) (namespace strin
 	}
 	for _, owner := range asList(fields.Path{"metadata", "ownerReferences"}.Get(owned)) {
 		kind := kindOf(owner)
-		name := textAt(owner, "name")
+		name := object.TextAt(owner, "name")
 		controls := fields.Path{"controller"}.Get(owner) == true
 		if controls && kind.GroupKind() == lookup.Kind.GroupKind() && (query.Names == nil || slices.Contains(query.Names, name)) {
-			query.Names, query.UID = []string{name}, types.UID(textAt(owner, "uid"))
-			return textAt(owned, "metadata", "namespace"), nil
+			query.Names, query.UID = []string{name}, types.UID(object.TextAt(owner, "uid"))
+			return object.TextAt(owned, "metadata", "namespace"), nil
 		}
 	}
 	return "", errNothing
 }
 
-func textAt(value any, path ...string) string {
-	text, _ := fields.Path(path).Get(value).(string)
-	return text
-}
+func textAt(value any, path ...string) string { return object.TextAt(value, path...) }

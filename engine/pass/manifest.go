@@ -70,7 +70,7 @@ func scalarAt(value any, path ...string) string {
 
 // kindOf reads the kind of a manifest or of an owner reference.
 func kindOf(value any) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(textAt(value, "apiVersion"), textAt(value, "kind"))
+	return schema.FromAPIVersionAndKind(object.TextAt(value, "apiVersion"), object.TextAt(value, "kind"))
 }
 
 func (d *draft) check() error {
@@ -249,7 +249,7 @@ func (p *pass) addMarks(metadata map[string]any, ref object.Ref, mark marks.Chil
 	parent := mark.Parent
 	owners := slices.DeleteFunc(asList(metadata["ownerReferences"]), func(owner any) bool {
 		kind := kindOf(owner)
-		return ref.Cluster == "" && kind.GroupKind() == parent.Ref().Kind.GroupKind() && textAt(owner, "name") == parent.Name
+		return ref.Cluster == "" && kind.GroupKind() == parent.Ref().Kind.GroupKind() && object.TextAt(owner, "name") == parent.Name
 	})
 	if mark.Owned {
 		controlled := slices.ContainsFunc(owners, func(owner any) bool { return fields.Path{"controller"}.Get(owner) == true })

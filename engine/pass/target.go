@@ -60,7 +60,7 @@ func (p *pass) targetsOf(s *step, e *env) ([]*object.Object, error) {
 }
 
 func (p *pass) viewed(value any) *object.Object {
-	views := p.views[types.UID(textAt(value, "metadata", "uid"))]
+	views := p.views[types.UID(object.TextAt(value, "metadata", "uid"))]
 	for i := len(views) - 1; i >= 0; i-- {
 		if expression.Equal(views[i].value, value) {
 			return views[i].object

@@ -20,7 +20,7 @@ type definitionError struct{ error }
 // Redefines reports whether an instance would write a rule's definition over the CRD that is stored.
 // If not, foreign says that this is because the CRD is someone else's.
 func Redefines(instance string, rule *rules.Rule, stored map[string]any) (writes, foreign bool, err error) {
-	maker, hash, _ := strings.Cut(textAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
+	maker, hash, _ := strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
 	switch {
 	case hash == expression.Hash(rule.Definition):
 		return false, false, nil
@@ -39,7 +39,7 @@ func (t *trial) define(ctx context.Context) error {
 	if definition == nil {
 		return nil
 	}
-	ref := object.Ref{Kind: schema.FromAPIVersionAndKind(textAt(definition, "apiVersion"), textAt(definition, "kind")), Name: textAt(definition, "metadata", "name")}
+	ref := object.Ref{Kind: schema.FromAPIVersionAndKind(object.TextAt(definition, "apiVersion"), object.TextAt(definition, "kind")), Name: object.TextAt(definition, "metadata", "name")}
 	crd, err := t.world.For(ref).Get(ctx, ref, pass.AsRule, "")
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func visible(value map[string]any, parent *object.Object) map[string]any {
 		}
 	}
 	owners, _ := metadata["ownerReferences"].([]any)
-	metadata["ownerReferences"] = slices.DeleteFunc(slices.Clone(owners), func(owner any) bool { return parent != nil && textAt(owner, "uid") == string(parent.UID) })
+	metadata["ownerReferences"] = slices.DeleteFunc(slices.Clone(owners), func(owner any) bool { return parent != nil && object.TextAt(owner, "uid") == string(parent.UID) })
 	for _, list := range [...]string{"ownerReferences", "finalizers"} {
 		if items, _ := metadata[list].([]any); len(items) == 0 {
 			delete(metadata, list)
@@ -92,12 +92,12 @@ func (d *differ) lists(path string, before, after []any, m mask) bool {
 			continue
 		}
 		for _, item := range before {
-			if name := textAt(item, key); is[name] == nil {
+			if name := object.TextAt(item, key); is[name] == nil {
 				d.values(path+"["+key+"="+name+"]", item, nil, m)
 			}
 		}
 		for _, item := range after {
-			name := textAt(item, key)
+			name := object.TextAt(item, key)
 			d.values(path+"["+key+"="+name+"]", was[name], item, m)
 		}
 		return true
@@ -115,7 +115,7 @@ func (d *differ) lists(path string, before, after []any, m mask) bool {
 func byKey(items []any, key string) (map[string]any, bool) {
 	index := make(map[string]any, len(items))
 	for _, item := range items {
-		index[textAt(item, key)] = item
+		index[object.TextAt(item, key)] = item
 	}
 	return index, len(index) == len(items) && index[""] == nil && !slices.Contains(items, nil)
 }
@@ -123,7 +123,7 @@ func byKey(items []any, key string) (map[string]any, bool) {
 // shared lists, in order, the keys of the items that another list has too.
 func shared(items []any, other map[string]any, key string) (names []string) {
 	for _, item := range items {
-		if name := textAt(item, key); other[name] != nil {
+		if name := object.TextAt(item, key); other[name] != nil {
 			names = append(names, name)
 		}
 	}

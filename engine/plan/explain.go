@@ -244,8 +244,8 @@ func abridge(value any) any {
 		}
 		return short
 	}
-	if textAt(value, "metadata", "uid") != "" {
-		return Name{Kind: textAt(value, "kind"), Namespace: textAt(value, "metadata", "namespace"), Name: textAt(value, "metadata", "name")}.String()
+	if object.TextAt(value, "metadata", "uid") != "" {
+		return Name{Kind: object.TextAt(value, "kind"), Namespace: object.TextAt(value, "metadata", "namespace"), Name: object.TextAt(value, "metadata", "name")}.String()
 	}
 	return value
 }

@@ -133,7 +133,7 @@ func (r *recorder) create(request pass.Apply) (*object.Object, error) {
 	value := mergePatch(request.Manifest, map[string]any{"metadata": map[string]any{
 		"uid": "(the uid of the new " + request.Ref.String() + ")", "generation": int64(1), "creationTimestamp": r.now.UTC().Format(time.RFC3339),
 	}})
-	after := &object.Object{Ref: request.Ref, UID: types.UID(textAt(value, "metadata", "uid"))}
+	after := &object.Object{Ref: request.Ref, UID: types.UID(object.TextAt(value, "metadata", "uid"))}
 	if request.Reads != nil {
 		var err error
 		if after, err = decode(request.Ref, value, request.Reads); err != nil {

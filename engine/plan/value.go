@@ -51,11 +51,6 @@ func decode(ref object.Ref, value map[string]any, reads *fields.Set) (*object.Ob
 	return object.Decode(ref.Cluster, ref.Kind, data, object.Projection{Fields: reads})
 }
 
-func textAt(value any, path ...string) string {
-	text, _ := fields.Path(path).Get(value).(string)
-	return text
-}
-
 // stored gives the value of an object with the labels, annotations and finalizers that its Body may lack.
 func stored(o *object.Object) map[string]any {
 	value := o.Value()
