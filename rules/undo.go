@@ -18,30 +18,47 @@ func (c *compiler) checkUndoing(match *formula) {
 	t := c.newTrace(dependencies)
 	t.add(match, fields.All())
 	t.settle()
-	writes := c.statusWrites()
-	for _, action := range c.rule.AllActions() {
-		if slices.Contains(action.Reaches, objectRoot()) {
-			writes = append(writes, c.steps[action].writes...)
-		}
-	}
 	for _, reader := range []struct {
 		name  string
 		reads *fields.Set
 	}{{"match", t.needs[objectRoot()]}, {"watch", c.selectedFields()}} {
 		paths := slices.DeleteFunc(reader.reads.Paths(), isImmutable)
-		for _, w := range writes {
-			i := slices.IndexFunc(paths, func(read fields.Path) bool { return isPrefix(read, w.path) || isPrefix(w.path, read) })
-			if i < 0 {
-				continue
-			}
-			field := paths[i]
-			if len(w.path) > len(field) {
-				field = w.path
-			}
+		for _, w := range c.writesTo(paths) {
 			c.errorf(w.at, "the rule would undo itself: it may write %s, which %s reads, and an object that stops matching %s",
-				append(fields.Path{varObject}, field...), reader.name, loss).suggest("move that test to an action's when")
+				append(fields.Path{varObject}, w.path...), reader.name, loss).suggest("move that test to an action's when")
 		}
 	}
+}
+
+// writesTo lists the writes that may change one of some fields of the object, each with the field that it changes.
+func (c *compiler) writesTo(paths []fields.Path) []write {
+	found := overlapping(c.statusWrites(), paths)
+	for _, action := range c.rule.AllActions() {
+		if action.Patch != nil && slices.Contains(action.Reaches, objectRoot()) {
+			found = append(found, overlapping(c.steps[action].writes, slices.DeleteFunc(slices.Clone(paths), action.Patch.spares))...)
+		}
+	}
+	return found
+}
+
+func overlapping(writes []write, paths []fields.Path) (found []write) {
+	for _, w := range writes {
+		if i := slices.IndexFunc(paths, func(read fields.Path) bool { return isPrefix(read, w.path) || isPrefix(w.path, read) }); i >= 0 {
+			if len(paths[i]) > len(w.path) {
+				w.path = paths[i]
+			}
+			found = append(found, w)
+		}
+	}
+	return found
+}
+
+// spares reports whether the keys of a patch show that it leaves a field alone.
+func (p *Patch) spares(field fields.Path) bool {
+	if isPrefix([]string{"data"}, field) && p.Body.MaySet(slices.Concat([]string{"stringData"}, field[1:])) {
+		return false
+	}
+	return p.Subresource == "" && !p.Body.MaySet(field)
 }
 
 // lossOnUnmatch says what an object loses when it stops matching, if anything.

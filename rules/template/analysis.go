@@ -1,6 +1,8 @@
 package template
 
 import (
+	"strings"
+
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -21,6 +23,24 @@ func (t *Template) Writes() *fields.Set {
 		sets = append(sets, fields.Under(fields.Path{t.keyText(i)}, child.Writes()))
 	}
 	return fields.Union(sets...)
+}
+
+// MaySet reports whether the result may set a path, or something above or below it. A computed key may be any that
+// begins and ends as its own text does. Of a nil template nothing is known.
+func (t *Template) MaySet(path fields.Path) bool {
+	if t == nil || t.form != formMap || len(path) == 0 {
+		return true
+	}
+	for i, key := range t.keys {
+		fits := key.value == path[0]
+		if !key.constant {
+			fits = strings.HasPrefix(path[0], key.pieces[0].text) && strings.HasSuffix(path[0], key.pieces[len(key.pieces)-1].text)
+		}
+		if fits && t.children[i].MaySet(path[1:]) {
+			return true
+		}
+	}
+	return false
 }
 
 // Reads returns what the template needs of each root to give that part of its result, or the same error.
