@@ -78,7 +78,7 @@ func syntaxError(t *text, from, to int, err error) *Error {
 	}
 	mistake := at.errorf("invalid YAML: %s", problem)
 	if problem == "did not find expected key" || problem == "did not find expected '-' indicator" {
-		mistake.suggest("check its indentation: the keys of one map line up, and so do the dashes of one list")
+		return mistake.suggest("check its indentation: the keys of one map line up, and so do the dashes of one list")
 	}
 	return mistake
 }
