@@ -44,7 +44,7 @@ func applyOperations(before map[string]any, operations []any, fixedEnds []string
 		if errors.Is(err, errTestFailed) {
 			return before, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("operation %d (%s %s): %w", i, textAt(operation, "op"), textAt(operation, "path"), err)
+			return nil, fmt.Errorf("operation %d (%s %s): %w", i, object.TextAt(operation, "op"), object.TextAt(operation, "path"), err)
 		}
 	}
 	return document, nil
@@ -52,16 +52,16 @@ func applyOperations(before map[string]any, operations []any, fixedEnds []string
 
 // checkRemoval refuses to take an item out of a list by a fixed index, unless an earlier operation has tested that item.
 func checkRemoval(document, operation any, earlier []any, fixedEnds []string) error {
-	key := map[string]string{"remove": "path", "move": "from"}[textAt(operation, "op")]
-	item, _ := parsePointer(textAt(operation, key))
+	key := map[string]string{"remove": "path", "move": "from"}[object.TextAt(operation, "op")]
+	item, _ := parsePointer(object.TextAt(operation, key))
 	if item == nil || !slices.Contains(fixedEnds, item[len(item)-1]) {
 		return nil
 	}
 	_, inList := item[:len(item)-1].get(document).([]any)
 	tested := slices.ContainsFunc(earlier, func(other any) bool {
-		at, _ := parsePointer(textAt(other, "path"))
+		at, _ := parsePointer(object.TextAt(other, "path"))
 		shared := min(len(at), len(item))
-		return textAt(other, "op") == "test" && slices.Equal(at[:shared], item[:shared])
+		return object.TextAt(other, "op") == "test" && slices.Equal(at[:shared], item[:shared])
 	})
 	if inList && !tested {
 		return errors.New("the index names another item in each pass, so this would go on to remove them all; put a test of the item before it, or compute the index")
@@ -70,8 +70,8 @@ func checkRemoval(document, operation any, earlier []any, fixedEnds []string) er
 }
 
 func applyOperation(document any, operation map[string]any, schema *openapi.Schema) (any, error) {
-	op, value := textAt(operation, "op"), operation["value"]
-	path, err := parsePointer(textAt(operation, "path"))
+	op, value := object.TextAt(operation, "op"), operation["value"]
+	path, err := parsePointer(object.TextAt(operation, "path"))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func applyOperation(document any, operation map[string]any, schema *openapi.Sche
 		}
 		return path.set(document, value, op == "add", schema)
 	case "copy", "move":
-		from, err := parsePointer(textAt(operation, "from"))
+		from, err := parsePointer(object.TextAt(operation, "from"))
 		if err != nil {
 			return nil, prefix("from", err)
 		}

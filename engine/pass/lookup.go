@@ -226,5 +226,3 @@ func ownerOf(lookup *rules.Lookup, e *env, query *object.Query) (namespace strin
 	}
 	return "", errNothing
 }
-
-func textAt(value any, path ...string) string { return object.TextAt(value, path...) }
