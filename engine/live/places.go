@@ -59,7 +59,19 @@ func (w *World) StatedPlaces() (places []ledger.Place) {
 }
 
 // childNamespaces gives where the rule may have children of a kind in the engine's cluster, where nil is everywhere.
+// Each child of each pass asks, so the answer is kept.
 func (w *World) childNamespaces(place pass.Place) []string {
+	w.reachMu.Lock()
+	defer w.reachMu.Unlock()
+	namespaces, known := w.reach[place]
+	if !known {
+		namespaces = w.findChildNamespaces(place)
+		w.reach[place] = namespaces
+	}
+	return namespaces
+}
+
+func (w *World) findChildNamespaces(place pass.Place) []string {
 	namespaces := []string{}
 	for _, action := range w.rule.AllActions() {
 		if !pass.MayYield(action, place) {
@@ -71,7 +83,8 @@ func (w *World) childNamespaces(place pass.Place) []string {
 		}
 		namespaces = append(namespaces, own...)
 	}
-	return w.clusters.confine(namespaces)
+	slices.Sort(namespaces)
+	return w.clusters.confine(slices.Compact(namespaces))
 }
 
 // scope gives the namespace of the watch that is to cover a write, where "" is all. It is never wider than the rule's rights.

@@ -45,6 +45,10 @@ type World struct {
 	// stalled holds the objects whose last turn met something that was not available.
 	stalled map[object.Ref]bool
 	denials map[denial]time.Time
+
+	// reach serves childNamespaces.
+	reachMu sync.Mutex
+	reach   map[pass.Place][]string
 }
 
 // Driver is who a world tells what it sees.
@@ -64,7 +68,7 @@ func Open(clusters *Clusters, rule *rules.Rule, entry ledger.Entry, changed func
 	w := &World{
 		clusters: clusters, rule: rule, user: User(rule), changed: changed, queries: pass.SourceQueries(rule),
 		parents: map[schema.GroupKind]*lookout{}, places: map[ledger.Place]*lookout{}, holds: map[ledger.Hold]*lookout{},
-		lookups: map[lookupKey]*lookup{}, stalled: map[object.Ref]bool{}, denials: map[denial]time.Time{},
+		lookups: map[lookupKey]*lookup{}, stalled: map[object.Ref]bool{}, denials: map[denial]time.Time{}, reach: map[pass.Place][]string{},
 	}
 	w.ctx, w.cancel = context.WithCancel(clusters.ctx)
 	w.watchNamespaces()
