@@ -177,6 +177,9 @@ func (o *oracle) wantChild(parent object, place, suffix string, fields map[strin
 	for name, want := range fields {
 		o.compare(name+" of "+ref, child.field(name), want)
 	}
+	if child.Labels["windvane.dev/instance"] == "" || child.Annotations["windvane.dev/mark"] == "" {
+		o.report("unmarked: %s", ref)
+	}
 	var owners, want string
 	for _, owner := range child.OwnerReferences {
 		owners += string(owner.UID)
