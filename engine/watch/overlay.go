@@ -191,6 +191,22 @@ func (s *store) sweep() {
 	s.sweepAt = 2*len(s.overlays) + 64
 }
 
+// takeWrites stores the writes that a list at some version has passed, as if the watch had told of them.
+// Readers have seen them, so they need an event if the list shows one undone, such as a child that came and went.
+func (s *store) takeWrites(version string) (events []Event) {
+	var passed []*object.Object
+	for _, o := range s.overlays {
+		if w := o.written; w != nil && w.Body != nil && s.ahead(w) && !isNewer(w.ResourceVersion, version) {
+			// Storing changes an object, and readers may hold this one.
+			passed = append(passed, new(*w))
+		}
+	}
+	for _, o := range sortByKey(passed) {
+		events = s.set(events, item{o, true})
+	}
+	return events
+}
+
 func (s *store) forgetWrites() {
 	for _, o := range s.overlays {
 		*o = overlay{}

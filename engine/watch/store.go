@@ -173,8 +173,12 @@ func (s *store) replace(items []item, version string, projection object.Projecti
 		// The cluster was restored from a backup, so what was written has no event to wait for.
 		s.forgetWrites()
 	}
+	var events []Event
+	if !first {
+		events = s.takeWrites(version)
+	}
 	s.version, s.projection = version, projection
-	events := s.removeOthers(items)
+	events = append(events, s.removeOthers(items)...)
 	for _, it := range items {
 		if events = s.set(events, it); first {
 			events = events[:0]
