@@ -101,22 +101,14 @@ func (q *Queue) RemoveRule(name string) {
 	q.setAlarm()
 }
 
-// Pause lets the keys of a known rule gather, and starts none. The channel is
-// closed when none of the rule's passes is in flight, also if it was removed.
-func (q *Queue) Pause(name string) <-chan struct{} {
+// Pause lets the keys of a known rule gather, and starts none.
+func (q *Queue) Pause(name string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if r := q.known(name); r != nil {
 		r.paused = true
 		q.rank(r)
 	}
-	drained := make(chan struct{})
-	if r := q.rules[name]; r != nil && r.inFlight > 0 {
-		r.drained = append(r.drained, drained)
-	} else {
-		close(drained)
-	}
-	return drained
 }
 
 // Resume ends a pause.

@@ -224,16 +224,13 @@ func TestAKeyHasOneTimer(t *testing.T) {
 	})
 }
 
-func TestAPauseDrainsAndLosesNothing(t *testing.T) {
+func TestAPauseStartsNothingAndLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 1, "r")
 		b.fill("r", "a", 2, Fresh)
 		defer b.run(each(10 * ms))()
-		began := time.Now()
-		if <-b.Pause("r"); time.Since(began) != 10*ms {
-			t.Errorf("it drained after %s", time.Since(began))
-		}
-		b.expect(b.after(90*ms, "r", "a"), 0)
+		b.Pause("r")
+		b.expect(b.after(100*ms, "r", "a"), 0)
 		b.Resume("r")
 		b.expect(b.after(time.Second, "r", "a"), 0, 100*ms)
 	})

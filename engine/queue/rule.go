@@ -101,7 +101,6 @@ type rule struct {
 	freshTaken int
 
 	depth, inFlight, beyond int
-	drained                 []chan struct{}
 
 	turn                float64
 	readyAt, entitledAt int32
@@ -231,11 +230,5 @@ func (r *rule) finish(it *item) {
 	} else {
 		r.rank(l)
 		r.release(it)
-	}
-	if r.inFlight == 0 {
-		for _, drained := range r.drained {
-			close(drained)
-		}
-		r.drained = nil
 	}
 }
