@@ -196,6 +196,9 @@ status:
 	// A refusal is an error, so it prunes nothing.
 	p.connect("listed", "first")
 	p.connect("silent", "$NS")
+	// This child shows that the engine has seen both Secrets. Consent is judged in a pass.
+	p.spoke.AwaitNames("ConfigMap", "", "all listed silent")
+	p.hub.Patch("Widget/listed", `metadata: {annotations: {windvane.dev/requested-at: now}}`)
 	p.awaitRefusal("listed", "windvane.dev/namespaces")
 	p.spoke.AwaitNames("ConfigMap", "", "all listed silent")
 }
