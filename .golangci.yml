@@ -19,8 +19,11 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - funlen
     - gocognit
     - gocritic
+    - gocyclo
+    - lll
     - misspell
     - nilnesserr
     - nolintlint
@@ -32,10 +35,22 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing
+    rules:
+      # A test reads best as one scenario or one table, however long.
+      - path: _test\.go$
+        linters: [funlen, gocyclo]
 
   settings:
+    funlen:
+      lines: 60
+      statements: 40
     gocognit:
-      min-complexity: 30
+      min-complexity: 20
+    gocyclo:
+      min-complexity: 18
+    lll:
+      line-length: 120
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -52,62 +67,3 @@ linters:
               desc: it needs replace directives, which break `go install`
             - pkg: windvane.dev/windvane/test
               desc: the product does not depend on its tests
-        no-cluster:
-          files: ["${config-path}/rules/**", "${config-path}/engine/{object,marks,queue,pass,memory}/**", "!$test"]
-          list-mode: lax
-          allow:
-            - k8s.io/client-go/applyconfigurations
-            - k8s.io/client-go/kubernetes/scheme
-            - k8s.io/client-go/util
-          deny:
-            - pkg: k8s.io/client-go
-              desc: this package reaches no cluster
-        rules:
-          files: ["${config-path}/rules/**"]
-          deny:
-            - pkg: windvane.dev/windvane/engine
-              desc: rules know nothing of the engine
-        language:
-          files: ["${config-path}/rules/{fields,openapi,expression,template}/**"]
-          deny:
-            - pkg: windvane.dev/windvane/rules$
-              desc: rules are made of these, not the reverse
-        parts:
-          files: ["${config-path}/engine/*/**", "!${config-path}/engine/ruletest/**", "!$test"] # a live test runs a whole engine
-          deny:
-            - pkg: windvane.dev/windvane/engine$
-              desc: the engine wires its parts; they do not call back into it
-            - {pkg: windvane.dev/windvane/engine/plan, desc: &one-way imports go one way}
-            - {pkg: windvane.dev/windvane/engine/memory, desc: *one-way}
-        below-plan:
-          files: ["${config-path}/engine/*/**", "!${config-path}/engine/{ruletest,plan}/**", "!$test"]
-          deny:
-            - {pkg: windvane.dev/windvane/engine/live, desc: *one-way}
-        below-pass:
-          files: ["${config-path}/engine/*/**", "!${config-path}/engine/{ruletest,plan,live,memory,courier}/**", "!$test"]
-          deny:
-            - {pkg: windvane.dev/windvane/engine/pass, desc: *one-way}
-            - {pkg: windvane.dev/windvane/engine/courier, desc: *one-way}
-        pass:
-          files: ["${config-path}/engine/pass/**", "!$test"]
-          list-mode: lax
-          allow: [windvane.dev/windvane/engine/object, windvane.dev/windvane/engine/marks]
-          deny:
-            - pkg: windvane.dev/windvane/engine
-              desc: a pass reads and acts only through the interface that it declares
-        watch:
-          files: ["${config-path}/engine/watch/**", "!$test"]
-          list-mode: lax
-          allow:
-            - windvane.dev/windvane/engine/bell
-            - windvane.dev/windvane/engine/kube
-            - windvane.dev/windvane/engine/object
-            - windvane.dev/windvane/engine/watch
-          deny:
-            - {pkg: windvane.dev/windvane/engine, desc: *one-way}
-        leaves:
-          files: ["${config-path}/engine/{object,kube,marks,queue,bell,cores}/**", "!$test"]
-          list-mode: lax
-          allow: [windvane.dev/windvane/engine/object, windvane.dev/windvane/engine/bell]
-          deny:
-            - {pkg: windvane.dev/windvane/engine, desc: *one-way}

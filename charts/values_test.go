@@ -74,11 +74,11 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	compare(t, "../docs/values.md", preamble+strings.Join(rows, ""))
 }
 
-func TestEngineRightsAreCurrent(t *testing.T) {
-	rights, err := kubectlyaml.Marshal(rbac.EngineRules())
+func TestEnginePermissionsAreCurrent(t *testing.T) {
+	permissions, err := kubectlyaml.Marshal(rbac.EngineRules())
 	must(t, err)
 	const heading = "# What the engine needs in its own namespace. Generated from rules/rbac by `go test ./charts -update`.\n"
-	compare(t, "windvane/files/engine-rights.yaml", heading+string(rights))
+	compare(t, "windvane/files/engine-permissions.yaml", heading+string(permissions))
 }
 
 // describeGroup adds the keys of a mapping to properties, and returns their rows of the table.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/engine/metrics"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
@@ -39,7 +39,7 @@ type Config struct {
 	Ready func()
 	// StateChanged and Observe are told of each change of a rule's state, and of each turn.
 	StateChanged func(rule, state, message string)
-	Observe      func(rule string, ref object.Ref, turn pass.Turn)
+	Observe      func(rule string, ref object.Ref, turn runner.Outcome)
 	// Now replaces the clock that rules see. Each value from Advanced says that it has jumped.
 	Now      func() time.Time
 	Advanced <-chan struct{}

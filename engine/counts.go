@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner"
 )
 
 // The counts of objects are stored once a rule has come to rest, and in the long run once in countsInterval.
@@ -13,12 +13,12 @@ const countsDelay, countsInterval, countsBurst = 200 * time.Millisecond, 10 * ti
 // tally is what a rule has come to, over all its objects.
 type tally struct {
 	objects, children int
-	failures          pass.Failures
+	failures          runner.Failures
 }
 
 // count gives the counts to store, which are the stored ones while passes are under way.
 func (s *supervisor) count() tally {
-	stored := tally{s.entry.Objects, s.entry.Children, pass.Failures{Count: s.entry.Failing, First: s.entry.Failure}}
+	stored := tally{s.entry.Objects, s.entry.Children, runner.Failures{Count: s.entry.Failing, First: s.entry.Failure}}
 	s.counted.Store(false)
 	r := s.active.Load()
 	if r == nil || r.world.Syncing() {

@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var definitions = object.Resource{
@@ -68,7 +68,7 @@ func (s *supervisor) define(t *tenure, rule *rules.Rule, update bool) error {
 		}
 	}
 
-	annotations := map[string]string{marks.DefinitionAnnotation: s.Instance + " " + expression.Hash(rule.Definition)}
+	annotations := map[string]string{marks.DefinitionAnnotation: s.Instance + " " + jsonvalue.Hash(rule.Definition)}
 	maps.Copy(annotations, next.GetAnnotations())
 	next.SetAnnotations(annotations)
 	request.Method, request.ContentType = http.MethodPatch, string(types.ApplyYAMLPatchType)

@@ -10,15 +10,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"windvane.dev/windvane/engine/bell"
-	"windvane.dev/windvane/engine/courier"
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/leader"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/engine/metrics"
-	"windvane.dev/windvane/engine/queue"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/process/leader"
+	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/runner/queue"
+	"windvane.dev/windvane/engine/world/httpclient"
+	"windvane.dev/windvane/engine/world/live"
 )
 
 const (
@@ -40,7 +40,7 @@ type engine struct {
 	// tenure is nil while the engine stands by.
 	tenure atomic.Pointer[tenure]
 	// elected tells that the ledger has been read anew, and may hold rules that the sources no longer do.
-	elected bell.Bell
+	elected wakeup.Signal
 	// lift undoes the stop that the engine found as it started, once liftAt has come.
 	lift   func(context.Context) error
 	liftAt time.Time
@@ -56,9 +56,9 @@ type engine struct {
 
 // Run runs rules until the context ends, and returns once the writes in flight are done.
 func Run(ctx context.Context, config Config) error {
-	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: bell.New()}
+	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: wakeup.New()}
 	if e.Send == nil {
-		e.Send = courier.New().Send
+		e.Send = httpclient.New().Send
 	}
 	if e.Now == nil {
 		e.Now = time.Now
@@ -97,7 +97,7 @@ func (e *engine) lead(stop, lost context.Context, elected bool) error {
 			return unlessStopped(stop, err)
 		}
 		e.Log.Info("leading")
-		e.elected.Ring()
+		e.elected.Notify()
 	}
 	lost, abandon := context.WithCancel(lost)
 	defer abandon()
@@ -183,7 +183,7 @@ func (e *engine) followClock(ctx context.Context) {
 		}
 		e.eachSupervisor(func(s *supervisor) {
 			if runner := s.runner(); runner != nil {
-				for _, ref := range runner.Remembered() {
+				for _, ref := range runner.Tracked() {
 					s.due(ref, true)
 				}
 			}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"windvane.dev/windvane/engine/bell"
+	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // openLedger also lifts a stop. Only a new process does: a standby that takes over during an uninstall does not.
@@ -30,17 +30,17 @@ func (e *engine) openLedger(ctx context.Context) (err error) {
 // followLedger reads the ledger again when another process stops or pauses the
 // instance, or deletes a Secret of it. A standby also follows the leader's entries.
 func (e *engine) followLedger(ctx context.Context) {
-	stale := bell.New()
-	request := watch.Request{Resource: kube.Secrets(), Namespaces: []string{e.Namespace}, LabelSelector: ledger.Selector(e.Instance)}
-	subscription := e.clusters.Hub().Subscribe(request, watch.Handler{Changed: func(event watch.Event) {
+	stale := wakeup.New()
+	request := cache.Request{Resource: kube.Secrets(), Namespaces: []string{e.Namespace}, LabelSelector: ledger.Selector(e.Instance)}
+	subscription := e.clusters.Cache().Subscribe(request, cache.Handler{Changed: func(event cache.Event) {
 		if event.New == nil || !e.ledger.Knows(event.New.Name, event.New.ResourceVersion) && (event.New.Name == ledger.SecretName(e.Instance) || e.tenure.Load() == nil) {
-			stale.Ring()
+			stale.Notify()
 		}
 	}})
 	defer subscription.Close()
-	e.clusters.Hub().Start()
+	e.clusters.Cache().Start()
 	if !e.liftAt.IsZero() {
-		defer time.AfterFunc(time.Until(e.liftAt), stale.Ring).Stop()
+		defer time.AfterFunc(time.Until(e.liftAt), stale.Notify).Stop()
 	}
 	for {
 		select {
@@ -57,7 +57,7 @@ func (e *engine) followLedger(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			e.Log.Debug("cannot follow the ledger", "error", err)
-			time.AfterFunc(retryTime, stale.Ring)
+			time.AfterFunc(retryTime, stale.Notify)
 		}
 		e.nudgeAll()
 	}

@@ -68,13 +68,13 @@ func (s *supervisor) retire(w *wish, t *tenure) (done bool, err error) {
 	if err = errors.Join(failures...); err == nil {
 		err = s.ledger.Remove(t.lost, s.name)
 	} else {
-		_ = s.ledger.Refresh(t.lost) // windvane release may have done the work, with other rights. If this fails, the next try asks again.
+		_ = s.ledger.Refresh(t.lost) // windvane release may have done the work, with other permissions. If this fails, the next try asks again.
 	}
 	return err == nil, err
 }
 
 // releaseHold takes one finalizer off, unless another rule has taken its name over.
-func (s *supervisor) releaseHold(t *tenure, hold ledger.Hold) error {
+func (s *supervisor) releaseHold(t *tenure, hold ledger.FinalizerScope) error {
 	for _, other := range s.ledger.Entries() {
 		if other.Name != s.name && other.RemovedAt.IsZero() && slices.Contains(other.Finalizers, hold) {
 			return nil

@@ -8,9 +8,10 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"windvane.dev/windvane/engine/metrics"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/runner"
 )
 
 // report logs one line for each thing that a pass did, and for an outcome that is news.
@@ -30,9 +31,9 @@ func (s *supervisor) report(ref object.Ref, result pass.Result) {
 	switch {
 	case result.Abandoned:
 		level, what = slog.LevelError, "gave up"
-	case result.News && (result.Reason == pass.Failed || result.Reason == pass.Conflict):
+	case result.Changed && (result.Reason == pass.Failed || result.Reason == pass.Conflict):
 		level = slog.LevelWarn
-	case result.News:
+	case result.Changed:
 		level = slog.LevelInfo
 	}
 	if !s.log.Enabled(context.Background(), level) {
@@ -73,7 +74,7 @@ func (s *supervisor) hookDropped() func(object.Ref) {
 		s.Metrics.HookDropped(s.name)
 		sometimes.Do(func() {
 			s.log.Error(fmt.Sprintf("the backlog of hooks is full, so events are dropped; the limit is %d for an object and %d for a rule",
-				pass.MaxObjectBacklog, pass.MaxRuleBacklog), "object", ref.String())
+				runner.MaxObjectBacklog, runner.MaxRuleBacklog), "object", ref.String())
 		})
 	}
 }

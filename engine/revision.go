@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
@@ -19,11 +19,11 @@ const tidyTime = 10 * time.Minute
 // revision is one text of a rule, with its watches.
 type revision struct {
 	rule  *rules.Rule
-	world *live.World
+	world *live.RuleCache
 	admission
 
 	// The rest is set while the revision is active.
-	runner *pass.Runner
+	runner *runner.Runner
 	// stopping ends when its turns may begin no more work.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -47,11 +47,11 @@ func (s *supervisor) inheritance(rule *rules.Rule) ledger.Entry {
 	return s.ledger.Inheritance(s.name, rule.Formerly)
 }
 
-func (s *supervisor) newRunner(t *tenure, rule *rules.Rule, previous *pass.Runner) *pass.Runner {
+func (s *supervisor) newRunner(t *tenure, rule *rules.Rule, previous *runner.Runner) *runner.Runner {
 	entry := s.inheritance(rule)
-	options := pass.Options{Formerly: entry.Formerly, Previous: previous, Parallel: s.Workers, Clock: s.Now, WaryUntil: t.waryUntil, Dropped: s.hookDropped()}
+	options := runner.Options{Formerly: entry.Formerly, Previous: previous, Parallel: s.Workers, Clock: s.Now, CacheMayBeStaleUntil: t.waryUntil, Dropped: s.hookDropped()}
 	options.Finalizers = entry.FinalizerNames()
-	return pass.New(rule, t.signer, options)
+	return runner.New(rule, t.signer, options)
 }
 
 // activate records a revision as the good one, and gives it the rule's objects.
@@ -59,7 +59,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 	w, inherited := s.wish.Load(), s.inheritance(r.rule)
 	err := s.update(t, func(entry *ledger.Entry) {
 		entry.Inherit(inherited)
-		entry.Inherit(ledger.Entry{Finalizers: r.world.Holds(), Places: r.world.StatedPlaces()})
+		entry.Inherit(ledger.Entry{Finalizers: r.world.FinalizerScopes(), ChildScopes: r.world.StaticChildScopes()})
 		if entry.GoodRevision != r.rule.Revision {
 			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
 		}
@@ -77,7 +77,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 	s.queue.Pause(s.name)
 	defer s.queue.Resume(s.name)
 	old := s.active.Load()
-	var previous *pass.Runner
+	var previous *runner.Runner
 	if old != nil {
 		previous = old.runner
 	}
@@ -87,7 +87,7 @@ func (s *supervisor) activate(t *tenure, r *revision) error {
 	s.swap(r)
 	s.countedAt = time.Now() // The counts are partial until the first passes end.
 	r.world.Drive(&live.Driver{Runner: r.runner, Due: s.due, Now: s.Now, Record: s.record})
-	for _, ref := range r.runner.Remembered() {
+	for _, ref := range r.runner.Tracked() {
 		s.due(ref, false)
 	}
 	if old != nil {
@@ -134,12 +134,12 @@ func (s *supervisor) closeExcept(keep ...string) {
 }
 
 // record puts a place in the ledger, before a pass first writes there.
-func (s *supervisor) record(ctx context.Context, place ledger.Place) error {
-	if s.ledger.HasPlace(s.name, place) {
+func (s *supervisor) record(ctx context.Context, place ledger.ChildScope) error {
+	if s.ledger.HasChildScope(s.name, place) {
 		return nil
 	}
 	defer s.nudge()
-	return s.ledger.Update(ctx, s.name, func(entry *ledger.Entry) { entry.Inherit(ledger.Entry{Places: []ledger.Place{place}}) })
+	return s.ledger.Update(ctx, s.name, func(entry *ledger.Entry) { entry.Inherit(ledger.Entry{ChildScopes: []ledger.ChildScope{place}}) })
 }
 
 // tend does the housekeeping of the active revision.
@@ -147,10 +147,10 @@ func (s *supervisor) tend(t *tenure, r *revision) {
 	s.noticeFailure(r)
 	s.restoreDefinition(t, r)
 	if time.Now().After(r.tidyAt) {
-		places, holds := r.world.Spent(r.runner)
+		places, holds := r.world.DropEmptyScopes(r.runner)
 		err := s.update(t, func(entry *ledger.Entry) {
-			entry.Places = slices.DeleteFunc(entry.Places, func(place ledger.Place) bool { return slices.Contains(places, place) })
-			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(hold ledger.Hold) bool { return slices.Contains(holds, hold) })
+			entry.ChildScopes = slices.DeleteFunc(entry.ChildScopes, func(place ledger.ChildScope) bool { return slices.Contains(places, place) })
+			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(hold ledger.FinalizerScope) bool { return slices.Contains(holds, hold) })
 		})
 		if r.tidyAt = time.Now().Add(tidyTime); err != nil {
 			s.log.Debug("cannot tidy the ledger", "error", err)
@@ -168,7 +168,7 @@ func (s *supervisor) noticeFailure(r *revision) {
 		return
 	}
 	if state := stateOf(blocked); state != r.failure {
-		if r.failure = state; r.runner.NoticeFailure(blocked) {
+		if r.failure = state; r.runner.OnWatchError(blocked) {
 			s.due(object.Ref{}, true)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
@@ -67,7 +67,7 @@ func (e *engine) watchers() (all []watcher) {
 	}
 	if e.ConfigMaps {
 		all = append(all, func(ctx context.Context, deliver func(source.Snapshot)) error {
-			return source.WatchConfigMaps(ctx, e.clusters.Hub(), e.Namespace, e.Instance, deliver)
+			return source.WatchConfigMaps(ctx, e.clusters.Cache(), e.Namespace, e.Instance, deliver)
 		})
 	}
 	if e.Files != nil {
@@ -130,7 +130,7 @@ func (e *engine) reportSources(shelf *shelf, wishes map[string]*wish, before map
 	for _, err := range shelf.set.Unreadable {
 		if news(describe([]*rules.Error{err})) {
 			e.Log.Error(err.Error())
-			e.announce(shelf.places[err.File].configMap, pass.Event{Type: "Warning", Reason: ledger.Invalid, Message: err.Error()})
+			e.announce(shelf.places[err.File].configMap, world.Event{Type: "Warning", Reason: ledger.Invalid, Message: err.Error()})
 		}
 	}
 	for _, entry := range e.ledger.Entries() {

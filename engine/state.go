@@ -10,7 +10,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 )
 
 // hiccup is how long a watch may fail, for no lasting reason, before the rule's state shows it.
@@ -110,8 +110,8 @@ func (s *supervisor) show(now standing) {
 	}
 }
 
-func (now standing) event(rule, revision string) pass.Event {
-	event := pass.Event{Type: "Normal", Reason: now.state, Message: fmt.Sprintf("rule %s is %s at revision %s", rule, now.state, revision)}
+func (now standing) event(rule, revision string) world.Event {
+	event := world.Event{Type: "Normal", Reason: now.state, Message: fmt.Sprintf("rule %s is %s at revision %s", rule, now.state, revision)}
 	if now.message != "" {
 		event.Type, event.Message = "Warning", fmt.Sprintf("rule %s is %s: %s", rule, now.state, now.message)
 	}
@@ -119,7 +119,7 @@ func (now standing) event(rule, revision string) pass.Event {
 }
 
 // announce puts an Event on the ConfigMap that a rule came from, if it came from one.
-func (e *engine) announce(configMap *object.Object, event pass.Event) {
+func (e *engine) announce(configMap *object.Object, event world.Event) {
 	if t := e.tenure.Load(); t != nil && configMap != nil {
 		if err := e.clusters.Event(t.lost, configMap, event); err != nil {
 			e.Log.Debug("cannot record an Event", "error", err)

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"windvane.dev/windvane/engine/bell"
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/rules"
 )
 
@@ -21,7 +21,7 @@ type supervisor struct {
 	log  *slog.Logger
 
 	wish    atomic.Pointer[wish]
-	nudged  bell.Bell
+	nudged  wakeup.Signal
 	settled atomic.Bool
 	// active is the revision whose objects get turns. swapping is held to change it, and to begin a turn with it.
 	active   atomic.Pointer[revision]
@@ -43,12 +43,12 @@ type supervisor struct {
 
 func (e *engine) newSupervisor(name string) *supervisor {
 	return &supervisor{
-		engine: e, name: name, log: e.Log.With("rule", name), nudged: bell.New(),
+		engine: e, name: name, log: e.Log.With("rule", name), nudged: wakeup.New(),
 		open: map[string]*revision{}, counts: rate.NewLimiter(rate.Every(countsInterval), countsBurst), countedAt: time.Now(),
 	}
 }
 
-func (s *supervisor) nudge() { s.nudged.Ring() }
+func (s *supervisor) nudge() { s.nudged.Notify() }
 
 // again asks for another step, at the latest after a time.
 func (s *supervisor) again(after time.Duration) {

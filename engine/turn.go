@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/queue"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/runner/queue"
 )
 
 func (s *supervisor) due(ref object.Ref, fresh bool) {
@@ -24,9 +24,9 @@ func (e *engine) turn(key queue.Key) {
 		return
 	}
 	defer s.end(r)
-	began, session := time.Now(), r.world.For(key.Object)
+	began, session := time.Now(), r.world.ClientFor(key.Object)
 	session.Stopping = r.stopping.Done()
-	turn := r.runner.Turn(e.tenure.Load().lost, session, key.Object, e.Now())
+	turn := r.runner.Process(e.tenure.Load().lost, session, key.Object, e.Now())
 	session.End(turn.Passed)
 
 	wakeAt := turn.WakeAt
@@ -60,7 +60,7 @@ func (s *supervisor) begin() *revision {
 }
 
 // runner gives that of the active revision, or nil.
-func (s *supervisor) runner() *pass.Runner {
+func (s *supervisor) runner() *runner.Runner {
 	s.swapping.RLock()
 	defer s.swapping.RUnlock()
 	if r := s.active.Load(); r != nil {

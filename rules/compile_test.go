@@ -160,7 +160,7 @@ type concealing struct {
 	texts []string
 }
 
-func (c *concealing) Conceal(text string) { c.texts = append(c.texts, text) }
+func (c *concealing) MarkSecret(text string) { c.texts = append(c.texts, text) }
 
 func TestValuesDerivedFromASecret(t *testing.T) {
 	rule := mustLoad(t, document(`watch: {apiVersion: v1, kind: Secret}

@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/template"
 )
 
@@ -111,7 +112,7 @@ func (c *compiler) expression(n *node, in setting) *formula {
 	}
 	source := n.raw
 	if n.jsonType() == "boolean" {
-		source, _ = expression.Text(n.value)
+		source, _ = jsonvalue.Text(n.value)
 	}
 	compiled, err := expression.Compile(source, c.scope(in))
 	if err != nil {

@@ -13,10 +13,10 @@ namespaces: []
 rbac:
   # Create roles and bindings. If false, bind the ServiceAccount yourself, with the output of `windvane rbac`.
   create: true
-  # Rights in every namespace that the instance covers. `windvane rbac -o values` writes this and the next two.
+  # Permissions in every namespace that the instance covers. `windvane rbac -o values` writes this and the next two.
   # @schema {items: {$ref: '#/definitions/policyRule'}}
   rules: []
-  # Rights on cluster-scoped kinds. They make a ClusterRole also when `namespaces` is set.
+  # Permissions on cluster-scoped kinds. They make a ClusterRole also when `namespaces` is set.
   # @schema {items: {$ref: '#/definitions/policyRule'}}
   clusterRules: []
   # Further roles. Each has `rules`, and may have a `namespace` (default: cluster-wide) and a `serviceAccount`

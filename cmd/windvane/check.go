@@ -26,7 +26,7 @@ func newCheckCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "check PATH...",
 		SuggestFor: []string{"validate", "lint"},
-		Short:      "Find the mistakes in rule files",
+		Short:      "Find the errors in rule files",
 		Long: `Load rules and print every mistake, with its place and a suggestion. A PATH is a file, a folder,
 or - for the standard input. Rules inside ConfigMap manifests labelled windvane.dev/rules count too.
 A RuleTest among the files is read as test reads it, but is not run.
@@ -88,10 +88,10 @@ func printCheck(cmd *cobra.Command, rules, tests int, report lint.Report) {
 	}
 	switch {
 	case len(report.Errors) > 0:
-		note(cmd, "Found "+counted(len(report.Errors), "mistake")+".")
+		note(cmd, "Found "+counted(len(report.Errors), "error")+".")
 	case tests > 0:
-		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+" and "+counted(tests, "test")+".")
+		fmt.Fprintln(cmd.OutOrStdout(), "No errors in "+counted(rules, "rule")+" and "+counted(tests, "test")+".")
 	default:
-		fmt.Fprintln(cmd.OutOrStdout(), "No mistakes in "+counted(rules, "rule")+".")
+		fmt.Fprintln(cmd.OutOrStdout(), "No errors in "+counted(rules, "rule")+".")
 	}
 }

@@ -18,7 +18,7 @@ decided them, each look-up, the outcome of each action, the next wake-up, and th
 is written, and no request of a rule is sent. Secret values are masked.
 
 The rules are those of --rules, or else those that the instance runs, from its ledger. Everything
-is read with your rights. KIND is written as for kubectl: deployment, deploy, deployments.apps.`,
+is read with your permissions. KIND is written as for kubectl: deployment, deploy, deployments.apps.`,
 		Example: `  # Why does the Helm release wv in the namespace ops do nothing for this Site?
   windvane explain site/shop -n web --instance wv --instance-namespace ops
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/rules"
 )
 

@@ -8,12 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 func addInstanceFlag(cmd *cobra.Command) *string {
-	instance := pass.DefaultInstance
+	instance := marks.DefaultInstance
 	cmd.Flags().Var(checkedText{&instance, func(text string) []string {
 		if len(text) > marks.MaxInstanceName {
 			return []string{validation.MaxLenError(marks.MaxInstanceName)}

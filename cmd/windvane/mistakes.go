@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/rules"
 )
 

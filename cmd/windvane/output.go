@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/process/console"
 )
 
 // output is the value of -o.

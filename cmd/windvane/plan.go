@@ -21,7 +21,7 @@ func newPlanCommand(c *connection) *cobra.Command {
 what it would create, change and delete. Nothing is written, and no request of a rule is sent.
 Secret values are masked. What depends on an HTTP answer or on a new CRD is shown as unknown.
 
-It reads with your rights: the instance's ledger, which is Secrets in the namespace of -n, and
+It reads with your permissions: the instance's ledger, which is Secrets in the namespace of -n, and
 all that the rules watch, look up and make.
 
 The exit status is 1 if a rule has a mistake, or would be Held, Waiting, Forbidden or Invalid.`,

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/process/console"
 )
 
 func (r *report) plan(made *plan.Plan) {

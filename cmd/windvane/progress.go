@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/process/console"
 )
 
 // progress is the line that a long plan shows while it works.

@@ -15,13 +15,13 @@ import (
 )
 
 // refusedValues is what -o values prints on a failure. A shell drops the exit status of <(...), and
-// Helm would take no output as no rights; the chart's schema refuses this key.
+// Helm would take no output as no permissions; the chart's schema refuses this key.
 const refusedValues = "windvane-rbac-failed: true"
 
 func newRBACCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rbac PATH...",
-		Short: "Print the least rights that rules need",
+		Short: "Print the least permissions that rules need",
 		Long: `Print the roles and bindings that an engine needs to run these rules, or with -o values the
 same as values of the chart. Give it all the rules of one instance.
 
@@ -30,7 +30,7 @@ the files. --live asks the cluster about other kinds.
 
 It writes no wildcard and no escalate, and bind only for a role that a rule names literally.
 What it leaves for you to decide goes to standard error.`,
-		Example: `  # Grant the rights to an account.
+		Example: `  # Grant the permissions to an account.
   windvane rbac rules/ --service-account ops/windvane | kubectl apply -f -
 
   # Install the chart with them.
@@ -43,14 +43,14 @@ What it leaves for you to decide goes to standard error.`,
 	live := cmd.Flags().Bool("live", false, "ask the cluster about the kinds that the files do not define")
 	format := addOutputFlag(cmd, "yaml", "values", "json")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		rights, err := deriveRights(cmd, c, paths, *namespaces, *live)
+		permissions, err := derivePermissions(cmd, c, paths, *namespaces, *live)
 		if err != nil {
 			if format.format == "values" {
 				fmt.Fprintln(cmd.OutOrStdout(), refusedValues)
 			}
 			return err
 		}
-		for _, text := range rights.Notes {
+		for _, text := range permissions.Notes {
 			note(cmd, text)
 		}
 		engine := types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
@@ -59,11 +59,11 @@ What it leaves for you to decide goes to standard error.`,
 		}
 		switch format.format {
 		case "values":
-			return printYAML(cmd.OutOrStdout(), rights.Values())
+			return printYAML(cmd.OutOrStdout(), permissions.Values())
 		case "json":
-			return printJSON(cmd.OutOrStdout(), manifestList{"v1", "List", rights.Manifests(engine)})
+			return printJSON(cmd.OutOrStdout(), manifestList{"v1", "List", permissions.Manifests(engine)})
 		}
-		return printYAML(cmd.OutOrStdout(), rights.Manifests(engine)...)
+		return printYAML(cmd.OutOrStdout(), permissions.Manifests(engine)...)
 	}
 	return cmd
 }
@@ -82,7 +82,7 @@ func checkAccount(text string) []string {
 	return append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
 }
 
-func deriveRights(cmd *cobra.Command, c *connection, paths, namespaces []string, live bool) (*rbac.Rights, error) {
+func derivePermissions(cmd *cobra.Command, c *connection, paths, namespaces []string, live bool) (*rbac.Permissions, error) {
 	found, err := readCatalog(cmd, paths)
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func newReleaseCommand(c *connection) *cobra.Command {
 do not run, and the command deletes nothing. An object that was only waiting for the finalizer
 goes, and Kubernetes then collects the children that it owns.
 
-It needs no running engine. It reads the instance's ledger, and needs the rights to list and
+It needs no running engine. It reads the instance's ledger, and needs the permissions to list and
 patch the watched kinds. A rule that still runs puts its finalizers back: remove the rule,
 stop the engine, or use --stop.
 

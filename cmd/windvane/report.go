@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/process/console"
 )
 
 // report writes the lines of plan and explain. Its writer keeps the first error.

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"windvane.dev/windvane/engine"
-	"windvane.dev/windvane/engine/console"
-	"windvane.dev/windvane/engine/cores"
-	"windvane.dev/windvane/engine/metrics"
+	"windvane.dev/windvane/engine/process/console"
+	"windvane.dev/windvane/engine/process/cores"
+	"windvane.dev/windvane/engine/process/metrics"
 )
 
 // runFlags holds those flags of run that are not the engine's own configuration.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"windvane.dev/windvane/engine/console"
-	"windvane.dev/windvane/engine/leader"
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/process/console"
+	"windvane.dev/windvane/engine/process/leader"
 )
 
 // ruleStatus is one line of the report.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"windvane.dev/windvane/engine/console"
+	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/engine/ruletest"
 	"windvane.dev/windvane/rules"
 )
@@ -46,7 +46,7 @@ that it has made, and deletes them afterwards.`,
 		Example: `  # Every test under a folder, with a report for CI.
   windvane test rules/ --junit report.xml
 
-  # One test on a cluster, with the least rights that its rules need.
+  # One test on a cluster, with the least permissions that its rules need.
   windvane test rules/ --run '^ttl$' --live --rbac`,
 		Args: takes(1, -1),
 	}
@@ -55,7 +55,7 @@ that it has made, and deletes them afterwards.`,
 	only := flags.String("run", "", "run only the tests whose names match this `regexp`")
 	junit := flags.String("junit", "", "also write the results to this `file`, as JUnit XML")
 	flags.BoolVar(&live.on, "live", false, "run on the cluster")
-	flags.BoolVar(&live.rbac, "rbac", false, "with --live, give the engine only the rights that the rbac command prints")
+	flags.BoolVar(&live.rbac, "rbac", false, "with --live, give the engine only the permissions that the rbac command prints")
 	flags.StringToStringVar(&live.remotes, "remote", nil, "with --live, the cluster behind a name of spec.clusters, as `NAME=KUBECONFIG` (default the same cluster)")
 	flags.DurationVar(&live.timeout, "timeout", 2*time.Minute, "with --live, how long an expectation or the clean-up may take")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -158,7 +158,7 @@ func printTestSummary(w io.Writer, passed, tests, mistakes int) {
 		summary = "No test ran."
 	}
 	if mistakes > 0 {
-		summary += " Found " + counted(mistakes, "mistake") + "."
+		summary += " Found " + counted(mistakes, "error") + "."
 	}
 	fmt.Fprintln(w, summary)
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 func newTriggerCommand(c *connection) *cobra.Command {

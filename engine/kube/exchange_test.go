@@ -143,7 +143,7 @@ func TestRefusalsAreTyped(t *testing.T) {
 		`{"kind":"Status","reason":"Forbidden","details":{"kind":"serviceaccounts","name":"robot"}}`: `impersonate serviceaccounts "robot" in namespace ops`,
 	} {
 		var denied *DeniedError
-		if err := failure(reply{code: 403, body: body}); !errors.As(err, &denied) || !apierrors.IsForbidden(err) || denied.Right.String() != want {
+		if err := failure(reply{code: 403, body: body}); !errors.As(err, &denied) || !apierrors.IsForbidden(err) || denied.Permission.String() != want {
 			t.Errorf("got %v; want a denial to %s", err, want)
 		}
 	}

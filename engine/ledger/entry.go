@@ -52,23 +52,23 @@ type Entry struct {
 	Failing int    `json:"failing,omitempty"`
 	Failure string `json:"failure,omitempty"`
 	// Formerly holds the rule's earlier names.
-	Formerly   []string `json:"formerly,omitempty"`
-	Finalizers []Hold   `json:"finalizers,omitempty"`
-	Places     []Place  `json:"places,omitempty"`
+	Formerly    []string         `json:"formerly,omitempty"`
+	Finalizers  []FinalizerScope `json:"finalizers,omitempty"`
+	ChildScopes []ChildScope     `json:"places,omitempty"`
 	// RemovedAt is when the rule was found to be gone from its origin, or zero.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
 }
 
-// Hold is a finalizer that a rule may have put on objects of a kind. An empty Namespace is all.
-type Hold struct {
+// FinalizerScope is a finalizer that a rule may have put on objects of a kind. An empty Namespace is all.
+type FinalizerScope struct {
 	Name       string `json:"name"`
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 }
 
-// Place is where a rule may have children or, if Patched, patches to revert.
-type Place struct {
+// ChildScope is where a rule may have children or, if Patched, patches to revert.
+type ChildScope struct {
 	Cluster    string `json:"cluster,omitempty"`
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -78,7 +78,7 @@ type Place struct {
 
 // canonical gives a deep copy in the form that it would have after being stored and read.
 func (e Entry) canonical() Entry {
-	e.Formerly, e.Finalizers, e.Places = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.Places)
+	e.Formerly, e.Finalizers, e.ChildScopes = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.ChildScopes)
 	for _, text := range []*string{&e.Origin, &e.Source} {
 		*text = strings.ToValidUTF8(*text, "\uFFFD")
 	}
@@ -102,7 +102,7 @@ func (e *Entry) Inherit(other Entry) {
 		names = append([]string{other.Name}, names...)
 	}
 	e.Formerly = slices.DeleteFunc(union(e.Formerly, names), func(name string) bool { return name == e.Name })
-	e.Finalizers, e.Places = union(e.Finalizers, other.Finalizers), union(e.Places, other.Places)
+	e.Finalizers, e.ChildScopes = union(e.Finalizers, other.Finalizers), union(e.ChildScopes, other.ChildScopes)
 }
 
 func union[T comparable](a, b []T) []T {

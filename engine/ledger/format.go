@@ -108,7 +108,7 @@ func encodeEntry(entry Entry, data map[string][]byte) (err error) {
 		return err
 	}
 	if len(data[formatKey])+len(data[entryKey])+len(data[textKey]) > maxSecret {
-		return fmt.Errorf("the rule's text, %d places and %d finalizers are over the limit of 1 MiB for a Secret", len(entry.Places), len(entry.Finalizers))
+		return fmt.Errorf("the rule's text, %d places and %d finalizers are over the limit of 1 MiB for a Secret", len(entry.ChildScopes), len(entry.Finalizers))
 	}
 	return nil
 }

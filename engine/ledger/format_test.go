@@ -72,9 +72,9 @@ func TestARulesSecretIsFrozen(t *testing.T) {
 	s := encoded(t, content{entry: Entry{
 		Name: "site", Origin: "/rules", Source: "/rules/a.yaml", Text: "kind: Rule", GoodRevision: "r1", Revision: "r2",
 		State: "Invalid", Message: "why", Objects: 1, Children: 2, Formerly: []string{"old"},
-		Finalizers: []Hold{{Name: "f", APIVersion: "v1", Kind: "Pod", Namespace: "a"}},
-		Places:     []Place{{Cluster: "far", APIVersion: "v1", Kind: "Secret", Namespace: "b", Patched: true}},
-		RemovedAt:  time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
+		Finalizers:  []FinalizerScope{{Name: "f", APIVersion: "v1", Kind: "Pod", Namespace: "a"}},
+		ChildScopes: []ChildScope{{Cluster: "far", APIVersion: "v1", Kind: "Secret", Namespace: "b", Patched: true}},
+		RemovedAt:   time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
 	}})
 	const want = `{"name":"site","origin":"/rules","source":"/rules/a.yaml","goodRevision":"r1","revision":"r2",` +
 		`"state":"Invalid","message":"why","objects":1,"children":2,"formerly":["old"],` +
@@ -94,10 +94,10 @@ func TestAnEntryReadsBackAsItWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		entry := Entry{
 			Name: "site", Origin: anyText.Draw(t, "origin"), Source: anyText.Draw(t, "source"), Text: anyText.Draw(t, "text"),
-			Message:   strings.Repeat(anyText.Draw(t, "message"), rapid.IntRange(1, maxMessage).Draw(t, "repeats")),
-			Formerly:  rapid.SliceOf(rapid.String()).Draw(t, "formerly"),
-			Places:    rapid.SliceOf(rapid.Make[Place]()).Draw(t, "places"),
-			RemovedAt: rapid.SampledFrom([]time.Time{{}, time.Now(), time.Now().In(time.FixedZone("", 3600))}).Draw(t, "removed"),
+			Message:     strings.Repeat(anyText.Draw(t, "message"), rapid.IntRange(1, maxMessage).Draw(t, "repeats")),
+			Formerly:    rapid.SliceOf(rapid.String()).Draw(t, "formerly"),
+			ChildScopes: rapid.SliceOf(rapid.Make[ChildScope]()).Draw(t, "places"),
+			RemovedAt:   rapid.SampledFrom([]time.Time{{}, time.Now(), time.Now().In(time.FixedZone("", 3600))}).Draw(t, "removed"),
 		}.canonical()
 		got, err := decode(encoded(t, content{entry: entry}))
 		if err != nil || !reflect.DeepEqual(got.entry, entry) || len(entry.Message) > maxMessage {
@@ -171,7 +171,7 @@ func TestWhatASecretCannotHoldIsRefused(t *testing.T) {
 		}
 		encoded(t, content{entry: Entry{Name: "site", Text: text, Message: strings.Repeat("<", maxSecret)}.canonical()})
 	}
-	_, err := encode("wv", content{entry: Entry{Name: "site", Places: make([]Place, 40_000)}}, metav1.ObjectMeta{})
+	_, err := encode("wv", content{entry: Entry{Name: "site", ChildScopes: make([]ChildScope, 40_000)}}, metav1.ObjectMeta{})
 	if err == nil || !strings.Contains(err.Error(), "1 MiB") {
 		t.Errorf("40,000 places give %v", err)
 	}

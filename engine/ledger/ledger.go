@@ -129,7 +129,7 @@ func (l *Ledger) Knows(secret, resourceVersion string) bool {
 	return false
 }
 
-// HasPlace reports whether a rule's entry is known to record a place.
-func (l *Ledger) HasPlace(name string, place Place) bool {
-	return slices.Contains(l.state(name).entry.Places, place)
+// HasChildScope reports whether a rule's entry is known to record a place.
+func (l *Ledger) HasChildScope(name string, place ChildScope) bool {
+	return slices.Contains(l.state(name).entry.ChildScopes, place)
 }

@@ -71,7 +71,7 @@ func (p *pass) say(action *rules.Action, event Event) error {
 	if err := p.world.Event(p.ctx, p.object, event); err != nil {
 		return err
 	}
-	p.note(Change{Effect: Emitted, Action: action.Name, Ref: p.ref, Detail: event.Reason + ": " + event.Message, EventType: event.Type})
+	p.note(Change{Effect: Emitted, Action: action.Name, Ref: p.ref, Detail: event.Reason + ": " + event.Message, Event: event})
 	return nil
 }
 

@@ -27,7 +27,7 @@ func (r *Runner) queueHook(ref object.Ref, h *hook, event version) (due bool) {
 }
 
 // raise queues a hook of the turn's own making.
-func (t *turn) raise(h *hook) {
+func (t *workItem) raise(h *hook) {
 	t.admit(t.ref, hooked{}, func(m *memory) { m.rare().line(h) })
 }
 

@@ -14,8 +14,8 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // MaxSaved is the limit of a value that is saved in a receipt, as JSON.
@@ -98,7 +98,7 @@ func (c *call) renderHeaders(spec *rules.HTTP) error {
 		if headers[name] == nil {
 			continue
 		}
-		text, err := expression.Text(headers[name])
+		text, err := jsonvalue.Text(headers[name])
 		if err != nil {
 			return prefix(name, err)
 		}

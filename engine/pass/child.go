@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -76,7 +76,7 @@ func (inv *inventory) entry(ref object.Ref) *child {
 }
 
 func (p *pass) keepChild(d *draft, c *child) error {
-	place := Place{Cluster: d.ref.Cluster, Kind: d.ref.Kind}
+	place := ChildScope{Cluster: d.ref.Cluster, Kind: d.ref.Kind}
 	if _, err := p.await(func() (*object.Object, error) { return nil, p.world.Prepare(p.ctx, place, d.ref.Namespace) }); err != nil {
 		return err
 	}
@@ -135,7 +135,9 @@ func (p *pass) ruleOutCascade(d *draft, c *child) error {
 func (p *pass) createOrFind(d *draft, c *child) (made bool, err error) {
 	key := d.ref.Unversioned()
 	// A watch that had not synced when the pass began says nothing of absence.
-	unseen := slices.ContainsFunc(p.stock().gaps, func(gap Gap) bool { return gap.Place == Place{Cluster: d.ref.Cluster, Kind: d.ref.Kind} })
+	unseen := slices.ContainsFunc(p.stock().gaps, func(gap UnsyncedScope) bool {
+		return gap.ChildScope == ChildScope{Cluster: d.ref.Cluster, Kind: d.ref.Kind}
+	})
 	if !unseen && !p.memory.recall().taken[key] {
 		if err := p.create(d, c); !apierrors.IsConflict(err) {
 			return true, err
@@ -155,7 +157,7 @@ func (p *pass) createOrFind(d *draft, c *child) (made bool, err error) {
 }
 
 func (p *pass) create(d *draft, c *child) error {
-	err := p.apply(d, c, Created, Apply{Plain: d.isPlain()})
+	err := p.apply(d, c, Created, Apply{CreateByPOST: d.isPlain()})
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		p.wake(p.now.Add(maxBackoff))
 		return nil

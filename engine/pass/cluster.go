@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules/template"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
 
@@ -109,7 +109,7 @@ func (o owned) coversList(items []any, schema lazySchema) bool {
 		}
 		keys, keyed := key.(map[string]any)
 		if !keyed || !strings.HasPrefix(name, "k:") {
-			members[expression.Hash(key)] = true
+			members[jsonvalue.Hash(key)] = true
 			continue
 		}
 		if first == "" {
@@ -123,7 +123,7 @@ func (o owned) coversList(items []any, schema lazySchema) bool {
 	slices.SortStableFunc(items, func(a, b any) int { return countKeys(b, names) - countKeys(a, names) })
 	for _, item := range items {
 		stated, _ := item.(map[string]any)
-		if len(members) > 0 && members[expression.Hash(item)] {
+		if len(members) > 0 && members[jsonvalue.Hash(item)] {
 			continue
 		}
 		candidates := byFirstKey[scalarAt(stated, first)]
@@ -159,7 +159,7 @@ func commonKey(keys []string, items []any) string {
 // agrees reports whether an item has these keys, as far as it states them.
 func agrees(keys, item map[string]any) bool {
 	for key, value := range keys {
-		if item[key] != nil && !expression.Equal(item[key], value) {
+		if item[key] != nil && !jsonvalue.Equal(item[key], value) {
 			return false
 		}
 	}

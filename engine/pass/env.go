@@ -10,6 +10,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // values is what the expressions of a pass see.
@@ -100,7 +101,7 @@ func (e *env) Now() time.Time { return e.p.now }
 
 func (e *env) WakeAt(at time.Time) { e.p.wake(at) }
 
-func (e *env) Conceal(text string) { e.p.secrets.add(text) }
+func (e *env) MarkSecret(text string) { e.p.secrets.add(text) }
 
 func (e *env) HasStatus(apiVersion, kind string) bool {
 	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
@@ -120,7 +121,7 @@ func (e *env) Sustained(site string, holds bool) time.Time {
 	if uid, ok := uidPath.Get(e.item).(string); ok {
 		site += "\x00" + uid
 	} else if e.item != nil {
-		site += "\x00" + expression.Hash(e.item)
+		site += "\x00" + jsonvalue.Hash(e.item)
 	}
 	since, known := e.p.memory.recall().sustained[site]
 	if !known {

@@ -12,7 +12,7 @@ func TestAVarThatReadsActionsIsEvaluatedOnceForAllItems(t *testing.T) {
 		{name: child, when: "false", apply: {apiVersion: v1, kind: Secret, metadata: {name: a}}},
 		{forEach: 1..300, when: "len(vars.names) == 0", log: never}]`)
 	allocations := testing.AllocsPerRun(1, func() {
-		if result := r.Try(t.Context(), brokenWorld{}, object.Ref{Kind: configMaps, Name: "a"}, time.Time{}); result.Reason != Reconciled {
+		if result := r.DryRun(t.Context(), brokenWorld{}, object.Ref{Kind: configMaps, Name: "a"}, time.Time{}); result.Reason != Reconciled {
 			t.Error(result.Message)
 		}
 	})

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 

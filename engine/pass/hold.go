@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // holdObject puts the rule's finalizer on a matching object, in place of earlier ones.
@@ -69,7 +69,7 @@ func (p *pass) held() (bool, error) {
 			return true, nil
 		}
 	}
-	if !p.Holds(p.object) || p.otherHolder() != "" {
+	if !p.HasFinalizer(p.object) || p.otherHolder() != "" {
 		return false, nil
 	}
 	return p.everMatched()

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
@@ -40,7 +40,7 @@ type hookQueue struct {
 }
 
 // hookFor gives the hook for an event, or nil if the rule has none or the trigger refuses.
-func (r *Runner) hookFor(source *rules.Source, event rules.Event, e Sighting, now time.Time) *hook {
+func (r *Runner) hookFor(source *rules.Source, event rules.Event, e Event_, now time.Time) *hook {
 	if len(r.rule.Hooks[event]) == 0 || r.rule.Suspend {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (r *Runner) hookFor(source *rules.Source, event rules.Event, e Sighting, no
 	return h
 }
 
-func (r *Runner) offerHook(source *rules.Source, event rules.Event, e Sighting, now time.Time) (queued bool) {
+func (r *Runner) offerHook(source *rules.Source, event rules.Event, e Event_, now time.Time) (queued bool) {
 	h := r.hookFor(source, event, e, now)
 	return h != nil && r.queueHook(r.Key(h.object.Ref), h, versionOf(e.Old, e.New))
 }
@@ -77,7 +77,7 @@ func (r *Runner) alarm(o *object.Object, result Result, attempts int) *hook {
 }
 
 // runHooks runs the first hooks of a queue, up to one that must be tried again.
-func (t *turn) runHooks(q *hookQueue) {
+func (t *workItem) runHooks(q *hookQueue) {
 	for ran := 0; len(q.hooks) > 0; ran++ {
 		if ran == hooksPerTurn || t.now.Before(q.retryAt) {
 			t.WakeAt = earliest(t.WakeAt, latest(q.retryAt, t.now))
@@ -92,7 +92,7 @@ func (t *turn) runHooks(q *hookQueue) {
 }
 
 // runHook gives when to try again, or zero.
-func (t *turn) runHook(h *hook) (retryAt time.Time) {
+func (t *workItem) runHook(h *hook) (retryAt time.Time) {
 	// An edit that mends a failing hook applies to the events that wait, if they hold what it reads.
 	runner := t.Runner
 	if !h.runner.rule.Reads.Object.Covers(t.rule.Reads.Object) && !t.rule.Suspend {

@@ -17,8 +17,8 @@ func TestAnEventThatTwoRevisionsHearOfRunsOneHook(t *testing.T) {
 	}
 	// The hook has run by the time the second revision is told.
 	for _, runner := range []*Runner{old, New(old.rule, old.signer, Options{Previous: old})} {
-		runner.Notice(Sighting{New: added}, time.Now())
-		for _, result := range runner.Turn(t.Context(), brokenWorld{}, ref, time.Now()).Results {
+		runner.OnParent(Event_{New: added}, time.Now())
+		for _, result := range runner.Process(t.Context(), brokenWorld{}, ref, time.Now()).Results {
 			if result.Hook == rules.Added {
 				ran++
 			}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // request runs http. It records every request that it is about to send, sends them, and records the answers.
@@ -95,7 +95,7 @@ func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call
 			return p.mayHaveArrived(r) && s.HTTP.Save != nil && (len(calls) == 0 || listed)
 		})
 		rest = slices.DeleteFunc(rest, func(r marks.Receipt) bool {
-			return r.Pending == "" && slices.ContainsFunc(current, func(c marks.Receipt) bool { return c.Pending == "" && expression.Equal(c.Saved.JSON, r.Saved.JSON) })
+			return r.Pending == "" && slices.ContainsFunc(current, func(c marks.Receipt) bool { return c.Pending == "" && jsonvalue.Equal(c.Saved.JSON, r.Saved.JSON) })
 		})
 	}
 	return append(rest, current...)

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
@@ -16,7 +16,7 @@ type inventory struct {
 	// children and records go by unversioned reference.
 	children map[object.Ref]*child
 	records  map[object.Ref]*record
-	gaps     []Gap
+	gaps     []UnsyncedScope
 	// rendered holds, for each action that has run, its children in the order of its items.
 	rendered map[string][]*child
 	// complete holds the forEach actions whose items all rendered.
@@ -162,7 +162,7 @@ func (p *pass) liveChildren(action *rules.Action) ([]any, error) {
 // gapOf gives the reason why the children of an action are not all known, or nil.
 func (p *pass) gapOf(action *rules.Action) error {
 	for _, gap := range p.stock().gaps {
-		if !MayYield(action, gap.Place) {
+		if !MayWrite(action, gap.ChildScope) {
 			continue
 		}
 		if action.Cluster != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/go-openapi/jsonpointer"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
 
@@ -77,7 +77,7 @@ func applyOperation(document any, operation map[string]any, schema *openapi.Sche
 	}
 	switch op {
 	case "test":
-		if !expression.Equal(path.get(document), value) {
+		if !jsonvalue.Equal(path.get(document), value) {
 			return nil, errTestFailed
 		}
 		return document, nil

@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/template"
 )
 
@@ -155,7 +156,7 @@ func renderNames(t *template.Template, e *env) ([]string, error) {
 	}
 	var names []string
 	for _, item := range asList(value) {
-		name, err := expression.Text(item)
+		name, err := jsonvalue.Text(item)
 		if err != nil {
 			return nil, err
 		}

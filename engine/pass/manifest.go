@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // MaxDepth is how many generations of children there may be, so that a rule that watches its own children ends.
@@ -64,7 +64,7 @@ func (p *pass) draft(action *rules.Action, e *env) (*draft, error) {
 }
 
 func scalarAt(value any, path ...string) string {
-	text, _ := expression.Text(fields.Path(path).Get(value))
+	text, _ := jsonvalue.Text(fields.Path(path).Get(value))
 	return text
 }
 
@@ -96,7 +96,7 @@ func checkReserved(before, after map[string]any) error {
 		is, _ := path.Get(after).(map[string]any)
 		for _, entries := range [...]map[string]any{was, is} {
 			for key := range entries {
-				if rules.IsReserved(key) && !expression.Equal(was[key], is[key]) {
+				if rules.IsReserved(key) && !jsonvalue.Equal(was[key], is[key]) {
 					return fmt.Errorf("metadata.%s: %s is the engine's own, and no action may write it", section, key)
 				}
 			}
@@ -156,7 +156,7 @@ func (p *pass) encodeSecret(ref object.Ref, manifest map[string]any) error {
 			if value == nil {
 				continue
 			}
-			text, err := expression.Text(value)
+			text, err := jsonvalue.Text(value)
 			if err != nil {
 				return fmt.Errorf("stringData.%s is not text", key)
 			}

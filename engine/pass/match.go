@@ -7,13 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
-
-// DefaultInstance is the name of an instance that was given none, such as one on a laptop.
-const DefaultInstance = "local"
 
 // matches reports whether the object matches. An error leaves that open.
 func (p *pass) matches() (bool, error) {
@@ -62,7 +59,7 @@ func (p *pass) source(o *object.Object) (*rules.Source, error) {
 func (p *pass) otherManager() string {
 	self := p.signer.Instance()
 	// Claims cannot be verified. Those that the rule would never leave must not switch it off.
-	if p.object == nil || !p.keepsRecords && self != DefaultInstance {
+	if p.object == nil || !p.keepsRecords && self != marks.DefaultInstance {
 		return ""
 	}
 	if other := p.otherHolder(); other != "" {
@@ -76,14 +73,14 @@ func (p *pass) otherManager() string {
 	}
 	// A status manager outlives its instance, so it keeps out only a run that was given no name.
 	for _, entry := range p.object.Managed {
-		if instance, ok := marks.StatusInstance(entry.Manager, p.rule.Name); ok && self == DefaultInstance && instance != self {
+		if instance, ok := marks.StatusInstance(entry.Manager, p.rule.Name); ok && self == marks.DefaultInstance && instance != self {
 			return instance
 		}
 	}
 	both := slices.Contains(claimants, self)
 	for _, other := range claimants {
 		// Two that began at the same moment agree on who stays.
-		if other != self && (!both || self == DefaultInstance || other != DefaultInstance && other < self) {
+		if other != self && (!both || self == marks.DefaultInstance || other != marks.DefaultInstance && other < self) {
 			return other
 		}
 	}

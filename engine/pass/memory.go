@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // maxCauses bounds the events kept for one object that waits for its turn.
@@ -221,7 +221,7 @@ func (b *book) open(ref object.Ref) (m *memory, in inbox) {
 }
 
 // close ends a turn, and forgets an object of which nothing is expected.
-func (b *book) close(t *turn, idle bool) {
+func (b *book) close(t *workItem, idle bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := t.memory

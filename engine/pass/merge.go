@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
 
@@ -78,7 +78,7 @@ func (m *merger) merge(at route, existed int, current, partial any, schema *open
 			merged = current
 		}
 	}
-	m.settings = append(m.settings, setting{at, current, partial, existed, schema, current != nil && expression.Equal(merged, current)})
+	m.settings = append(m.settings, setting{at, current, partial, existed, schema, current != nil && jsonvalue.Equal(merged, current)})
 	return merged, nil
 }
 
@@ -145,11 +145,11 @@ func findItem(items []any, step any, list *openapi.Schema) int {
 	return slices.IndexFunc(items, func(item any) bool {
 		keys, keyed := step.(map[string]any)
 		if !keyed {
-			return expression.Equal([]any{item}, step)
+			return jsonvalue.Equal([]any{item}, step)
 		}
 		entries, _ := item.(map[string]any)
 		for key, want := range keys {
-			if !expression.Equal(entries[key], want) && (entries[key] != nil || !expression.Equal(list.KeyDefault(key), want)) {
+			if !jsonvalue.Equal(entries[key], want) && (entries[key] != nil || !jsonvalue.Equal(list.KeyDefault(key), want)) {
 				return false
 			}
 		}
@@ -188,7 +188,7 @@ func holdsAll(value, stated any, schema *openapi.Schema) bool {
 }
 
 func sameScalar(a, b any, schema *openapi.Schema) bool {
-	if equal := expression.Equal(a, b); equal || !schema.IsQuantity() {
+	if equal := jsonvalue.Equal(a, b); equal || !schema.IsQuantity() {
 		return equal
 	}
 	first, firstErr := resource.ParseQuantity(scalarAt(a))
@@ -210,7 +210,7 @@ func difference(before, after map[string]any) map[string]any {
 			if below := difference(was, entries); len(below) > 0 {
 				patch[key] = below
 			}
-		} else if value != nil && !expression.Equal(before[key], value) {
+		} else if value != nil && !jsonvalue.Equal(before[key], value) {
 			patch[key] = value
 		}
 	}

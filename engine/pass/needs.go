@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // ParentProjection is what passes need of watched objects.
@@ -26,22 +26,22 @@ func LookupProjection(lookup *rules.Lookup) object.Projection {
 }
 
 // MarkedProjection is what passes need of the marked objects in a place.
-func MarkedProjection(rule *rules.Rule, place Place) object.Projection {
+func MarkedProjection(rule *rules.Rule, place ChildScope) object.Projection {
 	if place.Patched {
 		// A record is an annotation, and its target is read live before anything is put back.
 		return object.Projection{}
 	}
 	var reads *fields.Set
 	for _, action := range rule.AllActions() {
-		if MayYield(action, place) {
+		if MayWrite(action, place) {
 			reads = fields.Union(reads, action.Child.Reads)
 		}
 	}
 	return object.Projection{Fields: reads, Managers: object.OwnManagers}
 }
 
-// MayYield reports whether an action can leave marks in a place.
-func MayYield(action *rules.Action, place Place) bool {
+// MayWrite reports whether an action can leave marks in a place.
+func MayWrite(action *rules.Action, place ChildScope) bool {
 	if place.Patched {
 		return action.Patch != nil && action.Patch.Revert
 	}
@@ -65,7 +65,7 @@ func SourceQueries(rule *rules.Rule) []object.Query {
 			NamespaceSelector: source.NamespaceSelector, Selector: source.Selector,
 		}
 		for _, field := range source.Fields {
-			text, _ := expression.Text(field.Value) // The loader admits only scalars.
+			text, _ := jsonvalue.Text(field.Value) // The loader admits only scalars.
 			queries[i].Fields = append(queries[i].Fields, object.Field{Path: field.Path, Value: text})
 		}
 	}

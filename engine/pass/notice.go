@@ -9,25 +9,25 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
 
-// Sighting is an event of an object of a watched kind. Old is nil for an addition, and New for a deletion.
-type Sighting struct {
+// Event_ is an event of an object of a watched kind. Old is nil for an addition, and New for a deletion.
+type Event_ struct {
 	Old, New *object.Object
 	// Initial says that the object was there when the rule started.
 	Initial    bool
 	Namespaces object.NamespaceLabels
 }
 
-// Notice takes in an event of a watched kind, and reports whether the object is due for a turn.
-func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
+// OnParent takes in an event of a watched kind, and reports whether the object is due for a turn.
+func (r *Runner) OnParent(e Event_, now time.Time) (due bool) {
 	if e.Old != nil && e.New != nil && e.Old.UID != e.New.UID {
-		gone := r.Notice(Sighting{Old: e.Old, Namespaces: e.Namespaces}, now)
-		return r.Notice(Sighting{New: e.New, Namespaces: e.Namespaces}, now) || gone
+		gone := r.OnParent(Event_{Old: e.Old, Namespaces: e.Namespaces}, now)
+		return r.OnParent(Event_{New: e.New, Namespaces: e.Namespaces}, now) || gone
 	}
 	was, is := r.source(e.Old, e.Namespaces), r.source(e.New, e.Namespaces)
 	switch {
@@ -38,7 +38,7 @@ func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
 			r.offerHook(was, rules.Deleted, e, now)
 		}
 		return true
-	case is == nil && was == nil && !r.Holds(e.New) && !orphaning(e.New):
+	case is == nil && was == nil && !r.HasFinalizer(e.New) && !orphaning(e.New):
 		return false
 	case e.Initial && is != nil && r.staysOut(e.New, e.New):
 		// Any child that it has from before makes it due through NoticeMarked.
@@ -71,7 +71,7 @@ func (r *Runner) Notice(e Sighting, now time.Time) (due bool) {
 	}
 	due = r.offerHook(is, rules.Modified, e, now) || due
 	if news.generic {
-		r.offerHook(is, rules.Generic, Sighting{New: e.New}, now)
+		r.offerHook(is, rules.Generic, Event_{New: e.New}, now)
 	}
 	return due
 }
@@ -106,7 +106,7 @@ func (r *Runner) source(o *object.Object, namespaces object.NamespaceLabels) *ru
 }
 
 // Selecting gives the entry of watch that selects the object of a trace, or nil.
-func (r *Runner) Selecting(t *Trace) *rules.Source {
+func (r *Runner) Selecting(t *Explanation) *rules.Source {
 	for i := range r.sources {
 		if t.Source == &r.sources[i] {
 			return r.rule.Watch[i]
@@ -116,7 +116,7 @@ func (r *Runner) Selecting(t *Trace) *rules.Source {
 }
 
 // judgeChange says what the modification of a selected object asks for.
-func (r *Runner) judgeChange(source *rules.Source, e Sighting, now time.Time) (news inbox) {
+func (r *Runner) judgeChange(source *rules.Source, e Event_, now time.Time) (news inbox) {
 	starts := !e.Old.Deleting.Equal(e.New.Deleting) || r.recordsDiffer(e.Old, e.New)
 	if source.Triggers[rules.Modified] == nil {
 		starts = starts || object.Differs(e.Old, e.New, r.rule.Reads.Pass)
@@ -132,7 +132,7 @@ func (r *Runner) judgeChange(source *rules.Source, e Sighting, now time.Time) (n
 
 // recordsDiffer reports a change in what the engine itself reads of an object.
 func (r *Runner) recordsDiffer(old, current *object.Object) bool {
-	if (r.finalizer != "" || r.Holds(current)) && !slices.Equal(old.Finalizers, current.Finalizers) {
+	if (r.finalizer != "" || r.HasFinalizer(current)) && !slices.Equal(old.Finalizers, current.Finalizers) {
 		return true
 	}
 	if slices.Equal(old.Annotations, current.Annotations) {
@@ -171,8 +171,8 @@ func valueOf(o *object.Object) any {
 	return nil
 }
 
-// NoticeMarked takes in an event of a child or a patched target, and gives the parents that are due.
-func (r *Runner) NoticeMarked(old, current *object.Object) (parents []object.Ref) {
+// OnChild takes in an event of a child or a patched target, and gives the parents that are due.
+func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 	if !marks.NamesAny(old, r.names) && !marks.NamesAny(current, r.names) || old != nil && current != nil && !r.markedDiffer(old, current) {
 		return nil
 	}
@@ -218,9 +218,9 @@ func (r *Runner) markedDiffer(old, current *object.Object) bool {
 	return object.Differs(old, current, r.childReads)
 }
 
-// NoticeLookedUp takes in an event of an object of a look-up's kind, and gives the readers that are due.
+// OnLookedUp takes in an event of an object of a look-up's kind, and gives the readers that are due.
 // found lists those whose queries match its old state, and finding its new one. It overwrites both lists.
-func (r *Runner) NoticeLookedUp(lookup *rules.Lookup, old, current *object.Object, found, finding []object.Ref, now time.Time) (due []object.Ref) {
+func (r *Runner) OnLookedUp(lookup *rules.Lookup, old, current *object.Object, found, finding []object.Ref, now time.Time) (due []object.Ref) {
 	left, entered, stayed := found, finding, []object.Ref(nil)
 	if len(found) > 0 && len(finding) > 0 && old.UID == current.UID {
 		left, entered, stayed = partition(found, finding)
@@ -293,24 +293,24 @@ func (r *Runner) Reselected(old, current labels.Labels, within func(schema.Group
 
 // Concerns reports whether a watched object is one that the rule selects, or holds by its finalizer.
 func (r *Runner) Concerns(o *object.Object, namespaces object.NamespaceLabels) bool {
-	return r.Holds(o) || r.source(o, namespaces) != nil
+	return r.HasFinalizer(o) || r.source(o, namespaces) != nil
 }
 
-// Touch makes the next turn of an object make a pass.
-func (r *Runner) Touch(ref object.Ref) {
+// RequestPass makes the next turn of an object make a pass.
+func (r *Runner) RequestPass(ref object.Ref) {
 	r.book.tell(ref, func(m *memory) { m.inbox.due = true })
 }
 
-// NoticeFailure takes in the failure of a watch, and reports whether the zero Ref is due.
-func (r *Runner) NoticeFailure(err error) (due bool) {
+// OnWatchError takes in the failure of a watch, and reports whether the zero Ref is due.
+func (r *Runner) OnWatchError(err error) (due bool) {
 	if len(r.rule.Hooks[rules.Errored]) == 0 || r.rule.Suspend {
 		return false
 	}
 	return r.queueHook(object.Ref{}, r.alarm(nil, Result{Message: err.Error()}, 1), version{})
 }
 
-// Remembered lists the objects that the runner expects something of.
-func (r *Runner) Remembered() []object.Ref {
+// Tracked lists the objects that the runner expects something of.
+func (r *Runner) Tracked() []object.Ref {
 	r.book.mu.Lock()
 	defer r.book.mu.Unlock()
 	refs := make([]object.Ref, 0, len(r.book.memories))

@@ -5,24 +5,24 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// Onward is what a tried pass would do if nothing stopped it, judged on what is known now. It prunes nothing.
-type Onward struct {
+// Remaining is what a tried pass would do if nothing stopped it, judged on what is known now. It prunes nothing.
+type Remaining struct {
 	// Changes also holds a deletion of each object that a delete may reach, where its targets cannot be told.
 	Changes []Change
 	// Rendered holds the children that these actions rendered.
 	Rendered map[object.Ref]bool
-	// Blind holds, by the name of a delete, why not even the objects that it may reach are known.
-	Blind map[string]error
+	// Unknown holds, by the name of a delete, why not even the objects that it may reach are known.
+	Unknown map[string]error
 }
 
 // onward runs the actions that a pass did not reach, and the hooks that the rule's own timer would start.
-func (p *pass) onward(t *Trace, stop error) (o Onward) {
+func (p *pass) onward(t *Explanation, stop error) (o Remaining) {
 	// The real pass would leave the object alone too, unless only this one could not decide.
 	if reason, _ := classify(stop); reason == Skipped || !p.matched && !p.finalizing && (p.decided || !t.Transient) {
 		return o
 	}
 	var actions []*rules.Action
-	for _, step := range t.Steps {
+	for _, step := range t.Actions {
 		if step.Outcome == NotReached || step.Action.Name == p.action && step.Action.Delete != nil && t.Transient {
 			actions = append(actions, step.Action)
 		}
@@ -38,11 +38,11 @@ func (p *pass) onward(t *Trace, stop error) (o Onward) {
 		}
 		if err != nil && action.Delete != nil {
 			if err := p.noteReach(action, stop); err != nil {
-				put(&o.Blind, action.Name, err)
+				put(&o.Unknown, action.Name, err)
 			}
 		}
 	}
-	for _, c := range t.Unconfirmed {
+	for _, c := range t.Unrendered {
 		if p.stock().children[c.Ref.Unversioned()].rendered {
 			put(&o.Rendered, c.Ref, true)
 		}

@@ -14,7 +14,7 @@ const slowMatch, maxSlowMatches = time.Millisecond, 3
 // staysOut reports that an object needs no turn: no pass has left anything to do for it, and it does not match.
 // Most events of a busy kind are such, and handing one to a worker costs more than judging it.
 func (r *Runner) staysOut(old, o *object.Object) bool {
-	recorded := len(old.Annotations)+len(o.Annotations) > 0 || r.Holds(o) || !o.Deleting.IsZero()
+	recorded := len(old.Annotations)+len(o.Annotations) > 0 || r.HasFinalizer(o) || !o.Deleting.IsZero()
 	if r.matchReads == nil || recorded || o.Body == nil || r.slowMatches.Load() >= maxSlowMatches || r.book.has(r.Key(o.Ref)) {
 		return false
 	}
@@ -55,7 +55,7 @@ func (e *objectEnv) Now() time.Time                     { e.needsPass = true; re
 func (e *objectEnv) WakeAt(time.Time)                   { e.needsPass = true }
 func (e *objectEnv) Sustained(string, bool) time.Time   { return e.Now() }
 func (e *objectEnv) HasStatus(string, string) bool      { e.needsPass = true; return true }
-func (e *objectEnv) Conceal(string)                     {}
+func (e *objectEnv) MarkSecret(string)                  {}
 
 func (b *book) has(ref object.Ref) bool {
 	b.mu.Lock()

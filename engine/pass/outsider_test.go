@@ -34,15 +34,15 @@ func TestOnlyAnObjectThatSurelyStaysOutGetsNoTurn(t *testing.T) {
 	} {
 		spec := `watch: {apiVersion: v1, kind: ConfigMap}, related: {other: {apiVersion: v1, kind: ConfigMap, name: other}}, match: '` + c.match + `', actions: [log: hello]`
 		runner := runnerOf(t, spec)
-		change := Sighting{Old: state("1", c.before), New: state("2", c.after)}
+		change := Event_{Old: state("1", c.before), New: state("2", c.after)}
 		if c.remembered {
-			runner.Touch(change.Old.Ref)
+			runner.RequestPass(change.Old.Ref)
 		}
-		if due := runner.Notice(change, time.Time{}); due != c.due {
+		if due := runner.OnParent(change, time.Time{}); due != c.due {
 			t.Errorf("%s: due is %t", c.name, due)
 		}
 		runner = runnerOf(t, spec)
-		if due := runner.Notice(Sighting{New: change.New, Initial: true}, time.Time{}); due != (c.due && !c.remembered && c.before != paused) {
+		if due := runner.OnParent(Event_{New: change.New, Initial: true}, time.Time{}); due != (c.due && !c.remembered && c.before != paused) {
 			t.Errorf("%s, at the start: due is %t", c.name, due)
 		}
 	}

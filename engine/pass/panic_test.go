@@ -17,7 +17,9 @@ func (brokenWorld) Parent(_ context.Context, ref object.Ref) (*object.Object, er
 	return object.Decode("", ref.Kind, fmt.Appendf(nil, `{"metadata": {"name": %q, "uid": "u"}}`, ref.Name), object.Whole())
 }
 
-func (brokenWorld) Marked(context.Context, object.Ref) ([]*object.Object, []Gap) { return nil, nil }
+func (brokenWorld) Marked(context.Context, object.Ref) ([]*object.Object, []UnsyncedScope) {
+	return nil, nil
+}
 
 func (brokenWorld) Event(context.Context, *object.Object, Event) error { return nil }
 
@@ -25,8 +27,8 @@ func TestAPanicFailsOnePass(t *testing.T) {
 	runner := runnerOf(t, `watch: {apiVersion: v1, kind: Node}, actions: [{when: object.metadata.name == "bad", delete: object}]`)
 	for _, name := range []string{"bad", "good", "bad"} {
 		ref := object.Ref{Kind: runner.rule.Watch[0].Kind, Name: name}
-		runner.Touch(ref)
-		turn := runner.Turn(t.Context(), brokenWorld{}, ref, time.Now())
+		runner.RequestPass(ref)
+		turn := runner.Process(t.Context(), brokenWorld{}, ref, time.Now())
 		result := turn.Results[0]
 		if failed := result.Reason == Failed && strings.Contains(result.Message, "internal error") && !turn.WakeAt.IsZero(); failed != (name == "bad") {
 			t.Errorf("%s: %+v", name, result)

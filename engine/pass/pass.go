@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // pass is one run of a rule, or of one of its hooks, over one object.
@@ -20,7 +20,7 @@ type pass struct {
 	now    time.Time
 	memory *memory
 	hook   *hook
-	trace  *Trace
+	trace  *Explanation
 
 	// dry sends no request and heeds no guard. checking ends the pass if the object matches.
 	dry, checking bool
@@ -167,7 +167,9 @@ func (p *pass) confirm() error {
 }
 
 // wary reports whether a child may be the work of an earlier leader, for a state of the object that the cache has yet to show.
-func (p *pass) wary() bool { return !p.dry && p.hook == nil && p.now.Before(p.options.WaryUntil) }
+func (p *pass) wary() bool {
+	return !p.dry && p.hook == nil && p.now.Before(p.options.CacheMayBeStaleUntil)
+}
 
 func (p *pass) paused() bool {
 	return p.rule.Pausable && p.object != nil && p.object.Annotations.Get(marks.Paused) == "true"
@@ -175,7 +177,7 @@ func (p *pass) paused() bool {
 
 // result gives the outcome of an error, as far as the pass has come.
 func (p *pass) result(err error) Result {
-	result := Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes, Trace: p.trace}
+	result := Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes, Explanation: p.trace}
 	if result.Reason, result.retry = classify(err); err != nil {
 		result.Message, result.Action = p.message(err), p.action
 	}

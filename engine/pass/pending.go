@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"slices"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules/fields"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // prune reclaims what a pass that ran every action did not render. It deletes

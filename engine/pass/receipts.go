@@ -6,7 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // saveAttempts is how often receipts are written past changes that others make to the object.

@@ -41,14 +41,14 @@ type Result struct {
 	Message string
 	// Action names the action at which the pass stopped, if any.
 	Action string
-	// News is set when the message is not one that was just given, and Abandoned when a hook will not be tried again.
-	News, Abandoned bool
+	// Changed is set when the message is not one that was just given, and Abandoned when a hook will not be tried again.
+	Changed, Abandoned bool
 	// WakeAt is when a timer of the rule asks for the next pass, or zero.
 	WakeAt time.Time
 	// Changes lists what the pass did, in order.
 	Changes []Change
-	// Trace is set by Try.
-	Trace *Trace
+	// Explanation is set by Try.
+	Explanation *Explanation
 
 	retry retry
 }
@@ -86,20 +86,22 @@ type Change struct {
 	Ref object.Ref
 	// Detail is the text of a log line or Event, or a request's method and host.
 	Detail string
-	// EventType is Normal or Warning for Emitted.
-	EventType string
+	// Event is the Event that was recorded, for Emitted.
+	Event Event
+	// After is the object as the world's write returned it, or nil if the write deleted it.
+	After *object.Object
 }
 
-// Trace says why a pass did what it did.
-type Trace struct {
+// Explanation says why a pass did what it did.
+type Explanation struct {
 	// Unselected names the filter of watch that the object fails, if any.
 	Unselected string
 	// Source is the query of the entry of watch that selects it, if any.
 	Source *object.Query
 	// Match holds the values that decided match.
 	Match   []expression.Fact
-	Lookups []LookupTrace
-	Steps   []StepTrace
+	Lookups []LookupResult
+	Actions []ActionResult
 	// Object is the watched object as the pass found it, or nil.
 	Object *object.Object
 	// Decided says that it is known whether the object matches, and Finalizing that its finalizer was at work.
@@ -107,23 +109,23 @@ type Trace struct {
 	// Unknown says that the pass stopped at what its world could not tell it, and
 	// Transient that the cause of the stop lies outside the rule and its inputs.
 	Unknown, Transient bool
-	// Unconfirmed lists the children that the pass stopped before rendering, if the engine may ever delete them.
-	Unconfirmed []ChildTrace
-	// Onward goes on with the actions that the pass did not get to. It may be called once.
-	Onward func() Onward
+	// Unrendered lists the children that the pass stopped before rendering, if the engine may ever delete them.
+	Unrendered []UnrenderedChild
+	// SimulateRemaining goes on with the actions that the pass did not get to. It may be called once.
+	SimulateRemaining func() Remaining
 	// Redact takes the Secret values that the pass met out of a text.
 	Redact func(string) string
 }
 
-// ChildTrace is an existing child. Prunable says that it goes unless it is rendered.
-type ChildTrace struct {
+// UnrenderedChild is an existing child. Prunable says that it goes unless it is rendered.
+type UnrenderedChild struct {
 	Ref      object.Ref
 	Action   string
 	Prunable bool
 }
 
-// LookupTrace is one look-up. Query is nil if a filter rendered nil or empty.
-type LookupTrace struct {
+// LookupResult is one look-up. Query is nil if a filter rendered nil or empty.
+type LookupResult struct {
 	Name  string
 	Query *object.Query
 	Found []object.Ref
@@ -132,9 +134,9 @@ type LookupTrace struct {
 // NotReached is the outcome of an action that comes after the one at which the pass stopped.
 const NotReached = "not reached"
 
-// StepTrace is the outcome of one action: "done", "skipped", "waiting",
+// ActionResult is the outcome of one action: "done", "skipped", "waiting",
 // "failed" or "not reached". Facts are the values that decided when or wait.
-type StepTrace struct {
+type ActionResult struct {
 	Action  *rules.Action
 	Outcome string
 	Message string

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
 
@@ -23,21 +23,7 @@ type record struct {
 }
 
 func fieldID(subresource string, at any) string {
-	return subresource + " " + expression.Hash(at)
-}
-
-// Show gives an object, or nil, as a place shows it. A Patched one shows only what may hold a record,
-// and never as a child, of which a pass needs more. It goes by no label, as anyone may strip those.
-func (place Place) Show(o *object.Object) *object.Object {
-	if o == nil || !place.Patched {
-		return o
-	}
-	if !mayHoldRecord(o) {
-		return nil
-	}
-	target := *o
-	target.Annotations = slices.DeleteFunc(slices.Clone(o.Annotations), func(a object.Pair) bool { return !marks.IsRevert(a) })
-	return &target
+	return subresource + " " + jsonvalue.Hash(at)
 }
 
 func mayHoldRecord(o *object.Object) bool { return slices.ContainsFunc(o.Annotations, marks.IsRevert) }
@@ -86,7 +72,7 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 		return nil
 	}
 	// A settled record needs its watch too: the ledger forgets the places of a rule that was removed for a while.
-	if err := p.world.Prepare(p.ctx, Place{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil || len(body) == 0 {
+	if err := p.world.Prepare(p.ctx, ChildScope{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil || len(body) == 0 {
 		return err
 	}
 	if err := p.recordClusters(target.Cluster); err != nil {
@@ -107,7 +93,7 @@ func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[strin
 // original gives what a field held before the rule set it, unless someone has changed it since.
 func (r *record) original(subresource string, at route, current any) any {
 	for _, field := range r.fields {
-		if field.Subresource == subresource && expression.Equal(field.Path.JSON, []any(at)) && holdsAll(current, field.Set.JSON, nil) {
+		if field.Subresource == subresource && jsonvalue.Equal(field.Path.JSON, []any(at)) && holdsAll(current, field.Set.JSON, nil) {
 			return field.Was.JSON
 		}
 	}

@@ -27,7 +27,7 @@ func (p *pass) pruneDespite(err error) error {
 	doomed := p.doomed(func(c *child) bool { return p.inventory.complete[c.mark.Action] })
 	// A child may be on its way to one of those actions.
 	for _, action := range p.rule.Actions[next:] {
-		mayTake := func(c *child) bool { return MayYield(action, Place{Cluster: c.Cluster, Kind: c.Kind}) }
+		mayTake := func(c *child) bool { return MayWrite(action, ChildScope{Cluster: c.Cluster, Kind: c.Kind}) }
 		if slices.ContainsFunc(doomed, mayTake) && !p.foresee(action, wanted) {
 			doomed = slices.DeleteFunc(doomed, mayTake)
 		}

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -21,8 +21,8 @@ type Options struct {
 	Parallel int
 	// Clock, if set, gives the time at the end of a pass, from which a backoff counts.
 	Clock func() time.Time
-	// WaryUntil is the end of a time in which the caches may be behind what another leader has done.
-	WaryUntil time.Time
+	// CacheMayBeStaleUntil is the end of a time in which the caches may be behind what another leader has done.
+	CacheMayBeStaleUntil time.Time
 	// Dropped, if set, is told of each event that finds the backlog of hooks full.
 	Dropped func(object.Ref)
 	// Explain makes Try gather the Facts of its Trace, which costs more than the pass itself.
@@ -122,8 +122,8 @@ func (r *Runner) Watches(ref object.Ref) bool {
 	})
 }
 
-// Holds reports whether an object has a finalizer of the rule.
-func (r *Runner) Holds(o *object.Object) bool {
+// HasFinalizer reports whether an object has a finalizer of the rule.
+func (r *Runner) HasFinalizer(o *object.Object) bool {
 	return o != nil && slices.ContainsFunc(o.Finalizers, r.isFinalizer)
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
@@ -41,7 +41,7 @@ type partialWorld struct {
 	failed bool
 }
 
-func (w *partialWorld) Marked(context.Context, object.Ref) ([]*object.Object, []Gap) {
+func (w *partialWorld) Marked(context.Context, object.Ref) ([]*object.Object, []UnsyncedScope) {
 	return w.marked, nil
 }
 
@@ -87,7 +87,7 @@ func TestEventsHeardTwiceRunTheirHooksOnce(t *testing.T) {
 		return decoded(t, configMaps, `{"metadata": {"name": "a", "uid": "u", "resourceVersion": "%d"}, "data": {"n": "%[1]d"}}`, n)
 	}
 	for _, n := range []int{2, 3, 2, 3} {
-		r.Notice(Sighting{Old: state(n - 1), New: state(n)}, time.Time{})
+		r.OnParent(Event_{Old: state(n - 1), New: state(n)}, time.Time{})
 	}
 	if r.book.backlog != 2 {
 		t.Errorf("%d hooks wait", r.book.backlog)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
 )
@@ -123,7 +123,7 @@ func (p *pass) renderStatus(before map[string]any, ownership owned, unrendered *
 	}
 	after := lay(ownership)
 	if len(ownership) == 0 {
-		if whole := lay(named(p.rule.Status)); !expression.Equal(whole, after) && p.untracked() {
+		if whole := lay(named(p.rule.Status)); !jsonvalue.Equal(whole, after) && p.untracked() {
 			return whole
 		}
 	}

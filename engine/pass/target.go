@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // eachTarget runs an action that changes existing objects. render prepares, for one item, what to do to each of its targets.
@@ -62,7 +62,7 @@ func (p *pass) targetsOf(s *step, e *env) ([]*object.Object, error) {
 func (p *pass) viewed(value any) *object.Object {
 	views := p.views[types.UID(object.TextAt(value, "metadata", "uid"))]
 	for i := len(views) - 1; i >= 0; i-- {
-		if expression.Equal(views[i].value, value) {
+		if jsonvalue.Equal(views[i].value, value) {
 			return views[i].object
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
@@ -13,18 +13,18 @@ func (p *pass) traceLookup(lookup *rules.Lookup, query *object.Query, found []*o
 	if p.trace == nil {
 		return
 	}
-	entry := LookupTrace{Name: lookup.Name, Query: query}
+	entry := LookupResult{Name: lookup.Name, Query: query}
 	for _, o := range found {
 		entry.Found = append(entry.Found, o.Ref)
 	}
-	p.trace.Lookups = append(slices.DeleteFunc(p.trace.Lookups, func(l LookupTrace) bool { return l.Name == lookup.Name }), entry)
+	p.trace.Lookups = append(slices.DeleteFunc(p.trace.Lookups, func(l LookupResult) bool { return l.Name == lookup.Name }), entry)
 }
 
 func (p *pass) traceStep(s *step, err error) {
 	if p.trace == nil {
 		return
 	}
-	entry := StepTrace{Action: s.Action, Outcome: "done"}
+	entry := ActionResult{Action: s.Action, Outcome: "done"}
 	switch reason, _ := classify(err); {
 	case reason == Waiting:
 		entry.Outcome, entry.Message = "waiting", p.message(err)
@@ -40,7 +40,7 @@ func (p *pass) traceStep(s *step, err error) {
 	case s.When != nil:
 		entry.Facts = s.When.Explain(p.env())
 	}
-	p.trace.Steps = append(p.trace.Steps, entry)
+	p.trace.Actions = append(p.trace.Actions, entry)
 }
 
 // finishTrace adds what the pass did not get to.
@@ -49,7 +49,7 @@ func (p *pass) finishTrace(err error) {
 		return
 	}
 	t := p.trace
-	t.Object, t.Decided, t.Finalizing, t.Onward = p.object, p.decided, p.finalizing, func() Onward { return p.onward(t, err) }
+	t.Object, t.Decided, t.Finalizing, t.SimulateRemaining = p.object, p.decided, p.finalizing, func() Remaining { return p.onward(t, err) }
 	_, t.Unknown = errors.AsType[*UnavailableError](err)
 	if t.Transient = isTransient(err); p.decided && !p.matched && !p.finalizing {
 		return
@@ -59,13 +59,13 @@ func (p *pass) finishTrace(err error) {
 		actions = p.finalizerActions()
 	}
 	for _, action := range actions {
-		if !slices.ContainsFunc(p.trace.Steps, func(s StepTrace) bool { return s.Action == action }) {
-			p.trace.Steps = append(p.trace.Steps, StepTrace{Action: action, Outcome: NotReached})
+		if !slices.ContainsFunc(p.trace.Actions, func(s ActionResult) bool { return s.Action == action }) {
+			p.trace.Actions = append(p.trace.Actions, ActionResult{Action: action, Outcome: NotReached})
 		}
 	}
 	for _, c := range p.stock().sorted() {
 		if p.inventory.spare(c) && c.Deleting.IsZero() {
-			t.Unconfirmed = append(t.Unconfirmed, ChildTrace{c.Ref, c.mark.Action, c.mark.Reclaim == marks.Delete})
+			t.Unrendered = append(t.Unrendered, UnrenderedChild{c.Ref, c.mark.Action, c.mark.Reclaim == marks.Delete})
 		}
 	}
 }

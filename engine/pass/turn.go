@@ -12,8 +12,8 @@ import (
 // maxReported bounds the distinct errors that are remembered for one object.
 const maxReported = 32
 
-// Turn is what one turn of an object did.
-type Turn struct {
+// Outcome is what one turn of an object did.
+type Outcome struct {
 	// Results holds that of the pass, if there was one, and those of the hooks that ran.
 	Results []Result
 	// Passed says that a whole pass was made: earlier look-ups no longer count.
@@ -22,10 +22,10 @@ type Turn struct {
 	WakeAt time.Time
 }
 
-// turn is a Turn under way.
-type turn struct {
+// workItem is a Turn under way.
+type workItem struct {
 	*Runner
-	Turn
+	Outcome
 	ctx    context.Context
 	world  World
 	ref    object.Ref
@@ -36,10 +36,10 @@ type turn struct {
 	children, hooksDone int
 }
 
-// Turn does what is due for an object: a generic event, a pass, and hooks. No two turns of one object may overlap.
-func (r *Runner) Turn(ctx context.Context, world World, ref object.Ref, now time.Time) Turn {
+// Process does what is due for an object: a generic event, a pass, and hooks. No two turns of one object may overlap.
+func (r *Runner) Process(ctx context.Context, world World, ref object.Ref, now time.Time) Outcome {
 	m, in := r.book.open(ref)
-	t := &turn{Runner: r, ctx: ctx, world: world, ref: ref, now: now, memory: m, matched: m.matched, children: m.children}
+	t := &workItem{Runner: r, ctx: ctx, world: world, ref: ref, now: now, memory: m, matched: m.matched, children: m.children}
 	if m.revision != r.rule.Revision {
 		// The new revision's watches know nothing of earlier look-ups until a pass repeats them.
 		in.due = in.due || m.lookedUp
@@ -58,19 +58,19 @@ func (r *Runner) Turn(ctx context.Context, world World, ref object.Ref, now time
 		t.runHooks(&h.alarms)
 	}
 	r.book.close(t, t.WakeAt.IsZero() && (t.gone || len(m.recall().reported) == 0))
-	return t.Turn
+	return t.Outcome
 }
 
-// Try makes one pass that remembers nothing, sends no request and explains itself.
+// DryRun makes one pass that remembers nothing, sends no request and explains itself.
 // Its writes go to the world, which should only record them.
-func (r *Runner) Try(ctx context.Context, world World, ref object.Ref, now time.Time) Result {
+func (r *Runner) DryRun(ctx context.Context, world World, ref object.Ref, now time.Time) Result {
 	p := r.newPass(ctx, world, r.Key(ref), now, &memory{})
-	p.dry, p.trace = true, &Trace{Redact: p.secrets.redact}
+	p.dry, p.trace = true, &Explanation{Redact: p.secrets.redact}
 	return p.run()
 }
 
 // unpack moves what the inbox brought into the memory.
-func (t *turn) unpack(in inbox) {
+func (t *workItem) unpack(in inbox) {
 	if in.post == nil {
 		return
 	}
@@ -87,7 +87,7 @@ func (t *turn) unpack(in inbox) {
 }
 
 // work makes the pass, if one is due.
-func (t *turn) work(in inbox) {
+func (t *workItem) work(in inbox) {
 	m := t.memory
 	tick := reached(m.tickAt, t.now)
 	if tick {
@@ -124,7 +124,7 @@ func (m *memory) sift(causes []cause) (foreign, own bool) {
 }
 
 // generic reports whether a generic event starts a pass. It queues the hook of a tick: that of a request has its place among the events.
-func (t *turn) generic(tick bool) bool {
+func (t *workItem) generic(tick bool) bool {
 	if t.memory.finalizing {
 		t.memory.refetch()
 		return true
@@ -138,7 +138,7 @@ func (t *turn) generic(tick bool) bool {
 	if err != nil || source == nil {
 		return true
 	}
-	if h := t.hookFor(source, rules.Generic, Sighting{New: o}, t.now); tick && h != nil {
+	if h := t.hookFor(source, rules.Generic, Event_{New: o}, t.now); tick && h != nil {
 		t.raise(h)
 	}
 	if admits(source.Triggers, rules.Generic, nil, o, t.now) == refused {
@@ -148,7 +148,7 @@ func (t *turn) generic(tick bool) bool {
 	return true
 }
 
-func (t *turn) nextTick() (at time.Time) {
+func (t *workItem) nextTick() (at time.Time) {
 	if t.rule.Every > 0 {
 		at = t.now.Add(t.rule.Every)
 	}
@@ -159,11 +159,11 @@ func (t *turn) nextTick() (at time.Time) {
 }
 
 // conclude turns the result of a pass into memory, and a time for the next.
-func (t *turn) conclude(p *pass, result Result) {
+func (t *workItem) conclude(p *pass, result Result) {
 	m := t.memory
 	if p.decided {
 		t.matched = result.Matched
-		t.noteFinalizing(p.finalizing && t.Holds(p.current))
+		t.noteFinalizing(p.finalizing && t.HasFinalizer(p.current))
 	}
 	if p.checking && result.Matched {
 		m.wakeAt = earliest(m.wakeAt, result.WakeAt)
@@ -191,7 +191,7 @@ func (t *turn) conclude(p *pass, result Result) {
 	case Stale, Throttled:
 	default:
 		said := maphash.String(t.book.seed, result.Message)
-		result.News, m.said = said != m.said && result.Reason != Reconciled && result.Reason != Unmatched, said
+		result.Changed, m.said = said != m.said && result.Reason != Reconciled && result.Reason != Unmatched, said
 		if rare := m.recall(); len(rare.events.hooks)+len(rare.alarms.hooks) == 0 {
 			clear(rare.reported)
 		}
@@ -205,7 +205,7 @@ func (t *turn) conclude(p *pass, result Result) {
 }
 
 // noteFinalizing forgets what the finalizer's actions said and fetched, once they are over.
-func (t *turn) noteFinalizing(finalizing bool) {
+func (t *workItem) noteFinalizing(finalizing bool) {
 	if t.memory.finalizing && !finalizing {
 		for _, action := range t.finalizerActions() {
 			delete(t.memory.recall().said, action.Name)
@@ -216,7 +216,7 @@ func (t *turn) noteFinalizing(finalizing bool) {
 }
 
 // report warns of a failure that is news, and queues the errored hook.
-func (t *turn) report(p *pass, result *Result, attempts int) {
+func (t *workItem) report(p *pass, result *Result, attempts int) {
 	rare := t.memory.rare()
 	if rare.reported[result.Message] {
 		return
@@ -225,7 +225,7 @@ func (t *turn) report(p *pass, result *Result, attempts int) {
 		clear(rare.reported)
 	}
 	put(&rare.reported, result.Message, true)
-	result.News = true
+	result.Changed = true
 	// A failure that is not retried is a settled state, which gets no write after a restart.
 	if result.retry.wanted {
 		p.emitWarning(string(result.Reason), result.Message)
@@ -235,7 +235,7 @@ func (t *turn) report(p *pass, result *Result, attempts int) {
 	}
 }
 
-func (t *turn) clock() time.Time {
+func (t *workItem) clock() time.Time {
 	if t.options.Clock == nil {
 		return t.now
 	}

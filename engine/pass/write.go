@@ -6,7 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // write makes one write, if flow.rate admits it, and keeps what it gave. before is nil for a creation.
@@ -26,6 +26,7 @@ func (p *pass) write(change Change, before *object.Object, call func() (*object.
 	if before != nil && after != nil && before.ResourceVersion == after.ResourceVersion && !p.dry {
 		return after, nil
 	}
+	change.After = after
 	p.note(change)
 	p.follow(before, after)
 	return after, nil
@@ -78,7 +79,7 @@ func (p *pass) mergePatch(change Change, request Patch) (*object.Object, error) 
 // statePatch is mergePatch for fields that a rule states. It does not repeat a
 // patch that the server made nothing of, and backs off from one that is undone.
 func (p *pass) statePatch(change Change, request Patch) (*object.Object, error) {
-	place, body := p.hash(request.Target.Ref, request.Subresource+"/"+change.Action), expression.Hash(request.Body)
+	place, body := p.hash(request.Target.Ref, request.Subresource+"/"+change.Action), jsonvalue.Hash(request.Body)
 	if h := p.memory.history; h != nil && h.futile[place] == p.hashState(body, request.Target) {
 		return request.Target, nil
 	}

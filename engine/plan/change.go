@@ -1,8 +1,8 @@
 package plan
 
 import (
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 )
 
@@ -88,7 +88,7 @@ func effectOf(effect pass.Effect) (Effect, bool) {
 
 // changes describes what a pass of a runner that makes one write at a time has done to a recorder.
 func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder, signer *marks.Signer) (changes []Change) {
-	t, writes := result.Trace, r.writes
+	t, writes := result.Explanation, r.writes
 	replaced := map[object.Ref]int{}
 	for _, done := range result.Changes {
 		c := Change{Object: nameOf(done.Ref, t.Redact), Parent: nameOf(parent, verbatim), Action: done.Action, ref: done.Ref.Unversioned()}

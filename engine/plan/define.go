@@ -7,11 +7,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // definitionError is a fault of define that only the cluster can show.
@@ -22,9 +23,9 @@ type definitionError struct{ error }
 func Redefines(instance string, rule *rules.Rule, stored map[string]any) (writes, foreign bool, err error) {
 	maker, hash, _ := strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
 	switch {
-	case hash == expression.Hash(rule.Definition):
+	case hash == jsonvalue.Hash(rule.Definition):
 		return false, false, nil
-	case maker == "" || instance == pass.DefaultInstance && maker != instance:
+	case maker == "" || instance == marks.DefaultInstance && maker != instance:
 		return false, true, nil
 	}
 	if err := rules.CheckDefinitionUpdate(stored, rule.Definition); err != nil {
@@ -40,7 +41,7 @@ func (t *trial) define(ctx context.Context) error {
 		return nil
 	}
 	ref := object.Ref{Kind: schema.FromAPIVersionAndKind(object.TextAt(definition, "apiVersion"), object.TextAt(definition, "kind")), Name: object.TextAt(definition, "metadata", "name")}
-	crd, err := t.world.For(ref).Get(ctx, ref, pass.AsRule, "")
+	crd, err := t.world.ClientFor(ref).Get(ctx, ref, world.AsRule, "")
 	if err != nil {
 		return err
 	}

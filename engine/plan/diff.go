@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // Field is one difference. Before is nil for a field that is added, and After for one that is removed.
@@ -54,7 +54,7 @@ func visible(value map[string]any, parent *object.Object) map[string]any {
 type differ []Field
 
 func (d *differ) values(path string, before, after any, m mask) {
-	if expression.Equal(before, after) {
+	if jsonvalue.Equal(before, after) {
 		return
 	}
 	switch was := before.(type) {

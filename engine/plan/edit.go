@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
@@ -86,12 +87,12 @@ func (e *edit) harmless() bool {
 }
 
 // threatens reports whether the edit may cost children in a place that cannot be seen.
-func (e *edit) threatens(place pass.Place) bool {
+func (e *edit) threatens(place world.ChildScope) bool {
 	if place.Patched {
 		return false
 	}
 	for name, was := range e.was {
-		if pass.MayYield(was, place) && (e.reselects() || e.reshapes(name) || renews(e.is[name]) && e.rewrites(name)) {
+		if pass.MayWrite(was, place) && (e.reselects() || e.reshapes(name) || renews(e.is[name]) && e.rewrites(name)) {
 			return true
 		}
 	}

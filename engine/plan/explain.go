@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
@@ -132,13 +133,13 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	p := in.probe(ctx, clusters, rule, entry, signer, ref)
 	defer p.Close()
 	ref = p.runner.Key(ref)
-	result := p.runner.Try(ctx, p.recorder, ref, in.Now)
+	result := p.runner.DryRun(ctx, p.recorder, ref, in.Now)
 	x := RuleExplanation{Name: rule.Name, Revision: rule.Revision}
 	x.Reason, x.Message = e.outcome(result, p.recorder)
 	x.Changes = e.changes(ref, result, p.recorder, signer)
 	x.describeMatch(rule, result)
-	x.describeWork(rule, result.Trace)
-	x.describeHooks(rule, cmp.Or(p.runner.Selecting(result.Trace), Watched(rule, ref)).Triggers)
+	x.describeWork(rule, result.Explanation)
+	x.describeHooks(rule, cmp.Or(p.runner.Selecting(result.Explanation), Watched(rule, ref)).Triggers)
 	x.describeTimers(rule, result, in.Now)
 	switch {
 	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
@@ -146,14 +147,14 @@ func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *r
 	case entry.State != "" && entry.State != ledger.Running:
 		x.Notes = append(x.Notes, fmt.Sprintf("the rule is %s: %s", entry.State, cmp.Or(entry.Message, "it does nothing")))
 	}
-	for _, message := range unseen(ctx, p.World) {
+	for _, message := range unseen(ctx, p.RuleCache) {
 		x.Notes = append(x.Notes, "some children may be missing: "+message)
 	}
 	return x
 }
 
 func (x *RuleExplanation) describeMatch(rule *rules.Rule, result pass.Result) {
-	t := result.Trace
+	t := result.Explanation
 	if t.Unselected != "" {
 		x.Selector = t.Unselected
 	} else if t.Source != nil {
@@ -170,10 +171,10 @@ func (x *RuleExplanation) describeMatch(rule *rules.Rule, result pass.Result) {
 	}
 }
 
-func (x *RuleExplanation) describeWork(rule *rules.Rule, t *pass.Trace) {
+func (x *RuleExplanation) describeWork(rule *rules.Rule, t *pass.Explanation) {
 	for _, name := range slices.Sorted(maps.Keys(rule.Related)) {
 		lookup := Lookup{Name: name}
-		if i := slices.IndexFunc(t.Lookups, func(l pass.LookupTrace) bool { return l.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(t.Lookups, func(l pass.LookupResult) bool { return l.Name == name }); i >= 0 {
 			if lookup.Read = true; t.Lookups[i].Query != nil {
 				lookup.Query = t.Redact(t.Lookups[i].Query.String())
 			}
@@ -183,7 +184,7 @@ func (x *RuleExplanation) describeWork(rule *rules.Rule, t *pass.Trace) {
 		}
 		x.Lookups = append(x.Lookups, lookup)
 	}
-	for _, traced := range t.Steps {
+	for _, traced := range t.Actions {
 		step := Step{Name: traced.Action.Name, Verb: traced.Action.Verb, Outcome: traced.Outcome, Message: traced.Message, Facts: facts(traced.Facts, t.Redact)}
 		if step.When = sourceOf(traced.Action.When); x.Reason == Unknown && traced.Message != "" {
 			step.Outcome = "unknown"
@@ -224,11 +225,11 @@ func (x *RuleExplanation) describeTimers(rule *rules.Rule, result pass.Result, n
 	}
 }
 
-func facts(found []expression.Fact, redact func(string) string) (shown []Fact) {
+func facts(found []expression.Fact, hide func(string) string) (shown []Fact) {
 	for _, fact := range found {
-		value := any(pass.Redacted)
+		value := any(redact.Placeholder)
 		if !fact.Secret {
-			value = mask{redact: redact}.hide(abridge(fact.Value))
+			value = mask{redact: hide}.hide(abridge(fact.Value))
 		}
 		shown = append(shown, Fact{fact.Source, value})
 	}

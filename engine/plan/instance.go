@@ -11,16 +11,16 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Instance is the engine in whose place rules are tried. All reads are made with the rights of Client.
+// Instance is the engine in whose place rules are tried. All reads are made with the permissions of Client.
 type Instance struct {
 	Client          *kube.Client
 	Namespace, Name string
@@ -108,12 +108,12 @@ func (in Instance) connect(ctx context.Context) *live.Clusters {
 	})
 }
 
-func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *pass.Runner {
-	return pass.New(rule, signer, pass.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
+func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *runner.Runner {
+	return runner.New(rule, signer, runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
 }
 
 // open starts the watches of a rule as the caller, and not as the rule's service account.
-func open(clusters *live.Clusters, rule rules.Rule, entry ledger.Entry) *live.World {
+func open(clusters *live.Clusters, rule rules.Rule, entry ledger.Entry) *live.RuleCache {
 	rule.ServiceAccount = types.NamespacedName{}
 	return live.Open(clusters, &rule, entry, func() {})
 }

@@ -10,10 +10,12 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"windvane.dev/windvane/engine/live"
+	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
@@ -41,7 +43,7 @@ func approval(revision string) string {
 // every object. previous is nil for a first revision. Where a pass cannot show that
 // an object stays, it counts; where not even that can be known, Losses fails.
 // It may give the zero Loss when the count cannot exceed the limit.
-func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, previous *rules.Rule, limit int, now time.Time) (Loss, error) {
+func Losses(ctx context.Context, world *live.RuleCache, runner *runner.Runner, next, previous *rules.Rule, limit int, now time.Time) (Loss, error) {
 	e := compare(next, previous)
 	if next.Suspend || e.harmless() {
 		return Loss{}, nil
@@ -49,7 +51,7 @@ func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, p
 	if err := e.checkSight(ctx, world); err != nil {
 		return Loss{}, err
 	}
-	subjects := world.Subjects(runner)
+	subjects := world.Candidates(runner)
 	if !e.deletes() {
 		maps.DeleteFunc(subjects, func(_ object.Ref, left bool) bool { return !left })
 		if atMost(ctx, world, subjects, limit) {
@@ -61,10 +63,10 @@ func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, p
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
-		session := world.For(refs[i])
+		session := world.ClientFor(refs[i])
 		r := newRecorder(session, e.fetchRenewed(session), now)
 		var err error
-		if found[i], err = e.judge(runner.Try(ctx, r, refs[i], now), r); err != nil {
+		if found[i], err = e.judge(runner.DryRun(ctx, r, refs[i], now), r); err != nil {
 			fail(err)
 		}
 	})
@@ -76,16 +78,16 @@ func Losses(ctx context.Context, world *live.World, runner *pass.Runner, next, p
 }
 
 // checkSight fails if a watch does not show objects that the edit may cost.
-func (e *edit) checkSight(ctx context.Context, world *live.World) error {
+func (e *edit) checkSight(ctx context.Context, world *live.RuleCache) error {
 	blind := func() error {
 		if health := world.Health(); health.Pending {
-			return watch.ErrNotSynced
+			return cache.ErrNotSynced
 		} else if health.Blocked != nil {
 			return health.Blocked
 		}
-		_, gaps := world.For(object.Ref{}).Marked(ctx, object.Ref{})
+		_, gaps := world.ClientFor(object.Ref{}).Marked(ctx, object.Ref{})
 		for _, gap := range gaps {
-			if e.threatens(gap.Place) {
+			if e.threatens(gap.ChildScope) {
 				return e.cannotTell(gap.Err)
 			}
 		}
@@ -105,25 +107,25 @@ func (e *edit) cannotTell(cause error) error {
 }
 
 // atMost reports whether some objects and all their children are within a limit.
-func atMost(ctx context.Context, world *live.World, subjects map[object.Ref]bool, limit int) bool {
+func atMost(ctx context.Context, world *live.RuleCache, subjects map[object.Ref]bool, limit int) bool {
 	limit -= len(subjects)
 	for ref := range subjects {
 		if limit < 0 {
 			break
 		}
-		marked, _ := world.For(ref).Marked(ctx, ref.Unversioned())
+		marked, _ := world.ClientFor(ref).Marked(ctx, ref.Unversioned())
 		limit -= len(marked)
 	}
 	return limit >= 0
 }
 
 // fetchRenewed reads only the children whose change decides whether they are replaced. A new name counts as free.
-func (e *edit) fetchRenewed(reader pass.Reader) fetch {
-	return func(ctx context.Context, request pass.Apply, cached *object.Object) (*object.Object, error) {
-		place := pass.Place{Cluster: request.Ref.Cluster, Kind: request.Ref.Kind}
+func (e *edit) fetchRenewed(reader world.Reader) fetch {
+	return func(ctx context.Context, request world.Apply, cached *object.Object) (*object.Object, error) {
+		place := world.ChildScope{Cluster: request.Ref.Cluster, Kind: request.Ref.Kind}
 		for _, action := range e.is {
-			if request.UID != "" && pass.MayYield(action, place) && action.Child.Recreate {
-				return reader.Get(ctx, request.Ref, pass.AsRule, "")
+			if request.UID != "" && pass.MayWrite(action, place) && action.Child.Recreate {
+				return reader.Get(ctx, request.Ref, world.AsRule, "")
 			}
 		}
 		return cached, nil

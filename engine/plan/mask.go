@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 )
 
 // mask hides the Secret values at and below one place in an object. A pass knows only
@@ -27,7 +29,7 @@ func (e *edit) maskFor(ref object.Ref, makers []string, redact func(string) stri
 		m.paths = [][]string{{"data"}, {"stringData"}}
 	}
 	for _, action := range e.secretive {
-		makes := pass.MayYield(action, pass.Place{Cluster: ref.Cluster, Kind: ref.Kind}) && (makers == nil || slices.Contains(makers, action.Name))
+		makes := pass.MayWrite(action, world.ChildScope{Cluster: ref.Cluster, Kind: ref.Kind}) && (makers == nil || slices.Contains(makers, action.Name))
 		if !makes && action.Patch == nil {
 			continue
 		}
@@ -92,7 +94,7 @@ func (m mask) hide(value any) any {
 		return items
 	}
 	if m.whole() {
-		return pass.Redacted
+		return redact.Placeholder
 	}
 	if text, isText := value.(string); isText {
 		return m.redact(text)

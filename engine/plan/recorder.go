@@ -11,15 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/fields"
 )
 
 // fetch gives the whole of the object that an apply is for, or nil if there is none.
 // cached is what a watch shows of it, which may do for a caller that shows no diff.
-type fetch func(ctx context.Context, request pass.Apply, cached *object.Object) (*object.Object, error)
+type fetch func(ctx context.Context, request world.Apply, cached *object.Object) (*object.Object, error)
 
 // write is one write that was not made. Before is nil for a creation, and after for a deletion.
 type write struct {
@@ -29,9 +30,9 @@ type write struct {
 	old *object.Object
 }
 
-// recorder is the pass.World of one tried pass. It is given only a reader, so it cannot write.
+// recorder is the world.World of one tried pass. It is given only a reader, so it cannot write.
 type recorder struct {
-	pass.Reader
+	world.Reader
 	fetch fetch
 	now   time.Time
 
@@ -43,11 +44,11 @@ type recorder struct {
 	failure error
 }
 
-func newRecorder(reader pass.Reader, fetch fetch, now time.Time) *recorder {
+func newRecorder(reader world.Reader, fetch fetch, now time.Time) *recorder {
 	return &recorder{Reader: reader, fetch: fetch, now: now, seen: map[object.Ref]*object.Object{}, written: map[object.Ref]*object.Object{}}
 }
 
-func (r *recorder) Marked(ctx context.Context, parent object.Ref) ([]*object.Object, []pass.Gap) {
+func (r *recorder) Marked(ctx context.Context, parent object.Ref) ([]*object.Object, []world.UnsyncedScope) {
 	marked, gaps := r.Reader.Marked(ctx, parent)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,7 +61,7 @@ func (r *recorder) Marked(ctx context.Context, parent object.Ref) ([]*object.Obj
 	return marked, gaps
 }
 
-func (r *recorder) Get(ctx context.Context, ref object.Ref, as pass.Identity, subresource string) (*object.Object, error) {
+func (r *recorder) Get(ctx context.Context, ref object.Ref, as world.Identity, subresource string) (*object.Object, error) {
 	r.mu.Lock()
 	after, written := r.written[ref]
 	r.mu.Unlock()
@@ -83,15 +84,15 @@ func (r *recorder) Get(ctx context.Context, ref object.Ref, as pass.Identity, su
 	return o, nil
 }
 
-func (*recorder) Prepare(context.Context, pass.Place, string) error { return nil }
+func (*recorder) Prepare(context.Context, world.ChildScope, string) error { return nil }
 
-func (*recorder) Event(context.Context, *object.Object, pass.Event) error { return nil }
+func (*recorder) Event(context.Context, *object.Object, world.Event) error { return nil }
 
-func (*recorder) Send(context.Context, pass.Request) (pass.Response, error) {
-	return pass.Response{}, &pass.UnavailableError{Err: errors.New("a dry run sends no request")}
+func (*recorder) Send(context.Context, world.Request) (world.Response, error) {
+	return world.Response{}, &world.UnavailableError{Err: errors.New("a dry run sends no request")}
 }
 
-func (r *recorder) Apply(ctx context.Context, request pass.Apply) (*object.Object, error) {
+func (r *recorder) Apply(ctx context.Context, request world.Apply) (*object.Object, error) {
 	if request.DryRun {
 		return nil, nil
 	}
@@ -129,7 +130,7 @@ func (r *recorder) fail(err error) error {
 // unstored is the resourceVersion of an object that exists only in a recorder.
 const unstored = "unstored"
 
-func (r *recorder) create(request pass.Apply) (*object.Object, error) {
+func (r *recorder) create(request world.Apply) (*object.Object, error) {
 	value := mergePatch(request.Manifest, map[string]any{"metadata": map[string]any{
 		"uid": "(the uid of the new " + request.Ref.String() + ")", "generation": int64(1), "creationTimestamp": r.now.UTC().Format(time.RFC3339),
 	}})
@@ -144,7 +145,7 @@ func (r *recorder) create(request pass.Apply) (*object.Object, error) {
 	return r.record(write{ref: request.Ref, after: request.Manifest}, after), nil
 }
 
-func (r *recorder) Patch(_ context.Context, request pass.Patch) (*object.Object, error) {
+func (r *recorder) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
 	was := stored(request.Target)
 	return r.update(request.Target, was, mergePatch(was, request.Body))
 }

@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
+	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/live"
 )
 
 // manyGets is the number of reads of one kind after which a list is taken to be cheaper.
@@ -21,7 +21,7 @@ const manyGets = 32
 type shelf struct {
 	clusters *live.Clusters
 	// hub is not that of the rules, whose watches would have to list again to show more.
-	hub *watch.Hub
+	hub *cache.Cache
 
 	mu   sync.Mutex
 	rows map[rowKey]*row
@@ -37,15 +37,15 @@ type row struct {
 	// missed holds the namespace of each read that no list has covered.
 	missed []string
 	// lists goes by namespace, where "" is all.
-	lists map[string]*watch.Subscription
+	lists map[string]*cache.Subscription
 }
 
 func newShelf(ctx context.Context, clusters *live.Clusters) *shelf {
-	return &shelf{clusters: clusters, hub: watch.NewHub(ctx, clusters.Client, "", clusters.Log), rows: map[rowKey]*row{}}
+	return &shelf{clusters: clusters, hub: cache.New(ctx, clusters.Client, "", clusters.Log), rows: map[rowKey]*row{}}
 }
 
-func (s *shelf) fetch(reader pass.Reader) fetch {
-	return func(ctx context.Context, request pass.Apply, _ *object.Object) (*object.Object, error) {
+func (s *shelf) fetch(reader world.Reader) fetch {
+	return func(ctx context.Context, request world.Apply, _ *object.Object) (*object.Object, error) {
 		ref, update := request.Ref, request.UID != ""
 		resource, err := reader.Resource(ctx, ref.Cluster, ref.Kind)
 		if err != nil {
@@ -57,12 +57,12 @@ func (s *shelf) fetch(reader pass.Reader) fetch {
 				return o, nil
 			}
 		}
-		return reader.Get(ctx, ref, pass.AsRule, "")
+		return reader.Get(ctx, ref, world.AsRule, "")
 	}
 }
 
 // list gives the list that covers an object, or nil.
-func (s *shelf) list(ref object.Ref, resource object.Resource, children bool) *watch.Subscription {
+func (s *shelf) list(ref object.Ref, resource object.Resource, children bool) *cache.Subscription {
 	if ref.Cluster != "" || !s.clusters.Inside(ref) {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (s *shelf) list(ref object.Ref, resource object.Resource, children bool) *w
 	defer s.mu.Unlock()
 	key := rowKey{ref.Kind, children}
 	if s.rows[key] == nil {
-		s.rows[key] = &row{lists: map[string]*watch.Subscription{}}
+		s.rows[key] = &row{lists: map[string]*cache.Subscription{}}
 	}
 	r := s.rows[key]
 	for _, namespace := range [...]string{ref.Namespace, ""} {
@@ -81,14 +81,14 @@ func (s *shelf) list(ref object.Ref, resource object.Resource, children bool) *w
 	if r.missed = append(r.missed, ref.Namespace); len(r.missed) < manyGets {
 		return nil
 	}
-	request, scope := watch.Request{Resource: resource, Namespaces: s.clusters.Namespaces}, ""
+	request, scope := cache.Request{Resource: resource, Namespaces: s.clusters.Namespaces}, ""
 	if len(slices.Compact(r.missed)) == 1 && resource.Namespaced {
 		request.Namespaces, scope = []string{ref.Namespace}, ref.Namespace
 	}
 	if children {
 		request.LabelSelector, request.Projection = marks.InstanceLabel+"="+s.clusters.Instance, object.Whole()
 	}
-	r.missed, r.lists[scope] = nil, s.hub.Subscribe(request, watch.Handler{})
+	r.missed, r.lists[scope] = nil, s.hub.Subscribe(request, cache.Handler{})
 	s.hub.Start()
 	return r.lists[scope]
 }

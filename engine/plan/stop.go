@@ -23,7 +23,7 @@ type Stop struct {
 
 // outcome gives how a tried pass ended. It corrects the trace where a failure may be the dry run's own.
 func (e *edit) outcome(result pass.Result, r *recorder) (reason, message string) {
-	t := result.Trace
+	t := result.Explanation
 	created := slices.ContainsFunc(r.writes, func(w write) bool { return w.before == nil })
 	switch {
 	case result.Reason == pass.Stale:
@@ -52,8 +52,8 @@ func (e *edit) readsChildren(action *rules.Action) bool {
 	return false
 }
 
-func notReached(t *pass.Trace) (names []string) {
-	for _, step := range t.Steps {
+func notReached(t *pass.Explanation) (names []string) {
+	for _, step := range t.Actions {
 		if step.Outcome == pass.NotReached {
 			names = append(names, step.Action.Name)
 		}

@@ -13,10 +13,11 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules/catalog"
 )
 
@@ -61,9 +62,9 @@ type trial struct {
 	files  *catalog.Catalog
 	shelf  *shelf
 	entry  ledger.Entry
-	world  *live.World
+	world  *live.RuleCache
 	signer *marks.Signer
-	runner *pass.Runner
+	runner *runner.Runner
 	plan   RulePlan
 }
 
@@ -120,14 +121,14 @@ func (t *trial) refuse(err error) {
 			t.plan.State, t.plan.Message = Unknown, fmt.Sprintf("what it does is unknown until the CRD of %s is made", absent.Kind.Kind)
 		}
 	} else if _, denied := errors.AsType[*kube.DeniedError](err); denied {
-		t.plan.State, t.plan.Message = ledger.Forbidden, "with your rights: "+err.Error()
+		t.plan.State, t.plan.Message = ledger.Forbidden, "with your permissions: "+err.Error()
 	} else if errors.As(err, new(definitionError)) {
 		t.plan.State = ledger.Invalid
 	}
 }
 
-func unseen(ctx context.Context, world *live.World) (messages []string) {
-	_, gaps := world.For(object.Ref{}).Marked(ctx, object.Ref{})
+func unseen(ctx context.Context, world *live.RuleCache) (messages []string) {
+	_, gaps := world.ClientFor(object.Ref{}).Marked(ctx, object.Ref{})
 	for _, gap := range gaps {
 		messages = append(messages, gap.Err.Error())
 	}
@@ -138,7 +139,7 @@ func unseen(ctx context.Context, world *live.World) (messages []string) {
 }
 
 func (t *trial) tryAll(ctx context.Context) []attempt {
-	refs := slices.SortedFunc(maps.Keys(t.world.Subjects(t.runner)), object.Ref.Compare)
+	refs := slices.SortedFunc(maps.Keys(t.world.Candidates(t.runner)), object.Ref.Compare)
 	attempts := make([]attempt, len(refs))
 	var done atomic.Int64
 	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
@@ -149,13 +150,13 @@ func (t *trial) tryAll(ctx context.Context) []attempt {
 }
 
 func (t *trial) try(ctx context.Context, ref object.Ref) attempt {
-	session := t.world.For(ref)
+	session := t.world.ClientFor(ref)
 	r := newRecorder(session, t.shelf.fetch(session), t.Now)
-	result := t.runner.Try(ctx, r, ref, t.Now)
+	result := t.runner.DryRun(ctx, r, ref, t.Now)
 	reason, message := t.outcome(result, r)
 	a := attempt{matched: result.Matched, changes: t.changes(ref, result, r, t.signer)}
 	if result.Reason != pass.Reconciled && result.Reason != pass.Unmatched && (result.Reason != pass.Skipped || !t.next.Suspend) {
-		a.stop = &Stop{nameOf(ref, verbatim), reason, message, notReached(result.Trace)}
+		a.stop = &Stop{nameOf(ref, verbatim), reason, message, notReached(result.Explanation)}
 	}
 	if t.plan.Edit != Unchanged && !t.next.Suspend {
 		a.lost, a.blind = t.judge(result, r)

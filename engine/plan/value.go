@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // mergePatch gives the result of a JSON merge patch. It shares subtrees with both, and changes neither.
@@ -36,7 +36,7 @@ func reshaped(was, is map[string]any) bool {
 		delete(was, key)
 		delete(is, key)
 	}
-	return !expression.Equal(was, is)
+	return !jsonvalue.Equal(was, is)
 }
 
 func encode(value any) ([]byte, error) {

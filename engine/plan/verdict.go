@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
@@ -20,7 +21,7 @@ type verdict struct {
 
 // judge gives what a tried pass loses, or cannot show that it keeps. It takes the pass onward.
 func (e *edit) judge(result pass.Result, r *recorder) (losses, error) {
-	v, t := verdict{e, result, r, losses{}}, result.Trace
+	v, t := verdict{e, result, r, losses{}}, result.Explanation
 	// Whoever deleted an object has asked for its children to go.
 	going := t.Decided && (t.Object == nil || !t.Object.Deleting.IsZero())
 	stirred := v.addChanges(result.Changes, "", going)
@@ -31,17 +32,17 @@ func (e *edit) judge(result pass.Result, r *recorder) (losses, error) {
 	// Past a stop, only what the edit brings about counts: the running revision is at the same stop.
 	stirred = stirred || e.reselects() || result.Action != "" && e.rewrites(result.Action) || t.Unknown && e.rewritesAny(sends) ||
 		e.next.Every != e.previous.Every || (e.next.Schedule == nil) != (e.previous.Schedule == nil)
-	onward := t.Onward()
+	onward := t.SimulateRemaining()
 	v.addChanges(slices.DeleteFunc(onward.Changes, func(c pass.Change) bool { return !stirred && !e.rewrites(c.Action) }), "once its action runs", going)
-	for _, name := range slices.Sorted(maps.Keys(onward.Blind)) {
+	for _, name := range slices.Sorted(maps.Keys(onward.Unknown)) {
 		if stirred || e.rewrites(name) {
-			return v.lost, e.cannotTell(&pass.UnavailableError{Err: fmt.Errorf("%s: %s", name, t.Redact(onward.Blind[name].Error()))})
+			return v.lost, e.cannotTell(&world.UnavailableError{Err: fmt.Errorf("%s: %s", name, t.Redact(onward.Unknown[name].Error()))})
 		}
 	}
 	if r.failure != nil && slices.ContainsFunc(e.next.AllActions(), func(a *rules.Action) bool { return a.Child != nil && a.Child.Recreate }) {
 		return v.lost, e.cannotTell(r.failure)
 	}
-	for _, c := range t.Unconfirmed {
+	for _, c := range t.Unrendered {
 		if doubt := v.doubt(c, onward.Rendered[c.Ref]); doubt != "" && !going {
 			v.add(c.Ref, c.Action, doubt)
 		}
@@ -78,8 +79,8 @@ func (v verdict) addChanges(changes []pass.Change, doubt string, going bool) (st
 }
 
 // doubt says why a child that the pass did not get to may be lost, if it may.
-func (v verdict) doubt(c pass.ChildTrace, rendered bool) string {
-	t, action := v.result.Trace, v.is[c.Action]
+func (v verdict) doubt(c pass.UnrenderedChild, rendered bool) string {
+	t, action := v.result.Explanation, v.is[c.Action]
 	switch {
 	case c.Prunable && t.Finalizing:
 		return "its parent is finalized"
@@ -97,6 +98,6 @@ func (v verdict) doubt(c pass.ChildTrace, rendered bool) string {
 
 func (v verdict) add(ref object.Ref, action, doubt string) {
 	if known, met := v.lost[ref.Unversioned()]; !met || known.doubt != "" && doubt == "" {
-		v.lost[ref.Unversioned()] = loss{nameOf(ref, v.result.Trace.Redact), action, doubt}
+		v.lost[ref.Unversioned()] = loss{nameOf(ref, v.result.Explanation.Redact), action, doubt}
 	}
 }

@@ -25,7 +25,7 @@ func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set
 	incoming.Name = u.Replace
 	files := source.FilesOf(&incoming)
 	if err := vet(ctx, client, rules.Load(files...)); err != nil {
-		return nil, fmt.Errorf("the next rules have mistakes:\n%w", err)
+		return nil, fmt.Errorf("the next rules have errors:\n%w", err)
 	}
 
 	labelled := url.Values{"labelSelector": {rules.ConfigMapLabel + "=" + u.Instance}}

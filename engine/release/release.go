@@ -33,7 +33,7 @@ type Instance struct {
 // task is a hold to give up, except in some namespaces.
 type task struct {
 	rule   string
-	hold   ledger.Hold
+	hold   ledger.FinalizerScope
 	spared []string
 }
 
@@ -143,7 +143,7 @@ func (in Instance) forget(ctx context.Context, tasks []task) error {
 			continue
 		}
 		err := in.Ledger.Update(ctx, t.rule, func(entry *ledger.Entry) {
-			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(hold ledger.Hold) bool { return hold == t.hold })
+			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(hold ledger.FinalizerScope) bool { return hold == t.hold })
 			for _, namespace := range t.spared {
 				rest := t.hold
 				if rest.Namespace = namespace; !slices.Contains(entry.Finalizers, rest) {

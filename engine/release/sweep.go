@@ -33,7 +33,7 @@ const (
 
 // Sweep takes one finalizer off the objects of one kind, except in the namespaces that spare, which may be nil,
 // admits. It returns the objects that had it. One that refuses the change holds up no other.
-func Sweep(ctx context.Context, client *kube.Client, hold ledger.Hold, spare func(namespace string) bool) ([]object.Ref, error) {
+func Sweep(ctx context.Context, client *kube.Client, hold ledger.FinalizerScope, spare func(namespace string) bool) ([]object.Ref, error) {
 	resource, served, err := resourceOf(ctx, client, hold)
 	if !served {
 		return nil, err
@@ -49,12 +49,12 @@ func Sweep(ctx context.Context, client *kube.Client, hold ledger.Hold, spare fun
 	return s.releaseAll(ctx, held)
 }
 
-func kindOf(hold ledger.Hold) schema.GroupVersionKind {
+func kindOf(hold ledger.FinalizerScope) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(hold.APIVersion, hold.Kind)
 }
 
 // resourceOf finds the kind in any version that is served: the objects are the same in all.
-func resourceOf(ctx context.Context, client *kube.Client, hold ledger.Hold) (resource object.Resource, served bool, err error) {
+func resourceOf(ctx context.Context, client *kube.Client, hold ledger.FinalizerScope) (resource object.Resource, served bool, err error) {
 	kind := kindOf(hold)
 	resource, err = client.Resource(ctx, kind)
 	if absent, ok := errors.AsType[*kube.NotServedError](err); ok {

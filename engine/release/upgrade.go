@@ -13,7 +13,7 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// Upgrade is a change of one rule ConfigMap, and perhaps of the instance's rights, that is about to be made.
+// Upgrade is a change of one rule ConfigMap, and perhaps of the instance's permissions, that is about to be made.
 type Upgrade struct {
 	// Namespace and Instance say whose ConfigMaps hold the rules.
 	Namespace, Instance string
@@ -27,7 +27,7 @@ type Upgrade struct {
 
 // Prepare takes off the finalizers that the rules will no longer look after once the upgrade is made, and pauses the
 // revisions that would put them back. If the upgrade never comes, those resume by themselves.
-// It changes nothing if the incoming rules have mistakes.
+// It changes nothing if the incoming rules have errors.
 func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	next, err := upgrade.nextRules(ctx, in.Client)
 	if err != nil {
@@ -69,7 +69,7 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 }
 
 // plan says what must be done about one hold, if anything.
-func (in Instance) plan(ctx context.Context, upgrade Upgrade, next *rules.Set, entry *ledger.Entry, hold ledger.Hold) (task, bool, error) {
+func (in Instance) plan(ctx context.Context, upgrade Upgrade, next *rules.Set, entry *ledger.Entry, hold ledger.FinalizerScope) (task, bool, error) {
 	if entry.Origin != source.ConfigMaps {
 		return task{}, false, nil
 	}
@@ -99,7 +99,7 @@ func (in Instance) plan(ctx context.Context, upgrade Upgrade, next *rules.Set, e
 }
 
 // keptIn says where one of the next rules will look after a hold's objects.
-func keptIn(next *rules.Set, entry *ledger.Entry, hold ledger.Hold) (namespaces []string, everywhere bool) {
+func keptIn(next *rules.Set, entry *ledger.Entry, hold ledger.FinalizerScope) (namespaces []string, everywhere bool) {
 	for _, rule := range next.Rules {
 		if rule.Finalizer == nil || rule.Name != entry.Name && rule.Formerly != entry.Name && rule.Finalizer.Name != hold.Name {
 			continue

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"windvane.dev/windvane/engine/memory"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world/fakecluster"
 )
 
 // manager is the field manager of what a test gives.
@@ -16,7 +16,7 @@ const manager = "windvane-test"
 // Run plays the test in memory. Tests may run at the same time.
 func (t *Test) Run(ctx context.Context) Result {
 	return t.result(func(j *journal) []Failure {
-		engine, err := memory.New(t.memoryConfig(j))
+		engine, err := fakecluster.New(t.memoryConfig(j))
 		if err != nil {
 			return []Failure{failureAt(t.Position, "%v", err)}
 		}
@@ -25,14 +25,14 @@ func (t *Test) Run(ctx context.Context) Result {
 }
 
 // inMemory is a stage with no cluster behind it.
-type inMemory struct{ *memory.Engine }
+type inMemory struct{ *fakecluster.Engine }
 
-func (t *Test) memoryConfig(j *journal) memory.Config {
+func (t *Test) memoryConfig(j *journal) fakecluster.Config {
 	clusters := map[string]string{}
 	for name, namespaces := range t.clusters {
 		clusters[name] = strings.Join(namespaces, ",")
 	}
-	return memory.Config{
+	return fakecluster.Config{
 		Rules: t.rules, CRDs: slices.Concat(t.assumed, t.crds), Clusters: clusters,
 		Now: t.now, Send: j.send, Observe: j.observe,
 	}

@@ -12,6 +12,8 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world"
 )
 
 // maxActivity is how many of a step's last lines of activity a failure shows.
@@ -59,11 +61,11 @@ func (j *journal) begin(stubs []stub) {
 }
 
 // send answers from the last stub that fits.
-func (j *journal) send(_ context.Context, request pass.Request) (pass.Response, error) {
+func (j *journal) send(_ context.Context, request world.Request) (world.Response, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	line := request.Method + " " + request.URL
-	response, err := pass.Response{}, fmt.Errorf("no stub answers %s; add one under http", line)
+	response, err := world.Response{}, fmt.Errorf("no stub answers %s; add one under http", line)
 	for _, s := range j.stubs {
 		if s.request.matches(line) {
 			response, err = s.response, nil
@@ -77,7 +79,7 @@ func (j *journal) send(_ context.Context, request pass.Request) (pass.Response, 
 	return response, err
 }
 
-func describeRequest(line string, request pass.Request) map[string]any {
+func describeRequest(line string, request world.Request) map[string]any {
 	headers := map[string]any{}
 	for name, values := range request.Header {
 		headers[http.CanonicalHeaderKey(name)] = strings.Join(values, ", ")
@@ -90,7 +92,7 @@ func describeRequest(line string, request pass.Request) map[string]any {
 	return described
 }
 
-func (j *journal) observe(rule string, ref object.Ref, turn pass.Turn) {
+func (j *journal) observe(rule string, ref object.Ref, turn runner.Outcome) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	note := func(format string, args ...any) {
@@ -106,7 +108,7 @@ func (j *journal) observe(rule string, ref object.Ref, turn pass.Turn) {
 			case pass.Emitted:
 				reason, message, _ := strings.Cut(change.Detail, ": ")
 				j.lists["events"] = append(j.lists["events"],
-					map[string]any{"object": change.Ref.String(), "type": change.EventType, "reason": reason, "message": message})
+					map[string]any{"object": change.Ref.String(), "type": change.Event.Type, "reason": reason, "message": message})
 			case pass.Warned:
 				j.addTrouble(trouble{rule, ref, change.Detail})
 			}

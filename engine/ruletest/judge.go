@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/engine/console"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )

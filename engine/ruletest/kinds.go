@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"windvane.dev/windvane/engine/memory"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world/fakecluster"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -135,7 +135,7 @@ func (k *kinds) find(at node, text string) schema.GroupVersionKind {
 		return used[0]
 	}
 	all := openapi.BuiltinKinds()
-	builtin := slices.DeleteFunc(slices.Clone(all), func(kind schema.GroupVersionKind) bool { return other(kind) || !memory.Serves(kind) })
+	builtin := slices.DeleteFunc(slices.Clone(all), func(kind schema.GroupVersionKind) bool { return other(kind) || !fakecluster.Serves(kind) })
 	if len(builtin) > 0 {
 		// BuiltinKinds sorts the core group first.
 		slices.SortStableFunc(builtin, newestFirst)

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/engine/kube"
-	"windvane.dev/windvane/engine/marks"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -31,7 +31,7 @@ type Live struct {
 	Cluster *rest.Config
 	// Remotes gives the clusters behind names of spec.clusters. Any other name leads to Cluster.
 	Remotes map[string]*rest.Config
-	// RBAC runs the engine with the least rights that its rules need, and not with the user's.
+	// RBAC runs the engine with the least permissions that its rules need, and not with the user's.
 	RBAC bool
 	// Timeout bounds each wait.
 	Timeout time.Duration

@@ -15,9 +15,9 @@ import (
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/live"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
@@ -73,7 +73,7 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 func (e *liveEngine) now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
 
 // observe keeps the timers, but not the retries of a failure: stopping at each would take as long as the backoff is short.
-func (e *liveEngine) observe(rule string, ref object.Ref, turn pass.Turn) {
+func (e *liveEngine) observe(rule string, ref object.Ref, turn runner.Outcome) {
 	defer e.activity.during()()
 	e.journal.observe(rule, ref, turn)
 	at := turn.WakeAt

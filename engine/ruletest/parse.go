@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/template"
 )
 
@@ -203,8 +204,8 @@ func requestLine(at node, line string) glob {
 	return glob(line)
 }
 
-func response(n node) pass.Response {
-	reply := pass.Response{Status: http.StatusOK, Header: http.Header{}}
+func response(n node) world.Response {
+	reply := world.Response{Status: http.StatusOK, Header: http.Header{}}
 	for _, part := range n.only("status", "headers", "json", "body") {
 		switch part.key() {
 		case "status":
@@ -214,7 +215,7 @@ func response(n node) pass.Response {
 			}
 		case "headers":
 			for _, header := range part.entries() {
-				text, err := expression.Text(header.value)
+				text, err := jsonvalue.Text(header.value)
 				if err != nil {
 					header.errorf("a header must be a string")
 				}

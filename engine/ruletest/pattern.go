@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"windvane.dev/windvane/engine/console"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/engine/process/console"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // keyword stands, in a pattern, for a whole class of values.
@@ -77,7 +77,7 @@ func compare(pattern, found, before any) verdict {
 	case keyword:
 		return compareKeyword(pattern, found, before)
 	default:
-		fits = expression.Equal(pattern, found)
+		fits = jsonvalue.Equal(pattern, found)
 	}
 	if fits {
 		return fitting(pattern)
@@ -86,7 +86,7 @@ func compare(pattern, found, before any) verdict {
 }
 
 func compareKeyword(word keyword, found, before any) verdict {
-	same := expression.Equal(found, before)
+	same := jsonvalue.Equal(found, before)
 	switch {
 	case word == absent && found == nil, word == present && found != nil, word == unchanged && same, word == changed && !same:
 		return fitting(word)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"windvane.dev/windvane/engine/memory"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world/fakecluster"
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -36,7 +36,7 @@ func outcomes(t *testing.T, test *Test, steps []*step, whole bool) (all []outcom
 	j := newJournal()
 	config := test.memoryConfig(j)
 	config.Whole = whole
-	engine, err := memory.New(config)
+	engine, err := fakecluster.New(config)
 	on := inMemory{engine}
 	if err == nil {
 		err = on.Start()

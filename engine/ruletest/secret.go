@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 func isSecret(ref object.Ref) bool { return ref.Kind.GroupKind() == schema.GroupKind{Kind: "Secret"} }
@@ -58,7 +58,7 @@ func maskValues(secret, reference map[string]any, differing string) map[string]a
 				continue
 			}
 			data[key] = "(secret)"
-			if _, named := wanted[key].(string); named && !expression.Equal(wanted[key], value) {
+			if _, named := wanted[key].(string); named && !jsonvalue.Equal(wanted[key], value) {
 				data[key] = differing
 			}
 		}

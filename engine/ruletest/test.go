@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/template"
@@ -62,7 +62,7 @@ type move struct {
 // stub answers the requests that fit "METHOD URL".
 type stub struct {
 	request  glob
-	response pass.Response
+	response world.Response
 }
 
 // expectation is a pattern that an object must fit.

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"windvane.dev/windvane/engine/bell"
+	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/watch"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -25,18 +25,18 @@ const ConfigMaps = "configmaps"
 // labelled windvane.dev/rules=INSTANCE, as files named configmap/NAME/KEY: once
 // they are listed or have failed to be, and then whenever that changes. It
 // blocks until ctx is done, and then returns nil.
-func WatchConfigMaps(ctx context.Context, hub *watch.Hub, namespace, instance string, deliver func(Snapshot)) error {
+func WatchConfigMaps(ctx context.Context, hub *cache.Cache, namespace, instance string, deliver func(Snapshot)) error {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Set{rules.ConfigMapLabel: instance})
 	if err != nil {
 		return fmt.Errorf("no ConfigMap can be labelled for the instance %q: %w", instance, err)
 	}
-	changed := bell.New()
-	subscription := hub.Subscribe(watch.Request{
+	changed := wakeup.New()
+	subscription := hub.Subscribe(cache.Request{
 		Resource:      kube.ConfigMaps(),
 		Namespaces:    []string{namespace},
 		LabelSelector: selector.String(),
 		Projection:    object.Projection{Fields: fields.Of(fields.Path{"data"}, fields.Path{"binaryData"})},
-	}, watch.Handler{Changed: func(watch.Event) { changed.Ring() }, Failed: func(error) { changed.Ring() }})
+	}, cache.Handler{Changed: func(cache.Event) { changed.Notify() }, Failed: func(error) { changed.Notify() }})
 	defer subscription.Close()
 	hub.Start()
 
@@ -60,7 +60,7 @@ func WatchConfigMaps(ctx context.Context, hub *watch.Hub, namespace, instance st
 	}
 }
 
-func readConfigMaps(ctx context.Context, subscription *watch.Subscription) (Snapshot, error) {
+func readConfigMaps(ctx context.Context, subscription *cache.Subscription) (Snapshot, error) {
 	if err := subscription.Wait(ctx); err != nil {
 		return Snapshot{}, err
 	}

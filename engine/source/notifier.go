@@ -8,12 +8,12 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"windvane.dev/windvane/engine/bell"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // notifier rings a bell when the file system touches a footprint.
 type notifier struct {
-	touched bell.Bell
+	touched wakeup.Signal
 	// watcher is nil if the system has none to spare.
 	watcher   *fsnotify.Watcher
 	footprint atomic.Pointer[footprint]
@@ -21,7 +21,7 @@ type notifier struct {
 }
 
 func newNotifier() *notifier {
-	n := &notifier{touched: bell.New()}
+	n := &notifier{touched: wakeup.New()}
 	n.footprint.Store(&footprint{})
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		n.watcher = watcher
@@ -38,10 +38,10 @@ func (n *notifier) listen() {
 				return
 			}
 			if n.footprint.Load().touchedBy(event) {
-				n.touched.Ring()
+				n.touched.Notify()
 			}
 		case <-n.watcher.Errors: //nolint:errcheck // Events were lost, and any of them may have mattered.
-			n.touched.Ring()
+			n.touched.Notify()
 		}
 	}
 }

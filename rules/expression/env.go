@@ -17,8 +17,8 @@ type Env interface {
 	Sustained(site string, holds bool) time.Time
 	// HasStatus reports whether a kind has a status subresource.
 	HasStatus(apiVersion, kind string) bool
-	// Conceal reports a text that is, or derives from, a Secret's value or random().
-	Conceal(text string)
+	// MarkSecret reports a text that is, or derives from, a Secret's value or random().
+	MarkSecret(text string)
 }
 
 // Values holds variables by name. Those of related, vars and actions are maps.
@@ -44,4 +44,4 @@ func (e *plainEnv) Now() time.Time                   { return e.now }
 func (e *plainEnv) WakeAt(time.Time)                 {}
 func (e *plainEnv) Sustained(string, bool) time.Time { return e.now }
 func (e *plainEnv) HasStatus(_, _ string) bool       { return true }
-func (e *plainEnv) Conceal(string)                   {}
+func (e *plainEnv) MarkSecret(string)                {}

@@ -84,7 +84,7 @@ func showsNothing(n *node) bool {
 }
 
 // mayBeSecret reports whether a path leads into the data of an object that is not known to be something else than a
-// Secret. A var or an item that holds such data has been through Env.Conceal.
+// Secret. A var or an item that holds such data has been through Env.MarkSecret.
 func (x *explanation) mayBeSecret(n *node) bool {
 	for root, shows := range x.expression.analyse(n, fields.All(), true) {
 		if shows.Overlaps(fields.Path{"data"}) || shows.Overlaps(fields.Path{"stringData"}) {

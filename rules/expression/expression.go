@@ -88,7 +88,7 @@ func (e *Expression) String() string { return e.source }
 // IsPath reports whether the expression is only a root and its fields, and so always reads that root.
 func (e *Expression) IsPath() bool { return e.program == nil && e.tree.op != opConstant }
 
-// MarkSecret makes the expression pass the strings in its result to Env.Conceal, and hide the values of its Facts.
+// MarkSecret makes the expression pass the strings in its result to Env.MarkSecret, and hide the values of its Facts.
 // Call it before the expression is shared.
 func (e *Expression) MarkSecret() { e.secret, e.hidden = true, true }
 
@@ -144,7 +144,7 @@ func conceal(env Env, v any) {
 	switch v := v.(type) {
 	case string:
 		if v != "" {
-			env.Conceal(v)
+			env.MarkSecret(v)
 		}
 	case []any:
 		for _, item := range v {

@@ -69,7 +69,7 @@ func record(t testing.TB, values string) *recorder {
 
 func (r *recorder) Now() time.Time                { return r.now }
 func (r *recorder) WakeAt(at time.Time)           { r.wakes = append(r.wakes, at) }
-func (r *recorder) Conceal(text string)           { r.concealed = append(r.concealed, text) }
+func (r *recorder) MarkSecret(text string)        { r.concealed = append(r.concealed, text) }
 func (r *recorder) HasStatus(_, kind string) bool { return kind != "Plain" }
 
 func (r *recorder) Sustained(site string, holds bool) time.Time {
@@ -374,7 +374,7 @@ related: {account: {apiVersion: v1, kind: Secret, metadata: {name: db}, data: {t
 object: {kind: ConfigMap, data: {a: b}, spec: {"n": 2, list: [1, 2]}}
 `
 
-func TestConceal(t *testing.T) {
+func TestMarkSecret(t *testing.T) {
 	for _, c := range []struct {
 		source string
 		marked bool

@@ -199,6 +199,6 @@ func random(m *machine, a arguments) (any, error) {
 		}
 		text[i] = alphabet[choice.Int64()]
 	}
-	m.env.Conceal(string(text))
+	m.env.MarkSecret(string(text))
 	return string(text), nil
 }

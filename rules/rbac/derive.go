@@ -24,21 +24,21 @@ type Options struct {
 	Describe func(schema.GroupVersionKind) (openapi.Info, error)
 }
 
-// Derive gives the rights that rules need. It fails on each kind that cannot be described.
-func Derive(all []*rules.Rule, options Options) (*Rights, error) {
-	rights := &Rights{namespaces: slices.Compact(slices.Sorted(slices.Values(options.Namespaces))), granted: map[right]bool{}}
+// Derive gives the permissions that rules need. It fails on each kind that cannot be described.
+func Derive(all []*rules.Rule, options Options) (*Permissions, error) {
+	permissions := &Permissions{namespaces: slices.Compact(slices.Sorted(slices.Values(options.Namespaces))), granted: map[right]bool{}}
 	var failures []error
 	for _, rule := range all {
-		d := deriver{Rights: rights, rule: rule, describe: options.Describe, failed: map[schema.GroupVersionKind]bool{}}
+		d := deriver{Permissions: permissions, rule: rule, describe: options.Describe, failed: map[schema.GroupVersionKind]bool{}}
 		d.derive()
 		failures = append(failures, d.failures...)
 	}
-	return rights, errors.Join(failures...)
+	return permissions, errors.Join(failures...)
 }
 
 // deriver adds the needs of one rule.
 type deriver struct {
-	*Rights
+	*Permissions
 	rule     *rules.Rule
 	describe func(schema.GroupVersionKind) (openapi.Info, error)
 	failed   map[schema.GroupVersionKind]bool
@@ -172,7 +172,7 @@ func (d *deriver) patch(action *rules.Action, targets objects) {
 	}
 }
 
-// delegate covers what the server demands of an account that hands rights to others.
+// delegate covers what the server demands of an account that hands permissions to others.
 func (d *deriver) delegate(action *rules.Action, children objects) {
 	if children.kind.Group != rbacv1.GroupName {
 		return

@@ -18,7 +18,7 @@ type Manifest struct {
 }
 
 // Manifests gives roles and bindings for an engine that runs as an account, in that account's namespace.
-func (r *Rights) Manifests(engine types.NamespacedName) []Manifest {
+func (r *Permissions) Manifests(engine types.NamespacedName) []Manifest {
 	policies := r.place(r.policies())
 	own := holder{namespace: engine.Namespace}
 	policies[own] = append(EngineRules(), policies[own]...)
@@ -44,7 +44,7 @@ func (r *Rights) Manifests(engine types.NamespacedName) []Manifest {
 	return manifests
 }
 
-// Values is the part of the chart's values that holds rights. Empty lists are
+// Values is the part of the chart's values that holds permissions. Empty lists are
 // written out, so that they replace those of an earlier release.
 type Values struct {
 	Namespaces []string `json:"namespaces,omitempty"`
@@ -62,8 +62,8 @@ type Role struct {
 	Rules          []rbacv1.PolicyRule `json:"rules"`
 }
 
-// Values gives the rights as values of the chart, which adds the engine's own.
-func (r *Rights) Values() Values {
+// Values gives the permissions as values of the chart, which adds the engine's own.
+func (r *Permissions) Values() Values {
 	values, policies := Values{Namespaces: r.namespaces}, r.policies()
 	take := func(namespace string) []rbacv1.PolicyRule {
 		defer delete(policies, holder{namespace: namespace})

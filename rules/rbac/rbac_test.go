@@ -23,7 +23,7 @@ const (
 	pods     = "related: {pods: {apiVersion: v1, kind: Pod}}\n"
 )
 
-func derive(t *testing.T, spec string, namespaces ...string) (*rbac.Rights, error) {
+func derive(t *testing.T, spec string, namespaces ...string) (*rbac.Permissions, error) {
 	t.Helper()
 	text := "apiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata: {name: r}\nspec:\n  " + strings.ReplaceAll(spec, "\n", "\n  ")
 	files := catalog.Load(rules.File{Name: "r.yaml", Data: []byte(text)})
@@ -115,15 +115,15 @@ func TestDerive(t *testing.T) {
 		"outside the confines": {spec: services + child("", configMap, ", namespace: far}"), confined: "shop", want: watching, note: "configmaps in namespace far"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rights, err := derive(t, test.spec, strings.Fields(test.confined)...)
+			permissions, err := derive(t, test.spec, strings.Fields(test.confined)...)
 			if err != nil {
 				t.Fatal(err)
 			}
 			want := slices.Sorted(strings.SplitSeq(strings.TrimSuffix(test.want, "; "), "; "))
-			if diff := cmp.Diff(want, lines(rights.Values())); diff != "" {
+			if diff := cmp.Diff(want, lines(permissions.Values())); diff != "" {
 				t.Error(diff)
 			}
-			if notes := strings.Join(rights.Notes, "\n"); !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
+			if notes := strings.Join(permissions.Notes, "\n"); !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
 				t.Errorf("want the note %q, got %q", test.note, notes)
 			}
 		})
@@ -138,12 +138,12 @@ func TestEachUnknownKindFailsOnce(t *testing.T) {
 }
 
 func TestManifestsBindEachAccount(t *testing.T) {
-	rights, err := derive(t, "watch: {apiVersion: v1, kind: Pod}\nserviceAccount: ops/worker")
+	permissions, err := derive(t, "watch: {apiVersion: v1, kind: Pod}\nserviceAccount: ops/worker")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, m := range rights.Manifests(types.NamespacedName{Namespace: "ops", Name: "wv"}) {
+	for _, m := range permissions.Manifests(types.NamespacedName{Namespace: "ops", Name: "wv"}) {
 		if m.Rules == nil {
 			got = append(got, fmt.Sprint(m.Kind, " ", m.Metadata.Namespace, "/", m.RoleRef.Name, " ", m.Subjects[0].Name))
 		}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // Compile checks a value against the scope. It returns the template, or else every error.
@@ -72,7 +73,7 @@ func (c *compiler) compileScalar(t *Template, value any) {
 	if value == nil || !t.place.wantsText() {
 		return
 	}
-	text, _ := expression.Text(value)
+	text, _ := jsonvalue.Text(value)
 	t.value = text
 	if c.options.Spelling == nil {
 		return

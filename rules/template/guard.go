@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // guard is an entry of a var or an item that ends up at a guarded place. Its own template leaves it out if it is
@@ -133,7 +134,7 @@ func (g guard) lost(env expression.Env) bool {
 	}
 	written, err := g.item.Render(env)
 	item := env.Variable(itemRoot.Variable)
-	return err == nil && (expression.Equal(written, item) || expression.Equal(written, fields.Path{"value"}.Get(item)))
+	return err == nil && (jsonvalue.Equal(written, item) || jsonvalue.Equal(written, fields.Path{"value"}.Get(item)))
 }
 
 // recorder notes which roots an expression reads, so that a branch that is not taken is not held against it.

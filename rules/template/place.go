@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // place is what is known of a position in the result, from the keys that lead to it.
@@ -133,7 +133,7 @@ func (p place) conform(v any) (fitted any, changed bool, lost *loss) {
 		}
 	case bool, int64, float64:
 		if p.wantsText() {
-			text, _ := expression.Text(v)
+			text, _ := jsonvalue.Text(v)
 			return text, true, nil
 		}
 	case []any:

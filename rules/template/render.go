@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 const maxText = 32 << 20
@@ -146,7 +147,7 @@ func (t *Template) text(subject string, v any) (string, error) {
 	if v == nil {
 		return "", t.errorf("%s %w, so it cannot be text; give it a default with ??", subject, ErrNil)
 	}
-	text, err := expression.Text(v)
+	text, err := jsonvalue.Text(v)
 	if err == nil {
 		return text, nil
 	}

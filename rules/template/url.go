@@ -61,7 +61,7 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 				inSegments = append(inSegments, len(built))
 			}
 			if p.expression.IsSecret() && text != "" {
-				env.Conceal(text)
+				env.MarkSecret(text)
 			}
 		}
 		built += text

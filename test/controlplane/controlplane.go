@@ -84,7 +84,7 @@ func (c *ControlPlane) Stop() {
 // Dir is the folder with the logs. It is removed by Stop.
 func (c *ControlPlane) Dir() string { return c.dir }
 
-// Client is a typed client with the rights of Admin.
+// Client is a typed client with the permissions of Admin.
 func (c *ControlPlane) Client() kubernetes.Interface { return c.client }
 
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.dir, name) }

@@ -32,7 +32,7 @@ type Identity struct {
 	Config *rest.Config
 }
 
-// User returns a user who has no rights but those of the groups.
+// User returns a user who has no permissions but those of the groups.
 func (c *ControlPlane) User(name string, groups ...string) (Identity, error) {
 	certificate, key, err := c.authority.issue(name, groups)
 	if err != nil {

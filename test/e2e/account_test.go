@@ -12,10 +12,10 @@ func TestServiceAccountBoundsWhatARuleReadsAndDoes(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	account := h.ServiceAccount("limited")
-	var rights []string
+	var permissions []string
 	grant := func(group, resources, verbs string) {
-		rights = append(rights, `{apiGroups: ["`+group+`"], resources: [`+resources+`], verbs: [`+verbs+`]}`)
-		h.Grant("limited", rights...)
+		permissions = append(permissions, `{apiGroups: ["`+group+`"], resources: [`+resources+`], verbs: [`+verbs+`]}`)
+		h.Grant("limited", permissions...)
 	}
 	grant("test.example", "widgets", "get, list, watch")
 	grant("test.example", "widgets/status", "patch")

@@ -77,11 +77,11 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	r.jobs[0].Exits(1).Prints(`did you mean "watch"`, `did you mean "spec"`)
 	h.AwaitFinalizers("Pear/p", 1)
 
-	t.Log("an upgrade changes one rule, and drops the other with its rights")
+	t.Log("an upgrade changes one rule, and drops the other with its permissions")
 	h.WriteFile("r.yaml", chartRule("apples", "Apple", "two"))
 	r.helm("helm upgrade" + flags)
 	if granted := h.Field("ClusterRole/wv-windvane.ops.rules", "rules"); strings.Contains(granted, "pears") {
-		t.Errorf("the rights of the dropped rule stay: %s", granted)
+		t.Errorf("the permissions of the dropped rule stay: %s", granted)
 	}
 	h.Await("ConfigMap/a", fmt.Sprintf(`{metadata: {uid: %q}, data: {value: two}}`, apple.GetUID()))
 	chartExpectReleased(h, "Pear/p", pear)
@@ -279,7 +279,7 @@ func TestChartRefusesTheValuesOfAFailedRBAC(t *testing.T) {
 	}
 }
 
-func TestChartUpgradeDropsAnActionWithItsRights(t *testing.T) {
+func TestChartUpgradeDropsAnActionWithItsPermissions(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	r := newChartRelease(t, h, "$INSTANCE", "$NS")

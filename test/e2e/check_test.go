@@ -60,7 +60,7 @@ func TestCheckShowsEachMistake(t *testing.T) {
                        ^
   did you mean "replicas"?
 b.yaml:8:3: `
-	if result := suite.Offline(t, dir, "check", ".").Exits(1).Prints(`did you mean "match"?`, "2 mistakes"); !strings.HasPrefix(result.Stdout, want) {
+	if result := suite.Offline(t, dir, "check", ".").Exits(1).Prints(`did you mean "match"?`, "2 errors"); !strings.HasPrefix(result.Stdout, want) {
 		t.Errorf("want the output to begin:\n%s\ngot: %v", want, result)
 	}
 
@@ -80,7 +80,7 @@ func TestCheckUsesCRDsAmongTheFiles(t *testing.T) {
 	dir := checkFiles(t, "crd.yaml", checkCRD("example.com"), "wrong.yaml", checkGooseRule("example.com", "color"), "right.yaml", checkGooseRule("example.com", "colour"))
 	suite.Offline(t, dir, "check", "wrong.yaml").OK().Prints("Not checked", "Goose of example.com/v1")
 	suite.Offline(t, dir, "check", "wrong.yaml", "crd.yaml").Exits(1).Prints(`did you mean "colour"?`)
-	if result := suite.Offline(t, dir, "check", "right.yaml", "crd.yaml").OK(); result.Stdout+result.Stderr != "No mistakes in 1 rule.\n" {
+	if result := suite.Offline(t, dir, "check", "right.yaml", "crd.yaml").OK(); result.Stdout+result.Stderr != "No errors in 1 rule.\n" {
 		t.Error(result)
 	}
 	suite.Offline(t, dir, "check", "crd.yaml").Exits(1).Prints("found no rule in crd.yaml")
@@ -94,18 +94,18 @@ func TestCheckReadsRuleTests(t *testing.T) {
 	rule := harness.Rule("a", "watch: {apiVersion: v1, kind: ConfigMap}\nactions: [delete: object]")
 	// This test would fail if it ran.
 	dir := checkFiles(t, "rule.yaml", rule, "fails.yaml", ruleTest("fails", "\n    - expect: {ConfigMap n/a: (present)}"))
-	suite.Offline(t, dir, "check", ".").OK().Prints("No mistakes in 1 rule and 1 test.")
+	suite.Offline(t, dir, "check", ".").OK().Prints("No errors in 1 rule and 1 test.")
 
 	dir = checkFiles(t, "rule.yaml", rule, "typo.yaml", ruleTest("typo", "\n    - expct: {}"))
 	for _, path := range []string{".", "typo.yaml"} {
-		suite.Offline(t, dir, "check", path).Exits(1).Prints("typo.yaml:7:7: unknown key \"expct\"\n      - expct: {}\n        ^\n", `did you mean "expect"?`, "Found 1 mistake.")
+		suite.Offline(t, dir, "check", path).Exits(1).Prints("typo.yaml:7:7: unknown key \"expct\"\n      - expct: {}\n        ^\n", `did you mean "expect"?`, "Found 1 error.")
 	}
 	suite.Offline(t, dir, "check", "rule.yaml").OK()
 
 	// A mistake in a rule counts once, though its test reaches the file by another name.
 	dir = checkFiles(t, "rule.yaml", rule+"  macth: x\n", "test.yaml", ruleTest("t", " [{}]"))
 	for _, command := range []string{"check", "test"} {
-		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).Prints(`did you mean "match"?`, "Found 1 mistake.")
+		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).Prints(`did you mean "match"?`, "Found 1 error.")
 	}
 }
 

@@ -49,7 +49,7 @@ func TestExamplesInMemory(t *testing.T) {
 	}
 }
 
-// Each engine has the rights that `windvane rbac` gives its example, and no others.
+// Each engine has the permissions that `windvane rbac` gives its example, and no others.
 func TestExamplesLive(t *testing.T) {
 	t.Parallel()
 	hub := suite.Isolated(t, controlplane.Options{})

@@ -142,7 +142,7 @@ func TestExplainListsNoWholeKind(t *testing.T) {
 	}
 }
 
-func TestExplainUsesTheCallersRights(t *testing.T) {
+func TestExplainUsesTheCallersPermissions(t *testing.T) {
 	t.Parallel()
 	h, rule := explainSetUp(t)
 	path := h.WriteFile("r.yaml", rule+"  serviceAccount: $NS/mighty\n")
@@ -153,7 +153,7 @@ func TestExplainUsesTheCallersRights(t *testing.T) {
 	grant("widgets")
 	h.Put("RoleBinding/reader", "{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}, subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]}")
 	expect := func(texts ...string) {
-		h.Eventually("the rights to take effect", func() error {
+		h.Eventually("the permissions to take effect", func() error {
 			result := h.Windvane("explain", "widget/a", "-n", "$NS", "--rules", path)
 			for _, text := range texts {
 				if result.Code != 0 || !strings.Contains(result.String(), text) {

@@ -23,7 +23,7 @@ func rbacExpectNoDenial(t *testing.T, h *harness.Test) {
 	t.Helper()
 	h.Settle()
 	if denied := h.Requests().Where(func(r controlplane.Request) bool { return r.Code == 403 }); len(denied) > 0 {
-		t.Errorf("the generated rights fall short: %v", denied)
+		t.Errorf("the generated permissions fall short: %v", denied)
 	}
 }
 
@@ -198,7 +198,7 @@ func TestRBACOffline(t *testing.T) {
 		t.Error(got)
 	}
 	if result := suite.Offline(t, dir, "rbac", "rule.yaml").Exits(1).Prints("Goose", "--live"); result.Stdout != "" {
-		t.Errorf("a failure prints rights: %v", result)
+		t.Errorf("a failure prints permissions: %v", result)
 	}
 	suite.Offline(t, dir, "rbac", "broken.yaml").Exits(1).Prints(`did you mean "watch"?`)
 	suite.Offline(t, dir, "rbac", ".", "--service-account", "engine").Exits(2).Prints("NAMESPACE/NAME")

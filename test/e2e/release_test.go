@@ -177,7 +177,7 @@ func TestReleaseBeforeAnUpgrade(t *testing.T) {
 	}
 }
 
-func TestReleaseEndsARemovalThatLacksRights(t *testing.T) {
+func TestReleaseEndsARemovalThatLacksPermissions(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	rule := releaseRule("widgets", "Widget")

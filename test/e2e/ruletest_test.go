@@ -168,7 +168,7 @@ finalizer: {name: a.example/rule, actions: [wait: false]}`)+ruleTest("never", `
 }
 
 // The server lets nobody grant a right that they lack, and the generated roles never hold escalate.
-func TestALiveTestWithRBACHasNoMoreRights(t *testing.T) {
+func TestALiveTestWithRBACHasNoMorePermissions(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.WriteFile("t/rule.yaml", harness.Rule("grants", `

@@ -44,7 +44,7 @@ func (h *Test) AwaitRBAC() {
 			User:               user,
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: "default", Group: "test.example", Resource: "none", Verb: role.verb},
 		}}
-		h.Eventually("rights to take effect", func() error {
+		h.Eventually("permissions to take effect", func() error {
 			answer, err := h.Cluster.Client().AuthorizationV1().SubjectAccessReviews().Create(h.Context(), review, metav1.CreateOptions{})
 			if err == nil && !answer.Status.Allowed {
 				return fmt.Errorf("the %s %s does not count yet", role.kind, user)

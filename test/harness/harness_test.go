@@ -51,7 +51,7 @@ func TestRequestsAreThoseOfTheUser(t *testing.T) {
 	}
 }
 
-func TestServiceAccountHasOnlyItsRights(t *testing.T) {
+func TestServiceAccountHasOnlyItsPermissions(t *testing.T) {
 	h := suite.Test(t)
 	client := clientAs(h, h.ServiceAccount("reader"))
 	for _, resource := range []string{"secrets", "pods"} {

@@ -21,7 +21,7 @@ const groupSuffix = ".e2e.example"
 type Test struct {
 	// Namespace, Instance and Group are this test's own: $NS, $INSTANCE and $GROUP.
 	Namespace, Instance, Group string
-	// User has cluster-admin's rights. Engines and commands run as it, and its
+	// User has cluster-admin's permissions. Engines and commands run as it, and its
 	// requests are the ones counted. A test may put another identity here.
 	User controlplane.Identity
 	// Cluster is the control plane.

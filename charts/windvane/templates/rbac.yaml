@@ -18,7 +18,7 @@
 {{- end }}
 {{- end }}
 {{- $own := dict "name" (include "windvane.name" .) "namespace" .Release.Namespace "account" $engine }}
-{{- $_ := set $roles "engine" (set $own "rules" (.Files.Get "files/engine-rights.yaml" | fromYamlArray)) }}
+{{- $_ := set $roles "engine" (set $own "rules" (.Files.Get "files/engine-permissions.yaml" | fromYamlArray)) }}
 
 {{- range $roles }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}

@@ -1,0 +1,218 @@
+package fakecluster
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/openapi"
+)
+
+const statusField = "status"
+
+// write is what a request says beside its body.
+type write struct {
+	ref                  object.Ref
+	manager, subresource string
+	// uid and resourceVersion are preconditions, unless empty.
+	uid             types.UID
+	resourceVersion string
+}
+
+// Create makes an object. It refuses unknown fields.
+func (s *Server) Create(ref object.Ref, body map[string]any, manager string) error {
+	k, err := s.kind(ref.Kind)
+	if err != nil {
+		return err
+	}
+	if s.find(ref) != nil {
+		return apierrors.NewAlreadyExists(k.groupResource(), ref.Name)
+	}
+	next, err := merged(blank(ref).Object, body)
+	if err == nil {
+		_, err = s.update(k, write{ref: ref, manager: manager}, nil, next)
+	}
+	return err
+}
+
+// Patch sends a JSON merge patch to an object or its subresource. It refuses unknown fields.
+func (s *Server) Patch(ref object.Ref, subresource string, body map[string]any, manager string) error {
+	_, err := s.patch(write{ref: ref, subresource: subresource, manager: manager}, body)
+	return err
+}
+
+func (s *Server) patch(w write, body map[string]any) (*record, error) {
+	k, old, err := s.existing(w)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case w.subresource == scaleSubresource && k.replicas != nil:
+		body = k.scalePatch(body)
+	case w.subresource == statusField && k.HasStatus:
+		body = maps.Clone(body)
+		maps.DeleteFunc(body, func(key string, _ any) bool { return key != statusField })
+	case w.subresource != "":
+		return nil, k.noSubresource(w.subresource)
+	}
+	next, err := merged(old.in(w.ref.Kind), body)
+	if err != nil {
+		return nil, err
+	}
+	return s.update(k, w, old, next)
+}
+
+// existing gives the object that a write is for, if it meets the preconditions.
+func (s *Server) existing(w write) (*kind, *record, error) {
+	k, err := s.kind(w.ref.Kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	old := s.find(w.ref)
+	switch {
+	case old == nil:
+		return nil, nil, apierrors.NewNotFound(k.groupResource(), w.ref.Name)
+	case w.uid != "" && w.uid != old.UID, w.resourceVersion != "" && w.resourceVersion != old.ResourceVersion:
+		return nil, nil, k.conflict(w.ref)
+	}
+	return k, old, nil
+}
+
+// update stores a whole new state, and gives the manager the fields that it changed.
+func (s *Server) update(k *kind, w write, old *record, next *unstructured.Unstructured) (*record, error) {
+	live := blank(w.ref)
+	if old != nil {
+		live.Object = old.in(w.ref.Kind)
+	}
+	if err := k.normalize(next); err != nil {
+		return nil, err
+	}
+	k.keepStatus(w, old, next)
+	fields, err := k.fieldManager(w.subresource)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.admit(k, w.ref, old, next); err != nil {
+		return nil, err
+	}
+	next = fields.UpdateNoErrors(live, next, w.manager).(*unstructured.Unstructured)
+	return s.store(k, old, next)
+}
+
+// apply is a forced server-side apply, with the preconditions of world.Apply.
+func (s *Server) apply(request world.Apply) (*record, error) {
+	ref := request.Ref
+	k, err := s.kind(ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	old, live := s.find(ref), blank(ref)
+	switch {
+	case request.DryRun:
+		old = nil
+	case (old == nil) != (request.UID == ""):
+		return nil, k.conflict(ref)
+	case old != nil:
+		if _, _, err := s.existing(write{ref: ref, uid: request.UID, resourceVersion: request.ResourceVersion}); err != nil {
+			return nil, err
+		}
+		live = old.draft(ref.Kind)
+	}
+	manifest, err := merged(blank(ref).Object, request.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	if k.HasStatus {
+		delete(manifest.Object, statusField)
+	}
+	fields, err := k.fieldManager("")
+	if err != nil {
+		return nil, err
+	}
+	applied, err := fields.Apply(live, manifest, request.Manager, true)
+	if err != nil {
+		return nil, apierrors.NewInternalError(err)
+	}
+	next := applied.(*unstructured.Unstructured)
+	if err := k.normalize(next); err != nil {
+		return nil, err
+	}
+	k.keepStatus(write{}, old, next)
+	if err := s.admit(k, ref, old, next); err != nil {
+		return nil, err
+	}
+	if request.DryRun {
+		return s.newRecord(next)
+	}
+	return s.store(k, old, next)
+}
+
+// keepStatus undoes what a write of the object itself did to a status that has a subresource.
+func (k *kind) keepStatus(w write, old *record, next *unstructured.Unstructured) {
+	if !k.HasStatus || w.subresource == statusField {
+		return
+	}
+	if old == nil {
+		k.resetStatus(next)
+		return
+	}
+	delete(next.Object, statusField)
+	if status, ok := old.value[statusField]; ok {
+		next.Object[statusField] = status
+	}
+}
+
+// store commits a state unless nothing changed, and lets a deleted object go with its last finalizer.
+func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*record, error) {
+	// The field manager reads the real clock.
+	entries := next.GetManagedFields()
+	for i := range entries {
+		entries[i].Time = nil
+	}
+	slices.SortStableFunc(entries, compareManagers)
+	next.SetManagedFields(entries)
+	if old != nil && reflect.DeepEqual(old.in(k.Kind), next.Object) {
+		return old, nil
+	}
+	if old != nil && !old.Deleting.IsZero() && len(next.GetFinalizers()) == 0 && !s.holdsObjects(old) {
+		s.remove(old)
+		return s.newRecord(next)
+	}
+	if openapi.IsCRD(next.Object) {
+		if err := s.define(next.Object); err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+	}
+	return s.commit(old, next)
+}
+
+// blank gives an object that has only its name.
+func blank(ref object.Ref) *unstructured.Unstructured {
+	value := &unstructured.Unstructured{}
+	value.SetGroupVersionKind(ref.Kind)
+	value.SetNamespace(ref.Namespace)
+	value.SetName(ref.Name)
+	return value
+}
+
+// merged gives a new value: the result of a JSON merge patch.
+func merged(base, patch map[string]any) (*unstructured.Unstructured, error) {
+	baseData, baseErr := json.Marshal(base)
+	patchData, patchErr := json.Marshal(patch)
+	data, mergeErr := jsonpatch.MergePatch(baseData, patchData)
+	result := &unstructured.Unstructured{}
+	if err := errors.Join(baseErr, patchErr, mergeErr, kjson.Unmarshal(data, &result.Object)); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	return result, nil
+}
