@@ -24,13 +24,13 @@ func (s *supervisor) count() tally {
 	if r == nil || r.world.Syncing() {
 		return stored
 	}
-	idle := s.queue.Idle(s.name)
+	queued, active := s.queue.Len(s.name)
 	now := tally{failures: r.runner.Failures()}
 	now.objects, now.children = r.runner.Counts()
 	now.failures.First = ledger.StoredMessage(now.failures.First)
 	switch {
 	case now == stored:
-	case !idle && (s.queue.Depth(s.name) > 0 || time.Since(s.countedAt) < countsInterval):
+	case queued > 0 || active > 0 && time.Since(s.countedAt) < countsInterval:
 		s.again(countsDelay)
 		return stored
 	case !s.counts.Allow():

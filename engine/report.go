@@ -80,10 +80,10 @@ func (s *supervisor) hookDropped() func(object.Ref) {
 }
 
 func (e *engine) gauges() metrics.Gauges {
-	gauges := metrics.Gauges{QueueDepth: map[string]int{}, Objects: map[string]int{}, Failing: map[string]int{}}
+	gauges := metrics.Gauges{QueueDepth: map[string]int{}, ActiveWorkers: map[string]int{}, Objects: map[string]int{}, Failing: map[string]int{}}
 	gauges.CacheObjects, gauges.Watches = e.clusters.Sizes()
 	e.eachSupervisor(func(s *supervisor) {
-		gauges.QueueDepth[s.name] = e.queue.Depth(s.name)
+		gauges.QueueDepth[s.name], gauges.ActiveWorkers[s.name] = e.queue.Len(s.name)
 		if runner := s.runner(); runner != nil {
 			gauges.Objects[s.name], _ = runner.Counts()
 			gauges.Failing[s.name] = runner.Failures().Count

@@ -9,7 +9,7 @@ import (
 // Gauges is what the engine holds at the moment of a scrape.
 type Gauges struct {
 	// QueueDepth, Objects and Failing go by rule.
-	QueueDepth, Objects, Failing map[string]int
+	QueueDepth, ActiveWorkers, Objects, Failing map[string]int
 	// CacheObjects goes by resource.
 	CacheObjects map[string]int
 	Watches      int
@@ -46,6 +46,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	}
 	gauges := observe()
 	sendEach("windvane_queue_depth", "Objects that wait for a pass.", ruleLabel, gauges.QueueDepth)
+	sendEach("windvane_active_workers", "Work items that are being processed.", ruleLabel, gauges.ActiveWorkers)
 	sendEach("windvane_objects", "Objects that a rule matches.", ruleLabel, gauges.Objects)
 	sendEach("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel, gauges.Failing)
 	sendEach("windvane_cache_objects", "Objects in the caches.", "resource", gauges.CacheObjects)

@@ -154,22 +154,15 @@ func (q *Queue) AddAt(key Key, at time.Time) {
 	}
 }
 
-// Depth counts the keys of a rule that wait for a pass, timers not included.
-func (q *Queue) Depth(rule string) int {
+// Len returns how many work items of a rule are queued and how many are being processed. Timers are not counted.
+// Both numbers are read at the same instant, so an item that passes from the queue to a worker is in one of them.
+func (q *Queue) Len(rule string) (queued, active int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if r := q.known(rule); r != nil {
-		return r.depth
+	if r := q.rules[rule]; r != nil {
+		return r.depth, r.inFlight
 	}
-	return 0
-}
-
-// Idle reports whether no key of a rule waits or is in flight.
-func (q *Queue) Idle(rule string) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	r := q.rules[rule]
-	return r == nil || r.depth+r.inFlight == 0
+	return 0, 0
 }
 
 func (q *Queue) known(name string) *rule {

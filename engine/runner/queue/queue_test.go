@@ -165,7 +165,7 @@ func TestAKeyWaitsOnceAtItsBestPriority(t *testing.T) {
 		for _, priority := range []Priority{Bulk, Fresh, Bulk} {
 			b.Add(key("r", "a", 0), priority)
 		}
-		if depth := b.Depth("r"); depth != 6 {
+		if depth, _ := b.Len("r"); depth != 6 {
 			t.Errorf("the depth is %d", depth)
 		}
 		defer b.run(each(ms))()
@@ -200,6 +200,20 @@ func TestAStuckRuleOrNamespaceHoldsUpNoOther(t *testing.T) {
 			b.expect(b.after(0, "r", "stuck"), 0, 0, 0, 0)
 		})
 	}
+}
+
+func TestLenCountsAKeyUntilItsWorkIsDone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, 1, "r")
+		b.fill("r", "a", 2, Fresh)
+		defer b.run(each(10 * ms))()
+		for _, want := range [][2]int{{1, 1}, {0, 1}, {0, 0}} {
+			if queued, active := b.Len("r"); [2]int{queued, active} != want {
+				t.Errorf("%d keys are queued and %d active, want %v", queued, active, want)
+			}
+			b.after(10*ms, "r", "a")
+		}
+	})
 }
 
 func TestAKeyHasOneTimer(t *testing.T) {
@@ -255,8 +269,9 @@ func TestRunFinishesThePassesInFlightAndStartsNoMore(t *testing.T) {
 		b.fill("r", "a", 5, Fresh)
 		began := time.Now()
 		b.run(each(time.Second))()
-		if took := time.Since(began); took != time.Second || b.Depth("r") != 3 {
-			t.Errorf("it ended after %s with %d keys left", took, b.Depth("r"))
+		left, _ := b.Len("r")
+		if took := time.Since(began); took != time.Second || left != 3 {
+			t.Errorf("it ended after %s with %d keys left", took, left)
 		}
 	})
 }
