@@ -90,7 +90,7 @@ func (f *feed) leave(m *member) {
 	m.joined = false
 	name := m.subscription.request.Index.Name
 	if name != "" && !slices.ContainsFunc(f.members, func(other *member) bool { return other.subscription.request.Index.Name == name }) {
-		delete(f.store.indexes, indexID{name: name})
+		f.store.index.DropIndexer(name)
 	}
 }
 

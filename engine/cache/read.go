@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -114,21 +115,18 @@ func (f *feed) matches(search search, namespaceLabels object.NamespaceLabels) ([
 	if err := f.readable(search.member); err != nil {
 		return nil, err
 	}
-	among := choices(&search.query)
+	prepared := index.NewSearch(search.query)
 	var all []*object.Object
 	for _, namespace := range search.namespaces {
-		f.mu.Lock()
-		found, passed := f.store.candidates(namespace, among)
-		f.mu.Unlock()
-		// A long list is not searched again for each of its own results.
+		var found []*object.Object
 		rest := search.query
-		switch passed {
-		case byName:
-			rest.Names = nil
-		case byOwner:
-			rest.OwnedBy = nil
-		default:
+		f.mu.Lock()
+		if rest.Names != nil && (namespace != "" || !f.resource.Namespaced) {
+			found, rest.Names = f.store.named(namespace, rest.Names), nil
+		} else {
+			rest = f.store.index.Candidates(prepared, namespace, func(e *entry) { found = append(found, e.shown) })
 		}
+		f.mu.Unlock()
 		all = append(all, slices.DeleteFunc(found, func(o *object.Object) bool { return !rest.Matches(o, namespaceLabels) })...)
 	}
 	return all, nil
@@ -141,7 +139,10 @@ func (s *Subscription) Indexed(key string) []*object.Object {
 	if s.request.Index.Keys == nil {
 		return nil
 	}
-	return sortByKey(s.gather(func(st *store) []*object.Object { return st.indexed(s.request.Index, key) }))
+	return sortByKey(s.gather(func(st *store) (found []*object.Object) {
+		st.index.ByKey(s.request.Index, key, func(e *entry) { found = append(found, e.shown) })
+		return found
+	}))
 }
 
 // Each visits every object, in no order, on the same terms as Indexed.
@@ -160,4 +161,17 @@ func (s *Subscription) gather(from func(*store) []*object.Object) (all []*object
 		m.feed.mu.Unlock()
 	}
 	return all
+}
+
+func (s *store) named(namespace string, names []string) []*object.Object {
+	var found []*object.Object
+	if len(names) > 1 {
+		names = sets.New(names...).UnsortedList()
+	}
+	for _, name := range names {
+		if o := s.get(key{namespace, name}); o != nil {
+			found = append(found, o)
+		}
+	}
+	return found
 }

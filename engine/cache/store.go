@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -60,7 +61,7 @@ type store struct {
 	version    string
 	projection object.Projection
 	entries    map[key]*entry
-	indexes    map[indexID]*index
+	index      *index.QueryIndex[entry]
 	// spare sums that of the entries, and asked counts those that are.
 	spare, asked int
 
@@ -70,10 +71,18 @@ type store struct {
 }
 
 func newStore(cluster string, resource object.Resource, selector labels.Selector) *store {
-	return &store{
+	s := &store{
 		cluster: cluster, resource: resource, selector: selector, budget: bodyBudget,
-		entries: map[key]*entry{}, indexes: map[indexID]*index{}, overlays: map[key]*overlay{},
+		entries: map[key]*entry{}, overlays: map[key]*overlay{},
 	}
+	s.index = index.NewQueryIndex(func(yield func(*entry, *object.Object) bool) {
+		for _, e := range s.entries {
+			if e.shown != nil && !yield(e, e.shown) {
+				return
+			}
+		}
+	})
+	return s
 }
 
 func (s *store) get(k key) *object.Object {
@@ -215,9 +224,7 @@ func (s *store) removeOthers(items []item) (events []Event) {
 func (s *store) settle(k key, e *entry) {
 	shown, overlaid := s.overlaid(k, e.stored)
 	if shown != e.shown {
-		for _, x := range s.indexes {
-			x.move(e, e.shown, shown)
-		}
+		s.index.Update(e, e.shown, shown)
 		e.shown = shown
 	}
 	if e.stored == nil && !overlaid {

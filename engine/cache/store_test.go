@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -40,7 +41,7 @@ func newCluster(t *rapid.T) *cluster {
 	c := &cluster{history: []commit{{}}, told: map[key]int{}, replayed: map[key]string{}}
 	request := Request{
 		Resource: pods, Projection: object.Whole(), LabelSelector: rapid.SampledFrom([]string{"", "a"}).Draw(t, "selector"),
-		Index: Index{"label values", func(o *object.Object) []string { return slices.Collect(maps.Values(o.Labels.Map())) }},
+		Index: index.Indexer{Name: "label values", Keys: func(o *object.Object) []string { return slices.Collect(maps.Values(o.Labels.Map())) }},
 	}
 	hub := New(t.Context(), nil, "", slog.New(slog.DiscardHandler))
 	c.subscription = hub.Subscribe(request, Handler{Changed: func(e Event) { c.replay(t, e) }})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -30,14 +31,7 @@ type Request struct {
 	// no Body, and from several goroutines.
 	Keep func(*object.Object) bool
 	// Index serves Indexed, and is optional.
-	Index Index
-}
-
-// Index files objects under keys. The subscriptions of one watch share an index by its name.
-type Index struct {
-	Name string
-	// Keys may depend only on the object's Ref, UID, Labels, Annotations and Owners, and call nothing here.
-	Keys func(*object.Object) []string
+	Index index.Indexer
 }
 
 // Handler is told what happens to a subscription, one call at a time. It holds

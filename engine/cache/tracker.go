@@ -7,216 +7,230 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
-// Tracker maps a changed object back to the readers that looked it up, or would
-// find it now. It is safe for concurrent use, and keeps the queries that it is given.
+// Tracker records which reader ran which queries, and maps a changed object back to the readers that found it or
+// would find it now. It does the job of the map function in controller-runtime's EnqueueRequestsFromMapFunc.
+//
+// R identifies a reader, such as the parent whose pass did a look-up. A Tracker is safe for concurrent use. It
+// retains the queries that it is given, so callers must not modify them.
 type Tracker[R comparable] struct {
 	mu      sync.Mutex
 	readers map[R]*reader[R]
-	queries map[string]*tracked[R]
-	kinds   map[kindID]*shelf[tracked[R]]
-	// namespaces files, a second time, the queries that have a NamespaceSelector.
-	namespaces *shelf[tracked[R]]
-	// round tells the readers and queries that one call has visited.
-	round uint64
+	// queries holds each distinct query once, by the key that appendQueryKey builds.
+	queries map[string]*trackedQuery[R]
+	kinds   map[clusterKind]*index.ReverseIndex[trackedQuery[R]]
+	// namespaceSelectors indexes the queries that have a NamespaceSelector again, by that selector alone.
+	namespaceSelectors *index.ReverseIndex[trackedQuery[R]]
+	// call numbers the method calls. A call stamps the readers and queries that it has seen with its number, which
+	// removes duplicates without allocating a set.
+	call uint64
 }
 
-type kindID struct {
+type clusterKind struct {
 	cluster string
 	kind    schema.GroupKind
 }
 
 type reader[R comparable] struct {
-	name    R
-	queries []*tracked[R]
-	round   uint64
+	id         R
+	queries    []*trackedQuery[R]
+	seenInCall uint64
 }
 
-// tracked is one distinct query.
-type tracked[R comparable] struct {
+// trackedQuery is one distinct query, shared by all the readers that ran it.
+type trackedQuery[R comparable] struct {
 	object.Query
-	id                   string
-	readers              bag[reader[R]]
-	filed, filedBySpaces filing
-	round                uint64
+	key     string
+	readers index.SmallSet[reader[R]]
+	// inKind and inNamespaceSelectors are the query's registrations in the Tracker's two indexes.
+	inKind, inNamespaceSelectors index.Registration
+	seenInCall                   uint64
 }
 
-// NewTracker gives a tracker with no readers.
+// NewTracker returns a tracker with no readers.
 func NewTracker[R comparable]() *Tracker[R] {
 	return &Tracker[R]{
-		readers: map[R]*reader[R]{}, queries: map[string]*tracked[R]{},
-		kinds: map[kindID]*shelf[tracked[R]]{}, namespaces: newShelf[tracked[R]](),
+		readers:            map[R]*reader[R]{},
+		queries:            map[string]*trackedQuery[R]{},
+		kinds:              map[clusterKind]*index.ReverseIndex[trackedQuery[R]]{},
+		namespaceSelectors: index.NewReverseIndex[trackedQuery[R]](),
 	}
 }
 
-// Add adds a query to those of a reader. Call it before the read, so that no change falls between the two.
-func (t *Tracker[R]) Add(name R, query object.Query) {
+// Add adds a query to those of a reader. Call it before running the query, so that no change in between is missed.
+func (t *Tracker[R]) Add(id R, query object.Query) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r, q := t.reader(name), t.track(&query)
-	if !q.readers.has(r) {
-		q.readers.add(r)
+	r, q := t.reader(id), t.track(&query)
+	if !q.readers.Has(r) {
+		q.readers.Insert(r)
 		r.queries = append(r.queries, q)
 	}
 }
 
-// Replace makes these the only queries of a reader. None forgets the reader.
-func (t *Tracker[R]) Replace(name R, queries []object.Query) {
+// Replace makes these the only queries of a reader. With no queries, it forgets the reader.
+func (t *Tracker[R]) Replace(id R, queries []object.Query) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.round++
-	r := t.reader(name)
-	current := make([]*tracked[R], 0, len(queries))
+	t.call++
+	r := t.reader(id)
+	current := make([]*trackedQuery[R], 0, len(queries))
 	for i := range queries {
-		if q := t.track(&queries[i]); q.round != t.round {
-			q.round = t.round
-			q.readers.add(r)
+		if q := t.track(&queries[i]); q.seenInCall != t.call {
+			q.seenInCall = t.call
+			q.readers.Insert(r)
 			current = append(current, q)
 		}
 	}
 	for _, q := range r.queries {
-		if q.round != t.round {
+		if q.seenInCall != t.call {
 			t.untrack(q, r)
 		}
 	}
-	if r.queries = current; len(current) == 0 {
-		delete(t.readers, name)
+	r.queries = current
+	if len(current) == 0 {
+		delete(t.readers, id)
 	}
 }
 
-// Affected gives, each once, the readers with a query that either state matches. A
-// state may be nil. namespaceLabels must not call the tracker.
+// Affected returns, once each, the readers with a query that matches the old or the current state of an object.
+// Either state may be nil. namespaceLabels must not call the tracker.
 func (t *Tracker[R]) Affected(old, current *object.Object, namespaceLabels object.NamespaceLabels) []R {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.round++
-	var names []R
+	t.call++
+	var ids []R
 	for _, o := range [...]*object.Object{old, current} {
 		if o == nil {
 			continue
 		}
-		queries := t.kinds[kindID{o.Cluster, o.Kind.GroupKind()}]
+		queries := t.kinds[clusterKind{cluster: o.Cluster, kind: o.Kind.GroupKind()}]
 		if queries == nil {
 			continue
 		}
 		ofNamespace := func() labels.Labels { return o.NamespaceLabels(namespaceLabels) }
-		queries.visit(o, ofNamespace, func(q *tracked[R]) {
-			if q.round != t.round && q.Matches(o, namespaceLabels) {
-				names = t.appendReaders(names, q)
+		queries.Visit(o, ofNamespace, func(q *trackedQuery[R]) {
+			if q.seenInCall != t.call && q.Matches(o, namespaceLabels) {
+				ids = t.appendReaders(ids, q)
 			}
 		})
 	}
-	return names
+	return ids
 }
 
-// NamespaceChanged gives, each once, the readers with a NamespaceSelector that a
-// namespace has entered or left. Nil labels stand for a namespace that does not exist.
+// NamespaceChanged returns, once each, the readers with a NamespaceSelector that a namespace has started or stopped
+// matching. Nil labels mean that the namespace does not exist.
 func (t *Tracker[R]) NamespaceChanged(old, current labels.Labels) []R {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.round++
-	var names []R
+	t.call++
+	var ids []R
 	for _, state := range [...]labels.Labels{old, current} {
-		t.namespaces.visit(&object.Object{}, func() labels.Labels { return state }, func(q *tracked[R]) {
-			if q.round != t.round && q.AdmitsNamespace(old) != q.AdmitsNamespace(current) {
-				names = t.appendReaders(names, q)
+		t.namespaceSelectors.Visit(&object.Object{}, func() labels.Labels { return state }, func(q *trackedQuery[R]) {
+			if q.seenInCall != t.call && q.AdmitsNamespace(old) != q.AdmitsNamespace(current) {
+				ids = t.appendReaders(ids, q)
 			}
 		})
 	}
-	return names
+	return ids
 }
 
-func (t *Tracker[R]) appendReaders(names []R, q *tracked[R]) []R {
-	q.round = t.round
-	for r := range q.readers.all() {
-		if r.round != t.round {
-			r.round = t.round
-			names = append(names, r.name)
+// appendReaders appends the readers of a query that the current call has not returned yet.
+func (t *Tracker[R]) appendReaders(ids []R, q *trackedQuery[R]) []R {
+	q.seenInCall = t.call
+	for r := range q.readers.All() {
+		if r.seenInCall != t.call {
+			r.seenInCall = t.call
+			ids = append(ids, r.id)
 		}
 	}
-	return names
+	return ids
 }
 
-func (t *Tracker[R]) reader(name R) *reader[R] {
-	r := t.readers[name]
+func (t *Tracker[R]) reader(id R) *reader[R] {
+	r := t.readers[id]
 	if r == nil {
-		r = &reader[R]{name: name}
-		t.readers[name] = r
+		r = &reader[R]{id: id}
+		t.readers[id] = r
 	}
 	return r
 }
 
-func (t *Tracker[R]) track(query *object.Query) *tracked[R] {
-	id := appendIdentity(make([]byte, 0, 256), query)
-	if q := t.queries[string(id)]; q != nil {
+// track returns the shared record of a query, and indexes the query if it is new.
+func (t *Tracker[R]) track(query *object.Query) *trackedQuery[R] {
+	key := appendQueryKey(make([]byte, 0, 256), query)
+	if q := t.queries[string(key)]; q != nil {
 		return q
 	}
-	q := &tracked[R]{Query: *query, id: string(id)}
-	t.queries[q.id] = q
+	q := &trackedQuery[R]{Query: *query, key: string(key)}
+	t.queries[q.key] = q
 
-	kind := kindID{q.Cluster, q.Kind.GroupKind()}
+	kind := clusterKind{cluster: q.Cluster, kind: q.Kind.GroupKind()}
 	if t.kinds[kind] == nil {
-		t.kinds[kind] = newShelf[tracked[R]]()
+		t.kinds[kind] = index.NewReverseIndex[trackedQuery[R]]()
 	}
-	bySpaces := selectorChoices(byNamespaceLabel, q.NamespaceSelector)
-	among, namespace := append(choices(query), bySpaces...), ""
-	if len(q.Namespaces) == 1 {
-		namespace = q.Namespaces[0]
-	} else if q.Namespaces != nil {
-		among = append(among, choice{by: byNamespace, values: q.Namespaces})
-	}
-	q.filed = t.kinds[kind].file(q, namespace, among)
+	q.inKind = t.kinds[kind].Add(q, &q.Query)
 	if q.NamespaceSelector != nil {
-		q.filedBySpaces = t.namespaces.file(q, "", bySpaces)
+		q.inNamespaceSelectors = t.namespaceSelectors.Add(q, &object.Query{NamespaceSelector: q.NamespaceSelector})
 	}
 	return q
 }
 
-func (t *Tracker[R]) untrack(q *tracked[R], r *reader[R]) {
-	if q.readers.remove(r); q.readers.size() > 0 {
+// untrack removes a reader from a query, and forgets the query if that was its last reader.
+func (t *Tracker[R]) untrack(q *trackedQuery[R], r *reader[R]) {
+	q.readers.Delete(r)
+	if q.readers.Len() > 0 {
 		return
 	}
-	delete(t.queries, q.id)
-	kind := kindID{q.Cluster, q.Kind.GroupKind()}
-	if t.kinds[kind].remove(q, q.filed); t.kinds[kind].size == 0 {
+	delete(t.queries, q.key)
+	kind := clusterKind{cluster: q.Cluster, kind: q.Kind.GroupKind()}
+	t.kinds[kind].Remove(q, q.inKind)
+	if t.kinds[kind].Empty() {
 		delete(t.kinds, kind)
 	}
 	if q.NamespaceSelector != nil {
-		t.namespaces.remove(q, q.filedBySpaces)
+		t.namespaceSelectors.Remove(q, q.inNamespaceSelectors)
 	}
 }
 
-// appendIdentity appends a text that only equal queries share.
-func appendIdentity(id []byte, q *object.Query) []byte {
-	id = appendTexts(id, []string{q.Cluster, q.Kind.Group, q.Kind.Kind, string(q.UID)})
-	id = appendTexts(appendTexts(appendTexts(id, q.Namespaces), q.Names), q.OwnedBy)
-	id = appendSelector(appendSelector(id, q.Selector), q.NamespaceSelector)
+// appendQueryKey appends an encoding of the query that no different query has.
+func appendQueryKey(key []byte, q *object.Query) []byte {
+	key = appendStrings(key, []string{q.Cluster, q.Kind.Group, q.Kind.Kind, string(q.UID)})
+	key = appendStrings(key, q.Namespaces)
+	key = appendStrings(key, q.Names)
+	key = appendStrings(key, q.OwnedBy)
+	key = appendSelector(key, q.Selector)
+	key = appendSelector(key, q.NamespaceSelector)
 	for _, field := range q.Fields {
-		id = appendTexts(appendTexts(id, field.Path), []string{field.Value})
+		key = appendStrings(appendStrings(key, field.Path), []string{field.Value})
 	}
-	return id
+	return key
 }
 
-func appendSelector(id []byte, selector labels.Selector) []byte {
+func appendSelector(key []byte, selector labels.Selector) []byte {
 	if selector == nil {
-		return append(id, '-')
+		return append(key, '-')
 	}
 	requirements, selectable := selector.Requirements()
-	id = strconv.AppendBool(id, selectable)
+	key = strconv.AppendBool(key, selectable)
 	for _, r := range requirements {
-		id = appendTexts(appendTexts(id, []string{r.Key(), string(r.Operator())}), r.ValuesUnsorted())
+		key = appendStrings(appendStrings(key, []string{r.Key(), string(r.Operator())}), r.ValuesUnsorted())
 	}
-	return append(id, '.')
+	return append(key, '.')
 }
 
-func appendTexts[S ~string](id []byte, texts []S) []byte {
-	if texts == nil {
-		return append(id, '-')
+// appendStrings prefixes each string with its length. It encodes nil and an empty list differently, because in a
+// query the first matches everything and the second nothing.
+func appendStrings[S ~string](key []byte, values []S) []byte {
+	if values == nil {
+		return append(key, '-')
 	}
-	for _, text := range texts {
-		id = append(append(strconv.AppendInt(id, int64(len(text)), 10), ':'), text...)
+	for _, value := range values {
+		key = strconv.AppendInt(key, int64(len(value)), 10)
+		key = append(append(key, ':'), value...)
 	}
-	return append(id, ';')
+	return append(key, ';')
 }

@@ -59,7 +59,7 @@ func TestTrackerAgreesWithAskingEveryQuery(t *testing.T) {
 		for reader := range naive {
 			tracker.Replace(reader, nil)
 		}
-		if left := len(tracker.readers) + len(tracker.queries) + len(tracker.kinds) + len(tracker.namespaces.queries) + len(tracker.namespaces.aspects); left > 0 {
+		if left := len(tracker.readers) + len(tracker.queries) + len(tracker.kinds); left > 0 || !tracker.namespaceSelectors.Empty() {
 			t.Fatalf("with no reader, the tracker holds %+v", tracker)
 		}
 	})
