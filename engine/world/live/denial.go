@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 )
 
@@ -22,13 +23,13 @@ const (
 // denial is a right that an identity was refused. World.denials holds when
 // that last happened, or zero until a review has shown that RBAC is the cause.
 type denial struct {
-	link  *link
+	link  *clusters.Connection
 	right kube.Permission
 }
 
 // noteDenial looks into a 403. Admission and quotas answer 403 too, and do not make a rule Forbidden.
 // Nor does a kind that an object has chosen.
-func (w *RuleCache) noteDenial(link *link, err error, creates bool) {
+func (w *RuleCache) noteDenial(link *clusters.Connection, err error, creates bool) {
 	refusal, ok := errors.AsType[*kube.DeniedError](err)
 	if !ok || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || w.driver.Load() == nil || w.chosen(link, refusal.Permission) {
 		return
@@ -52,12 +53,12 @@ func (w *RuleCache) noteDenial(link *link, err error, creates bool) {
 }
 
 // chosen reports whether a right is about a kind that the rule writes only because an object names it.
-func (w *RuleCache) chosen(link *link, right kube.Permission) bool {
+func (w *RuleCache) chosen(link *clusters.Connection, right kube.Permission) bool {
 	return slices.ContainsFunc(w.lookouts(), func(l *lookout) bool {
 		if !l.chosen || !l.recorded.Load() || l.kind.Group != right.Group {
 			return false
 		}
-		resource, err := link.client.Resource(w.ctx, l.kind)
+		resource, err := link.Client.Resource(w.ctx, l.kind)
 		return err == nil && resource.Plural == right.Resource
 	})
 }
@@ -65,7 +66,7 @@ func (w *RuleCache) chosen(link *link, right kube.Permission) bool {
 // review follows a denial until the right is there, or no longer needed.
 func (w *RuleCache) review(d denial) {
 	for confirmed, began := false, time.Now(); w.ctx.Err() == nil; {
-		allowed, err := d.link.client.Allowed(w.ctx, d.right)
+		allowed, err := d.link.Client.Allowed(w.ctx, d.right)
 		if refusal, ok := errors.AsType[*kube.DeniedError](err); ok && refusal.Permission.Verb == "impersonate" {
 			err = nil
 		}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/world"
@@ -59,7 +60,7 @@ func (w *RuleCache) post(l *lookout) *lookout {
 	l.settled, l.alarm = make(chan struct{}), wakeup.New()
 	subscribed := func() {}
 	if l.cluster == "" && l.after == nil {
-		subscribed = w.clusters.Gather()
+		subscribed = w.clusters.BatchWatches()
 	}
 	w.running.Go(func() {
 		defer subscribed()
@@ -86,43 +87,43 @@ func (l *lookout) run(ctx context.Context, subscribed func()) {
 			}
 			continue
 		}
-		subscription := link.hub.Subscribe(request, cache.Handler{Changed: l.deliver, Failed: func(error) { l.alarm.Notify() }})
+		subscription := link.Cache.Subscribe(request, cache.Handler{Changed: l.deliver, Failed: func(error) { l.alarm.Notify() }})
 		l.mu.Lock()
 		l.subscription, l.obstacle = subscription, nil
 		l.mu.Unlock()
 		subscribed()
 		if l.cluster == "" {
-			l.world.clusters.awaitGathering(ctx)
+			l.world.clusters.WaitForBatch(ctx)
 		}
-		link.hub.Start()
+		link.Cache.Start()
 		l.tend(ctx, link, request, subscription)
 		subscription.Close()
 	}
 }
 
 // resolve finds the resource. Marks and finalizers are the same in every version of a kind, so any serves for what is left over.
-func (l *lookout) resolve(ctx context.Context) (*link, cache.Request, error) {
+func (l *lookout) resolve(ctx context.Context) (*clusters.Connection, cache.Request, error) {
 	request := l.request
 	link, err := l.world.link(ctx, l.cluster, world.AsRule)
 	if err != nil {
 		return nil, request, err
 	}
-	request.Resource, err = link.client.Resource(ctx, l.kind)
+	request.Resource, err = link.Client.Resource(ctx, l.kind)
 	if absent, ok := errors.AsType[*kube.NotServedError](err); ok && !l.required && len(absent.Versions) > 0 {
-		request.Resource, err = link.client.Resource(ctx, l.kind.GroupKind().WithVersion(absent.Versions[0]))
+		request.Resource, err = link.Client.Resource(ctx, l.kind.GroupKind().WithVersion(absent.Versions[0]))
 	}
 	return link, request, err
 }
 
 // tend follows the health of a subscription until another is needed.
-func (l *lookout) tend(ctx context.Context, link *link, request cache.Request, subscription *cache.Subscription) {
+func (l *lookout) tend(ctx context.Context, link *clusters.Connection, request cache.Request, subscription *cache.Subscription) {
 	_ = subscription.Wait(ctx) // Err tells the same below.
 	for fresh, healthy := true, false; ctx.Err() == nil; {
 		var retry <-chan time.Time
 		var obstacle error
 		err := subscription.Err()
 		if _, unserved := errors.AsType[*kube.NotServedError](err); unserved {
-			link.client.Forget(request.Resource.Kind)
+			link.Client.Forget(request.Resource.Kind)
 			var now cache.Request
 			if _, now, obstacle = l.resolve(ctx); obstacle == nil && now.Resource != request.Resource {
 				return
@@ -142,7 +143,7 @@ func (l *lookout) tend(ctx context.Context, link *link, request cache.Request, s
 		select {
 		case <-l.alarm:
 		case <-retry:
-		case <-link.retired:
+		case <-link.Closed:
 			return
 		case <-ctx.Done():
 		}

@@ -44,10 +44,10 @@ func (w *RuleCache) lookup(spec *rules.Lookup, cluster string) *lookup {
 
 func (w *RuleCache) newLookup(spec *rules.Lookup, cluster string) *lookup {
 	l := &lookup{spec: spec, readers: cache.NewTracker[object.Ref](), namespaces: w.namespaces}
-	request := cache.Request{Namespaces: w.rule.LookupNamespaces(spec), Projection: pass.LookupProjection(spec), Keep: lookupKeeper(spec)}
+	request := cache.Request{Namespaces: w.rule.LookupNamespaces(spec), Projection: w.widen(pass.LookupProjection(spec)), Keep: lookupKeeper(spec)}
 	request.Name = spec.FixedName()
 	if cluster == "" {
-		request.Namespaces = w.clusters.confine(request.Namespaces)
+		request.Namespaces = w.clusters.Restrict(request.Namespaces)
 	}
 	if spec.NamespaceSelector != nil && (cluster != "" || l.namespaces == nil) {
 		l.namespaces = w.remoteNamespaces(cluster)

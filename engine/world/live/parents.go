@@ -47,12 +47,12 @@ func (w *RuleCache) watchedNamespaces(kind schema.GroupKind) (namespaces []strin
 			continue
 		}
 		if source.Namespaces == nil {
-			return w.clusters.confine(nil)
+			return w.clusters.Restrict(nil)
 		}
 		namespaces = append(namespaces, source.Namespaces...)
 	}
 	slices.Sort(namespaces)
-	return w.clusters.confine(slices.Compact(namespaces))
+	return w.clusters.Restrict(slices.Compact(namespaces))
 }
 
 // keeper says whose fields are cached. A trigger or hook may ask what an object was before it was selected.
@@ -70,7 +70,7 @@ func (w *RuleCache) parentChanged(event cache.Event) {
 	if o == nil {
 		o = event.Old
 	}
-	if driver == nil || !w.clusters.visible(o.Ref) {
+	if driver == nil || !w.clusters.Visible(o.Ref) {
 		return
 	}
 	sighting := runner.Event{Old: event.Old, New: event.New, Initial: event.Initial, Namespaces: w.freshNamespaceLabels}
@@ -125,12 +125,12 @@ func (w *RuleCache) watchHold(hold ledger.FinalizerScope) {
 		return
 	}
 	visit := func(o *object.Object) {
-		if driver := w.driver.Load(); driver != nil && o != nil && slices.Contains(o.Finalizers, hold.Name) && w.clusters.visible(o.Ref) {
+		if driver := w.driver.Load(); driver != nil && o != nil && slices.Contains(o.Finalizers, hold.Name) && w.clusters.Visible(o.Ref) {
 			w.touch(driver.Runner.Key(o.Ref))
 		}
 	}
 	l := &lookout{kind: schema.FromAPIVersionAndKind(hold.APIVersion, hold.Kind), leftover: true, changed: func(event cache.Event) { visit(event.New) }}
-	l.request.Namespaces, l.synced = w.clusters.confine(onlyIn(hold.Namespace)), func(bool) { l.each(visit) }
+	l.request.Namespaces, l.synced = w.clusters.Restrict(onlyIn(hold.Namespace)), func(bool) { l.each(visit) }
 	w.holds[hold] = w.post(l)
 }
 
@@ -166,7 +166,7 @@ func (w *RuleCache) namespaceChanged(event cache.Event) {
 		}
 		return nil
 	})
-	w.touch(slices.DeleteFunc(refs, func(ref object.Ref) bool { return !w.clusters.visible(ref) })...)
+	w.touch(slices.DeleteFunc(refs, func(ref object.Ref) bool { return !w.clusters.Visible(ref) })...)
 }
 
 func byName() cache.Index {

@@ -81,12 +81,12 @@ func (w *RuleCache) findChildNamespaces(place world.ChildScope) []string {
 		}
 		own := w.rule.ChildNamespaces(action)
 		if own == nil {
-			return w.clusters.confine(nil)
+			return w.clusters.Restrict(nil)
 		}
 		namespaces = append(namespaces, own...)
 	}
 	slices.Sort(namespaces)
-	return w.clusters.confine(slices.Compact(namespaces))
+	return w.clusters.Restrict(slices.Compact(namespaces))
 }
 
 // scope gives the namespace of the watch that is to cover a write, where "" is all. It is never wider than the rule's permissions.
@@ -179,10 +179,11 @@ func (w *RuleCache) place(stored ledger.ChildScope, required bool) *lookout {
 		// With no selector, it shares the watch from which the rule takes its targets.
 		l.request.Keep = func(o *object.Object) bool { return place.View(o) != nil }
 	} else {
+		l.request.Projection = w.widen(l.request.Projection)
 		l.request.LabelSelector = marks.InstanceLabel + "=" + w.clusters.Instance
 	}
 	if place.Cluster == "" {
-		l.request.Namespaces = w.clusters.confine(l.request.Namespaces)
+		l.request.Namespaces = w.clusters.Restrict(l.request.Namespaces)
 	}
 	l.changed = func(event cache.Event) { w.markedChanged(place.View(event.Old), place.View(event.New), true) }
 	l.synced = func(bool) {
@@ -219,12 +220,12 @@ func (w *RuleCache) markedChanged(old, current *object.Object, fresh bool) {
 	}
 	if w.clusters.Namespaces != nil || w.clusters.Scope != nil {
 		// The runner must not come to remember a parent that is not the instance's.
-		if !slices.ContainsFunc(slices.Concat(driver.Runner.Parents(old), driver.Runner.Parents(current)), w.clusters.visible) {
+		if !slices.ContainsFunc(slices.Concat(driver.Runner.Parents(old), driver.Runner.Parents(current)), w.clusters.Visible) {
 			return
 		}
 	}
 	for _, parent := range driver.Runner.OnChild(old, current) {
-		if w.clusters.visible(parent) {
+		if w.clusters.Visible(parent) {
 			driver.Due(parent, fresh)
 		}
 	}

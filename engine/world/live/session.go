@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
@@ -81,12 +82,12 @@ func (s *Client) Resource(ctx context.Context, cluster string, kind schema.Group
 	return resource, err
 }
 
-func (s *Client) locate(ctx context.Context, cluster string, kind schema.GroupVersionKind, as world.Identity) (*link, object.Resource, error) {
+func (s *Client) locate(ctx context.Context, cluster string, kind schema.GroupVersionKind, as world.Identity) (*clusters.Connection, object.Resource, error) {
 	link, err := s.world.link(ctx, cluster, as)
 	if err != nil {
 		return nil, object.Resource{}, s.stall(err)
 	}
-	resource, err := link.client.Resource(ctx, kind)
+	resource, err := link.Client.Resource(ctx, kind)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		if cluster != "" {
 			err = fmt.Errorf("cluster %q: %w", cluster, err)
@@ -105,13 +106,13 @@ func (s *Client) Schema(ctx context.Context, cluster string, kind schema.GroupVe
 	if err != nil {
 		return nil, s.stall(err)
 	}
-	known, err := link.client.Schema(ctx, kind)
+	known, err := link.Client.Schema(ctx, kind)
 	return known, s.stall(err)
 }
 
 // ClusterNamespaces implements world.Reader.
 func (s *Client) ClusterNamespaces(ctx context.Context, cluster string) (string, error) {
-	secret, err := s.world.clusters.clusterSecret(ctx, cluster)
+	secret, err := s.world.clusters.KubeconfigSecret(ctx, cluster)
 	if err != nil {
 		return "", s.stall(err)
 	}
@@ -178,7 +179,7 @@ func (s *Client) Find(ctx context.Context, spec *rules.Lookup, query object.Quer
 	} else if err != nil {
 		return nil, s.stall(l.explain(err))
 	}
-	return slices.DeleteFunc(found, func(o *object.Object) bool { return !w.clusters.visible(o.Ref) }), nil
+	return slices.DeleteFunc(found, func(o *object.Object) bool { return !w.clusters.Visible(o.Ref) }), nil
 }
 
 // search runs a query. A namespace that the cache cannot show must not read as one that is not selected.

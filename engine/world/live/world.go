@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
@@ -19,6 +20,7 @@ import (
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/fields"
 )
 
 // RuleCache is the watches of one revision of a rule. It is safe for concurrent use.
@@ -28,6 +30,7 @@ type RuleCache struct {
 	// user is the rule's service account, or empty.
 	user    string
 	changed func()
+	whole   bool
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -65,14 +68,24 @@ type Driver struct {
 
 // Open starts the watches that a rule needs, and those of what its entry records.
 // changed, which must not block, is called whenever Health may have changed.
-func Open(clusters *Clusters, rule *rules.Rule, entry ledger.Entry, changed func()) *RuleCache {
-	defer clusters.Gather()()
+func NewRuleCache(clusters *Clusters, rule *rules.Rule, entry ledger.Entry, options Options) *RuleCache {
+	changed, user := options.OnHealthChange, User(rule)
+	if changed == nil {
+		changed = func() {}
+	}
+	if options.AsCaller {
+		user = ""
+	}
+	if options.Only != nil {
+		rule, entry = narrow(rule, entry, *options.Only)
+	}
+	defer clusters.BatchWatches()()
 	w := &RuleCache{
-		clusters: clusters, rule: rule, user: User(rule), changed: changed, queries: pass.SourceQueries(rule),
+		clusters: clusters, rule: rule, user: user, whole: options.WholeObjects, changed: changed, queries: pass.SourceQueries(rule),
 		parents: map[schema.GroupKind]*lookout{}, places: map[ledger.ChildScope]*lookout{}, holds: map[ledger.FinalizerScope]*lookout{},
 		lookups: map[lookupKey]*lookup{}, stalled: map[object.Ref]bool{}, denials: map[denial]time.Time{}, reach: map[world.ChildScope][]string{},
 	}
-	w.ctx, w.cancel = context.WithCancel(clusters.ctx)
+	w.ctx, w.cancel = context.WithCancel(clusters.Context())
 	w.watchNamespaces()
 	w.watchParents(len(entry.Finalizers) > 0)
 	for _, l := range rule.Related {
@@ -83,14 +96,6 @@ func Open(clusters *Clusters, rule *rules.Rule, entry ledger.Entry, changed func
 	w.watchStatedPlaces()
 	w.Follow(entry)
 	return w
-}
-
-// User gives the name of the user as whom a rule acts, or "" for the engine itself.
-func User(rule *rules.Rule) string {
-	if rule.ServiceAccount.Name == "" {
-		return ""
-	}
-	return "system:serviceaccount:" + rule.ServiceAccount.Namespace + ":" + rule.ServiceAccount.Name
 }
 
 // Close ends the world's watches. Its driver is told nothing after Close returns.
@@ -139,11 +144,11 @@ func (w *RuleCache) lookouts() []*lookout {
 	return all
 }
 
-func (w *RuleCache) link(ctx context.Context, cluster string, as world.Identity) (*link, error) {
+func (w *RuleCache) link(ctx context.Context, cluster string, as world.Identity) (*clusters.Connection, error) {
 	if as == world.AsEngine {
-		return w.clusters.link(ctx, cluster, "")
+		return w.clusters.Connect(ctx, cluster, "")
 	}
-	return w.clusters.link(ctx, cluster, w.user)
+	return w.clusters.Connect(ctx, cluster, w.user)
 }
 
 // touch asks for a pass of some objects.
@@ -242,7 +247,7 @@ func (w *RuleCache) Sync(ctx context.Context) error {
 func (w *RuleCache) Candidates(runner *runner.Runner) map[object.Ref]bool {
 	subjects := map[object.Ref]bool{}
 	note := func(ref object.Ref, left bool) {
-		if w.clusters.visible(ref) {
+		if w.clusters.Visible(ref) {
 			subjects[ref] = subjects[ref] || left
 		}
 	}
@@ -271,4 +276,44 @@ func (l *lookout) each(visit func(*object.Object)) {
 	if subscription, _ := l.state(); subscription != nil {
 		subscription.Each(visit)
 	}
+}
+
+// Options adapts a RuleCache to its user. The zero value suits the running engine.
+type Options struct {
+	// OnHealthChange, if set, is called whenever the result of Health may have changed. It must not block.
+	OnHealthChange func()
+	// AsCaller makes every request with the pool's own identity, even if the rule names a service account.
+	AsCaller bool
+	// Only, if set, is the one parent that the cache serves.
+	Only *object.Ref
+	// WholeObjects caches every field of looked-up objects and children, and not only those that the rule reads.
+	WholeObjects bool
+}
+
+func (w *RuleCache) widen(projection object.Projection) object.Projection {
+	if w.whole {
+		projection.Fields = fields.All()
+	}
+	return projection
+}
+
+func narrow(rule *rules.Rule, entry ledger.Entry, ref object.Ref) (*rules.Rule, ledger.Entry) {
+	narrow, source, home := *rule, &rules.Source{Kind: ref.Kind, Names: []string{ref.Name}}, ref.Namespace
+	if ref.Namespace != "" {
+		source.Namespaces = []string{ref.Namespace}
+	} else if ref.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		home = ref.Name
+	}
+	narrow.Watch, narrow.Actions, narrow.Related, narrow.Finalizer, narrow.Hooks = []*rules.Source{source}, rule.AllActions(), nil, nil, nil
+
+	places := slices.Clone(entry.ChildScopes)
+	for i, place := range places {
+		of := world.ChildScope{Kind: schema.FromAPIVersionAndKind(place.APIVersion, place.Kind)}
+		yielding := slices.DeleteFunc(rule.AllActions(), func(action *rules.Action) bool { return !pass.MayWrite(action, of) })
+		roams := len(yielding) == 0 || slices.ContainsFunc(yielding, func(action *rules.Action) bool { return action.Child.AnyNamespace })
+		if !roams && !place.Patched && place.Cluster == "" && home != "" {
+			places[i].Namespace = home
+		}
+	}
+	return &narrow, ledger.Entry{ChildScopes: places}
 }

@@ -41,13 +41,13 @@ func (s *Client) do(ctx context.Context, c call) ([]byte, error) {
 	if c.Method != http.MethodPost || c.Subresource != "" {
 		c.Name = c.ref.Name
 	}
-	response, err := link.client.Do(ctx, c.Request)
+	response, err := link.Client.Do(ctx, c.Request)
 	switch {
 	case err == nil:
 		return response, nil
 	case apierrors.IsNotFound(err) && !namesAnObject(err):
 		// This 404 says nothing of the object.
-		link.client.Forget(c.ref.Kind)
+		link.Client.Forget(c.ref.Kind)
 		err = &kube.NotServedError{Kind: c.ref.Kind}
 	case c.ref.Cluster == "" && !c.optional:
 		s.world.noteDenial(link, err, c.creates)
@@ -64,7 +64,7 @@ func namesAnObject(err error) bool {
 // A cluster that has no link any more has no caches either.
 func (s *Client) learn(ctx context.Context, ref object.Ref, response []byte, needs object.Projection) (*object.Object, error) {
 	if link, err := s.world.link(ctx, ref.Cluster, world.AsRule); err == nil {
-		if o := link.hub.RecordWrite(ref.Kind, response, needs); o != nil {
+		if o := link.Cache.RecordWrite(ref.Kind, response, needs); o != nil {
 			return o, nil
 		}
 	}
@@ -74,7 +74,7 @@ func (s *Client) learn(ctx context.Context, ref object.Ref, response []byte, nee
 // bury makes the rule's caches follow the end of an object.
 func (s *Client) bury(ctx context.Context, gone *object.Object) {
 	if link, err := s.world.link(ctx, gone.Cluster, world.AsRule); err == nil {
-		link.hub.RecordDelete(gone)
+		link.Cache.RecordDelete(gone)
 	}
 }
 

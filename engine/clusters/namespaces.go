@@ -1,0 +1,38 @@
+package clusters
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/object"
+)
+
+// Inside reports whether the instance's --namespaces allow an object. They do not restrict remote clusters, nor
+// cluster-scoped objects other than Namespaces, each of which counts as being inside itself.
+func (c *Config) Inside(ref object.Ref) bool {
+	namespace := ref.Namespace
+	if ref.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		namespace = ref.Name
+	}
+	return ref.Cluster != "" || namespace == "" || c.Namespaces == nil || slices.Contains(c.Namespaces, namespace)
+}
+
+// Visible reports whether an object may be a parent, or be found by a look-up.
+func (c *Config) Visible(ref object.Ref) bool {
+	return c.Inside(ref) && (c.Scope == nil || c.Scope(ref))
+}
+
+// Restrict returns those of some namespaces of the local cluster that the instance's --namespaces allow.
+// Nil stands for all namespaces, in the argument and in the result.
+func (c *Config) Restrict(namespaces []string) []string {
+	switch {
+	case c.Namespaces == nil:
+		return namespaces
+	case namespaces == nil:
+		return c.Namespaces
+	}
+	return slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool {
+		return !slices.Contains(c.Namespaces, name)
+	})
+}

@@ -1,0 +1,141 @@
+// Package clusters holds an instance's connections to API servers: one as the engine itself, one for each service
+// account that a rule impersonates, and one for each remote cluster. Each connection has its own cache, so rules
+// share a watch only when they act with the same identity.
+package clusters
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
+)
+
+// Config describes an instance, and how it reaches the outside.
+type Config struct {
+	// Client reaches the cluster in which the engine runs, with the engine's own identity.
+	Client *kube.Client
+	// Namespace is the engine's own namespace, which holds the kubeconfig Secrets of remote clusters.
+	Namespace string
+	// Instance is the name of this installation of the engine.
+	Instance string
+	// Namespaces lists the only namespaces in which the instance may work. Nil allows all.
+	Namespaces []string
+	Log        *slog.Logger
+	// Send makes the requests of http actions.
+	Send func(context.Context, world.Request) (world.Response, error)
+	// Remote, if set, builds the clients of remote clusters in place of kube.FromKubeconfig.
+	Remote func(cluster string, kubeconfig []byte) (*kube.Client, error)
+	// Scope, if set, hides the watched and looked-up objects for which it returns false.
+	Scope func(object.Ref) bool
+}
+
+// Pool creates connections on first use, and shares them among rules. It is safe for concurrent use.
+type Pool struct {
+	Config
+	ctx   context.Context
+	local *Connection
+
+	mu sync.Mutex
+	// accounts holds the impersonating connections to the local cluster, by user name.
+	accounts map[string]*Connection
+	// remotes holds the connections to remote clusters, by the name of their kubeconfig Secret.
+	remotes map[string]*Connection
+	// kubeconfigs watches the Secrets of the engine's namespace. It is nil until a rule names a remote cluster.
+	kubeconfigs *cache.Subscription
+	// batchSize counts the callers that are about to subscribe. batchDone is closed when it falls to zero.
+	batchSize int
+	batchDone chan struct{}
+}
+
+// Connection is one cluster, reached with one identity.
+type Connection struct {
+	Client *kube.Client
+	Cache  *cache.Cache
+	// Closed is closed when the connection must no longer be used: the pool's context has ended, or the kubeconfig
+	// Secret of a remote cluster has been changed or deleted.
+	Closed <-chan struct{}
+	close  context.CancelFunc
+}
+
+// NewPool returns a pool without sending any request. Its watches stop when ctx ends, or on Close.
+func NewPool(ctx context.Context, config Config) *Pool {
+	p := &Pool{Config: config, ctx: ctx, accounts: map[string]*Connection{}, remotes: map[string]*Connection{}}
+	p.local = p.newConnection(config.Client, "")
+	return p
+}
+
+func (p *Pool) newConnection(client *kube.Client, cluster string) *Connection {
+	ctx, cancel := context.WithCancel(p.ctx)
+	return &Connection{Client: client, Cache: cache.New(ctx, client, cluster, p.Log), Closed: ctx.Done(), close: cancel}
+}
+
+// Context returns the context that bounds the life of the pool, and of every watch on its connections.
+func (p *Pool) Context() context.Context { return p.ctx }
+
+// Local returns the connection to the engine's own cluster, with the engine's own identity.
+func (p *Pool) Local() *Connection { return p.local }
+
+// Cache returns the cache of the Local connection.
+func (p *Pool) Cache() *cache.Cache { return p.local.Cache }
+
+// User returns the name of the user that a rule impersonates, or "" if the rule acts as the engine.
+func User(rule *rules.Rule) string {
+	if rule.ServiceAccount.Name == "" {
+		return ""
+	}
+	return "system:serviceaccount:" + rule.ServiceAccount.Namespace + ":" + rule.ServiceAccount.Name
+}
+
+// Connect returns the connection to a cluster, where "" is the local one. The user is impersonated only in the
+// local cluster: in a remote one, the kubeconfig decides the identity.
+func (p *Pool) Connect(ctx context.Context, cluster, user string) (*Connection, error) {
+	switch {
+	case cluster != "":
+		return p.connectRemote(ctx, cluster)
+	case user == "":
+		return p.local, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.accounts[user] == nil {
+		client, err := p.Client.As(user)
+		if err != nil {
+			return nil, err
+		}
+		p.accounts[user] = p.newConnection(client, "")
+	}
+	return p.accounts[user], nil
+}
+
+// Close stops the watches of every connection.
+func (p *Pool) Close() {
+	for _, conn := range p.connections() {
+		conn.Cache.Close()
+	}
+}
+
+// Sizes returns the number of cached objects of each resource, and the number of watches, over all connections.
+func (p *Pool) Sizes() (objects map[string]int, watches int) {
+	objects = map[string]int{}
+	for _, conn := range p.connections() {
+		watches += conn.Cache.Watches()
+		for resource, size := range conn.Cache.Sizes() {
+			objects[resource] += size
+		}
+	}
+	return objects, watches
+}
+
+func (p *Pool) connections() []*Connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all := slices.AppendSeq([]*Connection{p.local}, maps.Values(p.accounts))
+	return slices.AppendSeq(all, maps.Values(p.remotes))
+}
