@@ -33,6 +33,9 @@ type Action struct {
 	Follows bool
 	// Digest is a hash of the whole action, with the vars and look-ups that it reads.
 	Digest string
+	// ReadsActions names the actions whose results (actions.NAME) the expressions of this action can read, directly
+	// or through vars and look-ups. The names are in the order of Rule.AllActions.
+	ReadsActions []string
 	// SecretPaths lists the keys under Path of the values that may hold the data of a Secret.
 	SecretPaths [][]string
 	// Path is the action's keys under spec, as in hooks, added, 0.

@@ -24,6 +24,7 @@ type Document struct {
 	root *node
 	// source is the document's own lines, unless it is an item of a list.
 	source string
+	key    documentKey
 }
 
 // At gives the position of a key, or of the nearest one above it that is
@@ -119,7 +120,11 @@ func (r *documentReader) read(from, to int) {
 			r.errors = append(r.errors, b.limit)
 			return
 		}
+		first := len(r.documents)
 		r.add(root, source, b.errors)
+		for i := first; i < len(r.documents); i++ {
+			r.documents[i].key = documentKey{source: source, firstLine: from, position: r.documents[i].Position}
+		}
 	}
 }
 

@@ -43,14 +43,35 @@ type Invalid struct {
 
 // Load reads files and compiles the rules in them. It reports every mistake
 // that it finds, and a mistake in one rule does not affect another.
-func Load(files ...File) *Set {
+func Load(files ...File) *Set { return new(Loader).Load(files...) }
+
+// Loader loads successive versions of the same files, and compiles only the rules that changed in between. A document
+// that moved within its file counts as changed, because a compiled rule holds positions. The zero value is ready for
+// use. A Loader is not safe for concurrent use.
+type Loader struct {
+	compiled map[documentKey]compiled
+}
+
+type documentKey struct {
+	source    string
+	firstLine int
+	position  Position
+}
+
+type compiled struct {
+	rule   *Rule
+	errors []*Error
+}
+
+// Load returns what the function Load would. An unchanged rule is the same *Rule as in the previous call.
+func (l *Loader) Load(files ...File) *Set {
 	var documents []Document
 	var unreadable []*Error
 	for _, file := range files {
 		read, errs := readFile(file)
 		documents, unreadable = append(documents, read...), append(unreadable, errs...)
 	}
-	return newSet(documents, unreadable)
+	return l.newSet(documents, unreadable)
 }
 
 // Errors lists every mistake, by file and line. That includes doubtful YAML in
@@ -89,13 +110,15 @@ func (s *Set) Embedded() *Set {
 			documents, unreadable = append(documents, read...), append(unreadable, errs...)
 		}
 	}
-	return newSet(documents, unreadable)
+	return new(Loader).newSet(documents, unreadable)
 }
 
-func newSet(documents []Document, unreadable []*Error) *Set {
+func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 	set := &Set{Unreadable: unreadable}
 	var loaded []*compiler
 	known := format{}
+	previous := l.compiled
+	l.compiled = map[documentKey]compiled{}
 	for _, document := range documents {
 		mistyped := isMistypedTest(document.root)
 		if mistyped {
@@ -105,7 +128,17 @@ func newSet(documents []Document, unreadable []*Error) *Set {
 			set.Others = append(set.Others, document)
 			continue
 		}
-		if c := compile(document, known); c.rule.Name != "" {
+		result, unchanged := previous[document.key]
+		if !unchanged {
+			c := compile(document, known)
+			result = compiled{rule: c.rule, errors: c.errors}
+		}
+		l.compiled[document.key] = result
+		c := &compiler{decoder: decoder{report: &report{}}, root: document.root, rule: result.rule}
+		for _, err := range result.errors {
+			c.add(new(*err))
+		}
+		if c.rule.Name != "" {
 			loaded = append(loaded, c)
 		} else {
 			set.Unreadable = append(set.Unreadable, c.errors...)

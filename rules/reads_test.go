@@ -95,3 +95,17 @@ func TestReads(t *testing.T) {
 		})
 	}
 }
+
+func TestReadsActions(t *testing.T) {
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}}"
+	rule := mustLoad(t, document(`vars: {direct: '${actions.a.status}', indirect: '${vars.direct}'}
+actions:
+  - {name: z, apply: `+pod+`}
+  - {name: a, apply: `+pod+`}
+  - {when: vars.indirect != nil, log: '${actions.z.kind}'}
+conditions: [{type: Ready, status: '${vars.indirect != nil}'}]`))
+	got := [][]string{rule.Actions[0].ReadsActions, rule.Actions[2].ReadsActions, rule.StatusReadsActions}
+	if diff := cmp.Diff([][]string{nil, {"z", "a"}, {"a"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -54,6 +54,8 @@ type Rule struct {
 	Formerly       string
 
 	Reads Reads
+	// StatusReadsActions is Action.ReadsActions for the expressions of status and conditions.
+	StatusReadsActions []string
 	// Sites lists every expression that the rule's text holds.
 	Sites []Site
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,6 +14,7 @@ func (c *compiler) computeShapes(spec *ruleSpec, match *formula) {
 	for _, root := range c.order {
 		d := c.definitions[root]
 		d.digest = c.digest(d.yaml.value, d.sites())
+		d.actions = c.actionsReadBy(d.sites())
 	}
 	c.rule.Selection = c.digest([]any{spec.yaml.get("watch").plain(), spec.yaml.get("match").plain()}, match.sites)
 	sites := map[*Action][]*site{}
@@ -24,7 +26,38 @@ func (c *compiler) computeShapes(spec *ruleSpec, match *formula) {
 	for action, s := range c.steps {
 		action.Shape, action.Digest = c.digest([]any{action.Name, s.shape}, s.shaping), c.digest(s.yaml.plain(), sites[action])
 		action.Follows = slices.ContainsFunc(s.shaping, c.readsActions)
+		action.ReadsActions = c.inRuleOrder(c.actionsReadBy(sites[action]))
 	}
+	inStatus := slices.DeleteFunc(sites[nil], func(s *site) bool { return s.Path[0] != "status" && s.Path[0] != "conditions" })
+	c.rule.StatusReadsActions = c.inRuleOrder(c.actionsReadBy(inStatus))
+}
+
+// actionsReadBy returns the names of the actions that the expressions read, directly or through vars and look-ups.
+func (c *compiler) actionsReadBy(sites []*site) map[string]bool {
+	names := map[string]bool{}
+	for _, s := range sites {
+		for _, root := range s.mentions {
+			if root.Variable == varActions {
+				names[root.Member] = true
+			} else if d := c.definitions[root]; d != nil {
+				maps.Copy(names, d.actions)
+			}
+		}
+	}
+	return names
+}
+
+// inRuleOrder sorts a set of action names into the order of Rule.AllActions.
+func (c *compiler) inRuleOrder(names map[string]bool) (ordered []string) {
+	if len(names) == 0 {
+		return nil
+	}
+	for _, action := range c.rule.AllActions() {
+		if names[action.Name] {
+			ordered = append(ordered, action.Name)
+		}
+	}
+	return ordered
 }
 
 // readsActions reports whether an expression reads actions, directly or through vars.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -42,6 +43,23 @@ func (r *Rule) ErrorAt(path []string, inKey bool, offset int, message string) *E
 // PositionOf gives the position of a key under spec, as ErrorAt finds it.
 func (r *Rule) PositionOf(path ...string) Position {
 	return r.ErrorAt(path, false, -1, "").Position
+}
+
+// Kinds returns the kinds that the rule names: those of watch, then of the look-ups by name, then of the children.
+// A kind that is named twice is listed twice.
+func (r *Rule) Kinds() (kinds []schema.GroupVersionKind) {
+	for _, source := range r.Watch {
+		kinds = append(kinds, source.Kind)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Related)) {
+		kinds = append(kinds, r.Related[name].Kind)
+	}
+	for _, action := range r.AllActions() {
+		if action.Child != nil {
+			kinds = append(kinds, action.Child.Kinds...)
+		}
+	}
+	return kinds
 }
 
 // KindsOf gives the kinds that the objects behind object, old, a look-up or a

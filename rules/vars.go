@@ -16,6 +16,8 @@ type definition struct {
 	formulas []*formula
 	// uses holds the restricted things that it uses, directly or not.
 	uses map[string]bool
+	// actions holds the names of the actions whose results it reads, directly or not.
+	actions map[string]bool
 	// digest is a hash of its text and of all that it reads.
 	digest string
 }
