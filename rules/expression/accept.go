@@ -3,6 +3,8 @@ package expression
 import (
 	"errors"
 	"slices"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // valueType checks an argument and turns it into what the function works on.
@@ -21,7 +23,7 @@ func only[T any](want string, ifNil any) *valueType {
 		if v == nil && ifNil != nil {
 			return ifNil, nil
 		}
-		return nil, mismatch(v, want)
+		return nil, jsonvalue.TypeError(v, want)
 	}}
 }
 
@@ -30,7 +32,7 @@ func parsed[T any](want string, parse func(string) (T, error)) *valueType {
 	return &valueType{costly: true, convert: func(v any) (any, error) {
 		text, ok := v.(string)
 		if !ok {
-			return nil, mismatch(v, want)
+			return nil, jsonvalue.TypeError(v, want)
 		}
 		result, err := parse(text)
 		if limit, ok := errors.AsType[limitError](err); ok {
@@ -62,21 +64,21 @@ var (
 		if kindOf(v) == kindText {
 			return v, nil
 		}
-		return scalarText(v)
+		return jsonvalue.FormatScalar(v)
 	}}
 	aNumber = &valueType{convert: func(v any) (any, error) {
 		if f, ok := v.(float64); ok {
-			return narrow(f), nil
+			return jsonvalue.Normalize(f), nil
 		}
 		if _, ok := v.(int64); !ok {
-			return nil, mismatch(v, "a number")
+			return nil, jsonvalue.TypeError(v, "a number")
 		}
 		return v, nil
 	}}
 	anInteger = &valueType{convert: func(v any) (any, error) {
-		n, ok := wholeNumber(v)
+		n, ok := jsonvalue.AsInt(v)
 		if !ok {
-			return nil, mismatch(v, "a whole number")
+			return nil, jsonvalue.TypeError(v, "a whole number")
 		}
 		return n, nil
 	}}

@@ -3,6 +3,8 @@ package expression
 import (
 	"errors"
 	"math"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var (
@@ -19,7 +21,7 @@ func integers(a, b any) (x, y int64, both bool) {
 func add(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	if !both {
-		return finite(toFloat(a) + toFloat(b))
+		return finite(jsonvalue.Float(a) + jsonvalue.Float(b))
 	}
 	if (x+y > x) != (y > 0) {
 		return nil, errOverflow
@@ -30,7 +32,7 @@ func add(a, b any) (any, error) {
 func subtract(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	if !both {
-		return finite(toFloat(a) - toFloat(b))
+		return finite(jsonvalue.Float(a) - jsonvalue.Float(b))
 	}
 	if (x-y < x) != (y > 0) {
 		return nil, errOverflow
@@ -41,7 +43,7 @@ func subtract(a, b any) (any, error) {
 func multiply(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	if !both {
-		return finite(toFloat(a) * toFloat(b))
+		return finite(jsonvalue.Float(a) * jsonvalue.Float(b))
 	}
 	if x != 0 && (x*y/x != y || x == -1 && y == math.MinInt64) {
 		return nil, errOverflow
@@ -52,14 +54,14 @@ func multiply(a, b any) (any, error) {
 func divide(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	switch {
-	case toFloat(b) == 0:
+	case jsonvalue.Float(b) == 0:
 		return nil, errZero
 	case both && y == -1:
 		return multiply(a, b)
 	case both && x%y == 0:
 		return x / y, nil
 	}
-	return finite(toFloat(a) / toFloat(b))
+	return finite(jsonvalue.Float(a) / jsonvalue.Float(b))
 }
 
 func remainder(_ *machine, a arguments) (any, error) {
@@ -72,7 +74,7 @@ func remainder(_ *machine, a arguments) (any, error) {
 func power(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	if !both || y < 0 {
-		return finite(math.Pow(toFloat(a), toFloat(b)))
+		return finite(math.Pow(jsonvalue.Float(a), jsonvalue.Float(b)))
 	}
 	if x >= -1 && x <= 1 && y > 2 {
 		y = 2 - y%2

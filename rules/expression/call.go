@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"github.com/expr-lang/expr/ast"
+
+	"windvane.dev/windvane/rules/labelselector"
+	"windvane.dev/windvane/rules/suggest"
 )
 
 // Call is one use of a function.
@@ -46,7 +49,7 @@ func suggestFunction(name string) string {
 	for i, f := range Functions {
 		names[i] = f.Name
 	}
-	return didYouMean(Nearest(name, names))
+	return suggest.DidYouMean(suggest.Nearest(name, names))
 }
 
 // apply makes a call, and converts its constant arguments now so that a bad one is a load error.
@@ -59,8 +62,8 @@ func (l *lowering) apply(at ast.Node, f *Function, args ...*node) *node {
 		if arg.converted, err = f.parameter(i).accepts.convert(arg.value); err != nil {
 			return l.fail(arg.source, fmt.Sprintf("%s %v", arg, err), "")
 		}
-		if _, empty := arg.converted.(noSelector); empty {
-			return l.fail(arg.source, ErrEmptySelector.Error(), "")
+		if _, empty := arg.converted.(emptySelector); empty {
+			return l.fail(arg.source, labelselector.ErrEmpty.Error(), "")
 		}
 	}
 	n := l.node(at, opCall, f.gives, args...)

@@ -1,9 +1,7 @@
 package expression
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +9,8 @@ import (
 
 	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var encodingFunctions = []*Function{
@@ -20,7 +20,7 @@ var encodingFunctions = []*Function{
 		parameters: []parameter{{"value", anyValue, inspected}}, gives: kindText,
 		call: func(m *machine, a arguments) (any, error) {
 			m.write(m.measure(a[0]))
-			return Hash(a[0]), nil
+			return jsonvalue.Hash(a[0]), nil
 		},
 	},
 	{
@@ -28,7 +28,7 @@ var encodingFunctions = []*Function{
 		Example: `type(6 / 2)`, Result: `"int"`,
 		parameters: []parameter{{"value", anyValue, judged}}, gives: kindText,
 		call: func(_ *machine, a arguments) (any, error) {
-			if _, whole := wholeNumber(a[0]); whole {
+			if _, whole := jsonvalue.AsInt(a[0]); whole {
 				return "int", nil
 			}
 			return [...]string{
@@ -39,7 +39,7 @@ var encodingFunctions = []*Function{
 	{
 		Name: "toJSON", Doc: "The value as JSON on one line, with sorted keys.",
 		Example: `toJSON({b: [1], a: nil})`, Result: `"{\"a\":null,\"b\":[1]}"`,
-		parameters: []parameter{{"value", anyValue, copied}}, gives: kindText, call: encoder(toJSON),
+		parameters: []parameter{{"value", anyValue, copied}}, gives: kindText, call: encoder(jsonvalue.Encode),
 	},
 	{
 		Name: "fromJSON", Doc: "The value that a JSON text holds. Integers stay exact.",
@@ -47,7 +47,7 @@ var encodingFunctions = []*Function{
 		parameters: oneText,
 		call: func(m *machine, a arguments) (any, error) {
 			m.spend(len(a.text(0)) / 2)
-			v, err := FromJSON([]byte(a.text(0)))
+			v, err := jsonvalue.Decode([]byte(a.text(0)))
 			return v, unreadable("JSON", err)
 		},
 	},
@@ -78,11 +78,9 @@ var encodingFunctions = []*Function{
 	},
 }
 
-var errHugeNumber = errors.New("a number does not fit in 64 bits")
-
 // unreadable replaces a decoder's error, which may quote the text.
 func unreadable(format string, err error) error {
-	if err == nil || errors.Is(err, errHugeNumber) {
+	if err == nil || errors.Is(err, jsonvalue.ErrNumberRange) {
 		return err
 	}
 	return fmt.Errorf("the text is not %s", format)
@@ -104,59 +102,12 @@ func encoder(encode func(any) ([]byte, error)) implementation {
 	}
 }
 
-func toJSON(v any) ([]byte, error) {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	err := e.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
-}
-
 func toYAML(v any) ([]byte, error) {
 	data, err := yaml.Marshal(v)
 	if err != nil {
 		return nil, errors.New("the value holds a character that YAML cannot")
 	}
 	return data, nil
-}
-
-// FromJSON decodes one JSON value. Whole numbers become int64, and an integer that does not fit is an error.
-func FromJSON(data []byte) (any, error) {
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	var v any
-	if err := d.Decode(&v); err != nil {
-		return nil, err
-	}
-	if _, err := d.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("there is more after the JSON value")
-	}
-	return exactNumbers(v)
-}
-
-// exactNumbers converts the numbers of a freshly decoded value in place.
-func exactNumbers(v any) (_ any, err error) {
-	switch v := v.(type) {
-	case json.Number:
-		n, err := parseNumber(v.String())
-		if err != nil {
-			return nil, errHugeNumber
-		}
-		return n, nil
-	case []any:
-		for i, item := range v {
-			if v[i], err = exactNumbers(item); err != nil {
-				return nil, err
-			}
-		}
-	case map[string]any:
-		for key, item := range v {
-			if v[key], err = exactNumbers(item); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return v, nil
 }
 
 func (m *machine) fromYAML(text string) (any, error) {
@@ -178,7 +129,7 @@ func (m *machine) fromYAML(text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return FromJSON(data)
+	return jsonvalue.Decode(data)
 }
 
 // payForAliases charges for a document as it will be once its aliases are expanded.

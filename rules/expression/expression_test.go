@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/yaml"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
@@ -29,7 +31,7 @@ func decode(t testing.TB, text string) any {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, err := FromJSON(data)
+	v, err := jsonvalue.Decode(data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +39,7 @@ func decode(t testing.TB, text string) any {
 }
 
 func encode(v any) string {
-	data, err := toJSON(v)
+	data, err := jsonvalue.Encode(v)
 	if err != nil {
 		return err.Error()
 	}
@@ -432,17 +434,6 @@ func TestExplain(t *testing.T) {
 	e.HideValues()
 	if got := explain(e); got != "object.data.a=hidden" {
 		t.Errorf("after HideValues: %s", got)
-	}
-}
-
-func TestNearest(t *testing.T) {
-	among := []string{"replicas", "selector", "template", "when", "a"}
-	for name, want := range map[string]string{
-		"replcas": "replicas", "Replicas": "replicas", "hwen": "when", "selectors": "selector", "image": "", "b": "", "": "",
-	} {
-		if got := Nearest(name, among); got != want {
-			t.Errorf("%q: got %q, want %q", name, got, want)
-		}
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
+
+	"windvane.dev/windvane/rules/labelselector"
 )
 
 // A change to any of these would rename children and roll workloads. The hashes are the start of the SHA-256 of the
@@ -124,7 +126,7 @@ func TestSelectors(t *testing.T) {
 		}
 	}
 	for _, empty := range []string{`null`, `" "`, `{}`, `{matchLabels: {}, matchExpressions: []}`} {
-		if _, err := ParseSelector(decode(t, empty)); !errors.Is(err, ErrEmptySelector) {
+		if _, err := labelselector.Parse(decode(t, empty)); !errors.Is(err, labelselector.ErrEmpty) {
 			t.Errorf("%s: got %v", empty, err)
 		}
 	}
@@ -132,24 +134,8 @@ func TestSelectors(t *testing.T) {
 		`{a: null}`, `{a: "b c"}`, `[a]`, `{matchLabel: {a: b}}`, `{matchLabels: {a: b}, c: d}`,
 		`{matchExpressions: [{key: a, operator: Exists, value: b}]}`, `{matchExpressions: [{key: a, operator: In}]}`,
 	} {
-		if _, err := ParseSelector(decode(t, bad)); err == nil || errors.Is(err, ErrEmptySelector) {
+		if _, err := labelselector.Parse(decode(t, bad)); err == nil || errors.Is(err, labelselector.ErrEmpty) {
 			t.Errorf("%s: got %v", bad, err)
-		}
-	}
-}
-
-func TestParseDuration(t *testing.T) {
-	for v, want := range map[any]time.Duration{
-		"90s": 90 * time.Second, "1w1d1h": 193 * time.Hour, "1.5d": 36 * time.Hour, "10ms": 10 * time.Millisecond,
-		"60": time.Minute, "0": 0, int64(2): 2 * time.Second, 0.5: 500 * time.Millisecond,
-	} {
-		if got, err := ParseDuration(v); got != want || err != nil {
-			t.Errorf("%v: got %v, %v", v, got, err)
-		}
-	}
-	for _, v := range []any{nil, "", "d", "1y", "1h30", "-1", int64(-1), "99999w", "15000w15000w", 1e30, true} {
-		if got, err := ParseDuration(v); err == nil {
-			t.Errorf("%v: got %v", v, got)
 		}
 	}
 }
@@ -178,24 +164,6 @@ func TestWakeUps(t *testing.T) {
 			t.Errorf("%+v: got %s, waking at %q", c, got, wake)
 		}
 	}
-}
-
-func TestLastFiringAgreesWithASlowSearch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		spec := rapid.SampledFrom([]string{"*/7 * * * *", "30 2 * * *", "0,1 9-17 * * MON", "@monthly"}).Draw(t, "spec")
-		schedule, err := ParseCron(spec, rapid.SampledFrom([]string{"", "Europe/Berlin", "Asia/Kathmandu"}).Draw(t, "zone"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		now := noon.Add(time.Duration(rapid.Int64Range(0, int64(365*24*time.Hour)).Draw(t, "later")))
-		var want time.Time
-		for at := schedule.Next(now.AddDate(0, 0, -32)); !at.After(now); at = schedule.Next(at) {
-			want = at
-		}
-		if got := lastFiring(schedule, now); !got.Equal(want) {
-			t.Fatalf("at %v: got %v, want %v", now, got, want)
-		}
-	})
 }
 
 func TestSustainedCountsForEachElement(t *testing.T) {

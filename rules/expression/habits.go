@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+
+	"windvane.dev/windvane/rules/suggest"
 )
 
 const (
@@ -32,8 +34,8 @@ var foreignFunctions = map[string]string{
 
 // foreignNames says what to write for the variables of other tools.
 var foreignNames = map[string]string{
-	"self": didYouMean("object"), "this": didYouMean("object"), "schema": didYouMean("object"), "request": didYouMean("object"),
-	"oldObject": didYouMean("old"), "oldSelf": didYouMean("old"), "variables": didYouMean("vars"), "None": didYouMean("nil"),
+	"self": suggest.DidYouMean("object"), "this": suggest.DidYouMean("object"), "schema": suggest.DidYouMean("object"), "request": suggest.DidYouMean("object"),
+	"oldObject": suggest.DidYouMean("old"), "oldSelf": suggest.DidYouMean("old"), "variables": suggest.DidYouMean("vars"), "None": suggest.DidYouMean("nil"),
 }
 
 // foreignSyntax lists the forms of other languages that do not parse. The first that fits explains the error.

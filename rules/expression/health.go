@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 type health uint8
@@ -90,7 +91,7 @@ func compute(u *unstructured.Unstructured) (result *status.Result, err error) {
 // unconfirmed reports whether the controller of an object has yet to say that it is ready as it is now.
 func (m *machine) unconfirmed(u *unstructured.Unstructured, state map[string]any) bool {
 	if ready := m.condition(u.Object, "Ready"); ready != nil {
-		observed, _ := wholeNumber(ready["observedGeneration"])
+		observed, _ := jsonvalue.AsInt(ready["observedGeneration"])
 		return ready["status"] != "True" || observed > 0 && observed < u.GetGeneration()
 	}
 	// The group of a custom resource always has a dot.

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 func index(m *machine, a arguments) (any, error) {
@@ -13,20 +14,20 @@ func index(m *machine, a arguments) (any, error) {
 	}
 	switch in := a[0].(type) {
 	case []any:
-		i, ok := wholeNumber(a[1])
+		i, ok := jsonvalue.AsInt(a[1])
 		if !ok {
-			return nil, fmt.Errorf("the index of a list %w", mismatch(a[1], "a whole number"))
+			return nil, fmt.Errorf("the index of a list %w", jsonvalue.TypeError(a[1], "a whole number"))
 		}
 		return itemAt(in, i), nil
 	case map[string]any:
 		key, ok := a[1].(string)
 		if !ok {
-			return nil, fmt.Errorf("the key of a map %w; convert it with string", mismatch(a[1], "text"))
+			return nil, fmt.Errorf("the key of a map %w; convert it with string", jsonvalue.TypeError(a[1], "text"))
 		}
 		m.scan(len(key))
 		return in[key], nil
 	}
-	return nil, fmt.Errorf("%s has no items", TypeName(a[0]))
+	return nil, fmt.Errorf("%s has no items", jsonvalue.TypeName(a[0]))
 }
 
 // itemAt counts from the end if i is negative.
@@ -78,5 +79,5 @@ func slice(m *machine, a arguments) (any, error) {
 		from, to := bounds(len(runes))
 		return string(runes[from:to]), nil
 	}
-	return nil, fmt.Errorf("%s cannot be sliced", TypeName(a[0]))
+	return nil, fmt.Errorf("%s cannot be sliced", jsonvalue.TypeName(a[0]))
 }

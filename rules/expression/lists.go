@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var listFunctions = []*Function{
@@ -102,7 +103,7 @@ func length(m *machine, a arguments) (any, error) {
 	case map[string]any:
 		return int64(len(v)), nil
 	}
-	return nil, fmt.Errorf("%s has no length", TypeName(a[0]))
+	return nil, fmt.Errorf("%s has no length", jsonvalue.TypeName(a[0]))
 }
 
 // counted needs all of what may be a map, because a shape does not hold a map's keys.
@@ -120,7 +121,7 @@ func uniq(m *machine, a arguments) (any, error) {
 	kept, seen := m.newList(len(a.list(0))), map[string]bool{}
 	var encoded []byte
 	for _, item := range a.list(0) {
-		if encoded = appendCanonical(encoded[:0], item); !seen[string(encoded)] {
+		if encoded = jsonvalue.AppendCanonical(encoded[:0], item); !seen[string(encoded)] {
 			seen[string(encoded)] = true
 			kept = append(kept, item)
 		}

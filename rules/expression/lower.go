@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/expr-lang/expr/ast"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // lowering checks the parser's tree and builds ours. It keeps the first error and carries on with nil in its place.
@@ -59,7 +61,7 @@ func (l *lowering) lower(at ast.Node) *node {
 	case *ast.IntegerNode:
 		return l.constant(n, int64(n.Value))
 	case *ast.FloatNode:
-		return l.constant(n, narrow(n.Value))
+		return l.constant(n, jsonvalue.Normalize(n.Value))
 	case *ast.StringNode:
 		return l.constant(n, n.Value)
 	case *ast.IdentifierNode:

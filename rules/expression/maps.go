@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var mapFunctions = []*Function{
@@ -94,7 +95,7 @@ func deepValues(found []any, v any, paths []any) []any {
 				found = append(found, value)
 			}
 		}
-		for _, key := range sortedKeys(v) {
+		for _, key := range jsonvalue.SortedKeys(v) {
 			found = deepValues(found, v[key], paths)
 		}
 	}
@@ -106,7 +107,7 @@ func listEntries(item func(key string, value any) any) implementation {
 		entries := a.entries(0)
 		m.spend(len(entries) * stepsPerEntry)
 		items := m.newList(len(entries))
-		for _, key := range sortedKeys(entries) {
+		for _, key := range jsonvalue.SortedKeys(entries) {
 			m.scan(len(key))
 			items = append(items, item(key, entries[key]))
 		}

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
+
+	"windvane.dev/windvane/rules/suggest"
 )
 
 func (l *lowering) bind(name string, value *node) *binding {
@@ -76,7 +78,7 @@ func (l *lowering) identifier(n *ast.IdentifierNode) *node {
 	case "$env":
 		return l.fail(n, "$env is not available", "name the variable that you want")
 	case "null":
-		return l.fail(n, `unknown name "null"`, didYouMean("nil"))
+		return l.fail(n, `unknown name "null"`, suggest.DidYouMean("nil"))
 	case "object", "old", "item", "index", "result", "error", "response", "related", "vars", "actions":
 		return l.fail(n, name+" does not exist here", l.listNames())
 	}
@@ -115,7 +117,7 @@ func (l *lowering) entry(n *ast.MemberNode, root Root, names []string) *node {
 	if slices.Contains(names, root.Member) {
 		return l.root(n, root)
 	}
-	suggestion := didYouMean(Nearest(root.Member, names))
+	suggestion := suggest.DidYouMean(suggest.Nearest(root.Member, names))
 	if suggestion == "" {
 		suggestion = listing(root.Variable+" has ", names)
 	}
@@ -151,15 +153,15 @@ func (l *lowering) suggestName(n *ast.IdentifierNode) string {
 	}
 	for _, root := range slices.Sorted(maps.Keys(l.scope.Members)) {
 		if slices.Contains(l.scope.Members[root], n.Value) {
-			return didYouMean(root + "." + n.Value)
+			return suggest.DidYouMean(root + "." + n.Value)
 		}
 	}
 	if slices.Contains([]string{"metadata", "spec", "status", "data"}, n.Value) {
-		return didYouMean("object." + n.Value)
+		return suggest.DidYouMean("object." + n.Value)
 	}
 	var quote string
 	if lead = strings.TrimSpace(lead); strings.HasSuffix(lead, "==") || strings.HasSuffix(lead, "!=") {
 		quote = fmt.Sprintf("text goes in quotes: %q", n.Value)
 	}
-	return cmp.Or(foreignNames[n.Value], didYouMean(Nearest(n.Value, append(l.names(), "true", "false", "nil"))), quote)
+	return cmp.Or(foreignNames[n.Value], suggest.DidYouMean(suggest.Nearest(n.Value, append(l.names(), "true", "false", "nil"))), quote)
 }

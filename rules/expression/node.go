@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 type op uint8
@@ -140,7 +142,7 @@ func (n *node) follow(base any) (any, error) {
 	if v == nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%s is %s, so it has no field %q", n.args[0], TypeName(v), n.key)
+	return nil, fmt.Errorf("%s is %s, so it has no field %q", n.args[0], jsonvalue.TypeName(v), n.key)
 }
 
 // explainError places an error at the node, and drops the part of it that may show a value.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var numberFunctions = []*Function{
@@ -33,7 +35,7 @@ var numberFunctions = []*Function{
 		Example: `abs(-3)`, Result: `3`,
 		parameters: oneNumber, gives: kindNumber,
 		call: func(_ *machine, a arguments) (any, error) {
-			if toFloat(a[0]) < 0 {
+			if jsonvalue.Float(a[0]) < 0 {
 				return subtract(int64(0), a[0])
 			}
 			return a[0], nil
@@ -54,7 +56,7 @@ var numberFunctions = []*Function{
 	{
 		Name: "log2", Doc: "The logarithm to base 2.", Example: `log2(1024)`, Result: `10`,
 		parameters: oneNumber, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return finite(math.Log2(toFloat(a[0]))) },
+		call: func(_ *machine, a arguments) (any, error) { return finite(math.Log2(jsonvalue.Float(a[0]))) },
 	},
 	{
 		Name: "max", Doc: "The greatest of numbers, texts or times, given one by one or in lists. Nil if there are none.",
@@ -103,7 +105,7 @@ var (
 	// decimal keeps the exponent short: a quantity with a long one takes minutes to parse.
 	decimal = regexp.MustCompile(`^[-+]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,3}|[a-zA-Z]{1,2})?$`)
 
-	aNumeral = numberOr("a number", parseNumber)
+	aNumeral = numberOr("a number", jsonvalue.ParseNumber)
 
 	aQuantity = numberOr("a quantity such as 500m or 1Gi", func(text string) (any, error) {
 		q, err := resource.ParseQuantity(text)
@@ -114,7 +116,7 @@ var (
 		if whole, fraction, _ := strings.Cut(digits, "."); strings.Trim(fraction, "0") == "" {
 			digits = whole
 		}
-		return parseNumber(digits)
+		return jsonvalue.ParseNumber(digits)
 	})
 
 	aCount = &valueType{convert: func(v any) (any, error) {
@@ -142,15 +144,6 @@ func numberOr(want string, parse func(string) (any, error)) *valueType {
 	}}
 }
 
-// parseNumber refuses an integer that it would have to round.
-func parseNumber(text string) (any, error) {
-	if !strings.ContainsAny(text, ".eE") {
-		return strconv.ParseInt(text, 10, 64)
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	return narrow(f), err
-}
-
 func firstArgument(_ *machine, a arguments) (any, error) { return a[0], nil }
 
 func rounding(round func(float64) float64) implementation {
@@ -159,7 +152,7 @@ func rounding(round func(float64) float64) implementation {
 		if !fractional {
 			return a[0], nil
 		}
-		n, ok := wholeNumber(round(f))
+		n, ok := jsonvalue.AsInt(round(f))
 		if !ok {
 			return nil, errOverflow
 		}

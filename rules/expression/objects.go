@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/rules/labelselector"
 )
 
 var objectFunctions = []*Function{
@@ -53,7 +55,7 @@ var objectFunctions = []*Function{
 		call: func(_ *machine, a arguments) (any, error) {
 			selector, ok := a[0].(*labels.Selector)
 			set, _ := labelsPath.Get(a[1]).(map[string]any)
-			return ok && a[1] != nil && (*selector).Matches(labelMap(set)), nil
+			return ok && a[1] != nil && (*selector).Matches(labelselector.Labels(set)), nil
 		},
 	},
 	{
@@ -82,6 +84,21 @@ var (
 		return objects, nil
 	}}
 )
+
+// emptySelector is what aSelector converts a selector with no requirements to. It matches no object.
+type emptySelector struct{}
+
+// aSelector converts its argument to a *labels.Selector or an emptySelector.
+var aSelector = &valueType{costly: true, convert: func(v any) (any, error) {
+	selector, err := labelselector.Parse(v)
+	if errors.Is(err, labelselector.ErrEmpty) {
+		return emptySelector{}, nil
+	}
+	if err != nil {
+		return nil, invalid("a label selector", err)
+	}
+	return &selector, nil
+}}
 
 func (m *machine) condition(object map[string]any, conditionType string) map[string]any {
 	conditions, _ := conditionsPath.Get(object).([]any)
@@ -118,7 +135,7 @@ func secret(m *machine, a arguments) (any, error) {
 	}
 	encoded, ok := value.(string)
 	if !ok {
-		return nil, fmt.Errorf("the value %w", mismatch(value, "base64"))
+		return nil, fmt.Errorf("the value %w", jsonvalue.TypeError(value, "base64"))
 	}
 	text, err := m.fromBase64(encoded)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // operators holds what is written with signs. They are functions with no name.
@@ -78,9 +79,9 @@ var anOperand = &valueType{convert: func(v any) (any, error) {
 	case string, int64:
 		return v, nil
 	case float64:
-		return narrow(v), nil
+		return jsonvalue.Normalize(v), nil
 	}
-	return nil, mismatch(v, "a number or text")
+	return nil, jsonvalue.TypeError(v, "a number or text")
 }}
 
 func unary(f func(any) (any, error)) *Function {
@@ -161,7 +162,7 @@ func within(m *machine, a arguments) (any, error) {
 		_, found := in[key]
 		return found, err
 	}
-	return nil, fmt.Errorf("in looks in a list or a map, not in %s; for text, use contains", TypeName(a[1]))
+	return nil, fmt.Errorf("in looks in a list or a map, not in %s; for text, use contains", jsonvalue.TypeName(a[1]))
 }
 
 func searched(u use) (needs, shows *fields.Set) {
@@ -170,7 +171,7 @@ func searched(u use) (needs, shows *fields.Set) {
 	if constant && !slices.ContainsFunc(listed, func(v any) bool { return !kindOf(v).scalar() }) {
 		return nil, nil
 	}
-	if key, err := scalarText(wanted.value); err == nil && u.index == 1 {
+	if key, err := jsonvalue.FormatScalar(wanted.value); err == nil && u.index == 1 {
 		return fields.Under(fields.Path{key}, shape), nil
 	}
 	if wanted.kind.scalar() && (u.index == 0 || u.isList(in)) {
@@ -181,7 +182,7 @@ func searched(u use) (needs, shows *fields.Set) {
 
 // key returns a scalar as the key of a map.
 func (m *machine) key(v any) (string, error) {
-	key, err := scalarText(v)
+	key, err := jsonvalue.FormatScalar(v)
 	if err != nil {
 		return "", fmt.Errorf("a key %w", err)
 	}
@@ -200,7 +201,7 @@ func keyOrValue(u use) (needs, shows *fields.Set) {
 	if u.index%2 == 0 {
 		return nil, shape
 	}
-	if key, err := scalarText(u.call.args[u.index-1].value); err == nil {
+	if key, err := jsonvalue.FormatScalar(u.call.args[u.index-1].value); err == nil {
 		return nil, u.demand.Child(key)
 	}
 	return nil, u.demand.AnyChild()

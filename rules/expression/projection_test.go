@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // checkProjection fails unless the inputs that Reads names give the same result, or error, as whole ones.
@@ -27,10 +28,10 @@ func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.S
 			projected[root.Variable].(map[string]any)[root.Member] = set.Project(v)
 		}
 	}
-	before := Hash(map[string]any(whole))
+	before := jsonvalue.Hash(map[string]any(whole))
 	want, wantErr := e.Eval(NewEnv(whole, noon))
 	got, gotErr := e.Eval(NewEnv(projected, noon))
-	if Hash(map[string]any(whole)) != before {
+	if jsonvalue.Hash(map[string]any(whole)) != before {
 		t.Fatalf("%s changed its input", e)
 	}
 	message := fmt.Sprint(wantErr)
@@ -41,7 +42,7 @@ func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.S
 	if strings.Contains(message, "the limit of") || slices.ContainsFunc(e.Calls(), func(c Call) bool { return c.Name == "random" }) {
 		return want, wantErr
 	}
-	if message != fmt.Sprint(gotErr) || !Equal(demand.Project(want), demand.Project(got)) {
+	if message != fmt.Sprint(gotErr) || !jsonvalue.Equal(demand.Project(want), demand.Project(got)) {
 		t.Fatalf("%s\ndemand %s\nreads %s\nof %s\nwhole: %s, %v\nprojected: %s, %v",
 			e, demand, describe(e.Reads(demand)), encode(whole), encode(want), wantErr, encode(got), gotErr)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // Reference is a path that an expression reads from a root.
@@ -109,7 +110,7 @@ func (r *referrer) field(s sources, steps ...Step) sources {
 func (r *referrer) visit(n *node) sources {
 	switch n.op {
 	case opConstant:
-		return sources{computed: n.value != nil && !Equal(n.value, []any{}) && !Equal(n.value, map[string]any{})}
+		return sources{computed: n.value != nil && !jsonvalue.Equal(n.value, []any{}) && !jsonvalue.Equal(n.value, map[string]any{})}
 	case opRoot:
 		return sources{paths: []Reference{{Root: n.root}}}
 	case opField:

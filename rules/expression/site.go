@@ -7,6 +7,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // supplySite gives a function, as its first argument, a list that tells this call and these loop elements from others.
@@ -40,7 +41,7 @@ func identify(m *machine, a arguments) (any, error) {
 		identities, alike := make([]string, len(list)), map[string]int{}
 		for i, element := range list {
 			m.spend(parseSteps)
-			identities[i] = Hash(identifying.Project(element))
+			identities[i] = jsonvalue.Hash(identifying.Project(element))
 			alike[identities[i]]++
 		}
 		for i, identity := range identities {

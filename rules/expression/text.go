@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"strings"
 	"unicode/utf8"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 var textFunctions = []*Function{
@@ -174,7 +176,7 @@ func join(m *machine, a arguments) (any, error) {
 	texts := make([]string, len(a.list(0)))
 	for i, item := range a.list(0) {
 		var err error
-		if texts[i], err = scalarText(item); err != nil {
+		if texts[i], err = jsonvalue.FormatScalar(item); err != nil {
 			return nil, fmt.Errorf("item %d %w", i, err)
 		}
 		m.write(bytesPerValue + len(texts[i]) + len(separator))

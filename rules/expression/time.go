@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/rules/schedule"
 )
 
 var timeFunctions = []*Function{
@@ -27,7 +30,7 @@ var timeFunctions = []*Function{
 		gives:      kindBool, supplied: supplySite,
 		call: func(m *machine, a arguments) (any, error) {
 			m.spend(parseSteps)
-			since := m.env.Sustained(Hash(a[0]), a[1] == true)
+			since := m.env.Sustained(jsonvalue.Hash(a[0]), a[1] == true)
 			return a[1] == true && m.reached(since.Add(a[2].(time.Duration))), nil
 		},
 	},
@@ -48,7 +51,9 @@ var timeFunctions = []*Function{
 	{
 		Name: "duration", Doc: "A duration in seconds.", Example: `duration("1d12h")`, Result: `129600`,
 		parameters: []parameter{{"duration", anOffset, shown}}, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return narrow(a[0].(time.Duration).Seconds()), nil },
+		call: func(_ *machine, a arguments) (any, error) {
+			return jsonvalue.Normalize(a[0].(time.Duration).Seconds()), nil
+		},
 	},
 	{
 		Name: "addDuration", Doc: "The time that much later, or earlier if the duration is negative.",
@@ -85,10 +90,10 @@ var (
 	aTime = &valueType{convert: parsed("a time such as 2026-03-04T12:00:00Z", func(text string) (time.Time, error) {
 		return time.Parse(time.RFC3339, strings.TrimSpace(text))
 	}).convert}
-	aDuration = &valueType{convert: func(v any) (any, error) { return toDuration(v) }}
-	anOffset  = &valueType{convert: func(v any) (any, error) { return toOffset(v) }}
-	aSchedule = parsed("a cron schedule", parseSchedule)
-	aZone     = parsed("a time zone such as Europe/Berlin", loadZone)
+	aDuration = &valueType{convert: func(v any) (any, error) { return schedule.Duration(v) }}
+	anOffset  = &valueType{convert: func(v any) (any, error) { return schedule.SignedDuration(v) }}
+	aSchedule = parsed("a cron schedule", schedule.ParseCronUTC)
+	aZone     = parsed("a time zone such as Europe/Berlin", schedule.LoadZone)
 )
 
 // timestamp writes a time as Kubernetes does, so that the order of the texts is the order of the times.
@@ -134,7 +139,7 @@ func between(m *machine, a arguments) (any, error) {
 	start, end := *a[0].(*cron.SpecSchedule), *a[1].(*cron.SpecSchedule)
 	start.Location = optional(a, 2, time.UTC)
 	end.Location = start.Location
-	inside, flip := lastFiring(&start, now).After(lastFiring(&end, now)), &start
+	inside, flip := schedule.LastFiring(&start, now).After(schedule.LastFiring(&end, now)), &start
 	if inside {
 		flip = &end
 	}

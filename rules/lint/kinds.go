@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/suggest"
 )
 
 // oldestMinor is the minor version of the oldest Kubernetes that Windvane is tried on.
@@ -124,7 +125,7 @@ func nearestBuiltin(kind schema.GroupVersionKind) string {
 			neighbours = append(neighbours, other.Kind)
 		}
 	}
-	if near := expression.Nearest(kind.Kind, neighbours); near != "" {
+	if near := suggest.Nearest(kind.Kind, neighbours); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/suggest"
 )
 
 // maxListed is how many fields a suggestion names when none is near.
@@ -106,7 +107,7 @@ func (v value) lacks(key string) *expression.Error {
 	if len(kinds) > 1 {
 		problem.Message = fmt.Sprintf("none of %s has a field %s", strings.Join(kinds, ", "), first.pathTo(key))
 	}
-	switch near := expression.Nearest(key, names); {
+	switch near := suggest.Nearest(key, names); {
 	case first.isList():
 		problem.Message = fmt.Sprintf("%s is a list, which has no field %s", cmp.Or(first.listedIn, first.String()), fields.Path{key})
 		problem.Suggestion = "take one item, as with [0], or go through all of them with map, any or all"

@@ -155,7 +155,7 @@ func (t *Template) text(subject string, v any) (string, error) {
 	if len(t.pieces) == 2 && t.pieces[1].text == "\n" {
 		advice = "to keep its type, drop the line break after it by starting the block with >- or |-"
 	}
-	return "", t.errorf("%s is %s, so it cannot be text; %s", subject, expression.TypeName(v), advice)
+	return "", t.errorf("%s is %s, so it cannot be text; %s", subject, jsonvalue.TypeName(v), advice)
 }
 
 // Failure is a field that did not render.

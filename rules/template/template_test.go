@@ -15,6 +15,7 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 const object = `{name: web, count: 1000000, big: 9007199254740993, flag: true, blank: "", map: {a: 1}, list: [1, null],
@@ -26,7 +27,7 @@ func decode(t testing.TB, text string) any {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, err := expression.FromJSON(data)
+	v, err := jsonvalue.Decode(data)
 	if err != nil {
 		t.Fatal(err)
 	}
