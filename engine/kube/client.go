@@ -1,6 +1,8 @@
-// Package kube talks to a Kubernetes API server in raw JSON: requests,
-// discovery, schemas and access reviews. It decodes no object and limits no
-// rate, and leaves TLS, credentials and HTTP/2 health checks to client-go.
+// Package kube connects Windvane to one Kubernetes API server, through client-go.
+//
+// Client.Dynamic is the usual way to send a request. Client.Do and Client.Stream use client-go's REST client instead
+// and return raw bytes. They are for the hot path (lists, watches and the writes of a pass), where the engine decodes
+// only the fields that its rules read. All of them share one transport, so they retry, time out and fail alike.
 package kube
 
 import (
@@ -9,12 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 )
 
 const (
@@ -24,20 +27,18 @@ const (
 
 // Client reaches one cluster with one identity. It is safe for concurrent use.
 type Client struct {
-	config    *rest.Config
-	transport http.RoundTripper
-	// watches is HTTP/1.1, on which an event costs a third less CPU. It has no
-	// health check, so a watcher must notice silence itself.
-	watches http.RoundTripper
-	server  url.URL
-	timeout time.Duration
-	// user is whom the client impersonates, or empty.
-	user    string
-	catalog *catalog
+	config *rest.Config
+	// base is the transport of the configuration's own identity. Impersonating clients share its connections.
+	base apiTransport
+	// user is the user that the client impersonates, or empty.
+	user string
+	// requests sends ordinary requests, and streams sends lists and watches, whose bodies have no time limit.
+	requests, streams rest.Interface
+	catalog           *catalog
 }
 
-// New makes a client. It sends no request. The configuration's Timeout, if it
-// has one, replaces the 30 seconds that Do allows.
+// New returns a client. It sends no request. The configuration's Timeout, if it is set, replaces the default limit
+// of 30 seconds for a request.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.DisableCompression = true
@@ -46,32 +47,62 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the API server's address: %w", err)
 	}
-	server.Path, server.RawPath = strings.TrimSuffix(server.Path, "/"), ""
-	plain := rest.CopyConfig(config)
-	plain.NextProtos = []string{"http/1.1"}
-	transport, err := rest.TransportFor(config)
-	watches, watchesErr := rest.TransportFor(plain)
-	if err = cmp.Or(err, watchesErr); err != nil {
+	// net/http would send a password in the URL in place of the configured credentials.
+	server.User = nil
+	server.Path = strings.TrimSuffix(server.Path, "/")
+
+	http1Config := rest.CopyConfig(config)
+	http1Config.NextProtos = []string{"http/1.1"}
+	http2, err := rest.TransportFor(config)
+	http1, http1Err := rest.TransportFor(http1Config)
+	if err := cmp.Or(err, http1Err); err != nil {
 		return nil, fmt.Errorf("the credentials for %s: %w", server.Host, err)
 	}
-	c := &Client{config: config, transport: transport, watches: watches, server: *server, timeout: cmp.Or(config.Timeout, defaultTimeout)}
+	base := apiTransport{server: server, http2: http2, http1: http1, timeout: cmp.Or(config.Timeout, defaultTimeout)}
+	c := &Client{config: config, base: base}
 	c.catalog = newCatalog(c)
-	return c, nil
+	return c, c.connect(base)
 }
 
-// As gives a client that impersonates a user, such as
-// "system:serviceaccount:NAMESPACE:NAME", for whom the server adds the
-// account's groups. It shares this client's connections, discovery and schemas.
+// As returns a client that impersonates a user, such as "system:serviceaccount:NAMESPACE:NAME". The API server adds
+// a service account's groups itself. The new client shares this one's connections, discovery cache and schemas.
 func (c *Client) As(user string) (*Client, error) {
 	if user == "" {
 		return nil, errors.New("the user to impersonate has no name")
 	}
-	other := *c
-	other.user = user
-	return &other, nil
+	identity := transport.ImpersonationConfig{UserName: user}
+	impersonating := c.base
+	impersonating.http2 = transport.NewImpersonatingRoundTripper(identity, c.base.http2)
+	impersonating.http1 = transport.NewImpersonatingRoundTripper(identity, c.base.http1)
+	other := &Client{config: c.config, base: c.base, user: user, catalog: c.catalog}
+	return other, other.connect(impersonating)
 }
 
-// Config gives a copy of the configuration that the client acts with.
+// connect builds the client's REST clients on a transport.
+func (c *Client) connect(t apiTransport) error {
+	config := dynamic.ConfigFor(&rest.Config{
+		Host: t.server.String(),
+		// There is no client-side rate limit. API Priority and Fairness and each rule's flow settings limit the load.
+		QPS: -1,
+		// Warnings from the API server are dropped here, for every request.
+		WarningHandler: rest.NoWarnings{},
+	})
+	requests, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: t})
+	if err != nil {
+		return err
+	}
+	streams, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: streamTransport{t}})
+	c.requests = singleAttempt{requests}
+	c.streams = streams
+	return err
+}
+
+// singleAttempt keeps client-go from repeating a failed GET, because apiTransport has already retried it.
+type singleAttempt struct{ rest.Interface }
+
+func (s singleAttempt) Get() *rest.Request { return s.Interface.Get().MaxRetries(0) }
+
+// Config returns a copy of the client's configuration, including the user that it impersonates.
 func (c *Client) Config() *rest.Config {
 	config := rest.CopyConfig(c.config)
 	if c.user != "" {
@@ -80,19 +111,22 @@ func (c *Client) Config() *rest.Config {
 	return config
 }
 
-// Ping checks that the server answers and accepts the credentials. Its error is one line.
+// Ping checks that the API server responds and accepts the credentials. Its error is one line.
 func (c *Client) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	_, err := c.fetch(ctx, call{method: http.MethodGet, path: "/api"})
-	var refusal *apierrors.StatusError
+	_, err := c.get(ctx, "/api")
 	switch {
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
-		return fmt.Errorf("the API server at %s does not accept the credentials: %w", c.address(), err)
-	case errors.As(err, &refusal):
-		return fmt.Errorf("the API server at %s is not ready: %w", c.address(), err)
+		return fmt.Errorf("the API server at %s does not accept the credentials: %w", c.base.address(), err)
+	case errors.As(err, new(*apierrors.StatusError)):
+		return fmt.Errorf("the API server at %s is not ready: %w", c.base.address(), err)
 	}
 	return err
 }
 
-func (c *Client) address() string { return c.server.Scheme + "://" + c.server.Host }
+// get returns the body at a path that is not a resource.
+func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
+	body, err := c.requests.Get().AbsPath(path).DoRaw(ctx)
+	return body, c.transportError(ctx, err)
+}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,28 +10,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// NotServedError says that the server answered, and does not serve a kind in that version.
-type NotServedError struct {
-	Kind schema.GroupVersionKind
-	// Versions are those of the same group in which the kind is served.
-	Versions []string
-}
-
-func (e *NotServedError) Error() string {
-	text := fmt.Sprintf("the cluster does not serve %s in %s", e.Kind.Kind, e.Kind.GroupVersion())
-	if len(e.Versions) > 0 {
-		text += "; it is served in " + strings.Join(e.Versions, ", ")
-	}
-	return text
-}
-
-// catalog is what one cluster serves. It asks with the identity that made it.
+// catalog caches the discovery data and OpenAPI schemas of one cluster.
+//
+// It is used in place of client-go's cached RESTMapper, which loads every API group at once, can only be reset as a
+// whole, and does not say whether a kind has a status subresource. The catalog loads one group version at a time, so
+// start-up asks only for what the rules name, and a broken aggregated API delays no other kind.
 type catalog struct {
+	// client is the client that New returned. It impersonates nobody.
 	client    *Client
 	resources memo[schema.GroupVersionKind, object.Resource]
 	versions  memo[schema.GroupVersion, []metav1.APIResource]
@@ -40,20 +32,26 @@ type catalog struct {
 
 func newCatalog(client *Client) *catalog {
 	c := &catalog{client: client}
-	c.resources.ask, c.resources.keep = c.askResource, func(object.Resource) bool { return true }
-	c.versions.ask, c.documents.ask = c.askVersion, c.askDocument
-	c.schemas.ask, c.schemas.keep = c.askSchema, func(s *openapi.Schema) bool { return s != nil }
+	c.resources.load = c.loadResource
+	c.resources.keep = func(object.Resource) bool { return true }
+	c.versions.load = c.loadVersion
+	c.documents.load = c.loadDocument
+	c.schemas.load = c.loadSchema
+	c.schemas.keep = func(s *openapi.Schema) bool { return s != nil }
 	return c
 }
 
-// Resource says how the cluster serves a kind, asking about its group version
-// alone. The answer stands until Forget. A *NotServedError or a failure stands
-// for a second, and a failure is never a *NotServedError.
+func (c *catalog) discovery() *discovery.DiscoveryClient {
+	return discovery.NewDiscoveryClient(c.client.requests)
+}
+
+// Resource returns the resource that serves a kind. The result is cached until Forget, and an error for a second.
+// The error is a *NotServedError only if the API server said so, and never because discovery failed.
 func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (object.Resource, error) {
 	return c.catalog.resources.get(ctx, kind)
 }
 
-// Forget drops what is known of a kind, its schema included.
+// Forget drops a kind's cached discovery data and schema.
 func (c *Client) Forget(kind schema.GroupVersionKind) {
 	c.catalog.versions.forget(kind.GroupVersion())
 	c.catalog.documents.forget(kind.GroupVersion())
@@ -61,7 +59,7 @@ func (c *Client) Forget(kind schema.GroupVersionKind) {
 	c.catalog.schemas.forget(kind)
 }
 
-func (c *catalog) askResource(ctx context.Context, kind schema.GroupVersionKind) (object.Resource, error) {
+func (c *catalog) loadResource(ctx context.Context, kind schema.GroupVersionKind) (object.Resource, error) {
 	served, err := c.versions.get(ctx, kind.GroupVersion())
 	if err != nil {
 		return object.Resource{}, fmt.Errorf("discovering %s: %w", kind.GroupVersion(), err)
@@ -72,44 +70,49 @@ func (c *catalog) askResource(ctx context.Context, kind schema.GroupVersionKind)
 	return object.Resource{}, &NotServedError{Kind: kind, Versions: c.otherVersions(ctx, kind)}
 }
 
-// askVersion lists the resources of a group version: none if it is not served.
-func (c *catalog) askVersion(ctx context.Context, version schema.GroupVersion) ([]metav1.APIResource, error) {
+// loadVersion returns the resources of a group version, or none if the group version is not served.
+func (c *catalog) loadVersion(ctx context.Context, version schema.GroupVersion) ([]metav1.APIResource, error) {
 	path, err := versionPath(version)
 	if err != nil {
 		return nil, err
 	}
-	list, err := fetchJSON[metav1.APIResourceList](ctx, c.client, path, "")
+	list, err := c.discovery().ServerResourcesForGroupVersionWithContext(ctx, version.String())
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
-		return nil, err
-	case list.GroupVersion != version.String():
-		return nil, fmt.Errorf("the answer to GET %s is no list of its resources", path)
+		return nil, c.client.transportError(ctx, err)
+	case list.GroupVersion != version.String(), list.Kind == "" && list.APIResources == nil:
+		// client-go takes any JSON object for an empty list, which would wrongly mean that no kind is served.
+		return nil, fmt.Errorf("the response to GET %s is not an APIResourceList", path)
 	}
 	return list.APIResources, nil
 }
 
 func findResource(served []metav1.APIResource, kind schema.GroupVersionKind) (object.Resource, bool) {
-	for _, candidate := range served {
-		if candidate.Kind != kind.Kind || strings.Contains(candidate.Name, "/") {
+	for _, r := range served {
+		if r.Kind != kind.Kind || isSubresource(r) {
 			continue
 		}
-		hasStatus := slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Name == candidate.Name+"/status" })
-		return object.Resource{Kind: kind, Plural: candidate.Name, Namespaced: candidate.Namespaced, HasStatus: hasStatus}, true
+		hasStatus := slices.ContainsFunc(served, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" })
+		return object.Resource{Kind: kind, Plural: r.Name, Namespaced: r.Namespaced, HasStatus: hasStatus}, true
 	}
 	return object.Resource{}, false
 }
 
-// otherVersions names the versions that do serve a kind. It is a hint, so it leaves out what it cannot learn.
+func isSubresource(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }
+
+// otherVersions returns the other versions of its group that serve a kind. It is only a hint, so it ignores errors.
 func (c *catalog) otherVersions(ctx context.Context, kind schema.GroupVersionKind) []string {
-	candidates := []metav1.GroupVersionForDiscovery{{Version: "v1"}}
-	if kind.Group != "" {
-		group, _ := fetchJSON[metav1.APIGroup](ctx, c.client, "/apis/"+kind.Group, "")
-		candidates = group.Versions
+	var group metav1.APIGroup
+	if kind.Group == "" {
+		group.Versions = []metav1.GroupVersionForDiscovery{{Version: "v1"}}
+	} else if body, err := c.client.get(ctx, "/apis/"+kind.Group); err == nil {
+		// The discovery client has no call for a single group.
+		_ = json.Unmarshal(body, &group)
 	}
 	var versions []string
-	for _, candidate := range candidates {
+	for _, candidate := range group.Versions {
 		other := kind.GroupKind().WithVersion(candidate.Version)
 		served, _ := c.versions.get(ctx, other.GroupVersion())
 		if _, ok := findResource(served, other); ok && other != kind {

@@ -8,11 +8,12 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
-// errUnusable stands in for client-go's messages, which quote URLs with their passwords.
-var errUnusable = errors.New("the kubeconfig's current context has no valid server, proxy or credentials; `kubectl --kubeconfig FILE version` shows why")
+// errUnusable replaces client-go's errors, which quote URLs together with their passwords.
+var errUnusable = errors.New("the kubeconfig's current context has no valid server, proxy or credentials; " +
+	"`kubectl --kubeconfig FILE version` shows why")
 
-// FromKubeconfig makes a client from a kubeconfig that is not trusted. One that
-// runs a command, uses an auth provider or names a local file is refused.
+// FromKubeconfig returns a client for an untrusted kubeconfig. It rejects a kubeconfig that runs a command, uses an
+// auth provider or names a local file.
 func FromKubeconfig(data []byte) (*Client, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
@@ -49,7 +50,8 @@ func checkSelfContained(file *api.Config) error {
 		case user.AuthProvider != nil:
 			return fmt.Errorf("the kubeconfig's user %q uses an auth provider; use a token or a client certificate", name)
 		case user.TokenFile != "" || user.ClientCertificate != "" || user.ClientKey != "":
-			return fmt.Errorf("the kubeconfig's user %q names a local file; use token, client-certificate-data and client-key-data", name)
+			return fmt.Errorf("the kubeconfig's user %q names a local file; "+
+				"use token, client-certificate-data and client-key-data", name)
 		}
 	}
 	return nil

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Label gives a DNS label that stands for any text: the text itself if it is
-// one, or else what is readable of it and a hash. Stored names depend on it.
+// Label returns a DNS label that identifies any text. It is the text itself if that is a valid label, and otherwise
+// its letters and digits followed by a hash. The names of stored objects depend on it, so it must not change.
 func Label(text string) string {
 	if len(validation.IsDNS1123Label(text)) == 0 {
 		return text

@@ -18,8 +18,8 @@ func TestLabelIsFrozen(t *testing.T) {
 func TestLabelsAreValidAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z.-]{60,70}`)).Draw(t, "text")
-		if faults := validation.IsDNS1123Label(Label(text)); len(faults) > 0 {
-			t.Fatalf("%q: %s", Label(text), faults)
+		if problems := validation.IsDNS1123Label(Label(text)); len(problems) > 0 {
+			t.Fatalf("%q: %s", Label(text), problems)
 		}
 		if Label(text+".") == Label(text+"_") {
 			t.Fatalf("two texts give %q", Label(text+"."))

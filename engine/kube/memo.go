@@ -6,42 +6,43 @@ import (
 	"time"
 )
 
-// askEvery is how long an answer stands that is not kept for good.
-const askEvery = time.Second
+// memoTTL is how long a result is cached unless it is kept until forget.
+const memoTTL = time.Second
 
-// memo remembers answers, failures included, so that a question goes to the
-// server at most once a second however many ask it. A slow question holds up no other.
+// memo caches the results of load, including errors, so that each key costs at most one request a second however
+// many callers want it. A slow load blocks only the callers of the same key.
 type memo[K comparable, V any] struct {
-	ask func(context.Context, K) (V, error)
-	// keep, unless nil, says which answers stand until they are forgotten.
+	load func(context.Context, K) (V, error)
+	// keep, if it is set, selects the values that stay cached until forget is called.
 	keep func(V) bool
 
 	mu      sync.Mutex
-	answers map[K]*answer[V]
+	results map[K]*result[V]
 }
 
-// answer is immutable once done is closed.
-type answer[V any] struct {
+// result is the outcome of one load. It does not change once done is closed.
+type result[V any] struct {
 	done    chan struct{}
 	value   V
 	err     error
 	kept    bool
 	expires time.Time
-	// abandoned says that the asker gave up, which tells others nothing.
+	// abandoned means that the loading caller was cancelled or panicked. Other callers must then load for
+	// themselves.
 	abandoned bool
 }
 
 func (m *memo[K, V]) get(ctx context.Context, key K) (V, error) {
 	for {
-		a, mine := m.claim(key)
+		r, mine := m.claim(key)
 		if mine {
-			m.complete(ctx, key, a)
-			return a.value, a.err
+			m.complete(ctx, key, r)
+			return r.value, r.err
 		}
 		select {
-		case <-a.done:
-			if !a.abandoned {
-				return a.value, a.err
+		case <-r.done:
+			if !r.abandoned {
+				return r.value, r.err
 			}
 		case <-ctx.Done():
 			var none V
@@ -50,35 +51,36 @@ func (m *memo[K, V]) get(ctx context.Context, key K) (V, error) {
 	}
 }
 
-func (m *memo[K, V]) complete(ctx context.Context, key K, a *answer[V]) {
-	// A pass that panics here must leave no other waiting.
-	a.abandoned = true
-	defer close(a.done)
-	a.value, a.err = m.ask(ctx, key)
-	a.kept = a.err == nil && m.keep != nil && m.keep(a.value)
-	a.abandoned = a.err != nil && ctx.Err() != nil
-	a.expires = time.Now().Add(askEvery)
+func (m *memo[K, V]) complete(ctx context.Context, key K, r *result[V]) {
+	// If load panics, the deferred close still wakes the callers that are waiting.
+	r.abandoned = true
+	defer close(r.done)
+	r.value, r.err = m.load(ctx, key)
+	r.kept = r.err == nil && m.keep != nil && m.keep(r.value)
+	r.abandoned = r.err != nil && ctx.Err() != nil
+	r.expires = time.Now().Add(memoTTL)
 }
 
-// claim gives the answer that stands or is under way, or a new one that the caller must complete.
-func (m *memo[K, V]) claim(key K) (a *answer[V], mine bool) {
+// claim returns the cached or in-flight result for a key. If there is none, it returns a new result with mine set,
+// and the caller must complete it.
+func (m *memo[K, V]) claim(key K) (r *result[V], mine bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if a = m.answers[key]; a != nil && !a.stale() {
-		return a, false
+	if r = m.results[key]; r != nil && !r.stale() {
+		return r, false
 	}
-	if m.answers == nil {
-		m.answers = map[K]*answer[V]{}
+	if m.results == nil {
+		m.results = map[K]*result[V]{}
 	}
-	a = &answer[V]{done: make(chan struct{})}
-	m.answers[key] = a
-	return a, true
+	r = &result[V]{done: make(chan struct{})}
+	m.results[key] = r
+	return r, true
 }
 
-func (a *answer[V]) stale() bool {
+func (r *result[V]) stale() bool {
 	select {
-	case <-a.done:
-		return a.abandoned || !a.kept && !time.Now().Before(a.expires)
+	case <-r.done:
+		return r.abandoned || !r.kept && !time.Now().Before(r.expires)
 	default:
 		return false
 	}
@@ -87,5 +89,5 @@ func (a *answer[V]) stale() bool {
 func (m *memo[K, V]) forget(key K) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.answers, key)
+	delete(m.results, key)
 }

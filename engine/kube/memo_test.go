@@ -9,30 +9,30 @@ import (
 	"time"
 )
 
-func TestMemoAsksOnceAndKeepsOnlyGoodAnswers(t *testing.T) {
+func TestMemoLoadsOnceAndKeepsOnlySuccesses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		asked, failure := 0, errors.New("down")
-		m := memo[string, int]{keep: func(int) bool { return true }, ask: func(context.Context, string) (int, error) {
+		loads, failure := 0, errors.New("down")
+		m := memo[string, int]{keep: func(int) bool { return true }, load: func(context.Context, string) (int, error) {
 			time.Sleep(time.Millisecond)
-			asked++
-			return asked, failure
+			loads++
+			return loads, failure
 		}}
 		expect := func(when string, want int) {
 			t.Helper()
-			var askers sync.WaitGroup
+			var callers sync.WaitGroup
 			for range 10 {
-				askers.Go(func() {
+				callers.Go(func() {
 					if got, _ := m.get(t.Context(), "a"); got != want {
-						t.Errorf("%s: got answer %d, want %d", when, got, want)
+						t.Errorf("%s: got result %d, want %d", when, got, want)
 					}
 				})
 			}
-			askers.Wait()
+			callers.Wait()
 		}
 		expect("at first", 1)
 		failure = nil
 		expect("just after a failure", 1)
-		time.Sleep(askEvery)
+		time.Sleep(memoTTL)
 		expect("a second after a failure", 2)
 		time.Sleep(time.Hour)
 		expect("long after a success", 2)
@@ -41,12 +41,12 @@ func TestMemoAsksOnceAndKeepsOnlyGoodAnswers(t *testing.T) {
 	})
 }
 
-func TestMemoOutlivesAnAskerThatGivesUpOrPanics(t *testing.T) {
+func TestMemoSurvivesACallerThatIsCancelledOrPanics(t *testing.T) {
 	for _, panics := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			impatient, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			m := memo[string, string]{ask: func(ctx context.Context, key string) (string, error) {
+			m := memo[string, string]{load: func(ctx context.Context, key string) (string, error) {
 				if ctx != impatient {
 					return key, nil
 				}

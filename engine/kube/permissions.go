@@ -2,21 +2,20 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 )
 
 const verbImpersonate = "impersonate"
 
-// Permission is what RBAC grants: a verb on a resource. An empty Namespace or Name is all.
+// Permission is what RBAC grants: a verb on a resource. An empty Namespace or Name means all of them.
 type Permission struct {
 	Verb        string `json:"verb"`
 	Group       string `json:"group,omitempty"`
@@ -26,98 +25,76 @@ type Permission struct {
 	Name        string `json:"name,omitempty"`
 }
 
-// String gives, for example, `patch deployments.apps/scale "web" in namespace shop`.
-func (r Permission) String() string {
-	text := r.Verb + " " + schema.GroupResource{Group: r.Group, Resource: r.Resource}.String()
-	if r.Subresource != "" {
-		text += "/" + r.Subresource
+// String returns, for example, `patch deployments.apps/scale "web" in namespace shop`.
+func (p Permission) String() string {
+	text := p.Verb + " " + schema.GroupResource{Group: p.Group, Resource: p.Resource}.String()
+	if p.Subresource != "" {
+		text += "/" + p.Subresource
 	}
-	if r.Name != "" {
-		text += " " + strconv.Quote(r.Name)
+	if p.Name != "" {
+		text += " " + strconv.Quote(p.Name)
 	}
-	if r.Namespace != "" {
-		text += " in namespace " + r.Namespace
+	if p.Namespace != "" {
+		text += " in namespace " + p.Namespace
 	}
 	return text
 }
 
-// DeniedError is a 403, with the right that the request needed. Admission,
-// quotas and terminating namespaces answer 403 too: Allowed tells them from RBAC.
-type DeniedError struct {
-	Permission Permission
-	Err        error
-}
-
-func (e *DeniedError) Error() string { return "cannot " + e.Permission.String() + ": " + e.Err.Error() }
-
-func (e *DeniedError) Unwrap() error { return e.Err }
-
-// Allowed asks the server whether the client holds a right. The right to
-// impersonate is judged on the identity that does the impersonating.
-func (c *Client) Allowed(ctx context.Context, right Permission) (bool, error) {
-	asker := *c
-	if right.Verb == verbImpersonate {
-		asker.user = ""
+// Allowed asks the API server, by a SelfSubjectAccessReview, whether the client has a permission. The permission to
+// impersonate is checked for the identity that does the impersonating.
+func (c *Client) Allowed(ctx context.Context, p Permission) (bool, error) {
+	subject := c
+	if p.Verb == verbImpersonate {
+		subject = c.catalog.client
 	}
-	var review struct {
-		Spec struct {
-			Right Permission `json:"resourceAttributes"`
-		} `json:"spec"`
-		Status struct {
-			Allowed bool `json:"allowed"`
-		} `json:"status,omitzero"`
+	var review authorizationv1.SelfSubjectAccessReview
+	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb:        p.Verb,
+		Group:       p.Group,
+		Resource:    p.Resource,
+		Subresource: p.Subresource,
+		Namespace:   p.Namespace,
+		Name:        p.Name,
 	}
-	review.Spec.Right = right
-	body, err := json.Marshal(review)
-	if err == nil {
-		body, err = asker.fetch(ctx, call{method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body: body})
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &review)
-	}
+	// This does not go through Dynamic, because a rejected review must not look like a rule's missing permission.
+	reviews := authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews")
+	review, err := Save(ctx, dynamic.New(subject.requests).Resource(reviews), &review)
 	if err != nil {
-		return false, fmt.Errorf("asking for the right to %s: %w", right, err)
+		return false, fmt.Errorf("checking the permission to %s: %w", p, c.transportError(ctx, err))
 	}
 	return review.Status.Allowed, nil
 }
 
-// explainDenial wraps a 403 in a *DeniedError, and leaves other errors as they are.
-func (c *Client) explainDenial(request Request, err error) error {
-	var refusal *apierrors.StatusError
-	if !errors.As(err, &refusal) || refusal.ErrStatus.Code != http.StatusForbidden {
-		return err
-	}
-	right := request.right()
-	if account, ok := strings.CutPrefix(c.user, "system:serviceaccount:"); ok {
-		// A refusal to impersonate is about the account, not about what was asked for.
-		namespace, name, _ := strings.Cut(account, ":")
-		about := refusal.ErrStatus.Details
-		if about != nil && about.Kind == "serviceaccounts" && about.Name == name && (right.Resource != about.Kind || right.Name != name) {
-			right = Permission{Verb: verbImpersonate, Resource: about.Kind, Namespace: namespace, Name: name}
-		}
-	}
-	return &DeniedError{Permission: right, Err: err}
-}
-
-// right gives what the server's authorizer demands of the request.
-func (r Request) right() Permission {
-	right := Permission{
-		Verb: strings.ToLower(r.method()), Group: r.Resource.Kind.Group, Resource: r.Resource.Plural,
-		Subresource: r.Subresource, Namespace: r.namespace(), Name: r.Name,
+// permission returns the permission that the API server's authorizer requires for the request.
+func (r Request) permission() Permission {
+	p := Permission{
+		Verb:        strings.ToLower(r.method()),
+		Group:       r.Resource.Kind.Group,
+		Resource:    r.Resource.Plural,
+		Subresource: r.Subresource,
+		Namespace:   r.namespace(),
+		Name:        r.Name,
 	}
 	switch method := r.method(); {
 	case method == http.MethodPost:
-		right.Verb = "create"
+		p.Verb = "create"
 	case method == http.MethodPut:
-		right.Verb = "update"
+		p.Verb = "update"
 	case method == http.MethodGet && r.Name == "":
-		right.Verb = "list"
+		p.Verb = "list"
 		if watch, _ := strconv.ParseBool(r.Query.Get("watch")); watch {
-			right.Verb = "watch"
+			p.Verb = "watch"
 		}
-		if selector, err := fields.ParseSelector(r.Query.Get("fieldSelector")); err == nil {
-			right.Name, _ = selector.RequiresExactMatch("metadata.name")
-		}
+		p.Name = selectedName(r.Query.Get("fieldSelector"))
 	}
-	return right
+	return p
+}
+
+// selectedName returns the one name that a field selector asks for, if any. RBAC matches it with resourceNames.
+func selectedName(fieldSelector string) (name string) {
+	if selector, err := fields.ParseSelector(fieldSelector); err == nil {
+		name, _ = selector.RequiresExactMatch("metadata.name")
+	}
+	return name
 }

@@ -3,88 +3,94 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/engine/object"
 )
 
-// openTimeout bounds the wait for a stream to begin. The server gives up on a list after a minute.
-const openTimeout = 70 * time.Second
-
-// Request is one call on a resource. Method defaults to GET, and ContentType
-// and Accept to JSON. Namespace is ignored for a cluster-scoped resource. Only
-// GET and POST may go without a Name, so no request deletes a whole collection.
+// Request is one call on a resource, with a raw body.
 type Request struct {
-	Method                       string
-	Resource                     object.Resource
-	Namespace, Name, Subresource string
-	Query                        url.Values
-	ContentType, Accept          string
-	Body                         []byte
+	// Method defaults to GET.
+	Method   string
+	Resource object.Resource
+	// Namespace is ignored for a cluster-scoped resource.
+	Namespace string
+	// Name may be empty only for GET and POST, so that no request can delete a whole collection.
+	Name        string
+	Subresource string
+	Query       url.Values
+	// ContentType and Accept default to JSON.
+	ContentType, Accept string
+	Body                []byte
 }
 
-// Do sends a request and gives the body of the answer. A refusal is a
-// Kubernetes status error, within a *DeniedError if it is a 403; no answer is
-// an *UnreachableError. When the server asks for a pause, Do tries again as
-// long as its timeout allows.
+// Do sends a request and returns the body of the response. If the API server asks the client to retry later, Do
+// retries until its timeout.
+//
+// An error response is an *apierrors.StatusError, wrapped in a *DeniedError if it is a 403. No response at all is an
+// *UnreachableError.
 func (c *Client) Do(ctx context.Context, request Request) ([]byte, error) {
-	call, err := request.call()
+	built, err := request.build(c.requests)
 	if err != nil {
 		return nil, err
 	}
-	body, err := c.fetch(ctx, call)
+	body, err := built.DoRaw(ctx)
 	if err != nil {
-		return nil, c.explainDenial(request, err)
+		return nil, c.requestError(ctx, err, request.permission())
 	}
 	return body, nil
 }
 
-// Stream is Do for a list or a watch: once the answer begins, only ctx limits
-// its time. The caller closes the body.
+// Fetch is Do, and also decodes the JSON response.
+func Fetch[T any](ctx context.Context, client *Client, request Request) (response T, err error) {
+	body, err := client.Do(ctx, request)
+	if err == nil {
+		err = json.Unmarshal(body, &response)
+	}
+	return response, err
+}
+
+// Stream is Do for a list or a watch. Once the response has begun, only ctx limits its time. The caller must close
+// the body.
 func (c *Client) Stream(ctx context.Context, request Request) (body io.ReadCloser, contentType string, err error) {
-	call, err := request.call()
+	built, err := request.build(c.streams)
 	if err != nil {
 		return nil, "", err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(openTimeout, func() { cancel(context.DeadlineExceeded) })
-	defer timer.Stop()
-	response, err := c.open(ctx, call) //nolint:bodyclose // The caller closes it.
+	body, err = built.Stream(ctx)
 	if err != nil {
-		cancel(nil)
-		return nil, "", c.explainDenial(request, err)
+		return nil, "", c.requestError(ctx, err, request.permission())
 	}
-	return stream{response.Body, cancel}, response.Header.Get("Content-Type"), nil
+	return body, body.(*responseBody).contentType, nil
 }
 
-// stream is a body that releases its context when it is closed.
-type stream struct {
-	io.ReadCloser
-	cancel context.CancelCauseFunc
-}
-
-func (s stream) Close() error {
-	defer s.cancel(nil)
-	return s.ReadCloser.Close()
-}
-
-func (r Request) call() (call, error) {
+// build converts the request to one of client-go. The transport does the retrying.
+func (r Request) build(client rest.Interface) (*rest.Request, error) {
 	path, err := r.path()
-	return call{
-		method: r.method(), path: path, query: r.Query.Encode(),
-		contentType: r.ContentType, accept: r.Accept, body: r.Body, long: r.Query.Has("watch") || r.Query.Has("continue"),
-		// An eviction's 429 speaks of a disruption budget, not of load.
-		once: r.Subresource == "eviction",
-	}, err
+	if err != nil {
+		return nil, err
+	}
+	built := client.Verb(r.method()).AbsPath(path).MaxRetries(0)
+	built.SetHeader("Accept", cmp.Or(r.Accept, runtime.ContentTypeJSON))
+	if len(r.Body) > 0 {
+		built.SetHeader("Content-Type", cmp.Or(r.ContentType, runtime.ContentTypeJSON)).Body(r.Body)
+	}
+	for name, values := range r.Query {
+		for _, value := range values {
+			built.Param(name, value)
+		}
+	}
+	return built, nil
 }
 
 func (r Request) method() string { return cmp.Or(r.Method, http.MethodGet) }
@@ -96,15 +102,20 @@ func (r Request) namespace() string {
 	return r.Namespace
 }
 
+// path returns the request's URL path. Every part of it may come from an expression, so it checks more than
+// client-go does: that also accepts a DELETE without a name, and a group or version that contains "..".
 func (r Request) path() (string, error) {
-	method, kind := r.method(), r.Resource.Kind
+	method := r.method()
+	kind := r.Resource.Kind
 	onCollection := r.Name == "" && r.Subresource == ""
+	isList := onCollection && method == http.MethodGet
+	isCreate := onCollection && method == http.MethodPost
 	switch {
 	case r.Resource.Plural == "":
 		return "", badRequest("%s of %s names no resource", method, kind.Kind)
-	case r.Name == "" && (!onCollection || method != http.MethodGet && method != http.MethodPost):
+	case r.Name == "" && !isList && !isCreate:
 		return "", badRequest("%s of a %s needs a name", method, kind.Kind)
-	case r.Resource.Namespaced && r.Namespace == "" && (!onCollection || method != http.MethodGet):
+	case r.Resource.Namespaced && r.Namespace == "" && !isList:
 		return "", badRequest("%s of %s %q needs a namespace", method, kind.Kind, r.Name)
 	}
 	root, err := versionPath(kind.GroupVersion())
@@ -127,7 +138,8 @@ func versionPath(version schema.GroupVersion) (string, error) {
 	return joinPath("/apis", version.Group, version.Version)
 }
 
-// joinPath appends the segments that are not empty, and refuses one that would address something else.
+// joinPath appends the segments that are not empty. It rejects a segment that would address something else, such
+// as ".." or "name/exec".
 func joinPath(root string, segments ...string) (string, error) {
 	var path strings.Builder
 	path.Grow(128)
@@ -136,8 +148,8 @@ func joinPath(root string, segments ...string) (string, error) {
 		if segment == "" {
 			continue
 		}
-		if faults := rest.IsValidPathSegmentName(segment); len(faults) > 0 {
-			return "", badRequest("the name %q %s", segment, faults[0])
+		if problems := rest.IsValidPathSegmentName(segment); len(problems) > 0 {
+			return "", badRequest("the name %q %s", segment, problems[0])
 		}
 		path.WriteByte('/')
 		path.WriteString(segment)

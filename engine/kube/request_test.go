@@ -11,15 +11,19 @@ import (
 )
 
 var (
-	pods        = object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Pod"}, Plural: "pods", Namespaced: true}
+	pods        = core("Pod", "pods")
 	nodes       = object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Node"}, Plural: "nodes"}
-	deployments = object.Resource{Kind: schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, Plural: "deployments", Namespaced: true}
+	deployments = object.Resource{
+		Kind:       schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"},
+		Plural:     "deployments",
+		Namespaced: true,
+	}
 )
 
-func TestPathAndRight(t *testing.T) {
+func TestPathAndPermission(t *testing.T) {
 	for _, c := range []struct {
-		request     Request
-		path, right string
+		request          Request
+		path, permission string
 	}{
 		{Request{Resource: pods}, "/api/v1/pods", "list pods"},
 		{Request{Resource: pods, Namespace: "a", Name: "b"}, "/api/v1/namespaces/a/pods/b", `get pods "b" in namespace a`},
@@ -29,13 +33,16 @@ func TestPathAndRight(t *testing.T) {
 			Request{Method: "PATCH", Resource: deployments, Namespace: "a", Name: "b", Subresource: "scale"},
 			"/apis/apps/v1/namespaces/a/deployments/b/scale", `patch deployments.apps/scale "b" in namespace a`,
 		},
-		{Request{Resource: nodes, Query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=b"}}}, "/api/v1/nodes", `watch nodes "b"`},
+		{
+			Request{Resource: nodes, Query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=b"}}},
+			"/api/v1/nodes", `watch nodes "b"`,
+		},
 	} {
 		if path, err := c.request.path(); path != c.path || err != nil {
 			t.Errorf("got %q, %v; want %q", path, err, c.path)
 		}
-		if right := c.request.right().String(); right != c.right {
-			t.Errorf("%s needs %q; want %q", c.path, right, c.right)
+		if permission := c.request.permission().String(); permission != c.permission {
+			t.Errorf("%s needs %q; want %q", c.path, permission, c.permission)
 		}
 	}
 }
@@ -57,7 +64,7 @@ func TestARequestNeverAddressesSomethingElse(t *testing.T) {
 		{Request{Resource: object.Resource{Plural: "pods"}}, "has no version"},
 	} {
 		if path, err := c.request.path(); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%+v gives %q, %v; want an error with %q", c.request, path, err, c.want)
+			t.Errorf("%+v returns %q, %v; want an error with %q", c.request, path, err, c.want)
 		}
 	}
 }

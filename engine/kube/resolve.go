@@ -7,64 +7,42 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/restmapper"
 
 	"windvane.dev/windvane/engine/object"
 )
 
-const aggregatedDiscovery = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-
-// directory is aggregated discovery, in the server's order of preference.
-type directory struct {
-	Items []struct {
-		Metadata struct{ Name string }
-		Versions []struct {
-			Version   string
-			Resources []listing
-		}
-	}
-}
-
-type listing struct {
-	Resource, SingularResource string
-	ShortNames                 []string
-	ResponseKind               struct{ Kind string }
-}
-
-// Resolve finds a resource by a name as kubectl takes it: a plural, singular,
-// kind or short name in any case, perhaps followed by ".group" or
-// ".version.group". Among several, the server's preference decides.
+// Resolve finds a resource by a name that kubectl accepts: a plural, singular, kind or short name in any case,
+// optionally followed by ".group" or ".version.group". If several match, the API server's order of preference decides.
 func (c *Client) Resolve(ctx context.Context, name string) (object.Resource, error) {
-	var all directory
-	for _, path := range []string{"/api", "/apis"} {
-		part, err := fetchJSON[directory](ctx, c.catalog.client, path, aggregatedDiscovery)
-		if err != nil {
-			return object.Resource{}, fmt.Errorf("discovering the cluster's kinds: %w", err)
-		}
-		all.Items = append(all.Items, part.Items...)
+	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, c.catalog.discovery())
+	if err != nil {
+		return object.Resource{}, fmt.Errorf("discovering the cluster's kinds: %w", c.transportError(ctx, err))
 	}
-	kind, ok := all.find(name)
+	kind, ok := findKind(groups, name)
 	if !ok {
 		return object.Resource{}, fmt.Errorf("the cluster serves no kind or resource called %q", name)
 	}
 	return c.Resource(ctx, kind)
 }
 
-// find prefers any full name to a short one.
-func (d directory) find(text string) (kind schema.GroupVersionKind, found bool) {
+// findKind prefers any full name to a short name. It is used in place of restmapper's shortcut expander, which runs
+// discovery again and chooses at random between groups that share a short name.
+func findKind(groups []*restmapper.APIGroupResources, text string) (kind schema.GroupVersionKind, found bool) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(text), ".")
-	for _, group := range d.Items {
-		for _, version := range group.Versions {
-			at := schema.GroupVersion{Group: group.Metadata.Name, Version: version.Version}
-			if !slices.Contains([]string{"", at.Group, at.Version + "." + at.Group}, qualifier) {
+	for _, group := range groups {
+		for _, version := range group.Group.Versions {
+			gv := schema.GroupVersion{Group: group.Group.Name, Version: version.Version}
+			if name == "" || !slices.Contains([]string{"", gv.Group, gv.Version + "." + gv.Group}, qualifier) {
 				continue
 			}
-			for _, r := range version.Resources {
+			for _, r := range group.VersionedResources[gv.Version] {
 				switch {
-				case r.ResponseKind.Kind == "" || name == "":
-				case name == r.Resource || name == r.SingularResource || strings.EqualFold(name, r.ResponseKind.Kind):
-					return at.WithKind(r.ResponseKind.Kind), true
+				case isSubresource(r):
+				case slices.Contains([]string{r.Name, r.SingularName, strings.ToLower(r.Kind)}, name):
+					return gv.WithKind(r.Kind), true
 				case !found && slices.Contains(r.ShortNames, name):
-					kind, found = at.WithKind(r.ResponseKind.Kind), true
+					kind, found = gv.WithKind(r.Kind), true
 				}
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,14 +12,14 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Schema gives a kind's schema from the OpenAPI v3 document of its group
-// version. It stands until Forget. If the server publishes none, as for a
-// moment after a CRD is made, it is nil, and is asked for again after a second.
+// Schema returns a kind's schema from the OpenAPI v3 document of its group version, and caches it until Forget. If
+// the API server publishes none, as happens just after a CRD is created, Schema returns nil and caches that for a
+// second.
 func (c *Client) Schema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
 	return c.catalog.schemas.get(ctx, kind)
 }
 
-func (c *catalog) askSchema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
+func (c *catalog) loadSchema(ctx context.Context, kind schema.GroupVersionKind) (*openapi.Schema, error) {
 	document, err := c.documents.get(ctx, kind.GroupVersion())
 	if err != nil {
 		return nil, fmt.Errorf("fetching the schemas of %s: %w", kind.GroupVersion(), err)
@@ -32,33 +31,36 @@ func (c *catalog) askSchema(ctx context.Context, kind schema.GroupVersionKind) (
 	return described, err
 }
 
-// askDocument serves all the kinds of a group version that are asked about together. A document is large, so it is soon let go.
-func (c *catalog) askDocument(ctx context.Context, version schema.GroupVersion) (openapi.Document, error) {
+// loadDocument fetches the OpenAPI document of a group version. A document is large, so it is cached only long
+// enough for the kinds that are looked up together. client-go's OpenAPI client is not used, because it first fetches
+// the index of all documents.
+func (c *catalog) loadDocument(ctx context.Context, version schema.GroupVersion) (openapi.Document, error) {
 	path, err := versionPath(version)
 	if err != nil {
 		return openapi.Document{}, err
 	}
-	data, err := c.client.fetch(ctx, call{method: http.MethodGet, path: "/openapi/v3" + path})
+	data, err := c.client.get(ctx, "/openapi/v3"+path)
 	if apierrors.IsNotFound(err) {
 		return openapi.Document{}, nil
 	}
 	if err != nil {
 		return openapi.Document{}, err
 	}
-	defer time.AfterFunc(askEvery, func() { c.documents.forget(version) })
+	defer time.AfterFunc(memoTTL, func() { c.documents.forget(version) })
 	return openapi.ParseDocument(data)
 }
 
-// Schemas gives the schema of a kind, or nil if it is not known.
+// Schemas returns the schema of a kind, or nil if it is not known.
 type Schemas = func(schema.GroupVersionKind) *openapi.Schema
 
-// Findings runs a check against schemas. Those at hand cost no request but may be
-// older than the cluster's, so what they find is checked again on the cluster's own.
+// Findings runs a check against schemas, and returns what the check finds. It first uses built-in and cached
+// schemas, which cost no request. Those may be out of date, so if the check finds anything it runs again on fresh
+// ones.
 func Findings[T any](ctx context.Context, c *Client, check func(Schemas) []T) []T {
 	found := check(func(kind schema.GroupVersionKind) *openapi.Schema {
 		known, _, builtin := openapi.Builtin(kind)
 		if !builtin {
-			known, _ = c.Schema(ctx, kind) // A schema that cannot be had rules nothing out.
+			known, _ = c.Schema(ctx, kind) // Without a schema, the check accepts any field.
 		}
 		return known
 	})

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/rules"
 )
 
 // Ledger is one instance's Secrets, as last read or written. It is safe for concurrent use.
@@ -88,6 +89,16 @@ func (l *Ledger) Inheritance(name, formerly string) Entry {
 		entry.Inherit(former)
 	}
 	return entry
+}
+
+// LastGood returns the last good revision of a rule, or else that of the rule that it was renamed from. It returns
+// nil if neither has one that loads.
+func (l *Ledger) LastGood(name, formerly string) *rules.Rule {
+	entry := l.state(name).entry
+	if entry.Text == "" {
+		entry = l.state(formerly).entry
+	}
+	return entry.Rule()
 }
 
 var errNoName = errors.New("a ledger entry needs the name of a rule")

@@ -8,32 +8,35 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
 )
 
-// reply is what the wire gives for one attempt.
+// reply is the outcome of one attempt: a response or a network error.
 type reply struct {
 	code             int
 	retryAfter, body string
 	err              error
 }
 
-// wire gives its replies in order, and then the last one again. It opens no connection.
-type wire struct {
+// fakeTransport returns its replies in order, and then repeats the last one. It opens no connection.
+type fakeTransport struct {
 	replies  []reply
 	requests []*http.Request
 	bodies   []string
 }
 
-func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
+func (w *fakeTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	r := w.replies[min(len(w.requests), len(w.replies)-1)]
 	w.requests = append(w.requests, request)
 	if request.Body != nil {
@@ -47,9 +50,9 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: r.code, Header: header, Body: io.NopCloser(strings.NewReader(r.body))}, nil
 }
 
-func clientOn(t *testing.T, replies ...reply) (*Client, *wire) {
+func clientOn(t *testing.T, replies ...reply) (*Client, *fakeTransport) {
 	t.Helper()
-	w := &wire{replies: replies}
+	w := &fakeTransport{replies: replies}
 	client, err := New(&rest.Config{Host: "http://127.0.0.1:1/prefix/", Transport: w})
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +65,8 @@ func TestRetries(t *testing.T) {
 	get := Request{Resource: pods, Namespace: "a", Name: "b"}
 	patch := Request{Method: "PATCH", Resource: pods, Namespace: "a", Name: "b", Body: []byte("change")}
 	evict := Request{Method: "POST", Resource: pods, Namespace: "a", Name: "b", Subresource: "eviction"}
-	const ahead = `{"kind":"Status","reason":"Timeout","details":{"causes":[{"reason":"ResourceVersionTooLarge"}],"retryAfterSeconds":1}}`
+	const ahead = `{"kind":"Status","reason":"Timeout",
+		"details":{"causes":[{"reason":"ResourceVersionTooLarge"}],"retryAfterSeconds":1}}`
 	for name, c := range map[string]struct {
 		request  Request
 		replies  []reply
@@ -103,8 +107,11 @@ func TestRetries(t *testing.T) {
 }
 
 func TestOnlyWatchesUseHTTP1(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Header().Set("Content-Type", r.Proto) }))
-	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.Proto)
+	}))
+	server.EnableHTTP2 = true
+	server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	server.StartTLS()
 	defer server.Close()
 	client, err := New(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
@@ -130,7 +137,7 @@ func TestANameStaysInThePath(t *testing.T) {
 	}
 }
 
-func TestRefusalsAreTyped(t *testing.T) {
+func TestErrorsAreTyped(t *testing.T) {
 	request := Request{Resource: pods, Namespace: "a", Name: "b"}
 	failure := func(r reply) error {
 		client, _ := clientOn(t, r)
@@ -138,27 +145,31 @@ func TestRefusalsAreTyped(t *testing.T) {
 		_, err := client.Do(t.Context(), request)
 		return err
 	}
+	const forbidden = `{"kind":"Status","reason":"Forbidden"`
+	const impersonate = `impersonate serviceaccounts "robot" in namespace ops`
 	for body, want := range map[string]string{
-		`{"kind":"Status","reason":"Forbidden"}`:                                                     `get pods "b" in namespace a`,
-		`{"kind":"Status","reason":"Forbidden","details":{"kind":"serviceaccounts","name":"robot"}}`: `impersonate serviceaccounts "robot" in namespace ops`,
+		forbidden + `}`: `get pods "b" in namespace a`,
+		forbidden + `,"details":{"kind":"serviceaccounts","name":"robot"}}`: impersonate,
 	} {
 		var denied *DeniedError
-		if err := failure(reply{code: 403, body: body}); !errors.As(err, &denied) || !apierrors.IsForbidden(err) || denied.Permission.String() != want {
+		err := failure(reply{code: 403, body: body})
+		if !errors.As(err, &denied) || !apierrors.IsForbidden(err) || denied.Permission.String() != want {
 			t.Errorf("got %v; want a denial to %s", err, want)
 		}
 	}
-	if err := failure(reply{code: 502, body: strings.Repeat("<p>\n", 1000)}); len(err.Error()) > 400 || strings.Contains(err.Error(), "\n") {
-		t.Errorf("a proxy's page gives %q", err)
+	err := failure(reply{code: 502, body: strings.Repeat("<p>\n", 1000)})
+	if len(err.Error()) > 400 || strings.Contains(err.Error(), "\n") {
+		t.Errorf("a proxy's page returns %q", err)
 	}
 	if err := failure(reply{err: errors.New("no route")}); !errors.As(err, new(*UnreachableError)) {
-		t.Errorf("no answer gives %v", err)
+		t.Errorf("no answer returns %v", err)
 	}
 	if err := failure(reply{err: context.Canceled}); errors.As(err, new(*UnreachableError)) {
-		t.Errorf("giving up gives %v", err)
+		t.Errorf("giving up returns %v", err)
 	}
 }
 
-func TestARefusalInProtobufIsRead(t *testing.T) {
+func TestAStatusInProtobufIsDecoded(t *testing.T) {
 	status := apierrors.NewResourceExpired("too old").ErrStatus
 	status.APIVersion, status.Kind = "v1", "Status"
 	var body strings.Builder
@@ -166,18 +177,20 @@ func TestARefusalInProtobufIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	client, _ := clientOn(t, reply{code: 410, body: body.String()})
-	if _, _, err := client.Stream(t.Context(), Request{Resource: pods}); !apierrors.IsResourceExpired(err) || err.Error() != "too old" {
+	_, _, err := client.Stream(t.Context(), Request{Resource: pods})
+	if !apierrors.IsResourceExpired(err) || err.Error() != "too old" {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestOnlyAnAnswerSaysThatAKindIsNotServed(t *testing.T) {
+	const onlyScale = `{"groupVersion":"apps/v1","resources":[{"name":"replicasets/scale","kind":"Deployment"}]}`
 	for _, c := range []struct {
 		reply     reply
 		notServed bool
 	}{
 		{reply{code: 404}, true},
-		{reply{code: 200, body: `{"groupVersion":"apps/v1","resources":[{"name":"replicasets/scale","kind":"Deployment"}]}`}, true},
+		{reply{code: 200, body: onlyScale}, true},
 		{reply{code: 200, body: `{}`}, false},
 		{reply{code: 200, body: `<html>`}, false},
 		{reply{code: 403}, false},
@@ -185,8 +198,41 @@ func TestOnlyAnAnswerSaysThatAKindIsNotServed(t *testing.T) {
 		{reply{err: io.EOF}, false},
 	} {
 		client, _ := clientOn(t, c.reply)
-		if _, err := client.Resource(t.Context(), deployments.Kind); err == nil || errors.As(err, new(*NotServedError)) != c.notServed {
-			t.Errorf("%+v gives %v", c.reply, err)
+		_, err := client.Resource(t.Context(), deployments.Kind)
+		if err == nil || errors.As(err, new(*NotServedError)) != c.notServed {
+			t.Errorf("%+v returns %v", c.reply, err)
 		}
 	}
+}
+
+func TestTheDynamicClientBehavesLikeDo(t *testing.T) {
+	for _, r := range []reply{{code: 403}, {code: 404}, {code: 429}, {code: 302}, {err: syscall.ECONNRESET}} {
+		synctest.Test(t, func(t *testing.T) {
+			raw, rawTransport := clientOn(t, r)
+			_, want := raw.Do(t.Context(), Request{Resource: pods, Namespace: "a", Name: "b?c"})
+			client, transport := clientOn(t, r)
+			_, got := client.DynamicFor(pods, "a").Get(t.Context(), "b?c", metav1.GetOptions{})
+			if !reflect.DeepEqual(got, want) || len(transport.requests) != len(rawTransport.requests) {
+				t.Errorf("got %v after %d attempts; want %v", got, len(transport.requests), want)
+			}
+			if got, want := transport.requests[0].URL.String(), rawTransport.requests[0].URL.String(); got != want {
+				t.Errorf("requested %s; want %s", got, want)
+			}
+		})
+	}
+}
+
+func TestThereIsNoClientSideRateLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, _ := clientOn(t, reply{code: 200})
+		began := time.Now()
+		for range 100 {
+			if _, err := client.Do(t.Context(), Request{Resource: pods}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if took := time.Since(began); took > 0 {
+			t.Errorf("the requests waited for %s", took)
+		}
+	})
 }

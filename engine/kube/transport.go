@@ -1,0 +1,171 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	maxRetries = 10
+	// openTimeout limits the wait for a stream to begin. The API server gives up on a list after a minute.
+	openTimeout = 70 * time.Second
+)
+
+// apiTransport lies under every client-go client of a Client. It limits the time of a request, retries it, and
+// returns every response other than a 2xx as an error. So no redirect is followed, which would leak the credentials.
+//
+// It replaces client-go's own retries, which do not fit an engine with many workers: they have no jitter, ignore a
+// 429 without Retry-After, sleep into the deadline, and repeat a list that should start again from scratch.
+type apiTransport struct {
+	server *url.URL
+	http2  http.RoundTripper
+	// http1 carries watches, because an event costs a third less CPU on HTTP/1.1. That protocol has no health check,
+	// so the watcher must detect a silent connection itself.
+	http1   http.RoundTripper
+	timeout time.Duration
+}
+
+// RoundTrip sends a request whose retries and response body must all finish within the timeout.
+func (t apiTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
+	response, err := t.send(t.http2, request.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	response.Body = &responseBody{
+		ReadCloser: response.Body,
+		cancel:     cancel,
+		readError:  func(err error) error { return t.unreachable(ctx, err) },
+	}
+	return response, nil
+}
+
+// streamTransport is apiTransport for lists and watches. It limits only the wait for the response to begin.
+type streamTransport struct{ apiTransport }
+
+func (t streamTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	timer := time.AfterFunc(openTimeout, func() { cancel(context.DeadlineExceeded) })
+	defer timer.Stop()
+	next := t.http2
+	// The later pages of a list use HTTP/1.1 too, so that the watch that follows can reuse their connection.
+	if query := request.URL.Query(); query.Has("watch") || query.Has("continue") {
+		next = t.http1
+	}
+	response, err := t.send(next, request.WithContext(ctx))
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	response.Body = &responseBody{
+		ReadCloser:  response.Body,
+		cancel:      func() { cancel(nil) },
+		contentType: response.Header.Get("Content-Type"),
+	}
+	return response, nil
+}
+
+// responseBody releases the context of its request when it is closed.
+type responseBody struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+	// readError, if it is set, converts the error of a body that breaks off.
+	readError func(error) error
+	// contentType is carried here because rest.Request.Stream returns the body without the headers.
+	contentType string
+}
+
+func (b *responseBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && b.readError != nil && !errors.Is(err, io.EOF) {
+		err = b.readError(err)
+	}
+	return n, err
+}
+
+func (b *responseBody) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
+
+// send returns a successful response, after as many retries as the API server asks for and the limits allow.
+func (t apiTransport) send(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	for attempt := 0; ; attempt++ {
+		response, err := next.RoundTrip(request)
+		switch {
+		case err != nil:
+			err = t.unreachable(ctx, err)
+		case response.StatusCode/100 == 2:
+			return response, nil
+		default:
+			err = statusError(request.Method, response)
+		}
+		delay, retry := retryAfter(request, attempt, err)
+		if !retry || !sleep(ctx, delay) {
+			return nil, err
+		}
+		if request.GetBody != nil {
+			request = request.Clone(ctx)
+			request.Body, _ = request.GetBody() // The body is in memory, so this cannot fail.
+		}
+	}
+}
+
+// retryAfter reports whether a failed attempt should be repeated, and after what delay.
+func retryAfter(request *http.Request, attempt int, err error) (time.Duration, bool) {
+	// A 429 for an eviction means that a PodDisruptionBudget forbids it, not that the server is overloaded.
+	eviction := request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/eviction")
+	if eviction || attempt >= maxRetries {
+		return 0, false
+	}
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		// A connection that died while it was idle fails its next request. Only a read is safe to repeat.
+		broken := utilnet.IsConnectionReset(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		return 0, broken && attempt == 0 && request.Method == http.MethodGet
+	}
+	seconds, _ := apierrors.SuggestsClientDelay(status)
+	throttled := status.ErrStatus.Code == http.StatusTooManyRequests
+	temporary := status.ErrStatus.Code >= http.StatusInternalServerError && seconds > 0
+	// A watcher whose resourceVersion is ahead of the server should list again rather than wait.
+	ahead := apierrors.HasStatusCause(status, metav1.CauseTypeResourceVersionTooLarge)
+	// The jitter keeps workers that were throttled together from retrying together.
+	return wait.Jitter(time.Duration(max(seconds, 1))*time.Second, 0.25), throttled || temporary && !ahead
+}
+
+// sleep reports whether the whole delay passed. It returns false at once if ctx would expire first.
+func sleep(ctx context.Context, delay time.Duration) bool {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= delay {
+		return false
+	}
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// unreachable returns the error for a request without a complete response. Cancellation is not the server's fault.
+func (t apiTransport) unreachable(ctx context.Context, err error) error {
+	err = cmp.Or(context.Cause(ctx), err)
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return &UnreachableError{Server: t.address(), Err: err}
+}
+
+func (t apiTransport) address() string { return t.server.Scheme + "://" + t.server.Host }
