@@ -1,0 +1,199 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/fields"
+)
+
+// Write is one write that a Recorder has recorded in place of making it.
+type Write struct {
+	Ref object.Ref
+	// Old is the object before the write, or nil for a creation.
+	Old *object.Object
+	// Before and After are the two values to compare for a diff. Before is set for an update, and After for an update
+	// or a creation.
+	Before, After map[string]any
+
+	// result is what the recorder returned to the pass. It is nil for a deletion.
+	result *object.Object
+	// isNew is true if the object exists only in the recorder.
+	isNew bool
+	// patchManager is the field manager of a patch, and empty for any other write.
+	patchManager string
+	// previous is the write to the same object before this one, or nil.
+	previous *Write
+}
+
+// WriteOf returns the creation or update that returned an object, which a pass reports as Change.After. It returns
+// nil for a patch that a later apply has absorbed: see Apply.
+func (r *Recorder) WriteOf(result *object.Object) *Write {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w := r.latest[result.Ref]
+	for w != nil && w.result != result {
+		w = w.previous
+	}
+	return w
+}
+
+// CreatedAny reports whether the pass has created an object.
+func (r *Recorder) CreatedAny() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.writes, func(w *Write) bool { return w.Old == nil })
+}
+
+// Apply implements world.Writer.
+//
+// To drop a key of a ConfigMap or a Secret, a pass sends a patch and then an apply with the same field manager.
+// merge.Apply predicts both, so the apply absorbs the patch and a plan shows one update.
+func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Object, error) {
+	if request.DryRun {
+		return nil, nil
+	}
+	r.discardPatch(request.Ref, request.Manager)
+	current, err := r.currentState(ctx, request)
+	switch {
+	case err != nil:
+		return nil, r.readFailed(err)
+	case current == nil && request.UID == "":
+		return r.create(request)
+	case current == nil || current.UID != request.UID:
+		resource := schema.GroupResource{Resource: request.Ref.Kind.Kind}
+		return nil, apierrors.NewConflict(resource, request.Ref.Name, errors.New("it has changed"))
+	}
+	kindSchema, err := r.Schema(ctx, request.Ref.Cluster, request.Ref.Kind)
+	if err != nil {
+		return nil, r.readFailed(err)
+	}
+	before := storedValue(current)
+	after := merge.Apply(before, request.Manifest, request.Manager, current.Managed, kindSchema)
+	return r.update(&Write{Ref: current.Ref, Old: current, Before: before, After: after})
+}
+
+// Patch implements world.Writer.
+func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
+	before := storedValue(request.Target)
+	return r.update(&Write{
+		Ref:          request.Target.Ref,
+		Old:          request.Target,
+		Before:       before,
+		After:        merge.Patch(before, request.Body),
+		patchManager: request.Manager,
+	})
+}
+
+// Delete implements world.Writer. The object is gone at once, even if it has finalizers, so that one dry run shows
+// what real passes would do after waiting for it.
+func (r *Recorder) Delete(_ context.Context, target *object.Object, _ bool) (*object.Object, error) {
+	return r.record(&Write{Ref: target.Ref, Old: target}), nil
+}
+
+// currentState returns the object that an apply is for, as the earlier writes have left it.
+func (r *Recorder) currentState(ctx context.Context, request world.Apply) (*object.Object, error) {
+	if w := r.latestWrite(request.Ref); w != nil {
+		return w.result, nil
+	}
+	r.mu.Lock()
+	cached := r.children[request.Ref]
+	r.mu.Unlock()
+	return r.fetch(ctx, request, cached)
+}
+
+// create fills in the metadata that the API server would set on a new object.
+func (r *Recorder) create(request world.Apply) (_ *object.Object, err error) {
+	uid := "(the uid of the new " + request.Ref.String() + ")"
+	result := &object.Object{Ref: request.Ref, UID: types.UID(uid)}
+	if request.Reads != nil {
+		metadata := map[string]any{"uid": uid, "generation": int64(1), "creationTimestamp": r.now.UTC().Format(time.RFC3339)}
+		value := merge.Patch(request.Manifest, map[string]any{"metadata": metadata})
+		if result, err = decode(request.Ref, value, request.Reads); err != nil {
+			return nil, err
+		}
+	}
+	result.Managed = []object.Ownership{{Manager: request.Manager, Applied: true}}
+	return r.record(&Write{Ref: request.Ref, After: request.Manifest, result: result}), nil
+}
+
+// update completes and records a write to an existing object. Like the API server, it raises metadata.generation
+// when the spec changes.
+func (r *Recorder) update(w *Write) (_ *object.Object, err error) {
+	value := w.After
+	generation, hasGeneration := fields.Path{"metadata", "generation"}.Get(w.Before).(int64)
+	if hasGeneration && w.changesSpec() {
+		value = merge.Patch(value, map[string]any{"metadata": map[string]any{"generation": generation + 1}})
+	}
+	if w.result, err = decode(w.Ref, value, fields.All()); err != nil {
+		return nil, err
+	}
+	// The old object may be a projection whose body lacks these fields.
+	w.result.Deleting, w.result.Managed = w.Old.Deleting, w.Old.Managed
+	_, hasOwners := fields.Path{"metadata", "ownerReferences"}.Get(w.Before).([]any)
+	if !hasOwners && w.result.Owners == nil {
+		w.result.Owners = w.Old.Owners
+	}
+	return r.record(w), nil
+}
+
+// record stores a write and returns its result. Every result gets a new resourceVersion, because a pass takes an
+// unchanged one to mean that the write had no effect.
+func (r *Recorder) record(w *Write) *object.Object {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w.previous = r.latest[w.Ref]
+	w.isNew = w.Old == nil || w.previous != nil && w.previous.isNew
+	r.latest[w.Ref] = w
+	r.writes = append(r.writes, w)
+	if w.result != nil {
+		r.lastVersion++
+		w.result.ResourceVersion = "dry-run-" + strconv.Itoa(r.lastVersion)
+		r.versions[w.result.UID] = w.result.ResourceVersion
+	}
+	return w.result
+}
+
+// discardPatch forgets the last write to an object if it is a patch by a field manager.
+func (r *Recorder) discardPatch(ref object.Ref, manager string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last := r.latest[ref]; last != nil && last.patchManager == manager {
+		r.latest[ref] = last.previous
+		r.writes = slices.DeleteFunc(r.writes, func(w *Write) bool { return w == last })
+	}
+}
+
+func (r *Recorder) latestWrite(ref object.Ref) *Write {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.latest[ref]
+}
+
+// readFailed remembers the first failed read for the verdict, and returns its argument.
+func (r *Recorder) readFailed(err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.readErr = cmp.Or(r.readErr, err)
+	return err
+}
+
+// history sums up the writes to an object: whether the first one created it, and whether any changed its spec.
+func (r *Recorder) history(ref object.Ref) (created, specChanged bool) {
+	for w := r.latestWrite(ref); w != nil; w = w.previous {
+		created = w.Old == nil
+		specChanged = specChanged || w.changesSpec()
+	}
+	return created, specChanged
+}
