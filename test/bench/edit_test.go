@@ -25,7 +25,7 @@ func BenchmarkEdit(b *testing.B) {
 		binary := baseline(b, "operator")
 		engine := settle(ours, ours.engine(harness.Rule("site", siteRule)).Launch)
 		operator := settle(theirs, func() { theirs.launch(binary, "$NS") })
-		ours.Settle()
+		ours.awaitNoWrites()
 		for i := range min(count, 100**runs) {
 			for _, s := range []*side{engine, operator} {
 				time.Sleep(20 * time.Millisecond) // each edit meets an idle contender

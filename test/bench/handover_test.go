@@ -33,7 +33,7 @@ func BenchmarkHandover(b *testing.B) {
 				<-leader.Process().Done()
 				configMaps.timeEdit(l.editing("Widget/" + nameOf(0)))
 			})
-			l.Settle()
+			l.awaitNoWrites()
 			const forTheEdit = 1
 			repeats.count(len(endpoint.Calls()) - calls + len(l.since(skip).Writes().Resource("configmaps", "widgets")) - forTheEdit)
 			leader = standby

@@ -147,6 +147,25 @@ func (l lab) idle(e *harness.Engine) {
 	})
 }
 
+// awaitNoWrites waits until the lab's user has stopped writing. Unlike Settle it does not scrape the engine's metrics,
+// which would add to the CPU time that is being measured.
+func (l lab) awaitNoWrites() {
+	l.b.Helper()
+	const quietPeriod = 1500 * time.Millisecond
+	lastWrites := -1
+	var quietSince time.Time
+	l.Eventually("the writes to stop", func() error {
+		if writes := len(l.Requests().Writes()); writes != lastWrites {
+			lastWrites = writes
+			quietSince = time.Now()
+		}
+		if time.Since(quietSince) < quietPeriod {
+			return fmt.Errorf("there have been %d", lastWrites)
+		}
+		return nil
+	})
+}
+
 const passesTotal = "windvane_passes_total"
 
 // since returns the requests after the first skip, without those for the lease.

@@ -108,7 +108,7 @@ func (c *contender) converge(l lab, count int, start func()) {
 
 // settled takes the figures of a contender that keeps running.
 func (c *contender) settled(l lab, count int, running *process.Process) {
-	l.Settle()
+	l.awaitNoWrites()
 	used := l.usage(running)
 	c.cpu.add(used.cpuSeconds)
 	c.peak.add(used.peakMiB)
@@ -126,7 +126,7 @@ func (c *contender) restart(l lab, count int, e *harness.Engine) {
 	e.Stop()
 	e.Launch()
 	l.awaitCount(e, count, passesTotal)
-	l.Settle()
+	l.awaitNoWrites()
 	requests := l.since(skip)
 	c.restartCPU.add(l.usage(e.Process()).cpuSeconds)
 	c.restartWrites.count(len(requests.Writes()))

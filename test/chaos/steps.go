@@ -8,11 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/test/objects"
-	"windvane.dev/windvane/test/process"
 )
 
 // A step draws the same random numbers whatever state it finds, so that a seed fixes all the steps.
@@ -216,43 +214,4 @@ func (t *trial) toggleGuard() {
 	} else {
 		t.files().RemoveFile("guard.yaml")
 	}
-}
-
-// The requests of steps outlast an outage. They give nil for an object that is
-// absent, or that takes no new finalizer because it is being deleted.
-
-func (t *trial) get(ref string) objects.Object {
-	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Get(ctx, t.ref(ref)) })
-}
-
-func (t *trial) put(ref, fields string) objects.Object {
-	defer t.note("put %s %.240s", ref, fields)
-	parsed, err := objects.Parse(fields)
-	t.h.Must(err)
-	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Put(ctx, t.ref(ref), parsed[0]) })
-}
-
-func (t *trial) patch(ref, patch string) objects.Object {
-	defer t.note("patch %s %s", ref, patch)
-	return t.persist(func(ctx context.Context) (objects.Object, error) { return t.h.Client.Patch(ctx, t.ref(ref), patch) })
-}
-
-func (t *trial) remove(ref string) {
-	defer t.note("delete %s", ref)
-	t.persist(func(ctx context.Context) (objects.Object, error) {
-		return nil, t.h.Client.Delete(ctx, t.ref(ref), metav1.DeletePropagationBackground)
-	})
-}
-
-func (t *trial) persist(request func(context.Context) (objects.Object, error)) (result objects.Object) {
-	ctx, cancel := context.WithTimeout(t.t.Context(), patience)
-	defer cancel()
-	t.h.Must(process.Await(ctx, func() (err error) {
-		result, err = request(ctx)
-		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "no new finalizers") {
-			return nil
-		}
-		return err
-	}))
-	return result
 }

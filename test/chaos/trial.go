@@ -30,8 +30,8 @@ const (
 // trial is the run of one seed.
 type trial struct {
 	history
+	client
 	t        *testing.T
-	h        *harness.Test
 	random   *rand.Rand
 	replicas []*replica
 	endpoint *harness.Endpoint
@@ -40,8 +40,7 @@ type trial struct {
 	// unparsable says that the keeper's file, when it was last broken, was no longer YAML.
 	unparsable bool
 	// down counts the steps for which ended engines stay so.
-	down    int
-	journal []string
+	down int
 }
 
 // replica is an engine behind a proxy of its own.
@@ -56,8 +55,13 @@ func (r *replica) kill() { r.process.Load().Kill() }
 
 func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t := &trial{
-		t: test, h: h, random: rand.New(rand.NewPCG(seed, 0)), endpoint: h.NewEndpoint(), service: newService(), parents: map[string]*parent{},
-		history: history{guarded: true, foreign: map[string]string{}, steady: map[string]types.UID{}, noted: map[string]types.UID{}},
+		t:        test,
+		client:   client{h: h},
+		random:   rand.New(rand.NewPCG(seed, 0)),
+		endpoint: h.NewEndpoint(),
+		service:  newService(),
+		parents:  map[string]*parent{},
+		history:  history{guarded: true, foreign: map[string]string{}, steady: map[string]types.UID{}, noted: map[string]types.UID{}},
 	}
 	test.Cleanup(func() {
 		if test.Failed() {
@@ -123,11 +127,6 @@ func (t *trial) addObjects() {
 
 // files is the engine whose folder all replicas read.
 func (t *trial) files() *harness.Engine { return t.replicas[0].engine }
-
-// note adds a line to the journal.
-func (t *trial) note(format string, values ...any) {
-	t.journal = append(t.journal, time.Now().Format(clock)+fmt.Sprintf(format, values...))
-}
 
 // revive starts the engines that have ended, as a kubelet would.
 func (t *trial) revive() (started bool) {

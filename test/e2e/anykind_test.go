@@ -22,7 +22,7 @@ actions:
 	h.Attempt("unwritten", `items: [{apiVersion: v1, kind: LimitRange, metadata: {name: a}}]`, "Failed", "forbidden")
 	h.Reconcile("good", `items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: good}}]`)
 	engine.AwaitStatus("work", func(s harness.RuleStatus) bool { return s.Objects == 3 && s.Failing == 1 })
-	if lines := engine.LogLines(`"msg":"Forbidden`); len(lines) > 0 {
+	if lines := engine.LogLines(logForbidden); len(lines) > 0 {
 		t.Errorf("the rule was Forbidden: %v", lines)
 	}
 

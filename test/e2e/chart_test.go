@@ -152,12 +152,12 @@ func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
 	engine.Stop()
 	r.startPod()
 	h.Put("Apple/"+shop+"/b", `spec: {}`)
-	h.Await("ConfigMap/"+shop+"/b", "")
+	child = h.Await("ConfigMap/"+shop+"/b", "")
 	h.Delete("Apple/" + shop + "/a")
 	h.AwaitGone("Apple/" + shop + "/a")
 
 	r.helm("helm uninstall $INSTANCE -n $NS")
-	chartExpectReleased(h, "Apple/"+shop+"/b", h.Get("ConfigMap/"+shop+"/b"))
+	chartExpectReleased(h, "Apple/"+shop+"/b", child)
 	if h.Exists("ConfigMap/" + outside + "/a") {
 		t.Error("the engine worked outside its namespaces")
 	}

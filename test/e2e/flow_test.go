@@ -66,6 +66,7 @@ func TestFlowHonoursRetryAfter(t *testing.T) {
 			})
 			h.Reconcile("a", "")
 			proxy.Heal()
+			h.Settle()
 			if events := h.List("Event", ""); len(tries) != 4 || len(events) > 0 {
 				t.Fatalf("want 3 refused tries, 1 more and no Event; got %d and %v", len(tries), events)
 			}

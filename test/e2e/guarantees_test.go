@@ -27,8 +27,8 @@ func TestGuaranteesNameTestsThatExist(t *testing.T) {
 	}
 	// sources holds, for each test, the text of its file.
 	sources, declaration := map[string]string{}, regexp.MustCompile(`(?m)^func (Test\w+)\(`)
-	for _, pattern := range []string{"test/e2e/*_test.go", "engine/*/*_test.go"} {
-		files, _ := fs.Glob(checkout, pattern) // The patterns are valid.
+	for _, pattern := range []string{"test/e2e", "engine", "engine/*", "engine/*/*"} {
+		files, _ := fs.Glob(checkout, pattern+"/*_test.go") // The patterns are valid.
 		for _, file := range files {
 			text := read(file)
 			for _, match := range declaration.FindAllStringSubmatch(text, -1) {

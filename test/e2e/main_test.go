@@ -11,3 +11,12 @@ import (
 var suite harness.Suite
 
 func TestMain(m *testing.M) { suite.Main(m) }
+
+// Some tests assert that these texts are not in the engine's log. Another test waits for each of them, so rewording a
+// message cannot leave a check that always passes.
+const (
+	logForbidden = `"msg":"Forbidden`
+	logInvalid   = "Invalid"
+	logRemoved   = "emoved"
+	logAbandoned = "has given up"
+)

@@ -105,7 +105,7 @@ func TestAnUnansweredPostIsCleanedUpThoughItNoLongerRenders(t *testing.T) {
 			service.answer()
 			h.Delete("Widget/a")
 			h.AwaitGone("Widget/a")
-			if left, warnings := service.held(), engine.LogLines("has given up"); left != "[]" || warnings != nil {
+			if left, warnings := service.held(), engine.LogLines(logAbandoned); left != "[]" || warnings != nil {
 				t.Errorf("the service holds %s, and the log %q", left, warnings)
 			}
 		})
@@ -122,7 +122,7 @@ func TestAnUnansweredPostIsNeverGivenUpInSilence(t *testing.T) {
 		calls := service.Calls()
 		key := calls[slices.IndexFunc(calls, func(call harness.Call) bool { return call.Body == name })].Key()
 		h.AwaitEvent(`{type: Warning, reason: RequestAbandoned, involvedObject: {name: `+name+`}}`, key)
-		engine.AwaitLog("has given up", key)
+		engine.AwaitLog(logAbandoned, key)
 	}
 	h.Attempt("rekeyed", "host: rekeyed", "Failed", "504")
 	h.Attempt("deleted", "host: deleted", "Failed", "504")
@@ -138,7 +138,7 @@ func TestAnUnansweredPostIsNeverGivenUpInSilence(t *testing.T) {
 	engine.Start()
 	h.AwaitGone("Widget/deleted")
 	expectWarning("deleted")
-	if warnings := engine.LogLines("has given up", "/refused"); warnings != nil {
+	if warnings := engine.LogLines(logAbandoned, "/refused"); warnings != nil {
 		t.Errorf("a request that was refused has made nothing: %q", warnings)
 	}
 }

@@ -29,7 +29,9 @@ actions:
     anyNamespace: true
 `))
 	h.Reconcile("a", "policies: [delete, withParent, keep]")
-	kept, namespace := h.Expect("ConfigMap/keep", `metadata: {ownerReferences: null}`), h.Get("Namespace/$NS-made")
+	kept := h.Expect("ConfigMap/keep", `metadata: {ownerReferences: null}`)
+	keptFar := h.Get("ConfigMap/$NS-far/keep")
+	namespace := h.Get("Namespace/$NS-made")
 	h.Attempt("a", "policies: [never]", "Failed", "never")
 
 	h.Reconcile("a", "policies: []")
@@ -40,7 +42,7 @@ actions:
 	h.AwaitNames("ConfigMap", "", "keep")
 	h.AwaitNames("ConfigMap/$NS-far", "", "keep")
 	h.Settle()
-	h.ExpectKept(kept, namespace, h.Get("ConfigMap/$NS-far/keep"))
+	h.ExpectKept(kept, keptFar, namespace)
 }
 
 func TestReclaimCanChangeOnALiveChild(t *testing.T) {

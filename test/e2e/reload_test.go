@@ -115,6 +115,7 @@ func TestReloadOfABadEditChangesNothing(t *testing.T) {
 				t.Errorf("want %s in the message: %+v", c.place, status)
 			}
 			engine.AwaitLog(c.place)
+			engine.AwaitLog(logInvalid)
 			h.Windvane("status", "-n", "$NS", "--instance", "$INSTANCE").Exits(1).Prints("Invalid", c.place)
 			engine.Load(stampRule("other", "2"))
 			h.Settle()
@@ -190,7 +191,7 @@ func TestReloadFollowsTheKubeletAndEditors(t *testing.T) {
 		})
 	}
 	h.ExpectKept(child)
-	if lines := append(engine.LogLines("Invalid"), engine.LogLines("emoved")...); len(lines) > 0 {
+	if lines := append(engine.LogLines(logInvalid), engine.LogLines(logRemoved)...); len(lines) > 0 {
 		t.Errorf("a step on the way was loaded: %s", lines)
 	}
 }
@@ -205,6 +206,7 @@ func TestReloadOfARemovedRuleStopsItAndDeletesNothing(t *testing.T) {
 
 	engine.RemoveFile("r.yaml")
 	engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.State == "" || s.State == "Removed" })
+	engine.AwaitLog(logRemoved)
 	expectStamping(h, "other", "1", 2)
 	h.Settle()
 	h.ExpectUntouched(child)

@@ -25,10 +25,11 @@ func TestAFailedWritePrunesNoChildThatALaterActionWants(t *testing.T) {
 		h.Reconcile(name, "first: [moved, revoked]")
 	}
 	known, unknown := h.Get("ConfigMap/known-moved"), h.Get("ConfigMap/unknown-moved")
+	revoked := h.Get("ConfigMap/known-revoked")
 
 	// An item of the later action that does not render might be any of them.
 	h.Attempt("known", "first: [bad], later: [{}]", "Failed", "$NS-late")
-	h.ExpectKept(known, h.Get("ConfigMap/known-revoked"))
+	h.ExpectKept(known, revoked)
 
 	h.Attempt("known", "later: [moved]", "Failed", "$NS-late")
 	h.ExpectAbsent("ConfigMap/known-revoked")

@@ -58,7 +58,9 @@ hooks:
 	for _, c := range cases {
 		h.Attempt(c.rule, "", "Failed", c.cause)
 	}
-	shown := fmt.Sprint(pager.AwaitCalls(len(cases)), "\n", engine.Status(), "\n", engine.Log())
+	pager.AwaitCalls(len(cases))
+	h.Settle() // Events are written after the status.
+	shown := fmt.Sprint(pager.Calls(), "\n", engine.Status(), "\n", engine.Log())
 	for _, object := range append(h.List("Widget", ""), h.List("Event", "")...) {
 		shown += fmt.Sprintln(object.Object)
 	}

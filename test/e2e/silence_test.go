@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"windvane.dev/windvane/test/process"
 )
 
 // silentRelay passes TCP connections on to a server. After silence, those that
@@ -77,10 +75,5 @@ func TestWatchRecoversFromASilentConnection(t *testing.T) {
 	silence()
 	h.Widget("b", "spec: {size: 1}")
 	// Silence takes most of a minute to tell from a quiet cluster.
-	ctx, cancel := context.WithTimeout(h.Context(), 3*time.Minute)
-	defer cancel()
-	h.Must(process.Await(ctx, func() error {
-		_, err := h.Client.Get(ctx, "ConfigMap/r-b")
-		return err
-	}))
+	h.Allowing(2*time.Minute).Await("ConfigMap/r-b", "")
 }

@@ -83,10 +83,13 @@ hooks:
 	h.Delete("Widget/a")
 	h.Settle()
 	ticks := len(endpoint.Calls())
-	h.Settle()
-	if later := endpoint.Calls()[ticks:]; len(later) > 0 {
-		t.Errorf("got ticks of an object that is gone: %v", later)
-	}
+	// The period is long enough for two more ticks.
+	h.Consistently("a deleted object gets no tick", 2500*time.Millisecond, func() error {
+		if later := endpoint.Calls()[ticks:]; len(later) > 0 {
+			return fmt.Errorf("got %v", later)
+		}
+		return nil
+	})
 }
 
 // Cron counts in minutes, so this test idles for up to one.
@@ -114,9 +117,9 @@ actions:
 `))
 	opens := time.Now().Add(2 * time.Second).Truncate(time.Minute).Add(time.Minute).In(local)
 	h.Reconcile("window", fmt.Sprintf(`from: "%s * * *", to: "%s * * *"`, opens.Format("4 15"), opens.Add(time.Hour).Format("4 15")))
-	time.Sleep(time.Until(opens))
+	h.Allowing(time.Until(opens)).AwaitAtLeast("the window to open", 1, func() int { return len(flips.Calls()) })
 
-	if opened := flips.AwaitCalls(1)[0].Time; opened.Before(opens) {
+	if opened := flips.Calls()[0].Time; opened.Before(opens) {
 		t.Errorf("the window opened at %s, before %s", opened, opens)
 	}
 	if passes := engine.Passes("window"); passes > 2 {

@@ -124,6 +124,7 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 	if !strings.Contains(message, "gadgets") || !strings.Contains(message, "list") && !strings.Contains(message, "watch") {
 		t.Errorf("the message names no right: %s", message)
 	}
+	engine.AwaitLog(logForbidden)
 	expectStamping(h, "allowed", "1", 1)
 
 	grant("widgets, gadgets")

@@ -26,7 +26,7 @@ func (h *Test) await(what string, check func() error, needed ...*process.Process
 	h.t.Helper()
 	ctx, abort := context.WithCancelCause(h.Context())
 	defer abort(nil)
-	ctx, cancel := context.WithTimeoutCause(ctx, h.suite.patience, fmt.Errorf("gave up after %s", h.suite.patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, h.patience, fmt.Errorf("gave up after %s", h.patience))
 	defer cancel()
 	err := process.Await(ctx, func() error {
 		h.t.Helper()
@@ -39,6 +39,7 @@ func (h *Test) await(what string, check func() error, needed ...*process.Process
 	if err != nil {
 		h.t.Fatalf("waiting for %s: %v", h.Expand(what), err)
 	}
+	h.justRead.Clear()
 }
 
 // Await waits until an object exists and matches a YAML pattern, which may be empty.
@@ -67,6 +68,7 @@ func (h *Test) AwaitThat(ref string, check func(objects.Object) error) objects.O
 		}
 		return showing(object, check(object))
 	})
+	h.markRead(object)
 	return object
 }
 
@@ -148,6 +150,7 @@ func (h *Test) awaitList(kind, selector string, check func([]objects.Object) err
 		}
 		return check(list)
 	})
+	h.markRead(list...)
 	return list
 }
 
@@ -160,9 +163,10 @@ func (h *Test) Consistently(what string, period time.Duration, check func() erro
 			h.t.Fatalf("%s: %v", what, err)
 		}
 	}
+	h.justRead.Clear()
 }
 
-func (h *Test) matcher(pattern string) func(objects.Object) error {
+func (h *Workspace) matcher(pattern string) func(objects.Object) error {
 	h.t.Helper()
 	if pattern == "" {
 		return func(objects.Object) error { return nil }

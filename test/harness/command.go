@@ -28,13 +28,13 @@ type Result struct {
 
 // Windvane runs a command as User, in Dir. It adds no flags: pass "-n", "$NS" and
 // "--instance", "$INSTANCE" where they are needed.
-func (h *Test) Windvane(args ...string) Result {
+func (h *Workspace) Windvane(args ...string) Result {
 	h.t.Helper()
 	return h.Exec(h.Command(h.suite.Binary(h.t), args...))
 }
 
 // Helm runs helm as the admin, in Dir and $NS. The first use builds it.
-func (h *Test) Helm(args ...string) Result {
+func (h *Workspace) Helm(args ...string) Result {
 	h.t.Helper()
 	helm, err := build.Helm(h.Context(), os.Stderr)
 	h.Must(err)
@@ -44,7 +44,7 @@ func (h *Test) Helm(args ...string) Result {
 }
 
 // Command prepares a program to run as User, in Dir. Change it, then give it to Exec.
-func (h *Test) Command(program string, args ...string) *exec.Cmd {
+func (h *Workspace) Command(program string, args ...string) *exec.Cmd {
 	cmd := command(h.Dir, h.User.Kubeconfig, program)
 	for _, arg := range args {
 		cmd.Args = append(cmd.Args, h.Expand(arg))
@@ -53,8 +53,9 @@ func (h *Test) Command(program string, args ...string) *exec.Cmd {
 }
 
 // Exec runs a prepared command to its end.
-func (h *Test) Exec(cmd *exec.Cmd) Result {
+func (h *Workspace) Exec(cmd *exec.Cmd) Result {
 	h.t.Helper()
+	h.justRead.Clear()
 	return h.suite.exec(h.t, cmd)
 }
 

@@ -42,7 +42,7 @@ func (h *Test) NewEndpoint() *Endpoint {
 	return e
 }
 
-func (h *Test) closeAtEnd(server *httptest.Server) {
+func (h *Workspace) closeAtEnd(server *httptest.Server) {
 	h.t.Cleanup(func() {
 		_ = server.Config.Close() // ends the handlers that wait for their client to leave
 		server.Close()
@@ -65,6 +65,8 @@ func (e *Endpoint) Stall() { e.Hold() }
 func (e *Endpoint) Hold() (release func()) {
 	released := make(chan struct{})
 	e.Handle(func(_ http.ResponseWriter, r *http.Request) {
+		e.h.heldCalls.Add(1)
+		defer e.h.heldCalls.Add(-1)
 		select {
 		case <-released:
 		case <-r.Context().Done():
@@ -102,6 +104,9 @@ func (e *Endpoint) AwaitCalls(count int) []Call {
 // ExpectCalls waits for so many requests, and asserts that all so far are these, as [Call.String] gives them.
 func (e *Endpoint) ExpectCalls(want ...string) []Call {
 	e.h.t.Helper()
+	if len(want) == 0 {
+		e.h.Settle() // There is no call to wait for, so the engine must have had the time to make one.
+	}
 	calls := e.AwaitCalls(len(want))
 	if !slices.EqualFunc(calls, want, func(call Call, line string) bool { return call.String() == e.h.Expand(line) }) {
 		e.h.t.Fatalf("got the requests\n%q\nwant\n%q", calls, want)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,14 +133,11 @@ func (e *Engine) Log() string {
 func (e *Engine) LogLines(texts ...string) []string {
 	e.h.t.Helper()
 	var found []string
-lines:
 	for line := range strings.Lines(e.Log()) {
-		for _, text := range texts {
-			if !strings.Contains(line, e.h.Expand(text)) {
-				continue lines
-			}
+		lacks := func(text string) bool { return !strings.Contains(line, e.h.Expand(text)) }
+		if !slices.ContainsFunc(texts, lacks) {
+			found = append(found, line)
 		}
-		found = append(found, line)
 	}
 	return found
 }

@@ -17,9 +17,11 @@ func (h *Test) ExpectAbsent(refs ...string) {
 	}
 }
 
-// ExpectKept asserts that these objects are still there: not made again, nor being deleted.
+// ExpectKept asserts that objects which the test read earlier still exist with the same UID, and are not terminating.
+// Read them before the step that might delete them: an object that has only just been read fails the test.
 func (h *Test) ExpectKept(before ...objects.Object) {
 	h.t.Helper()
+	h.Must(h.checkReadEarlier(before))
 	for _, object := range before {
 		h.Expect(refOf(object), fmt.Sprintf("metadata: {uid: %q, deletionTimestamp: null}", object.GetUID()))
 	}
@@ -28,9 +30,29 @@ func (h *Test) ExpectKept(before ...objects.Object) {
 // ExpectUntouched asserts that nobody has written these objects since they were read.
 func (h *Test) ExpectUntouched(before ...objects.Object) {
 	h.t.Helper()
+	h.Must(h.checkReadEarlier(before))
 	for _, object := range before {
 		h.Expect(refOf(object), fmt.Sprintf("metadata: {resourceVersion: %q}", object.GetResourceVersion()))
 	}
+}
+
+func (h *Workspace) markRead(read ...objects.Object) {
+	for _, object := range read {
+		h.justRead.Store(object, true)
+	}
+}
+
+// checkReadEarlier returns an error if comparing these objects with the live ones could not fail.
+func (h *Workspace) checkReadEarlier(before []objects.Object) error {
+	if len(before) == 0 {
+		return errors.New("this check cannot fail: it has no object to compare")
+	}
+	for _, object := range before {
+		if _, fresh := h.justRead.Load(object); fresh {
+			return fmt.Errorf("this check cannot fail: %s has only just been read", refOf(object))
+		}
+	}
+	return nil
 }
 
 // AwaitReplaced waits until another object has the name of this one, and returns it.
@@ -80,6 +102,9 @@ func OwnedBy(owner objects.Object) string {
 func (e *Engine) CountPasses(rule string) func(want int, act func()) {
 	e.h.t.Helper()
 	e.h.Settle()
+	if e.Metrics().Sum("windvane_rule_state", "rule="+rule) == 0 {
+		e.h.t.Fatalf("this check cannot fail: the engine has no rule %s", rule)
+	}
 	count := e.Passes(rule)
 	return func(want int, act func()) {
 		e.h.t.Helper()

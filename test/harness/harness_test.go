@@ -3,6 +3,9 @@ package harness_test
 import (
 	"fmt"
 	"net/http"
+	"runtime"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -98,8 +101,10 @@ func TestProxyHoldsWatchEvents(t *testing.T) {
 	h := suite.Test(t)
 	proxy := h.NewProxy()
 	events := watchConfigMaps(h, clientAs(h, proxy.User), "").ResultChan()
+	direct := watchConfigMaps(h, h.Client, "").ResultChan()
 	proxy.HoldWatches()
 	h.Put("ConfigMap/a", "")
+	<-direct // The API server has sent the event, so only the proxy can be holding it back.
 	select {
 	case event := <-events:
 		t.Fatalf("got %v from a held watch", event)
@@ -120,4 +125,53 @@ func TestCompactExpiresWatches(t *testing.T) {
 	if err := apierrors.FromObject(event.Object); !apierrors.IsResourceExpired(err) {
 		t.Errorf("got %v, want 410", err)
 	}
+}
+
+// fatalRecorder records the message of a fatal failure without failing the real test.
+type fatalRecorder struct {
+	testing.TB
+	message string
+}
+
+func (r *fatalRecorder) Fatal(args ...any) {
+	r.message = fmt.Sprint(args...)
+	runtime.Goexit()
+}
+
+func (r *fatalRecorder) Fatalf(format string, args ...any) { r.Fatal(fmt.Sprintf(format, args...)) }
+
+// failureOf returns the message with which check fails, or "" if it passes.
+func failureOf(t *testing.T, h *harness.Test, check func(*harness.Test)) string {
+	recorder := &fatalRecorder{TB: t}
+	var done sync.WaitGroup
+	done.Go(func() { check(h.Sub(recorder)) })
+	done.Wait()
+	return recorder.message
+}
+
+func TestExpectKeptRefusesAnObjectThatWasJustRead(t *testing.T) {
+	h := suite.Test(t)
+	h.Put("ConfigMap/a", "")
+	for name, check := range map[string]func(*harness.Test){
+		"Get":       func(h *harness.Test) { h.ExpectKept(h.Get("ConfigMap/a")) },
+		"Await":     func(h *harness.Test) { h.ExpectKept(h.Await("ConfigMap/a", "")) },
+		"List":      func(h *harness.Test) { h.ExpectUntouched(h.List("ConfigMap", "")...) },
+		"no object": func(h *harness.Test) { h.ExpectKept() },
+	} {
+		if message := failureOf(t, h, check); !strings.Contains(message, "cannot fail") {
+			t.Errorf("%s: the failure is %q", name, message)
+		}
+	}
+}
+
+// The pass takes longer than the quiet period, and writes nothing until its request has been answered.
+func TestSettleWaitsForAPassInFlight(t *testing.T) {
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	endpoint.Handle(func(http.ResponseWriter, *http.Request) { time.Sleep(4 * time.Second) })
+	h.Run(harness.WidgetRule("slow", `actions: [{name: call, http: {url: "`+endpoint.URL+`", timeout: 1m}}]`))
+	h.Widget("a", "")
+	endpoint.AwaitCalls(1)
+	h.Settle()
+	h.Expect("Widget/a", `status: {conditions: [{reason: Reconciled}]}`)
 }

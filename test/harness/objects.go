@@ -65,6 +65,7 @@ func (h *Test) Get(ref string) objects.Object {
 	h.t.Helper()
 	object, err := h.Client.Get(h.Context(), h.Expand(ref))
 	h.Must(err)
+	h.markRead(object)
 	return object
 }
 
@@ -90,6 +91,7 @@ func (h *Test) List(kind, selector string) []objects.Object {
 	h.t.Helper()
 	list, err := h.Client.List(h.Context(), h.Expand(kind), h.Expand(selector))
 	h.Must(err)
+	h.markRead(list...)
 	return list
 }
 
@@ -126,13 +128,4 @@ func (h *Test) Delete(ref string) {
 func (h *Test) DeleteWith(ref string, propagation metav1.DeletionPropagation) {
 	h.t.Helper()
 	h.Must(h.Client.Delete(h.Context(), h.Expand(ref), propagation))
-}
-
-func (h *Test) parse(text string) objects.Object {
-	h.t.Helper()
-	parsed, err := objects.Parse(h.Expand(text))
-	if err != nil || len(parsed) != 1 {
-		h.t.Fatalf("want one YAML map, got %d (%v) in:\n%s", len(parsed), err, text)
-	}
-	return parsed[0]
 }

@@ -110,7 +110,9 @@ func (p *Proxy) Heal() {
 	if p.held != nil {
 		close(p.held)
 	}
-	p.choose, p.delay, p.held = nil, 0, nil
+	p.choose = nil
+	p.delay = 0
+	p.held = nil
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -133,7 +135,7 @@ func (p *Proxy) faultFor(r *http.Request) Fault {
 func (p *Proxy) slowDown(response *http.Response) error {
 	if IsWatch(response.Request) {
 		ctx := response.Request.Context()
-		response.Body = slowBody{response.Body, func() { p.pause(ctx, path.Base(response.Request.URL.Path)) }}
+		response.Body = slowBody{ReadCloser: response.Body, pause: func() { p.pause(ctx, path.Base(response.Request.URL.Path)) }}
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (e *Engine) status() (map[string]RuleStatus, error) {
 	return byName, nil
 }
 
-func (h *Test) ruleNames(text string) []string {
+func (h *Workspace) ruleNames(text string) []string {
 	h.t.Helper()
 	documents, err := objects.Parse(h.Expand(text))
 	var names []string

@@ -1,39 +1,32 @@
 package harness
 
 import (
-	"context"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"windvane.dev/windvane/test/build"
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/objects"
 )
 
 const groupSuffix = ".e2e.example"
 
-// Test is one test's share of a control plane.
+// Test is one test's view of a control plane, which it may share with other tests.
 type Test struct {
-	// Namespace, Instance and Group are this test's own: $NS, $INSTANCE and $GROUP.
-	Namespace, Instance, Group string
-	// User has cluster-admin's permissions. Engines and commands run as it, and its
-	// requests are the ones counted. A test may put another identity here.
-	User controlplane.Identity
-	// Cluster is the control plane.
-	Cluster *controlplane.ControlPlane
-	// Client acts as the admin. It returns errors, and does not expand $NS.
+	Workspace
+	// Client acts as the admin. Unlike the methods of Test, it returns errors and does not expand $NS.
 	Client *objects.Client
-	// Dir is a scratch folder, and the working directory of commands.
-	Dir string
 
-	t       testing.TB
-	suite   *Suite
-	engines *[]*Engine
+	// patience is the timeout of each wait.
+	patience time.Duration
+	engines  *[]*Engine
+	// heldCalls counts the HTTP requests that the test's endpoints are blocking.
+	heldCalls *atomic.Int64
 }
 
 func uniqueName(t testing.TB) string {
@@ -45,8 +38,19 @@ func uniqueName(t testing.TB) string {
 func (s *Suite) newTest(t testing.TB, cluster *controlplane.ControlPlane, name string) *Test {
 	t.Helper()
 	h := &Test{
-		Namespace: name, Instance: name, Group: name + groupSuffix,
-		Cluster: cluster, Dir: t.TempDir(), t: t, suite: s, engines: new([]*Engine),
+		Workspace: Workspace{
+			Namespace: name,
+			Instance:  name,
+			Group:     name + groupSuffix,
+			Cluster:   cluster,
+			Dir:       t.TempDir(),
+			t:         t,
+			suite:     s,
+			justRead:  new(sync.Map),
+		},
+		patience:  s.patience,
+		engines:   new([]*Engine),
+		heldCalls: new(atomic.Int64),
 	}
 	var err error
 	h.User, err = cluster.User(name, controlplane.Operators)
@@ -65,28 +69,20 @@ func (h *Test) Sub(t testing.TB) *Test {
 	return &sub
 }
 
+// Allowing returns the same set-up with a longer timeout, for a wait that is known to take up to extra.
+func (h *Test) Allowing(extra time.Duration) *Test {
+	patient := *h
+	patient.patience += extra
+	return &patient
+}
+
 // Remote starts a second control plane, with a namespace of the same name.
 func (h *Test) Remote() *Test {
 	h.t.Helper()
 	remote := h.suite.isolated(h.t, controlplane.Options{}, h.Namespace)
 	remote.engines = h.engines
+	remote.heldCalls = h.heldCalls
 	return remote
-}
-
-// Context ends with the test.
-func (h *Test) Context() context.Context { return h.t.Context() }
-
-// Must ends the test on an error.
-func (h *Test) Must(err error) {
-	h.t.Helper()
-	if err != nil {
-		h.t.Fatal(err)
-	}
-}
-
-// Expand replaces $NS, $INSTANCE, $GROUP and $USERNAME. Methods that take text do so themselves.
-func (h *Test) Expand(text string) string {
-	return strings.NewReplacer("$NS", h.Namespace, "$INSTANCE", h.Instance, "$GROUP", h.Group, "$USERNAME", h.User.Name).Replace(text)
 }
 
 // NewNamespace makes the namespace $NS-suffix, with labels such as "team: a", and returns its name.
@@ -104,35 +100,9 @@ func (h *Test) createNamespace(name, labels string) {
 	h.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: " + name + "}}")
 }
 
-// WriteFile replaces a file under Dir in one step, and returns its path.
-func (h *Test) WriteFile(name, text string) string {
-	h.t.Helper()
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(h.Dir, name)
-	}
-	draft := filepath.Join(h.Dir, ".draft")
-	h.Must(os.MkdirAll(filepath.Dir(path), 0o750))
-	h.Must(os.WriteFile(draft, []byte(h.Expand(text)), 0o600))
-	h.Must(os.Rename(draft, path))
-	return path
-}
-
-// Path returns the absolute path of a file of the checkout: "charts/windvane".
-func (h *Test) Path(name string) string {
-	h.t.Helper()
-	root, err := build.Root()
-	h.Must(err)
-	return filepath.Join(root, name)
-}
-
-// ReadFile returns a file of the checkout, "examples/webapp/rule.yaml", or one with an absolute path.
-func (h *Test) ReadFile(name string) string {
-	h.t.Helper()
-	if !filepath.IsAbs(name) {
-		name = h.Path(name)
-	}
-	text, err := os.ReadFile(name)
-	h.Must(err)
-	return string(text)
+// Neighbour sets up another test on this test's control plane. The name is
+// that of its namespace, instance and user.
+func (h *Test) Neighbour(t testing.TB, name string) *Test {
+	t.Helper()
+	return h.suite.newTest(t, h.Cluster, name)
 }

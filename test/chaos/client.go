@@ -1,0 +1,91 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/objects"
+	"windvane.dev/windvane/test/process"
+)
+
+// client makes the API requests of a trial's steps, and keeps the journal that a failed trial prints.
+//
+// It retries each request until an outage of the API server is over. A request returns nil if the object does not
+// exist, or if it is terminating and therefore accepts no new finalizer.
+type client struct {
+	h       *harness.Test
+	journal []string
+}
+
+// note adds a line to the journal.
+func (c *client) note(format string, values ...any) {
+	c.journal = append(c.journal, time.Now().Format(clock)+fmt.Sprintf(format, values...))
+}
+
+// ref turns a short reference, or the "Kind/home" of a list, into one for the client.
+func (c *client) ref(short string) string {
+	return strings.Replace(short, "/", "/"+c.h.Namespace+"-", 1)
+}
+
+func (c *client) snapshot(ctx context.Context) (snapshot, error) {
+	all := snapshot{}
+	for _, place := range []string{
+		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away", "ServiceAccount/away",
+	} {
+		list, err := c.h.Client.List(ctx, c.ref(place), "")
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range list {
+			var o object
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &o); err != nil {
+				return nil, err
+			}
+			all[place+"/"+o.Name] = o
+		}
+	}
+	return all, nil
+}
+
+func (c *client) get(ref string) objects.Object {
+	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Get(ctx, c.ref(ref)) })
+}
+
+func (c *client) put(ref, fields string) objects.Object {
+	defer c.note("put %s %.240s", ref, fields)
+	parsed, err := objects.Parse(fields)
+	c.h.Must(err)
+	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Put(ctx, c.ref(ref), parsed[0]) })
+}
+
+func (c *client) patch(ref, patch string) objects.Object {
+	defer c.note("patch %s %s", ref, patch)
+	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Patch(ctx, c.ref(ref), patch) })
+}
+
+func (c *client) remove(ref string) {
+	defer c.note("delete %s", ref)
+	c.persist(func(ctx context.Context) (objects.Object, error) {
+		return nil, c.h.Client.Delete(ctx, c.ref(ref), metav1.DeletePropagationBackground)
+	})
+}
+
+func (c *client) persist(request func(context.Context) (objects.Object, error)) (result objects.Object) {
+	ctx, cancel := context.WithTimeout(c.h.Context(), patience)
+	defer cancel()
+	c.h.Must(process.Await(ctx, func() (err error) {
+		result, err = request(ctx)
+		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "no new finalizers") {
+			return nil
+		}
+		return err
+	}))
+	return result
+}
