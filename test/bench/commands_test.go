@@ -50,7 +50,7 @@ func countRules(count int) string {
 	return fmt.Sprint(count, " rules")
 }
 
-// plan is that of a new rule, which gives every Widget a child.
+// plan times `windvane plan` for a new rule that would create a child for every Widget.
 func plan(small, large fleet) {
 	bare := baseline(small.b, "bare")
 	for i, f := range []fleet{small, large} {

@@ -7,8 +7,8 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// BenchmarkEdit times single edits of settled parents. The engine and the operator
-// serve a namespace each, on one control plane, and get their edits in turn.
+// BenchmarkEdit times single edits of reconciled parents. The engine and the operator each serve one namespace of the
+// same control plane, and their edits alternate.
 func BenchmarkEdit(b *testing.B) {
 	workload(b, func() {
 		count, ours := size(1000), newLab(b)
@@ -28,7 +28,8 @@ func BenchmarkEdit(b *testing.B) {
 		ours.awaitNoWrites()
 		for i := range min(count, 100**runs) {
 			for _, s := range []*side{engine, operator} {
-				time.Sleep(20 * time.Millisecond) // each edit meets an idle contender
+				// Pause so that the contender is idle when the edit arrives.
+				time.Sleep(20 * time.Millisecond)
 				s.times.add(s.configMaps.timeEdit(s.configMaps.editing("Widget/" + nameOf(i))))
 			}
 		}

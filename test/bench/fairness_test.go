@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A new round queues every Widget of the noisy namespace for a write. Edits in
-// the quiet one are timed until that queue is worked off.
+// BenchmarkFairness enqueues a write for every Widget in the noisy namespace, and times edits in the quiet namespace
+// until that queue has drained.
 func BenchmarkFairness(b *testing.B) {
 	workload(b, func() {
 		noisy, count := newLab(b), size(5000)

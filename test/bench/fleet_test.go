@@ -11,13 +11,14 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// fleet is a namespace of Widgets, each of which has a ConfigMap, its part.
+// fleet is a namespace of Widgets, each of which owns a ConfigMap called its part.
 type fleet struct {
 	lab
 	count int
 }
 
-// BenchmarkFleet is the work that grows with the number of objects, on a small fleet and on one ten times as large.
+// BenchmarkFleet measures the work that grows with the number of objects, on a small fleet and on one ten times as
+// large.
 func BenchmarkFleet(b *testing.B) {
 	workload(b, func() {
 		small, large := newFleet(newLab(b), size(1000)), newFleet(newLab(b), size(10000))
@@ -53,8 +54,8 @@ func newFleet(l lab, count int) fleet {
 	return fleet{l, count}
 }
 
-// takeTurns starts an engine for each fleet, and gives what work costs them.
-func takeTurns(spec string, fleets [2]fleet, work func(f fleet, e *harness.Engine, c *cost, run int)) (costs [2]cost) {
+// interleave starts an engine for each fleet, runs work on them alternately, and returns the cost for each.
+func interleave(spec string, fleets [2]fleet, work func(f fleet, e *harness.Engine, c *cost, run int)) (costs [2]cost) {
 	var engines [2]*harness.Engine
 	for i, f := range fleets {
 		f.beginRound("start")
@@ -77,12 +78,12 @@ actions:
     log: a part is in ${related.round.data.id}
 `
 
-// lookups has every Widget look up its part again, and then changes one part.
+// lookups makes every Widget look up its part again, and then counts the passes that changing one part causes.
 func lookups(by, filter string, small, large fleet) {
 	var passes samples
-	costs := takeTurns(fmt.Sprintf(lookupRule, filter), [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
+	costs := interleave(fmt.Sprintf(lookupRule, filter), [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
 		round := fmt.Sprint(by, "-", run)
-		job{}.engineTurn(f.lab, f.lab, e, f.count, round, c)
+		job{}.engineRound(f.lab, f.lab, e, f.count, round, c)
 		before := e.Passes("job")
 		f.Patch("ConfigMap/part-"+nameOf(1), "data: {round: "+round+"}")
 		e.AwaitLog("a part is in " + round)
@@ -99,9 +100,9 @@ actions:
   - wait: related.round.data.id != "start" && elapsed(related.round.data.id, 1)
 `
 
-// timers sets a timer for every Widget, all for one moment, and takes the time from then until the last has fired.
+// timers sets a timer for the same instant on every Widget, and measures how long after it the last one fires.
 func timers(small, large fleet) {
-	costs := takeTurns(timerRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, _ int) {
+	costs := interleave(timerRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, _ int) {
 		passes := e.Passes("job")
 		due := time.Now().Add(1500*time.Millisecond + time.Duration(f.count)*200*time.Microsecond).Truncate(time.Second)
 		f.beginRound(due.Add(-time.Second).UTC().Format(time.RFC3339))
@@ -130,10 +131,10 @@ actions:
         names: ${join(map(related.widgets, .metadata.name), " ")}
 `
 
-// aggregate changes every object once. In the large fleet, a change costs the same if the work is linear,
-// and ten times as much if it is quadratic. The limit lies halfway, as ratios go.
+// aggregate changes every object once. A change costs the same in both fleets if the work is linear, and ten times as
+// much in the large one if it is quadratic. The limit of 3 is about the geometric mean of the two.
 func aggregate(small, large fleet) {
-	costs := takeTurns(totalRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
+	costs := interleave(totalRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
 		replicas, admin := run+3, f.admin()
 		c.measure(f.lab, e, f.count, func() {
 			f.each(f.count, func(i int) error { return admin.patchWidget(i, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas)) })

@@ -6,7 +6,7 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// The engine starts on the usual number of objects, and on ten times as many, and gives each a pass.
+// BenchmarkLargeGrowth compares the cost per object of the initial sync and first pass, for 10,000 and 100,000 objects.
 func BenchmarkLargeGrowth(b *testing.B) {
 	onlyByName(b, "Watch 100000 objects")
 	workload(b, func() {

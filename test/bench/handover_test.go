@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// The time runs from the signal until the standby has acted on an edit, which
-// is made as soon as the leader's process is gone.
+// BenchmarkHandover measures the time from signalling the leader until the standby has reconciled an edit. The edit is
+// made as soon as the leader has exited.
 func BenchmarkHandover(b *testing.B) {
 	workload(b, func() {
 		l, count := newLab(b), size(100)

@@ -21,7 +21,7 @@ const roundChild = `
         round: ${related.round.data.id}
 `
 
-// jobs gives one for each verb, and for status, hooks, finalizers and remote children.
+// jobs returns a job for each action verb, and for status, hooks, finalizers and remote children.
 func jobs(endpoint string) []job {
 	at := func(path string) func(string) effect { return func(round string) effect { return having(path, round) } }
 	isGone := func(string) effect { return gone }
@@ -96,7 +96,7 @@ actions:
 			return err
 		},
 	}, {
-		// Both note on the Widget that the call was made.
+		// Both the engine and the bare client record the call in the Widget's status.
 		name: "http", kind: "Widget", effect: at("status.round"),
 		spec: roundRule + `
 actions:
@@ -127,7 +127,7 @@ actions:
   - fail: ${related.round.data.id} is not the round
 `,
 	}, {
-		// The time includes the edits, for both.
+		// For both the engine and the bare client, the time includes making the edits.
 		name: "hooks", kind: "Widget", effect: at("status.round"), cause: client.setRound,
 		spec: `
 watch:

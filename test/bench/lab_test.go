@@ -18,18 +18,18 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// lab is a namespace of a control plane, with the means to fill it and to measure contenders.
+// lab is a namespace of a control plane, with helpers to populate it and to measure the programs under comparison.
 type lab struct {
 	*harness.Test
 	b *testing.B
 }
 
-// workload runs a benchmark's body, and gives it a row if it fails.
+// workload runs a benchmark's body, and adds a FAILED row to the table if it fails.
 func workload(b *testing.B, body func()) {
 	b.ReportMetric(0, "ns/op") // the figures are in the table
 	before := len(results.rows)
 	defer func() {
-		// One whose part has failed has that part's row.
+		// If a sub-benchmark failed, it has already added its own row.
 		if b.Failed() && !results.failedSince(before) {
 			results.add(row{workload: b.Name(), result: failed})
 		}
@@ -48,10 +48,10 @@ func newLab(b *testing.B) lab {
 	return lab{suite.Isolated(b, controlplane.Options{NoControllers: true}), b}
 }
 
-// beside gives a lab with a namespace and a user of its own, on the same control plane.
+// beside returns a lab with its own namespace and user, on the same control plane.
 func (l lab) beside(b *testing.B) lab { return lab{l.Neighbour(b, "n"+rand.String(8)), b} }
 
-// in gives the same lab, for use in a part.
+// in returns the same lab for use in a sub-benchmark.
 func (l lab) in(b *testing.B) lab { return lab{l.Sub(b), b} }
 
 // baseline builds one of the programs under baseline/.
@@ -100,23 +100,26 @@ func (l lab) engine(rules ...string) *harness.Engine {
 func (l lab) start(spec string) *harness.Engine {
 	l.b.Helper()
 	e := l.engine(harness.Rule("job", spec))
-	e.Start() // each reading of the metrics costs the engine CPU, so the first waits until it is ready
+	// Each scrape costs the engine CPU time, so wait for readiness before the first one.
+	e.Start()
 	l.awaitRunning(e, 1)
 	l.idle(e)
 	return e
 }
 
-// awaitRunning returns as soon as so many rules run.
+// awaitRunning waits until this many rules are Running.
 func (l lab) awaitRunning(e *harness.Engine, rules int) {
 	l.b.Helper()
 	l.awaitCount(e, rules, "windvane_rule_state", "state=Running")
 }
 
-// awaitCount returns as soon as a metric has reached a count. Unlike Eventually, it does not slow down.
+// awaitCount waits until a metric has reached count. Unlike Eventually it polls at a fixed interval, which keeps
+// timings accurate.
 func (l lab) awaitCount(e *harness.Engine, count int, metric string, labels ...string) {
 	l.b.Helper()
 	for last, since := -1.0, time.Now(); ; time.Sleep(25 * time.Millisecond) {
-		metrics, _ := probe.Scrape(l.Context(), e.Address) // one that does not listen yet has counted nothing
+		// An engine that is not listening yet counts as zero.
+		metrics, _ := probe.Scrape(l.Context(), e.Address)
 		switch now := metrics.Sum(metric, labels...); {
 		case now >= float64(count):
 			return
@@ -128,7 +131,7 @@ func (l lab) awaitCount(e *harness.Engine, count int, metric string, labels ...s
 	}
 }
 
-// standstill is how long nothing may happen before a workload fails.
+// standstill is how long a workload may make no progress before it fails.
 const standstill = 40 * time.Second
 
 // idle waits until an engine's queue is empty, and it has run no pass for a while.
@@ -174,7 +177,7 @@ func (l lab) since(skip int) controlplane.Requests { return l.Requests()[skip:].
 // usage is what a process has consumed so far.
 type usage struct{ cpuSeconds, peakMiB float64 }
 
-// usage reads /proc: the peak that wait4 reports includes that of the parent before exec.
+// usage reads /proc, because the peak memory that wait4 reports includes the parent's memory from before exec.
 func (l lab) usage(p *process.Process) usage {
 	l.b.Helper()
 	proc, err := procfs.NewProc(p.PID())
@@ -186,13 +189,13 @@ func (l lab) usage(p *process.Process) usage {
 	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20)}
 }
 
-// cost is what some work took, in each run.
+// cost holds the measurements of some work, with one sample for each run.
 type cost struct {
-	// wall is in seconds, and the others are for one object: cpu in milliseconds.
+	// wall is the total time in seconds. cpu, in milliseconds, and requests are per object.
 	wall, cpu, requests samples
 }
 
-// measure times work for count objects, and charges it with all that the engine does until it is idle again.
+// measure times work on count objects. CPU time and requests are counted until the engine is idle again.
 func (c *cost) measure(l lab, e *harness.Engine, count int, work func()) {
 	l.b.Helper()
 	before, skip := l.usage(e.Process()), len(l.Requests())

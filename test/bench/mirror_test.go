@@ -24,7 +24,7 @@ actions:
       data: ${object.data}
 `
 
-// The time runs from the creation of the Secret until its last copy exists.
+// BenchmarkMirror measures the time from the creation of a Secret until its last copy exists.
 func BenchmarkMirror(b *testing.B) {
 	workload(b, func() {
 		l, count := newLab(b), size(1000)

@@ -13,13 +13,14 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// observer tells the moment of an effect by a watch: polling would blur it, and load the server.
+// observer uses a watch to see when a change takes effect. Polling would be less precise, and would load the API
+// server.
 type observer struct {
 	lab
 	*watchtools.RetryWatcher
 }
 
-// observe follows the changes from now on to "Kind", "Kind/namespace" or "Kind/*".
+// observe starts watching "Kind", "Kind/namespace" or "Kind/*" from the current resourceVersion.
 func (l lab) observe(kind string) observer {
 	l.b.Helper()
 	resource, _, err := l.Client.Locate(kind + "/")
@@ -31,10 +32,10 @@ func (l lab) observe(kind string) observer {
 	return observer{l, watcher}
 }
 
-// effect tells the events that count.
+// effect reports whether a watch event shows the result that a benchmark waits for.
 type effect func(watch.EventType, objects.Object) bool
 
-// having counts an object that has that value at path. An empty value stands for any.
+// having matches an object that has this value at path. An empty value matches any non-empty field.
 func having(path, value string) effect {
 	return func(_ watch.EventType, object objects.Object) bool {
 		got := objects.Field(object, path)
@@ -50,7 +51,7 @@ func (o observer) await(count int, counts effect) {
 	o.awaitWhile(count, counts, func() error { return nil })
 }
 
-// awaitWhile is await while work goes on, so that no event waits for the work to end.
+// awaitWhile is like await, but runs work concurrently, so that watch events are consumed as they arrive.
 func (o observer) awaitWhile(count int, counts effect, work func() error) {
 	o.b.Helper()
 	worked, stuck := make(chan error, 1), time.NewTimer(standstill)

@@ -50,18 +50,18 @@ func BenchmarkLargeParents(b *testing.B) {
 	workload(b, func() { parents(b, size(10000)) })
 }
 
-// contender holds the figures of one way to serve parents.
+// contender holds the measurements of one implementation: the engine or a baseline.
 type contender struct {
 	wall, cpu, peak, requests               samples
 	restartWrites, restartReads, restartCPU samples
 }
 
-// parents gives each contender waiting parents on a fresh control plane, and
-// times it from its start until the last status is written.
+// parents creates the Widgets on a fresh control plane for each contender, and times it from its start until it has
+// written the last status.
 func parents(b *testing.B, count int) {
 	bareBinary, operatorBinary := baseline(b, "bare"), baseline(b, "operator")
 	var bare, operator, engine contender
-	turns := []func(lab){
+	contenders := []func(lab){
 		func(l lab) {
 			bare.converge(l, count, func() { l.launch(bareBinary, "sites", "$NS") })
 		},
@@ -80,10 +80,10 @@ func parents(b *testing.B, count int) {
 		},
 	}
 	for range *runs {
-		for _, turn := range turns {
+		for _, run := range contenders {
 			l := newLab(b)
 			l.seedWidgets(count)
-			turn(l)
+			run(l)
 			l.Cluster.Stop()
 		}
 	}
@@ -106,7 +106,7 @@ func (c *contender) converge(l lab, count int, start func()) {
 	}))
 }
 
-// settled takes the figures of a contender that keeps running.
+// settled records the resource use of a contender once it has stopped writing, and checks that every child exists.
 func (c *contender) settled(l lab, count int, running *process.Process) {
 	l.awaitNoWrites()
 	used := l.usage(running)

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// secretsRule may name any Secret of any namespace, so it has them all watched.
+// secretsRule can look up any Secret in any namespace, so the engine watches all Secrets.
 const secretsRule = `
 watch: {apiVersion: test.example/v1, kind: Widget}
 related:

@@ -20,7 +20,7 @@ import (
 // workers is how many requests a bare client has in flight, as many as the engine and the operator have workers.
 const workers = 16
 
-// spread calls do for 0 to count-1, on all workers.
+// spread calls do for each index from 0 to count-1, with up to workers calls at a time.
 func (l lab) spread(count int, do func(i int) error) error {
 	group, ctx := errgroup.WithContext(l.Context())
 	group.SetLimit(workers)
@@ -44,10 +44,11 @@ type client struct {
 	widgets dynamic.ResourceInterface
 }
 
-// admin is for setting the scene: its requests are not counted.
+// admin returns a client for set-up. Its requests are not counted.
 func (l lab) admin() client { return l.clientOf(l.Cluster.Admin) }
 
-// bare is the floor that the engine is compared with. Like the engine, it is authorized, queued and audited.
+// bare returns the client that is the lower bound for the engine. Like the engine's requests, its requests pass through
+// authorization, priority and fairness, and audit.
 func (l lab) bare() client { return l.clientOf(l.User) }
 
 func (l lab) clientOf(user controlplane.Identity) client {
@@ -84,7 +85,7 @@ func (l lab) seedWidgets(count int) {
 const widgetRule = `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}`
 
-// everywhere gives a spec that watches all namespaces, as the baselines do.
+// everywhere changes a spec to watch all namespaces, as the baselines do.
 func everywhere(spec string) string { return strings.Replace(spec, ", namespace: $NS", "", 1) }
 
 // messageRule is the spec of a rule that copies each Widget's message to a ConfigMap.
@@ -100,7 +101,8 @@ actions:
         message: ${object.spec.message}
 `
 
-// roundRule begins the spec of a rule all of whose Widgets get a pass when a round begins. More look-ups may follow.
+// roundRule begins the spec of a rule that looks up the ConfigMap "round", so that beginRound enqueues every Widget.
+// More entries of related may be appended.
 const roundRule = widgetRule + `
 related:
   round: {apiVersion: v1, kind: ConfigMap, name: round}`

@@ -6,10 +6,10 @@ import (
 	"testing"
 )
 
-// shape is a job for one Widget that grows with its spec.count.
+// shape is a rule whose work for a single Widget grows with the Widget's spec.count.
 type shape struct {
 	name string
-	// unit is what count counts, and large the greater of the two counts that are tried.
+	// unit names what count counts. large is the greater of the two counts that are measured.
 	unit  string
 	large int
 	spec  func(count int) string
@@ -71,7 +71,8 @@ status:
 	}
 }
 
-// BenchmarkSizes looks for work that grows faster than one object's job. Each job is made, edited, found settled and undone.
+// BenchmarkSizes looks for costs that grow faster than the size of one object's work. Each case is created, edited,
+// reconciled with no change, and removed.
 func BenchmarkSizes(b *testing.B) {
 	workload(b, func() {
 		home := newLab(b)

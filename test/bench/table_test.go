@@ -33,7 +33,7 @@ func (s samples) worst() samples { return samples{slices.Max(s)} }
 // row is one line of the table.
 type row struct {
 	workload, measure, ours, baseline, target, result, note string
-	// ratio is ours to the baseline's.
+	// ratio is the engine's figure divided by the baseline's.
 	ratio   float64
 	charted bool
 }
@@ -93,13 +93,13 @@ func (t *table) section(format string, args ...any) section {
 	return section{table: t, row: row{workload: fmt.Sprintf(format, args...)}}
 }
 
-// charted has the chart show the ratios that follow.
+// charted returns a section whose rows are also drawn in the chart.
 func (s section) charted() section {
 	s.row.charted = true
 	return s
 }
 
-// noting gives a section whose rows have a note.
+// noting returns a section whose rows have a note.
 func (s section) noting(format string, args ...any) section {
 	s.row.note = fmt.Sprintf(format, args...)
 	return s

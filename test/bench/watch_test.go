@@ -21,8 +21,8 @@ actions:
   - log: ${object.metadata.name} keeps restarting on ${object.spec.nodeName}
 `
 
-// Both contenders sync, one after the other, and then follow the same updates.
-// Every update changes a field that they read.
+// BenchmarkWatch lets the informer and the engine sync in sequence, and then sends both the same updates. Every update
+// changes a field that they read.
 func BenchmarkWatch(b *testing.B) {
 	workload(b, func() {
 		l, informer, count := newLab(b), baseline(b, "informer"), size(10000)
@@ -39,7 +39,8 @@ func BenchmarkWatch(b *testing.B) {
 			ours.sync.add(l.usage(e.Process()).cpuSeconds)
 
 			l.each(count, func(i int) error { return l.setRestarts(i, run+1) })
-			l.Must(l.setRestarts(0, 1000)) // whoever reports this has seen the rest
+			// Watch events are ordered, so a contender that reports this update has seen all the earlier ones.
+			l.Must(l.setRestarts(0, 1000))
 			l.awaitOutput(log, "keeps restarting")
 			e.AwaitLog("keeps restarting")
 			l.idle(e)

@@ -7,25 +7,25 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// job is some work for each Widget, which the engine and a bare client take turns at, in namespaces of their own.
+// job is some work for each Widget. The engine and a bare client do it alternately, each in its own namespace.
 type job struct {
 	name string
 	// spec does the work whenever a round begins.
 	spec string
 	// bare does the work for one Widget with the fewest requests. It is nil for work that needs none.
 	bare func(c client, i int, round string) error
-	// kind is that of the objects that show the work done, and effect tells which do.
+	// kind is the kind of the objects to watch, and effect matches the events that show that a round's work is done.
 	kind   string
 	effect func(round string) effect
-	// prepare, if set, makes the Widgets anew for each round, and prepareBare does if the bare client's differ.
+	// prepare, if set, recreates the Widgets for each round. prepareBare replaces it for the bare client, if set.
 	prepare, prepareBare func(c client, i int, round string) error
-	// cause, if set, begins a round in place of the ConfigMap.
+	// cause, if set, starts a round instead of an edit of the ConfigMap "round".
 	cause func(c client, i int, round string) error
-	// remote has the work done in a second cluster.
+	// remote means that the children are in a second cluster.
 	remote bool
 }
 
-// BenchmarkVerbs times each job on a running engine, from the change that calls for it until it is all done.
+// BenchmarkVerbs times each job on a running engine, from the change that triggers it until all the work is done.
 func BenchmarkVerbs(b *testing.B) {
 	workload(b, func() {
 		home := newLab(b)
@@ -57,7 +57,7 @@ func (j job) run(l, away lab, count int) {
 		rival.seedWidgets(count)
 	}
 	if j.kind == "ConfigMap" {
-		// Like the engine's, the bare client's first timed round finds children there.
+		// Create the bare client's children first, so that its first timed round updates them, as the engine's does.
 		l.Must(rival.bare().forEach(count, "start", j.bare))
 	}
 	l.beginRound("start")
@@ -73,12 +73,12 @@ func (j job) run(l, away lab, count int) {
 			l.idle(e)
 		}
 		skip := len(target.Requests())
-		j.engineTurn(l, target, e, count, round, &ours)
+		j.engineRound(l, target, e, count, round, &ours)
 		if j.remote {
 			ours.requests[run] += float64(len(target.since(skip))) / float64(count)
 		}
 		if j.bare != nil {
-			theirs.add(j.bareTurn(rival, count, round))
+			theirs.add(j.bareRound(rival, count, round))
 		}
 	}
 	rows := results.section("%s", j.name).noting("%s of CPU and %s requests each", figure(ours.cpu.median(), "ms"), figure(ours.requests.median(), ""))
@@ -89,7 +89,7 @@ func (j job) run(l, away lab, count int) {
 	}
 }
 
-func (j job) engineTurn(l, target lab, e *harness.Engine, count int, round string, c *cost) {
+func (j job) engineRound(l, target lab, e *harness.Engine, count int, round string, c *cost) {
 	if j.kind == "" {
 		passes := e.Passes("job")
 		c.measure(l, e, count, func() {
@@ -111,7 +111,7 @@ func (j job) engineTurn(l, target lab, e *harness.Engine, count int, round strin
 	})
 }
 
-func (j job) bareTurn(l lab, count int, round string) float64 {
+func (j job) bareRound(l lab, count int, round string) float64 {
 	prepare := j.prepare
 	if j.prepareBare != nil {
 		prepare = j.prepareBare

@@ -20,8 +20,8 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// Kubernetes returns the binary that is etcd, kube-apiserver and
-// kube-controller-manager, according to the name that it is called by.
+// Kubernetes returns the path of a multi-call binary that runs as etcd, kube-apiserver or kube-controller-manager,
+// depending on the name that it is invoked by.
 func Kubernetes(ctx context.Context, progress io.Writer) (string, error) {
 	const module = "test/kubernetes"
 	version, err := required(module, "k8s.io/kubernetes")
@@ -69,8 +69,8 @@ func required(module, dependency string) (string, error) {
 	return "", fmt.Errorf("%s does not require %s", path, dependency)
 }
 
-// tool is a large program with a module of its own. It is built once for each
-// state of that module's files, into the user's cache folder.
+// tool is a large program that has its own Go module. It is built into the user's cache directory, and rebuilt when the
+// module's files change.
 type tool struct {
 	module, pkg, ldflags string
 }
@@ -139,7 +139,7 @@ func (t tool) compile(ctx context.Context, source, binary string, progress io.Wr
 	}
 }
 
-// lock waits until no other process holds the file. Closing it lets go.
+// lock waits for an exclusive lock on a file. Closing the file releases the lock.
 func lock(ctx context.Context, path string, progress io.Writer) (*os.File, error) {
 	file, err := os.Create(path)
 	if err != nil {

@@ -29,17 +29,17 @@ func (c *client) note(format string, values ...any) {
 	c.journal = append(c.journal, time.Now().Format(clock)+fmt.Sprintf(format, values...))
 }
 
-// ref turns a short reference, or the "Kind/home" of a list, into one for the client.
+// ref expands a short reference such as "ConfigMap/home/name" or "ConfigMap/home" with the trial's namespace prefix.
 func (c *client) ref(short string) string {
 	return strings.Replace(short, "/", "/"+c.h.Namespace+"-", 1)
 }
 
 func (c *client) snapshot(ctx context.Context) (snapshot, error) {
 	all := snapshot{}
-	for _, place := range []string{
+	for _, scope := range []string{
 		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away", "ServiceAccount/away",
 	} {
-		list, err := c.h.Client.List(ctx, c.ref(place), "")
+		list, err := c.h.Client.List(ctx, c.ref(scope), "")
 		if err != nil {
 			return nil, err
 		}
@@ -48,36 +48,36 @@ func (c *client) snapshot(ctx context.Context) (snapshot, error) {
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &o); err != nil {
 				return nil, err
 			}
-			all[place+"/"+o.Name] = o
+			all[scope+"/"+o.Name] = o
 		}
 	}
 	return all, nil
 }
 
 func (c *client) get(ref string) objects.Object {
-	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Get(ctx, c.ref(ref)) })
+	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Get(ctx, c.ref(ref)) })
 }
 
 func (c *client) put(ref, fields string) objects.Object {
 	defer c.note("put %s %.240s", ref, fields)
 	parsed, err := objects.Parse(fields)
 	c.h.Must(err)
-	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Put(ctx, c.ref(ref), parsed[0]) })
+	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Put(ctx, c.ref(ref), parsed[0]) })
 }
 
 func (c *client) patch(ref, patch string) objects.Object {
 	defer c.note("patch %s %s", ref, patch)
-	return c.persist(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Patch(ctx, c.ref(ref), patch) })
+	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Patch(ctx, c.ref(ref), patch) })
 }
 
 func (c *client) remove(ref string) {
 	defer c.note("delete %s", ref)
-	c.persist(func(ctx context.Context) (objects.Object, error) {
+	c.retry(func(ctx context.Context) (objects.Object, error) {
 		return nil, c.h.Client.Delete(ctx, c.ref(ref), metav1.DeletePropagationBackground)
 	})
 }
 
-func (c *client) persist(request func(context.Context) (objects.Object, error)) (result objects.Object) {
+func (c *client) retry(request func(context.Context) (objects.Object, error)) (result objects.Object) {
 	ctx, cancel := context.WithTimeout(c.h.Context(), patience)
 	defer cancel()
 	c.h.Must(process.Await(ctx, func() (err error) {

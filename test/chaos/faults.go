@@ -15,8 +15,8 @@ type namedFault struct {
 	fault harness.Fault
 }
 
-// pickTrouble gives a choice of one kind of fault for a share of all requests, before or after they take effect.
-func (t *trial) pickTrouble(where string) func(*http.Request) harness.Fault {
+// pickFault chooses one kind of fault, and returns a function that selects it for a random fraction of requests.
+func (t *trial) pickFault(where string) func(*http.Request) harness.Fault {
 	f := pick(t,
 		namedFault{"drop", harness.Drop}, namedFault{"drop", harness.Drop}, namedFault{"stall", harness.Stall},
 		namedFault{"429", harness.Refuse(http.StatusTooManyRequests)}, namedFault{"500", harness.Refuse(http.StatusInternalServerError)},
@@ -35,15 +35,15 @@ func (t *trial) pickTrouble(where string) func(*http.Request) harness.Fault {
 	}
 }
 
-func (t *trial) troubleRequests() {
+func (t *trial) failAPIRequests() {
 	for _, r := range t.replicas {
-		r.proxy.Inject(t.pickTrouble("proxy"))
+		r.proxy.Inject(t.pickFault("proxy"))
 	}
 }
 
-func (t *trial) troubleService() { t.service.inject(t.pickTrouble("service")) }
+func (t *trial) failServiceRequests() { t.service.inject(t.pickFault("service")) }
 
-func (t *trial) troubleWatches() {
+func (t *trial) slowWatches() {
 	proxy := pick(t, t.replicas...).proxy
 	if t.chance(2) {
 		t.note("hold watches")
@@ -61,8 +61,8 @@ func (t *trial) disconnect() {
 	}
 }
 
-func (t *trial) clearWeather() {
-	t.note("no more trouble")
+func (t *trial) stopFaults() {
+	t.note("stop the faults")
 	t.service.inject(nil)
 	for _, r := range t.replicas {
 		r.proxy.Heal()
@@ -80,7 +80,7 @@ func (t *trial) terminateEngine() {
 	pick(t, t.replicas...).engine.Process().Signal(syscall.SIGTERM)
 }
 
-// killAtWrite picks the nth write from now, lets it take effect, and calls kill in place of an answer.
+// killAtWrite forwards the nth write from now, and calls kill instead of returning the response.
 func killAtWrite(n int, kill func()) func(*http.Request) harness.Fault {
 	return func(r *http.Request) harness.Fault {
 		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {

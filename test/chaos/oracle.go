@@ -11,21 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// history is what the oracle must know that the cluster does not show.
+// history holds the facts that the oracle needs and cannot read from the cluster.
 type history struct {
-	// keepers holds each revision of the rule that was saved, by number.
+	// keepers holds every saved revision of the keeper rule, indexed by its number.
 	keepers []keeper
-	// broken says that the keeper's file does not load. The engine may have been
-	// down when the newest revisions were saved, but it has run the proven one.
+	// broken means that the keeper's file does not load, so an earlier revision is running. The engine may have been
+	// down when the newest ones were saved, but it is known to have run revision number proven.
 	broken    bool
 	proven    int
 	registrar int
 	guarded   bool
 	// foreign has the resourceVersion of objects that the engine may not touch.
 	foreign map[string]string
-	// steady has the UID of children that were wanted all along.
+	// steady holds the UIDs of the children that have always been desired, and so must never be recreated.
 	steady map[string]types.UID
-	// noted has the UID of children that were given an annotation that no rule states.
+	// noted holds the UIDs of the children that were given an annotation which no rule sets, and which must be
+	// preserved.
 	noted map[string]types.UID
 }
 
@@ -38,14 +39,14 @@ type oracle struct {
 	objects snapshot
 	records map[string]record
 	keeper  keeper
-	// explained holds the references and record ids that have a reason to exist.
-	explained map[string]bool
+	// expected holds the object references and record IDs that are allowed to exist.
+	expected map[string]bool
 	findings  []string
 }
 
-// judge returns every way in which the cluster and the service are wrong.
+// judge returns an error that lists every difference between the actual and the desired state.
 func judge(past history, objects snapshot, outside *service) error {
-	o := &oracle{history: past, objects: objects, explained: map[string]bool{}}
+	o := &oracle{history: past, objects: objects, expected: map[string]bool{}}
 	o.records, o.findings = outside.state()
 	o.findRevision()
 	for _, parent := range objects.under("Widget/") {
@@ -58,7 +59,7 @@ func judge(past history, objects snapshot, outside *service) error {
 		}
 	}
 	o.checkHistory()
-	o.checkTheRest()
+	o.checkLeaks()
 	if len(o.findings) == 0 {
 		return nil
 	}
@@ -125,7 +126,7 @@ func (o *oracle) checkKept(parent object) {
 	}
 	target := "ConfigMap/home/target-" + parent.Name
 	if parent.Spec.Patches {
-		o.explained[target] = true
+		o.expected[target] = true
 		o.compare(target, o.objects[target].field("value"), value)
 	}
 
@@ -138,9 +139,9 @@ func (o *oracle) checkKept(parent object) {
 	}
 	// A pass that stops early need not prune.
 	if reason != "Reconciled" {
-		o.explained[target] = true
+		o.expected[target] = true
 		for _, ref := range o.objects.keptFor(parent) {
-			o.explained[ref] = true
+			o.expected[ref] = true
 		}
 	}
 	o.compare("status.value of "+parent.Name, parent.Status.Value, value)
@@ -149,7 +150,7 @@ func (o *oracle) checkKept(parent object) {
 
 func (o *oracle) checkRegistered(parent object) {
 	id := parent.Status.Record
-	o.explained[id] = true
+	o.expected[id] = true
 	if want := (record{Owner: string(parent.UID), Value: parent.Spec.Value}); o.records[id] != want {
 		o.report("undelivered: record %q of %s is %+v, want %+v", id, parent.Name, o.records[id], want)
 	}
@@ -166,9 +167,9 @@ func (o *oracle) wantCondition(parent object, conditionType, reason string) {
 	o.compare("condition "+conditionType+" of "+parent.Name, got, fmt.Sprint(reason, " at generation ", parent.Generation))
 }
 
-func (o *oracle) wantChild(parent object, place, suffix string, fields map[string]string) {
-	ref := place + "/" + parent.Name + "-" + suffix
-	o.explained[ref] = true
+func (o *oracle) wantChild(parent object, scope, suffix string, fields map[string]string) {
+	ref := scope + "/" + parent.Name + "-" + suffix
+	o.expected[ref] = true
 	child, found := o.objects[ref]
 	if !found || child.DeletionTimestamp != nil {
 		o.report("missing: %s", ref)
@@ -192,7 +193,7 @@ func (o *oracle) wantChild(parent object, place, suffix string, fields map[strin
 
 func (o *oracle) checkHistory() {
 	for ref, version := range o.foreign {
-		o.explained[ref] = true
+		o.expected[ref] = true
 		if o.objects[ref].ResourceVersion != version {
 			o.report("touched: the foreign %s was written or deleted", ref)
 		}
@@ -209,10 +210,10 @@ func (o *oracle) checkHistory() {
 	}
 }
 
-func (o *oracle) checkTheRest() {
+func (o *oracle) checkLeaks() {
 	for ref, found := range o.objects {
 		switch {
-		case o.explained[ref], strings.HasPrefix(ref, "Widget/"), strings.HasPrefix(ref, "Gadget/"), strings.HasPrefix(found.Name, "settings-"):
+		case o.expected[ref], strings.HasPrefix(ref, "Widget/"), strings.HasPrefix(ref, "Gadget/"), strings.HasPrefix(found.Name, "settings-"):
 		case strings.HasPrefix(found.Name, "target-"):
 			o.compare("the reverted "+ref, found.field("value"), "original")
 		default:
@@ -220,16 +221,16 @@ func (o *oracle) checkTheRest() {
 		}
 	}
 	for id, found := range o.records {
-		if !o.explained[id] {
+		if !o.expected[id] {
 			o.report("leaked: record %s %+v", id, found)
 		}
 	}
 }
 
-// count is what windvane status says of a rule.
+// count holds the numbers that `windvane status` reports for a rule.
 type count struct{ objects, children int }
 
-// tally gives the count of each rule, for a snapshot that has passed.
+// tally returns the expected count of each rule, for a snapshot that the oracle has accepted.
 func tally(past history, objects snapshot) map[string]count {
 	parents := objects.under("Widget/")
 	var kept, registered count
@@ -250,7 +251,7 @@ func tally(past history, objects snapshot) map[string]count {
 	return counts
 }
 
-// keptFor lists what may be the keeper's children of a parent, by their names.
+// keptFor returns the objects whose names show that they may be the keeper's children of a parent.
 func (s snapshot) keptFor(parent object) (refs []string) {
 	for ref, child := range s {
 		if strings.HasPrefix(child.Name, parent.Name+"-") && !strings.HasPrefix(ref, "ServiceAccount/") {

@@ -12,14 +12,15 @@ import (
 const (
 	registrarFinalizer = "chaos.example/registrar"
 	guardFinalizer     = "chaos.example/guard"
-	// holdFinalizer is that of some other controller.
+	// holdFinalizer stands for the finalizer of another controller.
 	holdFinalizer = "chaos.example/hold"
 )
 
 // keeper is a revision of the rule that has children and no finalizer.
 type keeper struct {
 	number int
-	// renamed gives an action another name, legacy states one more field, and extra adds the only action for Roles.
+	// renamed changes the name of an action, legacy sets one more field, and extra adds the only action that applies a
+	// Role.
 	renamed, legacy, extra bool
 	suspended              bool
 }
@@ -116,8 +117,8 @@ const keeperExtra = `
         annotations:
           value: ${object.spec.value}`
 
-// registrar keeps a record in the outside service, and a child in a remote
-// cluster, which is the same one by way of a proxy.
+// registrar returns a rule that keeps a record in the external service and a child in a remote cluster. The remote
+// cluster is the same control plane, reached through a proxy.
 func registrar(url string, revision int) string {
 	return harness.Rule("registrar", fmt.Sprintf(`
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home, selector: registered=true}
@@ -167,7 +168,7 @@ finalizer:
 `, url, revision, registrarFinalizer))
 }
 
-// guard is the rule that comes and goes.
+// guard returns a rule that has only a finalizer. Steps add and remove it.
 func guard() string {
 	return harness.Rule("guard", `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home}

@@ -15,13 +15,13 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// service is an outside API that keeps records, and honours idempotency keys.
+// service is a fake external API that stores records and honours idempotency keys.
 type service struct {
 	mu      sync.Mutex
 	records map[string]record
-	// answers holds, by idempotency key, the request and what it got.
+	// answers holds the request and the response for each idempotency key.
 	answers    map[string]answer
-	complaints []string
+	violations []string
 	journal    []string
 	choose     func(*http.Request) harness.Fault
 }
@@ -37,7 +37,7 @@ func newService() *service {
 	return &service{records: map[string]record{}, answers: map[string]answer{}}
 }
 
-// inject is as [harness.Proxy.Inject].
+// inject selects faults for later requests, like [harness.Proxy.Inject].
 func (s *service) inject(choose func(*http.Request) harness.Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -69,21 +69,21 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	given, repeated := s.answers[key]
 	switch {
 	case key == "":
-		s.complaints = append(s.complaints, request+" has no idempotency key")
+		s.violations = append(s.violations, request+" has no idempotency key")
 	case !repeated:
-		given = s.carryOut(r.Method, path.Base(r.URL.Path), body)
+		given = s.execute(r.Method, path.Base(r.URL.Path), body)
 		given.request = request
 		s.answers[key] = given
 		s.journal = append(s.journal, fmt.Sprint(time.Now().Format(clock), request, ": ", given.status, " ", given.body))
 	case given.request != request:
-		s.complaints = append(s.complaints, fmt.Sprintf("%s has the idempotency key of %s", request, given.request))
+		s.violations = append(s.violations, fmt.Sprintf("%s has the idempotency key of %s", request, given.request))
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(max(given.status, http.StatusOK))
 	_, _ = io.WriteString(w, given.body)
 }
 
-func (s *service) carryOut(method, id string, body []byte) answer {
+func (s *service) execute(method, id string, body []byte) answer {
 	if method == http.MethodPost {
 		id = fmt.Sprint("r", len(s.answers))
 		s.records[id] = record{}
@@ -102,14 +102,14 @@ func (s *service) carryOut(method, id string, body []byte) answer {
 	return answer{status: http.StatusOK, body: fmt.Sprintf(`{"id": %q}`, id)}
 }
 
-func (s *service) story() string {
+func (s *service) requestLog() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return strings.Join(s.journal, "\n")
 }
 
-func (s *service) state() (records map[string]record, complaints []string) {
+func (s *service) state() (records map[string]record, violations []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.records), slices.Clone(s.complaints)
+	return maps.Clone(s.records), slices.Clone(s.violations)
 }

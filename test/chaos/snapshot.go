@@ -20,7 +20,7 @@ type object struct {
 	} `json:"status"`
 }
 
-// spec is that of a Widget. A Gadget has only the value.
+// spec is the spec of a Widget. A Gadget uses only Value.
 type spec struct {
 	Value    string   `json:"value"`
 	Enabled  bool     `json:"enabled"`
@@ -31,13 +31,13 @@ type spec struct {
 	Squats   bool     `json:"squats"`
 }
 
-// field gives an entry of data, or else an annotation.
+// field returns the entry of data, or the annotation, that has this name.
 func (o object) field(name string) string { return o.Data[name] + o.Annotations[name] }
 
 // snapshot holds a trial's objects by short reference: "ConfigMap/home/name".
 type snapshot map[string]object
 
-// under gives the objects whose references have a prefix.
+// under returns the objects whose references start with prefix.
 func (s snapshot) under(prefix string) snapshot {
 	found := snapshot{}
 	for ref, o := range s {

@@ -13,20 +13,21 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// A step draws the same random numbers whatever state it finds, so that a seed fixes all the steps.
+// A step is one random change or fault. It draws the same random numbers whatever state it finds, so that the seed
+// determines all the steps.
 type step struct {
 	weight int
 	take   func(*trial)
 }
 
-// gentle steps leave the engine's process and its rules alone.
+// gentle returns the steps that do not touch the engine's process or its rules.
 func gentle() []step {
 	return []step{
 		{30, (*trial).editParent}, {7, (*trial).deleteParent},
 		{8, (*trial).editGadget}, {4, (*trial).editSettings},
 		{6, (*trial).editChild}, {4, (*trial).deleteChild}, {2, (*trial).copyChild}, {2, (*trial).stripMarks},
-		{5, (*trial).troubleRequests}, {3, (*trial).troubleWatches}, {3, (*trial).troubleService},
-		{5, (*trial).clearWeather}, {2, (*trial).disconnect},
+		{5, (*trial).failAPIRequests}, {3, (*trial).slowWatches}, {3, (*trial).failServiceRequests},
+		{5, (*trial).stopFaults}, {2, (*trial).disconnect},
 	}
 }
 
@@ -46,7 +47,7 @@ type parent struct {
 
 func parentNames() []string { return []string{"w0", "w1", "w2", "w3"} }
 
-// editParent also creates. Values are few, so that they often go A, B, A.
+// editParent creates or edits a parent. There are few possible values, so a field often returns to an earlier one.
 func (t *trial) editParent() {
 	p := t.parents[pick(t, parentNames()...)]
 	value := func() { p.spec.Value = pick(t, "a", "b", "c") }
@@ -85,7 +86,7 @@ func (t *trial) deleteParent() {
 	}
 	// The server ignores a finalizer that arrives between its own read and delete, unless the delete has a precondition.
 	ref := "Widget/home/" + p.name
-	deleted := t.persist(func(ctx context.Context) (objects.Object, error) {
+	deleted := t.retry(func(ctx context.Context) (objects.Object, error) {
 		widget, err := t.h.Client.Get(ctx, t.ref(ref))
 		if err != nil {
 			return nil, err
@@ -159,7 +160,8 @@ func (t *trial) copyChild() {
 	t.foreign[ref] = t.put(ref, "metadata: "+string(metadata)).GetResourceVersion()
 }
 
-// stripMarks keeps to a child that stays wanted: nothing could tell whose another was.
+// stripMarks removes the marks of a child that is always desired. If any other child lost them, the engine could not
+// know that it should prune it.
 func (t *trial) stripMarks() {
 	delete(t.noted, anchorChild)
 	t.patch(anchorChild, pick(t, "metadata: {labels: null}", "metadata: {annotations: null}", "metadata: {labels: null, annotations: null}"))
@@ -188,9 +190,9 @@ func (t *trial) breakKeeper() {
 	t.files().WriteFile("keeper.yaml", strings.Replace(keeper{}.text(), edit[0], edit[1], 1))
 }
 
-// mendKeeper saves a working revision, if the one that runs may be suspended.
-// So it does if the guard is to count as removed, which it cannot beside a file that does not parse.
-func (t *trial) mendKeeper() {
+// repairKeeper saves a valid revision if the running one may be suspended. It also does so if the guard was removed
+// while the keeper's file does not parse, because the engine treats no rule as removed until every file parses.
+func (t *trial) repairKeeper() {
 	candidates := t.keepers[len(t.keepers)-1:]
 	if t.broken {
 		candidates = t.keepers[t.proven:]

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	stepsPerAct = 16
+	stepsPerRound = 16
 	clock       = "15:04:05.000 "
-	// patience allows for the engine's backoff after a long run of faults.
+	// patience is the timeout of a wait. It allows for the engine's backoff after a long run of faults.
 	patience = 4 * time.Minute
 )
 
@@ -37,9 +37,9 @@ type trial struct {
 	endpoint *harness.Endpoint
 	service  *service
 	parents  map[string]*parent
-	// unparsable says that the keeper's file, when it was last broken, was no longer YAML.
+	// unparsable means that the last edit that broke the keeper's file made it invalid YAML.
 	unparsable bool
-	// down counts the steps for which ended engines stay so.
+	// down is the number of steps for which killed engines are not restarted.
 	down int
 }
 
@@ -47,7 +47,7 @@ type trial struct {
 type replica struct {
 	engine *harness.Engine
 	proxy  *harness.Proxy
-	// process is for faults, which run on the proxy's goroutines.
+	// process lets faults kill the engine from the proxy's goroutines.
 	process atomic.Pointer[process.Process]
 }
 
@@ -66,7 +66,7 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	test.Cleanup(func() {
 		if test.Failed() {
 			test.Logf("the steps:\n%s", strings.Join(t.journal, "\n"))
-			test.Logf("the requests that the service carried out:\n%s", t.service.story())
+			test.Logf("the requests that the service carried out:\n%s", t.service.requestLog())
 		}
 	})
 	t.endpoint.Handle(t.service.ServeHTTP)
@@ -92,7 +92,7 @@ func (t *trial) addReplicas() {
 		r := &replica{engine: t.h.NewEngine(), proxy: t.h.NewProxy()}
 		t.replicas = append(t.replicas, r)
 		r.engine.Rules, r.engine.User, r.engine.LeaderElect = t.files().Rules, r.proxy.User, failover
-		// The oracle approves no revision, so none may be held.
+		// The trial never approves a revision, so the limit must be high enough that none is Held.
 		r.engine.Flags = []string{"--max-deletes", "1000"}
 		if confined {
 			r.engine.Flags = append(r.engine.Flags, "--namespaces", "$NS-home,$NS-away")
@@ -100,7 +100,8 @@ func (t *trial) addReplicas() {
 	}
 }
 
-// addObjects makes two parents that no step edits. The waiter is to lose an object that it looks up.
+// addObjects creates the initial objects. No step edits the parents "anchor" and "waiter", but the waiter's related
+// ConfigMap is deleted once the first passes are done.
 func (t *trial) addObjects() {
 	t.h.NewNamespace("home")
 	t.h.NewNamespace("away")
@@ -125,11 +126,11 @@ func (t *trial) addObjects() {
 	}
 }
 
-// files is the engine whose folder all replicas read.
+// files returns the engine whose rules directory all replicas read.
 func (t *trial) files() *harness.Engine { return t.replicas[0].engine }
 
-// revive starts the engines that have ended, as a kubelet would.
-func (t *trial) revive() (started bool) {
+// restartExited restarts the engines that have exited, as a kubelet would.
+func (t *trial) restartExited() (started bool) {
 	for i, r := range t.replicas {
 		if !r.engine.Running() {
 			t.note("start replica %d", i)
@@ -141,14 +142,15 @@ func (t *trial) revive() (started bool) {
 	return started
 }
 
-// finish plays the last act, stops the faults and has the oracle judge.
+// finish runs the last round of steps, stops the faults and checks the final state.
 func (t *trial) finish() {
-	// A restart or a reload gives every object a pass, which would hide a lost event.
-	if t.mendKeeper(); t.chance(2) {
+	// A restart or a reload enqueues every object, which would hide a lost event. So half of the trials end with
+	// neither.
+	if t.repairKeeper(); t.chance(2) {
 		t.play(gentle)
 	} else {
 		t.play(rough)
-		t.mendKeeper()
+		t.repairKeeper()
 	}
 	for _, name := range parentNames() {
 		if p := t.parents[name]; p.held {
@@ -156,7 +158,7 @@ func (t *trial) finish() {
 			t.putParent(p)
 		}
 	}
-	t.clearWeather()
+	t.stopFaults()
 	t.disconnect()
 	t.checkQuiet(t.converge())
 }
@@ -164,7 +166,7 @@ func (t *trial) finish() {
 // converge waits until the oracle finds nothing wrong.
 func (t *trial) converge() snapshot {
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
-		t.revive()
+		t.restartExited()
 		objects, err := t.snapshot(t.t.Context())
 		if err == nil {
 			err = judge(t.history, objects, t.service)
@@ -183,13 +185,14 @@ func (t *trial) converge() snapshot {
 func (t *trial) checkQuiet(objects snapshot) {
 	counts := tally(t.history, objects)
 	t.h.Eventually("windvane status to show the counts", func() error {
-		t.revive()
+		t.restartExited()
 		got := map[string]count{}
 		for name, status := range t.files().Status() {
 			got[name] = count{status.Objects, status.Children}
 		}
 		if !maps.Equal(got, counts) {
-			time.Sleep(time.Second) // Each look starts a process.
+			// Each poll starts a process, so poll slowly.
+			time.Sleep(time.Second)
 			return fmt.Errorf("the objects and children are %v, want %v", got, counts)
 		}
 		return nil
@@ -207,7 +210,8 @@ func (t *trial) checkQuiet(objects snapshot) {
 			t.h.AwaitAtLeast("a pass of each object", want.objects, func() int { return engine.Passes(rule) })
 		}
 	})
-	// An Event may repeat after a restart, and a conflict shows only in the answer to a write.
+	// An Event may be repeated after a restart. The engine also retries the foreign ConfigMap, because only the
+	// response to a write reveals that conflict.
 	writes := requests.Writes().Except("events").Where(func(r controlplane.Request) bool { return r.Name != "foreign" })
 	if len(writes) > 0 {
 		t.t.Errorf("restless: a restart of the settled engine led to %v", writes)
@@ -221,26 +225,26 @@ func (t *trial) checkQuiet(objects snapshot) {
 	}
 }
 
-// play takes the steps of one act.
+// play runs one round of randomly chosen steps.
 func (t *trial) play(steps func() []step) {
 	var deck []step
 	for _, s := range steps() {
 		deck = append(deck, slices.Repeat([]step{s}, s.weight)...)
 	}
-	for range stepsPerAct {
+	for range stepsPerRound {
 		pick(t, deck...).take(t)
-		// Most steps land while the engine still works on the one before.
+		// These short random pauses make most steps arrive while the engine is still handling the previous one.
 		time.Sleep(time.Duration(pick(t, 0, 0, 10, 40, 150, 600)) * time.Millisecond)
 		wait := !t.chance(4)
 		if t.down > 0 {
 			t.down--
-		} else if t.revive() && wait {
+		} else if t.restartExited() && wait {
 			t.awaitReplicas()
 		}
 	}
 }
 
-// awaitReplicas gives engines some time to start. Faults may keep them from it.
+// awaitReplicas waits briefly for the engines to become ready. Injected faults may prevent that, which is not an error.
 func (t *trial) awaitReplicas() {
 	ctx, cancel := context.WithTimeout(t.t.Context(), 5*time.Second)
 	defer cancel()
@@ -249,7 +253,7 @@ func (t *trial) awaitReplicas() {
 	}
 }
 
-// chance is true one time in n.
+// chance returns true with probability 1/n.
 func (t *trial) chance(n int) bool { return t.random.IntN(n) == 0 }
 
 func pick[T any](t *trial, among ...T) T { return among[t.random.IntN(len(among))] }

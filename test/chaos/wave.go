@@ -17,7 +17,7 @@ import (
 // waveSize is how many trials run at once. They spend most of their time waiting.
 const waveSize = 34
 
-// Run plays a trial for each seed. Seeds is a count, or a range such as "17-20".
+// Run runs a trial for each seed. The seeds argument is a count, or a range such as "17-20".
 func Run(t *testing.T, suite *harness.Suite, seeds string) {
 	all, err := parseSeeds(seeds)
 	if err != nil {
@@ -48,10 +48,10 @@ func parseSeeds(text string) ([]uint64, error) {
 	return seeds, nil
 }
 
-// An outage hits all the trials of a wave, once the slowest is ready for it.
+// An outage of the API server affects all the trials of a wave. It starts once every trial is ready for it.
 type outage struct {
 	cause func(context.Context) error
-	due   sync.WaitGroup
+	waiting   sync.WaitGroup
 	over  chan struct{}
 }
 
@@ -68,8 +68,8 @@ func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
 	for _, seed := range seeds {
 		var ready []func()
 		for _, o := range outages {
-			o.due.Add(1)
-			ready = append(ready, sync.OnceFunc(o.due.Done))
+			o.waiting.Add(1)
+			ready = append(ready, sync.OnceFunc(o.waiting.Done))
 		}
 		trials.Go(func() {
 			name := fmt.Sprint("seed-", seed)
@@ -83,14 +83,14 @@ func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
 				}
 				trial.finish()
 			})
-			// A trial that failed early holds up no other.
+			// A trial that failed early must not block the outages that the others wait for.
 			for _, done := range ready {
 				done()
 			}
 		})
 	}
 	for _, o := range outages {
-		o.due.Wait()
+		o.waiting.Wait()
 		if err := o.cause(t.Context()); err != nil {
 			t.Error(err)
 		}

@@ -23,8 +23,8 @@ rules:
   - {level: Metadata}
 `
 
-// Requests returns all that the API server has answered for one user, oldest
-// first. A request is recorded just after its effect can be seen.
+// Requests returns one user's requests from the audit log, oldest first. The API server logs a request shortly after
+// its effect becomes visible.
 func (c *ControlPlane) Requests(user string) (Requests, error) {
 	c.audit.mu.Lock()
 	defer c.audit.mu.Unlock()
@@ -39,7 +39,8 @@ type auditLog struct {
 	mu      sync.Mutex
 	offset  int64
 	byUser  map[string]Requests
-	watches map[string]int // open ones, by audit id, as an index into their user's requests
+	// watches maps the audit ID of each open watch to its index in the user's requests.
+	watches map[string]int
 }
 
 type auditEvent struct {
@@ -100,11 +101,12 @@ func (a *auditLog) record(event *auditEvent) {
 	})
 }
 
-// endWatches closes the records that a killed server could not.
+// endWatches marks every watch as closed, because a killed API server cannot log that they ended.
 func (a *auditLog) endWatches() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	_ = a.catchUp() // the next call of Requests reads on, and reports what it cannot
+	// The next call of Requests continues from the same offset, and reports any error.
+	_ = a.catchUp()
 	for _, requests := range a.byUser {
 		for i := range requests {
 			requests[i].Open = false

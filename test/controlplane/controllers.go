@@ -49,7 +49,8 @@ func (c *ControlPlane) startControllers(ctx context.Context, group, resource str
 	return err
 }
 
-// controllersWatch looks for an open watch, after skipping that many requests.
+// controllersWatch returns nil if kube-controller-manager has an open watch of the resource. It ignores the first skip
+// requests.
 func (c *ControlPlane) controllersWatch(skip int, group, resource string) error {
 	requests, err := c.Requests(controllersUser)
 	if err != nil {

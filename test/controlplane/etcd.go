@@ -35,8 +35,8 @@ func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
 	return err
 }
 
-// Compact discards all history, so that every open watch ends and gets 410 when
-// it resumes. The API server keeps history of its own, so it is restarted.
+// Compact compacts etcd, so that every open watch ends and gets 410 Gone when it resumes. It restarts the API server,
+// whose watch cache would otherwise keep the history.
 func (c *ControlPlane) Compact(ctx context.Context) error {
 	c.StopAPIServer()
 	revision, err := c.advance(ctx)

@@ -22,11 +22,11 @@ const (
 	controllersUser = "controller-manager"
 )
 
-// Identity is a way to reach the API server as somebody.
+// Identity holds the client configuration for one user of the API server.
 type Identity struct {
 	// Name is the user name that the API server sees.
 	Name string
-	// Kubeconfig is the path of a kubeconfig file that names no other file.
+	// Kubeconfig is the path of a self-contained kubeconfig file.
 	Kubeconfig string
 	// Config has no client-side rate limit.
 	Config *rest.Config
@@ -51,7 +51,7 @@ func (c *ControlPlane) ServiceAccount(ctx context.Context, namespace, name strin
 	return c.identity("system:serviceaccount:"+namespace+":"+name, c.cluster(), &api.AuthInfo{Token: token.Status.Token})
 }
 
-// Through returns an identity that goes to a proxy, which acts as that user.
+// Through returns an identity whose kubeconfig points at a proxy. The proxy authenticates to the API server as user.
 func (c *ControlPlane) Through(proxyURL string, proxyCA []byte, user string) (Identity, error) {
 	// Without any credential, clients ask for a password.
 	return c.identity(user, &api.Cluster{Server: proxyURL, CertificateAuthorityData: proxyCA}, &api.AuthInfo{Token: "unused"})

@@ -6,9 +6,8 @@ import (
 	"fmt"
 )
 
-// Restore stores an object's JSON in etcd, as the restore of a snapshot would.
-// Unlike a create, that keeps its UID. The key is such as "secrets/NAMESPACE/NAME",
-// or "GROUP/PLURAL/NAMESPACE/NAME" for a custom resource.
+// Restore writes an object's JSON directly to etcd, as restoring a snapshot would. Unlike a create, this preserves the
+// UID. The key has the form "secrets/NAMESPACE/NAME", or "GROUP/PLURAL/NAMESPACE/NAME" for a custom resource.
 func (c *ControlPlane) Restore(ctx context.Context, key string, object []byte) error {
 	encode := base64.StdEncoding.EncodeToString
 	_, err := c.callEtcd(ctx, "put", fmt.Sprintf(`{"key":%q,"value":%q}`, encode([]byte("/registry/"+key)), encode(object)))

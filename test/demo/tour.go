@@ -14,24 +14,24 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// A step does something as a user would, and then shows what the engine made of it.
+// A step makes a change as a user would, and then shows how the engine responded.
 type step struct {
 	title string
 	do    func(context.Context) error
-	sees  []sight
+	expects  []expectation
 }
 
-// A sight is a field of an object that comes to have a value.
-type sight struct{ ref, path, value string }
+// An expectation is a value that a field of an object should eventually have.
+type expectation struct{ ref, path, value string }
 
 func (d *demo) steps() []step {
 	return []step{{
 		"The webapp rule defines a kind", nil,
-		[]sight{{"CustomResourceDefinition/webapps.example.com", "status.acceptedNames.kind", "WebApp"}},
+		[]expectation{{"CustomResourceDefinition/webapps.example.com", "status.acceptedNames.kind", "WebApp"}},
 	}, {
 		"Create the namespace shop, for the team retail",
 		d.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {example.com/team: retail}}}`),
-		[]sight{
+		[]expectation{
 			{"ResourceQuota/team", "spec.hard.pods", "20"},
 			{"LimitRange/defaults", "spec.limits[0].default.memory", "512Mi"},
 			{"NetworkPolicy/same-namespace", "spec.policyTypes[0]", "Ingress"},
@@ -39,16 +39,16 @@ func (d *demo) steps() []step {
 	}, {
 		"Create the WebApp storefront, with 2 replicas",
 		d.apply(`{apiVersion: example.com/v1, kind: WebApp, metadata: {name: storefront}, spec: {image: "nginx:1.29", replicas: 2}}`),
-		[]sight{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
+		[]expectation{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
 	}, {
 		"Its Pods become available", d.rollOut,
-		[]sight{{"WebApp/storefront", `status.conditions[?(@.type=="Ready")].status`, "True"}},
+		[]expectation{{"WebApp/storefront", `status.conditions[?(@.type=="Ready")].status`, "True"}},
 	}, {
 		"Drift: scale the Deployment to 7 by hand, and delete the Service", d.drift,
-		[]sight{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
+		[]expectation{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
 	}, {
 		"Reload: raise the quota to 50 Pods in namespace-bootstrap/rule.yaml", d.raiseQuota,
-		[]sight{{"ResourceQuota/team", "spec.hard.pods", "50"}},
+		[]expectation{{"ResourceQuota/team", "spec.hard.pods", "50"}},
 	}}
 }
 
@@ -70,25 +70,26 @@ func (d *demo) show(ctx context.Context, step step) error {
 			return err
 		}
 	}
-	for _, sight := range step.sees {
-		if err := process.Await(ctx, func() error { return d.look(ctx, sight) }, d.engine); err != nil {
+	for _, expectation := range step.expects {
+		if err := process.Await(ctx, func() error { return d.check(ctx, expectation) }, d.engine); err != nil {
 			return err
 		}
 	}
-	time.Sleep(time.Second) // for the audience to read what the engine printed
-	for _, sight := range step.sees {
-		fmt.Printf("   %s has %s: %s\n", sight.ref, sight.path, sight.value)
+	// Give the audience time to read what the engine printed.
+	time.Sleep(time.Second)
+	for _, expectation := range step.expects {
+		fmt.Printf("   %s has %s: %s\n", expectation.ref, expectation.path, expectation.value)
 	}
 	return nil
 }
 
-func (d *demo) look(ctx context.Context, sight sight) error {
-	object, err := d.client.Get(ctx, sight.ref)
+func (d *demo) check(ctx context.Context, expectation expectation) error {
+	object, err := d.client.Get(ctx, expectation.ref)
 	if err != nil {
 		return err
 	}
-	if got := objects.Field(object, sight.path); got != sight.value {
-		return fmt.Errorf("%s has %s: %q, want %q", sight.ref, sight.path, got, sight.value)
+	if got := objects.Field(object, expectation.path); got != expectation.value {
+		return fmt.Errorf("%s has %s: %q, want %q", expectation.ref, expectation.path, got, expectation.value)
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ actions:
 	engine := h.Run(harness.RuleFor("trusted", copies))
 	h.Reconcile("trusted", "")
 
-	// The engine has the Gadget in a cache, and may write ConfigMaps.
+	// The engine itself has the Gadget cached and may write ConfigMaps. Neither may benefit the rule that impersonates
+	// the ServiceAccount.
 	h.Widget("limited", "")
 	engine.WriteRule(harness.RuleFor("limited", "serviceAccount: $NS/limited\nfinalizer: {}"+copies))
 	engine.AwaitStatus("limited", func(s harness.RuleStatus) bool {
@@ -53,7 +54,7 @@ actions:
 	h.AwaitGone("Widget/limited")
 	h.Settle()
 
-	// Only the finalizer is the engine's own write.
+	// The engine writes the finalizer as itself, and impersonates the ServiceAccount for every other write.
 	wrong := h.Requests().Writes().Named("limited").Where(func(r controlplane.Request) bool { return (r.As == account.Name) == (r.Resource == "widgets") })
 	if len(wrong) > 0 {
 		t.Errorf("these were made as the wrong user: %v", wrong)

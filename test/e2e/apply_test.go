@@ -67,9 +67,10 @@ actions:
   - name: gadget
     apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: "${object.metadata.name}"}}
 `))
-	h.Reconcile("first", "size: 1") // starts the watches of the children
+	// The first pass starts the informers for the child kinds.
+	h.Reconcile("first", "size: 1")
 
-	// The ledger keeps counts, and a watch may be renewed at any time.
+	// Ignore the ledger's Secrets, which store object counts, and watches, which may be renewed at any time.
 	cost := func(spec string) controlplane.Requests {
 		return h.During(func() { h.Reconcile("a", spec) }).Except("secrets").Where(func(r controlplane.Request) bool { return r.Verb != "watch" })
 	}
@@ -102,7 +103,8 @@ func TestApplyAdoptsOnlyWhenAskedAndFree(t *testing.T) {
 	h.Attempt("polite", "child: foreign", "Conflict", "foreign")
 	h.Attempt("eager", "child: owned", "Conflict", "owned")
 	engine.Restart()
-	h.Reconcile("polite", "child: kept, reclaim: keep") // a rule's child, with no owner reference
+	// This child belongs to a rule, but has no owner reference.
+	h.Reconcile("polite", "child: kept, reclaim: keep")
 	kept := h.Get("ConfigMap/kept")
 	h.Attempt("eager", "child: kept", "Conflict", "kept")
 	h.ExpectUntouched(foreign, owned, kept)
@@ -111,7 +113,7 @@ func TestApplyAdoptsOnlyWhenAskedAndFree(t *testing.T) {
 	h.ExpectKept(free)
 	h.Expect("ConfigMap/free", `{metadata: {`+harness.OwnedBy(parent)+`}, data: {ours: x, theirs: x}}`)
 
-	// A conflict ends with the object in the way.
+	// Deleting the conflicting object resolves the conflict.
 	h.Attempt("polite", "child: foreign", "Conflict")
 	h.Delete("ConfigMap/foreign")
 	h.Await("ConfigMap/foreign", `data: {ours: x, theirs: null}`)

@@ -78,7 +78,7 @@ actions:
 		h.AwaitNames("ConfigMap", "", "orphan midway")
 		h.Settle()
 
-		// A pass is under way, and hears of neither its parent nor its child.
+		// The pass for midway is in flight, and receives no watch event for its parent or its child.
 		proxy.HoldWatches()
 		h.DeleteWith("Widget/midway", "Orphan")
 		h.AwaitGone("Widget/midway")

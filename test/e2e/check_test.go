@@ -12,7 +12,7 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// checkFiles writes pairs of a name and a text into a new folder.
+// checkFiles creates a directory from pairs of a file name and its contents, and returns its path.
 func checkFiles(t *testing.T, namesAndTexts ...string) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -102,7 +102,7 @@ func TestCheckReadsRuleTests(t *testing.T) {
 	}
 	suite.Offline(t, dir, "check", "rule.yaml").OK()
 
-	// A mistake in a rule counts once, though its test reaches the file by another name.
+	// An error in a rule is reported once, even though the RuleTest loads the same file by another path.
 	dir = checkFiles(t, "rule.yaml", rule+"  macth: x\n", "test.yaml", ruleTest("t", " [{}]"))
 	for _, command := range []string{"check", "test"} {
 		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).Prints(`did you mean "match"?`, "Found 1 error.")

@@ -37,7 +37,8 @@ status:
 	h.SetStatus("Widget/a", `double: 99`)
 	h.Await("Widget/a", `status: {double: 4}`)
 
-	// A field that fails keeps its value. One that is nil goes, also a rule's last.
+	// A status field whose expression fails keeps its value. A field that evaluates to nil is removed, even if it is
+	// the rule's only one.
 	h.Patch("Widget/a", `spec: {size: null, colour: blue, shape: null}`)
 	h.Await("Widget/a", `status: {double: 4, colour: blue, shape: null, theirs: changed}`)
 	engine.Kill()
@@ -50,7 +51,8 @@ func TestStatusOfAnObjectWithNoManagers(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.Widget("a", `spec: {colour: red}`)
-	// The server tracks no later write either, as for an object that was created with no fields.
+	// Once managedFields is reset, the API server does not track later updates either. The same happens to an object
+	// that was created with no fields.
 	h.Patch("Widget/a", `metadata: {managedFields: [{}]}`)
 	h.Run(harness.WidgetRule("colours", `
 status:
@@ -71,7 +73,7 @@ watch: {apiVersion: $GROUP/v1, kind: Plain}
 status:
   size: ${object.spec.size}
 `+harness.Ready))
-	// Here each write of status raises the generation, which must not call for another.
+	// Without a status subresource, each status write increments the generation. That must not cause another write.
 	h.Await("Plain/a", `{spec: {size: 1}, status: {size: 1, theirs: x, conditions: [{type: Ready, status: "True"}]}}`)
 	h.NoWrites(engine.Restart)
 }
@@ -90,7 +92,8 @@ conditions:
 	h.Widget("a", `spec: {size: 1}`)
 	h.Await("Widget/a", `status: {conditions: [{type: Large, status: "False", reason: Measured, message: the size is 1, observedGeneration: 1}]}`)
 
-	// The schema makes this list atomic. The old time shows any move, however soon.
+	// The CRD's schema makes the conditions list atomic. An old lastTransitionTime reveals any update of it, even one
+	// within the same second.
 	const theirs, long = `{type: Theirs, status: "True", extra: x}`, `"2020-01-01T00:00:00Z"`
 	h.NoWrites(func() {
 		h.Patch("Widget/a", `

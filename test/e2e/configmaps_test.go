@@ -8,7 +8,7 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// putRules applies a ConfigMap that is labelled for an instance, with a text under the key "main".
+// putRules applies a ConfigMap that is labelled for an instance, with the rule text under the key "main".
 func putRules(h *harness.Test, name, instance, text string) {
 	h.Put("ConfigMap/"+name, fmt.Sprintf("{metadata: {labels: {windvane.dev/rules: %s}}, data: {main: %q}}", instance, text))
 }

@@ -49,7 +49,8 @@ spec:
 		})
 	}
 	h.Patch("Cactus/a", `metadata: {annotations: null}`)
-	h.Await("Cactus/a", `status: {double: 10}`) // the last good revision runs on
+	// The last valid revision keeps running.
+	h.Await("Cactus/a", `status: {double: 10}`)
 
 	engine.RemoveFile("cactus.yaml")
 	engine.AwaitState("cactus", "Removed")

@@ -55,7 +55,7 @@ actions:
 	h.Expect("Gadget/g", `spec: {expired: false}`)
 	h.ExpectKept(gadget)
 
-	// The rule does not read what changed last, and its delete still goes through.
+	// The latest change is to a field that the rule does not read. The delete must still meet its precondition.
 	proxy.Heal()
 	h.Delete("Widget/a")
 	h.Patch("Gadget/g", `spec: {expired: true}`)

@@ -58,8 +58,8 @@ func TestDemoRunsAndLeavesNothingBehind(t *testing.T) {
 	}
 }
 
-// demoServer returns the API server's address once the demo, which checks each
-// of its steps, has got to its end.
+// demoServer returns the API server's address once the demo has printed its kubeconfig. The demo verifies each of its
+// steps before that.
 func demoServer(log string) (string, error) {
 	output := process.Tail(log, 100)
 	kubeconfig := regexp.MustCompile(`export KUBECONFIG=(\S+)`).FindStringSubmatch(output)

@@ -10,7 +10,7 @@ import (
 	"windvane.dev/windvane/test/controlplane"
 )
 
-// exampleFolders lists the examples, and the test that holds the in-memory world to what a server does.
+// exampleFolders lists the examples, and last the RuleTest that checks the fake cluster against a real API server.
 func exampleFolders(t *testing.T) (root string, folders []string) {
 	t.Helper()
 	root, err := build.Root()
@@ -49,7 +49,7 @@ func TestExamplesInMemory(t *testing.T) {
 	}
 }
 
-// Each engine has the permissions that `windvane rbac` gives its example, and no others.
+// Each engine has only the permissions that `windvane rbac` generates for its example.
 func TestExamplesLive(t *testing.T) {
 	t.Parallel()
 	hub := suite.Isolated(t, controlplane.Options{})

@@ -33,7 +33,7 @@ actions:
 	h.ExpectKept(children...)
 }
 
-// The rule comes and goes while the standby's view of the ledger lags.
+// The rule is added and removed while the standby's cache of the ledger is stale.
 func TestNewLeaderReleasesARuleThatItNeverSawInTheLedger(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

@@ -74,7 +74,8 @@ actions:
 	h.Patch("Namespace/$NS-two", `metadata: {labels: {team: $NS}}`)
 	h.Settle()
 	h.AwaitNames("ConfigMap", "", then...)
-	h.ExpectKept(stays) // one source still selects its parent
+	// Another watch entry still selects this child's parent.
+	h.ExpectKept(stays)
 }
 
 func TestMatchDecidesWhoHasChildren(t *testing.T) {
@@ -95,12 +96,13 @@ actions:
 	}
 	breaks, later := h.Get("ConfigMap/breaks"), h.Get("ConfigMap/later")
 
-	h.Patch("Widget/breaks", `spec: {size: null}`) // an error, which is not false
+	// The match expression fails for this Widget, which must not be treated as false.
+	h.Patch("Widget/breaks", `spec: {size: null}`)
 	h.Patch("Widget/shrinks", `spec: {size: 1}`)
 	h.AwaitGone("ConfigMap/shrinks")
 	engine.AwaitLog("breaks", "??")
 
-	// Without its look-up, an object neither starts nor stops matching.
+	// While the related object is missing, no object starts or stops matching.
 	h.Delete("Gadget/limit")
 	h.Settle()
 	h.Widget("new", `spec: {size: 5}`)

@@ -43,7 +43,8 @@ finalizer:
 	h.AwaitResult("Widget/a", "Reconciled")
 	first, second := h.Get("ConfigMap/first"), h.Patch("ConfigMap/second", `metadata: {finalizers: [test.example/slow]}`)
 
-	h.Attempt("a", "size: null", "Failed") // reclaiming evaluates none of this
+	// The actions now fail to render. Deleting the children must not depend on rendering them.
+	h.Attempt("a", "size: null", "Failed")
 	h.Delete("Widget/a")
 	h.AwaitResult("Widget/a", "Finalizing", "the backup is running")
 	backup := h.Get("Gadget/backup")
@@ -123,7 +124,8 @@ finalizer:
 `))
 	h.Reconcile("deleted", "")
 	h.Reconcile("retired", "")
-	start := time.Now().Truncate(time.Second) // as the server's timestamps are
+	// The API server's timestamps have a resolution of one second.
+	start := time.Now().Truncate(time.Second)
 	h.Delete("Widget/deleted")
 	h.Patch("Widget/retired", `spec: {retired: true}`)
 	h.AwaitGone("Widget/deleted")
@@ -267,7 +269,7 @@ func TestFinalizerRemovedAlongsideAnotherPutsNoneBack(t *testing.T) {
 	h.Widget("a", `metadata: {finalizers: [test.example/other, test.example/last]}`)
 	h.AwaitResult("Widget/a", "Reconciled")
 
-	// The other controller gets in just before the engine's write.
+	// Another controller removes its finalizer just before the engine's patch arrives.
 	proxy.Inject(harness.On(http.MethodPatch, "/widgets/a?", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if body, err := io.ReadAll(r.Body); err == nil {
 			if bytes.Contains(body, []byte(`"finalizers"`)) {
@@ -304,7 +306,8 @@ finalizer:
 	engine.RemoveFile("down.yaml")
 	engine.RemoveFile("back.yaml")
 	engine.Start()
-	removed := time.Now().Truncate(time.Second) // as the ledger may store it
+	// The ledger may store the time in whole seconds.
+	removed := time.Now().Truncate(time.Second)
 	engine.RemoveFile("up.yaml")
 	engine.AwaitState("back", "Removed")
 	engine.WriteRule(rule("back"))
@@ -372,7 +375,8 @@ finalizer:
 	h.AwaitGone("Widget/a")
 }
 
-// The record's id is in an answer that was lost, and asking again takes a look-up that fails for now.
+// The response with the record's ID was lost. Repeating the request needs a related object from a cluster that is
+// temporarily unreachable.
 func TestFinalizerWaitsUntilItCanRepeatAPendingRequest(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

@@ -34,7 +34,7 @@ func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
 		t.Errorf("want six writes a second apart, got %v", writes)
 	}
 
-	// Passes that write nothing use up none of the rate, and other rules have their own.
+	// Passes that write nothing do not count against the rate limit, and each rule has its own limit.
 	engine.Load(stampRule("r", "1") + "  flow: {rate: 1/h}\n")
 	h.NoWrites(engine.Restart)
 	expectStamping(h, "r", "1", 1)
@@ -47,7 +47,7 @@ func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
 
 func TestFlowHonoursRetryAfter(t *testing.T) {
 	t.Parallel()
-	// One is made by POST, and the other by apply.
+	// The engine creates a ConfigMap with POST, and a LimitRange with server-side apply.
 	for _, kind := range []string{"ConfigMap", "LimitRange"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
@@ -117,7 +117,7 @@ actions:
 	engine.LeaderElect = true
 	engine.Start()
 	holder := h.Await(leaseRef, "")
-	// The server sets the pace, so each step has the suite's patience.
+	// The throttled API server is slow, so each batch of children gets its own timeout.
 	for count := 200; count <= 2000; count += 200 {
 		h.AwaitAtLeast("children", count, func() int { return int(engine.Metrics().Sum("windvane_writes_total", "verb=created")) })
 	}
@@ -132,7 +132,7 @@ actions:
 	}
 }
 
-// The rate keeps a backlog in the busy namespace, whatever the speed of the machine.
+// The rate limit keeps a backlog in the busy namespace, however fast the machine is.
 func TestBacklogHoldsUpNoOtherNamespaceOrRule(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

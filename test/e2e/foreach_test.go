@@ -57,12 +57,12 @@ actions:
 	h.Reconcile("a", "grants: [{to: one}]")
 	revoked, after := h.Get("ConfigMap/$NS-one/grant"), h.Get("ConfigMap/after")
 
-	// An item that does not render might have been the child in one.
+	// The item that fails to render might be the existing child, so that child is not pruned.
 	h.Attempt("a", "grants: [{}, {to: two}]", "Failed", "item.to")
 	h.Expect("ConfigMap/$NS-two/grant", "")
 	h.ExpectKept(revoked)
 
-	// A write that fails does not block a revocation.
+	// A failed write does not prevent pruning the grant that is no longer wanted.
 	h.Attempt("a", "grants: [{to: late}, {to: two}, {to: three}]", "Failed", "$NS-late")
 	h.Expect("ConfigMap/$NS-three/grant", "")
 	h.ExpectAbsent("ConfigMap/$NS-one/grant")

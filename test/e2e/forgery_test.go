@@ -28,7 +28,7 @@ func TestAForgedMarkMakesTheEngineReadNothing(t *testing.T) {
 	}
 }
 
-// marksOf gives the labels and annotations of an object, as the metadata of another.
+// marksOf returns an object's labels and annotations as YAML metadata, for copying them to another object.
 func marksOf(h *harness.Test, object objects.Object) string {
 	text, err := json.Marshal(map[string]map[string]string{"labels": object.GetLabels(), "annotations": object.GetAnnotations()})
 	h.Must(err)
@@ -108,7 +108,8 @@ actions:
 	copied := marksOf(h, h.Get("Deployment/web"))
 	h.Put("ReplicaSet/web", strings.Replace(twoContainerDeployment, "metadata: {labels: {app: web}}", copied, 1))
 	endpoint.AwaitCalls(2)
-	h.NoWrites(func() { h.Patch("ReplicaSet/web", copied) }) // as the Deployment controller does on each sync
+	// The Deployment controller copies annotations to its ReplicaSet on each sync.
+	h.NoWrites(func() { h.Patch("ReplicaSet/web", copied) })
 	endpoint.ExpectCalls("PUT /web", "PUT /web")
 }
 
@@ -148,7 +149,7 @@ finalizer:
 	annotations, err := json.Marshal(h.Reconcile("original", "approved: true").GetAnnotations())
 	h.Must(err)
 	copied := `metadata: {finalizers: [dns.$INSTANCE.windvane.dev/finalizer], annotations: ` + string(annotations) + `}`
-	// A running engine remembers what it has held.
+	// A running engine remembers where it added its finalizer, even if the annotations are removed.
 	h.Reconcile("stripped", "approved: true")
 	h.Patch("Widget/stripped", `{metadata: {annotations: null}, spec: {approved: false}}`)
 	h.Await("Widget/stripped", `metadata: {finalizers: null}`)
@@ -156,7 +157,7 @@ finalizer:
 	h.Widget("unmatched", copied)
 	h.Widget("deleted", copied)
 	h.Delete("Widget/deleted")
-	// One that still matches needs no proof that it ever did.
+	// An object that still matches is finalized even without the annotation that proves an earlier match.
 	h.Patch("Widget/original", `metadata: {annotations: null}`)
 	h.Delete("Widget/original")
 	engine.Start()

@@ -11,10 +11,10 @@ import (
 	"windvane.dev/windvane/test/probe"
 )
 
-// liveHeap collects the garbage of an engine that has --pprof, and gives the bytes that remain.
+// liveHeap forces a garbage collection in an engine that runs with --pprof, and returns its live heap in bytes.
 func liveHeap(h *harness.Test, engine *harness.Engine) float64 {
 	var heap float64
-	// Pools are emptied by the second collection.
+	// A sync.Pool is only emptied by the second collection.
 	for range 2 {
 		profile, err := probe.Get(h.Context(), engine.Address, "/debug/pprof/heap?gc=1&debug=1")
 		h.Must(err)
@@ -58,7 +58,7 @@ func TestReloadAThousandTimesLeavesNothingBehind(t *testing.T) {
 func TestWatchKeepsOnlyTheSecretsThatAreUsed(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	// A watch has room for 4 MiB of objects that nobody has asked for, which the first batch fills.
+	// An informer keeps up to 4 MiB of objects that no rule has looked up. The first batch fills that allowance.
 	const batch, used, size = 40, 3, 400 << 10
 	put := func(from, to int) {
 		for i := from; i < to; i++ {

@@ -12,7 +12,8 @@ func heldApproved(rule, revision string) string {
 	return strings.Replace(rule, "\nspec:\n", "\n  annotations: {windvane.dev/approve: "+revision+"}\nspec:\n", 1)
 }
 
-// heldSetUp makes four Widgets, and an engine that holds a revision which would delete more than three objects.
+// heldSetUp creates four Widgets and starts an engine with --max-deletes=3. A revision that would delete all four
+// children is therefore Held.
 func heldSetUp(t *testing.T, rule string) (*harness.Test, *harness.Engine) {
 	h := suite.Test(t)
 	for _, name := range []string{"a", "b", "c", "d"} {
@@ -80,7 +81,7 @@ func TestHeldFirstRevisionDeletesNothing(t *testing.T) {
 	h.Settle()
 	h.AwaitNames("Widget", "", "a b c d")
 
-	// Exactly the limit needs no approval.
+	// Deleting exactly as many objects as the limit needs no approval.
 	engine.WriteRule(rule + "  match: object.metadata.name != 'a'\n")
 	h.AwaitNames("Widget", "", "a")
 }

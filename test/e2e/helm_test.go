@@ -24,7 +24,7 @@ type chartRelease struct {
 	t               *testing.T
 	h               *harness.Test
 	name, namespace string
-	// jobs holds what the hook Jobs of the last command did.
+	// jobs holds the results of the hook Jobs that the last command ran.
 	jobs []harness.Result
 }
 
@@ -104,7 +104,8 @@ func (r *chartRelease) startPod() *harness.Engine {
 	return engine
 }
 
-// pod has the server admit a workload's Pod, and gives its arguments and its identity.
+// pod passes a workload's Pod through admission with a dry run, and returns its arguments and the identity of its
+// ServiceAccount.
 func (r *chartRelease) pod(workload objects.Object) ([]string, controlplane.Identity) {
 	r.t.Helper()
 	h := r.h
@@ -115,7 +116,7 @@ func (r *chartRelease) pod(workload objects.Object) ([]string, controlplane.Iden
 	h.Must(err)
 	account, err := h.Cluster.ServiceAccount(h.Context(), r.namespace, objects.Field(pod, "spec.serviceAccountName"))
 	h.Must(err)
-	// A Pod's default namespace is its own.
+	// In a Pod, client-go defaults to the Pod's own namespace.
 	kubeconfig, err := clientcmd.LoadFromFile(account.Kubeconfig)
 	h.Must(err)
 	kubeconfig.Contexts[kubeconfig.CurrentContext].Namespace = r.namespace

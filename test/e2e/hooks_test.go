@@ -33,7 +33,7 @@ hooks:
 `+hook("added", "${object.spec.size}")+hook("modified", "${old.spec.size}>${object.spec.size}")+
 		hook("deleted", "${object.spec.size}")+hook("generic", "${object.spec.size}")))
 
-	// None of this is an event of a matching object.
+	// None of these changes is an event of a matching object, so no hook runs.
 	h.Widget("ignored", `spec: {size: 1, ignored: true}`)
 	h.Patch("Widget/ignored", `spec: {size: 2}`)
 	h.Delete("Widget/ignored")

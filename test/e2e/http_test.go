@@ -30,7 +30,8 @@ actions:
       json: {size: "${object.spec.size}"}
 `))
 	h.Reconcile("a", "size: 1, token: t1")
-	h.Reconcile("a", "token: t2") // headers are no part of what is compared
+	// A changed header does not cause the request to be sent again.
+	h.Reconcile("a", "token: t2")
 	h.NoWrites(engine.Restart)
 	h.Reconcile("a", "size: 2")
 	h.Reconcile("a", "size: 1")
@@ -146,7 +147,7 @@ func TestHTTPRepeatsUnderTheSameKeyAfterAKill(t *testing.T) {
 	engine.Start()
 	h.Await("Widget/a", `status: {id: id-a}`)
 
-	// The record may exist, and only the repeat can tell its id.
+	// The record may have been created, and the finalizer can only learn its ID by repeating the request.
 	killInFlight("b", 3)
 	h.Delete("Widget/b")
 	engine.Start()

@@ -13,17 +13,19 @@ import (
 
 const leaseRef = "Lease/windvane.$INSTANCE"
 
-// replicaPair is a leader and a standby of one instance. Each is a user of its own.
+// replicaPair is a leader and a standby of one instance. They run as different users, so that their requests can be
+// told apart.
 type replicaPair struct {
 	*harness.Test
 	leader, standby *harness.Engine
-	// second counts the standby's requests, and proxy carries the leader's.
+	// second acts as the standby's user. The leader's requests go through proxy.
 	second   *harness.Test
 	proxy    *harness.Proxy
 	endpoint *harness.Endpoint
 }
 
-// startPair runs a rule that keeps a stamp and a password, and tells the endpoint of each size and each new Widget.
+// startPair starts both replicas. Their rule keeps a ConfigMap and a Secret for each Widget, and calls the endpoint
+// when a Widget is added or its size changes.
 func startPair(t *testing.T) replicaPair {
 	h := suite.Test(t)
 	p := replicaPair{Test: h, second: h.Sub(t), proxy: h.NewProxy(), endpoint: h.NewEndpoint()}
@@ -74,7 +76,7 @@ func TestLeaderHandsOverToAWarmStandby(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := startPair(t)
-			// What the standby sees meanwhile, it must neither act on nor replay.
+			// The standby must not act on these events, neither now nor when it becomes the leader.
 			p.Widget("b", "spec: {size: 1}")
 			p.leader.Load(p.rule("2"))
 			awaitStamp(p.Test, "r", "2")

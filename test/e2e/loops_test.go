@@ -76,7 +76,8 @@ actions:
 		return len(h.List("Event", ""))
 	})
 	h.AwaitEvent(`{type: Warning, involvedObject: {name: a}}`, objects.FieldManager)
-	h.Await("ConfigMap/child", `data: {k: ours}`) // it backs off, and does not give up
+	// The engine backs off, but still repairs the drift.
+	h.Await("ConfigMap/child", `data: {k: ours}`)
 }
 
 func TestRulesThatUndoEachOtherOrFeedThemselvesBackOff(t *testing.T) {
@@ -107,7 +108,8 @@ status:
 	h.AwaitEvent(`{type: Warning, involvedObject: {kind: Widget}}`, "windvane")
 	h.AwaitEvent(`{type: Warning, involvedObject: {name: counter}}`, "")
 	h.AwaitEvent(`{type: Warning, involvedObject: {name: tally}}`, "")
-	h.Settle() // only ever longer pauses get past this
+	// The engine can only settle if its backoff keeps growing.
+	h.Settle()
 }
 
 func TestARuleThatWatchesItsOwnChildrenEnds(t *testing.T) {

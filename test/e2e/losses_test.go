@@ -8,7 +8,8 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// lossesRule keeps a ConfigMap for each Widget, behind a wait that closes once the ConfigMap gate exists.
+// lossesRule keeps a ConfigMap for each Widget. A wait action before it blocks the pass once the ConfigMap "gate"
+// exists.
 func lossesRule(options, rest string) string {
 	return harness.Rule("r", `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
@@ -29,7 +30,8 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 	const list = "  - {name: list, http: {url: ENDPOINT, save: response.json}}\n"
 	for name, c := range map[string]struct {
 		good, edit string
-		// open leaves the wait open, and count is zero for an edit that runs.
+		// open means that the wait action does not block. count is the number of deletions that the Held message
+		// reports, or zero if the edit is not Held.
 		open  bool
 		count int
 	}{
@@ -82,7 +84,7 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 	}
 }
 
-// The fix of a finalizer that is stuck must not be held for the objects that wait for it.
+// An edit that fixes a stuck finalizer must not be Held because of objects that users have already deleted.
 func TestLossesLeaveOutWhatUsersHaveDeleted(t *testing.T) {
 	t.Parallel()
 	h, engine := heldSetUp(t, lossesRule("", "finalizer: {actions: [{wait: 'false'}]}"))

@@ -81,13 +81,13 @@ func TestHealthComesBeforeReadiness(t *testing.T) {
 	h.Eventually("/healthz", func() error { return get("/healthz") })
 	for path, want := range map[string]string{"/readyz": "503", "/debug/pprof/heap": "404"} {
 		if err := get(path); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%s gives %v, want %s", path, err, want)
+			t.Errorf("%s returns %v, want %s", path, err, want)
 		}
 	}
 	engine.Stop()
 }
 
-// A rule that cannot run must not keep a rollout from going on.
+// A rule that cannot run must not block a rollout of the engine's Deployment.
 func TestReadinessNeedsNoRuleToRun(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

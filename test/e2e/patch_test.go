@@ -85,7 +85,7 @@ actions:
     target: related.targets
     patch: {data: {stamp: x}}
 `))
-	// Each target goes just as its patch is on the way.
+	// Each target is deleted while its patch is in flight.
 	proxy.Inject(harness.On(http.MethodPatch, "/configmaps/", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		name := path.Base(r.URL.Path)
 		_ = h.Client.Delete(r.Context(), "ConfigMap/"+name, "Background")
@@ -235,7 +235,8 @@ actions:
 	h.Patch("Gadget/g", `spec: {list: [other], old: 2}`)
 	gadget := h.Await("Gadget/g", `spec: {list: [other, {name: ours}], `+rest+`}`)
 
-	// A test that does not hold is no failure, or a patch that changes what it tests could not be repeated.
+	// A failed test operation does not fail the pass. Otherwise a patch that changes the value that it tests could not
+	// be repeated.
 	h.Reconcile("a", "kind: fancy, size: 3")
 	h.ExpectUntouched(gadget)
 	h.Attempt("a", "kind: plain, path: /metadata/annotations/windvane.dev~1mark", "Failed", "windvane.dev/")

@@ -58,7 +58,8 @@ func TestSuspendOnlyFinishesFinalizers(t *testing.T) {
 		h.Patch("Widget/retired", `spec: {size: 0}`)
 		h.Widget("new", `spec: {size: 1}`)
 		h.Delete("ConfigMap/edited")
-	}).Writes().Except("secrets") // the ledger counts objects
+	// The ledger's Secrets store object counts, so they may be written.
+	}).Writes().Except("secrets")
 	if len(writes) > 0 {
 		t.Errorf("want no write, got %v", writes)
 	}

@@ -13,14 +13,15 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// registry is a service that makes a record for each Idempotency-Key, and refuses another body under a key that it knows.
+// registry is a fake service that creates one record for each Idempotency-Key, and rejects a known key with a different
+// body.
 type registry struct {
 	*harness.Endpoint
 	mu sync.Mutex
-	// bodies goes by key. A record's id is its body.
+	// bodies maps each Idempotency-Key to its request body. The body is also the record's ID.
 	bodies  map[string]string
 	records map[string]bool
-	// mute makes it carry out each request, and lose the answer.
+	// mute makes the service execute each request but respond with 504, as if the response had been lost.
 	mute bool
 }
 
@@ -60,7 +61,8 @@ func (r *registry) held() string {
 	return fmt.Sprint(slices.Sorted(maps.Keys(r.records)))
 }
 
-// rule keeps a record for each Widget, or with forEach several, and removes them with it.
+// rule returns a rule that creates a record for each Widget, or several with forEach, and deletes them in its
+// finalizer.
 func (r *registry) rule(forEach, key, body string) string {
 	ids := "actions.record"
 	if forEach == "" {

@@ -6,7 +6,8 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// ConfigMaps are created by POST and updated by apply, which the server counts as two owners.
+// The engine creates ConfigMaps with POST and updates them with server-side apply. The API server records those as two
+// different field managers.
 func TestKeysOfAConfigMapFollowTheRuleWhoeverWroteThem(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -30,7 +31,7 @@ actions:
 	}
 	h.NoWrites(engine.Restart)
 
-	// The only key is taken, and with it all that the engine owned of that map.
+	// Another manager takes over the only key, so the engine no longer owns any field of that map.
 	h.Patch("ConfigMap/c", "{data: {a: edited, theirs: x}, metadata: {labels: {theirs: x}}}")
 	h.Await("ConfigMap/c", "data: {a: one, theirs: x}")
 

@@ -54,7 +54,7 @@ func planReadOnly(t *testing.T, h *harness.Test, args ...string) (result harness
 	return result
 }
 
-// planOf plans one rule, in both formats.
+// planOf runs `windvane plan` for one rule, once with JSON output and once with text.
 func planOf(t *testing.T, h *harness.Test, code int, rule string, flags ...string) (report planReport, text harness.Result) {
 	t.Helper()
 	args := append([]string{"plan", h.WriteFile("planned.yaml", rule)}, flags...)
@@ -254,7 +254,8 @@ func TestPlanAndExplainShowNoSecretValue(t *testing.T) {
 	h.Await("ConfigMap/config", "")
 	engine.Stop()
 
-	// The old values are in no Secret now, and the second rule reads none.
+	// The old values are no longer in any Secret, and the second rule reads no Secret. Both plans must still redact
+	// them.
 	h.Put("Secret/login", `stringData: {password: second-pass, pin: "y#2"}`)
 	check(rule, "data.url", "data.pin")
 	check(harness.WidgetRule("r", "actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {open: other}}}]"), "data.url", "visible")
@@ -291,8 +292,8 @@ actions: [{log: hello}]
 
 	_, text = planOf(t, h, 1, harness.Rule("r", "watch: {apiVersion: $GROUP/v1, kind: Missing}\nactions: [{log: hello}]"))
 	text.Prints("Waiting", "1 rule could not be tried.")
-	mistaken := h.WriteFile("bad.yaml", harness.Rule("r", "watch: {apiVersion: apps/v1, kind: Deployment}\nactions: [{log: '${object.spec.replcas}'}]"))
-	h.Windvane("plan", mistaken).Exits(1).Prints("bad.yaml:", "replicas")
+	invalid := h.WriteFile("bad.yaml", harness.Rule("r", "watch: {apiVersion: apps/v1, kind: Deployment}\nactions: [{log: '${object.spec.replcas}'}]"))
+	h.Windvane("plan", invalid).Exits(1).Prints("bad.yaml:", "replicas")
 }
 
 func TestPlanOfAnEditedDefinition(t *testing.T) {

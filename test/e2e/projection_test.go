@@ -11,7 +11,7 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// projectionForms are ways to read a value. Each @ is a random path.
+// projectionForms are expressions that read values in different ways. Each @ is replaced by a random field path.
 var projectionForms = []string{
 	`@`, `@ ?? @`, `@ == @`, `@ != nil ? @ : @`, `len(@)`, `keys(@)`, `values(@)`, `toPairs(@)`, `"a" in @`, `@ in @`, `hash(@)`,
 	`toJSON(@)`, `type(@)`, `[@, @][1]?.a`, `{"k": @}.k?.b`, `let v = @; [v?.a, len(v)]`, `@[@]`, `merge(@, @).a`, `pick(@, "a")`,
@@ -20,8 +20,8 @@ var projectionForms = []string{
 	`map(sortBy(@, toJSON(.a)), .b)`, `keys(groupBy(@, toJSON(.a)))`, `reduce(@, #acc ?? .a, nil)`, `flatten(map(@, .list))[0].a`,
 }
 
-// Two engines evaluate the same random expressions on the same random objects.
-// The rule of one also reads all of spec, so nothing is cut from what it sees.
+// Two engines evaluate the same random expressions on the same random objects. One engine's rule also reads the whole
+// spec, so projection removes nothing from its cache. The results must agree.
 func TestProjectionChangesNoResult(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -79,7 +79,7 @@ status:
 		for slot := range slots {
 			field := func(path string) string { return objects.Field(parent, fmt.Sprintf("%s.s%d", path, slot)) }
 			if projected, whole := field("status.projected"), field("status.whole"); projected != whole {
-				t.Errorf("%s gives %q, but %q on the whole of %s", strings.Split(results.String(), "\n")[slot], projected, whole, field("spec"))
+				t.Errorf("%s returns %q, but %q on the whole of %s", strings.Split(results.String(), "\n")[slot], projected, whole, field("spec"))
 			} else if whole != "" && whole != "[null]" {
 				answers++
 			}
@@ -90,7 +90,7 @@ status:
 	}
 }
 
-// randomPath leads to a list where the form has a closure or an index.
+// randomPath returns a random field path. It usually ends at a list if the form has a closure or a member access.
 func randomPath(random *rand.Rand, form string) string {
 	path := []string{"", "", ".a", ".b", ".list[0]", `["a"]?.b`}[random.IntN(6)]
 	if strings.ContainsAny(form, "#.") && !strings.HasPrefix(form, "merge") && random.IntN(5) > 0 {

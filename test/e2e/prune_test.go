@@ -145,7 +145,7 @@ func TestRuleEditsMoveOrPruneChildren(t *testing.T) {
 	h.NoWrites(engine.Restart)
 	h.ExpectKept(child)
 
-	// The new text names no ConfigMap, so only the ledger knows where to look.
+	// The new revision does not mention ConfigMaps, so only the ledger records that there are children of that kind.
 	engine.Kill()
 	engine.WriteRule(harness.WidgetRule("edited", "actions:"+scaler("renamed", "v2")))
 	engine.Start()

@@ -11,7 +11,8 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// rbacGenerate makes User an account, and grants it what `windvane rbac` says that a rule needs.
+// rbacGenerate switches User to a ServiceAccount that has exactly the permissions that `windvane rbac` generates for a
+// rule.
 func rbacGenerate(h *harness.Test, rule string) {
 	h.WriteFile("rule.yaml", rule)
 	h.Apply(h.Windvane("rbac", "rule.yaml", "--live", "--service-account", "$NS/engine", "--kubeconfig", h.Cluster.Admin.Kubeconfig).OK().Stdout)
@@ -178,7 +179,7 @@ actions:
 
 			resource, _, _ := strings.Cut(lacking.resource, "/")
 			if message := engine.AwaitState("needy", "Forbidden").Message; !strings.Contains(message, lacking.verb+" "+resource) {
-				t.Errorf("the message does not name the right: %s", message)
+				t.Errorf("the message does not name the permission: %s", message)
 			}
 			h.Await("ConfigMap/other", "")
 			h.Grant("engine", fmt.Sprintf(`{apiGroups: ["", test.example], resources: [%s], verbs: [%s]}`, lacking.resource, lacking.verb))

@@ -12,7 +12,7 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// flowAwaitClass waits until the server says that it has put a user's GET into this FlowSchema and priority level.
+// flowAwaitClass waits until the API server classifies a user's GET into this FlowSchema and priority level.
 func flowAwaitClass(h *harness.Test, user controlplane.Identity, path, schema, level string) {
 	client, err := rest.HTTPClientFor(user.Config)
 	h.Must(err)

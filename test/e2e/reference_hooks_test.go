@@ -36,7 +36,7 @@ func (e *eventHooks) stock(apples int) {
 	e.Put("ConfigMap/stock", fmt.Sprintf(`data: {apples: "%d"}`, apples))
 }
 
-// calls gives each call as "added 1" or "modified 1 2".
+// calls returns each call in a short form, such as "added 1" or "modified 1 2".
 func (e *eventHooks) calls() []string {
 	var calls []string
 	for _, call := range e.endpoint.Calls() {
@@ -47,7 +47,7 @@ func (e *eventHooks) calls() []string {
 	return calls
 }
 
-// await waits until the calls, after tidy, are these and stay so.
+// await waits until tidy(calls) equals want, and asserts that it still does once the engine has settled.
 func (e *eventHooks) await(tidy func([]string) []string, want ...string) {
 	check := func() error {
 		if got := tidy(e.calls()); !slices.Equal(got, want) {
@@ -60,8 +60,8 @@ func (e *eventHooks) await(tidy func([]string) []string, want ...string) {
 	e.Must(check())
 }
 
-// gap cuts the engine off during act, and then has it list again, as after a compaction.
-func (e *eventHooks) gap(act func()) {
+// missEvents disconnects the engine during act, and then forces a relist with 410 Gone, as after an etcd compaction.
+func (e *eventHooks) missEvents(act func()) {
 	lists := func(all controlplane.Requests) controlplane.Requests { return all.Verb("list").Resource("configmaps") }
 	e.proxy.Inject(harness.On("", "/configmaps", harness.Drop))
 	e.proxy.Disconnect()
@@ -124,17 +124,17 @@ func TestEventHooksReplayNothingAndLoseNoDeleteInAGap(t *testing.T) {
 	e := newEventHooks(t)
 	e.stock(1)
 	e.start()
-	e.gap(func() {})
+	e.missEvents(func() {})
 	e.stock(2)
 	e.await(slices.Clone, "modified 1 2")
 
-	e.gap(func() {
+	e.missEvents(func() {
 		e.Delete("ConfigMap/stock")
 		e.stock(3)
 	})
 	e.await(slices.Clone, "modified 1 2", "deleted 2", "added 3")
 
-	e.gap(func() { e.Delete("ConfigMap/stock") })
+	e.missEvents(func() { e.Delete("ConfigMap/stock") })
 	e.await(slices.Clone, "modified 1 2", "deleted 2", "added 3", "deleted 3")
 }
 

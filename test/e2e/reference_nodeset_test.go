@@ -38,8 +38,8 @@ func (n *nodeSets) add(name string) {
 	n.Await("NodeSet/"+name, `status: {replicas: 1}`)
 }
 
-// passes asserts that act leads to passes of exactly these NodeSets. Settling
-// takes over a second, so the logged text is new.
+// passes asserts that act causes passes of exactly these NodeSets. The log action skips repeated text, but Settle takes
+// over a second, so the timestamp in the text has changed.
 func (n *nodeSets) passes(what string, act func(), want ...string) {
 	n.Settle()
 	before := len(n.engine.Log())
@@ -59,7 +59,7 @@ func (n *nodeSets) passes(what string, act func(), want ...string) {
 	n.Must(check())
 }
 
-// replaces asserts that act has a Pod made anew, and gives only its NodeSet a pass.
+// replaces asserts that act causes a NodeSet's Pod to be recreated, and causes no pass of another NodeSet.
 func (n *nodeSets) replaces(what string, act func(), name string) {
 	before := n.Get("Pod/" + name + "-0")
 	n.passes(what, act, name)

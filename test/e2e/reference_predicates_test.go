@@ -21,7 +21,8 @@ type predicateLog struct {
 
 var predicateLine = regexp.MustCompile(`"([a-z-]+ (?:added|modified|deleted|generic) [a-z]+)"`)
 
-// admit adds these rules' lines for an event, and waits until the log holds exactly the lines so far.
+// admit expects one more log line from each of these rules, and waits until the log holds exactly the lines expected so
+// far.
 func (p *predicateLog) admit(event, name, rules string) {
 	for _, rule := range strings.Fields(rules) {
 		p.want = append(p.want, rule+" "+event+" "+name)
@@ -60,7 +61,7 @@ func TestTenantPredicatesAdmitExactlyTheirEvents(t *testing.T) {
 	p.Must(p.check())
 }
 
-// predicatesOfEveryTenant admit every added and deleted.
+// predicatesOfEveryTenant names the rules whose predicates accept every added and deleted event.
 const predicatesOfEveryTenant = " tenant-count-changed labels-updated metadata-updated"
 
 // predicateChange is a merge patch, and the rules that admit it.
@@ -74,7 +75,7 @@ func (p *predicateLog) change(ref string, changes []predicateChange, subresource
 	}
 }
 
-// request sends a generic event. The new annotation is a modification as well.
+// request causes a generic event by setting the requested-at annotation, which is also a modified event.
 func (p *predicateLog) request(ref, modified, generic string) {
 	_, name, _ := strings.Cut(ref, "/")
 	p.Patch(ref, fmt.Sprintf(`metadata: {annotations: {windvane.dev/requested-at: "%d"}}`, len(p.want)))

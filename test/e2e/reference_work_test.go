@@ -11,7 +11,8 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// workHub runs examples/manifest-work. Its Secret "spoke" leads through proxy to the spoke.
+// workHub runs examples/manifest-work on the hub. The kubeconfig in its Secret "spoke" reaches the spoke through the
+// proxy.
 type workHub struct {
 	*hubAndSpoke
 	engine *harness.Engine
@@ -34,7 +35,7 @@ func (w *workHub) put(names string, options ...string) {
 	w.hub.Put("Work/app", "spec: {"+strings.Join(fields, ", ")+"}")
 }
 
-// apply is put, and waits until the Work is Ready.
+// apply calls put, and waits until the Work is Ready.
 func (w *workHub) apply(names string, options ...string) {
 	w.put(names, options...)
 	w.hub.AwaitResult("Work/app", "Reconciled")
@@ -110,7 +111,7 @@ func workPrunes(_ *testing.T, w *workHub) {
 	w.spoke.ExpectUntouched(first)
 	w.hub.Await("Work/app", `status: {applied: [{name: a}]}`)
 
-	// Now nothing but the ledger knows of the kind, or of the spoke.
+	// With no manifests left, only the ledger records the child kind and the spoke cluster.
 	w.engine.Kill()
 	w.put("")
 	w.engine.Start()

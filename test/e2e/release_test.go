@@ -155,7 +155,7 @@ func TestReleaseBeforeAnUpgrade(t *testing.T) {
 	h.Widget("w", "")
 	h.Put("Gadget/g", "")
 
-	// No upgrade follows, so each case also shows that the rule resumes, and that its finalizers can be found again.
+	// No upgrade follows the release, so each case also checks that the rule resumes and adds its finalizers again.
 	for _, test := range []struct{ name, next, want string }{
 		{"another revision", harness.Rule("r", both+"finalizer: {timeout: 1h}"), "[]"},
 		{"a new name", harness.Rule("s", both+"finalizer: {}\nformerly: r"), "[]"},

@@ -21,7 +21,7 @@ actions:
 	h.Settle()
 	h.Delete("ConfigMap/a")
 
-	// The watch can tell of neither change now, and the list that replaces it has no child.
+	// After the compaction the watch cannot replay the create or the delete, and the relist does not contain the child.
 	h.Must(h.Cluster.Compact(t.Context()))
 	proxy.Disconnect()
 	proxy.Heal()

@@ -31,7 +31,7 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 		t.Errorf("want the one child written, got %v", writes)
 	}
 
-	// Comments and layout are no part of a revision.
+	// Comments and formatting do not change a rule's revision.
 	revision := engine.Status()["edited"].Revision
 	engine.CountPasses("edited")(0, func() {
 		engine.WriteRule("# a comment\n" + stampRule("edited", "2") + "\n\n" + stampRule("beside", "2"))

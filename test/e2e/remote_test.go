@@ -20,7 +20,7 @@ import (
 // hubAndSpoke is one test's share of two control planes, with the same $NS on both.
 type hubAndSpoke struct {
 	hub, spoke *harness.Test
-	// proxy stands before the spoke.
+	// proxy is in front of the spoke's API server.
 	proxy *harness.Proxy
 }
 
@@ -31,7 +31,7 @@ func newHubAndSpoke(t *testing.T, spokes *harness.Test) *hubAndSpoke {
 	return &hubAndSpoke{hub: hub, spoke: spoke, proxy: spoke.NewProxy()}
 }
 
-// connect stores a kubeconfig for the spoke in a Secret that serves these namespaces.
+// connect stores the spoke's kubeconfig in a Secret, and annotates it to allow use by objects in these namespaces.
 func (p *hubAndSpoke) connect(secret, namespaces string) {
 	p.store(secret, "kubeconfig", p.hub.ReadFile(p.proxy.User.Kubeconfig), namespaces)
 }
@@ -49,7 +49,7 @@ func (p *hubAndSpoke) noWrites(act func()) {
 	p.spoke.NoWrites(func() { p.hub.NoWrites(act) })
 }
 
-// awaitRefusal waits until a Widget is not Ready, for a cause that holds text.
+// awaitRefusal waits until a Widget's Ready condition is False, with text in its message.
 func (p *hubAndSpoke) awaitRefusal(widget, text string) {
 	p.hub.Eventually(widget+" to be refused", func() error {
 		if message := p.hub.AwaitCondition("Widget/"+widget, "Ready", "False", ""); !strings.Contains(message, p.hub.Expand(text)) {
@@ -132,7 +132,7 @@ func remoteChildrenWithoutFinalizer(_ *testing.T, p *hubAndSpoke) {
 	p.spoke.AwaitNames("ConfigMap", "")
 }
 
-// A literal name is the choice of the rule's author, and needs no annotation.
+// The rule's author chose a literal cluster name, so the Secret needs no annotation that allows it.
 func remoteLookups(t *testing.T, p *hubAndSpoke) {
 	p.connect("spoke", "")
 	for _, h := range []*harness.Test{p.hub, p.spoke} {
@@ -196,7 +196,8 @@ status:
 	// A refusal is an error, so it prunes nothing.
 	p.connect("listed", "first")
 	p.connect("silent", "$NS")
-	// This child shows that the engine has seen both Secrets. Consent is judged in a pass.
+	// The new child shows that the engine has seen both Secrets. The annotation is only checked during a pass, so
+	// request one.
 	p.spoke.AwaitNames("ConfigMap", "", "all listed silent")
 	p.hub.Patch("Widget/listed", `metadata: {annotations: {windvane.dev/requested-at: now}}`)
 	p.awaitRefusal("listed", "windvane.dev/namespaces")
@@ -332,7 +333,8 @@ func remoteSlowList(_ *testing.T, p *hubAndSpoke) {
 	p.hub.Reconcile("w", "parts: [b]")
 }
 
-// Each watch shows the children that were made through the other Secret too.
+// Both Secrets point at one cluster, so each informer also sees the children that were created through the other
+// Secret.
 func remoteAliases(t *testing.T, p *hubAndSpoke) {
 	p.store("first", "kubeconfig", p.hub.ReadFile(p.spoke.User.Kubeconfig), "$NS")
 	p.connect("second", "$NS")

@@ -74,7 +74,7 @@ actions:
 	h.Await("Gadget/g", `spec: {size: 1, extra: {theirs: 1}}`)
 }
 
-// runOverride has ConfigMap/target patched for Widget/a.
+// runOverride starts a rule that patches ConfigMap/target for Widget/a, with revert enabled.
 func runOverride(h *harness.Test) *harness.Engine {
 	h.Put("ConfigMap/target", `data: {value: theirs}`)
 	engine := h.Run(harness.WidgetRule("override", `
@@ -125,7 +125,7 @@ func TestARuleThatComesBackRevertsWhatItHadPatched(t *testing.T) {
 	h := suite.Test(t)
 	engine := runOverride(h)
 	engine.Stop()
-	// The entry of a removed rule goes after half a minute.
+	// The engine deletes a removed rule's ledger entry after 30 seconds. Delete it now instead of waiting.
 	h.Delete("Secret/windvane.$INSTANCE.override")
 	engine.Start()
 	h.Reconcile("a", "edit: 1")

@@ -27,7 +27,7 @@ func TestAFailedWritePrunesNoChildThatALaterActionWants(t *testing.T) {
 	known, unknown := h.Get("ConfigMap/known-moved"), h.Get("ConfigMap/unknown-moved")
 	revoked := h.Get("ConfigMap/known-revoked")
 
-	// An item of the later action that does not render might be any of them.
+	// The later action has an item that fails to render. It might be any of the children, so none is pruned.
 	h.Attempt("known", "first: [bad], later: [{}]", "Failed", "$NS-late")
 	h.ExpectKept(known, revoked)
 

@@ -167,7 +167,7 @@ finalizer: {name: a.example/rule, actions: [wait: false]}`)+ruleTest("never", `
 	}
 }
 
-// The server lets nobody grant a right that they lack, and the generated roles never hold escalate.
+// RBAC forbids granting a permission that the grantor lacks, and the generated roles never include the escalate verb.
 func TestALiveTestWithRBACHasNoMorePermissions(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

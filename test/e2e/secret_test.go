@@ -64,7 +64,7 @@ hooks:
 	for _, object := range append(h.List("Widget", ""), h.List("Event", "")...) {
 		shown += fmt.Sprintln(object.Object)
 	}
-	// The second is how "hunter" begins in base64.
+	// "aHVudGVy" is "hunter" in base64.
 	if leaks := regexp.MustCompile(`(?i).*(hunter2|aHVudGVy).*`).FindAllString(shown, 5); leaks != nil {
 		t.Errorf("a Secret's value shows in:\n%s", strings.Join(leaks, "\n"))
 	}
@@ -92,7 +92,8 @@ func TestARefusedPatchDoesNotShowItsTarget(t *testing.T) {
 	h := suite.Test(t)
 	const password = "correct-horse-battery"
 	h.Put("Secret/login", `stringData: {password: `+password+`}`)
-	// The rule reads none of the data, so it cannot know which texts to take out.
+	// The rule does not read the Secret's data, so the engine does not know which values to redact from the API
+	// server's error.
 	engine := h.Run(harness.WidgetRule("seal", `
 related:
   login: {apiVersion: v1, kind: Secret, name: login}

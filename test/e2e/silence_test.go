@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// silentRelay passes TCP connections on to a server. After silence, those that
-// are open stay so, and carry nothing more, as when a NAT forgets them.
+// silentRelay relays TCP connections to a server. After silence is called, existing connections stay open but drop all
+// data, as when a NAT gateway forgets them. New connections work.
 func silentRelay(t *testing.T, server string) (address string, silence func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -74,6 +74,6 @@ func TestWatchRecoversFromASilentConnection(t *testing.T) {
 	h.Settle()
 	silence()
 	h.Widget("b", "spec: {size: 1}")
-	// Silence takes most of a minute to tell from a quiet cluster.
+	// The engine needs most of a minute to tell a dead connection from a quiet cluster.
 	h.Allowing(2*time.Minute).Await("ConfigMap/r-b", "")
 }

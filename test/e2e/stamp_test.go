@@ -25,7 +25,8 @@ func awaitStamp(h *harness.Test, rule, stamp string) {
 	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf("data: {stamp: %q}", stamp))
 }
 
-// expectStamping asserts that a revision of a stampRule is at work, by giving the Widget a another size.
+// expectStamping asserts which revision of a stampRule is running, by changing the size of Widget a and waiting for its
+// child.
 func expectStamping(h *harness.Test, rule, stamp string, size int) {
 	h.Widget("a", fmt.Sprintf("spec: {size: %d}", size))
 	h.Await("ConfigMap/"+rule+"-a", fmt.Sprintf(`data: {stamp: %q, size: "%d"}`, stamp, size))

@@ -19,8 +19,8 @@ var recordStored = flag.Bool("record-stored", false, "write "+storedFixture+"; o
 
 const storedFixture = "test/e2e/testdata/stored-v1.yaml"
 
-// storedRule leaves one of each thing that the engine stores.
-// Its host is never looked up: the engine gets an Endpoint as its proxy, so that the text holds no port.
+// storedRule makes the engine store one of each of its formats in the cluster. The host in its URLs is never resolved:
+// the engine uses an Endpoint as its HTTP proxy, which keeps port numbers out of the fixture.
 func storedRule(namespace, far string) string {
 	return strings.Replace(harness.WidgetRule("site", `
 actions:
@@ -72,7 +72,8 @@ func (s storedSite) populate() {
 	s.engine.Stop()
 }
 
-// expectCleanUp shows that marks, receipt and patch record are all believed.
+// expectCleanUp deletes the parent, and asserts that the engine accepts the stored marks, HTTP receipt and patch
+// record.
 func (s storedSite) expectCleanUp(t *testing.T, callsBefore int) {
 	t.Helper()
 	s.Delete("Widget/a")
@@ -161,7 +162,7 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 	s := newStoredSite(suite.Test(t))
 	s.populate()
 	children := []objects.Object{s.Get("ConfigMap/config-a"), s.Get("ConfigMap/" + s.far + "/copy-a"), s.Get("Secret/password-a")}
-	// While the engine is down, another parent goes, so that no rule renders its child.
+	// Delete a second parent while the engine is down, so that no pass renders its child again.
 	s.Widget("b", "spec: {size: 1}")
 	s.engine.Start()
 	stray := s.Await("ConfigMap/"+s.far+"/copy-b", "")
@@ -191,7 +192,7 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 	s.endpoint.AwaitCalls(sent + 1)
 	s.NoWrites(s.engine.Restart)
 
-	// The children are the new identity's own.
+	// The children are now marked with the new ledger's identity, so they are deleted with their parent.
 	s.Delete("Widget/a")
 	s.AwaitGone("Widget/a")
 	s.ExpectAbsent("ConfigMap/" + s.far + "/copy-a")

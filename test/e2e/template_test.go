@@ -91,7 +91,7 @@ status:
 	uid := h.Field("ConfigMap/a-b", "metadata.uid")
 	h.Expect("ConfigMap/after", "data: {uid: "+uid+"}")
 
-	// An action that the pass does not reach still has its child.
+	// An expression can still read the child of an action that the pass does not reach.
 	h.Attempt("a", "hold: true", "Waiting")
 	h.Expect("Widget/a", "status: {uid: "+uid+"}")
 
@@ -114,7 +114,8 @@ status:
   labels: ${keys(actions.child.metadata.labels)}
 `))
 	h.AwaitResult("Widget/a", "Reconciled")
-	h.Reconcile("a", "again: true") // now there is a receipt to hide
+	// By the second pass the Widget has a receipt annotation, which must be hidden too.
+	h.Reconcile("a", "again: true")
 	h.Expect("Widget/a", `status: {hidden: 0, annotations: [note, own], labels: [app]}`)
 }
 

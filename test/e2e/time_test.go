@@ -92,11 +92,12 @@ hooks:
 	})
 }
 
-// Cron counts in minutes, so this test idles for up to one.
+// Cron has a resolution of one minute, so this test waits for the next full minute.
 func TestScheduleAndBetweenFollowTheirTimeZone(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	const zone = "Asia/Kathmandu" // neither its hours nor its minutes are those of UTC
+	// This zone differs from UTC in both its hours and its minutes.
+	const zone = "Asia/Kathmandu"
 	if !strings.Contains(h.ReadFile(suite.Binary(t)), zone) {
 		t.Error("the binary has no time zones of its own, and the image has none")
 	}

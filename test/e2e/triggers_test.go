@@ -38,12 +38,13 @@ actions:
 	passes := engine.CountPasses("picky")
 	passes(0, func() {
 		h.Widget("b", `spec: {size: 1, deaf: true}`)
-		h.Patch("Widget/a", `{metadata: {labels: {other: x}}, spec: {size: 2, owners: []}}`) // missing equals empty
+		// A missing list equals an empty one, so spec.owners has not changed.
+		h.Patch("Widget/a", `{metadata: {labels: {other: x}}, spec: {size: 2, owners: []}}`)
 		h.Windvane("trigger", "widgets.test.example/b", "-n", "$NS").OK()
 	})
 	h.AwaitNames("ConfigMap", "")
 
-	// A pass runs on the whole of the present state.
+	// When a pass does run, it also sees the changes that triggered none.
 	h.Patch("Widget/a", `spec: {owners: [{name: x}]}`)
 	h.Await("ConfigMap/a", `data: {sizes: 2 1}`)
 	h.Patch("Widget/a", `{metadata: {labels: {team: ""}}, spec: {size: 3}}`)

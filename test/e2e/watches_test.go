@@ -89,7 +89,7 @@ actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {nam
 		if status := engine.AwaitState("late", "Waiting"); !strings.Contains(status.Message, "Comet") {
 			t.Errorf("the message names no kind: %+v", status)
 		}
-		// Its further looks for the kind go unlogged.
+		// The engine logs nothing while it keeps polling discovery for the kind.
 		looks := func() int {
 			return len(h.Requests().Where(func(r controlplane.Request) bool { return strings.Contains(r.URI, h.Group+"/v1") }))
 		}
@@ -122,7 +122,7 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 	engine.Start()
 	message := engine.AwaitState("denied", "Forbidden").Message
 	if !strings.Contains(message, "gadgets") || !strings.Contains(message, "list") && !strings.Contains(message, "watch") {
-		t.Errorf("the message names no right: %s", message)
+		t.Errorf("the message names no permission: %s", message)
 	}
 	engine.AwaitLog(logForbidden)
 	expectStamping(h, "allowed", "1", 1)

@@ -22,8 +22,8 @@ func (h *Test) ServiceAccount(name string) controlplane.Identity {
 	return identity
 }
 
-// Grant gives a ServiceAccount of $NS these rules there, in place of those of an earlier call:
-// h.Grant("reader", `{apiGroups: [""], resources: [secrets], verbs: [get]}`).
+// Grant replaces the RBAC rules that a ServiceAccount has in $NS, and waits until they take effect: h.Grant("reader",
+// `{apiGroups: [""], resources: [secrets], verbs: [get]}`).
 func (h *Test) Grant(account string, rules ...string) {
 	h.t.Helper()
 	h.Put("Role/"+account, "rules: ["+strings.Join(rules, ", ")+"]")
@@ -31,13 +31,14 @@ func (h *Test) Grant(account string, rules ...string) {
 	h.AwaitRBAC()
 }
 
-// AwaitRBAC returns once the server goes by all the roles and bindings that have been written. It learns of each of
-// the four kinds in order, so it has when one more of each is in effect.
+// AwaitRBAC waits until the API server's authorizer has seen every role and binding written so far. The authorizer has
+// one informer for each of the four RBAC kinds, and an informer sees changes in order. So AwaitRBAC writes one more
+// object of each kind, and waits for those to take effect.
 func (h *Test) AwaitRBAC() {
 	h.t.Helper()
 	user := "latest-" + rand.String(8)
 	for _, role := range []struct{ kind, verb string }{{"Role", "get"}, {"ClusterRole", "list"}} {
-		// The namespace of a kind that has none is ignored.
+		// The client ignores the namespace for the two cluster-scoped kinds.
 		h.Put(role.kind+"/default/"+user, "rules: [{apiGroups: [test.example], resources: [none], verbs: ["+role.verb+"]}]")
 		h.Put(role.kind+"Binding/default/"+user, fmt.Sprintf("{roleRef: {kind: %s, name: %s}, subjects: [{kind: User, name: %[2]s}]}", role.kind, user))
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -54,8 +55,8 @@ func (h *Test) AwaitRBAC() {
 	}
 }
 
-// Throttle leaves User, its leases included, about three requests at a time. Further ones get the limitResponse of a
-// priority level, such as `{type: Reject}`.
+// Throttle uses API Priority and Fairness to limit User to about three concurrent requests, lease renewals included.
+// Further requests get the priority level's limitResponse, such as `{type: Reject}`.
 func (h *Test) Throttle(limitResponse string) {
 	h.t.Helper()
 	h.Put("PriorityLevelConfiguration/$NS", `

@@ -48,12 +48,12 @@ func (h *Test) Await(ref, pattern string) objects.Object {
 	return h.AwaitThat(ref, h.matcher(pattern))
 }
 
-// Expect is Await without the wait: the object matches now.
+// Expect asserts that an object exists and matches a YAML pattern now, without waiting.
 func (h *Test) Expect(ref, pattern string) objects.Object {
 	h.t.Helper()
 	object := h.Get(ref)
 	if err := h.matcher(pattern)(object); err != nil {
-		h.t.Fatalf("%s: %v", ref, showing(object, err))
+		h.t.Fatalf("%s: %v", ref, withObject(object, err))
 	}
 	return object
 }
@@ -66,7 +66,7 @@ func (h *Test) AwaitThat(ref string, check func(objects.Object) error) objects.O
 		if object, err = h.Client.Get(h.Context(), h.Expand(ref)); err != nil {
 			return err
 		}
-		return showing(object, check(object))
+		return withObject(object, check(object))
 	})
 	h.markRead(object)
 	return object
@@ -95,12 +95,13 @@ func (h *Test) AwaitGone(ref string) {
 		case err != nil:
 			return err
 		default:
-			return showing(object, errors.New("it is still there"))
+			return withObject(object, errors.New("it is still there"))
 		}
 	})
 }
 
-// AwaitNames waits until the objects that [Test.List] gives have exactly these names.
+// AwaitNames waits until the objects that [Test.List] returns have exactly these names. An argument may hold several
+// names, separated by spaces.
 func (h *Test) AwaitNames(kind, selector string, names ...string) []objects.Object {
 	h.t.Helper()
 	want := slices.Sorted(slices.Values(strings.Fields(h.Expand(strings.Join(names, " ")))))
@@ -116,7 +117,7 @@ func (h *Test) AwaitNames(kind, selector string, names ...string) []objects.Obje
 	})
 }
 
-// AwaitKind waits until a kind is served.
+// AwaitKind waits until the API server serves a kind.
 func (h *Test) AwaitKind(kind string) {
 	h.t.Helper()
 	h.awaitList(kind, "", func([]objects.Object) error { return nil })
@@ -154,8 +155,8 @@ func (h *Test) awaitList(kind, selector string, check func([]objects.Object) err
 	return list
 }
 
-// Consistently ends the test if check fails at any time during a period. Prefer
-// to wait for proof that the engine has dealt with an event, where there is any.
+// Consistently fails the test if check returns an error at any time during a period. Where possible, wait instead for
+// evidence that the engine has handled the event.
 func (h *Test) Consistently(what string, period time.Duration, check func() error) {
 	h.t.Helper()
 	for end := time.Now().Add(period); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
@@ -175,8 +176,8 @@ func (h *Workspace) matcher(pattern string) func(objects.Object) error {
 	return func(object objects.Object) error { return objects.Match(object, want) }
 }
 
-// showing adds the object to an error about it.
-func showing(object objects.Object, err error) error {
+// withObject appends the object's YAML to an error about it. It returns nil if err is nil.
+func withObject(object objects.Object, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 
 var crashReport = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: )`)
 
-// Result is what a command did.
+// Result holds the output and exit status of a command.
 type Result struct {
 	Stdout, Stderr string
 	Code           int
@@ -33,7 +33,7 @@ func (h *Workspace) Windvane(args ...string) Result {
 	return h.Exec(h.Command(h.suite.Binary(h.t), args...))
 }
 
-// Helm runs helm as the admin, in Dir and $NS. The first use builds it.
+// Helm runs helm as the admin, in Dir and with $NS as its namespace. The first use builds helm from source.
 func (h *Workspace) Helm(args ...string) Result {
 	h.t.Helper()
 	helm, err := build.Helm(h.Context(), os.Stderr)
@@ -43,7 +43,7 @@ func (h *Workspace) Helm(args ...string) Result {
 	return h.Exec(cmd)
 }
 
-// Command prepares a program to run as User, in Dir. Change it, then give it to Exec.
+// Command prepares a program to run as User, in Dir. The caller may adjust it before passing it to Exec.
 func (h *Workspace) Command(program string, args ...string) *exec.Cmd {
 	cmd := command(h.Dir, h.User.Kubeconfig, program)
 	for _, arg := range args {
@@ -52,7 +52,7 @@ func (h *Workspace) Command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Exec runs a prepared command to its end.
+// Exec runs a prepared command and waits for it to exit. A crash or a timeout fails the test.
 func (h *Workspace) Exec(cmd *exec.Cmd) Result {
 	h.t.Helper()
 	h.justRead.Clear()
@@ -67,8 +67,8 @@ func (s *Suite) Offline(t testing.TB, dir string, args ...string) Result {
 	return s.exec(t, cmd)
 }
 
-// command passes on little of the caller's environment, so that a test cannot
-// reach the cluster that it happens to run in, nor a proxy.
+// command builds a command with a minimal environment, so that a test cannot pick up the developer's kubeconfig,
+// in-cluster credentials or HTTP proxy.
 func command(dir, kubeconfig, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = dir

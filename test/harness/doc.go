@@ -1,5 +1,5 @@
-// Package harness is what end-to-end tests are written with. They drive the
-// built windvane binary against a real control plane.
+// Package harness provides the helpers for end-to-end tests, which run the windvane binary against a real control
+// plane.
 //
 //	func TestWidgetGetsAConfigMap(t *testing.T) {
 //		t.Parallel()
@@ -29,22 +29,20 @@
 //		h.AwaitGone("ConfigMap/a")
 //	}
 //
-// [WidgetRule] and [Test.Reconcile] shorten the usual case: a rule over Widgets,
-// an edit of one, and a wait for the pass on that edit.
+// [WidgetRule] and [Test.Reconcile] cover the usual case: run a rule that watches Widgets, edit a Widget, and wait for
+// the resulting pass.
 //
 // # What a test gets
 //
-// Tests share one control plane. Each has its own namespace, instance name, API
-// group and user, which stand in any text or argument as $NS, $INSTANCE, $GROUP
-// and $USERNAME. Objects stay after their test, so a rule says `namespace: $NS`,
-// or its test takes a control plane of its own with [Suite.Isolated].
+// Tests share one control plane. Each has its own namespace, instance name, API group and user, which replace $NS,
+// $INSTANCE, $GROUP and $USERNAME in any text or argument. Objects are not cleaned up after a test, so a rule must set
+// `namespace: $NS`, unless its test uses [Suite.Isolated].
 //
-// The kinds Widget, Gadget and ClusterWidget of test.example/v1 are there from
-// the start. They take any fields and have a status subresource. The garbage
-// collector is slow to learn of other CRDs: see [Test.AwaitGarbageCollector].
+// The kinds Widget, Gadget and ClusterWidget of test.example/v1 are always installed. They accept any fields and have a
+// status subresource. The garbage collector is slow to discover other CRDs: see [Test.AwaitGarbageCollector].
 //
-// The test itself acts as the admin. Engines and commands act as [Test.User],
-// whose requests the API server records: see [Test.Requests].
+// The test itself acts as the admin. Engines and commands act as [Workspace.User], whose requests are read from the API
+// server's audit log: see [Test.Requests].
 //
 // Objects are named "Kind/name" or "Kind/namespace/name", and patterns are those
 // of [objects.Match]. A method that fails ends the test, so call it from the

@@ -44,12 +44,13 @@ func (h *Test) NewEndpoint() *Endpoint {
 
 func (h *Workspace) closeAtEnd(server *httptest.Server) {
 	h.t.Cleanup(func() {
-		_ = server.Config.Close() // ends the handlers that wait for their client to leave
+		// Closing the connections first ends the handlers that block until their client disconnects.
+		_ = server.Config.Close()
 		server.Close()
 	})
 }
 
-// Answer gives all later requests this answer.
+// Answer sets the response to all later requests.
 func (e *Endpoint) Answer(status int, body string) {
 	e.Handle(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -75,7 +76,7 @@ func (e *Endpoint) Hold() (release func()) {
 	return func() { close(released) }
 }
 
-// Handle gives all later requests to a handler, after recording them.
+// Handle sets the handler of all later requests. They are recorded before it is called.
 func (e *Endpoint) Handle(handler http.HandlerFunc) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -101,7 +102,8 @@ func (e *Endpoint) AwaitCalls(count int) []Call {
 	return e.Calls()
 }
 
-// ExpectCalls waits for so many requests, and asserts that all so far are these, as [Call.String] gives them.
+// ExpectCalls waits for len(want) requests, and asserts that the requests so far are exactly these, in the format of
+// [Call.String]. With no arguments, it lets the engine settle and asserts that there has been none.
 func (e *Endpoint) ExpectCalls(want ...string) []Call {
 	e.h.t.Helper()
 	if len(want) == 0 {

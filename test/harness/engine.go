@@ -13,20 +13,20 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// Engine is one `windvane run`. Changes to its fields take effect at the next start.
+// Engine manages one `windvane run` process. Changes to its fields take effect at the next start.
 type Engine struct {
-	// Rules is the folder for --rules, which is left out if this is empty.
-	// Replicas share one: second.Rules = first.Rules.
+	// Rules is the directory for --rules. If it is empty, the flag is omitted. Replicas share one directory:
+	// second.Rules = first.Rules.
 	Rules string
-	// Instance and Namespace are $INSTANCE and $NS at first.
+	// Instance and Namespace default to $INSTANCE and $NS.
 	Instance, Namespace string
-	// User is the test's User at first.
+	// User defaults to the test's User.
 	User controlplane.Identity
-	// LeaderElect is off at first, so that a restart need not wait for the lease.
+	// LeaderElect is off by default, so that a restart does not wait for the Lease to expire.
 	LeaderElect bool
 	// Flags come last on the command line, and Env holds further NAME=value pairs.
 	Flags, Env []string
-	// Args, if set, replaces the usual arguments, "run" included, except --listen and Flags.
+	// Args, if set, replaces the default arguments, including "run". The --listen flag and Flags are still appended.
 	Args []string
 	// Address is the host:port for --listen.
 	Address string
@@ -36,8 +36,7 @@ type Engine struct {
 	process *process.Process
 }
 
-// NewEngine prepares an engine. Each rule text goes in a file named after its
-// (first) rule: NAME.yaml.
+// NewEngine prepares an engine without starting it. Each text is saved as NAME.yaml, after its first rule.
 func (h *Test) NewEngine(rules ...string) *Engine {
 	h.t.Helper()
 	address, err := process.FreeAddress()
@@ -102,7 +101,7 @@ func (e *Engine) arguments() []string {
 // Running reports whether the process is alive.
 func (e *Engine) Running() bool { return e.process != nil && !e.process.Exited() }
 
-// Process is the latest process, for its id, signals and exit status.
+// Process returns the most recently started process.
 func (e *Engine) Process() *process.Process { return e.process }
 
 // Stop sends SIGTERM, and asserts that the engine ends with status 0.
@@ -113,10 +112,10 @@ func (e *Engine) Stop() {
 	}
 }
 
-// Kill is kill -9.
+// Kill sends SIGKILL and waits for the process to exit.
 func (e *Engine) Kill() { e.process.Kill() }
 
-// Restart is Kill and Start.
+// Restart kills the engine, starts it again and waits until it is ready.
 func (e *Engine) Restart() {
 	e.h.t.Helper()
 	e.Kill()

@@ -12,7 +12,7 @@ func (h *Test) ExpectAbsent(refs ...string) {
 	h.t.Helper()
 	for _, ref := range refs {
 		if h.Exists(ref) {
-			h.t.Fatalf("%s: %v", ref, showing(h.Get(ref), errors.New("it exists")))
+			h.t.Fatalf("%s: %v", ref, withObject(h.Get(ref), errors.New("it exists")))
 		}
 	}
 }
@@ -27,7 +27,8 @@ func (h *Test) ExpectKept(before ...objects.Object) {
 	}
 }
 
-// ExpectUntouched asserts that nobody has written these objects since they were read.
+// ExpectUntouched asserts that objects which the test read earlier still have the same resourceVersion. Like
+// [Test.ExpectKept], it rejects an object that has only just been read.
 func (h *Test) ExpectUntouched(before ...objects.Object) {
 	h.t.Helper()
 	h.Must(h.checkReadEarlier(before))
@@ -55,7 +56,7 @@ func (h *Workspace) checkReadEarlier(before []objects.Object) error {
 	return nil
 }
 
-// AwaitReplaced waits until another object has the name of this one, and returns it.
+// AwaitReplaced waits until an object has been recreated with another UID, and returns the new one.
 func (h *Test) AwaitReplaced(before objects.Object) objects.Object {
 	h.t.Helper()
 	return h.AwaitThat(refOf(before), func(object objects.Object) error {
@@ -66,7 +67,7 @@ func (h *Test) AwaitReplaced(before objects.Object) objects.Object {
 	})
 }
 
-// AwaitDeleting waits until an object is being deleted, and is held by a finalizer.
+// AwaitDeleting waits until an object is terminating: it has a deletionTimestamp, but still exists.
 func (h *Test) AwaitDeleting(ref string) objects.Object {
 	h.t.Helper()
 	return h.AwaitThat(ref, func(object objects.Object) error {
@@ -77,7 +78,7 @@ func (h *Test) AwaitDeleting(ref string) objects.Object {
 	})
 }
 
-// AwaitFinalizers waits until an object has so many finalizers.
+// AwaitFinalizers waits until an object has exactly count finalizers.
 func (h *Test) AwaitFinalizers(ref string, count int) {
 	h.t.Helper()
 	h.AwaitThat(ref, func(object objects.Object) error {
@@ -92,13 +93,14 @@ func refOf(object objects.Object) string {
 	return object.GroupVersionKind().GroupKind().String() + "/" + object.GetNamespace() + "/" + object.GetName()
 }
 
-// OwnedBy gives the YAML field of metadata that makes owner an object's controller.
+// OwnedBy returns the YAML of an ownerReferences field that names owner as the controller.
 func OwnedBy(owner objects.Object) string {
 	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, controller: true}]",
 		owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID())
 }
 
-// CountPasses settles, and returns a function that asserts how many passes of a rule each act leads to.
+// CountPasses lets the engine settle, and returns a function that runs act and asserts that it causes exactly want
+// passes of the rule.
 func (e *Engine) CountPasses(rule string) func(want int, act func()) {
 	e.h.t.Helper()
 	e.h.Settle()
@@ -118,7 +120,7 @@ func (e *Engine) CountPasses(rule string) func(want int, act func()) {
 	}
 }
 
-// AwaitAtLeast waits until a count has reached a number.
+// AwaitAtLeast waits until count returns at least want.
 func (h *Test) AwaitAtLeast(what string, want int, count func() int) {
 	h.t.Helper()
 	h.Eventually(what, func() error {

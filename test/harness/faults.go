@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// A Fault deals with a request to a [Proxy]. The handler forward is the API server.
+// A Fault handles a request to a [Proxy] in place of the API server. It can call forward to pass the request on.
 type Fault func(w http.ResponseWriter, r *http.Request, forward http.Handler)
 
-// Drop breaks off the request with no answer.
+// Drop aborts the request without a response.
 func Drop(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 
-// Stall gives no answer until the client gives up.
+// Stall blocks the request until the client cancels it.
 func Stall(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
 
 // Refuse answers with an error status, as the API server would. A 429 has Retry-After: 1.
@@ -33,7 +33,8 @@ func Refuse(code int) Fault {
 	}
 }
 
-// AfterWrite lets a write through, and gives the client the fault in place of the answer.
+// AfterWrite forwards a write to the API server, discards the response and then applies fault. The client cannot tell
+// that its write succeeded.
 func AfterWrite(fault Fault) Fault {
 	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		if r.Method != http.MethodGet {
@@ -43,8 +44,8 @@ func AfterWrite(fault Fault) Fault {
 	}
 }
 
-// On picks fault for the requests that have this method, or any if it is empty,
-// and text in their path and query: On("PATCH", "/configmaps/", Refuse(500)).
+// On selects fault for the requests that have this method and contain text in their path and query. An empty method
+// matches any. For example: On("PATCH", "/configmaps/", Refuse(500)).
 func On(method, text string, fault Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {
 		if (method == "" || method == r.Method) && strings.Contains(r.URL.RequestURI(), text) {
@@ -54,7 +55,7 @@ func On(method, text string, fault Fault) func(*http.Request) Fault {
 	}
 }
 
-// OnWatch picks fault for the watches of a resource.
+// OnWatch selects fault for the watch requests of a resource.
 func OnWatch(resource string, fault Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {
 		if IsWatch(r) && strings.HasSuffix(r.URL.Path, "/"+resource) {
@@ -64,7 +65,7 @@ func OnWatch(resource string, fault Fault) func(*http.Request) Fault {
 	}
 }
 
-// Times keeps only the first count faults that choose picks.
+// Times limits choose to the first count faults that it selects.
 func Times(count int, choose func(*http.Request) Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {
 		fault := choose(r)

@@ -18,7 +18,7 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// Other tests trust the harness to see writes and to cause faults. These show that it does.
+// Other tests rely on the harness to record writes, inject faults and wait long enough. These tests check that it does.
 
 var suite harness.Suite
 
@@ -60,7 +60,7 @@ func TestServiceAccountHasOnlyItsPermissions(t *testing.T) {
 	for _, resource := range []string{"secrets", "pods"} {
 		h.Grant("reader", `{apiGroups: [""], resources: [`+resource+`], verbs: [list]}`)
 		if _, err := client.List(t.Context(), "Secret", ""); apierrors.IsForbidden(err) != (resource == "pods") {
-			t.Errorf("with the right to list %s, a list of Secrets gives %v", resource, err)
+			t.Errorf("with permission to list %s, a list of Secrets returns %v", resource, err)
 		}
 	}
 }

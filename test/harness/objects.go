@@ -9,7 +9,8 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// Apply applies YAML documents, by default in $NS, and returns the last live object.
+// Apply applies YAML documents with server-side apply, and returns the last resulting object. The default namespace is
+// $NS.
 func (h *Test) Apply(text string) objects.Object {
 	h.t.Helper()
 	applied, err := h.Client.Apply(h.Context(), h.Expand(text))
@@ -38,13 +39,14 @@ func (h *Test) Widget(name, fields string) objects.Object {
 	return h.Put("Widget.test.example/"+name, fields)
 }
 
-// Pod applies a Pod with this metadata, such as `labels: {app: a}`. No node runs it, so a delete ends it at once.
+// Pod applies a Pod with this metadata, such as `labels: {app: a}`. It is never scheduled, so it is deleted without a
+// grace period.
 func (h *Test) Pod(name, metadata string) objects.Object {
 	h.t.Helper()
 	return h.Put("Pod/"+name, "{metadata: {"+metadata+"}, spec: {containers: [{name: main, image: app}]}}")
 }
 
-// NewKind adds a namespaced kind to $GROUP/v1 that takes any fields.
+// NewKind creates a CRD for a namespaced kind in $GROUP/v1, whose schema preserves unknown fields.
 func (h *Test) NewKind(kind string) {
 	h.t.Helper()
 	h.Apply(objects.CRD(h.Group, kind, "Namespaced"))
@@ -69,7 +71,7 @@ func (h *Test) Get(ref string) objects.Object {
 	return object
 }
 
-// Field prints a field of an object, as [objects.Field] does.
+// Field returns a field of an object as text. See [objects.Field] for the syntax of path.
 func (h *Test) Field(ref, path string) string {
 	h.t.Helper()
 	return objects.Field(h.Get(ref), path)
@@ -124,7 +126,7 @@ func (h *Test) Delete(ref string) {
 	h.DeleteWith(ref, metav1.DeletePropagationBackground)
 }
 
-// DeleteWith is Delete with "Orphan" or "Foreground" propagation.
+// DeleteWith deletes an object with a propagation policy, such as "Orphan" or "Foreground".
 func (h *Test) DeleteWith(ref string, propagation metav1.DeletionPropagation) {
 	h.t.Helper()
 	h.Must(h.Client.Delete(h.Context(), h.Expand(ref), propagation))

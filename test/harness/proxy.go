@@ -19,9 +19,10 @@ import (
 	"windvane.dev/windvane/test/controlplane"
 )
 
-// Proxy stands between a client and the API server, and makes trouble on demand.
+// Proxy is a reverse proxy in front of the API server that injects faults on demand.
 type Proxy struct {
-	// User goes through the proxy. The API server sees the test's User.
+	// User is an identity whose kubeconfig points at the proxy. The API server sees its requests as those of the test's
+	// User.
 	User controlplane.Identity
 
 	server  *httptest.Server
@@ -30,11 +31,13 @@ type Proxy struct {
 	mu     sync.Mutex
 	choose func(*http.Request) Fault
 	delay  time.Duration
-	held   chan struct{} // open while watch events are held back
-	only   []string      // the resources to hold back, if not all
+	// held is non-nil while watch events are held back. Heal closes it.
+	held   chan struct{}
+	// only lists the resources whose watches are held back. Empty means all.
+	only   []string
 }
 
-// UseProxy puts a new Proxy before all later engines and commands.
+// UseProxy starts a Proxy, and routes all engines and commands that are created later through it.
 func (h *Test) UseProxy() *Proxy {
 	h.t.Helper()
 	p := h.NewProxy()
@@ -42,7 +45,7 @@ func (h *Test) UseProxy() *Proxy {
 	return p
 }
 
-// NewProxy starts a Proxy that passes everything on. An engine uses it after engine.User = proxy.User.
+// NewProxy starts a Proxy that forwards every request. To route an engine through it, set engine.User = proxy.User.
 func (h *Test) NewProxy() *Proxy {
 	h.t.Helper()
 	target, err := url.Parse(h.User.Config.Host)
@@ -74,23 +77,23 @@ func (h *Test) NewProxy() *Proxy {
 	return p
 }
 
-// Inject has choose pick a Fault for each later request, or nil to pass it on.
-// Calls of choose do not overlap, so it may keep state. See [On] and [Times].
+// Inject calls choose for each later request, to select a Fault or nil to forward the request. Calls of choose do not
+// overlap, so it may keep state. See [On] and [Times].
 func (p *Proxy) Inject(choose func(*http.Request) Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.choose = choose
 }
 
-// DelayWatches holds back each chunk of each watch for so long, so that caches lag.
+// DelayWatches delays each chunk of every watch response, so that the client's informer caches lag.
 func (p *Proxy) DelayWatches(delay time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.delay = delay
 }
 
-// HoldWatches keeps watches open but silent, until Heal lets their events
-// through. Resources, such as "widgets", confine that to their watches.
+// HoldWatches keeps watch connections open but buffers their events until Heal is called. If resources such as
+// "widgets" are given, only their watches are affected.
 func (p *Proxy) HoldWatches(resources ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -103,7 +106,8 @@ func (p *Proxy) HoldWatches(resources ...string) {
 // Disconnect cuts every open connection. Events that were held back are lost with it.
 func (p *Proxy) Disconnect() { p.server.CloseClientConnections() }
 
-// Heal ends all trouble for later requests and for watches. A stalled request stays so until Disconnect.
+// Heal stops injecting faults and releases held watch events. A request that is already stalled stays blocked until
+// Disconnect.
 func (p *Proxy) Heal() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -159,7 +163,7 @@ func (p *Proxy) pause(ctx context.Context, resource string) {
 	}
 }
 
-// slowBody pauses between reading something and handing it on.
+// slowBody calls pause after each read, before the data is passed on.
 type slowBody struct {
 	io.ReadCloser
 	pause func()

@@ -13,13 +13,13 @@ func (h *Test) Requests() controlplane.Requests {
 	return requests
 }
 
-// AwaitRequests waits until pick finds at least count among the requests of User.
+// AwaitRequests waits until pick selects at least count of User's requests.
 func (h *Test) AwaitRequests(count int, pick func(controlplane.Requests) controlplane.Requests) {
 	h.t.Helper()
 	h.AwaitAtLeast("such requests", count, func() int { return len(pick(h.Requests())) })
 }
 
-// During settles, calls act, settles again, and returns the requests in between.
+// During returns the requests that act causes. It lets the engines settle before and after calling act.
 func (h *Test) During(act func()) controlplane.Requests {
 	h.t.Helper()
 	h.Settle()
@@ -29,7 +29,7 @@ func (h *Test) During(act func()) controlplane.Requests {
 	return h.Requests()[before:]
 }
 
-// NoWrites asserts that act, done to a settled engine, leads to no write.
+// NoWrites lets the engines settle, calls act, and asserts that User makes no write as a result.
 func (h *Test) NoWrites(act func()) {
 	h.t.Helper()
 	if writes := h.During(act).Writes(); len(writes) > 0 {

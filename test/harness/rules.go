@@ -23,7 +23,7 @@ func (e *Engine) WriteRule(text string) {
 	e.WriteFile(e.h.ruleNames(text)[0]+".yaml", text)
 }
 
-// WriteFile saves any text in the rules folder, in one step, and does not wait.
+// WriteFile atomically writes a file in the rules directory, and does not wait for the engine to load it.
 func (e *Engine) WriteFile(name, text string) {
 	e.h.t.Helper()
 	e.h.WriteFile(filepath.Join(e.Rules, name), text)
@@ -59,7 +59,7 @@ func (e *Engine) AwaitState(rule, state string) RuleStatus {
 	return e.AwaitStatus(rule, func(status RuleStatus) bool { return status.State == state })
 }
 
-// AwaitStatus waits until what `windvane status` says of a rule is accepted.
+// AwaitStatus waits until accept returns true for the rule's entry in `windvane status`.
 func (e *Engine) AwaitStatus(rule string, accept func(RuleStatus) bool) RuleStatus {
 	e.h.t.Helper()
 	var all map[string]RuleStatus
@@ -73,7 +73,8 @@ func (e *Engine) AwaitStatus(rule string, accept func(RuleStatus) bool) RuleStat
 	return all[rule]
 }
 
-// awaitRunning ends the test at once if a rule does not load.
+// awaitRunning waits until the rules are Running at a revision other than staleRevision. It fails the test immediately
+// if one of them is Invalid.
 func (e *Engine) awaitRunning(staleRevision string, rules ...string) {
 	e.h.t.Helper()
 	e.h.await("the rules to run", func() error {
@@ -96,7 +97,7 @@ func (e *Engine) awaitRunning(staleRevision string, rules ...string) {
 	}, e.process)
 }
 
-// status asks as the admin, so that it adds nothing to the requests of the test's user.
+// status runs `windvane status` as the admin, so that its requests are not counted as those of the test's user.
 func (e *Engine) status() (map[string]RuleStatus, error) {
 	e.h.t.Helper()
 	result := e.h.Windvane("status", "-o", "json", "--instance", e.Instance, "-n", e.Namespace, "--kubeconfig", e.h.Cluster.Admin.Kubeconfig)
@@ -127,7 +128,7 @@ func (h *Workspace) ruleNames(text string) []string {
 	return names
 }
 
-// Rule returns the text of a rule, given its spec as YAML at any one indentation.
+// Rule returns the YAML of a Rule with this name and spec. It indents the spec as needed.
 func Rule(name, spec string) string {
 	indented := strings.ReplaceAll("\n"+strings.Trim(spec, "\n"), "\n", "\n  ")
 	return "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata:\n  name: " + name + "\nspec:" + indented + "\n"

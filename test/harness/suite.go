@@ -15,7 +15,7 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// Suite holds what the tests of a package share. Each part is made on first use.
+// Suite holds the binary and the control plane that the tests of a package share. Each is created on first use.
 type Suite struct {
 	patience time.Duration
 	binary   func() (string, error)
@@ -63,8 +63,8 @@ func (s *Suite) Test(t testing.TB) *Test {
 	return s.newTest(t, cluster, uniqueName(t))
 }
 
-// Isolated sets up a test on a control plane of its own, for one that restarts
-// or breaks the server, or runs rules over all namespaces. It costs seconds.
+// Isolated sets up a test on a dedicated control plane, which takes several seconds to start. Use it for a test that
+// restarts or breaks the API server, or runs rules across all namespaces.
 func (s *Suite) Isolated(t testing.TB, options controlplane.Options) *Test {
 	t.Helper()
 	return s.isolated(t, options, uniqueName(t))

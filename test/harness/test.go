@@ -62,7 +62,7 @@ func (s *Suite) newTest(t testing.TB, cluster *controlplane.ControlPlane, name s
 	return h
 }
 
-// Sub returns the same set-up for use in a subtest.
+// Sub returns a copy of the test that reports its failures to the subtest t.
 func (h *Test) Sub(t testing.TB) *Test {
 	sub := *h
 	sub.t = t
@@ -93,15 +93,14 @@ func (h *Test) NewNamespace(suffix string, labels ...string) string {
 	return name
 }
 
-// createNamespace adds the default ServiceAccount, so that Pods are admitted at once.
+// createNamespace also creates the default ServiceAccount, because admission rejects Pods until it exists.
 func (h *Test) createNamespace(name, labels string) {
 	h.t.Helper()
 	h.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: " + name + ", labels: " + labels + "}}")
 	h.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: " + name + "}}")
 }
 
-// Neighbour sets up another test on this test's control plane. The name is
-// that of its namespace, instance and user.
+// Neighbour sets up a second test on the same control plane. Its namespace, instance and user are all called name.
 func (h *Test) Neighbour(t testing.TB, name string) *Test {
 	t.Helper()
 	return h.suite.newTest(t, h.Cluster, name)

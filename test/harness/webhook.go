@@ -16,9 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Webhook puts a mutating admission webhook before the writes of a core kind in
-// $NS, and returns once it is in effect. Given an object's JSON, admit returns a
-// JSON patch, or the error to deny it with.
+// Webhook registers a mutating admission webhook for a core kind in $NS, and waits until it takes effect. The function
+// admit receives the object's JSON, and returns either a JSON patch or an error that denies the request.
 func (h *Test) Webhook(kind string, admit func(object []byte) (patch string, err error)) {
 	h.t.Helper()
 	var called atomic.Bool

@@ -13,21 +13,21 @@ conditions:
   - {type: Ready, status: "${result.ok}", reason: "${result.reason}", message: "${result.message}"}
 `
 
-// WidgetRule is a [Rule] that watches the Widgets of $NS and has [Ready]. The
-// rest of its spec is not indented.
+// WidgetRule returns a [Rule] that watches the Widgets in $NS and sets the [Ready] condition. The spec argument holds
+// its other keys, without indentation.
 func WidgetRule(name, spec string) string {
 	return Rule(name, "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}"+Ready+spec)
 }
 
-// RuleFor is a [WidgetRule] for only the Widget of its own name, so that one
-// engine can run many cases side by side.
+// RuleFor is like [WidgetRule], but watches only the Widget that has the rule's name. One engine can then run many test
+// cases side by side.
 func RuleFor(name, spec string) string {
 	return Rule(name, "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS, name: "+name+"}"+Ready+spec)
 }
 
-// AwaitResult waits until [Ready] reports on an object's present generation with
-// this reason, and these texts in its message. Status is the last write of a
-// pass, so all else that the pass did can be checked with no further wait.
+// AwaitResult waits until the [Ready] condition has observed the object's current generation, has this reason, and has
+// these texts in its message. Status is the last write of a pass, so the pass's other effects can then be checked
+// without waiting.
 func (h *Test) AwaitResult(ref, reason string, texts ...string) objects.Object {
 	h.t.Helper()
 	return h.AwaitThat(ref, func(object objects.Object) error {
@@ -46,14 +46,14 @@ func (h *Test) AwaitResult(ref, reason string, texts ...string) objects.Object {
 	})
 }
 
-// Reconcile merges fields into the spec of a Widget, which it creates if need
-// be, and waits until the pass on that spec has ended as Reconciled.
+// Reconcile creates a Widget or merges fields into its spec, and waits until the pass for that generation reports
+// Reconciled.
 func (h *Test) Reconcile(name, spec string) objects.Object {
 	h.t.Helper()
 	return h.Attempt(name, spec, "Reconciled")
 }
 
-// Attempt is Reconcile for a pass that is to end with another reason, and these texts in its message.
+// Attempt is like Reconcile, but expects the pass to report another reason, with these texts in its message.
 func (h *Test) Attempt(name, spec, reason string, texts ...string) objects.Object {
 	h.t.Helper()
 	ref, fields := "Widget/"+name, "spec: {"+spec+"}"

@@ -33,10 +33,10 @@ type Workspace struct {
 	justRead *sync.Map
 }
 
-// Context ends with the test.
+// Context returns a context that is cancelled when the test ends.
 func (h *Workspace) Context() context.Context { return h.t.Context() }
 
-// Must ends the test on an error.
+// Must fails the test immediately if err is not nil.
 func (h *Workspace) Must(err error) {
 	h.t.Helper()
 	if err != nil {
@@ -44,22 +44,23 @@ func (h *Workspace) Must(err error) {
 	}
 }
 
-// Expand replaces $NS, $INSTANCE, $GROUP and $USERNAME. Methods that take text do so themselves.
+// Expand replaces $NS, $INSTANCE, $GROUP and $USERNAME in text. The other methods expand their text arguments
+// themselves.
 func (h *Workspace) Expand(text string) string {
 	return strings.NewReplacer("$NS", h.Namespace, "$INSTANCE", h.Instance, "$GROUP", h.Group, "$USERNAME", h.User.Name).Replace(text)
 }
 
-// WriteFile replaces a file under Dir in one step, and returns its path.
+// WriteFile atomically writes a file, and returns its path. A relative name is resolved against Dir.
 func (h *Workspace) WriteFile(name, text string) string {
 	h.t.Helper()
 	path := name
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(h.Dir, name)
 	}
-	draft := filepath.Join(h.Dir, ".draft")
+	temporary := filepath.Join(h.Dir, ".draft")
 	h.Must(os.MkdirAll(filepath.Dir(path), 0o750))
-	h.Must(os.WriteFile(draft, []byte(h.Expand(text)), 0o600))
-	h.Must(os.Rename(draft, path))
+	h.Must(os.WriteFile(temporary, []byte(h.Expand(text)), 0o600))
+	h.Must(os.Rename(temporary, path))
 	return path
 }
 
@@ -71,7 +72,7 @@ func (h *Workspace) Path(name string) string {
 	return filepath.Join(root, name)
 }
 
-// ReadFile returns a file of the checkout, "examples/webapp/rule.yaml", or one with an absolute path.
+// ReadFile returns the contents of a file. A relative name is resolved against the root of the repository.
 func (h *Workspace) ReadFile(name string) string {
 	h.t.Helper()
 	if !filepath.IsAbs(name) {

@@ -40,9 +40,10 @@ type Object = *unstructured.Unstructured
 
 // Client reads and writes objects. It is safe for concurrent use.
 type Client struct {
-	// Dynamic is the client underneath.
+	// Dynamic is the underlying dynamic client.
 	Dynamic dynamic.Interface
-	// HideGroup, if set, tells which API groups to treat as not served.
+	// HideGroup, if set, reports whether to leave an API group out of discovery. Tests use it to hide each other's
+	// CRDs, whose kinds may have the same names.
 	HideGroup func(group string) bool
 
 	namespace string
@@ -80,15 +81,15 @@ func Parse(text string) ([]Object, error) {
 	}
 }
 
-// wholeNumbers is an object whose integers are decoded as int64, as a client's are.
+// wholeNumbers decodes integers as int64 rather than float64, as unstructured objects do.
 type wholeNumbers map[string]any
 
 func (w *wholeNumbers) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*map[string]any)(w))
 }
 
-// Apply applies each document of text by force, and returns the live objects.
-// It waits until the kind of a CRD among them is served.
+// Apply force-applies each document of text with server-side apply, and returns the resulting objects. After applying a
+// CRD, it waits until the new kind is served.
 func (c *Client) Apply(ctx context.Context, text string) ([]Object, error) {
 	all, err := Parse(text)
 	if err != nil {
@@ -209,12 +210,13 @@ func (c *Client) resolve(ref string) (mapping *meta.RESTMapping, namespace, name
 	return mapping, parts[1], parts[2], err
 }
 
-// Mapping tells how the server serves "Kind" or "Kind.group".
+// Mapping returns the REST mapping of "Kind" or "Kind.group".
 func (c *Client) Mapping(kind string) (*meta.RESTMapping, error) {
 	return c.mapping(schema.ParseGroupResource(kind).WithVersion(""))
 }
 
-// mapping takes a kind in place of the resource, which mappers accept as its singular.
+// mapping resolves a resource, and refreshes discovery if it is unknown. Callers put a kind in the Resource field,
+// which works because RESTMappers accept the singular name.
 func (c *Client) mapping(partial schema.GroupVersionResource) (*meta.RESTMapping, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

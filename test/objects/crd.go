@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// CRD returns the YAML of a CRD, in version v1, with a status subresource and
-// any fields. Its plural is the kind with an s; scope is Namespaced or Cluster.
+// CRD returns the YAML of a CRD that serves v1, has a status subresource and preserves unknown fields. Its plural is
+// the kind plus "s". The scope is Namespaced or Cluster.
 func CRD(group, kind, scope string) string {
 	return fmt.Sprintf(`---
 apiVersion: apiextensions.k8s.io/v1

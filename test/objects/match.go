@@ -11,9 +11,8 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 )
 
-// Field prints what a kubectl JSONPath selects, such as `spec.replicas` or
-// `metadata.labels.a\.b/c`. It is empty if that is missing, and panics if the
-// path cannot be read.
+// Field returns the text that a kubectl JSONPath selects, such as `spec.replicas` or `metadata.labels.a\.b/c`. It
+// returns "" for a missing field, and panics if the path does not parse.
 func Field(object Object, path string) string {
 	var text strings.Builder
 	query := jsonpath.New(path).AllowMissingKeys(true)
@@ -21,14 +20,15 @@ func Field(object Object, path string) string {
 		panic(fmt.Sprintf("path %q: %v", path, err))
 	}
 	if err := query.Execute(&text, object.Object); err != nil {
-		return "" // an index past the end of a list
+		// The path has an index past the end of a list.
+		return ""
 	}
 	return text.String()
 }
 
-// Match returns the ways in which object differs from a pattern. A map of the
-// pattern names some of the fields, and null stands for an absent one. A list
-// has all the items, in order, each of them a pattern again.
+// Match returns an error for each difference between an object and a pattern. A map in the pattern lists a subset of
+// the fields, and null requires a field to be absent. A list must have the same length, and its items are matched in
+// order.
 func Match(object, pattern Object) error {
 	return match("", object.Object, pattern.Object)
 }

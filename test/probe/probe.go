@@ -38,7 +38,7 @@ func Ready(ctx context.Context, address string) error {
 	return err
 }
 
-// Metrics is one reading of /metrics, by name.
+// Metrics holds the metric families of one scrape, by name.
 type Metrics map[string]*dto.MetricFamily
 
 // Scrape reads /metrics.
@@ -51,8 +51,8 @@ func Scrape(ctx context.Context, address string) (Metrics, error) {
 	return parser.TextToMetricFamilies(strings.NewReader(text))
 }
 
-// Sum adds up the series of a metric that have all these "label=value" pairs.
-// A histogram gives the number of its observations.
+// Sum adds up the series of a metric that have all these "label=value" pairs. For a histogram, it counts the
+// observations.
 func (m Metrics) Sum(name string, labels ...string) float64 {
 	var sum float64
 	for _, series := range m[name].GetMetric() {

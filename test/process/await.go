@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Await calls check, ever less often, until it returns nil. It gives up with
-// check's last error when ctx ends, or when one of the needed processes does.
+// Await polls check with exponential backoff until it returns nil. It returns check's last error if ctx ends or one of
+// the needed processes exits.
 func Await(ctx context.Context, check func() error, needed ...*Process) error {
 	var last error
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
@@ -16,7 +16,8 @@ func Await(ctx context.Context, check func() error, needed ...*Process) error {
 		if err == nil {
 			return nil
 		}
-		if last == nil || ctx.Err() == nil { // not a request that ctx cut short
+		// An error from a check that ctx interrupted says less than the one before it.
+		if last == nil || ctx.Err() == nil {
 			last = err
 		}
 		for _, p := range needed {

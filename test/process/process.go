@@ -83,7 +83,7 @@ func (p *Process) Signal(signal os.Signal) {
 	_ = p.cmd.Process.Signal(signal)
 }
 
-// Kill is kill -9, and waits for the process to end. A nil Process has ended.
+// Kill sends SIGKILL and waits for the process to exit. It does nothing on a nil Process.
 func (p *Process) Kill() {
 	if p != nil {
 		p.Signal(syscall.SIGKILL)
@@ -113,8 +113,8 @@ func (p *Process) endsWithin(limit time.Duration) bool {
 	}
 }
 
-// atExit has a shell run script when this process ends, however it ends: the
-// shell reads from a pipe that only this process holds open.
+// atExit starts a watchdog shell that runs script when this process exits, even by SIGKILL. The shell blocks reading a
+// pipe that only this process holds open. Calling disarm stops the shell without running the script.
 func atExit(script, argument string) (disarm func(), err error) {
 	shell := exec.Command("/bin/sh", "-c", "read -r _; "+script, "watchdog", argument)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

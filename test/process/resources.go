@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// TempDir makes a folder that goes when remove is called or this process ends.
+// TempDir creates a directory that is deleted when remove is called or this process exits.
 func TempDir(pattern string) (dir string, remove func(), err error) {
 	if dir, err = os.MkdirTemp("", pattern); err != nil {
 		return "", nil, err
@@ -26,9 +26,8 @@ func TempDir(pattern string) (dir string, remove func(), err error) {
 	}, nil
 }
 
-// FreeAddress returns a host:port on 127.0.0.1 that stays free before a server
-// listens, and while it restarts. The port lies below the range that the kernel
-// gives to connections, and no other call gets it while this process lives.
+// FreeAddress reserves a host:port on 127.0.0.1 for as long as this process lives, so it stays free before a server
+// listens and while the server restarts. The port is below the kernel's ephemeral range.
 func FreeAddress() (string, error) {
 	var err error
 	for range 100 {
@@ -45,8 +44,8 @@ func FreeAddress() (string, error) {
 	return "", fmt.Errorf("no free port: %w", err)
 }
 
-// claim takes the UDP port of a number for good, as a lock that other test
-// processes see too. Package net would close it once it is unreachable.
+// claim binds the UDP port with this number and never closes it, as a lock that other test processes can see. It uses a
+// raw socket because package net closes its sockets when they are garbage collected.
 func claim(port int) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -2,7 +2,7 @@ package process
 
 import "testing"
 
-// By chance alone, some two of so many would be the same.
+// If ports were only chosen at random, 600 of them would almost certainly include a duplicate.
 func TestNoAddressIsGivenTwice(t *testing.T) {
 	given := map[string]bool{}
 	for range 600 {

@@ -1,5 +1,5 @@
-// Command bare is the floor that the engine is compared with: a client that
-// makes just the requests that a job needs, 16 at a time, and watches nothing.
+// Command bare is the lower bound that the engine is compared with: a client that makes only the requests that a job
+// needs, 16 at a time, and watches nothing.
 //
 //	bare sites NAMESPACE  gives each Widget its children and status
 //	bare list NAMESPACE   lists and decodes the Widgets, as kubectl does

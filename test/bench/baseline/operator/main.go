@@ -88,5 +88,6 @@ func ensure[T client.Object](ctx context.Context, c client.Client, child T, set 
 		set(child)
 		return nil
 	})
-	return client.IgnoreAlreadyExists(err) // the cache lags, and its event brings another turn
+	// AlreadyExists means that the cache is stale. The child's watch event will trigger another reconcile.
+	return client.IgnoreAlreadyExists(err)
 }

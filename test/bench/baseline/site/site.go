@@ -15,12 +15,12 @@ func (w *Widget) ChildMeta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: w.Name, Namespace: w.Namespace, OwnerReferences: []metav1.OwnerReference{*owner}}
 }
 
-// SetConfigMap sets the fields that w decides.
+// SetConfigMap sets the fields of the ConfigMap that derive from w.
 func (w *Widget) SetConfigMap(c *corev1.ConfigMap) {
 	c.Data = map[string]string{"message": w.Spec.Message}
 }
 
-// SetDeployment sets the fields that w decides, and leaves the server's defaults.
+// SetDeployment sets the fields of the Deployment that derive from w, and preserves the API server's defaults.
 func (w *Widget) SetDeployment(d *appsv1.Deployment) {
 	d.Spec.Replicas = &w.Spec.Replicas
 	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: w.podLabels()}
@@ -32,7 +32,7 @@ func (w *Widget) SetDeployment(d *appsv1.Deployment) {
 	pod.Containers[0].Image = w.Spec.Image
 }
 
-// SetService sets the fields that w decides.
+// SetService sets the fields of the Service that derive from w.
 func (w *Widget) SetService(s *corev1.Service) {
 	s.Spec.Selector = w.podLabels()
 	s.Spec.Ports = []corev1.ServicePort{{Port: 80, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(8080)}}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is that of Widget.
+// GroupVersion is the API group and version of Widget.
 var GroupVersion = schema.GroupVersion{Group: "test.example", Version: "v1"}
 
 // Widget is the parent.
