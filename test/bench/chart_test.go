@@ -25,7 +25,8 @@ func (t *table) svg() string {
 	}
 	bar := func(ratio float64, colour, label string) {
 		length := room * ratio / longest
-		fmt.Fprintf(&marks, "<rect x=\"%d\" y=\"%d\" width=\"%.0f\" height=\"14\" fill=\"%s\"/>\n", left, y, length, colour)
+		fmt.Fprintf(&marks, "<rect x=\"%d\" y=\"%d\" width=\"%.0f\" height=\"14\" fill=\"%s\"/>\n", left, y, length,
+			colour)
 		text(left+length+6, y+12, "", label)
 		y += 16
 	}
@@ -45,7 +46,8 @@ func (t *table) svg() string {
 		bar(1, "#afb8c1", r.baseline)
 		y += 8
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13" fill="#1f2328">
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d"
+  font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="#ffffff"/>
 %s</svg>
 `, width, y+8, &marks)
@@ -61,7 +63,8 @@ func TestChartDrawsTheChartedRowsToScale(t *testing.T) {
 			Width string `xml:"width,attr"`
 		} `xml:"rect"`
 	}
-	if err := xml.Unmarshal([]byte(drawn.svg()), &picture); err != nil || fmt.Sprint(picture.Rects) != "[{100%} {95} {380}]" {
+	err := xml.Unmarshal([]byte(drawn.svg()), &picture)
+	if err != nil || fmt.Sprint(picture.Rects) != "[{100%} {95} {380}]" {
 		t.Errorf("got %v and %v", picture, err)
 	}
 }

@@ -57,10 +57,13 @@ func plan(small, large fleet) {
 		rule := f.WriteFile("rule.yaml", harness.Rule("message", messageRule))
 		var planned, listed samples
 		for range *runs {
-			listed.add(seconds(func() { f.Exec(f.Command(bare, "list", "$NS")).OK().Prints(fmt.Sprint(f.count, " Widgets")) }))
+			listed.add(seconds(func() {
+				f.Exec(f.Command(bare, "list", "$NS")).OK().Prints(fmt.Sprint(f.count, " Widgets"))
+			}))
 			planned.add(seconds(func() { f.Windvane("plan", rule, "-n", "$NS").OK().Prints(fmt.Sprint(f.count)) }))
 		}
-		results.section("plan").versus(fmt.Sprintf("wall, %d objects", f.count), "s", planned, "to list them", listed, []float64{noTarget, 2}[i])
+		results.section("plan").versus(fmt.Sprintf("wall, %d objects", f.count), "s", planned, "to list them", listed,
+			[]float64{noTarget, 2}[i])
 	}
 }
 
@@ -69,17 +72,22 @@ func explain(small, large fleet) {
 	for range *runs {
 		for i, f := range []fleet{small, large} {
 			rule := f.WriteFile("rule.yaml", harness.Rule("message", messageRule))
-			times[i].add(seconds(func() { f.Windvane("explain", "widget/"+nameOf(1), "--rules", rule, "-n", "$NS").OK().Prints("config") }))
+			times[i].add(seconds(func() {
+				f.Windvane("explain", "widget/"+nameOf(1), "--rules", rule, "-n", "$NS").OK().Prints("config")
+			}))
 		}
 	}
-	results.section("explain").versus(fmt.Sprintf("wall, one of %d objects", large.count), "s", times[1], small.String(), times[0], noTarget)
+	results.section("explain").versus(fmt.Sprintf("wall, one of %d objects", large.count), "s", times[1],
+		small.String(), times[0], noTarget)
 }
 
 // timeStatus adds the row for `windvane status` of an engine.
 func (l lab) timeStatus(e *harness.Engine, rules int) {
 	var times samples
 	for range *runs {
-		times.add(seconds(func() { l.Windvane("status", "--instance", e.Instance, "-n", "$NS").OK().Prints(nameOf(rules - 1)) }))
+		times.add(seconds(func() {
+			l.Windvane("status", "--instance", e.Instance, "-n", "$NS").OK().Prints(nameOf(rules - 1))
+		}))
 	}
 	results.section("status").atMost("wall, "+countRules(rules), "s", times, noTarget)
 }

@@ -33,6 +33,7 @@ func BenchmarkEdit(b *testing.B) {
 				s.times.add(s.configMaps.timeEdit(s.configMaps.editing("Widget/" + nameOf(i))))
 			}
 		}
-		results.section("One edit among %d parents", count).charted().versus("time to effect", "ms", engine.times, "operator", operator.times, 1)
+		results.section("One edit among %d parents", count).charted().
+			versus("time to effect", "ms", engine.times, "operator", operator.times, 1)
 	})
 }

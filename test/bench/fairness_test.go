@@ -31,7 +31,8 @@ actions:
 			}
 			noisy.idle(e)
 		}
-		results.section("%d queued in another namespace", count).noting("of %d edits; median %s", len(times), figure(times.median(), "ms")).
+		results.section("%d queued in another namespace", count).
+			noting("of %d edits; median %s", len(times), figure(times.median(), "ms")).
 			atMost("one edit, to effect, p99", "ms", samples{times.percentile(99)}, 250)
 	})
 }

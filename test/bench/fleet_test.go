@@ -49,7 +49,11 @@ func newFleet(l lab, count int) fleet {
 		}
 		named := map[string]string{"widget": nameOf(i)}
 		owner := metav1.NewControllerRef(widget, widget.GroupVersionKind())
-		return admin.createConfigMap(metav1.ObjectMeta{Name: "part-" + nameOf(i), Labels: named, OwnerReferences: []metav1.OwnerReference{*owner}}, named)
+		return admin.createConfigMap(metav1.ObjectMeta{
+			Name:            "part-" + nameOf(i),
+			Labels:          named,
+			OwnerReferences: []metav1.OwnerReference{*owner},
+		}, named)
 	})
 	return fleet{l, count}
 }
@@ -81,15 +85,16 @@ actions:
 // lookups makes every Widget look up its part again, and then counts the passes that changing one part causes.
 func lookups(by, filter string, small, large fleet) {
 	var passes samples
-	costs := interleave(fmt.Sprintf(lookupRule, filter), [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
-		round := fmt.Sprint(by, "-", run)
-		job{}.engineRound(f.lab, f.lab, e, f.count, round, c)
-		before := e.Passes("job")
-		f.Patch("ConfigMap/part-"+nameOf(1), "data: {round: "+round+"}")
-		e.AwaitLog("a part is in " + round)
-		f.idle(e)
-		passes.count(e.Passes("job") - before)
-	})
+	costs := interleave(fmt.Sprintf(lookupRule, filter), [2]fleet{small, large},
+		func(f fleet, e *harness.Engine, c *cost, run int) {
+			round := fmt.Sprint(by, "-", run)
+			job{}.engineRound(f.lab, f.lab, e, f.count, round, c)
+			before := e.Passes("job")
+			f.Patch("ConfigMap/part-"+nameOf(1), "data: {round: "+round+"}")
+			e.AwaitLog("a part is in " + round)
+			f.idle(e)
+			passes.count(e.Passes("job") - before)
+		})
 	rows := results.section("%d parents look up by %s", large.count, by)
 	rows.atMost("passes when one object changes", "", passes.worst(), 1)
 	rows.versus("CPU a pass", "ms", costs[1].cpu, small.String(), costs[0].cpu, noTarget)
@@ -106,13 +111,15 @@ func timers(small, large fleet) {
 		passes := e.Passes("job")
 		due := time.Now().Add(1500*time.Millisecond + time.Duration(f.count)*200*time.Microsecond).Truncate(time.Second)
 		f.beginRound(due.Add(-time.Second).UTC().Format(time.RFC3339))
-		if f.awaitCount(e, passes+f.count, passesTotal); time.Now().After(due) {
+		f.awaitCount(e, passes+f.count, passesTotal)
+		if time.Now().After(due) {
 			f.b.Fatal("the moment came before every timer was set")
 		}
 		time.Sleep(time.Until(due) - 20*time.Millisecond)
 		c.measure(f.lab, e, f.count, func() { f.awaitCount(e, passes+2*f.count, passesTotal) })
 	})
-	results.section("%d timers for one moment", large.count).noting("%s of CPU each", figure(costs[1].cpu.median(), "ms")).
+	results.section("%d timers for one moment", large.count).
+		noting("%s of CPU each", figure(costs[1].cpu.median(), "ms")).
 		versus("until the last has fired", "s", costs[1].wall, small.String(), costs[0].wall, noTarget)
 }
 
@@ -137,7 +144,9 @@ func aggregate(small, large fleet) {
 	costs := interleave(totalRule, [2]fleet{small, large}, func(f fleet, e *harness.Engine, c *cost, run int) {
 		replicas, admin := run+3, f.admin()
 		c.measure(f.lab, e, f.count, func() {
-			f.each(f.count, func(i int) error { return admin.patchWidget(i, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas)) })
+			f.each(f.count, func(i int) error {
+				return admin.patchWidget(i, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas))
+			})
 			f.Await("ConfigMap/total", "data: {replicas: "+strconv.Quote(strconv.Itoa(replicas*f.count))+"}")
 		})
 	})

@@ -35,7 +35,8 @@ func BenchmarkHandover(b *testing.B) {
 			})
 			l.awaitNoWrites()
 			const forTheEdit = 1
-			repeats.count(len(endpoint.Calls()) - calls + len(l.since(skip).Writes().Resource("configmaps", "widgets")) - forTheEdit)
+			writes := l.since(skip).Writes().Resource("configmaps", "widgets")
+			repeats.count(len(endpoint.Calls()) - calls + len(writes) - forTheEdit)
 			leader = standby
 			return took
 		}

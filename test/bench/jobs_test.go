@@ -40,7 +40,8 @@ actions:
     reclaim: keep
     create:` + strings.Replace(roundChild, "name}", "name}-${related.round.data.id}", 1),
 		bare: func(c client, i int, round string) error {
-			return c.createConfigMap(metav1.ObjectMeta{Name: nameOf(i) + "-" + round}, map[string]string{"round": round})
+			return c.createConfigMap(metav1.ObjectMeta{Name: nameOf(i) + "-" + round},
+				map[string]string{"round": round})
 		},
 	}, {
 		name: "patch", kind: "Widget", effect: at("spec.round"), bare: client.setRound,
@@ -90,7 +91,10 @@ actions:
 `,
 		bare: func(c client, i int, round string) error {
 			_, err := c.typed.CoreV1().Events(c.Namespace).Create(c.Context(), &corev1.Event{
-				ObjectMeta: metav1.ObjectMeta{Name: nameOf(i) + "." + round}, Type: corev1.EventTypeNormal, Reason: "Round", Message: round,
+				ObjectMeta:     metav1.ObjectMeta{Name: nameOf(i) + "." + round},
+				Type:           corev1.EventTypeNormal,
+				Reason:         "Round",
+				Message:        round,
 				InvolvedObject: corev1.ObjectReference{Kind: "Widget", Namespace: c.Namespace, Name: nameOf(i)},
 			}, metav1.CreateOptions{})
 			return err
@@ -176,7 +180,8 @@ func (c client) prepareWidget(i int, message string) error {
 
 func (c client) applyChild(i int, round string) error {
 	child := applycorev1.ConfigMap(nameOf(i), c.Namespace).WithData(map[string]string{"round": round})
-	_, err := c.typed.CoreV1().ConfigMaps(c.Namespace).Apply(c.Context(), child, metav1.ApplyOptions{FieldManager: "bare", Force: true})
+	_, err := c.typed.CoreV1().ConfigMaps(c.Namespace).
+		Apply(c.Context(), child, metav1.ApplyOptions{FieldManager: "bare", Force: true})
 	return err
 }
 

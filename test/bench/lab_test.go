@@ -71,7 +71,8 @@ func (l lab) launch(binary string, args ...string) (*process.Process, string) {
 	running, err := process.StartLogged(l.Command(binary, args...), log)
 	l.Must(err)
 	l.b.Cleanup(func() {
-		if running.Kill(); l.b.Failed() {
+		running.Kill()
+		if l.b.Failed() {
 			l.b.Log(process.Tail(log, 10))
 		}
 	})
@@ -142,8 +143,10 @@ func (l lab) idle(e *harness.Engine) {
 		if passes >= 0 {
 			time.Sleep(200 * time.Millisecond)
 		}
-		metrics, before := e.Metrics(), passes
-		if passes = metrics.Sum(passesTotal); passes != before || metrics.Sum("windvane_queue_depth") > 0 {
+		metrics := e.Metrics()
+		before := passes
+		passes = metrics.Sum(passesTotal)
+		if passes != before || metrics.Sum("windvane_queue_depth") > 0 {
 			return fmt.Errorf("it is at %v passes", passes)
 		}
 		return nil

@@ -49,7 +49,11 @@ func size(usual int) int { return max(2, int(float64(usual)**scale)) }
 // onlyByName skips a Large workload, which takes many minutes, unless it is asked for.
 func onlyByName(b *testing.B, title string) {
 	if !strings.Contains(flag.Lookup("test.bench").Value.String(), "Large") {
-		results.add(row{workload: title, result: "not run", note: "-bench " + strings.TrimPrefix(b.Name(), "Benchmark")})
+		results.add(row{
+			workload: title,
+			result:   "not run",
+			note:     "-bench " + strings.TrimPrefix(b.Name(), "Benchmark"),
+		})
 		b.SkipNow()
 	}
 }

@@ -40,7 +40,8 @@ func BenchmarkManyRules(b *testing.B) {
 			lists.count(len(l.since(skip).Verb("list").Resource("widgets")))
 		}
 		rows := results.section("%d rules on %d objects of one kind", rules, count)
-		rows.noting("%s of CPU to start, %s", figure(used.cpuSeconds, "s"), figure(used.peakMiB, "MiB")).atMost("watches", "", samples{float64(watches)}, 1)
+		rows.noting("%s of CPU to start, %s", figure(used.cpuSeconds, "s"), figure(used.peakMiB, "MiB")).
+			atMost("watches", "", samples{float64(watches)}, 1)
 		rows.atMost("lists on a reload of one rule", "", lists.worst(), 0)
 		l.timeStatus(e, rules)
 	})
@@ -66,7 +67,8 @@ func BenchmarkStartup(b *testing.B) {
 				peak.add(used.peakMiB)
 				e.Stop()
 			}
-			results.section("Start-up").noting("%s of CPU, %s", figure(cpu.median(), "s"), figure(peak.median(), "MiB")).atMost(measure, "s", wall, noTarget)
+			results.section("Start-up").noting("%s of CPU, %s", figure(cpu.median(), "s"),
+				figure(peak.median(), "MiB")).atMost(measure, "s", wall, noTarget)
 			return e
 		}
 		first := start("wall, 1 rule, 3 CRDs", "Widget")

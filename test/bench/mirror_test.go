@@ -30,7 +30,9 @@ func BenchmarkMirror(b *testing.B) {
 		l, count := newLab(b), size(1000)
 		admin, bare := l.admin(), l.bare()
 		l.each(count, func(i int) error {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: nameOf(i), Labels: map[string]string{"mirror": "yes"}}}
+			namespace := &corev1.Namespace{
+				ObjectMeta: metav1.ObjectMeta{Name: nameOf(i), Labels: map[string]string{"mirror": "yes"}},
+			}
 			_, err := admin.typed.CoreV1().Namespaces().Create(l.Context(), namespace, metav1.CreateOptions{})
 			return err
 		})
@@ -38,7 +40,11 @@ func BenchmarkMirror(b *testing.B) {
 		password := []byte("correct-horse-battery-staple")
 		timeCopies := func(name string, labels map[string]string, mirror func() error) float64 {
 			return seconds(func() {
-				l.Must(admin.createSecret(metav1.ObjectMeta{Namespace: l.Namespace, Name: name, Labels: labels}, password))
+				l.Must(admin.createSecret(metav1.ObjectMeta{
+					Namespace: l.Namespace,
+					Name:      name,
+					Labels:    labels,
+				}, password))
 				secrets.awaitWhile(count+1, having("metadata.name", name), mirror)
 			})
 		}

@@ -27,7 +27,8 @@ func (l lab) observe(kind string) observer {
 	l.Must(err)
 	list, err := resource.List(l.Context(), metav1.ListOptions{Limit: 1})
 	l.Must(err)
-	watcher, err := watchtools.NewRetryWatcherWithContext(l.Context(), list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: resource.Watch})
+	watcher, err := watchtools.NewRetryWatcherWithContext(l.Context(), list.GetResourceVersion(),
+		&cache.ListWatch{WatchFuncWithContext: resource.Watch})
 	l.Must(err)
 	return observer{l, watcher}
 }

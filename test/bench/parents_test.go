@@ -92,8 +92,10 @@ func parents(b *testing.B, count int) {
 	rows.versus("wall", "s", engine.wall, "bare client", bare.wall, noTarget)
 	rows.charted().versus("CPU", "s", engine.cpu, "operator", operator.cpu, 0.75)
 	rows.charted().versus("peak memory", "MiB", engine.peak, "operator", operator.peak, noTarget)
-	rows.noting("operator: %s", figure(operator.requests.median(), "")).atMost("requests a parent", "", engine.requests, 4.05)
-	rows.noting("%s of CPU", figure(engine.restartCPU.median(), "s")).atMost("restart: writes", "", engine.restartWrites.worst(), 0)
+	rows.noting("operator: %s", figure(operator.requests.median(), "")).
+		atMost("requests a parent", "", engine.requests, 4.05)
+	rows.noting("%s of CPU", figure(engine.restartCPU.median(), "s")).
+		atMost("restart: writes", "", engine.restartWrites.worst(), 0)
 	rows.atMost("restart: reads of single parents or children", "", engine.restartReads.worst(), 0)
 }
 
@@ -130,5 +132,6 @@ func (c *contender) restart(l lab, count int, e *harness.Engine) {
 	requests := l.since(skip)
 	c.restartCPU.add(l.usage(e.Process()).cpuSeconds)
 	c.restartWrites.count(len(requests.Writes()))
-	c.restartReads.count(len(requests.Verb("get").Resource("widgets", "widgets/status", "configmaps", "deployments", "services")))
+	reads := requests.Verb("get").Resource("widgets", "widgets/status", "configmaps", "deployments", "services")
+	c.restartReads.count(len(reads))
 }

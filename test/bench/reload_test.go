@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -19,9 +18,12 @@ func BenchmarkReload(b *testing.B) {
 			l := home.beside(b)
 			e := l.engine()
 			e.Rules, e.Flags = "", []string{"--configmaps"}
-			results.section("Edit a rule").atMost("edited ConfigMap, to effect", "ms", l.timeReloads(e, 1, func(rule string) {
-				l.Put("ConfigMap/rules", "{metadata: {labels: {windvane.dev/rules: "+e.Instance+"}}, data: {rule.yaml: "+strconv.Quote(rule)+"}}")
-			}), 1000)
+			times := l.timeReloads(e, 1, func(rule string) {
+				l.Put("ConfigMap/rules", fmt.Sprintf(`
+metadata: {labels: {windvane.dev/rules: %s}}
+data: {rule.yaml: %q}`, e.Instance, rule))
+			})
+			results.section("Edit a rule").atMost("edited ConfigMap, to effect", "ms", times, 1000)
 		})
 	})
 }

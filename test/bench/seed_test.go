@@ -67,12 +67,14 @@ func (c client) createWidget(i int, message string, finalizers ...string) (objec
 }
 
 func (c client) patchWidget(i int, patch string, subresources ...string) error {
-	_, err := c.widgets.Patch(c.Context(), nameOf(i), types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...)
+	_, err := c.widgets.Patch(c.Context(), nameOf(i), types.MergePatchType, []byte(patch), metav1.PatchOptions{},
+		subresources...)
 	return err
 }
 
 func (c client) createConfigMap(metadata metav1.ObjectMeta, data map[string]string) error {
-	_, err := c.typed.CoreV1().ConfigMaps(c.Namespace).Create(c.Context(), &corev1.ConfigMap{ObjectMeta: metadata, Data: data}, metav1.CreateOptions{})
+	_, err := c.typed.CoreV1().ConfigMaps(c.Namespace).
+		Create(c.Context(), &corev1.ConfigMap{ObjectMeta: metadata, Data: data}, metav1.CreateOptions{})
 	return err
 }
 

@@ -63,7 +63,11 @@ status:
 			for i := range count {
 				fmt.Fprintf(&spec, `  - name: a%d
     when: object.spec.count > 0
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c%[1]d}, data: {message: '${%[1]d == 0 ? object.spec.message : "same"}'}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: c%[1]d}
+      data: {message: '${%[1]d == 0 ? object.spec.message : "same"}'}
 `, i)
 			}
 			return spec.String()
@@ -83,7 +87,8 @@ func BenchmarkSizes(b *testing.B) {
 					small.add(s.cpuEach(home.beside(b), size(s.large/10)))
 					large.add(s.cpuEach(home.beside(b), size(s.large)))
 				}
-				results.section("One object with %d %s", size(s.large), s.unit).versus("CPU each", "ms", large, "a tenth as many", small, 1.2)
+				results.section("One object with %d %s", size(s.large), s.unit).
+					versus("CPU each", "ms", large, "a tenth as many", small, 1.2)
 			})
 		}
 	})

@@ -54,7 +54,8 @@ type table struct {
 
 func (t *table) add(r row) {
 	t.rows = append(t.rows, r)
-	fmt.Fprintln(t.live, strings.Join(slices.DeleteFunc(r.cells(), func(cell string) bool { return cell == "" }), " | "))
+	filled := slices.DeleteFunc(r.cells(), func(cell string) bool { return cell == "" })
+	fmt.Fprintln(t.live, strings.Join(filled, " | "))
 }
 
 const failed = "FAILED"
@@ -116,14 +117,18 @@ func (s section) atMost(measure, unit string, ours samples, limit float64) {
 
 // versus adds a figure whose limit is a multiple of a baseline's.
 func (s section) versus(measure, unit string, ours samples, baseline string, theirs samples, limit float64) {
-	s.row.measure, s.row.ours, s.row.baseline = measure, figure(ours.median(), unit), figure(theirs.median(), unit)+" "+baseline
+	s.row.measure = measure
+	s.row.ours = figure(ours.median(), unit)
+	s.row.baseline = figure(theirs.median(), unit) + " " + baseline
 	s.row.ratio = ours.median() / theirs.median()
 	s.judge(s.row.ratio, limit, fmt.Sprintf("%gx", limit))
 }
 
 func (s section) judge(value, limit float64, limitText string) {
 	if limit != noTarget {
-		if s.row.target, s.row.result = "<= "+limitText, "MISS"; value <= limit {
+		s.row.target = "<= " + limitText
+		s.row.result = "MISS"
+		if value <= limit {
 			s.row.result = "pass"
 		}
 	}

@@ -62,8 +62,10 @@ func BenchmarkWatch(b *testing.B) {
 }
 
 func (l lab) setRestarts(i, restarts int) error {
-	patch := fmt.Appendf(nil, `[{"op": "add", "path": "/status/containerStatuses/0/restartCount", "value": %d}]`, restarts)
-	_, err := l.Cluster.Client().CoreV1().Pods(l.Namespace).Patch(l.Context(), nameOf(i), types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	patch := fmt.Appendf(nil, `[{"op": "add", "path": "/status/containerStatuses/0/restartCount", "value": %d}]`,
+		restarts)
+	_, err := l.Cluster.Client().CoreV1().Pods(l.Namespace).
+		Patch(l.Context(), nameOf(i), types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }
 
@@ -72,24 +74,41 @@ func (l lab) createPod(i int) error {
 	pods := l.Cluster.Client().CoreV1().Pods(l.Namespace)
 	pod, err := pods.Create(l.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        nameOf(i),
-			Labels:      map[string]string{"tier": "web", "app": fmt.Sprint("app-", i/10), "pod-template-hash": fmt.Sprintf("%010x", i/10)},
-			Annotations: map[string]string{"prometheus.io/scrape": "true", "checksum/config": fmt.Sprintf("%064x", i/10)},
+			Name: nameOf(i),
+			Labels: map[string]string{
+				"tier":              "web",
+				"app":               fmt.Sprint("app-", i/10),
+				"pod-template-hash": fmt.Sprintf("%010x", i/10),
+			},
+			Annotations: map[string]string{
+				"prometheus.io/scrape": "true",
+				"checksum/config":      fmt.Sprintf("%064x", i/10),
+			},
 		},
-		Spec: corev1.PodSpec{NodeName: fmt.Sprint("node-", i%100), Containers: []corev1.Container{container("web", 8080), container("proxy", 9090)}},
+		Spec: corev1.PodSpec{
+			NodeName:   fmt.Sprint("node-", i%100),
+			Containers: []corev1.Container{container("web", 8080), container("proxy", 9090)},
+		},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
 	now := metav1.Now()
 	pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &now
-	for _, condition := range []corev1.PodConditionType{corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: now})
+	for _, condition := range []corev1.PodConditionType{
+		corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+	} {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+			Type:               condition,
+			Status:             corev1.ConditionTrue,
+			LastTransitionTime: now,
+		})
 	}
 	for _, c := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
 			Name: c.Name, Ready: true, Image: c.Image, ImageID: c.Image + "@sha256:" + strings.Repeat("5a", 32),
-			ContainerID: fmt.Sprintf("containerd://%064x", i), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
+			ContainerID: fmt.Sprintf("containerd://%064x", i),
+			State:       corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
 		})
 	}
 	_, err = pods.UpdateStatus(l.Context(), pod, metav1.UpdateOptions{})
@@ -97,15 +116,25 @@ func (l lab) createPod(i int) error {
 }
 
 func container(name string, port int32) corev1.Container {
-	amounts := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
+	amounts := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("100m"),
+		corev1.ResourceMemory: resource.MustParse("128Mi"),
+	}
 	c := corev1.Container{
 		Name: name, Image: "registry.example/shop/" + name + ":1.4.2",
-		Ports:          []corev1.ContainerPort{{ContainerPort: port}},
-		Resources:      corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
-		ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(port)}}},
+		Ports:     []corev1.ContainerPort{{ContainerPort: port}},
+		Resources: corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
+		ReadinessProbe: &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{
+				HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(port)},
+			},
+		},
 	}
 	for n := range 7 {
-		c.Env = append(c.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", n), Value: fmt.Sprint("https://service.example/setting/", n)})
+		c.Env = append(c.Env, corev1.EnvVar{
+			Name:  fmt.Sprint("SETTING_", n),
+			Value: fmt.Sprint("https://service.example/setting/", n),
+		})
 	}
 	return c
 }

@@ -81,7 +81,8 @@ func (j job) run(l, away lab, count int) {
 			theirs.add(j.bareRound(rival, count, round))
 		}
 	}
-	rows := results.section("%s", j.name).noting("%s of CPU and %s requests each", figure(ours.cpu.median(), "ms"), figure(ours.requests.median(), ""))
+	rows := results.section("%s", j.name).
+		noting("%s of CPU and %s requests each", figure(ours.cpu.median(), "ms"), figure(ours.requests.median(), ""))
 	if measure := fmt.Sprintf("wall, %d objects", count); j.bare == nil {
 		rows.atMost(measure, "s", ours.wall, noTarget)
 	} else {

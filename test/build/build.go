@@ -46,7 +46,8 @@ func Program(ctx context.Context, folder, dir string) (string, error) {
 	}
 	binary := filepath.Join(dir, filepath.Base(folder))
 	// Leaving out debug information halves the time to link.
-	return binary, goBuild(ctx, filepath.Join(root, folder), io.Discard, fmt.Sprint("-race=", race), "-ldflags=-w", "-o", binary, ".")
+	return binary, goBuild(ctx, filepath.Join(root, folder), io.Discard, fmt.Sprint("-race=", race), "-ldflags=-w",
+		"-o", binary, ".")
 }
 
 func goBuild(ctx context.Context, dir string, output io.Writer, args ...string) error {

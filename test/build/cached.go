@@ -120,7 +120,8 @@ func (t tool) location(source string) (string, error) {
 
 func (t tool) compile(ctx context.Context, source, binary string, progress io.Writer) error {
 	name, began := filepath.Base(binary), time.Now()
-	fmt.Fprintf(progress, "Building %s from source. The first build takes minutes; it is then kept in %s.\n", name, filepath.Dir(binary))
+	fmt.Fprintf(progress, "Building %s from source. The first build takes minutes; it is then kept in %s.\n", name,
+		filepath.Dir(binary))
 	var steps lineCounter
 	done := make(chan error)
 	go func() {
@@ -129,7 +130,8 @@ func (t tool) compile(ctx context.Context, source, binary string, progress io.Wr
 	for {
 		select {
 		case <-time.After(15 * time.Second):
-			fmt.Fprintf(progress, "  %s: %d packages fetched or compiled in %s\n", name, steps.Load(), time.Since(began).Round(time.Second))
+			fmt.Fprintf(progress, "  %s: %d packages fetched or compiled in %s\n", name, steps.Load(),
+				time.Since(began).Round(time.Second))
 		case err := <-done:
 			if err != nil {
 				return err

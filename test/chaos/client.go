@@ -37,7 +37,8 @@ func (c *client) ref(short string) string {
 func (c *client) snapshot(ctx context.Context) (snapshot, error) {
 	all := snapshot{}
 	for _, scope := range []string{
-		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away", "ServiceAccount/away",
+		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away",
+		"ServiceAccount/away",
 	} {
 		list, err := c.h.Client.List(ctx, c.ref(scope), "")
 		if err != nil {
@@ -62,12 +63,16 @@ func (c *client) put(ref, fields string) objects.Object {
 	defer c.note("put %s %.240s", ref, fields)
 	parsed, err := objects.Parse(fields)
 	c.h.Must(err)
-	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Put(ctx, c.ref(ref), parsed[0]) })
+	return c.retry(func(ctx context.Context) (objects.Object, error) {
+		return c.h.Client.Put(ctx, c.ref(ref), parsed[0])
+	})
 }
 
 func (c *client) patch(ref, patch string) objects.Object {
 	defer c.note("patch %s %s", ref, patch)
-	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Patch(ctx, c.ref(ref), patch) })
+	return c.retry(func(ctx context.Context) (objects.Object, error) {
+		return c.h.Client.Patch(ctx, c.ref(ref), patch)
+	})
 }
 
 func (c *client) remove(ref string) {

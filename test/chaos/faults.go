@@ -18,11 +18,14 @@ type namedFault struct {
 // pickFault chooses one kind of fault, and returns a function that selects it for a random fraction of requests.
 func (t *trial) pickFault(where string) func(*http.Request) harness.Fault {
 	f := pick(t,
-		namedFault{"drop", harness.Drop}, namedFault{"drop", harness.Drop}, namedFault{"stall", harness.Stall},
-		namedFault{"429", harness.Refuse(http.StatusTooManyRequests)}, namedFault{"500", harness.Refuse(http.StatusInternalServerError)},
+		namedFault{name: "drop", fault: harness.Drop},
+		namedFault{name: "drop", fault: harness.Drop},
+		namedFault{name: "stall", fault: harness.Stall},
+		namedFault{name: "429", fault: harness.Refuse(http.StatusTooManyRequests)},
+		namedFault{name: "500", fault: harness.Refuse(http.StatusInternalServerError)},
 	)
 	if t.chance(2) {
-		f = namedFault{f.name + " after the write", harness.AfterWrite(f.fault)}
+		f = namedFault{name: f.name + " after the write", fault: harness.AfterWrite(f.fault)}
 	}
 	share := pick(t, 0.1, 0.3, 0.3, 1)
 	t.note("%s: %s, for a share of %v", where, f.name, share)

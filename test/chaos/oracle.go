@@ -41,7 +41,7 @@ type oracle struct {
 	keeper  keeper
 	// expected holds the object references and record IDs that are allowed to exist.
 	expected map[string]bool
-	findings  []string
+	findings []string
 }
 
 // judge returns an error that lists every difference between the actual and the desired state.
@@ -87,7 +87,8 @@ func (o *oracle) compare(what, got, want string) {
 
 func (o *oracle) findRevision() {
 	o.keeper = o.keepers[len(o.keepers)-1]
-	if shown, err := strconv.Atoi(o.objects[anchorChild].field("revision")); o.broken && err == nil && shown >= o.proven {
+	shown, err := strconv.Atoi(o.objects[anchorChild].field("revision"))
+	if o.broken && err == nil && shown >= o.proven {
 		o.keeper = o.keepers[shown]
 	}
 }
@@ -104,7 +105,8 @@ func (o *oracle) checkFinalizers(parent object) {
 	if isRegistered(parent) {
 		want = append(want, registrarFinalizer)
 	}
-	o.compare("the list of finalizers of "+parent.Name, fmt.Sprint(slices.Sorted(slices.Values(parent.Finalizers))), fmt.Sprint(want))
+	o.compare("the list of finalizers of "+parent.Name, fmt.Sprint(slices.Sorted(slices.Values(parent.Finalizers))),
+		fmt.Sprint(want))
 }
 
 func (o *oracle) checkKept(parent object) {
@@ -113,7 +115,11 @@ func (o *oracle) checkKept(parent object) {
 		legacy = "present"
 	}
 	for _, part := range parent.Spec.Parts {
-		o.wantChild(parent, "ConfigMap/home", part, map[string]string{"value": value, "revision": strconv.Itoa(o.keeper.number), "legacy": legacy})
+		o.wantChild(parent, "ConfigMap/home", part, map[string]string{
+			"value":    value,
+			"revision": strconv.Itoa(o.keeper.number),
+			"legacy":   legacy,
+		})
 	}
 	for _, gadget := range o.objects.under("Gadget/") {
 		if gadget.Labels["group"] == parent.Spec.Group {
@@ -133,7 +139,8 @@ func (o *oracle) checkKept(parent object) {
 	reason := "Waiting"
 	if settings, found := o.objects["ConfigMap/home/"+parent.Spec.Settings]; found {
 		o.wantChild(parent, "ConfigMap/home", "tuned", map[string]string{"value": settings.field("value")})
-		if reason = "Reconciled"; parent.Spec.Squats {
+		reason = "Reconciled"
+		if parent.Spec.Squats {
 			reason = "Conflict"
 		}
 	}
@@ -154,7 +161,10 @@ func (o *oracle) checkRegistered(parent object) {
 	if want := (record{Owner: string(parent.UID), Value: parent.Spec.Value}); o.records[id] != want {
 		o.report("undelivered: record %q of %s is %+v, want %+v", id, parent.Name, o.records[id], want)
 	}
-	o.wantChild(parent, "ServiceAccount/away", "ticket", map[string]string{"value": parent.Spec.Value, "revision": strconv.Itoa(o.registrar)})
+	o.wantChild(parent, "ServiceAccount/away", "ticket", map[string]string{
+		"value":    parent.Spec.Value,
+		"revision": strconv.Itoa(o.registrar),
+	})
 	o.compare("status.edit of "+parent.Name, parent.Status.Edit, parent.Annotations["edit"])
 	o.wantCondition(parent, "Registered", "Reconciled")
 }
@@ -164,7 +174,8 @@ func (o *oracle) wantCondition(parent object, conditionType, reason string) {
 	if condition := meta.FindStatusCondition(parent.Status.Conditions, conditionType); condition != nil {
 		got = fmt.Sprint(condition.Reason, " at generation ", condition.ObservedGeneration)
 	}
-	o.compare("condition "+conditionType+" of "+parent.Name, got, fmt.Sprint(reason, " at generation ", parent.Generation))
+	o.compare("condition "+conditionType+" of "+parent.Name, got,
+		fmt.Sprint(reason, " at generation ", parent.Generation))
 }
 
 func (o *oracle) wantChild(parent object, scope, suffix string, fields map[string]string) {
@@ -212,8 +223,10 @@ func (o *oracle) checkHistory() {
 
 func (o *oracle) checkLeaks() {
 	for ref, found := range o.objects {
+		isInput := strings.HasPrefix(ref, "Widget/") || strings.HasPrefix(ref, "Gadget/") ||
+			strings.HasPrefix(found.Name, "settings-")
 		switch {
-		case o.expected[ref], strings.HasPrefix(ref, "Widget/"), strings.HasPrefix(ref, "Gadget/"), strings.HasPrefix(found.Name, "settings-"):
+		case o.expected[ref], isInput:
 		case strings.HasPrefix(found.Name, "target-"):
 			o.compare("the reverted "+ref, found.field("value"), "original")
 		default:

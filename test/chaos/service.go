@@ -74,7 +74,8 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 		given = s.execute(r.Method, path.Base(r.URL.Path), body)
 		given.request = request
 		s.answers[key] = given
-		s.journal = append(s.journal, fmt.Sprint(time.Now().Format(clock), request, ": ", given.status, " ", given.body))
+		s.journal = append(s.journal,
+			fmt.Sprint(time.Now().Format(clock), request, ": ", given.status, " ", given.body))
 	case given.request != request:
 		s.violations = append(s.violations, fmt.Sprintf("%s has the idempotency key of %s", request, given.request))
 	}

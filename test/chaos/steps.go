@@ -34,7 +34,8 @@ func gentle() []step {
 func rough() []step {
 	return append(gentle(), []step{
 		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar}, {1, (*trial).toggleGuard},
-		{2, (*trial).killEngine}, {1, (*trial).terminateEngine}, {2, (*trial).killAfterWrite}, {2, (*trial).killAfterCall},
+		{2, (*trial).killEngine}, {1, (*trial).terminateEngine}, {2, (*trial).killAfterWrite},
+		{2, (*trial).killAfterCall},
 	}...)
 }
 
@@ -74,8 +75,9 @@ func (t *trial) putParent(p *parent) {
 	}
 	spec, err := json.Marshal(p.spec)
 	t.h.Must(err)
-	t.put("Widget/home/"+p.name, fmt.Sprintf(`{metadata: {labels: {kept: "%v", registered: "%v"}, annotations: {edit: "%d"}%s}, spec: %s}`,
-		p.kept, p.registered, len(t.journal), finalizers, spec))
+	t.put("Widget/home/"+p.name,
+		fmt.Sprintf(`{metadata: {labels: {kept: "%v", registered: "%v"}, annotations: {edit: "%d"}%s}, spec: %s}`,
+			p.kept, p.registered, len(t.journal), finalizers, spec))
 }
 
 func (t *trial) deleteParent() {
@@ -84,7 +86,7 @@ func (t *trial) deleteParent() {
 	if t.chance(4) {
 		propagation = metav1.DeletePropagationForeground
 	}
-	// The server ignores a finalizer that arrives between its own read and delete, unless the delete has a precondition.
+	// Without a precondition, the API server ignores a finalizer that is added between its own read and its delete.
 	ref := "Widget/home/" + p.name
 	deleted := t.retry(func(ctx context.Context) (objects.Object, error) {
 		widget, err := t.h.Client.Get(ctx, t.ref(ref))
@@ -111,7 +113,8 @@ func (t *trial) editGadget() {
 	if ref := "Gadget/home/" + pick(t, "g0", "g1", "g2"); t.chance(4) {
 		t.remove(ref)
 	} else {
-		t.put(ref, fmt.Sprintf("{metadata: {labels: {group: %s}}, spec: {value: %s}}", pick(t, "a", "b"), pick(t, "a", "b", "c")))
+		t.put(ref, fmt.Sprintf("{metadata: {labels: {group: %s}}, spec: {value: %s}}", pick(t, "a", "b"),
+			pick(t, "a", "b", "c")))
 	}
 }
 
@@ -126,7 +129,8 @@ func (t *trial) editSettings() {
 // pickChild names a child that one of these parents may have.
 func (t *trial) pickChild(parents ...string) string {
 	return strings.Replace(pick(t,
-		"ConfigMap/home/*-a", "ConfigMap/home/*-b", "ConfigMap/home/*-tuned", "Secret/home/*-password", "Role/home/*-extra",
+		"ConfigMap/home/*-a", "ConfigMap/home/*-b", "ConfigMap/home/*-tuned", "Secret/home/*-password",
+		"Role/home/*-extra",
 		"ConfigMap/away/*-g0", "ConfigMap/away/*-g1", "ServiceAccount/away/*-ticket",
 	), "*", pick(t, parents...), 1)
 }
@@ -164,11 +168,17 @@ func (t *trial) copyChild() {
 // know that it should prune it.
 func (t *trial) stripMarks() {
 	delete(t.noted, anchorChild)
-	t.patch(anchorChild, pick(t, "metadata: {labels: null}", "metadata: {annotations: null}", "metadata: {labels: null, annotations: null}"))
+	t.patch(anchorChild, pick(t, "metadata: {labels: null}", "metadata: {annotations: null}",
+		"metadata: {labels: null, annotations: null}"))
 }
 
 func (t *trial) editKeeper() {
-	t.saveKeeper(keeper{renamed: t.chance(2), legacy: t.chance(2), extra: t.chance(2), suspended: t.chance(6) && len(t.keepers) > 0})
+	t.saveKeeper(keeper{
+		renamed:   t.chance(2),
+		legacy:    t.chance(2),
+		extra:     t.chance(2),
+		suspended: t.chance(6) && len(t.keepers) > 0,
+	})
 }
 
 func (t *trial) saveKeeper(k keeper) {
@@ -184,7 +194,11 @@ func (t *trial) breakKeeper() {
 		t.h.Must(err)
 		t.proven = shown
 	}
-	edit := pick(t, [2]string{"forEach:", "forEech:"}, [2]string{"object.spec.enabled", "object.spec.enabled &&"}, [2]string{"spec:\n", "spec: [\n"})
+	edit := pick(t,
+		[2]string{"forEach:", "forEech:"},
+		[2]string{"object.spec.enabled", "object.spec.enabled &&"},
+		[2]string{"spec:\n", "spec: [\n"},
+	)
 	t.note("break keeper with %q, after revision %d has run", edit[1], t.proven)
 	t.broken, t.unparsable = true, strings.Contains(edit[1], "[")
 	t.files().WriteFile("keeper.yaml", strings.Replace(keeper{}.text(), edit[0], edit[1], 1))
@@ -197,7 +211,9 @@ func (t *trial) repairKeeper() {
 	if t.broken {
 		candidates = t.keepers[t.proven:]
 	}
-	if t.broken && t.unparsable && !t.guarded || slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended }) {
+	guardNotRemoved := t.broken && t.unparsable && !t.guarded
+	maybeSuspended := slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended })
+	if guardNotRemoved || maybeSuspended {
 		t.saveKeeper(keeper{})
 	}
 }

@@ -22,7 +22,7 @@ import (
 
 const (
 	stepsPerRound = 16
-	clock       = "15:04:05.000 "
+	clock         = "15:04:05.000 "
 	// patience is the timeout of a wait. It allows for the engine's backoff after a long run of faults.
 	patience = 4 * time.Minute
 )
@@ -61,7 +61,12 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 		endpoint: h.NewEndpoint(),
 		service:  newService(),
 		parents:  map[string]*parent{},
-		history:  history{guarded: true, foreign: map[string]string{}, steady: map[string]types.UID{}, noted: map[string]types.UID{}},
+		history: history{
+			guarded: true,
+			foreign: map[string]string{},
+			steady:  map[string]types.UID{},
+			noted:   map[string]types.UID{},
+		},
 	}
 	test.Cleanup(func() {
 		if test.Failed() {
@@ -77,7 +82,8 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t.files().WriteRule(guard())
 
 	for ref, child := range t.converge() {
-		if !strings.HasPrefix(ref, "Role/") && (strings.HasPrefix(child.Name, "anchor-") || strings.HasPrefix(child.Name, "waiter-")) {
+		neverEdited := strings.HasPrefix(child.Name, "anchor-") || strings.HasPrefix(child.Name, "waiter-")
+		if neverEdited && !strings.HasPrefix(ref, "Role/") {
 			t.steady[ref] = child.UID
 		}
 	}
@@ -105,7 +111,8 @@ func (t *trial) addReplicas() {
 func (t *trial) addObjects() {
 	t.h.NewNamespace("home")
 	t.h.NewNamespace("away")
-	t.h.Put("Secret/remote", fmt.Sprintf("stringData: {kubeconfig: %q}", t.h.ReadFile(t.replicas[0].proxy.User.Kubeconfig)))
+	t.h.Put("Secret/remote",
+		fmt.Sprintf("stringData: {kubeconfig: %q}", t.h.ReadFile(t.replicas[0].proxy.User.Kubeconfig)))
 	t.foreign["ServiceAccount/away/default"] = t.h.Get(t.ref("ServiceAccount/away/default")).GetResourceVersion()
 	t.foreign["ConfigMap/home/foreign"] = t.put("ConfigMap/home/foreign", "data: {value: theirs}").GetResourceVersion()
 	t.put("Gadget/home/fixed", "{metadata: {labels: {group: fixed}}, spec: {value: fixed}}")
@@ -146,7 +153,8 @@ func (t *trial) restartExited() (started bool) {
 func (t *trial) finish() {
 	// A restart or a reload enqueues every object, which would hide a lost event. So half of the trials end with
 	// neither.
-	if t.repairKeeper(); t.chance(2) {
+	t.repairKeeper()
+	if t.chance(2) {
 		t.play(gentle)
 	} else {
 		t.play(rough)

@@ -50,9 +50,9 @@ func parseSeeds(text string) ([]uint64, error) {
 
 // An outage of the API server affects all the trials of a wave. It starts once every trial is ready for it.
 type outage struct {
-	cause func(context.Context) error
-	waiting   sync.WaitGroup
-	over  chan struct{}
+	cause   func(context.Context) error
+	waiting sync.WaitGroup
+	over    chan struct{}
 }
 
 func runWave(t *testing.T, host *harness.Test, seeds []uint64) {

@@ -36,9 +36,9 @@ func (c *ControlPlane) Requests(user string) (Requests, error) {
 type auditLog struct {
 	path string
 
-	mu      sync.Mutex
-	offset  int64
-	byUser  map[string]Requests
+	mu     sync.Mutex
+	offset int64
+	byUser map[string]Requests
 	// watches maps the audit ID of each open watch to its index in the user's requests.
 	watches map[string]int
 }

@@ -56,7 +56,8 @@ func (c *ControlPlane) controllersWatch(skip int, group, resource string) error 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(requests[skip:], func(r Request) bool { return r.Open && r.Group == group && r.Resource == resource }) {
+	isWatch := func(r Request) bool { return r.Open && r.Group == group && r.Resource == resource }
+	if slices.ContainsFunc(requests[skip:], isWatch) {
 		return nil
 	}
 	return fmt.Errorf("the garbage collector does not watch %s in group %q", resource, group)

@@ -126,7 +126,9 @@ func (c *ControlPlane) configure(context.Context) (err error) {
 }
 
 // launch starts one of the three programs, and waits until ready returns nil.
-func (c *ControlPlane) launch(ctx context.Context, name string, flags []string, ready func(context.Context) error) (*process.Process, error) {
+func (c *ControlPlane) launch(
+	ctx context.Context, name string, flags []string, ready func(context.Context) error,
+) (*process.Process, error) {
 	log := c.path(name + ".log")
 	program, err := process.StartLogged(exec.Command(filepath.Join(c.binaries, name), flags...), log)
 	if err != nil {

@@ -55,7 +55,8 @@ func (c *ControlPlane) advance(ctx context.Context) (string, error) {
 }
 
 func (c *ControlPlane) callEtcd(ctx context.Context, method, body string) (revision string, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.etcdAddress+"/v3/kv/"+method, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.etcdAddress+"/v3/kv/"+method,
+		strings.NewReader(body))
 	if err != nil {
 		return "", err
 	}

@@ -43,18 +43,22 @@ func (c *ControlPlane) User(name string, groups ...string) (Identity, error) {
 
 // ServiceAccount returns the identity of an existing ServiceAccount, by a token.
 func (c *ControlPlane) ServiceAccount(ctx context.Context, namespace, name string) (Identity, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To[int64](24 * 60 * 60)}}
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To[int64](24 * 60 * 60)},
+	}
 	token, err := c.client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
 	if err != nil {
 		return Identity{}, err
 	}
-	return c.identity("system:serviceaccount:"+namespace+":"+name, c.cluster(), &api.AuthInfo{Token: token.Status.Token})
+	return c.identity("system:serviceaccount:"+namespace+":"+name, c.cluster(),
+		&api.AuthInfo{Token: token.Status.Token})
 }
 
 // Through returns an identity whose kubeconfig points at a proxy. The proxy authenticates to the API server as user.
 func (c *ControlPlane) Through(proxyURL string, proxyCA []byte, user string) (Identity, error) {
 	// Without any credential, clients ask for a password.
-	return c.identity(user, &api.Cluster{Server: proxyURL, CertificateAuthorityData: proxyCA}, &api.AuthInfo{Token: "unused"})
+	return c.identity(user, &api.Cluster{Server: proxyURL, CertificateAuthorityData: proxyCA},
+		&api.AuthInfo{Token: "unused"})
 }
 
 func (c *ControlPlane) cluster() *api.Cluster {

@@ -66,8 +66,10 @@ func (rs Requests) Open() Requests {
 // Writes keeps the requests that tried to change something, whether or not they
 // succeeded. Dry runs, access reviews and leases do not count.
 func (rs Requests) Writes() Requests {
-	return rs.Verb("create", "update", "patch", "delete", "deletecollection").Except("leases").Where(func(r Request) bool {
-		return !strings.Contains(r.URI, "dryRun=All") && r.Group != "authorization.k8s.io" && r.Group != "authentication.k8s.io"
+	writes := rs.Verb("create", "update", "patch", "delete", "deletecollection").Except("leases")
+	return writes.Where(func(r Request) bool {
+		isReview := r.Group == "authorization.k8s.io" || r.Group == "authentication.k8s.io"
+		return !isReview && !strings.Contains(r.URI, "dryRun=All")
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 // UID. The key has the form "secrets/NAMESPACE/NAME", or "GROUP/PLURAL/NAMESPACE/NAME" for a custom resource.
 func (c *ControlPlane) Restore(ctx context.Context, key string, object []byte) error {
 	encode := base64.StdEncoding.EncodeToString
-	_, err := c.callEtcd(ctx, "put", fmt.Sprintf(`{"key":%q,"value":%q}`, encode([]byte("/registry/"+key)), encode(object)))
+	_, err := c.callEtcd(ctx, "put",
+		fmt.Sprintf(`{"key":%q,"value":%q}`, encode([]byte("/registry/"+key)), encode(object)))
 	return err
 }

@@ -82,7 +82,8 @@ func (d *demo) startEngine() error {
 		}
 	}
 	heading("windvane run --rules " + d.rules)
-	cmd := exec.Command(d.binary, "run", "--rules", d.rules, "--kubeconfig", d.kubeconfig, "-n", "default", "--log-format", "text")
+	cmd := exec.Command(d.binary, "run", "--rules", d.rules, "--kubeconfig", d.kubeconfig, "-n", "default",
+		"--log-format", "text")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	d.engine, err = process.Start(cmd)
 	return err

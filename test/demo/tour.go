@@ -16,9 +16,9 @@ import (
 
 // A step makes a change as a user would, and then shows how the engine responded.
 type step struct {
-	title string
-	do    func(context.Context) error
-	expects  []expectation
+	title   string
+	do      func(context.Context) error
+	expects []expectation
 }
 
 // An expectation is a value that a field of an object should eventually have.
@@ -38,14 +38,24 @@ func (d *demo) steps() []step {
 		},
 	}, {
 		"Create the WebApp storefront, with 2 replicas",
-		d.apply(`{apiVersion: example.com/v1, kind: WebApp, metadata: {name: storefront}, spec: {image: "nginx:1.29", replicas: 2}}`),
-		[]expectation{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
+		d.apply(`
+apiVersion: example.com/v1
+kind: WebApp
+metadata: {name: storefront}
+spec: {image: "nginx:1.29", replicas: 2}`),
+		[]expectation{
+			{"Deployment/storefront", "spec.replicas", "2"},
+			{"Service/storefront", "spec.ports[0].port", "80"},
+		},
 	}, {
 		"Its Pods become available", d.rollOut,
 		[]expectation{{"WebApp/storefront", `status.conditions[?(@.type=="Ready")].status`, "True"}},
 	}, {
 		"Drift: scale the Deployment to 7 by hand, and delete the Service", d.drift,
-		[]expectation{{"Deployment/storefront", "spec.replicas", "2"}, {"Service/storefront", "spec.ports[0].port", "80"}},
+		[]expectation{
+			{"Deployment/storefront", "spec.replicas", "2"},
+			{"Service/storefront", "spec.ports[0].port", "80"},
+		},
 	}, {
 		"Reload: raise the quota to 50 Pods in namespace-bootstrap/rule.yaml", d.raiseQuota,
 		[]expectation{{"ResourceQuota/team", "spec.hard.pods", "50"}},

@@ -26,7 +26,11 @@ related:
   private: {apiVersion: test.example/v1, kind: Gadget, name: private}
 actions:
   - name: copy
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: "${related.private.spec}"}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: "${related.private.spec}"
 `
 	engine := h.Run(harness.RuleFor("trusted", copies))
 	h.Reconcile("trusted", "")
@@ -55,7 +59,9 @@ actions:
 	h.Settle()
 
 	// The engine writes the finalizer as itself, and impersonates the ServiceAccount for every other write.
-	wrong := h.Requests().Writes().Named("limited").Where(func(r controlplane.Request) bool { return (r.As == account.Name) == (r.Resource == "widgets") })
+	wrong := h.Requests().Writes().Named("limited").Where(func(r controlplane.Request) bool {
+		return (r.As == account.Name) == (r.Resource == "widgets")
+	})
 	if len(wrong) > 0 {
 		t.Errorf("these were made as the wrong user: %v", wrong)
 	}

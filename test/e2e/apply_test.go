@@ -61,7 +61,11 @@ func TestApplyTakesOneWriteForEachChild(t *testing.T) {
 	engine := h.Run(harness.WidgetRule("three", `
 actions:
   - name: config
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: {size: "${object.spec.size}"}
   - name: service
     apply: {apiVersion: v1, kind: Service, metadata: {name: "${object.metadata.name}"}, spec: {ports: [{port: 80}]}}
   - name: gadget
@@ -72,7 +76,9 @@ actions:
 
 	// Ignore the ledger's Secrets, which store object counts, and watches, which may be renewed at any time.
 	cost := func(spec string) controlplane.Requests {
-		return h.During(func() { h.Reconcile("a", spec) }).Except("secrets").Where(func(r controlplane.Request) bool { return r.Verb != "watch" })
+		return h.During(func() { h.Reconcile("a", spec) }).Except("secrets").Where(func(r controlplane.Request) bool {
+			return r.Verb != "watch"
+		})
 	}
 	requests := cost("size: 1")
 	if len(requests) != 4 || len(requests.Writes()) != 4 {
@@ -98,7 +104,8 @@ func TestApplyAdoptsOnlyWhenAskedAndFree(t *testing.T) {
     reclaim: ${object.spec.reclaim ?? "delete"}
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.spec.child}"}, data: {ours: x}}
 `
-	engine := h.Run(harness.RuleFor("polite", "actions:\n  - name: child"+child), harness.RuleFor("eager", "actions:\n  - name: child\n    adopt: true"+child))
+	engine := h.Run(harness.RuleFor("polite", "actions:\n  - name: child"+child),
+		harness.RuleFor("eager", "actions:\n  - name: child\n    adopt: true"+child))
 
 	h.Attempt("polite", "child: foreign", "Conflict", "foreign")
 	h.Attempt("eager", "child: owned", "Conflict", "owned")
@@ -143,7 +150,8 @@ actions:
     key: ${object.spec.release}
     reclaim: ${object.spec.reclaim}
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: key}, data: {size: "${object.spec.size}"}}
-`), harness.RuleFor("recreate", "actions:\n  - name: child\n    recreate: true"+frozen), harness.RuleFor("stuck", "actions:\n  - name: child"+frozen))
+`), harness.RuleFor("recreate", "actions:\n  - name: child\n    recreate: true"+frozen),
+		harness.RuleFor("stuck", "actions:\n  - name: child"+frozen))
 
 	h.Reconcile("update", "size: 1, open: false")
 	child := h.Patch("ConfigMap/update", `data: {size: drifted}`)
@@ -188,7 +196,10 @@ func TestApplyKeepsComputedManifestsInBounds(t *testing.T) {
 actions:
   - name: child
     forEach: object.spec.manifests
-    kinds: [{apiVersion: v1, kind: ConfigMap}, {apiVersion: test.example/v1, kind: ClusterWidget}, {apiVersion: batch/v1, kind: Job}]
+    kinds:
+      - {apiVersion: v1, kind: ConfigMap}
+      - {apiVersion: test.example/v1, kind: ClusterWidget}
+      - {apiVersion: batch/v1, kind: Job}
     apply: ${item}
 `), harness.RuleFor("free", `
 actions:
@@ -203,6 +214,7 @@ actions:
 		gadget    = "{apiVersion: test.example/v1, kind: Gadget, metadata: {name: gadget}}"
 		elsewhere = "{apiVersion: v1, kind: ConfigMap, metadata: {name: elsewhere, namespace: $NS-other}}"
 		global    = "{apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: $NS}}"
+		job       = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {ttlSecondsAfterFinished: 1}}"
 	)
 	h.Reconcile("listed", "manifests: ["+local+"]")
 	kept := h.Get("ConfigMap/local")
@@ -211,7 +223,7 @@ actions:
 		global: "anyNamespace",
 		"{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a}}":                             "name",
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {windvane.dev/instance: x}}}": "windvane.dev/",
-		"{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {ttlSecondsAfterFinished: 1}}": "ttlSecondsAfterFinished",
+		job:       "ttlSecondsAfterFinished",
 		elsewhere: "anyNamespace",
 	} {
 		h.Attempt("listed", "manifests: ["+manifest+"]", "Failed", cause)

@@ -41,7 +41,8 @@ actions:
 			h.AwaitNames("ConfigMap/$NS-far", "", "orphan missed")
 			h.ExpectKept(orphan)
 			h.Expect("ConfigMap/orphan", `metadata: {ownerReferences: null}`)
-			if writes := h.Requests().Resource("configmaps").Named("foreground").Verb("create", "patch"); len(writes) != 2 {
+			writes := h.Requests().Resource("configmaps").Named("foreground").Verb("create", "patch")
+			if len(writes) != 2 {
 				t.Errorf("want the two children made once, got %v", writes)
 			}
 		})
@@ -59,7 +60,11 @@ actions:
     when: object.spec.size > 1
     http: {url: "`+endpoint.URL+`", timeout: 10m}
   - name: child
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: {size: "${object.spec.size}"}
 `))
 	for _, name := range []string{"orphan", "midway", "foreground", "background"} {
 		h.Reconcile(name, "size: 1")
@@ -85,7 +90,8 @@ actions:
 		release()
 	})
 	proxy.Heal()
-	if again := requests.Resource("configmaps").Writes().Where(func(r controlplane.Request) bool { return r.Code < 300 }); len(again) > 0 {
+	again := requests.Resource("configmaps").Writes().Where(func(r controlplane.Request) bool { return r.Code < 300 })
+	if len(again) > 0 {
 		t.Errorf("a child was written again: %v", again)
 	}
 	h.Settle()

@@ -45,7 +45,8 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	t.Parallel()
 	h := suite.Isolated(t, controlplane.Options{})
 	r := newChartRelease(t, h, "wv", "ops")
-	const flags = ` wv charts/windvane -n ops --create-namespace -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`
+	const flags = ` wv charts/windvane -n ops --create-namespace \
+		-f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`
 
 	h.WriteFile("r.yaml", chartRule("apples", "Apple", "one")+chartRule("pears", "Pear", "one"))
 	if notes := r.helm("helm install" + flags); !strings.Contains(notes, "windvane status --instance wv -n ops") {
@@ -63,15 +64,18 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	h.AwaitFinalizers("Pear/p", 1)
 	h.Expect(r.ref("Deployment", ""), `{metadata: {generation: 1}, spec: {replicas: 2}}`)
 	h.Expect(r.ref("PodDisruptionBudget", ""), `spec: {maxUnavailable: 1}`)
-	for _, role := range append(h.List("ClusterRole", "app.kubernetes.io/instance=wv"), h.List("Role/*", "app.kubernetes.io/instance=wv")...) {
+	const ofRelease = "app.kubernetes.io/instance=wv"
+	for _, role := range append(h.List("ClusterRole", ofRelease), h.List("Role/*", ofRelease)...) {
 		if granted := objects.Field(role, "rules"); strings.Contains(granted, "*") {
 			t.Errorf("%s has a wildcard: %s", role.GetName(), granted)
 		}
 	}
 
 	t.Log("an upgrade with a broken rule fails, and changes nothing")
-	h.WriteFile("broken.yaml", harness.Rule("apples", `wacth: {}`)+harness.Rule("pods", "watch: {apiVersion: v1, kind: Pod}\nmatch: object.sepc != nil"))
-	if output, code := r.tryHelm(`helm upgrade wv charts/windvane -n ops --reuse-values --set-file rules.r=broken.yaml`); code == 0 {
+	h.WriteFile("broken.yaml", harness.Rule("apples", `wacth: {}`)+
+		harness.Rule("pods", "watch: {apiVersion: v1, kind: Pod}\nmatch: object.sepc != nil"))
+	output, code := r.tryHelm(`helm upgrade wv charts/windvane -n ops --reuse-values --set-file rules.r=broken.yaml`)
+	if code == 0 {
 		t.Fatalf("the upgrade went through:\n%s", output)
 	}
 	r.jobs[0].Exits(1).Prints(`did you mean "watch"`, `did you mean "spec"`)
@@ -129,7 +133,8 @@ func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
 	h.WriteFile("crd.yaml", objects.CRD(h.Group, "Apple", "Namespaced"))
 	h.NewKind("Apple")
 	install := func(namespaces string) {
-		r.helm(`helm upgrade --install $INSTANCE charts/windvane -n $NS --set-file rules.r=r.yaml -f <(windvane rbac r.yaml crd.yaml -o values --namespaces ` + namespaces + `)`)
+		r.helm(`helm upgrade --install $INSTANCE charts/windvane -n $NS --set-file rules.r=r.yaml \
+			-f <(windvane rbac r.yaml crd.yaml -o values --namespaces ` + namespaces + `)`)
 	}
 
 	install(shop + "," + blog)
@@ -178,8 +183,10 @@ func TestChartPodIsRestricted(t *testing.T) {
 
 	// The hook finds no ledger, as no engine has run.
 	r.helm(`helm upgrade $INSTANCE charts/windvane -n $NS --set podSecurityContext.runAsNonRoot=true`)
-	r.helm(`helm upgrade $INSTANCE charts/windvane -n $NS --no-hooks --set securityContext.allowPrivilegeEscalation=true`)
-	if _, err := r.admit(h.Get(r.ref("Deployment", ""))); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
+	r.helm(`helm upgrade $INSTANCE charts/windvane -n $NS --no-hooks \
+		--set securityContext.allowPrivilegeEscalation=true`)
+	_, err = r.admit(h.Get(r.ref("Deployment", "")))
+	if err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
 		t.Errorf("the namespace does not enforce the standard: %v", err)
 	}
 }
@@ -187,7 +194,8 @@ func TestChartPodIsRestricted(t *testing.T) {
 func TestChartOptionalObjects(t *testing.T) {
 	t.Parallel()
 	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
-	h.Apply(objects.CRD("monitoring.coreos.com", "ServiceMonitor", "Namespaced") + objects.CRD("monitoring.coreos.com", "PrometheusRule", "Namespaced"))
+	h.Apply(objects.CRD("monitoring.coreos.com", "ServiceMonitor", "Namespaced") +
+		objects.CRD("monitoring.coreos.com", "PrometheusRule", "Namespaced"))
 	r := newChartRelease(t, h, "wv", "$NS")
 	h.WriteFile("values.yaml", `
 serviceMonitor: {enabled: true}
@@ -203,7 +211,8 @@ rules:
           metadata:
             labels: {example.com/seen: "true"}
 `)
-	r.helm(`helm install wv charts/windvane -n $NS -f values.yaml -f <(helm template wv charts/windvane -f values.yaml -s templates/rules.yaml | windvane rbac - -o values)`)
+	r.helm(`helm install wv charts/windvane -n $NS -f values.yaml \
+		-f <(helm template wv charts/windvane -f values.yaml -s templates/rules.yaml | windvane rbac - -o values)`)
 	engine := r.startPod()
 	h.Await("Namespace/$NS", `metadata: {labels: {example.com/seen: "true"}}`)
 	h.Expect(r.ref("ServiceMonitor", ""), `spec: {endpoints: [{port: http, path: /metrics}]}`)
@@ -211,7 +220,8 @@ rules:
 	h.Expect("PriorityLevelConfiguration/wv-windvane.$NS", `spec: {limited: {nominalConcurrencyShares: 30}}`)
 
 	t.Log("alerts and dashboard name only metrics that the engine has")
-	queries := h.Field(r.ref("PrometheusRule", ""), "spec.groups[*].rules[*].expr") + h.Field(r.ref("ConfigMap", "-dashboard"), `data.windvane\.json`)
+	queries := h.Field(r.ref("PrometheusRule", ""), "spec.groups[*].rules[*].expr") +
+		h.Field(r.ref("ConfigMap", "-dashboard"), `data.windvane\.json`)
 	named := regexp.MustCompile(`windvane_\w+`).FindAllString(queries, -1)
 	if len(named) == 0 {
 		t.Fatalf("no metric is named in %s", queries)
@@ -260,7 +270,8 @@ actions:
 `)
 	h.WriteFile("r.yaml", text)
 	r.helm(`helm package charts/windvane --version 1.2.3 --app-version 1.2.3 &&
-		helm install $INSTANCE windvane-1.2.3.tgz -n $NS -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
+		helm install $INSTANCE windvane-1.2.3.tgz -n $NS \
+			-f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
 	if got := h.Field(r.ref("ConfigMap", "-rules"), `data.r\.yaml`); got != h.Expand(text) {
 		t.Errorf("the rule arrived as %q", got)
 	}
@@ -273,7 +284,8 @@ func TestChartRefusesTheValuesOfAFailedRBAC(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.WriteFile("r.yaml", harness.Rule("r", `watch: {apiVersion: unknown.example/v1, kind: Apple}`))
-	output, code := newChartRelease(t, h, "wv", "$NS").tryHelm(`helm install wv charts/windvane -n $NS -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
+	output, code := newChartRelease(t, h, "wv", "$NS").
+		tryHelm(`helm install wv charts/windvane -n $NS -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`)
 	if code == 0 || !strings.Contains(output, "the kind Apple") || !strings.Contains(output, "windvane-rbac-failed") {
 		t.Errorf("exit status %d:\n%s", code, output)
 	}
@@ -284,16 +296,19 @@ func TestChartUpgradeDropsAnActionWithItsPermissions(t *testing.T) {
 	h := suite.Test(t)
 	r := newChartRelease(t, h, "$INSTANCE", "$NS")
 	const (
-		upgrade = `helm upgrade --install $INSTANCE charts/windvane -n $NS -f <(windvane rbac r.yaml --live -o values) --set-file rules.r=r.yaml`
-		spec    = "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {}\nactions:\n"
+		upgrade = `helm upgrade --install $INSTANCE charts/windvane -n $NS \
+			-f <(windvane rbac r.yaml --live -o values) --set-file rules.r=r.yaml`
+		spec = "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {}\nactions:\n"
 	)
-	h.WriteFile("r.yaml", harness.Rule("r", spec+"- {name: old, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: old}}}"))
+	h.WriteFile("r.yaml",
+		harness.Rule("r", spec+"- {name: old, apply: {apiVersion: v1, kind: LimitRange, metadata: {name: old}}}"))
 	r.helm(upgrade)
 	engine := r.startPod()
 	h.Widget("a", "")
 	h.Await("LimitRange/old", "")
 
-	h.WriteFile("r.yaml", harness.Rule("r", spec+"- {name: new, apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: new}}}"))
+	h.WriteFile("r.yaml",
+		harness.Rule("r", spec+"- {name: new, apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: new}}}"))
 	r.helm(upgrade)
 	h.Await("ResourceQuota/new", "")
 	engine.Stop()
@@ -311,6 +326,7 @@ func TestChartFlowSchemasClassifyTheEnginesRequests(t *testing.T) {
 	h.Apply(h.Helm("template", "windvane", h.Path("charts/windvane"), "--set", "flowControl.enabled=true",
 		"--show-only", "templates/flowcontrol.yaml").OK().Stdout)
 	engine := h.ServiceAccount("windvane")
-	flowAwaitClass(h, engine, "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/any", "windvane.$NS.leases", "leader-election")
+	flowAwaitClass(h, engine, "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/any", "windvane.$NS.leases",
+		"leader-election")
 	flowAwaitClass(h, engine, "/api/v1/configmaps", "windvane.$NS", "windvane.$NS")
 }

@@ -60,7 +60,8 @@ func TestCheckShowsEachMistake(t *testing.T) {
                        ^
   did you mean "replicas"?
 b.yaml:8:3: `
-	if result := suite.Offline(t, dir, "check", ".").Exits(1).Prints(`did you mean "match"?`, "2 errors"); !strings.HasPrefix(result.Stdout, want) {
+	result := suite.Offline(t, dir, "check", ".").Exits(1).Prints(`did you mean "match"?`, "2 errors")
+	if !strings.HasPrefix(result.Stdout, want) {
 		t.Errorf("want the output to begin:\n%s\ngot: %v", want, result)
 	}
 
@@ -70,17 +71,23 @@ b.yaml:8:3: `
 	}
 	var report struct{ Errors []finding }
 	suite.Offline(t, dir, "check", "b.yaml", "a.yaml", "-o", "json").Exits(1).JSON(&report)
-	if diff := cmp.Diff([]finding{{"a.yaml", "a", `did you mean "replicas"?`, 8, 22}, {"b.yaml", "b", `did you mean "match"?`, 8, 3}}, report.Errors); diff != "" {
+	diff := cmp.Diff([]finding{
+		{"a.yaml", "a", `did you mean "replicas"?`, 8, 22},
+		{"b.yaml", "b", `did you mean "match"?`, 8, 3},
+	}, report.Errors)
+	if diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestCheckUsesCRDsAmongTheFiles(t *testing.T) {
 	t.Parallel()
-	dir := checkFiles(t, "crd.yaml", checkCRD("example.com"), "wrong.yaml", checkGooseRule("example.com", "color"), "right.yaml", checkGooseRule("example.com", "colour"))
+	dir := checkFiles(t, "crd.yaml", checkCRD("example.com"), "wrong.yaml", checkGooseRule("example.com", "color"),
+		"right.yaml", checkGooseRule("example.com", "colour"))
 	suite.Offline(t, dir, "check", "wrong.yaml").OK().Prints("Not checked", "Goose of example.com/v1")
 	suite.Offline(t, dir, "check", "wrong.yaml", "crd.yaml").Exits(1).Prints(`did you mean "colour"?`)
-	if result := suite.Offline(t, dir, "check", "right.yaml", "crd.yaml").OK(); result.Stdout+result.Stderr != "No errors in 1 rule.\n" {
+	result := suite.Offline(t, dir, "check", "right.yaml", "crd.yaml").OK()
+	if result.Stdout+result.Stderr != "No errors in 1 rule.\n" {
 		t.Error(result)
 	}
 	suite.Offline(t, dir, "check", "crd.yaml").Exits(1).Prints("found no rule in crd.yaml")
@@ -93,19 +100,23 @@ func TestCheckReadsRuleTests(t *testing.T) {
 	t.Parallel()
 	rule := harness.Rule("a", "watch: {apiVersion: v1, kind: ConfigMap}\nactions: [delete: object]")
 	// This test would fail if it ran.
-	dir := checkFiles(t, "rule.yaml", rule, "fails.yaml", ruleTest("fails", "\n    - expect: {ConfigMap n/a: (present)}"))
+	dir := checkFiles(t, "rule.yaml", rule, "fails.yaml",
+		ruleTest("fails", "\n    - expect: {ConfigMap n/a: (present)}"))
 	suite.Offline(t, dir, "check", ".").OK().Prints("No errors in 1 rule and 1 test.")
 
 	dir = checkFiles(t, "rule.yaml", rule, "typo.yaml", ruleTest("typo", "\n    - expct: {}"))
 	for _, path := range []string{".", "typo.yaml"} {
-		suite.Offline(t, dir, "check", path).Exits(1).Prints("typo.yaml:7:7: unknown key \"expct\"\n      - expct: {}\n        ^\n", `did you mean "expect"?`, "Found 1 error.")
+		suite.Offline(t, dir, "check", path).Exits(1).
+			Prints("typo.yaml:7:7: unknown key \"expct\"\n      - expct: {}\n        ^\n", `did you mean "expect"?`,
+				"Found 1 error.")
 	}
 	suite.Offline(t, dir, "check", "rule.yaml").OK()
 
 	// An error in a rule is reported once, even though the RuleTest loads the same file by another path.
 	dir = checkFiles(t, "rule.yaml", rule+"  macth: x\n", "test.yaml", ruleTest("t", " [{}]"))
 	for _, command := range []string{"check", "test"} {
-		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).Prints(`did you mean "match"?`, "Found 1 error.")
+		suite.Offline(t, dir, command, "./rule.yaml", "test.yaml").Exits(1).
+			Prints(`did you mean "match"?`, "Found 1 error.")
 	}
 }
 
@@ -125,7 +136,8 @@ data:
       watch: {apiVersion: apps/v1, kind: Deployment}
       match: object.spec.replcas > 1
 `)
-	suite.Offline(t, dir, "check", "configmap.yaml").Exits(1).Prints("configmap.yaml:13:26: Deployment has no field spec.replcas")
+	suite.Offline(t, dir, "check", "configmap.yaml").Exits(1).
+		Prints("configmap.yaml:13:26: Deployment has no field spec.replcas")
 }
 
 func TestCheckLiveAgreesWithRun(t *testing.T) {
@@ -138,7 +150,8 @@ func TestCheckLiveAgreesWithRun(t *testing.T) {
 
 	h.Apply(checkCRD(h.Group))
 	h.Eventually("the server to publish the schema", func() error {
-		if result := h.Windvane("check", "--live", "wrong.yaml"); !strings.Contains(result.Stdout, `did you mean "colour"?`) {
+		result := h.Windvane("check", "--live", "wrong.yaml")
+		if !strings.Contains(result.Stdout, `did you mean "colour"?`) {
 			return fmt.Errorf("%v", result)
 		}
 		return nil
@@ -148,7 +161,8 @@ func TestCheckLiveAgreesWithRun(t *testing.T) {
 
 	engine := h.NewEngine(wrong)
 	engine.Start()
-	if status := engine.AwaitState("geese", "Invalid"); !strings.Contains(status.Message, `geese.yaml:8:22: Goose has no field spec.color; did you mean "colour"?`) {
+	status := engine.AwaitState("geese", "Invalid")
+	if !strings.Contains(status.Message, `geese.yaml:8:22: Goose has no field spec.color; did you mean "colour"?`) {
 		t.Errorf("the message is %q", status.Message)
 	}
 	engine.Load(right)
@@ -163,7 +177,8 @@ func TestSchemaDescribesRules(t *testing.T) {
 		}
 	}
 	suite.Offline(t, t.TempDir(), "schema").OK().JSON(&schema)
-	if !strings.Contains(schema.Draft, "draft-07") || !strings.Contains(schema.Definitions["action"].Properties["apply"].Description, "child") {
+	if !strings.Contains(schema.Draft, "draft-07") ||
+		!strings.Contains(schema.Definitions["action"].Properties["apply"].Description, "child") {
 		t.Errorf("the schema does not describe apply: %+v", schema)
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 func expectOneLine(t *testing.T, result harness.Result, texts ...string) {
 	t.Helper()
-	if result.Exits(1).Prints(texts...); strings.Count(result.Stdout+result.Stderr, "\n") != 1 {
+	result.Exits(1).Prints(texts...)
+	if strings.Count(result.Stdout+result.Stderr, "\n") != 1 {
 		t.Errorf("want one line: %v", result)
 	}
 }

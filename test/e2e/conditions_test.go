@@ -90,7 +90,9 @@ conditions:
     message: the size is ${object.spec.size}
 `))
 	h.Widget("a", `spec: {size: 1}`)
-	h.Await("Widget/a", `status: {conditions: [{type: Large, status: "False", reason: Measured, message: the size is 1, observedGeneration: 1}]}`)
+	h.Await("Widget/a", `
+status:
+  conditions: [{type: Large, status: "False", reason: Measured, message: the size is 1, observedGeneration: 1}]`)
 
 	// The CRD's schema makes the conditions list atomic. An old lastTransitionTime reveals any update of it, even one
 	// within the same second.
@@ -103,11 +105,14 @@ conditions:
 		engine.Restart()
 	})
 	h.Patch("Widget/a", `spec: {size: 2}`)
-	h.Await("Widget/a", `status: {conditions: [`+theirs+`, {message: the size is 2, observedGeneration: 2, lastTransitionTime: `+long+`}]}`)
+	h.Await("Widget/a", `
+status:
+  conditions: [`+theirs+`, {message: the size is 2, observedGeneration: 2, lastTransitionTime: `+long+`}]`)
 
 	h.Patch("Widget/a", `spec: {size: 6}`)
 	h.Await("Widget/a", `status: {conditions: [`+theirs+`, {status: "True", observedGeneration: 3}]}`)
-	if moved := h.Field("Widget/a", "status.conditions[1].lastTransitionTime"); moved < h.Field("Widget/a", "metadata.creationTimestamp") {
+	moved := h.Field("Widget/a", "status.conditions[1].lastTransitionTime")
+	if moved < h.Field("Widget/a", "metadata.creationTimestamp") {
 		t.Errorf("the status flipped, and lastTransitionTime is %q", moved)
 	}
 

@@ -10,7 +10,8 @@ import (
 
 // putRules applies a ConfigMap that is labelled for an instance, with the rule text under the key "main".
 func putRules(h *harness.Test, name, instance, text string) {
-	h.Put("ConfigMap/"+name, fmt.Sprintf("{metadata: {labels: {windvane.dev/rules: %s}}, data: {main: %q}}", instance, text))
+	h.Put("ConfigMap/"+name,
+		fmt.Sprintf("{metadata: {labels: {windvane.dev/rules: %s}}, data: {main: %q}}", instance, text))
 }
 
 func configMapEngine(h *harness.Test) *harness.Engine {

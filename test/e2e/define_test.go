@@ -40,7 +40,9 @@ spec:
 	h.Expect("Cactus/a", `status: {double: 2}`)
 
 	engine.Load(rule(height + ", colour: {type: string}"))
-	stored := h.Await(crd, `spec: {versions: [{schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}]}`)
+	stored := h.Await(crd, `
+spec:
+  versions: [{schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}]`)
 	for _, edit := range []string{height, height + ", colour: {type: integer}"} {
 		before := engine.Status()["cactus"].Revision
 		engine.WriteRule(rule(edit))
@@ -76,7 +78,8 @@ func TestDefineLeavesAnotherCRDAsItIs(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.NewKind("Fern")
-	theirs := h.Await("CustomResourceDefinition/ferns.$GROUP", `status: {conditions: [{status: "True"}, {status: "True"}]}`)
+	theirs := h.Await("CustomResourceDefinition/ferns.$GROUP",
+		`status: {conditions: [{status: "True"}, {status: "True"}]}`)
 	h.Put("Fern/a", `spec: {size: 1, other: x}`)
 	h.Run(harness.Rule("claim", `
 watch: {apiVersion: $GROUP/v1, kind: Fern}

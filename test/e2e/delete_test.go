@@ -47,10 +47,11 @@ related:
 actions:
   - delete: related.expired
 `))
-	proxy.Inject(harness.On(http.MethodDelete, "/gadgets/", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		_, _ = h.Client.Patch(r.Context(), "Gadget/g", `spec: {expired: false}`)
-		forward.ServeHTTP(w, r)
-	}))
+	proxy.Inject(harness.On(http.MethodDelete, "/gadgets/",
+		func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			_, _ = h.Client.Patch(r.Context(), "Gadget/g", `spec: {expired: false}`)
+			forward.ServeHTTP(w, r)
+		}))
 	h.Reconcile("a", "")
 	h.Expect("Gadget/g", `spec: {expired: false}`)
 	h.ExpectKept(gadget)
@@ -70,7 +71,12 @@ func TestEvictWaitsForTheDisruptionBudget(t *testing.T) {
 	pod := h.Pod("p", `labels: {app: web}`)
 	h.SetStatus("Pod/p", `{phase: Running, conditions: [{type: Ready, status: "True"}]}`)
 	h.Put("PodDisruptionBudget/web", `spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}`)
-	h.SetStatus("PodDisruptionBudget/web", `{observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1}`)
+	h.SetStatus("PodDisruptionBudget/web", `
+observedGeneration: 1
+disruptionsAllowed: 0
+currentHealthy: 1
+desiredHealthy: 1
+expectedPods: 1`)
 	h.Run(harness.WidgetRule("drain", `
 related:
   pods: {apiVersion: v1, kind: Pod}

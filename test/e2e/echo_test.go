@@ -35,5 +35,10 @@ conditions:
   - {type: Ready, status: true, message: "${actions.login}"}
 `))
 	h.Widget("shop", "")
-	h.Await("Widget/shop", `status: {echo: "shop:(redacted)", complaint: "the pin (redacted) is wrong", names: [shop, gold], conditions: [{message: "shop:(redacted)"}]}`)
+	h.Await("Widget/shop", `
+status:
+  echo: "shop:(redacted)"
+  complaint: "the pin (redacted) is wrong"
+  names: [shop, gold]
+  conditions: [{message: "shop:(redacted)"}]`)
 }

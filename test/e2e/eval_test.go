@@ -17,16 +17,22 @@ spec:
   activeDeadlineSeconds: 9007199254740993
   containers: [{name: a, image: "on"}, {name: b, image: nginx}]
 `
-	dir := checkFiles(t, "pod.yaml", pod, "old.yaml", strings.Replace(pod, "nginx", "httpd", 1), "two.yaml", pod+"---"+pod)
+	dir := checkFiles(t, "pod.yaml", pod, "old.yaml", strings.Replace(pod, "nginx", "httpd", 1), "two.yaml",
+		pod+"---"+pod)
 	for want, args := range map[string][]string{
 		"3":                {"1 + 2"},
 		`["on", nginx]`:    {"map(object.spec.containers, .image)", "-f", "pod.yaml"},
 		"9007199254740993": {"object.spec.activeDeadlineSeconds", "-f", "pod.yaml"},
-		`"web has 2"`:      {"${object.metadata.name} has ${len(object.spec.containers)}", "-f", "pod.yaml", "-o", "json"},
-		"null":             {"object.metadata.resourceVersion", "-f", "pod.yaml"},
-		"${x}":             {`"${x}"`},
-		"[true, false]":    {`[changed("spec.containers"), changed("metadata")]`, "-f", "pod.yaml", "--old", "old.yaml"},
-		"[false, true]":    {`map(["2d", "1d"], elapsed(object.metadata.creationTimestamp, #))`, "-f", "pod.yaml", "--now", "2030-01-02T12:00:00Z"},
+		`"web has 2"`: {
+			"${object.metadata.name} has ${len(object.spec.containers)}", "-f", "pod.yaml", "-o", "json",
+		},
+		"null":          {"object.metadata.resourceVersion", "-f", "pod.yaml"},
+		"${x}":          {`"${x}"`},
+		"[true, false]": {`[changed("spec.containers"), changed("metadata")]`, "-f", "pod.yaml", "--old", "old.yaml"},
+		"[false, true]": {
+			`map(["2d", "1d"], elapsed(object.metadata.creationTimestamp, #))`, "-f", "pod.yaml", "--now",
+			"2030-01-02T12:00:00Z",
+		},
 	} {
 		if result := suite.Offline(t, dir, append([]string{"eval"}, args...)...).OK(); result.Stdout != want+"\n" {
 			t.Errorf("want %s: %v", want, result)
@@ -52,7 +58,8 @@ func TestEvalOnTheCluster(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.Put("ConfigMap/a", `data: {colour: red}`)
-	if result := h.Windvane("eval", "[upper(object.data.colour), object.metadata.managedFields]", "cm/a", "-n", "$NS").OK(); result.Stdout != "[RED, null]\n" {
+	result := h.Windvane("eval", "[upper(object.data.colour), object.metadata.managedFields]", "cm/a", "-n", "$NS").OK()
+	if result.Stdout != "[RED, null]\n" {
 		t.Error(result)
 	}
 	h.Windvane("eval", "object.dtaa", "cm/a", "-n", "$NS").Exits(1).Prints(`did you mean "data"?`)
@@ -90,7 +97,10 @@ vars:
   child: ${actions.account}
 actions:
   - name: account
-    apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: a, annotations: {colour: "${related.settings.data.colour}"}}}`)
+    apply:
+      apiVersion: v1
+      kind: ServiceAccount
+      metadata: {name: a, annotations: {colour: "${related.settings.data.colour}"}}`)
 	path := h.WriteFile("r.yaml", rule)
 	eval := func(source string, flags ...string) harness.Result {
 		return planReadOnly(t, h, append([]string{"eval", source, "widget/a"}, flags...)...)
@@ -102,10 +112,12 @@ actions:
 		}
 	}
 	// The rule itself reads neither data.unread nor the child's annotations.
-	const source = "[vars.double, related.settings.data.unread, related.used[0].data.unread, vars.child.metadata.annotations.colour]"
+	const source = `[vars.double, related.settings.data.unread, related.used[0].data.unread,
+		vars.child.metadata.annotations.colour]`
 	expect(eval(source, "--rules", path), "[6, kept, kept, null]")
 	expect(eval("secret(related.key, 'password')", "--rules", path), "hunter2-hunter2")
-	eval("related.missing", "--rules", path).Exits(1).Prints("related.missing finds no ConfigMap (redacted) in namespace")
+	eval("related.missing", "--rules", path).Exits(1).
+		Prints("related.missing finds no ConfigMap (redacted) in namespace")
 	eval("vars.doubel", "--rules", path).Exits(1).Prints("<expression>:1:6", `did you mean "double"?`)
 	eval("1", "--rule", "r").Exits(1).Prints("no instance")
 
@@ -114,6 +126,7 @@ actions:
 	h.Await("ServiceAccount/a", "")
 	expect(eval(source, "--rule", "r"), "[6, kept, kept, red]")
 	eval("1", "--rule", "absent").Exits(1).Prints("that watch Widget: other, r")
-	eval("1", "--rules", path, "--rules", h.WriteFile("other.yaml", other)).Exits(1).Prints("that watch Widget: r, other")
+	eval("1", "--rules", path, "--rules", h.WriteFile("other.yaml", other)).Exits(1).
+		Prints("that watch Widget: r, other")
 	planReadOnly(t, h, "eval", "1", "cm/settings", "--rules", path).Exits(1).Prints("no rule watches ConfigMap")
 }

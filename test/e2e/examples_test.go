@@ -59,7 +59,8 @@ func TestExamplesLive(t *testing.T) {
 		name := filepath.Base(folder)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			hub.Sub(t).Windvane("test", folder, "--live", "--rbac", "--remote", "spoke="+spoke.User.Kubeconfig).OK().Prints("ok    " + name + " ")
+			hub.Sub(t).Windvane("test", folder, "--live", "--rbac", "--remote", "spoke="+spoke.User.Kubeconfig).OK().
+				Prints("ok    " + name + " ")
 			if name == "manifest-work" && len(spoke.Sub(t).Requests().Writes().Resource("configmaps")) == 0 {
 				t.Error("nothing was written to the second cluster")
 			}

@@ -17,7 +17,10 @@ related:
   unused: {apiVersion: v1, kind: Service, selector: app=a}
 actions:
   - name: account
-    apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${object.metadata.name}", labels: {colour: "${related.settings.data.colour}"}}}
+    apply:
+      apiVersion: v1
+      kind: ServiceAccount
+      metadata: {name: "${object.metadata.name}", labels: {colour: "${related.settings.data.colour}"}}
   - name: big
     when: object.spec.size > 100
     log: it is big
@@ -41,19 +44,25 @@ func TestExplainGivesTheReasons(t *testing.T) {
 	h.Widget("db", "{metadata: {labels: {tier: db}}, spec: {size: 3}}")
 	h.Widget("lost", "{metadata: {labels: {tier: web}}, spec: {size: 3, settings: absent}}")
 	h.Windvane("explain", "widget/a", "-n", "$NS").Exits(1).Prints("no instance", "--rules")
-	planReadOnly(t, h, "explain", "widget/a", "--rules", h.WriteFile("r.yaml", rule)).OK().Prints("+ create ServiceAccount", `colour: "red"`, "has not been asked")
+	planReadOnly(t, h, "explain", "widget/a", "--rules", h.WriteFile("r.yaml", rule)).OK().
+		Prints("+ create ServiceAccount", `colour: "red"`, "has not been asked")
 
-	h.Run(rule, harness.Rule("gadgets", "watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}\nactions: [{log: hello}]"))
+	h.Run(rule, harness.Rule("gadgets",
+		"watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}\nactions: [{log: hello}]"))
 	h.Await("ServiceAccount/a", "")
 	for argument, texts := range map[string][]string{
 		"widget/a": {
-			"watch: selects it", "match: true", "object.spec.size = 3", "finds ConfigMap $NS/settings", "related.unused: not read", "account (apply): done\n  big (log): skipped",
-			"aged (wait): waiting for elapsed", "last (log): not reached", "result: Waiting", "next pass: at ", "do not watch Widget: gadgets",
+			"watch: selects it", "match: true", "object.spec.size = 3", "finds ConfigMap $NS/settings",
+			"related.unused: not read", "account (apply): done\n  big (log): skipped",
+			"aged (wait): waiting for elapsed", "last (log): not reached", "result: Waiting", "next pass: at ",
+			"do not watch Widget: gadgets",
 		},
 		"widget/small": {"match: false: object.spec.size > 2", "object.spec.size = 1", "result: Unmatched"},
 		"widget/db":    {"does not select it", `label tier is "db"`},
 		"widget/lost":  {"finds nothing", "account (apply): waiting", "absent"},
-		"sa/a":         {"is marked by rule r of instance $INSTANCE, for Widget $NS/a", "No rule watches ServiceAccount."},
+		"sa/a": {
+			"is marked by rule r of instance $INSTANCE, for Widget $NS/a", "No rule watches ServiceAccount.",
+		},
 	} {
 		for i := range texts {
 			texts[i] = h.Expand(texts[i])
@@ -71,7 +80,9 @@ func TestExplainGivesTheReasons(t *testing.T) {
 	}
 	planReadOnly(t, h, "explain", "widget/a", "-o", "json").OK().JSON(&report)
 	got, want := report.Rules[0], h.Get("Widget/a").GetCreationTimestamp().Add(time.Hour)
-	if !got.Matched || !got.WakeAt.Equal(want) || len(got.Changes) > 0 || len(got.Actions) != 4 || got.Actions[2].Outcome != "waiting" {
+	settled := got.Matched && len(got.Changes) == 0
+	waits := got.WakeAt.Equal(want) && len(got.Actions) == 4 && got.Actions[2].Outcome == "waiting"
+	if !settled || !waits {
 		t.Errorf("want a settled match that waits until %s: %+v", want, got)
 	}
 	h.Windvane("explain", "widget/none", "-n", "$NS").Exits(1).Prints("not found")
@@ -86,7 +97,11 @@ func TestExplainListsHooks(t *testing.T) {
 	path := h.WriteFile("r.yaml", harness.Rule("r", `
 watch:
   - {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: tier=db}
-  - {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: tier=web, triggers: {modified: changed("spec.size")}}
+  - apiVersion: test.example/v1
+    kind: Widget
+    namespace: $NS
+    selector: tier=web
+    triggers: {modified: changed("spec.size")}
 match: object.spec.size > 2
 hooks:
   errored: [log: failed]
@@ -98,7 +113,8 @@ hooks:
   hooks.errored: on each new failure
       hooks.errored[0] (log)
 `)
-	planReadOnly(t, h, "explain", "widget/small", "--rules", path).OK().Prints("changes; not while it does not match\n", "on each new failure\n")
+	planReadOnly(t, h, "explain", "widget/small", "--rules", path).OK().
+		Prints("changes; not while it does not match\n", "on each new failure\n")
 
 	var report struct {
 		Rules []struct {
@@ -109,7 +125,8 @@ hooks:
 		}
 	}
 	planReadOnly(t, h, "explain", "widget/a", "--rules", path, "-o", "json").OK().JSON(&report)
-	if got, want := fmt.Sprint(report.Rules[0].Hooks), `[{modified changed("spec.size") [{delete}]} {errored  [{log}]}]`; got != want {
+	got, want := fmt.Sprint(report.Rules[0].Hooks), `[{modified changed("spec.size") [{delete}]} {errored  [{log}]}]`
+	if got != want {
 		t.Errorf("got the hooks %s, want %s", got, want)
 	}
 }
@@ -118,7 +135,8 @@ func TestExplainRefusesARuleThatRunWould(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.Put("ConfigMap/a", "data: {colour: red}")
-	path := h.WriteFile("r.yaml", harness.Rule("r", "watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS}\nmatch: object.dtaa.colour != nil"))
+	path := h.WriteFile("r.yaml",
+		harness.Rule("r", "watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS}\nmatch: object.dtaa.colour != nil"))
 	planReadOnly(t, h, "explain", "cm/a", "--rules", path).Exits(1).Prints("r.yaml:8:", `did you mean "data"?`)
 }
 
@@ -126,14 +144,16 @@ func TestExplainListsNoWholeKind(t *testing.T) {
 	t.Parallel()
 	h, rule := explainSetUp(t)
 	other := h.NewNamespace("other")
-	engine := h.NewEngine(strings.Replace(rule, "namespace: $NS, selector: tier=web", "selector: tier=$NS", 1) + "  finalizer: {}\n")
+	rule = strings.Replace(rule, "namespace: $NS, selector: tier=web", "selector: tier=$NS", 1)
+	engine := h.NewEngine(rule + "  finalizer: {}\n")
 	engine.Namespace = other
 	h.Patch("Widget/a", "metadata: {labels: {tier: $NS}}")
 	engine.Start()
 	h.Await("ServiceAccount/a", "")
 	engine.Stop()
 	requests := h.During(func() {
-		h.Windvane("explain", "widget/a", "-n", "$NS", "--instance", "$INSTANCE", "--instance-namespace", other).OK().Prints("account (apply): done\n  big")
+		h.Windvane("explain", "widget/a", "-n", "$NS", "--instance", "$INSTANCE", "--instance-namespace", other).OK().
+			Prints("account (apply): done\n  big")
 	})
 	for _, request := range requests.Verb("list", "watch") {
 		if request.Namespace == "" || !strings.Contains(request.URI, "Selector=") {
@@ -151,7 +171,9 @@ func TestExplainUsesTheCallersPermissions(t *testing.T) {
 		h.Put("Role/reader", "rules: [{apiGroups: ['', test.example], verbs: [get], resources: ["+resources+"]}]")
 	}
 	grant("widgets")
-	h.Put("RoleBinding/reader", "{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}, subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]}")
+	h.Put("RoleBinding/reader", `
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}
+subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]`)
 	expect := func(texts ...string) {
 		h.Eventually("the permissions to take effect", func() error {
 			result := h.Windvane("explain", "widget/a", "-n", "$NS", "--rules", path)

@@ -12,7 +12,8 @@ func TestStatusCountsFailingObjects(t *testing.T) {
 	h.Widget("a", "spec: {size: 1}")
 	h.Widget("b", "spec: {size: 2}")
 	h.Widget("c", "spec: {size: 3}")
-	engine := h.Run(harness.WidgetRule("r", `actions: [{when: object.spec.size > 1, fail: "${object.spec.size} is too big"}]`))
+	engine := h.Run(harness.WidgetRule("r",
+		`actions: [{when: object.spec.size > 1, fail: "${object.spec.size} is too big"}]`))
 	awaitFailing := func(count int) {
 		t.Helper()
 		engine.AwaitStatus("r", func(status harness.RuleStatus) bool { return status.Failing == count })
@@ -21,7 +22,8 @@ func TestStatusCountsFailingObjects(t *testing.T) {
 		}
 	}
 	awaitFailing(2)
-	h.Windvane("status", "-n", "$NS", "--instance", "$INSTANCE").OK().Prints(h.Expand("r: fails for Widget $NS/b: "), "2 is too big")
+	h.Windvane("status", "-n", "$NS", "--instance", "$INSTANCE").OK().
+		Prints(h.Expand("r: fails for Widget $NS/b: "), "2 is too big")
 	h.NoWrites(engine.Restart)
 
 	h.Patch("Widget/b", "spec: {size: 1}")

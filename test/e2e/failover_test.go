@@ -48,7 +48,8 @@ func TestNewLeaderReleasesARuleThatItNeverSawInTheLedger(t *testing.T) {
 	proxy.HoldWatches()
 
 	h.Widget("a", "")
-	leader.Load(harness.Rule("brief", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {name: test.example/brief}"))
+	leader.Load(harness.Rule("brief",
+		"watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {name: test.example/brief}"))
 	h.Await("Widget/a", `metadata: {finalizers: [test.example/brief]}`)
 	leader.RemoveFile("brief.yaml")
 	leader.AwaitState("brief", "Removed")

@@ -30,12 +30,18 @@ func TestWatchFilters(t *testing.T) {
 		{"text", "{" + local + `selector: "app=x,tier in (web,cache)"}`, "widget-a", "widget-b"},
 		{"map", "{" + local + "selector: {app: x, tier: db}}", "widget-b", ""},
 		{
-			"structured", "{" + local + "selector: {matchLabels: {app: x}, matchExpressions: [{key: tier, operator: NotIn, values: [web]}]}}",
+			"structured",
+			"{" + local + `selector: {
+  matchLabels: {app: x},
+  matchExpressions: [{key: tier, operator: NotIn, values: [web]}]}}`,
 			"widget-b", "widget-a widget-b",
 		},
 		{"fields", "{" + local + "fields: {spec.node: n1, spec.size: 1}}", "widget-a", "widget-a widget-c"},
 		{
-			"sources", "[{" + local + "name: a}, {" + local + "selector: tier=web}, {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}]",
+			"sources", `
+  - {` + local + `name: a}
+  - {` + local + `selector: tier=web}
+  - {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}`,
 			"gadget-a widget-a", "gadget-a widget-a",
 		},
 	}

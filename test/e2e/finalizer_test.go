@@ -41,7 +41,8 @@ finalizer:
 	h.Expect("Widget/a", `metadata: {finalizers: [tidy.$INSTANCE.windvane.dev/finalizer]}`)
 	release()
 	h.AwaitResult("Widget/a", "Reconciled")
-	first, second := h.Get("ConfigMap/first"), h.Patch("ConfigMap/second", `metadata: {finalizers: [test.example/slow]}`)
+	first := h.Get("ConfigMap/first")
+	second := h.Patch("ConfigMap/second", `metadata: {finalizers: [test.example/slow]}`)
 
 	// The actions now fail to render. Deleting the children must not depend on rendering them.
 	h.Attempt("a", "size: null", "Failed")
@@ -84,7 +85,8 @@ finalizer:
     - name: leave
       http: {method: DELETE, url: "`+endpoint.URL+`/${object.metadata.name}"}
 `))
-	const held, free = `metadata: {finalizers: [test.example/member]}`, `metadata: {finalizers: null, annotations: null}`
+	const held = `metadata: {finalizers: [test.example/member]}`
+	const free = `metadata: {finalizers: null, annotations: null}`
 	exits := []struct{ name, ref, edited, patch string }{
 		{"a", "Widget/a", "Widget/a", `spec: {retired: true}`},
 		{"b", "Widget/b", "Widget/b", `metadata: {labels: null}`},
@@ -270,15 +272,18 @@ func TestFinalizerRemovedAlongsideAnotherPutsNoneBack(t *testing.T) {
 	h.AwaitResult("Widget/a", "Reconciled")
 
 	// Another controller removes its finalizer just before the engine's patch arrives.
-	proxy.Inject(harness.On(http.MethodPatch, "/widgets/a?", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		if body, err := io.ReadAll(r.Body); err == nil {
-			if bytes.Contains(body, []byte(`"finalizers"`)) {
-				_, _ = h.Client.Patch(r.Context(), "Widget/a", `[{op: test, path: /metadata/finalizers/0, value: test.example/other}, {op: remove, path: /metadata/finalizers/0}]`)
+	proxy.Inject(harness.On(http.MethodPatch, "/widgets/a?",
+		func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			if body, err := io.ReadAll(r.Body); err == nil {
+				if bytes.Contains(body, []byte(`"finalizers"`)) {
+					_, _ = h.Client.Patch(r.Context(), "Widget/a", `
+- {op: test, path: /metadata/finalizers/0, value: test.example/other}
+- {op: remove, path: /metadata/finalizers/0}`)
+				}
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				forward.ServeHTTP(w, r)
 			}
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			forward.ServeHTTP(w, r)
-		}
-	}))
+		}))
 	h.Patch("Widget/a", `spec: {retired: true}`)
 	h.Await("Widget/a", `metadata: {finalizers: [test.example/last]}`)
 }

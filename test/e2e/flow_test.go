@@ -30,7 +30,8 @@ func TestFlowRateSpacesThePassesThatWrite(t *testing.T) {
 	flowWidgets(h, "$NS", 6)
 	flowAwaitChildren(h, 6)
 	h.Settle()
-	if writes := h.Requests().Writes().Resource("configmaps"); len(writes) != 6 || writes[5].Time.Sub(start) < 5*time.Second {
+	writes := h.Requests().Writes().Resource("configmaps")
+	if len(writes) != 6 || writes[5].Time.Sub(start) < 5*time.Second {
 		t.Errorf("want six writes a second apart, got %v", writes)
 	}
 
@@ -53,13 +54,15 @@ func TestFlowHonoursRetryAfter(t *testing.T) {
 			t.Parallel()
 			h := suite.Test(t)
 			proxy := h.UseProxy()
-			h.Run(harness.WidgetRule("r", "actions: [{name: child, apply: {apiVersion: v1, kind: "+kind+", metadata: {name: a}}}]"))
+			h.Run(harness.WidgetRule("r",
+				"actions: [{name: child, apply: {apiVersion: v1, kind: "+kind+", metadata: {name: a}}}]"))
 			var tries []time.Time
 			proxy.Inject(func(r *http.Request) harness.Fault {
 				if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/"+strings.ToLower(kind)+"s") {
 					return nil
 				}
-				if tries = append(tries, time.Now()); len(tries) > 3 {
+				tries = append(tries, time.Now())
+				if len(tries) > 3 {
 					return nil
 				}
 				return harness.Refuse(http.StatusTooManyRequests)
@@ -119,7 +122,9 @@ actions:
 	holder := h.Await(leaseRef, "")
 	// The throttled API server is slow, so each batch of children gets its own timeout.
 	for count := 200; count <= 2000; count += 200 {
-		h.AwaitAtLeast("children", count, func() int { return int(engine.Metrics().Sum("windvane_writes_total", "verb=created")) })
+		h.AwaitAtLeast("children", count, func() int {
+			return int(engine.Metrics().Sum("windvane_writes_total", "verb=created"))
+		})
 	}
 	for i := range 100 {
 		h.AwaitResult(fmt.Sprint("Widget/w", i), "Reconciled")

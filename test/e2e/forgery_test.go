@@ -21,7 +21,8 @@ func TestAForgedMarkMakesTheEngineReadNothing(t *testing.T) {
 	mark := h.Get("ConfigMap/r-a").GetAnnotations()["windvane.dev/mark"]
 	forged := strings.NewReplacer("test.example/v1", "v1", "Widget", "ServiceAccount").Replace(mark)
 	requests := h.During(func() {
-		h.Put("ConfigMap/forged", "metadata: {labels: {windvane.dev/instance: $INSTANCE}, annotations: {windvane.dev/mark: '"+forged+"'}}")
+		h.Put("ConfigMap/forged",
+			"metadata: {labels: {windvane.dev/instance: $INSTANCE}, annotations: {windvane.dev/mark: '"+forged+"'}}")
 	})
 	if reads := requests.Resource("serviceaccounts"); len(reads) > 0 || forged == mark {
 		t.Errorf("the mark %s led to %v", forged, reads)
@@ -30,7 +31,10 @@ func TestAForgedMarkMakesTheEngineReadNothing(t *testing.T) {
 
 // marksOf returns an object's labels and annotations as YAML metadata, for copying them to another object.
 func marksOf(h *harness.Test, object objects.Object) string {
-	text, err := json.Marshal(map[string]map[string]string{"labels": object.GetLabels(), "annotations": object.GetAnnotations()})
+	text, err := json.Marshal(map[string]map[string]string{
+		"labels":      object.GetLabels(),
+		"annotations": object.GetAnnotations(),
+	})
 	h.Must(err)
 	return "metadata: " + string(text)
 }
@@ -129,7 +133,9 @@ actions: [{delete: object}]
 		"spoilt":    `annotations: {` + own + `: spoilt}`,
 	} {
 		uid := h.Widget(name, "").GetUID()
-		h.Patch("Widget/"+name, `{spec: {forbidden: true}, metadata: {`+strings.Replace(metadata, "UID", string(uid), 1)+`}}`)
+		h.Patch("Widget/"+name, `
+spec: {forbidden: true}
+metadata: {`+strings.Replace(metadata, "UID", string(uid), 1)+`}`)
 	}
 	h.AwaitDeleting("Widget/finalizer")
 	h.AwaitGone("Widget/claimed")

@@ -48,7 +48,8 @@ func TestGuaranteesNameTestsThatExist(t *testing.T) {
 			t.Errorf("promise %d names no test", i+1)
 		}
 		for _, match := range mentions {
-			if source, exists := sources[match[1]]; !exists || match[2] != "" && !strings.Contains(source, strconv.Quote(match[2])) {
+			source, exists := sources[match[1]]
+			if !exists || match[2] != "" && !strings.Contains(source, strconv.Quote(match[2])) {
 				t.Errorf("promise %d names %s, which does not exist", i+1, match[0])
 			}
 		}

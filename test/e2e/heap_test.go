@@ -31,8 +31,12 @@ func TestReloadAThousandTimesLeavesNothingBehind(t *testing.T) {
 	h.Widget("a", "spec: {size: 1}")
 	// Each revision has a timer, reads a field of its own, and looks up another object.
 	rule := func(n int) string {
-		return stampRule("r", fmt.Sprintf("${object.spec.field%d ?? related.other.metadata.name ?? %[1]d}", n)) + fmt.Sprintf(
-			"  every: 1h\n  related:\n    other: {apiVersion: test.example/v1, kind: %s, name: n%d, optional: true}\n", []string{"Gadget", "ClusterWidget"}[n%2], n)
+		stamp := fmt.Sprintf("${object.spec.field%d ?? related.other.metadata.name ?? %[1]d}", n)
+		kind := []string{"Gadget", "ClusterWidget"}[n%2]
+		return stampRule("r", stamp) + fmt.Sprintf(`  every: 1h
+  related:
+    other: {apiVersion: test.example/v1, kind: %s, name: n%d, optional: true}
+`, kind, n)
 	}
 	engine := h.NewEngine(rule(0))
 	engine.Flags = []string{"--pprof"}

@@ -75,7 +75,8 @@ func testHeldEdit(t *testing.T, good, edit string) {
 
 func TestHeldFirstRevisionDeletesNothing(t *testing.T) {
 	t.Parallel()
-	rule := harness.Rule("r", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nactions: [{delete: object}]")
+	rule := harness.Rule("r",
+		"watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nactions: [{delete: object}]")
 	h, engine := heldSetUp(t, rule)
 	engine.AwaitState("r", "Held")
 	h.Settle()

@@ -34,7 +34,11 @@ func newChartRelease(t *testing.T, h *harness.Test, name, namespace string) *cha
 	helm, err := build.Helm(h.Context(), os.Stderr)
 	h.Must(err)
 	h.Must(os.Mkdir(filepath.Join(h.Dir, "bin"), 0o750))
-	for link, target := range map[string]string{"bin/helm": helm, "bin/windvane": suite.Binary(t), "charts": h.Path("charts")} {
+	for link, target := range map[string]string{
+		"bin/helm":     helm,
+		"bin/windvane": suite.Binary(t),
+		"charts":       h.Path("charts"),
+	} {
 		h.Must(os.Symlink(target, filepath.Join(h.Dir, link)))
 	}
 	return &chartRelease{t: t, h: h, name: h.Expand(name), namespace: h.Expand(namespace)}
@@ -60,7 +64,8 @@ func (r *chartRelease) tryHelm(line string) (output string, code int) {
 	r.t.Helper()
 	h := r.h
 	cmd := h.Command("bash", "-c", line)
-	cmd.Env = append(cmd.Env, "KUBECONFIG="+h.Cluster.Admin.Kubeconfig, "PATH="+filepath.Join(h.Dir, "bin")+":"+os.Getenv("PATH"))
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+h.Cluster.Admin.Kubeconfig,
+		"PATH="+filepath.Join(h.Dir, "bin")+":"+os.Getenv("PATH"))
 	log := h.WriteFile("helm.log", "")
 	shell, err := process.StartLogged(cmd, log)
 	h.Must(err)
@@ -87,9 +92,16 @@ func (r *chartRelease) runJob(job objects.Object) {
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+account.Kubeconfig)
 	result := r.h.Exec(cmd)
 	r.jobs = append(r.jobs, result)
-	status := `{startTime: %[1]q, completionTime: %[1]q, succeeded: 1, conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`
+	status := `
+startTime: %[1]q
+completionTime: %[1]q
+succeeded: 1
+conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`
 	if result.Code != 0 {
-		status = `{startTime: %[1]q, failed: 2, conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]}`
+		status = `
+startTime: %[1]q
+failed: 2
+conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`
 	}
 	r.h.SetStatus("Job/"+r.namespace+"/"+job.GetName(), fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339)))
 }
@@ -134,5 +146,8 @@ func (r *chartRelease) admit(workload objects.Object) (objects.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pods.Create(r.h.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
+	return pods.Create(r.h.Context(), pod, metav1.CreateOptions{
+		DryRun:          []string{metav1.DryRunAll},
+		FieldValidation: metav1.FieldValidationStrict,
+	})
 }

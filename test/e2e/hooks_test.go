@@ -16,7 +16,10 @@ func TestHooksRunOnceForEachEventInOrder(t *testing.T) {
 	h := suite.Test(t)
 	endpoint := h.NewEndpoint()
 	hook := func(event, body string) string {
-		return fmt.Sprintf("  %[1]s: [{name: %[1]s, http: {method: POST, url: \"%[2]s/%[1]s/${object.metadata.name}\", body: %[3]q}}]\n", event, endpoint.URL, body)
+		return fmt.Sprintf(`  %[1]s:
+    - name: %[1]s
+      http: {method: POST, url: "%[2]s/%[1]s/${object.metadata.name}", body: %[3]q}
+`, event, endpoint.URL, body)
 	}
 	h.Widget("early", `spec: {size: 1}`)
 	h.Run(harness.Rule("events", `

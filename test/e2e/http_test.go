@@ -69,7 +69,9 @@ actions:
       url: `+endpoint.URL+`/records
       body: size ${object.spec.size}
       key: ${object.spec.zone}
-      save: '{id: response.json.id, status: response.status, long: len(response.body), headers: len(response.headers) > 0}'
+      save: >-
+        {id: response.json.id, status: response.status,
+        long: len(response.body), headers: len(response.headers) > 0}
 status:
   record: ${actions.record}
 finalizer:
@@ -120,7 +122,12 @@ func registryRule(endpoint *harness.Endpoint) string {
 	return harness.WidgetRule("register", `
 actions:
   - name: record
-    http: {method: POST, url: "`+endpoint.URL+`/${object.metadata.name}", key: once, save: response.json.id, timeout: 10m}
+    http:
+      method: POST
+      url: "`+endpoint.URL+`/${object.metadata.name}"
+      key: once
+      save: response.json.id
+      timeout: 10m
 status:
   id: ${actions.record}
 finalizer:
@@ -155,7 +162,8 @@ func TestHTTPRepeatsUnderTheSameKeyAfterAKill(t *testing.T) {
 
 	calls := endpoint.ExpectCalls("POST /a", "POST /a", "POST /b", "POST /b", "DELETE /id-b")
 	if calls[0].Key() != calls[1].Key() || calls[2].Key() != calls[3].Key() || calls[0].Key() == calls[2].Key() {
-		t.Errorf("want one key for each record, got %q, %q, %q and %q", calls[0].Key(), calls[1].Key(), calls[2].Key(), calls[3].Key())
+		t.Errorf("want one key for each record, got %q, %q, %q and %q", calls[0].Key(), calls[1].Key(), calls[2].Key(),
+			calls[3].Key())
 	}
 }
 
@@ -265,7 +273,8 @@ func TestHTTPTrustsOnlyItsCA(t *testing.T) {
 	defer server.Close()
 	h.Run(harness.RuleFor("stranger", `actions: [{name: call, http: {url: "`+server.URL+`"}}]`),
 		harness.RuleFor("known", `actions: [{name: call, http: {url: "`+server.URL+`", ca: "${object.spec.ca}"}}]`))
-	h.Reconcile("known", fmt.Sprintf("ca: %q", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	h.Reconcile("known",
+		fmt.Sprintf("ca: %q", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	h.Attempt("stranger", "", "Failed", "certificate")
 }
 
@@ -292,7 +301,8 @@ actions:
 	sent, err := url.Parse(calls[0].URI)
 	h.Must(err)
 	const value = "../a?b#c&d=\ne"
-	if sent.Path != "/records/"+value+"/end" || strings.Count(sent.EscapedPath(), "/") != 3 || sent.Query().Get("q") != value {
+	if sent.Path != "/records/"+value+"/end" || strings.Count(sent.EscapedPath(), "/") != 3 ||
+		sent.Query().Get("q") != value {
 		t.Errorf("got %s", calls[0].URI)
 	}
 }

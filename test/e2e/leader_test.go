@@ -47,7 +47,11 @@ func startPair(t *testing.T) replicaPair {
 
 func (p replicaPair) rule(stamp string) string {
 	return stampRule("r", stamp) + fmt.Sprintf(`    - name: password
-      create: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, stringData: {value: "${random(20)}"}}
+      create:
+        apiVersion: v1
+        kind: Secret
+        metadata: {name: "${object.metadata.name}"}
+        stringData: {value: "${random(20)}"}
     - name: size
       http: {method: PUT, url: "%s/size", json: "${object.spec.size}"}
   hooks:
@@ -72,7 +76,10 @@ func (p replicaPair) expectCalls(t *testing.T, want int) {
 
 func TestLeaderHandsOverToAWarmStandby(t *testing.T) {
 	t.Parallel()
-	for name, end := range map[string]func(*harness.Engine){"SIGTERM": (*harness.Engine).Stop, "kill": (*harness.Engine).Kill} {
+	for name, end := range map[string]func(*harness.Engine){
+		"SIGTERM": (*harness.Engine).Stop,
+		"kill":    (*harness.Engine).Kill,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := startPair(t)
@@ -81,7 +88,8 @@ func TestLeaderHandsOverToAWarmStandby(t *testing.T) {
 			p.leader.Load(p.rule("2"))
 			awaitStamp(p.Test, "r", "2")
 			p.expectCalls(t, 4)
-			if got := p.standby.Metrics().Sum("windvane_leader"); got != 0 || p.leader.Metrics().Sum("windvane_leader") != 1 {
+			got := p.standby.Metrics().Sum("windvane_leader")
+			if got != 0 || p.leader.Metrics().Sum("windvane_leader") != 1 {
 				t.Errorf("the standby's gauge is %v", got)
 			}
 			if len(p.second.Requests().Open().Resource("widgets")) == 0 {
@@ -155,7 +163,8 @@ func TestLeaderThatCannotRenewStopsBeforeAnotherLeads(t *testing.T) {
 	}
 	expectStamping(p.Test, "r", "1", 0)
 	taken := p.second.Requests().Resource("leases").Verb("update")[0].Time
-	if late := p.Requests().Writes().Where(func(r controlplane.Request) bool { return r.Time.After(taken) }); len(late) > 0 {
+	late := p.Requests().Writes().Where(func(r controlplane.Request) bool { return r.Time.After(taken) })
+	if len(late) > 0 {
 		t.Errorf("the old leader wrote after %s: %v", taken, late)
 	}
 }

@@ -13,7 +13,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	h := suite.Test(t)
 	h.WriteFile("large.yaml", harness.WidgetRule("large", strings.Repeat("# padding\n", 4<<20/10)))
 	h.Windvane("check", "large.yaml").Exits(1).Prints("4 MiB")
-	h.WriteFile("deep.yaml", harness.WidgetRule("deep", "status: "+strings.Repeat("{a: ", 101)+"1"+strings.Repeat("}", 101)))
+	h.WriteFile("deep.yaml",
+		harness.WidgetRule("deep", "status: "+strings.Repeat("{a: ", 101)+"1"+strings.Repeat("}", 101)))
 	h.Windvane("check", "deep.yaml").Exits(1).Prints("100")
 
 	endpoint := h.NewEndpoint()
@@ -21,7 +22,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	h.Run(
 		harness.RuleFor("items", `actions: [{forEach: 0..object.spec.size, log: "item ${item}"}]`),
 		harness.RuleFor("reply", `actions: [{name: fetch, http: {url: "`+endpoint.URL+`", save: response.status}}]`),
-		harness.RuleFor("runaway", `actions: [{wait: "let r = 1..object.spec.size; all(r, {all(r, {all(r, {# > 0})})})"}]`),
+		harness.RuleFor("runaway",
+			`actions: [{wait: "let r = 1..object.spec.size; all(r, {all(r, {all(r, {# > 0})})})"}]`),
 	)
 	h.Attempt("items", "size: 100000", "Failed", "forEach", "100,000")
 	h.Attempt("reply", "", "Failed", "4 MiB")
@@ -37,7 +39,11 @@ func TestAParentWithTheLongestName(t *testing.T) {
 finalizer: {}
 actions:
   - name: child
-    apply: {apiVersion: v1, kind: Service, metadata: {name: "${dnsName(object.metadata.name, 'web')}", namespace: $NS-far}, spec: {ports: [{port: 80}]}}
+    apply:
+      apiVersion: v1
+      kind: Service
+      metadata: {name: "${dnsName(object.metadata.name, 'web')}", namespace: $NS-far}
+      spec: {ports: [{port: 80}]}
   - event: {reason: Seen, message: hello}
 `))
 	stem := strings.Repeat("a", 252)

@@ -19,13 +19,16 @@ related:
   spares: {apiVersion: v1, kind: ConfigMap, selector: spare}
 actions:
   - wait: related.gate == nil
-  - {name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "r-${object.metadata.name}"}, data: {stamp: one}}, `+options+`}
+  - {name: config,
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "r-${object.metadata.name}"}, data: {stamp: one}},
+    `+options+`}
 `+rest)
 }
 
 func TestLossesThatAPassCannotShow(t *testing.T) {
 	t.Parallel()
-	base, restamp := lossesRule("", ""), func(rule string) string { return strings.Replace(rule, "stamp: one", "stamp: two", 1) }
+	base := lossesRule("", "")
+	restamp := func(rule string) string { return strings.Replace(rule, "stamp: one", "stamp: two", 1) }
 	dropped, _, _ := strings.Cut(base, "    - {name: config")
 	const list = "  - {name: list, http: {url: ENDPOINT, save: response.json}}\n"
 	for name, c := range map[string]struct {
@@ -35,24 +38,73 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 		open  bool
 		count int
 	}{
-		"content":                 {good: base, edit: restamp(base)},
-		"content beside a key":    {good: lossesRule("key: a", ""), edit: restamp(lossesRule("key: a", ""))},
-		"when":                    {good: base, edit: lossesRule("when: 'object.spec.size > 100'", ""), count: 4},
-		"when of withParent":      {good: lossesRule("reclaim: withParent", ""), edit: lossesRule("reclaim: withParent, when: 'false'", "")},
-		"dropped action":          {good: base, edit: dropped, count: 4},
-		"key":                     {good: lossesRule("key: a", ""), edit: lossesRule("key: b", ""), count: 4},
-		"key of withParent":       {good: lossesRule("reclaim: withParent, key: a", ""), edit: lossesRule("reclaim: withParent, key: b", ""), count: 4},
-		"key that cannot render":  {good: lossesRule("key: a", ""), edit: lossesRule("key: '${related.missing.data.k}'", ""), count: 4},
-		"recreate":                {good: lossesRule("recreate: true", ""), edit: restamp(lossesRule("recreate: true", "")), count: 4},
-		"recreate of a label":     {good: lossesRule("recreate: true", ""), edit: strings.Replace(lossesRule("recreate: true", ""), `{name: "r-`, `{labels: {a: b}, name: "r-`, 1)},
-		"delete":                  {good: base, edit: lossesRule("", "  - delete: related.spares"), count: 5},
-		"delete of nothing":       {good: base, edit: lossesRule("", "  - {delete: object, when: 'object.spec.size > 100'}")},
-		"delete by an answer":     {good: base, edit: lossesRule("", list+"  - delete: filter(related.spares, .metadata.name not in actions.list)"), open: true, count: 5},
-		"delete by a timed hook":  {good: base, edit: lossesRule("", "every: 1s\nhooks: {generic: [{delete: object}]}"), open: true, count: 4},
-		"match that waits":        {good: base, edit: lossesRule("", "match: related.missing.data.k == 'v'"), open: true, count: 4},
-		"match that fails":        {good: base, edit: lossesRule("", "match: object.spec.none > 1"), open: true, count: 4},
-		"finalizer":               {good: lossesRule("reclaim: keep", "finalizer: {}"), edit: lossesRule("reclaim: keep", "finalizer: {}\nmatch: 'false'"), count: 4},
-		"finalizer that waits":    {good: lossesRule("", "finalizer: {}"), edit: lossesRule("", "finalizer: {actions: [{wait: 'false'}]}\nmatch: 'false'"), count: 8},
+		"content":              {good: base, edit: restamp(base)},
+		"content beside a key": {good: lossesRule("key: a", ""), edit: restamp(lossesRule("key: a", ""))},
+		"when":                 {good: base, edit: lossesRule("when: 'object.spec.size > 100'", ""), count: 4},
+		"when of withParent": {
+			good: lossesRule("reclaim: withParent", ""),
+			edit: lossesRule("reclaim: withParent, when: 'false'", ""),
+		},
+		"dropped action": {good: base, edit: dropped, count: 4},
+		"key":            {good: lossesRule("key: a", ""), edit: lossesRule("key: b", ""), count: 4},
+		"key of withParent": {
+			good:  lossesRule("reclaim: withParent, key: a", ""),
+			edit:  lossesRule("reclaim: withParent, key: b", ""),
+			count: 4,
+		},
+		"key that cannot render": {
+			good:  lossesRule("key: a", ""),
+			edit:  lossesRule("key: '${related.missing.data.k}'", ""),
+			count: 4,
+		},
+		"recreate": {
+			good:  lossesRule("recreate: true", ""),
+			edit:  restamp(lossesRule("recreate: true", "")),
+			count: 4,
+		},
+		"recreate of a label": {
+			good: lossesRule("recreate: true", ""),
+			edit: strings.Replace(lossesRule("recreate: true", ""), `{name: "r-`, `{labels: {a: b}, name: "r-`, 1),
+		},
+		"delete": {good: base, edit: lossesRule("", "  - delete: related.spares"), count: 5},
+		"delete of nothing": {
+			good: base,
+			edit: lossesRule("", "  - {delete: object, when: 'object.spec.size > 100'}"),
+		},
+		"delete by an answer": {
+			good:  base,
+			edit:  lossesRule("", list+"  - delete: filter(related.spares, .metadata.name not in actions.list)"),
+			open:  true,
+			count: 5,
+		},
+		"delete by a timed hook": {
+			good:  base,
+			edit:  lossesRule("", "every: 1s\nhooks: {generic: [{delete: object}]}"),
+			open:  true,
+			count: 4,
+		},
+		"match that waits": {
+			good:  base,
+			edit:  lossesRule("", "match: related.missing.data.k == 'v'"),
+			open:  true,
+			count: 4,
+		},
+		"match that fails": {
+			good:  base,
+			edit:  lossesRule("", "match: object.spec.none > 1"),
+			open:  true,
+			count: 4,
+		},
+		"finalizer": {
+			good:  lossesRule("reclaim: keep", "finalizer: {}"),
+			edit:  lossesRule("reclaim: keep", "finalizer: {}\nmatch: 'false'"),
+			count: 4,
+		},
+		"finalizer that waits": {
+			good:  lossesRule("", "finalizer: {}"),
+			edit:  lossesRule("", "finalizer: {actions: [{wait: 'false'}]}\nmatch: 'false'"),
+			count: 8,
+		},
 		"suspension of a bad one": {good: base, edit: lossesRule("", "match: 'false'\nsuspend: true")},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,7 +123,8 @@ func TestLossesThatAPassCannotShow(t *testing.T) {
 			engine.WriteRule(strings.Replace(c.edit, "ENDPOINT", endpoint.URL, 1))
 			status := engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.Revision != before })
 			held := status.State == "Held" && strings.Contains(status.Message, fmt.Sprintf(" %d objects", c.count))
-			if runs := status.State == "Running" || status.State == "Suspended"; c.count > 0 && !held || c.count == 0 && !runs {
+			runs := status.State == "Running" || status.State == "Suspended"
+			if c.count > 0 && !held || c.count == 0 && !runs {
 				t.Errorf("want %d losses: %+v", c.count, status)
 			}
 			h.Settle()
@@ -111,7 +164,9 @@ func TestLossesAreNotCountedLowBehindAnUnreachableCluster(t *testing.T) {
 	engine.Load(strings.Replace(good, "stamp: one", "stamp: two", 1))
 	edit := lossesRule("cluster: spoke, when: 'false'", "")
 	engine.WriteRule(edit)
-	status := engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return strings.Contains(s.Message, "cannot tell") })
+	status := engine.AwaitStatus("r", func(s harness.RuleStatus) bool {
+		return strings.Contains(s.Message, "cannot tell")
+	})
 	engine.WriteRule(heldApproved(edit, status.Revision))
 	engine.AwaitState("r", "Running")
 }

@@ -53,7 +53,8 @@ func TestMetricsTellWhatEachRuleDoes(t *testing.T) {
 
 	engine.RemoveFile("failing.yaml")
 	h.Eventually("the series of a removed rule to go", func() error {
-		if metrics := engine.Metrics(); metrics.Sum("windvane_passes_total", "rule=failing")+metrics.Sum("windvane_rule_state", "rule=failing") > 0 {
+		metrics := engine.Metrics()
+		if metrics.Sum("windvane_passes_total", "rule=failing")+metrics.Sum("windvane_rule_state", "rule=failing") > 0 {
 			return fmt.Errorf("got %v", metrics["windvane_rule_state"])
 		}
 		return nil
@@ -61,7 +62,8 @@ func TestMetricsTellWhatEachRuleDoes(t *testing.T) {
 	engine.Stop()
 	for line := range strings.Lines(engine.Log()) {
 		var record struct{ Time, Level, Msg string }
-		if err := json.Unmarshal([]byte(line), &record); err != nil || record.Time == "" || record.Level == "" || record.Msg == "" {
+		err := json.Unmarshal([]byte(line), &record)
+		if err != nil || record.Time == "" || record.Level == "" || record.Msg == "" {
 			t.Errorf("this line is no JSON record: %s", line)
 		}
 	}
@@ -91,7 +93,8 @@ func TestHealthComesBeforeReadiness(t *testing.T) {
 func TestReadinessNeedsNoRuleToRun(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	engine := h.NewEngine(stampRule("broken", "${1 +}"), harness.Rule("late", "watch: {apiVersion: $GROUP/v1, kind: Late}\nactions: [{log: seen}]"))
+	engine := h.NewEngine(stampRule("broken", "${1 +}"),
+		harness.Rule("late", "watch: {apiVersion: $GROUP/v1, kind: Late}\nactions: [{log: seen}]"))
 	engine.Start()
 	engine.AwaitState("broken", "Invalid")
 	engine.AwaitState("late", "Waiting")

@@ -67,7 +67,11 @@ actions:
       metadata: {name: data, labels: {life: "${object.spec.life}"}}
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   - name: far
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: far, namespace: $NS-far}, data: {life: "${object.spec.life}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: far, namespace: $NS-far}
+      data: {life: "${object.spec.life}"}
 `))
 	h.Reconcile("a", "life: 1")
 	claim := h.Expect("PersistentVolumeClaim/data", `metadata: {ownerReferences: null}`)

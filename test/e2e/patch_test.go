@@ -53,14 +53,18 @@ actions:
     target: related.all
     patch: {spec: {template: {spec: {tolerations: [{key: ours, operator: Exists}]}}}}
 `))
-	const patched = `template: {spec: {tolerations: [{key: theirs}], containers: [{name: main, image: "app:1"}, {name: proxy, image: "proxy:2"}]}}`
+	const patched = `template: {spec: {
+  tolerations: [{key: theirs}],
+  containers: [{name: main, image: "app:1"}, {name: proxy, image: "proxy:2"}]}}`
 	h.Reconcile("a", `size: 2, image: "proxy:2"`)
 	h.Expect("Widget/a", `metadata: {labels: {size: "2"}}`)
 	h.Expect("Deployment/one", `spec: {replicas: 2, `+patched+`}`)
 	h.Expect("Deployment/two", `{spec: {replicas: 5, `+patched+`}, status: {collisionCount: 2}}`)
 	h.NoWrites(engine.Restart)
 
-	h.Patch("Deployment/one", `[{op: replace, path: /spec/template/spec/containers/1/image, value: old}, {op: replace, path: /spec/replicas, value: 7}]`)
+	h.Patch("Deployment/one", `
+- {op: replace, path: /spec/template/spec/containers/1/image, value: old}
+- {op: replace, path: /spec/replicas, value: 7}`)
 	h.Await("Deployment/one", `spec: {replicas: 2, `+patched+`}`)
 
 	h.Reconcile("a", "size: null, image: null")
@@ -86,14 +90,15 @@ actions:
     patch: {data: {stamp: x}}
 `))
 	// Each target is deleted while its patch is in flight.
-	proxy.Inject(harness.On(http.MethodPatch, "/configmaps/", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		name := path.Base(r.URL.Path)
-		_ = h.Client.Delete(r.Context(), "ConfigMap/"+name, "Background")
-		if name == "replaced" {
-			_, _ = h.Client.Apply(r.Context(), "{apiVersion: v1, kind: ConfigMap, metadata: {name: replaced}}")
-		}
-		forward.ServeHTTP(w, r)
-	}))
+	proxy.Inject(harness.On(http.MethodPatch, "/configmaps/",
+		func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			name := path.Base(r.URL.Path)
+			_ = h.Client.Delete(r.Context(), "ConfigMap/"+name, "Background")
+			if name == "replaced" {
+				_, _ = h.Client.Apply(r.Context(), "{apiVersion: v1, kind: ConfigMap, metadata: {name: replaced}}")
+			}
+			forward.ServeHTTP(w, r)
+		}))
 	h.Reconcile("a", "")
 	h.Settle()
 	h.AwaitNames("ConfigMap", "", "replaced")
@@ -137,7 +142,9 @@ actions:
 
 	for exit, take := range exits {
 		take(exit + "-up")
-		h.Await("ConfigMap/"+exit+"-up", `{metadata: {annotations: null}, data: {had: theirs, added: null, edited: theirs}}`)
+		h.Await("ConfigMap/"+exit+"-up", `
+metadata: {annotations: null}
+data: {had: theirs, added: null, edited: theirs}`)
 	}
 	engine.Kill()
 	for exit, take := range exits {
@@ -146,7 +153,9 @@ actions:
 	}
 	engine.Start()
 	for exit := range exits {
-		h.Await("ConfigMap/"+exit+"-down", `{metadata: {annotations: null}, data: {had: theirs, added: null, edited: since}}`)
+		h.Await("ConfigMap/"+exit+"-down", `
+metadata: {annotations: null}
+data: {had: theirs, added: null, edited: since}`)
 	}
 }
 
@@ -171,7 +180,8 @@ actions:
     patch: {spec: {template: {spec: {containers: [{name: main, image: idle}, {name: extra, image: extra}]}}}}
 `))
 	h.Reconcile("a", "asleep: true")
-	h.Expect("Deployment/web", `spec: {replicas: 0, template: {spec: {containers: [{image: idle}, {name: proxy}, {name: extra}]}}}`)
+	h.Expect("Deployment/web",
+		`spec: {replicas: 0, template: {spec: {containers: [{image: idle}, {name: proxy}, {name: extra}]}}}`)
 	h.NoWrites(engine.Restart)
 	h.Reconcile("a", "asleep: false")
 	h.Expect("Deployment/web", `spec: {replicas: 5, template: {spec: {containers: [{image: "app:1"}, {name: proxy}]}}}`)
@@ -229,7 +239,9 @@ actions:
 `))
 	const rest = "fresh: [first], deep: {er: {est: true}}, old: null, never: null"
 	h.Reconcile("a", "kind: plain, size: 2")
-	h.Expect("Gadget/g", `{metadata: {labels: {example.com/size: large}}, spec: {list: [theirs, {name: ours}], size: 2, `+rest+`}}`)
+	h.Expect("Gadget/g", `
+metadata: {labels: {example.com/size: large}}
+spec: {list: [theirs, {name: ours}], size: 2, `+rest+`}`)
 	h.NoWrites(engine.Restart)
 
 	h.Patch("Gadget/g", `spec: {list: [other], old: 2}`)

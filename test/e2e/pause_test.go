@@ -10,14 +10,19 @@ const finalizedChild = `
 finalizer: {}
 actions:
   - name: child
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: {size: "${object.spec.size}"}
 `
 
 func TestPausedCountsOnlyForAPausableRule(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	const pause = `metadata: {annotations: {windvane.dev/paused: "true"}}`
-	engine := h.Run(harness.RuleFor("policy", finalizedChild), harness.RuleFor("app", "pausable: true\nmatch: object.spec.size > 0"+finalizedChild))
+	engine := h.Run(harness.RuleFor("policy", finalizedChild),
+		harness.RuleFor("app", "pausable: true\nmatch: object.spec.size > 0"+finalizedChild))
 	h.Reconcile("policy", "size: 1")
 	h.Patch("Widget/policy", pause)
 	h.Reconcile("policy", "size: 2")
@@ -44,7 +49,8 @@ func TestSuspendOnlyFinishesFinalizers(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	endpoint := h.NewEndpoint()
-	spec := "match: object.spec.size > 0\nhooks: {added: [{name: call, http: {url: '" + endpoint.URL + "'}}]}" + finalizedChild
+	spec := "match: object.spec.size > 0\nhooks: {added: [{name: call, http: {url: '" + endpoint.URL + "'}}]}" +
+		finalizedChild
 	for _, name := range []string{"edited", "retired", "deleted"} {
 		h.Widget(name, `spec: {size: 1}`)
 	}
@@ -53,12 +59,12 @@ func TestSuspendOnlyFinishesFinalizers(t *testing.T) {
 	engine.WriteRule(harness.WidgetRule("resting", "suspend: true\n"+spec))
 	engine.AwaitState("resting", "Suspended")
 
+	// The ledger's Secrets store object counts, so they may be written.
 	writes := h.During(func() {
 		h.Patch("Widget/edited", `spec: {size: 2}`)
 		h.Patch("Widget/retired", `spec: {size: 0}`)
 		h.Widget("new", `spec: {size: 1}`)
 		h.Delete("ConfigMap/edited")
-	// The ledger's Secrets store object counts, so they may be written.
 	}).Writes().Except("secrets")
 	if len(writes) > 0 {
 		t.Errorf("want no write, got %v", writes)

@@ -89,12 +89,16 @@ func TestAnUnansweredPostIsCleanedUpThoughItNoLongerRenders(t *testing.T) {
 		forEach, key, body string
 		change             func(*harness.Test)
 	}{
-		"an item goes": {"forEach: object.spec.hosts", "item", "item", func(h *harness.Test) { h.Attempt("a", "hosts: [q]", "Failed", "504") }},
+		"an item goes": {"forEach: object.spec.hosts", "item", "item", func(h *harness.Test) {
+			h.Attempt("a", "hosts: [q]", "Failed", "504")
+		}},
 		"a look-up goes": {"", "related.settings.data.name", "related.settings.data.name", func(h *harness.Test) {
 			h.Delete("ConfigMap/settings")
 			h.AwaitResult("Widget/a", "Waiting")
 		}},
-		"the body changes": {"", "object.metadata.uid", "object.spec.hosts[0]", func(h *harness.Test) { h.Attempt("a", "hosts: [q]", "Failed") }},
+		"the body changes": {"", "object.metadata.uid", "object.spec.hosts[0]", func(h *harness.Test) {
+			h.Attempt("a", "hosts: [q]", "Failed")
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -173,7 +177,12 @@ related:
   service: {apiVersion: v1, kind: Secret, name: service}
 actions:
   - name: record
-    http: {method: POST, url: "http://${secret(related.service, 'host')}/", allowedHosts: [127.0.0.1], key: once, save: response.body}
+    http:
+      method: POST
+      url: "http://${secret(related.service, 'host')}/"
+      allowedHosts: [127.0.0.1]
+      key: once
+      save: response.body
 finalizer: {actions: [{log: "removing ${actions.record}"}]}
 `))
 	h.Attempt("a", "", "Failed", "POST to (redacted) answered 504")

@@ -55,7 +55,9 @@ func planReadOnly(t *testing.T, h *harness.Test, args ...string) (result harness
 }
 
 // planOf runs `windvane plan` for one rule, once with JSON output and once with text.
-func planOf(t *testing.T, h *harness.Test, code int, rule string, flags ...string) (report planReport, text harness.Result) {
+func planOf(
+	t *testing.T, h *harness.Test, code int, rule string, flags ...string,
+) (report planReport, text harness.Result) {
 	t.Helper()
 	args := append([]string{"plan", h.WriteFile("planned.yaml", rule)}, flags...)
 	planReadOnly(t, h, append(args, "-o", "json")...).Exits(code).JSON(&report)
@@ -136,20 +138,27 @@ func TestPlanShowsWhatAnEditThenDoes(t *testing.T) {
 	settled.expect(t)
 	text.Prints("rule r: unchanged", "Plan: 0 to create, 0 to change, 0 to delete.")
 
-	edit := strings.NewReplacer(`, annotations: {old: "yes"}`, "", "web:1", "web:2", ", {name: B, value: b}", "", "key: one", "key: two",
+	edit := strings.NewReplacer(`, annotations: {old: "yes"}`, "", "web:1", "web:2", ", {name: B, value: b}", "",
+		"key: one", "key: two",
 		"name: extra}", "name: other}", "seen:", "noted:").Replace(rule)
 	report, text := planOf(t, h, 0, edit)
 	report.expect(t,
-		"update Deployment/a metadata.annotations.old:yes><nil> spec.template.spec.containers[name=web].env[name=B]:map[name:B value:b]><nil> spec.template.spec.containers[name=web].image:web:1>web:2",
-		"create ConfigMap/other", "replace ConfigMap/rolled", "patch Widget/a metadata.labels.noted:<nil>>yes", "revert Widget/a metadata.labels.seen:yes><nil>",
+		"update Deployment/a metadata.annotations.old:yes><nil>"+
+			" spec.template.spec.containers[name=web].env[name=B]:map[name:B value:b]><nil>"+
+			" spec.template.spec.containers[name=web].image:web:1>web:2",
+		"create ConfigMap/other", "replace ConfigMap/rolled", "patch Widget/a metadata.labels.noted:<nil>>yes",
+		"revert Widget/a metadata.labels.seen:yes><nil>",
 		"delete ConfigMap/extra")
-	text.Prints(`- spec.template.spec.containers[name=web].image: "web:1"`, "Plan: 1 to create, 2 to change, 1 to delete, 1 to replace.")
+	text.Prints(`- spec.template.spec.containers[name=web].image: "web:1"`,
+		"Plan: 1 to create, 2 to change, 1 to delete, 1 to replace.")
 
 	rolled := h.Get("ConfigMap/rolled")
 	engine.Load(edit)
 	h.AwaitGone("ConfigMap/extra")
 	h.AwaitReplaced(rolled)
-	h.Await("Deployment/a", "{metadata: {annotations: {old: null, theirs: stays}}, spec: {template: {spec: {containers: [{image: 'web:2', env: [{name: A}]}]}}}}")
+	h.Await("Deployment/a", `
+metadata: {annotations: {old: null, theirs: stays}}
+spec: {template: {spec: {containers: [{image: 'web:2', env: [{name: A}]}]}}}`)
 	h.Await("Widget/a", "metadata: {labels: {noted: 'yes', seen: null}}")
 	settled, _ = planOf(t, h, 0, edit)
 	settled.expect(t)
@@ -177,12 +186,14 @@ func TestPlanTellsOfHeldRenamedAndRemovedRules(t *testing.T) {
 
 	renamed, _ := planOf(t, h, 0, strings.Replace(stampRule("r", "1"), "name: r\n", "name: s\n", 1)+"  formerly: r\n")
 	renamed.expect(t, "update ConfigMap/r-a", "update ConfigMap/r-b", "update ConfigMap/r-c", "update ConfigMap/r-d")
-	if other, _ := planOf(t, h, 0, stampRule("s", "1")); len(other.Rules) != 2 || other.Rules[1].Edit != "absent" || other.Summary["removed"] != 0 {
+	other, _ := planOf(t, h, 0, stampRule("s", "1"))
+	if len(other.Rules) != 2 || other.Rules[1].Edit != "absent" || other.Summary["removed"] != 0 {
 		t.Errorf("a rule from another source is not removed: %+v", other)
 	}
 	engine.RemoveFile("r.yaml")
 	engine.WriteRule(stampRule("s", "1"))
-	planReadOnly(t, h, "plan", engine.Rules).OK().Prints("rule r: removed", "deletes nothing", "0 to delete", "1 rule would be removed.")
+	planReadOnly(t, h, "plan", engine.Rules).OK().
+		Prints("rule r: removed", "deletes nothing", "0 to delete", "1 rule would be removed.")
 }
 
 func TestPlanShowsFinalizingAndWhatIsAtRisk(t *testing.T) {
@@ -191,7 +202,8 @@ func TestPlanShowsFinalizingAndWhatIsAtRisk(t *testing.T) {
 	h.Widget("a", "spec: {size: 1}")
 	good := lossesRule("", "finalizer: {}")
 	report, _ := planOf(t, h, 0, good)
-	report.expect(t, "update Widget/a metadata.finalizers:<nil>>[r."+h.Instance+".windvane.dev/finalizer]", "create ConfigMap/r-a")
+	report.expect(t, "update Widget/a metadata.finalizers:<nil>>[r."+h.Instance+".windvane.dev/finalizer]",
+		"create ConfigMap/r-a")
 	report, _ = planOf(t, h, 0, good, "--namespaces", h.NewNamespace("other"))
 	report.expect(t)
 	engine := h.Run(good)
@@ -240,7 +252,8 @@ func TestPlanAndExplainShowNoSecretValue(t *testing.T) {
 			for _, format := range []string{"text", "json"} {
 				result := planReadOnly(t, h, append(args, "-o", format)...).OK().Prints("(redacted)").Prints(texts...)
 				for _, value := range []string{"first-pass", "FIRST-PASS", "second-pass", "SECOND-PASS", "x#1", "y#2"} {
-					if strings.Contains(result.String(), value) || strings.Contains(result.String(), base64.StdEncoding.EncodeToString([]byte(value))) {
+					encoded := base64.StdEncoding.EncodeToString([]byte(value))
+					if strings.Contains(result.String(), value) || strings.Contains(result.String(), encoded) {
 						t.Errorf("%s shows in:\n%s", value, result)
 					}
 				}
@@ -258,7 +271,10 @@ func TestPlanAndExplainShowNoSecretValue(t *testing.T) {
 	// them.
 	h.Put("Secret/login", `stringData: {password: second-pass, pin: "y#2"}`)
 	check(rule, "data.url", "data.pin")
-	check(harness.WidgetRule("r", "actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {open: other}}}]"), "data.url", "visible")
+	check(harness.WidgetRule("r", `
+actions:
+  - name: config
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {open: other}}`), "data.url", "visible")
 }
 
 func TestPlanSendsNothingAndShowsWhatIsUnknown(t *testing.T) {
@@ -290,9 +306,11 @@ actions: [{log: hello}]
 	report.expect(t, "create CustomResourceDefinition/things."+h.Group)
 	text.Prints("unknown until the CRD of Thing is made")
 
-	_, text = planOf(t, h, 1, harness.Rule("r", "watch: {apiVersion: $GROUP/v1, kind: Missing}\nactions: [{log: hello}]"))
+	_, text = planOf(t, h, 1,
+		harness.Rule("r", "watch: {apiVersion: $GROUP/v1, kind: Missing}\nactions: [{log: hello}]"))
 	text.Prints("Waiting", "1 rule could not be tried.")
-	invalid := h.WriteFile("bad.yaml", harness.Rule("r", "watch: {apiVersion: apps/v1, kind: Deployment}\nactions: [{log: '${object.spec.replcas}'}]"))
+	invalid := h.WriteFile("bad.yaml",
+		harness.Rule("r", "watch: {apiVersion: apps/v1, kind: Deployment}\nactions: [{log: '${object.spec.replcas}'}]"))
 	h.Windvane("plan", invalid).Exits(1).Prints("bad.yaml:", "replicas")
 }
 
@@ -309,7 +327,9 @@ actions: [{log: hello}]
 	report, _ := planOf(t, h, 0, rule)
 	report.expect(t)
 	report, _ = planOf(t, h, 0, strings.Replace(rule, "{size:", "{colour: {type: string}, size:", 1))
-	report.expect(t, "update CustomResourceDefinition/things."+h.Group+" spec.versions[name=v1].schema.openAPIV3Schema.properties.spec.properties.colour:<nil>>map[type:string]")
+	report.expect(t,
+		"update CustomResourceDefinition/things."+h.Group+
+			" spec.versions[name=v1].schema.openAPIV3Schema.properties.spec.properties.colour:<nil>>map[type:string]")
 	_, text := planOf(t, h, 1, strings.Replace(rule, "integer", "string", 1))
 	text.Prints("Invalid", "size")
 }
@@ -325,7 +345,8 @@ func TestPlanListsWhereItWouldReadMany(t *testing.T) {
 	expect := func(stamp, summary string) {
 		t.Helper()
 		requests := h.During(func() {
-			h.Windvane("plan", h.WriteFile("planned.yaml", stampRule("r", stamp)), "-n", "$NS", "--instance", "$INSTANCE").OK().Prints(summary)
+			h.Windvane("plan", h.WriteFile("planned.yaml", stampRule("r", stamp)), "-n", "$NS", "--instance",
+				"$INSTANCE").OK().Prints(summary)
 		})
 		if gets := requests.Resource("configmaps", "widgets").Verb("get"); len(gets) > count/3 {
 			t.Errorf("want a list in place of %d reads", len(gets))

@@ -13,11 +13,13 @@ import (
 
 // projectionForms are expressions that read values in different ways. Each @ is replaced by a random field path.
 var projectionForms = []string{
-	`@`, `@ ?? @`, `@ == @`, `@ != nil ? @ : @`, `len(@)`, `keys(@)`, `values(@)`, `toPairs(@)`, `"a" in @`, `@ in @`, `hash(@)`,
-	`toJSON(@)`, `type(@)`, `[@, @][1]?.a`, `{"k": @}.k?.b`, `let v = @; [v?.a, len(v)]`, `@[@]`, `merge(@, @).a`, `pick(@, "a")`,
-	`omit(@, "a")`, `map(@, .a)`, `map(@, #?.list[0])`, `filter(@, .a != nil)[0].b`, `find(@, .b == 1)`, `count(@, .a == .b)`,
-	`any(@, .a == @)`, `first(@).a`, `last(@)?.list`, `concat(@, @)[1].b`, `uniq(@)[1].a`, `reverse(@)[0].a`, `@[1:][0].b`,
-	`map(sortBy(@, toJSON(.a)), .b)`, `keys(groupBy(@, toJSON(.a)))`, `reduce(@, #acc ?? .a, nil)`, `flatten(map(@, .list))[0].a`,
+	`@`, `@ ?? @`, `@ == @`, `@ != nil ? @ : @`, `len(@)`, `keys(@)`, `values(@)`, `toPairs(@)`, `"a" in @`,
+	`@ in @`, `hash(@)`, `toJSON(@)`, `type(@)`, `[@, @][1]?.a`, `{"k": @}.k?.b`, `let v = @; [v?.a, len(v)]`,
+	`@[@]`, `merge(@, @).a`, `pick(@, "a")`, `omit(@, "a")`, `map(@, .a)`, `map(@, #?.list[0])`,
+	`filter(@, .a != nil)[0].b`, `find(@, .b == 1)`, `count(@, .a == .b)`, `any(@, .a == @)`, `first(@).a`,
+	`last(@)?.list`, `concat(@, @)[1].b`, `uniq(@)[1].a`, `reverse(@)[0].a`, `@[1:][0].b`,
+	`map(sortBy(@, toJSON(.a)), .b)`, `keys(groupBy(@, toJSON(.a)))`, `reduce(@, #acc ?? .a, nil)`,
+	`flatten(map(@, .list))[0].a`,
 }
 
 // Two engines evaluate the same random expressions on the same random objects. One engine's rule also reads the whole
@@ -79,7 +81,8 @@ status:
 		for slot := range slots {
 			field := func(path string) string { return objects.Field(parent, fmt.Sprintf("%s.s%d", path, slot)) }
 			if projected, whole := field("status.projected"), field("status.whole"); projected != whole {
-				t.Errorf("%s returns %q, but %q on the whole of %s", strings.Split(results.String(), "\n")[slot], projected, whole, field("spec"))
+				t.Errorf("%s returns %q, but %q on the whole of %s", strings.Split(results.String(), "\n")[slot],
+					projected, whole, field("spec"))
 			} else if whole != "" && whole != "[null]" {
 				answers++
 			}
@@ -107,7 +110,12 @@ func randomObject(random *rand.Rand, depth int) any {
 	for i := range list {
 		list[i] = randomObject(random, depth-1)
 	}
-	object := map[string]any{"a": randomObject(random, depth-1), "b": randomObject(random, depth-1), "list": list, "other": random.IntN(9)}
+	object := map[string]any{
+		"a":     randomObject(random, depth-1),
+		"b":     randomObject(random, depth-1),
+		"list":  list,
+		"other": random.IntN(9),
+	}
 	delete(object, []string{"a", "b", "list", "other", "", ""}[random.IntN(6)])
 	return object
 }

@@ -62,7 +62,8 @@ actions:
     update: false
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}}`+child))
 	h.Reconcile("a", "wanted: true, reclaim: delete")
-	children, token := h.AwaitNames("ConfigMap", "", "applied created frozen"), h.Field("ConfigMap/created", "data.token")
+	children := h.AwaitNames("ConfigMap", "", "applied created frozen")
+	token := h.Field("ConfigMap/created", "data.token")
 
 	h.Reconcile("a", "reclaim: keep")
 	for _, child := range children {
@@ -98,7 +99,11 @@ actions:
 	for _, outage := range []struct {
 		suffix string
 		code   int
-	}{{"/members", http.StatusInternalServerError}, {"/members", http.StatusForbidden}, {h.Group + "/v1", http.StatusServiceUnavailable}} {
+	}{
+		{"/members", http.StatusInternalServerError},
+		{"/members", http.StatusForbidden},
+		{h.Group + "/v1", http.StatusServiceUnavailable},
+	} {
 		engine.Kill()
 		var refused atomic.Int64
 		proxy.Inject(func(r *http.Request) harness.Fault {

@@ -15,7 +15,8 @@ import (
 // rule.
 func rbacGenerate(h *harness.Test, rule string) {
 	h.WriteFile("rule.yaml", rule)
-	h.Apply(h.Windvane("rbac", "rule.yaml", "--live", "--service-account", "$NS/engine", "--kubeconfig", h.Cluster.Admin.Kubeconfig).OK().Stdout)
+	h.Apply(h.Windvane("rbac", "rule.yaml", "--live", "--service-account", "$NS/engine", "--kubeconfig",
+		h.Cluster.Admin.Kubeconfig).OK().Stdout)
 	h.AwaitRBAC()
 	h.User = h.ServiceAccount("engine")
 }
@@ -79,7 +80,11 @@ finalizer: {}
 			h.Put("Gadget/"+home+"/old", "")
 			h.Put("Pod/"+home+"/old", `spec: {containers: [{name: a, image: a}]}`)
 			workload := "Deployment/" + home + "/web"
-			h.Put(workload, `spec: {replicas: 3, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}`)
+			h.Put(workload, `
+spec:
+  replicas: 3
+  selector: {matchLabels: {a: b}}
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}`)
 			rbacGenerate(h, rule)
 			engine := h.NewEngine(rule)
 			engine.LeaderElect = true
@@ -95,7 +100,8 @@ finalizer: {}
 			h.Put("Secret/"+far+"/more", "")
 			h.AwaitGone("Secret/" + far + "/more")
 			h.Eventually("the Event", func() error {
-				if !slices.ContainsFunc(h.List("Event/"+home, ""), func(e objects.Object) bool { return objects.Field(e, "reason") == "Done" }) {
+				isDone := func(e objects.Object) bool { return objects.Field(e, "reason") == "Done" }
+				if !slices.ContainsFunc(h.List("Event/"+home, ""), isDone) {
 					return fmt.Errorf("there is none in %s", home)
 				}
 				return nil
@@ -141,7 +147,13 @@ define: {}
 
 func TestForbiddenNamesTheRightAndEndsWhenGranted(t *testing.T) {
 	t.Parallel()
-	for _, lacking := range []struct{ verb, resource string }{{"list", "widgets"}, {"watch", "gadgets"}, {"list", "limitranges"}, {"create", "limitranges"}, {"patch", "widgets/status"}} {
+	for _, lacking := range []struct{ verb, resource string }{
+		{"list", "widgets"},
+		{"watch", "gadgets"},
+		{"list", "limitranges"},
+		{"create", "limitranges"},
+		{"patch", "widgets/status"},
+	} {
 		t.Run(lacking.verb+" "+lacking.resource, func(t *testing.T) {
 			t.Parallel()
 			h := suite.Test(t)
@@ -163,10 +175,18 @@ actions:
 			for _, item := range role.Object["rules"].([]any) {
 				policy := item.(map[string]any)
 				if resources := policy["resources"].([]any); slices.Contains(resources, any(lacking.resource)) {
-					policy["resources"] = append(slices.DeleteFunc(resources, func(r any) bool { return r == lacking.resource }), "none")
-					verbs := slices.DeleteFunc(slices.Clone(policy["verbs"].([]any)), func(v any) bool { return v == lacking.verb })
+					policy["resources"] = append(slices.DeleteFunc(resources, func(r any) bool {
+						return r == lacking.resource
+					}), "none")
+					verbs := slices.DeleteFunc(slices.Clone(policy["verbs"].([]any)), func(v any) bool {
+						return v == lacking.verb
+					})
 					role.Object["rules"] = append(role.Object["rules"].([]any),
-						map[string]any{"apiGroups": policy["apiGroups"], "resources": []any{lacking.resource}, "verbs": append(verbs, "none")})
+						map[string]any{
+							"apiGroups": policy["apiGroups"],
+							"resources": []any{lacking.resource},
+							"verbs":     append(verbs, "none"),
+						})
 				}
 			}
 			role.SetManagedFields(nil)
@@ -178,11 +198,13 @@ actions:
 			engine.Start()
 
 			resource, _, _ := strings.Cut(lacking.resource, "/")
-			if message := engine.AwaitState("needy", "Forbidden").Message; !strings.Contains(message, lacking.verb+" "+resource) {
+			message := engine.AwaitState("needy", "Forbidden").Message
+			if !strings.Contains(message, lacking.verb+" "+resource) {
 				t.Errorf("the message does not name the permission: %s", message)
 			}
 			h.Await("ConfigMap/other", "")
-			h.Grant("engine", fmt.Sprintf(`{apiGroups: ["", test.example], resources: [%s], verbs: [%s]}`, lacking.resource, lacking.verb))
+			h.Grant("engine", fmt.Sprintf(`{apiGroups: ["", test.example], resources: [%s], verbs: [%s]}`,
+				lacking.resource, lacking.verb))
 			engine.AwaitState("needy", "Running")
 			h.Await("LimitRange/a", "")
 			h.Await("Widget/a", `status: {gadgets: 0}`)
@@ -192,7 +214,8 @@ actions:
 
 func TestRBACOffline(t *testing.T) {
 	t.Parallel()
-	dir := checkFiles(t, "crd.yaml", checkCRD("example.com"), "rule.yaml", checkGooseRule("example.com", "colour"), "broken.yaml", harness.Rule("b", "wacth: {}"))
+	dir := checkFiles(t, "crd.yaml", checkCRD("example.com"), "rule.yaml", checkGooseRule("example.com", "colour"),
+		"broken.yaml", harness.Rule("b", "wacth: {}"))
 	var list struct{ Items []struct{ Kind string } }
 	suite.Offline(t, dir, "rbac", "rule.yaml", "crd.yaml", "-o", "json").OK().Prints(`"geese"`).JSON(&list)
 	if got := fmt.Sprint(list.Items); got != "[{ClusterRole} {ClusterRoleBinding} {Role} {RoleBinding}]" {

@@ -16,7 +16,8 @@ import (
 func flowAwaitClass(h *harness.Test, user controlplane.Identity, path, schema, level string) {
 	client, err := rest.HTTPClientFor(user.Config)
 	h.Must(err)
-	want := fmt.Sprint(h.Await("FlowSchema/"+schema, "").GetUID(), " ", h.Await("PriorityLevelConfiguration/"+level, "").GetUID())
+	want := fmt.Sprint(h.Await("FlowSchema/"+schema, "").GetUID(), " ",
+		h.Await("PriorityLevelConfiguration/"+level, "").GetUID())
 	h.Eventually(fmt.Sprintf("%s of %s to go by %s to %s", path, user.Name, schema, level), func() error {
 		response, err := client.Get(user.Config.Host + h.Expand(path))
 		if err != nil {
@@ -34,7 +35,8 @@ func flowAwaitClass(h *harness.Test, user controlplane.Identity, path, schema, l
 
 // flowRule is examples/tenant-flowcontrol, for namespaces with a label of the test's own.
 func flowRule(h *harness.Test, oldNew ...string) string {
-	return referenceFile(h, "tenant-flowcontrol/rule.yaml", append(oldNew, "example.com/api-tier", "$GROUP/api-tier")...)
+	return referenceFile(h, "tenant-flowcontrol/rule.yaml",
+		append(oldNew, "example.com/api-tier", "$GROUP/api-tier")...)
 }
 
 func TestTenantFlowControlClassifiesATenantsRequests(t *testing.T) {
@@ -49,7 +51,8 @@ func TestTenantFlowControlClassifiesATenantsRequests(t *testing.T) {
 	h.Patch("Namespace/$NS", `metadata: {labels: {$GROUP/api-tier: standard}}`)
 	flowAwaitClass(h, tenant, path, "tenant-$NS", "tenant-$NS")
 	flowAwaitClass(h, neighbour, path, "service-accounts", "workload-low")
-	h.Expect("PriorityLevelConfiguration/tenant-$NS", `spec: {limited: {nominalConcurrencyShares: 5, limitResponse: {queuing: {queueLengthLimit: 50}}}}`)
+	h.Expect("PriorityLevelConfiguration/tenant-$NS",
+		`spec: {limited: {nominalConcurrencyShares: 5, limitResponse: {queuing: {queueLengthLimit: 50}}}}`)
 	h.AwaitCondition("FlowSchema/tenant-$NS", "Dangling", "False", "")
 	h.NoWrites(engine.Restart)
 	if writes := h.Requests().Writes().Resource("flowschemas", "prioritylevelconfigurations"); len(writes) != 2 {

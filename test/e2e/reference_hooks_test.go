@@ -42,7 +42,8 @@ func (e *eventHooks) calls() []string {
 	for _, call := range e.endpoint.Calls() {
 		var body struct{ Data, Previous struct{ Apples string } }
 		e.Must(json.Unmarshal([]byte(call.Body), &body))
-		calls = append(calls, strings.Join(strings.Fields(call.URI[1:]+" "+body.Previous.Apples+" "+body.Data.Apples), " "))
+		calls = append(calls,
+			strings.Join(strings.Fields(call.URI[1:]+" "+body.Previous.Apples+" "+body.Data.Apples), " "))
 	}
 	return calls
 }

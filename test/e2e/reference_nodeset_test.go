@@ -70,7 +70,8 @@ func (n *nodeSets) replaces(what string, act func(), name string) {
 func (n *nodeSets) bind(pod, node string) {
 	pods, _, err := n.Client.Locate("Pod/")
 	n.Must(err)
-	binding, err := objects.Parse(n.Expand(fmt.Sprintf(`{apiVersion: v1, kind: Binding, metadata: {name: %s}, target: {name: %s}}`, pod, node)))
+	binding, err := objects.Parse(
+		n.Expand(fmt.Sprintf(`{apiVersion: v1, kind: Binding, metadata: {name: %s}, target: {name: %s}}`, pod, node)))
 	n.Must(err)
 	_, err = pods.Create(n.Context(), binding[0], metav1.CreateOptions{}, "binding")
 	n.Must(err)
@@ -116,7 +117,8 @@ func TestNodeSetFollowsItsPodsByOwnerUID(t *testing.T) {
 	n.passes("a Pod is added", func() { n.Pod("guest", owner["a"]) }, "a")
 	n.Expect("NodeSet/a", `status: {replicas: 2, ready: 0}`)
 	n.passes("a Pod changes", func() {
-		n.SetStatus("Pod/guest", `conditions: [{type: Ready, status: "True", lastTransitionTime: "2020-01-01T00:00:00Z"}]`)
+		n.SetStatus("Pod/guest",
+			`conditions: [{type: Ready, status: "True", lastTransitionTime: "2020-01-01T00:00:00Z"}]`)
 	}, "a")
 	n.Expect("NodeSet/a", `status: {replicas: 2, ready: 1}`)
 	n.passes("a Pod changes owner", func() { n.Pod("guest", owner["b"]) }, "a", "b")
@@ -149,11 +151,15 @@ func TestNodeSetFollowsTheNodesOfItsPodsButNotTheirHeartbeats(t *testing.T) {
 
 	n.passes("a cordon", func() { n.Patch("Node/$NS-a", `spec: {unschedulable: true}`) }, "a")
 	n.Expect("NodeSet/a", `status: {cordoned: 1}`)
-	n.passes("a new label", func() { n.Patch("Node/$NS-b", `metadata: {labels: {topology.kubernetes.io/zone: west}}`) }, "b")
+	n.passes("a new label", func() {
+		n.Patch("Node/$NS-b", `metadata: {labels: {topology.kubernetes.io/zone: west}}`)
+	}, "b")
 	n.Expect("NodeSet/b", `status: {zones: [west]}`)
 	n.passes("heartbeats, and a cordon elsewhere", func() {
 		for second := range 5 {
-			n.SetStatus("Node/$NS-a", fmt.Sprintf(`conditions: [{type: Ready, status: "True", lastHeartbeatTime: "2020-01-01T00:00:0%dZ"}]`, second))
+			n.SetStatus("Node/$NS-a",
+				fmt.Sprintf(`conditions: [{type: Ready, status: "True", lastHeartbeatTime: "2020-01-01T00:00:0%dZ"}]`,
+					second))
 		}
 		n.Patch("Node/$NS-idle", `spec: {unschedulable: true}`)
 	})
@@ -169,7 +175,8 @@ func TestNodeSetWakesAfterMinReadySeconds(t *testing.T) {
 
 	n.passes("a Pod turns Ready, then available", func() {
 		since, before := time.Now().Truncate(time.Second), n.engine.Passes("nodeset")
-		n.SetStatus("Pod/a-0", fmt.Sprintf(`conditions: [{type: Ready, status: "True", lastTransitionTime: %q}]`, since.Format(time.RFC3339)))
+		n.SetStatus("Pod/a-0", fmt.Sprintf(`conditions: [{type: Ready, status: "True", lastTransitionTime: %q}]`,
+			since.Format(time.RFC3339)))
 		n.Await("NodeSet/a", `status: {ready: 1, available: 1}`)
 		if after := time.Since(since); after < 4*time.Second {
 			t.Errorf("available after only %s", after)
@@ -188,7 +195,8 @@ func TestNodeSetAdoptsAnOrphanButNotAnothersPod(t *testing.T) {
 
 	n.add("gpu")
 	n.Settle()
-	n.Expect("Pod/gpu-0", fmt.Sprintf(`metadata: {uid: %s, ownerReferences: [{uid: %s, controller: true}]}`, orphan, n.Get("NodeSet/gpu").GetUID()))
+	n.Expect("Pod/gpu-0", fmt.Sprintf(`metadata: {uid: %s, ownerReferences: [{uid: %s, controller: true}]}`, orphan,
+		n.Get("NodeSet/gpu").GetUID()))
 	n.Patch("NodeSet/gpu", `spec: {replicas: 3}`)
 	n.AwaitCondition("NodeSet/gpu", "Ready", "False", "Conflict")
 	n.Await("Pod/gpu-2", "")
@@ -209,7 +217,8 @@ func TestNodeSetCreatesNoPodTwiceWhileItsCacheLags(t *testing.T) {
 	n.Put("Controller/main", `spec: {address: first, secret: key}`)
 	for replicas := 1; replicas <= 4; replicas++ {
 		n.Put("NodeSet/gpu", fmt.Sprintf(`spec: {image: worker, controller: main, replicas: %d}`, replicas))
-		n.Await("NodeSet/gpu", fmt.Sprintf(`status: {conditions: [{status: "True", observedGeneration: %d}]}`, replicas))
+		n.Await("NodeSet/gpu",
+			fmt.Sprintf(`status: {conditions: [{status: "True", observedGeneration: %d}]}`, replicas))
 	}
 
 	proxy.Heal()

@@ -29,7 +29,8 @@ func startWorkHub(pair *hubAndSpoke) *workHub {
 func (w *workHub) put(names string, options ...string) {
 	var manifests []string
 	for _, name := range strings.Fields(names) {
-		manifests = append(manifests, "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: "+name+"}, data: {by: work}}")
+		manifests = append(manifests,
+			"{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: "+name+"}, data: {by: work}}")
 	}
 	fields := append([]string{"cluster: spoke", "manifests: [" + strings.Join(manifests, ", ") + "]"}, options...)
 	w.hub.Put("Work/app", "spec: {"+strings.Join(fields, ", ")+"}")
@@ -142,7 +143,9 @@ func workLeavesAReplacedObject(_ *testing.T, w *workHub) {
 	w.spoke.Put("ConfigMap/a", `data: {by: someone}`)
 	theirs := w.spoke.Get("ConfigMap/a")
 	w.hub.Delete("Work/app")
-	w.spoke.AwaitRequests(1, func(all controlplane.Requests) controlplane.Requests { return all.Verb("delete").Named("a") })
+	w.spoke.AwaitRequests(1, func(all controlplane.Requests) controlplane.Requests {
+		return all.Verb("delete").Named("a")
+	})
 	w.proxy.Heal()
 
 	w.hub.AwaitGone("Work/app")
@@ -169,7 +172,10 @@ func workRemembersAFailedDelete(_ *testing.T, w *workHub) {
 }
 
 func workOrphansSome(_ *testing.T, w *workHub) {
-	const orphans = "orphans: [{kind: ConfigMap, namespace: $NS, name: a}, {kind: ConfigMap, namespace: $NS, name: b}, {kind: Secret, namespace: $NS, name: c}]"
+	const orphans = `orphans: [
+  {kind: ConfigMap, namespace: $NS, name: a},
+  {kind: ConfigMap, namespace: $NS, name: b},
+  {kind: Secret, namespace: $NS, name: c}]`
 	w.apply("a b c d")
 	w.apply("a b c d", orphans)
 	w.apply("b c", orphans)

@@ -13,8 +13,20 @@ func TestRelatedFilters(t *testing.T) {
 	h := suite.Test(t)
 	h.NewNamespace("one", "team: $NS")
 	h.NewNamespace("two")
-	parent := h.Widget("a", `spec: {names: [r, p, nobody], namespace: $NS-two, team: $NS, app: x, node: n1, least: 2, none: [], blank: "", empty: {}}`)
-	h.Put("Gadget/p", `{metadata: {labels: {app: x, tier: web}, `+harness.OwnedBy(parent)+`}, spec: {node: n1, size: 1}}`)
+	parent := h.Widget("a", `
+spec:
+  names: [r, p, nobody]
+  namespace: $NS-two
+  team: $NS
+  app: x
+  node: n1
+  least: 2
+  none: []
+  blank: ""
+  empty: {}`)
+	h.Put("Gadget/p", `
+metadata: {labels: {app: x, tier: web}, `+harness.OwnedBy(parent)+`}
+spec: {node: n1, size: 1}`)
 	h.Put("Gadget/q", `{metadata: {labels: {app: x, test: $NS}}, spec: {node: n2, size: 2}}`)
 	h.Put("Gadget/r", `{metadata: {`+harness.OwnedBy(h.Get("Gadget/p"))+`}, spec: {node: n1, size: 3}}`)
 	h.Put("Gadget/$NS-one/s", `{metadata: {labels: {app: x, test: $NS}}, spec: {node: n1}}`)
@@ -29,7 +41,10 @@ func TestRelatedFilters(t *testing.T) {
 		{"team", `namespaceSelector: {team: "${object.spec.team}"}`, "s", "t"},
 		{"text", `selector: "app=${object.spec.app},!tier"`, "q", ""},
 		{"plain", `selector: {app: "${object.spec.app}"}`, "p q", "p"},
-		{"structured", `selector: {matchExpressions: [{key: app, operator: NotIn, values: ["${object.spec.app}"]}]}`, "r", "q r u"},
+		{
+			"structured",
+			`selector: {matchExpressions: [{key: app, operator: NotIn, values: ["${object.spec.app}"]}]}`, "r", "q r u",
+		},
 		{"fields", `fields: {spec.node: "${object.spec.node}"}`, "p r", "p q"},
 		{"owned", `ownedBy: object`, "p", "p u"},
 		{"ownedByList", `ownedBy: related.plain`, "r", "r"},
@@ -77,11 +92,19 @@ related:
   unread: {apiVersion: v1, kind: ConfigMap, name: unread}
 actions:
   - name: before
-    apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: before}, spec: {extra: "${related.extra.data.k ?? 'none'}"}}
+    apply:
+      apiVersion: test.example/v1
+      kind: Gadget
+      metadata: {name: before}
+      spec: {extra: "${related.extra.data.k ?? 'none'}"}
   - when: object.spec.never
     log: ${related.unread.data.k}
   - name: after
-    apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: after}, spec: {needed: "${related.needed.data.k}"}}
+    apply:
+      apiVersion: test.example/v1
+      kind: Gadget
+      metadata: {name: after}
+      spec: {needed: "${related.needed.data.k}"}
 status:
   found: ${related.needed != nil}
 `))
@@ -120,8 +143,9 @@ status:
 	h.Await("Widget/owned", `status: {size: 2}`)
 
 	// The garbage collector leaves alone an object with an owner of a kind that it does not know.
-	h.Patch("Widget/owned", `metadata: {ownerReferences: [{apiVersion: unserved.example/v1, kind: Anchor, name: a, uid: "1"}, `+
-		`{apiVersion: test.example/v1, kind: Gadget, name: owner, uid: another, controller: true}]}`)
+	h.Patch("Widget/owned",
+		`metadata: {ownerReferences: [{apiVersion: unserved.example/v1, kind: Anchor, name: a, uid: "1"}, `+
+			`{apiVersion: test.example/v1, kind: Gadget, name: owner, uid: another, controller: true}]}`)
 	h.Await("Widget/owned", `status: {size: none}`)
 }
 

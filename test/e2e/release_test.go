@@ -88,7 +88,8 @@ func TestReleaseOutlivesAKind(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.NewKind("Apple")
-	engine := h.Run(harness.Rule("apples", "watch: {apiVersion: $GROUP/v1, kind: Apple}\nfinalizer: {}"), releaseRule("widgets", "Widget"))
+	engine := h.Run(harness.Rule("apples", "watch: {apiVersion: $GROUP/v1, kind: Apple}\nfinalizer: {}"),
+		releaseRule("widgets", "Widget"))
 	h.Put("Apple/a", "")
 	h.Widget("w", "")
 	h.AwaitFinalizers("Apple/a", 1)
@@ -117,7 +118,8 @@ func TestReleaseNamesAMissingRightAndGoesOn(t *testing.T) {
 	engine.Stop()
 
 	h.User = h.ServiceAccount("releaser")
-	h.Grant("releaser", `{apiGroups: ["", test.example], resources: [secrets, widgets], verbs: [get, list, patch, update]}`)
+	h.Grant("releaser",
+		`{apiGroups: ["", test.example], resources: [secrets, widgets], verbs: [get, list, patch, update]}`)
 	releaseCommand(h).Exits(1).Prints("list gadgets.test.example")
 	h.Expect("Widget/w", `metadata: {finalizers: null}`)
 }
@@ -146,7 +148,8 @@ func releaseRules(h *harness.Test, name string, labelled bool, text string) {
 
 func TestReleaseBeforeAnUpgrade(t *testing.T) {
 	t.Parallel()
-	const widgets, gadgets = "{apiVersion: test.example/v1, kind: Widget, namespace: $NS}", "{apiVersion: test.example/v1, kind: Gadget, namespace: $NS}"
+	const widgets = "{apiVersion: test.example/v1, kind: Widget, namespace: $NS}"
+	const gadgets = "{apiVersion: test.example/v1, kind: Gadget, namespace: $NS}"
 	const both = "watch: [" + widgets + ", " + gadgets + "]\n"
 	h := suite.Test(t)
 	releaseRules(h, "rules", true, harness.Rule("r", both+"finalizer: {}"))

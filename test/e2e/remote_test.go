@@ -41,7 +41,8 @@ func (p *hubAndSpoke) store(secret, key, kubeconfig, namespaces string) {
 	if namespaces != "" {
 		annotations = fmt.Sprintf("{windvane.dev/namespaces: %q}", namespaces)
 	}
-	p.hub.Put("Secret/"+secret, fmt.Sprintf("metadata: {annotations: %s}\nstringData: {%s: %q}", annotations, key, kubeconfig))
+	p.hub.Put("Secret/"+secret,
+		fmt.Sprintf("metadata: {annotations: %s}\nstringData: {%s: %q}", annotations, key, kubeconfig))
 }
 
 // noWrites asserts that act leads to no write on either cluster.
@@ -52,7 +53,8 @@ func (p *hubAndSpoke) noWrites(act func()) {
 // awaitRefusal waits until a Widget's Ready condition is False, with text in its message.
 func (p *hubAndSpoke) awaitRefusal(widget, text string) {
 	p.hub.Eventually(widget+" to be refused", func() error {
-		if message := p.hub.AwaitCondition("Widget/"+widget, "Ready", "False", ""); !strings.Contains(message, p.hub.Expand(text)) {
+		message := p.hub.AwaitCondition("Widget/"+widget, "Ready", "False", "")
+		if !strings.Contains(message, p.hub.Expand(text)) {
 			return fmt.Errorf("want %q in %q", text, message)
 		}
 		return nil
@@ -229,11 +231,16 @@ func remoteUnsafeKubeconfigs(t *testing.T, p *hubAndSpoke) {
 	edits := map[string]func(*api.Cluster, *api.AuthInfo){
 		"exec": func(_ *api.Cluster, user *api.AuthInfo) {
 			*user = api.AuthInfo{Exec: &api.ExecConfig{
-				APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: api.NeverExecInteractiveMode, Command: "touch", Args: []string{ran},
+				APIVersion:      "client.authentication.k8s.io/v1",
+				InteractiveMode: api.NeverExecInteractiveMode,
+				Command:         "touch",
+				Args:            []string{ran},
 			}}
 		},
 		"tokenFile": func(_ *api.Cluster, user *api.AuthInfo) {
-			*user = api.AuthInfo{TokenFile: p.hub.WriteFile("token", p.spoke.ServiceAccount("default").Config.BearerToken)}
+			*user = api.AuthInfo{
+				TokenFile: p.hub.WriteFile("token", p.spoke.ServiceAccount("default").Config.BearerToken),
+			}
 		},
 		"client-certificate": func(_ *api.Cluster, user *api.AuthInfo) {
 			user.ClientCertificate = file("client.crt", &user.ClientCertificateData)
@@ -322,10 +329,11 @@ func remoteSlowList(_ *testing.T, p *hubAndSpoke) {
 		engine.Kill()
 		slow, answer := context.WithCancel(p.hub.Context())
 		defer answer()
-		p.proxy.Inject(harness.On(http.MethodGet, "/configmaps", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-			<-slow.Done()
-			forward.ServeHTTP(w, r)
-		}))
+		p.proxy.Inject(harness.On(http.MethodGet, "/configmaps",
+			func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+				<-slow.Done()
+				forward.ServeHTTP(w, r)
+			}))
 		engine.Start()
 		p.hub.AwaitAtLeast("a pass that gives up waiting", 1, func() int { return engine.Passes("parts") })
 		p.hub.Settle()

@@ -66,7 +66,11 @@ func TestRevertOfAnEmptyMapLeavesWhatOthersPutThere(t *testing.T) {
 related:
   gadget: {apiVersion: test.example/v1, kind: Gadget, name: g}
 actions:
-  - {name: override, when: object.spec.active, target: related.gadget, revert: true, patch: {spec: {size: 2, extra: {}}}}
+  - name: override
+    when: object.spec.active
+    target: related.gadget
+    revert: true
+    patch: {spec: {size: 2, extra: {}}}
 `))
 	h.Reconcile("a", "active: true")
 	h.Patch("Gadget/g", `spec: {extra: {theirs: 1}}`)
@@ -116,7 +120,8 @@ actions:
 		h.Patch("ConfigMap/"+name, `data: {state: done}`)
 	}
 	h.Settle()
-	engine.WriteRule(rule("second", `  - {name: drop, when: "actions.child.data.state == 'done'", delete: actions.child}`))
+	engine.WriteRule(rule("second",
+		`  - {name: drop, when: "actions.child.data.state == 'done'", delete: actions.child}`))
 	engine.AwaitState("both", "Held")
 }
 

@@ -12,14 +12,23 @@ func TestAFailedWritePrunesNoChildThatALaterActionWants(t *testing.T) {
 	const first = `
   - name: first
     forEach: object.spec.first
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-${item}", namespace: "$NS${item == 'bad' ? '-late' : ''}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}-${item}", namespace: "$NS${item == 'bad' ? '-late' : ''}"}
 `
 	const later = `
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-${item}"}, data: {first: "${len(actions.first)}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}-${item}"}
+      data: {first: "${len(actions.first)}"}
 `
 	h.Run(
 		harness.RuleFor("known", "actions:"+first+"  - name: later\n    forEach: object.spec.later"+later),
-		harness.RuleFor("unknown", "actions:"+first+"  - name: later\n    forEach: object.spec.later\n    when: len(actions.first) == len(object.spec.first)"+later),
+		harness.RuleFor("unknown", "actions:"+first+`  - name: later
+    forEach: object.spec.later
+    when: len(actions.first) == len(object.spec.first)`+later),
 	)
 	for _, name := range []string{"known", "unknown"} {
 		h.Reconcile(name, "first: [moved, revoked]")

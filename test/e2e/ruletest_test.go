@@ -14,7 +14,12 @@ import (
 )
 
 func ruleTest(name, steps string) string {
-	return "---\napiVersion: windvane.dev/v1alpha1\nkind: RuleTest\nmetadata: {name: " + name + "}\nspec:\n  steps:" + steps + "\n"
+	return `---
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata: {name: ` + name + `}
+spec:
+  steps:` + steps + "\n"
 }
 
 func TestInitAndTestOffline(t *testing.T) {
@@ -37,8 +42,9 @@ func TestInitAndTestOffline(t *testing.T) {
       give: {Namespace a: {metadata: {labels: {example.com/team: blue}}}}
       expect:
         ConfigMap a/team: {data: {value: red}}`))
-	suite.Offline(t, dir, "test", "rules").Exits(1).Prints("FAIL  wrong", "step 1: <a colour>", "rules/team/wrong.yaml:10:9: ConfigMap a/team",
-		"-   value: red", "+   value: blue", "created ConfigMap a/team", "1 of 2 tests passed")
+	suite.Offline(t, dir, "test", "rules").Exits(1).
+		Prints("FAIL  wrong", "step 1: <a colour>", "rules/team/wrong.yaml:10:9: ConfigMap a/team",
+			"-   value: red", "+   value: blue", "created ConfigMap a/team", "1 of 2 tests passed")
 	suite.Offline(t, dir, "test", "rules", "--run", "^team$").OK()
 	suite.Offline(t, dir, "test", "rules", "--run", "nothing").Exits(1).Prints("no test's name matches")
 	suite.Offline(t, dir, "test", "rules", "--run", "(").Exits(2)
@@ -46,7 +52,8 @@ func TestInitAndTestOffline(t *testing.T) {
 	suite.Offline(t, dir, "test", "rules", "--live").Exits(1).Prints("kubeconfig")
 
 	write("rules/team/typo.yaml", ruleTest("typo", "\n    - expct: {}"))
-	suite.Offline(t, dir, "test", "rules", "--run", "^team$").Exits(1).Prints("rules/team/typo.yaml:7:7", `did you mean "expect"?`, "ok    team ")
+	suite.Offline(t, dir, "test", "rules", "--run", "^team$").Exits(1).
+		Prints("rules/team/typo.yaml:7:7", `did you mean "expect"?`, "ok    team ")
 
 	var report struct {
 		Tests []struct {
@@ -71,7 +78,8 @@ func TestInitAndTestOffline(t *testing.T) {
 	if err == nil {
 		err = xml.Unmarshal(data, &junit)
 	}
-	if s := junit.Suite; err != nil || s.Tests != 3 || s.Failures != 2 || !strings.Contains(s.Details[0], "<a colour>") {
+	s := junit.Suite
+	if err != nil || s.Tests != 3 || s.Failures != 2 || !strings.Contains(s.Details[0], "<a colour>") {
 		t.Errorf("%v in the JUnit report:\n%s", err, data)
 	}
 }
@@ -80,15 +88,33 @@ func TestALiveTestLeavesOtherObjectsAlone(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.NewKind("Thing")
-	h.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: others.$GROUP,
-  annotations: {windvane.dev/definition: production}}, spec: {group: $GROUP, scope: Namespaced, names: {kind: Other, plural: others},
-  versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object,
-  properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}]}}`)
+	h.Apply(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: others.$GROUP
+  annotations: {windvane.dev/definition: production}
+spec:
+  group: $GROUP
+  scope: Namespaced
+  names: {kind: Other, plural: others}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties: {status: {type: object, x-kubernetes-preserve-unknown-fields: true}}`)
 	h.AwaitKind("Other.$GROUP")
 	h.Put("Thing/precious", `spec: {}`)
 	h.Put("ConfigMap/precious", `data: {a: b}`)
 	h.Put("ClusterWidget/$NS", `spec: {}`)
-	foreign := []string{"Thing/precious", "ConfigMap/precious", "ClusterWidget/$NS", "Namespace/$NS", "CustomResourceDefinition/others.$GROUP"}
+	foreign := []string{
+		"Thing/precious", "ConfigMap/precious", "ClusterWidget/$NS", "Namespace/$NS",
+		"CustomResourceDefinition/others.$GROUP",
+	}
 	versions := func() (all []string) {
 		for _, ref := range foreign {
 			all = append(all, h.Get(ref).GetResourceVersion())
@@ -103,8 +129,14 @@ related:
   widgets: {apiVersion: test.example/v1, kind: ClusterWidget, names: [$NS]}
 actions:
   - delete: related.widgets
-  - {name: child, when: object.spec.child != nil, adopt: true, apply: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: "${object.spec.child}"}}}
-  - {name: wide, when: object.spec.wide, adopt: true, apply: {apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: $NS}}}
+  - name: child
+    when: object.spec.child != nil
+    adopt: true
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: "${object.spec.child}"}}
+  - name: wide
+    when: object.spec.wide
+    adopt: true
+    apply: {apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: $NS}}
   - delete: object`)+harness.Rule("define", `
 watch: {apiVersion: $GROUP/v1, kind: Other}
 define: {spec: {type: object}}
@@ -141,7 +173,9 @@ func TestAnInterruptedLiveTestCleansUp(t *testing.T) {
 watch: {apiVersion: $GROUP/v1, kind: Thing}
 define: {}
 actions:
-  - {name: wide, reclaim: keep, apply: {apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: $NS, finalizers: [a.example/child]}}}
+  - name: wide
+    reclaim: keep
+    apply: {apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: $NS, finalizers: [a.example/child]}}
 finalizer: {name: a.example/rule, actions: [wait: false]}`)+ruleTest("never", `
     - give: {Thing $NS-a/held: {metadata: {finalizers: [a.example/test]}}}
       expect: {Thing $NS-a/held: (absent)}`))
@@ -175,23 +209,33 @@ func TestALiveTestWithRBACHasNoMorePermissions(t *testing.T) {
 watch: {apiVersion: v1, kind: ConfigMap, name: c}
 actions:
   - name: role
-    apply: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]}`)+
+    apply:
+      apiVersion: rbac.authorization.k8s.io/v1
+      kind: Role
+      metadata: {name: r}
+      rules: [{apiGroups: [""], resources: [pods], verbs: [delete]}]`)+
 		ruleTest("grants", "\n    - give: {ConfigMap $NS-a/c: {}}\n      expect: {Role $NS-a/r: (present)}"))
 	h.Windvane("test", "t", "--live").OK()
-	h.Windvane("test", "t", "--live", "--rbac").Exits(1).Prints("attempting to grant RBAC permissions not currently held")
+	h.Windvane("test", "t", "--live", "--rbac").Exits(1).
+		Prints("attempting to grant RBAC permissions not currently held")
 }
 
 func TestALiveTestOfARuleWithAnAccount(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	rule := func(namespace string) {
-		h.WriteFile("t/rule.yaml", harness.Rule("as", "serviceAccount: "+namespace+"/robot\nwatch: {apiVersion: v1, kind: ConfigMap, name: c}\nactions: [delete: object]")+
-			ruleTest("as", "\n    - give: {ConfigMap $NS-a/c: {}}\n      expect: {ConfigMap $NS-a/c: (absent)}"))
+		h.WriteFile("t/rule.yaml", harness.Rule("as", `
+serviceAccount: `+namespace+`/robot
+watch: {apiVersion: v1, kind: ConfigMap, name: c}
+actions: [delete: object]`)+ruleTest("as", `
+    - give: {ConfigMap $NS-a/c: {}}
+      expect: {ConfigMap $NS-a/c: (absent)}`))
 	}
 	rule("$NS-a")
 	h.Windvane("test", "t", "--live", "--rbac").OK()
 	h.Windvane("test", "t", "--live").Exits(1).Prints("rule as is Forbidden")
 	h.ServiceAccount("robot")
 	rule("$NS")
-	h.Windvane("test", "t", "--live", "--rbac").Exits(1).Prints(h.Expand("serviceaccounts $NS/robot was there before the test"))
+	h.Windvane("test", "t", "--live", "--rbac").Exits(1).
+		Prints(h.Expand("serviceaccounts $NS/robot was there before the test"))
 }

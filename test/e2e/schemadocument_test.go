@@ -21,7 +21,9 @@ watch: {apiVersion: $GROUP/v1, kind: Thing%d}
 actions: [{log: "${object.spec.size}"}]`, i)))
 	}
 	h.Run(rules...)
-	fetches := h.Requests().Where(func(r controlplane.Request) bool { return strings.HasPrefix(r.URI, "/openapi/v3/apis/"+h.Group) })
+	fetches := h.Requests().Where(func(r controlplane.Request) bool {
+		return strings.HasPrefix(r.URI, "/openapi/v3/apis/"+h.Group)
+	})
 	if len(fetches) == 0 || len(fetches) > kinds/2 {
 		t.Errorf("%d kinds took %v", kinds, fetches)
 	}

@@ -14,9 +14,16 @@ func TestChildrenElsewhereGoWithTheirParent(t *testing.T) {
 match: '!object.spec.retired'
 actions:
   - name: far
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}", namespace: $NS-far}, data: {k: v}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}", namespace: $NS-far}
+      data: {k: v}
   - name: global
-    apply: {apiVersion: test.example/v1, kind: ClusterWidget, metadata: {name: "$NS-${object.metadata.name}", labels: {test: $NS}}}
+    apply:
+      apiVersion: test.example/v1
+      kind: ClusterWidget
+      metadata: {name: "$NS-${object.metadata.name}", labels: {test: $NS}}
 `))
 	for _, name := range []string{"stays", "deleted", "missed", "retired"} {
 		h.Reconcile(name, "")

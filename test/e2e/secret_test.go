@@ -32,15 +32,27 @@ func TestSecretValuesAreRedacted(t *testing.T) {
 	endpoint.Handle(func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, r.RequestURI+" "+r.Header.Get("Authorization"), http.StatusUnauthorized)
 	})
-	const secret, stringData = `secret(related.source, 'token')`, "apiVersion: v1, kind: Secret, metadata: {name: refused}, stringData"
+	const secret = `secret(related.source, 'token')`
+	const stringData = "apiVersion: v1, kind: Secret, metadata: {name: refused}, stringData"
 	cases := []struct{ rule, action, cause string }{
 		{"copied", `apply: {` + stringData + `: {value: "${` + secret + `}"}}`, "too weak"},
 		{"literal", `apply: {` + stringData + `: {value: "hunter${1 + 1}-literal"}}`, "too weak"},
 		{"generated", `create: {` + stringData + `: {value: "hunter2${random(12)}"}}`, "too weak"},
-		{"label", `apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {k: "${upper(` + secret + `)}!"}}}`, "labels"},
-		{"number", `apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: "${int(` + secret + `)}"}}`, "int"},
+		{
+			"label",
+			`apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {k: "${upper(` + secret + `)}!"}}}`,
+			"labels",
+		},
+		{
+			"number",
+			`apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: "${int(` + secret + `)}"}}`, "int",
+		},
 		{"url", `http: {method: PUT, url: "` + endpoint.URL + `/${` + secret + `}?t=${` + secret + `}"}`, "401"},
-		{"header", `http: {method: PUT, url: "` + endpoint.URL + `", headers: {Authorization: "Basic ${toBase64(` + secret + `)}"}}`, "401"},
+		{
+			"header",
+			`http: {method: PUT, url: "` + endpoint.URL + `",
+  headers: {Authorization: "Basic ${toBase64(` + secret + `)}"}}`, "401",
+		},
 	}
 	var rules []string
 	for _, c := range cases {
@@ -102,10 +114,12 @@ actions:
     target: related.login
     patch: {immutable: "${object.spec.immutable}", metadata: "${object.spec.metadata}"}
 `))
-	shown := fmt.Sprint(h.Attempt("type", `immutable: surely`, "Failed", "immutable"), h.Attempt("field", `metadata: {lables: {a: b}}`, "Failed", "lables"))
+	shown := fmt.Sprint(h.Attempt("type", `immutable: surely`, "Failed", "immutable"),
+		h.Attempt("field", `metadata: {lables: {a: b}}`, "Failed", "lables"))
 	h.Settle()
 	shown += fmt.Sprint(h.List("Event", ""), engine.Log())
-	if strings.Contains(shown, password) || strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte(password))) {
+	if strings.Contains(shown, password) ||
+		strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte(password))) {
 		t.Errorf("the password shows in %s", shown)
 	}
 }

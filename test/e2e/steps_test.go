@@ -86,7 +86,9 @@ actions:
     event: {reason: Done, message: it is dry}
 `))
 	parent := h.Reconcile("a", "colour: red")
-	h.AwaitEvent(`{type: Warning, reason: Painted, involvedObject: {kind: Widget, name: a, uid: `+string(parent.GetUID())+`}}`, "now red")
+	h.AwaitEvent(
+		`{type: Warning, reason: Painted, involvedObject: {kind: Widget, name: a, uid: `+string(parent.GetUID())+`}}`,
+		"now red")
 	h.Reconcile("a", "size: 2")
 	h.Reconcile("b", "colour: red")
 	h.Reconcile("a", "colour: blue, done: true")

@@ -15,7 +15,8 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-var recordStored = flag.Bool("record-stored", false, "write "+storedFixture+"; only for a new version of the stored formats")
+var recordStored = flag.Bool("record-stored", false,
+	"write "+storedFixture+"; only for a new version of the stored formats")
 
 const storedFixture = "test/e2e/testdata/stored-v1.yaml"
 
@@ -25,13 +26,21 @@ func storedRule(namespace, far string) string {
 	return strings.Replace(harness.WidgetRule("site", `
 actions:
   - name: config
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "config-${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "config-${object.metadata.name}"}
+      data: {size: "${object.spec.size}"}
   - name: copy
     reclaim: withParent
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {namespace: `+far+`, name: "copy-${object.metadata.name}"}}
   - name: password
     key: first
-    create: {apiVersion: v1, kind: Secret, metadata: {name: "password-${object.metadata.name}"}, stringData: {value: "${random(8)}"}}
+    create:
+      apiVersion: v1
+      kind: Secret
+      metadata: {name: "password-${object.metadata.name}"}
+      stringData: {value: "${random(8)}"}
   - name: borrow
     target: related.shared
     revert: true
@@ -67,7 +76,9 @@ func (s storedSite) populate() {
 	putRules(s.Test, "rules", "$INSTANCE", storedRule(s.Namespace, s.far))
 	s.engine.Start()
 	s.Reconcile("a", "size: 1")
-	s.engine.AwaitStatus("site", func(status harness.RuleStatus) bool { return status.Objects == 1 && status.Children == 3 })
+	s.engine.AwaitStatus("site", func(status harness.RuleStatus) bool {
+		return status.Objects == 1 && status.Children == 3
+	})
 	s.Settle()
 	s.engine.Stop()
 }
@@ -80,7 +91,8 @@ func (s storedSite) expectCleanUp(t *testing.T, callsBefore int) {
 	s.AwaitGone("Widget/a")
 	s.ExpectAbsent("ConfigMap/config-a", "ConfigMap/"+s.far+"/copy-a", "Secret/password-a")
 	s.Expect("ConfigMap/shared", "data: {user: nobody}")
-	if calls := s.endpoint.Calls()[callsBefore:]; len(calls) != 1 || calls[0].Method != http.MethodDelete || path.Base(calls[0].URI) != "9007199254740993" {
+	calls := s.endpoint.Calls()[callsBefore:]
+	if len(calls) != 1 || calls[0].Method != http.MethodDelete || path.Base(calls[0].URI) != "9007199254740993" {
 		t.Errorf("want the record deleted, got %v", calls)
 	}
 }
@@ -110,7 +122,8 @@ func TestStoredFixtureIsTakenUpWithNoWrite(t *testing.T) {
 	for _, object := range stored {
 		data, err := object.MarshalJSON()
 		s.Must(err)
-		key := path.Join(object.GroupVersionKind().Group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(), object.GetName())
+		key := path.Join(object.GroupVersionKind().Group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(),
+			object.GetName())
 		s.Must(s.Cluster.Restore(s.Context(), key, data))
 	}
 	calls := len(s.endpoint.Calls())
@@ -161,7 +174,9 @@ func TestStoredLedgerThatIsLostHasAWayBack(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Test(t))
 	s.populate()
-	children := []objects.Object{s.Get("ConfigMap/config-a"), s.Get("ConfigMap/" + s.far + "/copy-a"), s.Get("Secret/password-a")}
+	children := []objects.Object{
+		s.Get("ConfigMap/config-a"), s.Get("ConfigMap/" + s.far + "/copy-a"), s.Get("Secret/password-a"),
+	}
 	// Delete a second parent while the engine is down, so that no pass renders its child again.
 	s.Widget("b", "spec: {size: 1}")
 	s.engine.Start()
@@ -205,6 +220,7 @@ func TestStoredLedgerOfANewerVersionIsLeftAlone(t *testing.T) {
 	s.populate()
 	s.Patch("Secret/windvane.$INSTANCE.site", `stringData: {format: "2"}`)
 	s.NoWrites(func() {
-		expectOneLine(t, s.Windvane("run", "--configmaps", "-n", "$NS", "--instance", "$INSTANCE"), "format 2", "upgrade Windvane")
+		expectOneLine(t, s.Windvane("run", "--configmaps", "-n", "$NS", "--instance", "$INSTANCE"), "format 2",
+			"upgrade Windvane")
 	})
 }

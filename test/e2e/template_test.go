@@ -109,7 +109,9 @@ actions:
   - name: child
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: a}, annotations: {own: x}}}
 status:
-  hidden: ${count(concat(keys(object.metadata), keys(actions.child.metadata)), {# in ["resourceVersion", "managedFields"]})}
+  hidden: >-
+    ${count(concat(keys(object.metadata), keys(actions.child.metadata)),
+    {# in ["resourceVersion", "managedFields"]})}
   annotations: ${concat(keys(object.metadata.annotations), keys(actions.child.metadata.annotations))}
   labels: ${keys(actions.child.metadata.labels)}
 `))
@@ -163,7 +165,9 @@ status:
   large: ${object.spec.large}
 `))
 	const numbers = "million: 1000000, large: 9007199254740993"
-	for _, text := range []string{"yes", "1e3", "null", "${object.kind}", "$${x}", "a: 1\nkind: Secret\n---\n- b", "\"' #é\t\u2028"} {
+	for _, text := range []string{
+		"yes", "1e3", "null", "${object.kind}", "$${x}", "a: 1\nkind: Secret\n---\n- b", "\"' #é\t\u2028",
+	} {
 		h.Reconcile("a", fmt.Sprintf("text: %q, %s", text, numbers))
 		h.Expect("ConfigMap/copy", fmt.Sprintf(`data: {whole: %q, inside: %q}`, text, "<"+text+">"))
 		h.Expect("Gadget/copy", fmt.Sprintf(`spec: {text: %q, %s}`, text, numbers))
@@ -204,7 +208,12 @@ actions:
 	const whole = "namespace: $NS, secret: s, app: a, track: t"
 	h.Reconcile("a", whole)
 	children := []objects.Object{h.Get("Role/a"), h.Get("NetworkPolicy/a"), h.Get("Service/a")}
-	for field, place := range map[string]string{"namespace": "namespace", "secret": "resourceNames", "app": "matchLabels", "track": "selector"} {
+	for field, place := range map[string]string{
+		"namespace": "namespace",
+		"secret":    "resourceNames",
+		"app":       "matchLabels",
+		"track":     "selector",
+	} {
 		h.Attempt("a", field+": null", "Failed", place)
 		h.Reconcile("a", whole)
 	}

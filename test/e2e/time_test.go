@@ -117,7 +117,8 @@ actions:
     http: {url: "`+flips.URL+`"}
 `))
 	opens := time.Now().Add(2 * time.Second).Truncate(time.Minute).Add(time.Minute).In(local)
-	h.Reconcile("window", fmt.Sprintf(`from: "%s * * *", to: "%s * * *"`, opens.Format("4 15"), opens.Add(time.Hour).Format("4 15")))
+	h.Reconcile("window",
+		fmt.Sprintf(`from: "%s * * *", to: "%s * * *"`, opens.Format("4 15"), opens.Add(time.Hour).Format("4 15")))
 	h.Allowing(time.Until(opens)).AwaitAtLeast("the window to open", 1, func() int { return len(flips.Calls()) })
 
 	if opened := flips.Calls()[0].Time; opened.Before(opens) {

@@ -110,5 +110,6 @@ func TestTriggerRunsTheGenericHook(t *testing.T) {
 		endpoint.AwaitCalls(i + 1)
 	}
 	h.Windvane("trigger", "cm/absent", "nonsense/a", "ns/$NS", "-n", "$NS").Exits(1).
-		Prints(`configmaps "absent" not found`, `no kind or resource called "nonsense"`, h.Expand("requested a pass for Namespace $NS\n"))
+		Prints(`configmaps "absent" not found`, `no kind or resource called "nonsense"`,
+			h.Expand("requested a pass for Namespace $NS\n"))
 }

@@ -13,9 +13,12 @@ func TestAPodThatStartsDuringAnUninstallPutsNoFinalizerBack(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	r := newChartRelease(t, h, "$INSTANCE", "$NS")
-	h.WriteFile("r.yaml", harness.Rule("r", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {}"))
-	const install = `helm install $INSTANCE charts/windvane -n $NS -f <(windvane rbac r.yaml --live -o values) --set-file rules.r=r.yaml`
-	const held, released = `metadata: {finalizers: [r.$INSTANCE.windvane.dev/finalizer]}`, `metadata: {finalizers: null}`
+	h.WriteFile("r.yaml",
+		harness.Rule("r", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\nfinalizer: {}"))
+	const install = `helm install $INSTANCE charts/windvane -n $NS \
+		-f <(windvane rbac r.yaml --live -o values) --set-file rules.r=r.yaml`
+	const held = `metadata: {finalizers: [r.$INSTANCE.windvane.dev/finalizer]}`
+	const released = `metadata: {finalizers: null}`
 	h.Widget("a", "")
 	// Helm has run the hook, and has yet to delete the Deployment.
 	startAfterTheHook := func() *harness.Engine {
@@ -42,7 +45,8 @@ func TestAPodThatStartsDuringAnUninstallPutsNoFinalizerBack(t *testing.T) {
 	startAfterTheHook().Stop()
 
 	t.Log("if the release stays, a Pod that started after the stop lifts it when the time is up")
-	soon := fmt.Sprintf(`{"release": %q, "until": %q}`, h.Get(r.ref("ConfigMap", "-rules")).GetUID(), time.Now().Add(5*time.Second).Format(time.RFC3339))
+	soon := fmt.Sprintf(`{"release": %q, "until": %q}`, h.Get(r.ref("ConfigMap", "-rules")).GetUID(),
+		time.Now().Add(5*time.Second).Format(time.RFC3339))
 	h.Patch("Secret/windvane.$INSTANCE", "data: {uninstall: "+base64.StdEncoding.EncodeToString([]byte(soon))+"}")
 	r.startPod()
 	h.Await("Widget/a", held)

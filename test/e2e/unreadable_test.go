@@ -16,13 +16,16 @@ func TestAFileThatCannotBeReadHoldsUpNoOtherAndRemovesNoRule(t *testing.T) {
 		return harness.RuleFor(name, "status: {value: "+value+", size: '${object.spec.size}'}")
 	}
 	engine := h.NewEngine(rule("edited", "first"), rule("huge", "first"), rule("hidden", "first"))
-	file, folder := h.WriteFile("far/linked.yaml", rule("linked", "first")), filepath.Dir(h.WriteFile("team/a.yaml", rule("team", "first")))
+	file := h.WriteFile("far/linked.yaml", rule("linked", "first"))
+	folder := filepath.Dir(h.WriteFile("team/a.yaml", rule("team", "first")))
 	h.Must(os.Symlink(file, filepath.Join(engine.Rules, "linked.yaml")))
 	h.Must(os.Symlink(folder, filepath.Join(engine.Rules, "team")))
 	engine.Start()
 	runsOn := func(name, why string) {
 		t.Helper()
-		engine.AwaitStatus(name, func(s harness.RuleStatus) bool { return s.State == "Invalid" && strings.Contains(s.Message, why) })
+		engine.AwaitStatus(name, func(s harness.RuleStatus) bool {
+			return s.State == "Invalid" && strings.Contains(s.Message, why)
+		})
 		h.Reconcile(name, "size: 1")
 	}
 	engine.AwaitState("team", "Running")

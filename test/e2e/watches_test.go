@@ -37,13 +37,15 @@ hooks:
 			h.Delete("Widget/gone")
 			h.Delete("Widget/reborn")
 			reborn := h.Widget("reborn", "spec: {}")
-			proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets?", func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-				proxy.Heal()
-				next(w, r, forward)
-			})))
+			proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets?",
+				func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+					proxy.Heal()
+					next(w, r, forward)
+				})))
 			proxy.Disconnect()
 
-			h.AwaitNames("ConfigMap/"+far, "windvane.dev/instance", string(h.Get("Widget/kept").GetUID()), string(reborn.GetUID()))
+			h.AwaitNames("ConfigMap/"+far, "windvane.dev/instance", string(h.Get("Widget/kept").GetUID()),
+				string(reborn.GetUID()))
 			endpoint.AwaitCalls(3)
 			h.Settle()
 			var told []string
@@ -51,7 +53,10 @@ hooks:
 				told = append(told, call.URI)
 			}
 			want := []string{"/deleted/" + string(old.GetUID()), "/added/" + string(reborn.GetUID())}
-			if others := slices.DeleteFunc(slices.Clone(told), func(uri string) bool { return uri == "/deleted/"+string(gone.GetUID()) }); len(told) != 3 || !slices.Equal(others, want) {
+			others := slices.DeleteFunc(slices.Clone(told), func(uri string) bool {
+				return uri == "/deleted/"+string(gone.GetUID())
+			})
+			if len(told) != 3 || !slices.Equal(others, want) {
 				t.Errorf("got %q, want one deletion and %q", told, want)
 			}
 		})
@@ -61,8 +66,14 @@ hooks:
 func TestWatchOutlivesTheServerAndABrokenAggregatedAPI(t *testing.T) {
 	t.Parallel()
 	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
-	h.Put("APIService/v1.broken.example", `spec: {group: broken.example, version: v1, groupPriorityMinimum: 100, versionPriority: 100,
-  insecureSkipTLSVerify: true, service: {namespace: $NS, name: absent}}`)
+	h.Put("APIService/v1.broken.example", `
+spec:
+  group: broken.example
+  version: v1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  insecureSkipTLSVerify: true
+  service: {namespace: $NS, name: absent}`)
 	h.AwaitCondition("APIService/v1.broken.example", "Available", "False", "")
 	engine := h.Run(stampRule("r", "1"))
 	expectStamping(h, "r", "1", 1)
@@ -91,7 +102,9 @@ actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {nam
 		}
 		// The engine logs nothing while it keeps polling discovery for the kind.
 		looks := func() int {
-			return len(h.Requests().Where(func(r controlplane.Request) bool { return strings.Contains(r.URI, h.Group+"/v1") }))
+			return len(h.Requests().Where(func(r controlplane.Request) bool {
+				return strings.Contains(r.URI, h.Group+"/v1")
+			}))
 		}
 		h.AwaitAtLeast("a look for the kind", looks()+1, looks)
 		logged := engine.Log()
@@ -121,7 +134,8 @@ func TestWatchThatIsDeniedHoldsUpOnlyItsRule(t *testing.T) {
 	engine := h.NewEngine(stampRule("allowed", "1"), strings.Replace(stampRule("denied", "1"), "Widget", "Gadget", 1))
 	engine.Start()
 	message := engine.AwaitState("denied", "Forbidden").Message
-	if !strings.Contains(message, "gadgets") || !strings.Contains(message, "list") && !strings.Contains(message, "watch") {
+	namesVerb := strings.Contains(message, "list") || strings.Contains(message, "watch")
+	if !namesVerb || !strings.Contains(message, "gadgets") {
 		t.Errorf("the message names no permission: %s", message)
 	}
 	engine.AwaitLog(logForbidden)
@@ -141,7 +155,11 @@ func TestNoChangeIsLostWhileNamespacesAreUnknown(t *testing.T) {
 watch: {apiVersion: test.example/v1, kind: Widget, namespaceSelector: {team: $NS}}
 actions:
   - name: child
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {size: "${object.spec.size}"}}
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: {size: "${object.spec.size}"}
 hooks:
   added: [{log: "hello ${object.metadata.name}"}]
 `))

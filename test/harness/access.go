@@ -27,7 +27,8 @@ func (h *Test) ServiceAccount(name string) controlplane.Identity {
 func (h *Test) Grant(account string, rules ...string) {
 	h.t.Helper()
 	h.Put("Role/"+account, "rules: ["+strings.Join(rules, ", ")+"]")
-	h.Put("RoleBinding/"+account, fmt.Sprintf("{roleRef: {kind: Role, name: %s}, subjects: [{kind: ServiceAccount, name: %[1]s}]}", account))
+	h.Put("RoleBinding/"+account,
+		fmt.Sprintf("{roleRef: {kind: Role, name: %s}, subjects: [{kind: ServiceAccount, name: %[1]s}]}", account))
 	h.AwaitRBAC()
 }
 
@@ -39,14 +40,22 @@ func (h *Test) AwaitRBAC() {
 	user := "latest-" + rand.String(8)
 	for _, role := range []struct{ kind, verb string }{{"Role", "get"}, {"ClusterRole", "list"}} {
 		// The client ignores the namespace for the two cluster-scoped kinds.
-		h.Put(role.kind+"/default/"+user, "rules: [{apiGroups: [test.example], resources: [none], verbs: ["+role.verb+"]}]")
-		h.Put(role.kind+"Binding/default/"+user, fmt.Sprintf("{roleRef: {kind: %s, name: %s}, subjects: [{kind: User, name: %[2]s}]}", role.kind, user))
+		h.Put(role.kind+"/default/"+user,
+			"rules: [{apiGroups: [test.example], resources: [none], verbs: ["+role.verb+"]}]")
+		h.Put(role.kind+"Binding/default/"+user,
+			fmt.Sprintf("{roleRef: {kind: %s, name: %s}, subjects: [{kind: User, name: %[2]s}]}", role.kind, user))
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               user,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: "default", Group: "test.example", Resource: "none", Verb: role.verb},
+			User: user,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: "default",
+				Group:     "test.example",
+				Resource:  "none",
+				Verb:      role.verb,
+			},
 		}}
 		h.Eventually("permissions to take effect", func() error {
-			answer, err := h.Cluster.Client().AuthorizationV1().SubjectAccessReviews().Create(h.Context(), review, metav1.CreateOptions{})
+			answer, err := h.Cluster.Client().AuthorizationV1().SubjectAccessReviews().
+				Create(h.Context(), review, metav1.CreateOptions{})
 			if err == nil && !answer.Status.Allowed {
 				return fmt.Errorf("the %s %s does not count yet", role.kind, user)
 			}

@@ -77,7 +77,9 @@ func (h *Test) AwaitCondition(ref, conditionType, status, reason string) string 
 	h.t.Helper()
 	path := fmt.Sprintf("status.conditions[?(@.type==%q)].", conditionType)
 	return objects.Field(h.AwaitThat(ref, func(object objects.Object) error {
-		if objects.Field(object, path+"status") != status || (reason != "" && objects.Field(object, path+"reason") != reason) {
+		hasStatus := objects.Field(object, path+"status") == status
+		hasReason := reason == "" || objects.Field(object, path+"reason") == reason
+		if !hasStatus || !hasReason {
 			return fmt.Errorf("want the condition %s=%s %s", conditionType, status, reason)
 		}
 		return nil
@@ -110,7 +112,8 @@ func (h *Test) AwaitNames(kind, selector string, names ...string) []objects.Obje
 		for i, object := range list {
 			got[i] = object.GetName()
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("got %v, want %v", got, want)
 		}
 		return nil

@@ -129,7 +129,13 @@ func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.mu.Lock()
-	e.calls = append(e.calls, Call{Method: r.Method, URI: r.RequestURI, Body: string(body), Header: r.Header.Clone(), Time: time.Now()})
+	e.calls = append(e.calls, Call{
+		Method: r.Method,
+		URI:    r.RequestURI,
+		Body:   string(body),
+		Header: r.Header.Clone(),
+		Time:   time.Now(),
+	})
 	handler := e.handler
 	e.mu.Unlock()
 	handler(w, r)

@@ -91,7 +91,10 @@ func (e *Engine) arguments() []string {
 	if e.Args != nil {
 		return append([]string(nil), e.Args...)
 	}
-	args := []string{"run", "--instance", e.Instance, "-n", e.Namespace, "--log-format", "json", fmt.Sprint("--leader-elect=", e.LeaderElect)}
+	args := []string{
+		"run", "--instance", e.Instance, "-n", e.Namespace, "--log-format", "json",
+		fmt.Sprint("--leader-elect=", e.LeaderElect),
+	}
 	if e.Rules != "" {
 		args = append(args, "--rules", e.Rules)
 	}

@@ -22,7 +22,9 @@ func Stall(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context
 // Refuse answers with an error status, as the API server would. A 429 has Retry-After: 1.
 func Refuse(code int) Fault {
 	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		status := apierrors.NewGenericServerResponse(code, r.Method, schema.GroupResource{}, "", "injected fault", 0, false).Status()
+		const message = "injected fault"
+		err := apierrors.NewGenericServerResponse(code, r.Method, schema.GroupResource{}, "", message, 0, false)
+		status := err.Status()
 		status.APIVersion, status.Kind = "v1", "Status"
 		if code == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "1")

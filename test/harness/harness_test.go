@@ -49,7 +49,8 @@ func TestRequestsAreThoseOfTheUser(t *testing.T) {
 		t.Cleanup(watchConfigMaps(h, client, "").Stop)
 	})
 	h.Expect("Widget/a", `{spec: {size: 3, colour: null}, status: {by: admin, also: user}}`)
-	if len(requests.Writes()) != 1 || len(requests.Writes().Resource("widgets/status").Named("a")) != 1 || len(requests.Open()) != 1 {
+	if len(requests.Writes()) != 1 || len(requests.Writes().Resource("widgets/status").Named("a")) != 1 ||
+		len(requests.Open()) != 1 {
 		t.Errorf("want one write of the status and one open watch, got %v", requests)
 	}
 }
@@ -70,7 +71,8 @@ func TestGarbageCollectorLearnsANewKind(t *testing.T) {
 	h.NewKind("Owner")
 	h.AwaitGarbageCollector("Owner")
 	uid := h.Put("Owner/a", "").GetUID()
-	h.Put("ConfigMap/a", fmt.Sprintf(`metadata: {ownerReferences: [{apiVersion: $GROUP/v1, kind: Owner, name: a, uid: %s}]}`, uid))
+	h.Put("ConfigMap/a",
+		fmt.Sprintf(`metadata: {ownerReferences: [{apiVersion: $GROUP/v1, kind: Owner, name: a, uid: %s}]}`, uid))
 	h.AwaitNames("ConfigMap", "", "a")
 	h.Delete("Owner/a")
 	h.AwaitGone("ConfigMap/a")

@@ -32,9 +32,9 @@ type Proxy struct {
 	choose func(*http.Request) Fault
 	delay  time.Duration
 	// held is non-nil while watch events are held back. Heal closes it.
-	held   chan struct{}
+	held chan struct{}
 	// only lists the resources whose watches are held back. Empty means all.
-	only   []string
+	only []string
 }
 
 // UseProxy starts a Proxy, and routes all engines and commands that are created later through it.
@@ -139,7 +139,9 @@ func (p *Proxy) faultFor(r *http.Request) Fault {
 func (p *Proxy) slowDown(response *http.Response) error {
 	if IsWatch(response.Request) {
 		ctx := response.Request.Context()
-		response.Body = slowBody{ReadCloser: response.Body, pause: func() { p.pause(ctx, path.Base(response.Request.URL.Path)) }}
+		response.Body = slowBody{ReadCloser: response.Body, pause: func() {
+			p.pause(ctx, path.Base(response.Request.URL.Path))
+		}}
 	}
 	return nil
 }

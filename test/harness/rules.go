@@ -100,7 +100,8 @@ func (e *Engine) awaitRunning(staleRevision string, rules ...string) {
 // status runs `windvane status` as the admin, so that its requests are not counted as those of the test's user.
 func (e *Engine) status() (map[string]RuleStatus, error) {
 	e.h.t.Helper()
-	result := e.h.Windvane("status", "-o", "json", "--instance", e.Instance, "-n", e.Namespace, "--kubeconfig", e.h.Cluster.Admin.Kubeconfig)
+	result := e.h.Windvane("status", "-o", "json", "--instance", e.Instance, "-n", e.Namespace, "--kubeconfig",
+		e.h.Cluster.Admin.Kubeconfig)
 	var list []RuleStatus
 	// The exit status may be 1 for a rule that is not running.
 	if err := json.Unmarshal([]byte(result.Stdout), &list); err != nil {
@@ -131,5 +132,10 @@ func (h *Workspace) ruleNames(text string) []string {
 // Rule returns the YAML of a Rule with this name and spec. It indents the spec as needed.
 func Rule(name, spec string) string {
 	indented := strings.ReplaceAll("\n"+strings.Trim(spec, "\n"), "\n", "\n  ")
-	return "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata:\n  name: " + name + "\nspec:" + indented + "\n"
+	return `---
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: ` + name + `
+spec:` + indented + "\n"
 }

@@ -47,7 +47,12 @@ func (h *Workspace) Must(err error) {
 // Expand replaces $NS, $INSTANCE, $GROUP and $USERNAME in text. The other methods expand their text arguments
 // themselves.
 func (h *Workspace) Expand(text string) string {
-	return strings.NewReplacer("$NS", h.Namespace, "$INSTANCE", h.Instance, "$GROUP", h.Group, "$USERNAME", h.User.Name).Replace(text)
+	return strings.NewReplacer(
+		"$NS", h.Namespace,
+		"$INSTANCE", h.Instance,
+		"$GROUP", h.Group,
+		"$USERNAME", h.User.Name,
+	).Replace(text)
 }
 
 // WriteFile atomically writes a file, and returns its path. A relative name is resolved against Dir.

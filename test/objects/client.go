@@ -106,7 +106,11 @@ func (c *Client) Apply(ctx context.Context, text string) ([]Object, error) {
 // ApplyObject is Apply for one parsed object.
 func (c *Client) ApplyObject(ctx context.Context, object Object) (Object, error) {
 	kind := object.GroupVersionKind()
-	mapping, err := c.mapping(schema.GroupVersionResource{Group: kind.Group, Version: kind.Version, Resource: kind.Kind})
+	mapping, err := c.mapping(schema.GroupVersionResource{
+		Group:    kind.Group,
+		Version:  kind.Version,
+		Resource: kind.Kind,
+	})
 	if err != nil {
 		return nil, err
 	}

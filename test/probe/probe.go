@@ -63,7 +63,9 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 			}
 		}
 		if matched == len(labels) {
-			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue() + float64(series.GetHistogram().GetSampleCount())
+			// A series has only one of these three values. The other getters return zero.
+			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue()
+			sum += float64(series.GetHistogram().GetSampleCount())
 		}
 	}
 	return sum

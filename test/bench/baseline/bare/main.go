@@ -51,8 +51,9 @@ func run(ctx context.Context, args []string) error {
 	}
 	config.QPS = -1
 	b := &bare{
-		client:    kubernetes.NewForConfigOrDie(config),
-		widgets:   dynamic.NewForConfigOrDie(config).Resource(site.GroupVersion.WithResource("widgets")).Namespace(args[1]),
+		client: kubernetes.NewForConfigOrDie(config),
+		widgets: dynamic.NewForConfigOrDie(config).Resource(site.GroupVersion.WithResource("widgets")).
+			Namespace(args[1]),
 		namespace: args[1],
 	}
 	b.workers.SetLimit(16)
@@ -78,7 +79,8 @@ func (b *bare) eachWidget(ctx context.Context, visit func(runtime.Object) error)
 func (b *bare) sites(ctx context.Context) error {
 	err := b.eachWidget(ctx, func(item runtime.Object) error {
 		var widget site.Widget
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.(runtime.Unstructured).UnstructuredContent(), &widget); err != nil {
+		content := item.(runtime.Unstructured).UnstructuredContent()
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &widget); err != nil {
 			return err
 		}
 		b.workers.Go(func() error { return b.site(ctx, &widget) })
@@ -95,7 +97,8 @@ func (b *bare) site(ctx context.Context, widget *site.Widget) error {
 	}
 	deployment := &appsv1.Deployment{ObjectMeta: widget.ChildMeta()}
 	widget.SetDeployment(deployment)
-	if _, err := b.client.AppsV1().Deployments(b.namespace).Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
+	deployments := b.client.AppsV1().Deployments(b.namespace)
+	if _, err := deployments.Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	service := &corev1.Service{ObjectMeta: widget.ChildMeta()}

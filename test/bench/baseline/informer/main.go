@@ -61,8 +61,11 @@ func run(ctx context.Context) error {
 
 func inspect(object any) {
 	pod, ok := object.(*corev1.Pod)
-	if ok && pod.Labels["tier"] == "web" && pod.Status.Phase == corev1.PodRunning &&
-		slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.RestartCount >= 1000 }) {
+	if !ok || pod.Labels["tier"] != "web" || pod.Status.Phase != corev1.PodRunning {
+		return
+	}
+	restartsOften := func(s corev1.ContainerStatus) bool { return s.RestartCount >= 1000 }
+	if slices.ContainsFunc(pod.Status.ContainerStatuses, restartsOften) {
 		fmt.Printf("%s keeps restarting on %s\n", pod.Name, pod.Spec.NodeName)
 	}
 }
