@@ -52,33 +52,37 @@ func TestFlowHonoursRetryAfter(t *testing.T) {
 	for _, kind := range []string{"ConfigMap", "LimitRange"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			h := suite.Test(t)
-			proxy := h.UseProxy()
-			h.Run(harness.WidgetRule("r",
-				"actions: [{name: child, apply: {apiVersion: v1, kind: "+kind+", metadata: {name: a}}}]"))
-			var tries []time.Time
-			proxy.Inject(func(r *http.Request) harness.Fault {
-				if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/"+strings.ToLower(kind)+"s") {
-					return nil
-				}
-				tries = append(tries, time.Now())
-				if len(tries) > 3 {
-					return nil
-				}
-				return harness.Refuse(http.StatusTooManyRequests)
-			})
-			h.Reconcile("a", "")
-			proxy.Heal()
-			h.Settle()
-			if events := h.List("Event", ""); len(tries) != 4 || len(events) > 0 {
-				t.Fatalf("want 3 refused tries, 1 more and no Event; got %d and %v", len(tries), events)
-			}
-			for i := range 3 {
-				if pause := tries[i+1].Sub(tries[i]); pause < time.Second {
-					t.Errorf("it came back after %s, though the server said 1s", pause)
-				}
-			}
+			testRetryAfter(t, kind)
 		})
+	}
+}
+
+func testRetryAfter(t *testing.T, kind string) {
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	h.Run(harness.WidgetRule("r",
+		"actions: [{name: child, apply: {apiVersion: v1, kind: "+kind+", metadata: {name: a}}}]"))
+	var tries []time.Time
+	proxy.Inject(func(r *http.Request) harness.Fault {
+		if r.Method == http.MethodGet || !strings.Contains(r.URL.Path, "/"+strings.ToLower(kind)+"s") {
+			return nil
+		}
+		tries = append(tries, time.Now())
+		if len(tries) > 3 {
+			return nil
+		}
+		return harness.Refuse(http.StatusTooManyRequests)
+	})
+	h.Reconcile("a", "")
+	proxy.Heal()
+	h.Settle()
+	if events := h.List("Event", ""); len(tries) != 4 || len(events) > 0 {
+		t.Fatalf("want 3 refused tries, 1 more and no Event; got %d and %v", len(tries), events)
+	}
+	for i := range 3 {
+		if pause := tries[i+1].Sub(tries[i]); pause < time.Second {
+			t.Errorf("it came back after %s, though the server said 1s", pause)
+		}
 	}
 }
 

@@ -42,11 +42,7 @@ func TestProjectionChangesNoResult(t *testing.T) {
 		fmt.Fprintf(&results, "    s%d: '${toJSON([%s])}'\n", slot, "("+source+")")
 	}
 	for parent := range parents {
-		spec := map[string]any{}
-		for slot := range slots {
-			spec[fmt.Sprint("s", slot)] = randomObject(random, 3)
-		}
-		text, err := json.Marshal(spec)
+		text, err := json.Marshal(randomSpec(random, slots))
 		h.Must(err)
 		h.Put(fmt.Sprint("Gadget/p", parent), "spec: "+string(text))
 		h.Put(fmt.Sprint("Widget/p", parent), "spec: "+string(text))
@@ -91,6 +87,14 @@ status:
 	if answers < slots*parents/3 {
 		t.Errorf("only %d of %d results are values, which shows too little", answers, slots*parents)
 	}
+}
+
+func randomSpec(random *rand.Rand, slots int) map[string]any {
+	spec := map[string]any{}
+	for slot := range slots {
+		spec[fmt.Sprint("s", slot)] = randomObject(random, 3)
+	}
+	return spec
 }
 
 // randomPath returns a random field path. It usually ends at a list if the form has a closure or a member access.
