@@ -15,7 +15,7 @@ import (
 
 // checkReport is the output of -o json.
 type checkReport struct {
-	// Rules and Tests count those that load.
+	// Rules and Tests count the rules and tests that load without errors.
 	Rules     int       `json:"rules"`
 	Tests     int       `json:"tests"`
 	Errors    []finding `json:"errors"`
@@ -27,9 +27,9 @@ func newCheckCommand(c *connection) *cobra.Command {
 		Use:        "check PATH...",
 		SuggestFor: []string{"validate", "lint"},
 		Short:      "Find the errors in rule files",
-		Long: `Load rules and print every mistake, with its place and a suggestion. A PATH is a file, a folder,
+		Long: `Load rules and print every error, with its position and a suggestion. A PATH is a file, a folder,
 or - for the standard input. Rules inside ConfigMap manifests labelled windvane.dev/rules count too.
-A RuleTest among the files is read as test reads it, but is not run.
+A RuleTest among the files is read as the test command reads it, but is not run.
 
 The fields that expressions read, and those that manifests, patches and status write, are checked
 against the schemas of their kinds. That needs no cluster for built-in kinds, for define, and for
@@ -40,51 +40,61 @@ be served by the cluster, and is checked against its schema, as run does.`,
 
   # The rules that an instance reads from ConfigMaps, against its cluster.
   kubectl get configmaps -n ops -l windvane.dev/rules=wv -o yaml | windvane check --live -`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 	}
 	live := cmd.Flags().Bool("live", false, "use the cluster's kinds and schemas")
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		files, err := readPaths(cmd, paths)
+		return runCheck(cmd, c, paths, *live, format)
+	}
+	return cmd
+}
+
+func runCheck(cmd *cobra.Command, c *connection, paths []string, live bool, format *output) error {
+	files, err := readPaths(cmd, paths)
+	if err != nil {
+		return err
+	}
+	found := catalog.Load(files...)
+	tests := ruletest.Check(files, found)
+	if err := requireRules(found, paths); err != nil {
+		return err
+	}
+	var cluster lint.Cluster
+	if live {
+		client, err := c.connect(cmd.Context())
 		if err != nil {
 			return err
 		}
-		found := catalog.Load(files...)
-		tests := ruletest.Check(files, found)
-		if err := needRules(found, paths); err != nil {
-			return err
-		}
-		var cluster lint.Cluster
-		if *live {
-			client, err := c.reach(cmd.Context())
-			if err != nil {
-				return err
+		cluster = func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
+			if _, err := client.Resource(cmd.Context(), kind); err != nil {
+				return nil, err
 			}
-			cluster = func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
-				if _, err := client.Resource(cmd.Context(), kind); err != nil {
-					return nil, err
-				}
-				return client.Schema(cmd.Context(), kind)
-			}
+			return client.Schema(cmd.Context(), kind)
 		}
-		report := lint.CheckAll(found, cluster)
-		if format.json() {
-			err = printJSON(cmd.OutOrStdout(), checkReport{len(found.Rules), tests, findings(report.Errors), append([]string{}, report.Unchecked...)})
-		} else {
-			printCheck(cmd, len(found.Rules), tests, report)
-		}
-		if err == nil && len(report.Errors) > 0 {
-			return errFindings
-		}
-		return err
 	}
-	return cmd
+	report := lint.CheckAll(found, cluster)
+	if format.json() {
+		err = printJSON(cmd.OutOrStdout(), checkReport{
+			Rules:     len(found.Rules),
+			Tests:     tests,
+			Errors:    findings(report.Errors),
+			Unchecked: append([]string{}, report.Unchecked...),
+		})
+	} else {
+		printCheck(cmd, len(found.Rules), tests, report)
+	}
+	if err == nil && len(report.Errors) > 0 {
+		return errFindings
+	}
+	return err
 }
 
 func printCheck(cmd *cobra.Command, rules, tests int, report lint.Report) {
 	printErrors(cmd.OutOrStdout(), report.Errors)
 	if len(report.Unchecked) > 0 {
-		note(cmd, "Not checked for lack of a schema: "+strings.Join(report.Unchecked, ", ")+". Add the CustomResourceDefinitions to the files, or use --live.")
+		note(cmd, "Not checked for lack of a schema: "+strings.Join(report.Unchecked, ", ")+
+			". Add the CustomResourceDefinitions to the files, or use --live.")
 	}
 	switch {
 	case len(report.Errors) > 0:

@@ -47,7 +47,8 @@ func TestEveryCommandHasHelpWithAnExampleThatParses(t *testing.T) {
 
 func commandsPage(root *cobra.Command) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, "# Commands\n\n<!-- Generated from the commands' help by `go generate ./cmd/windvane`. -->\n\n%s\n\n| Command | Does |\n|---|---|\n", root.Long)
+	fmt.Fprintf(&page, "# Commands\n\n<!-- Generated from the commands' help by `go generate ./cmd/windvane`. -->"+
+		"\n\n%s\n\n| Command | Does |\n|---|---|\n", root.Long)
 	for _, cmd := range root.Commands() {
 		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", cmd.Name(), cmd.Short)
 	}
@@ -73,7 +74,8 @@ func flagTable(flags *pflag.FlagSet) string {
 		if f.DefValue == "" || f.DefValue == "[]" || f.DefValue == "false" {
 			initial = ""
 		}
-		rows += fmt.Sprintf("| `%s` | %s | %s |\n", name, initial, strings.NewReplacer("|", `\|`, "\n", " ").Replace(usage))
+		usage = strings.NewReplacer("|", `\|`, "\n", " ").Replace(usage)
+		rows += fmt.Sprintf("| `%s` | %s | %s |\n", name, initial, usage)
 	})
 	if rows == "" {
 		return ""

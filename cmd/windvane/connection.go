@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 )
 
-// connection finds the cluster as kubectl does: by flags, KUBECONFIG, ~/.kube/config, or the Pod's own account.
+// connection finds the cluster as kubectl does: by flags, KUBECONFIG, ~/.kube/config, or the Pod's service account.
 type connection struct {
 	files     *clientcmd.ClientConfigLoadingRules
 	overrides *clientcmd.ConfigOverrides
@@ -24,19 +24,23 @@ type connection struct {
 }
 
 func newConnection(flags *pflag.FlagSet) *connection {
-	files, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
-	flags.StringVar(&files.ExplicitPath, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the Pod's account)")
+	files := clientcmd.NewDefaultClientConfigLoadingRules()
+	overrides := &clientcmd.ConfigOverrides{}
+	flags.StringVar(&files.ExplicitPath, "kubeconfig", "",
+		"the kubeconfig `file` (default $KUBECONFIG, ~/.kube/config, or the Pod's service account)")
 	flags.StringVar(&overrides.CurrentContext, "context", "", "the `name` of a context in the kubeconfig")
-	flags.VarP(checkedText{&overrides.Context.Namespace, validation.IsDNS1123Label}, "namespace", "n",
+	flags.VarP(namespaceValue(&overrides.Context.Namespace), "namespace", "n",
 		"the `namespace` of the engine, or of the object that is named (default the context's)")
-	return &connection{files: files, overrides: overrides, config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)}
+	config := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, overrides)
+	return &connection{files: files, overrides: overrides, config: config}
 }
 
-// client sends no request.
+// client returns a client for the cluster. It sends no request.
 func (c *connection) client() (*kube.Client, error) {
 	config, err := c.config.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("found no kubeconfig with a current context in %s; name one with --kubeconfig or KUBECONFIG, and pick a context with --context",
+		return nil, fmt.Errorf("found no kubeconfig with a current context in %s; "+
+			"name one with --kubeconfig or KUBECONFIG, and pick a context with --context",
 			strings.Join(c.files.GetLoadingPrecedence(), ", "))
 	}
 	if err != nil {
@@ -46,8 +50,8 @@ func (c *connection) client() (*kube.Client, error) {
 	return kube.New(config)
 }
 
-// reach gives a client of a server that answers.
-func (c *connection) reach(ctx context.Context) (*kube.Client, error) {
+// connect returns a client, after checking that the API server responds and accepts the credentials.
+func (c *connection) connect(ctx context.Context) (*kube.Client, error) {
 	client, err := c.client()
 	if err != nil {
 		return nil, err
@@ -55,48 +59,60 @@ func (c *connection) reach(ctx context.Context) (*kube.Client, error) {
 	return client, client.Ping(ctx)
 }
 
-// namespace is "default" if nothing names one. A kubeconfig that cannot be read is for client to report.
-func (c *connection) namespace() string {
-	name, _, _ := c.config.Namespace()
+// openLedger reads the ledger of an instance in the namespace of -n. It also returns the client that it used.
+func (c *connection) openLedger(ctx context.Context, instance string) (*kube.Client, *ledger.Ledger, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err := ledger.Open(ctx, client, c.namespace(), instance)
+	return client, stored, err
+}
+
+// namespace returns the namespace of -n, or else that of the context, or else "default". It ignores an unreadable
+// kubeconfig, because client reports that.
+func (c *connection) namespace() string { return namespaceOf(c.config) }
+
+func namespaceOf(config clientcmd.ClientConfig) string {
+	name, _, _ := config.Namespace()
 	return cmp.Or(name, metav1.NamespaceDefault)
 }
 
-// contextNamespace is what namespace would give without -n.
+// contextNamespace returns what namespace would return without -n.
 func (c *connection) contextNamespace() string {
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.overrides.CurrentContext}
-	return (&connection{config: clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.files, overrides)}).namespace()
+	return namespaceOf(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.files, overrides))
 }
 
-// locate gives the GET request for an argument of the form KIND/NAME.
-func (c *connection) locate(ctx context.Context, client *kube.Client, argument string) (kube.Request, error) {
-	kind, name, _ := strings.Cut(argument, "/")
+// locate returns the object that an argument of the form KIND/NAME refers to, and its resource.
+func (c *connection) locate(ctx context.Context, client *kube.Client, arg string) (object.Ref, object.Resource, error) {
+	kind, name, _ := strings.Cut(arg, "/")
 	resource, err := client.Resolve(ctx, kind)
-	request := kube.Request{Resource: resource, Name: name}
+	ref := object.Ref{Kind: resource.Kind, Name: name}
 	if resource.Namespaced {
-		request.Namespace = c.namespace()
+		ref.Namespace = c.namespace()
 	}
-	return request, err
+	return ref, resource, err
 }
 
-// read gives the object that an argument of the form KIND/NAME names, and how its kind is served.
-func (c *connection) read(ctx context.Context, client *kube.Client, argument string) (*object.Object, object.Resource, error) {
-	request, err := c.locate(ctx, client, argument)
+// get reads the object that an argument of the form KIND/NAME refers to. It also returns the object's resource.
+func (c *connection) get(
+	ctx context.Context, client *kube.Client, arg string,
+) (*object.Object, object.Resource, error) {
+	ref, resource, err := c.locate(ctx, client, arg)
 	if err != nil {
-		return nil, object.Resource{}, err
+		return nil, resource, err
 	}
-	response, err := client.Do(ctx, request)
+	// The engine's own decoder needs the raw response. With it, the object looks exactly as a rule would see it.
+	response, err := client.Do(ctx, kube.Request{Resource: resource, Namespace: ref.Namespace, Name: ref.Name})
 	if err != nil {
-		return nil, object.Resource{}, fmt.Errorf("reading %s: %w", refOf(request), err)
+		return nil, resource, fmt.Errorf("reading %s: %w", ref, err)
 	}
-	found, err := object.Decode("", request.Resource.Kind, response, object.Whole())
-	return found, request.Resource, err
+	found, err := object.Decode("", ref.Kind, response, object.Whole())
+	return found, resource, err
 }
 
-func refOf(request kube.Request) object.Ref {
-	return object.Ref{Kind: request.Resource.Kind, Namespace: request.Namespace, Name: request.Name}
-}
-
-// objectArgs admits arguments of the form KIND/NAME.
+// objectArgs requires every argument to have the form KIND/NAME.
 func objectArgs(_ *cobra.Command, args []string) error {
 	for _, argument := range args {
 		if kind, name, _ := strings.Cut(argument, "/"); kind == "" || name == "" || strings.Contains(name, "/") {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +25,7 @@ variable old and the function changed work too.
 With --rule or --rules, it can read the vars, related and actions that a rule has for KIND/NAME.
 The rule is found as by explain, and no action runs. Secret values are printed if you ask for them.
 
-A field that the object's schema rules out is a mistake, as it is in a rule.`,
+A field that the object's schema rules out is an error, as it is in a rule.`,
 		Example: `  # On an object of the cluster.
   windvane eval 'map(object.spec.template.spec.containers, .image)' deployment/web -n shop
 
@@ -35,84 +34,94 @@ A field that the object's schema rules out is a mistake, as it is in a rule.`,
 
   # On a file, at another time.
   windvane eval 'elapsed(object.metadata.creationTimestamp, "7d")' -f pod.yaml --now 2030-01-01T00:00:00Z`,
-		Args: cobra.MatchAll(takes(1, 2), func(cmd *cobra.Command, args []string) error { return objectArgs(cmd, args[1:]) }),
+		Args: cobra.MatchAll(argCount(1, 2), func(cmd *cobra.Command, args []string) error {
+			return objectArgs(cmd, args[1:])
+		}),
 	}
-	e, flags := evaluation{choice: addRuleFlags(cmd)}, cmd.Flags()
+	e := evaluation{ruleFlags: addRuleFlags(cmd), format: addOutputFlag(cmd, "yaml", "json")}
+	flags := cmd.Flags()
 	flags.StringVarP(&e.file, "file", "f", "", "the `file` that holds object, or - for the standard input")
 	flags.StringVar(&e.old, "old", "", "the `file` that holds old")
 	flags.StringVar(&e.rule, "rule", "", "the `name` of a rule (default the one of --rules that watches the kind)")
-	now := flags.Time("now", time.Time{}, []string{time.RFC3339}, "the `time` of the pass, in RFC 3339 (default the present)")
-	format := addOutputFlag(cmd, "yaml", "json")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) > 1 && e.file != "":
-			return usageError{errors.New("give KIND/NAME or --file, not both")}
-		case e.hasRule() && (len(args) == 1 || e.old != ""):
-			return usageError{errors.New("--rule and --rules need KIND/NAME, and take neither --file nor --old")}
-		case !e.hasRule() && (flags.Changed("instance") || flags.Changed("instance-namespace")):
-			return usageError{errors.New("--instance and --instance-namespace need --rule or --rules")}
-		}
-		e.Values, e.in.Now = expression.Values{}, cmp.Or(*now, time.Now())
-		if len(args) > 1 {
-			if err := e.fetch(cmd, c, args[1]); err != nil {
-				return err
-			}
-		}
-		if err := cmp.Or(e.read(cmd, "object", e.file), e.read(cmd, "old", e.old)); err != nil {
-			return err
-		}
-		value, err := e.evaluate(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		if format.json() {
-			return printJSON(cmd.OutOrStdout(), value)
-		}
-		return printYAML(cmd.OutOrStdout(), value)
-	}
+	flags.TimeVar(&e.in.Now, "now", time.Time{}, []string{time.RFC3339},
+		"the `time` of the pass, in RFC 3339 (default the present)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return e.run(cmd, c, args) }
 	return cmd
 }
 
-// evaluation holds the flags of eval, and what they name.
+// evaluation holds the flags of eval, and the object, schema and rule that they select.
 type evaluation struct {
 	file, old, rule string
-	choice          *ruleFlags
+	ruleFlags       *ruleFlags
+	format          *output
 
 	trial.Subject
-	in         plan.Instance
-	ref        object.Ref
+	in  plan.Instance
+	ref object.Ref
+	// statusless is true for a kind that has no status subresource.
 	statusless map[schema.GroupVersionKind]bool
 }
 
-func (e *evaluation) hasRule() bool { return e.rule != "" || e.choice.paths != nil }
+func (e *evaluation) run(cmd *cobra.Command, c *connection, args []string) error {
+	namesObject := len(args) > 1
+	switch {
+	case namesObject && e.file != "":
+		return usagef("give KIND/NAME or --file, not both")
+	case e.hasRule() && (!namesObject || e.old != ""):
+		return usagef("--rule and --rules need KIND/NAME, and take neither --file nor --old")
+	case !e.hasRule() && anyChanged(cmd, "instance", "instance-namespace"):
+		return usagef("--instance and --instance-namespace need --rule or --rules")
+	}
+	e.Values = expression.Values{}
+	e.in.Now = cmp.Or(e.in.Now, time.Now())
+	if namesObject {
+		if err := e.fetch(cmd, c, args[1]); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(e.read(cmd, "object", e.file), e.read(cmd, "old", e.old)); err != nil {
+		return err
+	}
+	value, err := e.evaluate(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	if e.format.json() {
+		return printJSON(cmd.OutOrStdout(), value)
+	}
+	return printYAML(cmd.OutOrStdout(), value)
+}
 
-// fetch takes the object from the cluster, and the rule if one is asked for.
+func (e *evaluation) hasRule() bool { return e.rule != "" || e.ruleFlags.paths != nil }
+
+// fetch reads the object from the cluster, and loads the rule if the flags ask for one.
 func (e *evaluation) fetch(cmd *cobra.Command, c *connection, argument string) (err error) {
 	if e.in.Client, err = c.client(); err != nil {
 		return err
 	}
-	found, resource, err := c.read(cmd.Context(), e.in.Client, argument)
+	found, resource, err := c.get(cmd.Context(), e.in.Client, argument)
 	if err != nil {
 		return err
 	}
-	e.Values["object"], e.Kind, e.ref = found.Value(), found.Kind.Kind, found.Ref
+	e.Values["object"] = found.Value()
+	e.Kind, e.ref = found.Kind.Kind, found.Ref
 	e.statusless = map[schema.GroupVersionKind]bool{found.Kind: !resource.HasStatus}
 	if e.hasRule() {
-		all, err := e.choice.load(cmd, c, &e.in)
+		all, err := e.ruleFlags.load(cmd, c, &e.in)
 		if err != nil {
 			return err
 		}
 		if e.Rule, err = plan.Choose(all, e.rule, e.ref); err != nil {
 			return err
 		}
-		// The rule may watch another version than the one that the server prefers.
+		// The rule may watch a different version from the API server's preferred one.
 		e.ref.Kind = plan.Watched(e.Rule, e.ref).Kind
 	}
 	e.Schema, err = e.in.Client.Schema(cmd.Context(), e.ref.Kind)
 	return err
 }
 
-// read takes a variable from a file, if one is named.
+// read sets a variable to the manifest in a file. It does nothing if path is empty.
 func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
 	if path == "" {
 		return nil
@@ -121,7 +130,8 @@ func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
 	if err != nil {
 		return err
 	}
-	if e.Values[variable] = found.Value(); e.Kind == "" {
+	e.Values[variable] = found.Value()
+	if e.Kind == "" {
 		e.Kind = found.Kind.Kind
 		e.Schema, _, _ = openapi.Builtin(found.Kind)
 	}
@@ -129,8 +139,8 @@ func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
 }
 
 func (e *evaluation) evaluate(cmd *cobra.Command, source string) (any, error) {
-	compiled, mistakes := e.Compile(source)
-	if err := refuse(cmd, mistakes); err != nil {
+	compiled, errs := e.Compile(source)
+	if err := failOnErrors(cmd, errs); err != nil {
 		return nil, err
 	}
 	if e.Rule != nil {

@@ -12,7 +12,7 @@ func newExplainCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "explain KIND/NAME",
 		SuggestFor: []string{"describe"},
-		Short:      "Say what each rule makes of an object, and why",
+		Short:      "Show what each rule would do for an object, and why",
 		Long: `Make one pass of each rule over an object, and show its selector and match with the values that
 decided them, each look-up, the outcome of each action, the next wake-up, and the hooks. Nothing
 is written, and no request of a rule is sent. Secret values are masked.
@@ -24,20 +24,21 @@ is read with your permissions. KIND is written as for kubectl: deployment, deplo
 
   # Would this rule match it?
   windvane explain site/shop -n web --rules site.yaml`,
-		Args: cobra.MatchAll(takes(1, 1), objectArgs),
+		Args: cobra.MatchAll(argCount(1, 1), objectArgs),
 	}
-	choice, format := addRuleFlags(cmd), addOutputFlag(cmd)
+	ruleFlags := addRuleFlags(cmd)
+	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := c.client()
 		if err != nil {
 			return err
 		}
-		o, _, err := c.read(cmd.Context(), client, args[0])
+		o, _, err := c.get(cmd.Context(), client, args[0])
 		if err != nil {
 			return err
 		}
 		in := plan.Instance{Client: client, Now: time.Now()}
-		all, err := choice.load(cmd, c, &in)
+		all, err := ruleFlags.load(cmd, c, &in)
 		if err != nil {
 			return err
 		}
@@ -45,10 +46,7 @@ is read with your permissions. KIND is written as for kubectl: deployment, deplo
 		if err != nil {
 			return err
 		}
-		if format.json() {
-			return printJSON(cmd.OutOrStdout(), explanation)
-		}
-		return printReport(cmd.OutOrStdout(), func(r *report) { r.explanation(explanation, in.Now) })
+		return printReport(cmd, format, explanation, func(r *report) { r.explanation(explanation, in.Now) })
 	}
 	return cmd
 }

@@ -10,13 +10,14 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// maxFact is how many characters of a value the text of explain shows.
+// maxFact is how many characters of a value explain shows in its text output.
 const maxFact = 200
 
 func (r *report) explanation(x *plan.Explanation, now time.Time) {
 	r.line(console.Bold, x.Object.String())
 	for _, claim := range x.Claims {
-		r.line(console.Plain, "  is marked by rule ", claim.Rule, " of instance ", claim.Instance, ", for ", claim.Parent.String())
+		r.line(console.Plain, "  is marked by rule ", claim.Rule, " of instance ", claim.Instance,
+			", for ", claim.Parent.String())
 	}
 	for _, rule := range x.Rules {
 		r.line(console.Plain)
@@ -25,21 +26,24 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 			r.text(console.Yellow, "  ", text)
 		}
 		r.matching(rule)
-		r.work(rule)
+		r.lookups(rule)
+		r.actions(rule)
 		r.line(outcomeColour(rule.Reason), "  result: ", strings.TrimSuffix(rule.Reason+": "+rule.Message, ": "))
 		if len(rule.Changes) > 0 {
 			r.line(console.Plain, "  The server has not been asked whether it would accept these changes.")
 		}
-		r.line(console.Plain, "  next pass: ", describeWaking(rule, now))
+		r.line(console.Plain, "  next pass: ", describeNextPass(rule, now))
 		r.hooks(rule)
 	}
-	if r.line(console.Plain); len(x.Rules) == 0 {
+	r.line(console.Plain)
+	if len(x.Rules) == 0 {
 		r.line(console.Plain, "No rule watches ", x.Object.Kind, ".")
 	} else if len(x.OtherRules) > 0 {
 		r.line(console.Plain, "These rules do not watch ", x.Object.Kind, ": ", strings.Join(x.OtherRules, ", "), ".")
 	}
 }
 
+// matching prints whether the rule's watch selects the object, and the result of its match expression.
 func (r *report) matching(rule plan.RuleExplanation) {
 	switch {
 	case rule.Selected == nil:
@@ -52,17 +56,19 @@ func (r *report) matching(rule plan.RuleExplanation) {
 	if rule.Match == "" {
 		return
 	}
-	verdict, tint := "undecided", console.Yellow
-	if rule.Matched != nil {
-		if verdict, tint = "false", console.Red; *rule.Matched {
-			verdict, tint = "true", console.Green
-		}
+	verdict, colour := "undecided", console.Yellow
+	switch {
+	case rule.Matched == nil:
+	case *rule.Matched:
+		verdict, colour = "true", console.Green
+	default:
+		verdict, colour = "false", console.Red
 	}
-	r.line(tint, "  match: ", verdict, ": ", oneLine(rule.Match))
+	r.line(colour, "  match: ", verdict, ": ", oneLine(rule.Match))
 	r.facts(rule.Facts)
 }
 
-func (r *report) work(rule plan.RuleExplanation) {
+func (r *report) lookups(rule plan.RuleExplanation) {
 	for _, lookup := range rule.Lookups {
 		text := "not read"
 		switch {
@@ -75,6 +81,10 @@ func (r *report) work(rule plan.RuleExplanation) {
 		}
 		r.line(console.Plain, "  related.", lookup.Name, ": ", text)
 	}
+}
+
+// actions prints the outcome and the changes of each action, and then the changes that belong to no action.
+func (r *report) actions(rule plan.RuleExplanation) {
 	shown := map[string]bool{}
 	for _, step := range rule.Actions {
 		text := step.Outcome
@@ -103,12 +113,15 @@ func (r *report) work(rule plan.RuleExplanation) {
 }
 
 func (r *report) hooks(rule plan.RuleExplanation) {
-	occasions := map[rules.Event]string{
-		rules.Added: "when the object is created", rules.Modified: "when the object changes", rules.Deleted: "when the object is gone",
-		rules.Generic: "on every, schedule or windvane trigger", rules.Errored: "on each new failure",
+	descriptions := map[rules.Event]string{
+		rules.Added:    "when the object is created",
+		rules.Modified: "when the object changes",
+		rules.Deleted:  "when the object is gone",
+		rules.Generic:  "on every, schedule or windvane trigger",
+		rules.Errored:  "on each new failure",
 	}
 	for _, hook := range rule.Hooks {
-		text := occasions[hook.Event]
+		text := descriptions[hook.Event]
 		if hook.Trigger != "" {
 			text += ", if " + oneLine(hook.Trigger)
 		}
@@ -126,6 +139,7 @@ func (r *report) hooks(rule plan.RuleExplanation) {
 	}
 }
 
+// facts prints the values of the subexpressions that decided a condition.
 func (r *report) facts(facts []plan.Fact) {
 	for _, fact := range facts {
 		value := []rune(console.Inline(fact.Value))
@@ -150,13 +164,14 @@ func outcomeColour(outcome string) console.Colour {
 	return console.Plain
 }
 
-func describeWaking(rule plan.RuleExplanation, now time.Time) string {
+func describeNextPass(rule plan.RuleExplanation, now time.Time) string {
 	text := "when something that it reads changes"
 	if rule.Every != "" {
 		text = "within " + rule.Every + ", or " + text
 	}
 	if !rule.WakeAt.IsZero() {
-		text = fmt.Sprintf("at %s (in %s), or %s", rule.WakeAt.Format(time.RFC3339), rule.WakeAt.Sub(now).Round(time.Second), text)
+		text = fmt.Sprintf("at %s (in %s), or %s",
+			rule.WakeAt.Format(time.RFC3339), rule.WakeAt.Sub(now).Round(time.Second), text)
 	}
 	return text
 }

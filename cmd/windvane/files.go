@@ -14,7 +14,7 @@ import (
 	"windvane.dev/windvane/rules/catalog"
 )
 
-// readPaths gives the files at paths, each once. The path "-" is the standard input.
+// readPaths returns the files at the paths, without duplicates. The path "-" is the standard input.
 func readPaths(cmd *cobra.Command, paths []string) ([]rules.File, error) {
 	var files []rules.File
 	seen := map[string]bool{}
@@ -29,7 +29,8 @@ func readPaths(cmd *cobra.Command, paths []string) ([]rules.File, error) {
 				return nil, err
 			}
 			if !seen[absolute] {
-				seen[absolute], files = true, append(files, file)
+				seen[absolute] = true
+				files = append(files, file)
 			}
 		}
 	}
@@ -40,26 +41,26 @@ func readPath(cmd *cobra.Command, path string) ([]rules.File, error) {
 	if path != "-" {
 		return source.Read(path)
 	}
-	// The loader refuses what is over the limit.
+	// Read one byte more than the limit, so that the loader rejects a larger input.
 	data, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), rules.MaxFileSize+1))
 	return []rules.File{{Name: "<stdin>", Data: data}}, err
 }
 
-// readObject gives the one manifest at a path.
+// readObject returns the manifest at a path, which must hold exactly one.
 func readObject(cmd *cobra.Command, path string) (*object.Object, error) {
 	files, err := readPaths(cmd, []string{path})
 	if err != nil {
 		return nil, err
 	}
 	set := rules.Load(files...)
-	if mistakes := set.Errors(); len(mistakes) > 0 {
-		return nil, mistakes[0]
+	if errs := set.Errors(); len(errs) > 0 {
+		return nil, errs[0]
 	}
 	if len(set.Others) != 1 {
 		return nil, fmt.Errorf("%s holds %s, and %s takes one", path, counted(len(set.Others), "object"), cmd.Name())
 	}
-	if doubts := set.Others[0].Errors; len(doubts) > 0 {
-		return nil, doubts[0]
+	if errs := set.Others[0].Errors; len(errs) > 0 {
+		return nil, errs[0]
 	}
 	found, err := object.FromValue("", set.Others[0].Value)
 	if err != nil {
@@ -74,11 +75,11 @@ func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
 		return nil, err
 	}
 	found := catalog.Load(files...)
-	return found, needRules(found, paths)
+	return found, requireRules(found, paths)
 }
 
-// needRules refuses files that hold neither a rule nor a mistake: the path is likely wrong.
-func needRules(found *catalog.Catalog, paths []string) error {
+// requireRules returns an error if the files hold neither a rule nor an error, because the path is probably wrong.
+func requireRules(found *catalog.Catalog, paths []string) error {
 	if len(found.Rules) == 0 && len(found.Errors) == 0 {
 		return fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
 	}

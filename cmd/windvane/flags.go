@@ -13,42 +13,51 @@ import (
 
 func addInstanceFlag(cmd *cobra.Command) *string {
 	instance := marks.DefaultInstance
-	cmd.Flags().Var(checkedText{&instance, func(text string) []string {
+	check := func(text string) []string {
 		if len(text) > marks.MaxInstanceName {
 			return []string{validation.MaxLenError(marks.MaxInstanceName)}
 		}
 		return validation.IsDNS1123Subdomain(text)
-	}}, "instance", "the `name` of the instance; the chart uses its release name")
+	}
+	cmd.Flags().Var(validatedString{value: &instance, check: check}, "instance",
+		"the `name` of the instance; the chart uses its release name")
 	return &instance
 }
 
-// checkedText is a flag that refuses a value in which check finds a fault.
-type checkedText struct {
+// validatedString is a string flag with a check, such as one of apimachinery's validation functions.
+type validatedString struct {
 	value *string
 	check func(string) []string
 }
 
-func (c checkedText) String() string { return *c.value }
+// namespaceValue returns a flag value that accepts only the name of a namespace.
+func namespaceValue(name *string) validatedString {
+	return validatedString{value: name, check: validation.IsDNS1123Label}
+}
 
-func (checkedText) Type() string { return "string" }
+func (c validatedString) String() string { return *c.value }
 
-func (c checkedText) Set(text string) error {
-	if faults := c.check(text); len(faults) > 0 {
-		fault, _, _ := strings.Cut(faults[0], " (e.g.")
-		return errors.New(fault)
+func (validatedString) Type() string { return "string" }
+
+func (c validatedString) Set(text string) error {
+	if problems := c.check(text); len(problems) > 0 {
+		// Leave out the examples and the regular expression that apimachinery appends.
+		problem, _, _ := strings.Cut(problems[0], " (e.g.")
+		return errors.New(problem)
 	}
 	*c.value = text
 	return nil
 }
 
-// addNamespacesFlag adds --namespaces, which is nil unless it is given.
+// addNamespacesFlag adds --namespaces. Its value is nil unless the flag is set.
 func addNamespacesFlag(cmd *cobra.Command, usage string) *[]string {
 	var names namespaceList
 	cmd.Flags().Var(&names, "namespaces", usage)
 	return (*[]string)(&names)
 }
 
-// namespaceList is a flag of names between commas. It refuses an empty value, which would confine nothing.
+// namespaceList is a flag of comma-separated namespaces. It rejects an empty value, because an unset shell variable
+// would otherwise mean all namespaces.
 type namespaceList []string
 
 func (l *namespaceList) String() string { return strings.Join(*l, ",") }
@@ -57,7 +66,7 @@ func (*namespaceList) Type() string { return "strings" }
 
 func (l *namespaceList) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		if err := (checkedText{&name, validation.IsDNS1123Label}).Set(name); err != nil {
+		if err := namespaceValue(&name).Set(name); err != nil {
 			return err
 		}
 		if !slices.Contains(*l, name) {
@@ -65,4 +74,9 @@ func (l *namespaceList) Set(text string) error {
 		}
 	}
 	return nil
+}
+
+// anyChanged reports whether the command line sets any of the named flags.
+func anyChanged(cmd *cobra.Command, names ...string) bool {
+	return slices.ContainsFunc(names, cmd.Flags().Changed)
 }

@@ -11,16 +11,16 @@ import (
 	"windvane.dev/windvane/engine/ruletest"
 )
 
-func newInitCommand(*connection) *cobra.Command {
+func newInitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init FOLDER",
 		Short: "Write a first rule and its test",
-		Long: `Init writes rule.yaml and test.yaml into a folder, which it makes if need be.
+		Long: `Init writes rule.yaml and test.yaml into a folder, which it creates if necessary.
 The rule is named after the folder, and its test passes. No file is overwritten.`,
 		Example: `  # Start a rule called team-settings, and run its test.
   windvane init rules/team-settings
   windvane test rules/team-settings`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, err := filepath.Abs(args[0])
 			if err != nil {
@@ -28,13 +28,15 @@ The rule is named after the folder, and its test passes. No file is overwritten.
 			}
 			name := filepath.Base(folder)
 			if len(validation.IsDNS1123Label(name)) > 0 {
-				return usageError{fmt.Errorf("the folder gives the rule its name, and %q is none: use at most 63 lower-case letters, digits and inner dashes", name)}
+				return usagef("the rule is named after the folder, and %q is not a valid name: "+
+					"use at most 63 lower-case letters, digits and inner dashes", name)
 			}
 			written, err := ruletest.Scaffold(args[0], name)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Next:\n  windvane test %[2]s\n  windvane plan %[2]s\n  windvane run --rules %[2]s\n",
+			fmt.Fprintf(cmd.OutOrStdout(),
+				"Wrote %s. Next:\n  windvane test %[2]s\n  windvane plan %[2]s\n  windvane run --rules %[2]s\n",
 				escapeLines(strings.Join(written, " and ")), escapeLines(args[0]))
 			return nil
 		},

@@ -12,18 +12,21 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// errFindings ends a command with status 1 when it has already printed what is wrong.
+// errFindings makes a command exit with status 1 and no further message. The command has already printed its errors.
 var errFindings = errors.New("there are findings")
 
-// usageError ends a command with status 2.
+// usageError makes a command exit with status 2.
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
 
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
 func main() { os.Exit(execute(context.Background(), newRootCommand())) }
 
-// deferSignals is for a command that has work to finish: the first signal ends only its context, and a second the process.
-func deferSignals(cmd *cobra.Command) {
+// shutDownGracefully makes the first SIGINT or SIGTERM cancel the command's context, so that the command can finish
+// its work. A second signal kills the process.
+func shutDownGracefully(cmd *cobra.Command) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	cmd.SetContext(ctx)
@@ -33,7 +36,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "windvane",
 		Short: "Run YAML rules as a Kubernetes operator",
-		Long: `Windvane watches Kubernetes objects and keeps true what YAML rules say of them.
+		Long: `Windvane watches Kubernetes objects and reconciles them as YAML rules declare.
 
 The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wrong usage.`,
 		Example: `  # Run the rules of a folder against the current kubectl context.
@@ -47,23 +50,23 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newCheckCommand(c),
 		newEvalCommand(c),
 		newExplainCommand(c),
-		newInitCommand(c),
+		newInitCommand(),
 		newPlanCommand(c),
 		newRBACCommand(c),
 		newReleaseCommand(c),
 		newRunCommand(c),
-		newSchemaCommand(c),
+		newSchemaCommand(),
 		newStatusCommand(c),
 		newTestCommand(c),
 		newTriggerCommand(c),
-		newVersionCommand(c),
+		newVersionCommand(),
 	)
 	root.SetFlagErrorFunc(explainFlag)
 	addCompletion(root)
 	return root
 }
 
-// addCompletion adds cobra's own command, with an example, and makes it refuse a shell that it does not know.
+// addCompletion adds cobra's completion command, with an example, and makes an unknown shell a usage error.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
@@ -71,15 +74,15 @@ func addCompletion(root *cobra.Command) {
 	completion.Example = `  # Complete commands and flags in this shell.
   source <(windvane completion bash)`
 	completion.RunE = func(*cobra.Command, []string) error {
-		return usageError{errors.New("name a shell: bash, fish, powershell or zsh")}
+		return usagef("name a shell: bash, fish, powershell or zsh")
 	}
 }
 
-// execute runs a command line, prints its error, and gives the exit status.
+// execute runs a command line, prints its error, and returns the exit status.
 func execute(ctx context.Context, root *cobra.Command) int {
-	// Whatever cobra refuses before it calls a command is wrong usage.
+	// An error that cobra returns before it calls a command, such as an unknown flag, is a usage error.
 	called := false
-	noteCalls(root, &called)
+	recordCalls(root, &called)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -95,7 +98,8 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return 2
 }
 
-func noteCalls(cmd *cobra.Command, called *bool) {
+// recordCalls makes a command and all its subcommands set called when they run.
+func recordCalls(cmd *cobra.Command, called *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*called = true
@@ -103,6 +107,6 @@ func noteCalls(cmd *cobra.Command, called *bool) {
 		}
 	}
 	for _, sub := range cmd.Commands() {
-		noteCalls(sub, called)
+		recordCalls(sub, called)
 	}
 }

@@ -56,12 +56,18 @@ func TestExitStatus(t *testing.T) {
 }
 
 func TestVersionTellsWhatWasBuilt(t *testing.T) {
-	checkout := []debug.BuildSetting{{Key: "vcs.revision", Value: "0123456789abcdef"}, {Key: "vcs.modified", Value: "true"}}
+	module := func(version string, settings ...debug.BuildSetting) *debug.BuildInfo {
+		return &debug.BuildInfo{Main: debug.Module{Version: version}, Settings: settings}
+	}
+	checkout := []debug.BuildSetting{
+		{Key: "vcs.revision", Value: "0123456789abcdef"},
+		{Key: "vcs.modified", Value: "true"},
+	}
 	for want, got := range map[string]build{
-		"windvane v1.2.3 (go":                               buildOf("v1.2.3", &debug.BuildInfo{Main: debug.Module{Version: "v0.0.1"}}),
-		"windvane v0.4.0 (go":                               buildOf("", &debug.BuildInfo{Main: debug.Module{Version: "v0.4.0"}}),
+		"windvane v1.2.3 (go":                               buildOf("v1.2.3", module("v0.0.1")),
+		"windvane v0.4.0 (go":                               buildOf("", module("v0.4.0")),
 		"windvane devel (go":                                buildOf("", &debug.BuildInfo{}),
-		"windvane devel (commit 0123456789ab, modified, go": buildOf("", &debug.BuildInfo{Main: debug.Module{Version: "(devel)"}, Settings: checkout}),
+		"windvane devel (commit 0123456789ab, modified, go": buildOf("", module("(devel)", checkout...)),
 	} {
 		if !strings.HasPrefix(got.String(), want) {
 			t.Errorf("got %s, want %s", got, want)
@@ -72,7 +78,10 @@ func TestVersionTellsWhatWasBuilt(t *testing.T) {
 func TestPrintStatuses(t *testing.T) {
 	var out strings.Builder
 	err := printStatuses(&out, statusesOf([]ledger.Entry{
-		{Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 1, Children: 20, Failing: 1, Failure: "Site a: why", Message: "first\n\x1b[2Jsecond"},
+		{
+			Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 1, Children: 20,
+			Failing: 1, Failure: "Site a: why", Message: "first\n\x1b[2Jsecond",
+		},
 		{Name: "old", State: "Running", RemovedAt: time.Now()},
 	}))
 	const want = `NAME  STATE    REVISION  OBJECTS  FAILING  CHILDREN  SOURCE
@@ -89,7 +98,7 @@ site: fails for Site a: why
 	}
 }
 
-func TestPrintErrorsPutsTheCaretUnderTheMistake(t *testing.T) {
+func TestPrintErrorsPutsTheCaretUnderTheError(t *testing.T) {
 	for _, c := range []struct {
 		line   string
 		column int
@@ -99,17 +108,25 @@ func TestPrintErrorsPutsTheCaretUnderTheMistake(t *testing.T) {
 		{"\x1bX", 2, "f:1:2: wrong\n  \\x1bX\n      ^\n  mend it\n"},
 		{"a", 9, "f:1:9: wrong\n  a\n   ^\n  mend it\n"},
 		{"a", 0, "f:1: wrong\n  a\n  mend it\n"},
-		{strings.Repeat("a", 999), 500, "f:1:500: wrong\n  ..." + strings.Repeat("a", 200) + "...\n  " + strings.Repeat(" ", 103) + "^\n  mend it\n"},
+		{
+			strings.Repeat("a", 999), 500,
+			"f:1:500: wrong\n  ..." + strings.Repeat("a", 200) + "...\n  " + strings.Repeat(" ", 103) + "^\n  mend it\n",
+		},
 	} {
 		var out strings.Builder
-		printErrors(&out, []*rules.Error{{Position: rules.Position{File: "f", Line: 1, Column: c.column}, Message: "wrong", Suggestion: "mend it", LineText: c.line}})
+		printErrors(&out, []*rules.Error{{
+			Position:   rules.Position{File: "f", Line: 1, Column: c.column},
+			Message:    "wrong",
+			Suggestion: "mend it",
+			LineText:   c.line,
+		}})
 		if out.String() != c.want {
 			t.Errorf("got\n%s\nwant\n%s", &out, c.want)
 		}
 	}
 }
 
-func TestReadPathsGivesEachFileOnce(t *testing.T) {
+func TestReadPathsReturnsEachFileOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("a.yaml", []byte("1"), 0o600); err != nil {
 		t.Fatal(err)

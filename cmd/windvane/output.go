@@ -15,19 +15,23 @@ import (
 // output is the value of -o.
 type output struct{ format string }
 
-// addOutputFlag adds -o, which takes the formats given: text and json if there are none. The first is the default.
+// addOutputFlag adds -o, which accepts the given formats, or text and json if none are given. The first format is
+// the default.
 func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
 	if len(formats) == 0 {
 		formats = []string{"text", "json"}
 	}
-	o, choice := &output{formats[0]}, strings.Join(formats, ", ")
-	cmd.Flags().VarP(checkedText{&o.format, func(text string) []string {
+	o := &output{format: formats[0]}
+	choice := strings.Join(formats, ", ")
+	check := func(text string) []string {
 		if slices.Contains(formats, text) {
 			return nil
 		}
 		return []string{"it is none of " + choice}
-	}}, "output", "o", "the `format` of the output: "+choice)
-	// This fails only for a flag that is missing.
+	}
+	cmd.Flags().VarP(validatedString{value: &o.format, check: check}, "output", "o",
+		"the `format` of the output: "+choice)
+	// This fails only if the flag does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return o
 }
@@ -41,7 +45,8 @@ func printJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
-// escapeLines keeps a text's lines and tabs, and escapes whatever else could steer a terminal.
+// escapeLines escapes control characters, so that text from a cluster or a file cannot control the terminal. It
+// keeps line breaks, and turns tabs into spaces.
 func escapeLines(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for i, line := range lines {
@@ -50,9 +55,10 @@ func escapeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// note prints a remark that is no part of a command's result.
+// note prints a remark to standard error, so that it does not mix with the command's result.
 func note(cmd *cobra.Command, text string) { fmt.Fprintln(cmd.ErrOrStderr(), escapeLines(text)) }
 
+// counted returns a number with its noun, such as "1 rule" or "2 rules".
 func counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

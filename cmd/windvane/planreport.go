@@ -51,7 +51,7 @@ func stateColour(rule plan.RulePlan) console.Colour {
 	return console.Plain
 }
 
-// stops prints the passes that would stop, those that say the same in one line.
+// stops prints the passes that would end early. Parents with the same reason and message share one line.
 func (r *report) stops(stops []plan.Stop) {
 	var texts []string
 	parents := map[string][]plan.Name{}
@@ -73,26 +73,25 @@ func (r *report) stops(stops []plan.Stop) {
 
 func summaryLine(made *plan.Plan) string {
 	s := made.Summary
-	var extras []string
-	for _, part := range []struct {
+	line := fmt.Sprintf("Plan: %d to create, %d to change, %d to delete", s.Create, s.Change, s.Delete)
+	type part struct {
 		count int
 		text  string
-	}{
+	}
+	for _, objects := range []part{
 		{s.Replace, "to replace"}, {s.Finalize, "to finalize"}, {s.Send, "to send"}, {s.AtRisk, "at risk"},
 		{s.Waiting, "waiting"}, {s.Failing, "failing"}, {s.Unknown, "unknown"},
 	} {
-		if part.count > 0 {
-			extras = append(extras, fmt.Sprint(", ", part.count, " ", part.text))
+		if objects.count > 0 {
+			line += fmt.Sprintf(", %d %s", objects.count, objects.text)
 		}
 	}
-	line := fmt.Sprintf("Plan: %d to create, %d to change, %d to delete%s.", s.Create, s.Change, s.Delete, strings.Join(extras, ""))
-	for _, part := range []struct {
-		count int
-		text  string
-	}{{s.Held, "would be Held"}, {s.Removed, "would be removed"}, {s.Untried, "could not be tried"}} {
-		if part.count > 0 {
-			line += " " + counted(part.count, "rule") + " " + part.text + "."
+	for _, rules := range []part{
+		{s.Held, "would be Held"}, {s.Removed, "would be removed"}, {s.Untried, "could not be tried"},
+	} {
+		if rules.count > 0 {
+			line += ". " + counted(rules.count, "rule") + " " + rules.text
 		}
 	}
-	return line
+	return line + "."
 }

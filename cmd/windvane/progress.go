@@ -10,9 +10,10 @@ import (
 	"windvane.dev/windvane/engine/process/console"
 )
 
-// progress is the line that a long plan shows while it works.
+// progress is the status line that plan shows while it works.
 type progress struct {
-	mu          sync.Mutex
+	mu sync.Mutex
+	// text is the current rule, or a description of the work before the first rule.
 	text        string
 	done, total int
 }
@@ -32,7 +33,8 @@ func (p *progress) String() string {
 	return fmt.Sprintf("trying %s: %d of %d objects...", p.text, p.done, p.total)
 }
 
-// show writes the line from time to time until stop is called: over the last one on a terminal, and seldom elsewhere.
+// show writes the line periodically until stop is called. On a terminal each line overwrites the last. Elsewhere,
+// such as in a CI log, the lines are less frequent.
 func (p *progress) show(ctx context.Context, w io.Writer) (stop func()) {
 	period, end, erase := 3*time.Second, "\n", ""
 	if console.IsTerminal(w) {

@@ -14,9 +14,9 @@ import (
 	"windvane.dev/windvane/rules/rbac"
 )
 
-// refusedValues is what -o values prints on a failure. A shell drops the exit status of <(...), and
-// Helm would take no output as no permissions; the chart's schema refuses this key.
-const refusedValues = "windvane-rbac-failed: true"
+// failedValues is what -o values prints on a failure. A shell ignores the exit status of <(...), and Helm would take
+// empty output to mean no permissions. The chart's schema rejects this key, so the upgrade fails.
+const failedValues = "windvane-rbac-failed: true"
 
 func newRBACCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,10 +35,11 @@ What it leaves for you to decide goes to standard error.`,
 
   # Install the chart with them.
   helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 	}
 	var account string
-	cmd.Flags().Var(checkedText{&account, checkAccount}, "service-account", "the engine's account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")
+	cmd.Flags().Var(validatedString{value: &account, check: checkAccount}, "service-account",
+		"the engine's service account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")
 	namespaces := addNamespacesFlag(cmd, "the `namespaces` to which the instance is confined")
 	live := cmd.Flags().Bool("live", false, "ask the cluster about the kinds that the files do not define")
 	format := addOutputFlag(cmd, "yaml", "values", "json")
@@ -46,7 +47,7 @@ What it leaves for you to decide goes to standard error.`,
 		permissions, err := derivePermissions(cmd, c, paths, *namespaces, *live)
 		if err != nil {
 			if format.format == "values" {
-				fmt.Fprintln(cmd.OutOrStdout(), refusedValues)
+				fmt.Fprintln(cmd.OutOrStdout(), failedValues)
 			}
 			return err
 		}
@@ -61,13 +62,18 @@ What it leaves for you to decide goes to standard error.`,
 		case "values":
 			return printYAML(cmd.OutOrStdout(), permissions.Values())
 		case "json":
-			return printJSON(cmd.OutOrStdout(), manifestList{"v1", "List", permissions.Manifests(engine)})
+			return printJSON(cmd.OutOrStdout(), manifestList{
+				APIVersion: "v1",
+				Kind:       "List",
+				Items:      permissions.Manifests(engine),
+			})
 		}
 		return printYAML(cmd.OutOrStdout(), permissions.Manifests(engine)...)
 	}
 	return cmd
 }
 
+// manifestList is a v1 List, which kubectl accepts in place of several JSON documents.
 type manifestList struct {
 	APIVersion string          `json:"apiVersion"`
 	Kind       string          `json:"kind"`
@@ -82,28 +88,32 @@ func checkAccount(text string) []string {
 	return append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
 }
 
-func derivePermissions(cmd *cobra.Command, c *connection, paths, namespaces []string, live bool) (*rbac.Permissions, error) {
+func derivePermissions(
+	cmd *cobra.Command, c *connection, paths, namespaces []string, live bool,
+) (*rbac.Permissions, error) {
 	found, err := readCatalog(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
-	if err := refuse(cmd, found.Errors); err != nil {
+	if err := failOnErrors(cmd, found.Errors); err != nil {
 		return nil, err
 	}
 	var client *kube.Client
 	if live {
-		if client, err = c.reach(cmd.Context()); err != nil {
+		if client, err = c.connect(cmd.Context()); err != nil {
 			return nil, err
 		}
 	}
-	return rbac.Derive(found.Rules, rbac.Options{Namespaces: namespaces, Describe: func(kind schema.GroupVersionKind) (openapi.Info, error) {
+	describe := func(kind schema.GroupVersionKind) (openapi.Info, error) {
 		if known, ok := found.Kind(kind); ok {
 			return known.Info, nil
 		}
 		if !live {
-			return openapi.Info{}, fmt.Errorf("the kind %s of %s is not known: add its CustomResourceDefinition to the files, or use --live", kind.Kind, kind.GroupVersion())
+			return openapi.Info{}, fmt.Errorf("the kind %s of %s is not known: "+
+				"add its CustomResourceDefinition to the files, or use --live", kind.Kind, kind.GroupVersion())
 		}
 		served, err := client.Resource(cmd.Context(), kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
-	}})
+	}
+	return rbac.Derive(found.Rules, rbac.Options{Namespaces: namespaces, Describe: describe})
 }

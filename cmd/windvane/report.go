@@ -3,22 +3,29 @@ package main
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/engine/process/console"
 )
 
-// report writes the lines of plan and explain. Its writer keeps the first error.
+// report writes the text output of plan and explain. Its methods return no errors, because the bufio.Writer keeps
+// the first one until Flush.
 type report struct {
 	w        *bufio.Writer
 	coloured bool
 }
 
-func printReport(w io.Writer, write func(*report)) error {
+// printReport prints a result as JSON if -o asks for that, and otherwise as the text that write produces.
+func printReport[T any](cmd *cobra.Command, format *output, result T, write func(*report)) error {
+	w := cmd.OutOrStdout()
+	if format.json() {
+		return printJSON(w, result)
+	}
 	r := &report{w: bufio.NewWriter(w), coloured: console.Coloured(w)}
 	write(r)
 	return r.w.Flush()
@@ -32,7 +39,7 @@ func (r *report) line(c console.Colour, parts ...string) {
 	_, _ = r.w.WriteString(text + "\n")
 }
 
-// text writes each line of a text after an indent.
+// text writes a text of several lines, and indents each of them.
 func (r *report) text(c console.Colour, indent, text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		r.line(c, indent, line)
@@ -40,16 +47,16 @@ func (r *report) text(c console.Colour, indent, text string) {
 }
 
 func (r *report) change(indent string, c plan.Change, withParent bool) {
-	sign, tint := "~", console.Yellow
+	sign, colour := "~", console.Yellow
 	switch c.Effect {
 	case plan.Create:
-		sign, tint = "+", console.Green
+		sign, colour = "+", console.Green
 	case plan.Send:
 		sign = ">"
 	case plan.Delete, plan.Evict, plan.Finalize, plan.Replace:
-		sign, tint = "-", console.Red
+		sign, colour = "-", console.Red
 	case plan.AtRisk:
-		sign, tint = "!", console.Red
+		sign, colour = "!", console.Red
 	default:
 	}
 	var why []string
@@ -66,20 +73,21 @@ func (r *report) change(indent string, c plan.Change, withParent bool) {
 	if c.Detail != "" {
 		heading += ": " + c.Detail
 	}
-	r.line(tint, heading)
+	r.line(colour, heading)
 	for _, field := range c.Diff {
 		r.field(indent+"    ", field)
 	}
 }
 
+// field writes the old and the new value of one field, or a line diff if both are texts of several lines.
 func (r *report) field(indent string, field plan.Field) {
-	before, wasText := field.Before.(string)
-	after, isText := field.After.(string)
-	if wasText && isText && before != after && strings.Contains(before, "\n") && strings.Contains(after, "\n") {
+	before, _ := field.Before.(string)
+	after, _ := field.After.(string)
+	if before != after && strings.Contains(before, "\n") && strings.Contains(after, "\n") {
 		r.line(console.Plain, indent, "  ", field.Path, ": |")
-		tints := map[string]console.Colour{"-": console.Red, "+": console.Green}
+		colours := map[string]console.Colour{"-": console.Red, "+": console.Green}
 		for sign, line := range console.Diff(strings.Split(before, "\n"), strings.Split(after, "\n"), 2) {
-			r.line(tints[sign], indent, sign, "   ", line)
+			r.line(colours[sign], indent, sign, "   ", line)
 		}
 		return
 	}
@@ -91,13 +99,15 @@ func (r *report) field(indent string, field plan.Field) {
 	}
 }
 
-// value writes a value after a label, laid out as YAML. Its first line begins with lead, and the others with indent.
+// value writes a label and a value in the layout of YAML. The first line begins with lead, and the others with
+// indent. The two differ for the first key of a list item, which follows the dash.
 func (r *report) value(c console.Colour, lead, indent, label string, value any) {
 	entries, _ := value.(map[string]any)
 	items, _ := value.([]any)
 	switch {
 	case len(entries) > 0:
-		if lead += label + " "; label != "-" {
+		lead += label + " "
+		if label != "-" {
 			r.line(c, strings.TrimSuffix(lead, " "))
 			lead = indent + "  "
 		}
@@ -120,7 +130,7 @@ func (r *report) value(c console.Colour, lead, indent, label string, value any) 
 	}
 }
 
-// someNames lists the first few names.
+// someNames lists the first few names, and counts the rest.
 func someNames(names []plan.Name) string {
 	const few = 5
 	var texts []string

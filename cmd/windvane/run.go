@@ -17,7 +17,7 @@ import (
 	"windvane.dev/windvane/engine/process/metrics"
 )
 
-// runFlags holds those flags of run that are not the engine's own configuration.
+// runFlags holds the flags of run that are not part of engine.Config.
 type runFlags struct {
 	listen, logLevel, logFormat string
 	pprof                       bool
@@ -30,7 +30,7 @@ func newRunCommand(c *connection) *cobra.Command {
 		Use:        "run (--rules PATH... | --configmaps)",
 		SuggestFor: []string{"apply", "start"},
 		Short:      "Run rules against a cluster",
-		Long: `Run watches what the rules name, and keeps true what they say. It reloads a rule
+		Long: `Run watches what the rules name, and reconciles it as they declare. It reloads a rule
 when its file or ConfigMap changes. A rule that does not load keeps its last good revision.
 
 The instance keeps its ledger and its Lease in the namespace of -n.`,
@@ -42,21 +42,25 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&config.Paths, "rules", nil, "a `path` to a file or folder of rules; more may follow")
-	flags.BoolVar(&config.ConfigMaps, "configmaps", false, "read rules from the ConfigMaps labelled windvane.dev/rules=INSTANCE")
+	flags.BoolVar(&config.ConfigMaps, "configmaps", false,
+		"read rules from the ConfigMaps labelled windvane.dev/rules=INSTANCE")
 	flags.BoolVar(&config.LeaderElect, "leader-elect", true, "act only while holding the instance's Lease")
-	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes, "hold a new revision that would delete, replace or finalize more objects than this")
+	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes,
+		"hold a new revision that would delete, replace or finalize more objects than this")
 	flags.IntVar(&config.Workers, "workers", engine.DefaultWorkers, "how many passes run at once")
 	flags.StringVar(&own.listen, "listen", "", "the `address` for /healthz, /readyz and /metrics (default none)")
 	flags.BoolVar(&own.pprof, "pprof", false, "also serve /debug/pprof/ at --listen")
 	flags.StringVar(&own.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&own.logFormat, "log-format", "auto", "text, json, or auto: text on a terminal")
-	instance, namespaces := addInstanceFlag(cmd), addNamespacesFlag(cmd, "confine the instance to these `namespaces`")
+	flags.Var((*namespaceList)(&config.Namespaces), "namespaces", "confine the instance to these `namespaces`")
+	instance := addInstanceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		deferSignals(cmd)
+		shutDownGracefully(cmd)
 		if err := checkRunUsage(config, own, args); err != nil {
 			return usageError{err}
 		}
-		config.Paths, config.Instance, config.Namespaces, config.Namespace = append(config.Paths, args...), *instance, *namespaces, c.namespace()
+		config.Paths = append(config.Paths, args...)
+		config.Namespace, config.Instance = c.namespace(), *instance
 		if config.Log, err = console.NewLogger(cmd.ErrOrStderr(), own.logFormat, own.logLevel); err != nil {
 			return usageError{err}
 		}
@@ -66,7 +70,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 				return fmt.Errorf("cannot read the rules: %w", err)
 			}
 		}
-		if config.Client, err = c.client(); err != nil {
+		if config.Client, err = c.connect(cmd.Context()); err != nil {
 			return err
 		}
 		return runEngine(cmd.Context(), config, own)
@@ -89,13 +93,11 @@ func checkRunUsage(config engine.Config, own runFlags, args []string) error {
 }
 
 func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
-	if err := config.Client.Ping(ctx); err != nil {
-		return err
-	}
 	var ready atomic.Bool
-	config.Metrics, config.Ready = metrics.New(), func() { ready.Store(true) }
+	config.Metrics = metrics.New()
+	config.Ready = func() { ready.Store(true) }
 	group, ctx := errgroup.WithContext(ctx)
-	// Probes are answered until the last write is done.
+	// Keep serving the probes during a shutdown, until the engine has finished its last write.
 	serving, done := context.WithCancel(context.WithoutCancel(ctx))
 	defer done()
 	if own.listen != "" {

@@ -6,7 +6,7 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-func newSchemaCommand(*connection) *cobra.Command {
+func newSchemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of a rule, for editors",
@@ -17,7 +17,7 @@ shows what each means, and marks wrong ones, in a file that begins with this lin
 
 The schema does not look inside expressions and manifests; check does.`,
 		Example: "  windvane schema > rule.schema.json",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := cmd.OutOrStdout().Write(rules.JSONSchema())
 			return err

@@ -26,11 +26,14 @@ type testReport struct {
 	Errors []finding         `json:"errors"`
 }
 
-// liveFlags are the flags that go with --live.
-type liveFlags struct {
-	on, rbac bool
-	remotes  map[string]string
-	timeout  time.Duration
+// testOptions holds the flags of test.
+type testOptions struct {
+	only, junit string
+	format      *output
+
+	live, rbac bool
+	remotes    map[string]string
+	timeout    time.Duration
 }
 
 func newTestCommand(c *connection) *cobra.Command {
@@ -48,91 +51,103 @@ that it has made, and deletes them afterwards.`,
 
   # One test on a cluster, with the least permissions that its rules need.
   windvane test rules/ --run '^ttl$' --live --rbac`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 	}
-	var live liveFlags
-	flags, format := cmd.Flags(), addOutputFlag(cmd)
-	only := flags.String("run", "", "run only the tests whose names match this `regexp`")
-	junit := flags.String("junit", "", "also write the results to this `file`, as JUnit XML")
-	flags.BoolVar(&live.on, "live", false, "run on the cluster")
-	flags.BoolVar(&live.rbac, "rbac", false, "with --live, give the engine only the permissions that the rbac command prints")
-	flags.StringToStringVar(&live.remotes, "remote", nil, "with --live, the cluster behind a name of spec.clusters, as `NAME=KUBECONFIG` (default the same cluster)")
-	flags.DurationVar(&live.timeout, "timeout", 2*time.Minute, "with --live, how long an expectation or the clean-up may take")
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		run, err := live.runner(cmd, c)
-		if err != nil {
-			return err
-		}
-		tests, mistakes, err := readTests(cmd, paths, *only)
-		if err != nil {
-			return err
-		}
-		deferSignals(cmd)
-		out, progress := cmd.OutOrStdout(), cmd.OutOrStdout()
-		if format.json() {
-			progress = io.Discard
-		}
-		printErrors(progress, mistakes)
-		results := []ruletest.Result{}
-		for _, test := range tests {
-			if cmd.Context().Err() == nil {
-				results = append(results, run(test))
-				printTestResult(progress, results[len(results)-1])
-			}
-		}
-		passed := len(slices.DeleteFunc(slices.Clone(results), func(r ruletest.Result) bool { return !r.Passed }))
-		printTestSummary(progress, passed, len(tests), len(mistakes))
-		if format.json() {
-			err = printJSON(out, testReport{results, findings(mistakes)})
-		}
-		if *junit != "" {
-			var report bytes.Buffer
-			err = errors.Join(err, ruletest.WriteJUnit(&report, results, mistakes), os.WriteFile(*junit, report.Bytes(), 0o666))
-		}
-		if err == nil && (passed < len(tests) || len(mistakes) > 0) {
-			return errFindings
-		}
-		return err
-	}
+	o := testOptions{format: addOutputFlag(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&o.only, "run", "", "run only the tests whose names match this `regexp`")
+	flags.StringVar(&o.junit, "junit", "", "also write the results to this `file`, as JUnit XML")
+	flags.BoolVar(&o.live, "live", false, "run on the cluster")
+	flags.BoolVar(&o.rbac, "rbac", false,
+		"with --live, give the engine only the permissions that the rbac command prints")
+	flags.StringToStringVar(&o.remotes, "remote", nil,
+		"with --live, the cluster behind a name of spec.clusters, as `NAME=KUBECONFIG` (default the same cluster)")
+	flags.DurationVar(&o.timeout, "timeout", 2*time.Minute,
+		"with --live, how long an expectation or the clean-up may take")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error { return o.run(cmd, c, paths) }
 	return cmd
 }
 
-// readTests refuses to find nothing, which would pass for success.
+func (o *testOptions) run(cmd *cobra.Command, c *connection, paths []string) error {
+	run, err := o.runner(cmd, c)
+	if err != nil {
+		return err
+	}
+	tests, errs, err := readTests(cmd, paths, o.only)
+	if err != nil {
+		return err
+	}
+	shutDownGracefully(cmd)
+	progress := cmd.OutOrStdout()
+	if o.format.json() {
+		progress = io.Discard
+	}
+	printErrors(progress, errs)
+	results := []ruletest.Result{}
+	passed := 0
+	for _, test := range tests {
+		if cmd.Context().Err() != nil {
+			break
+		}
+		result := run(test)
+		printTestResult(progress, result)
+		results = append(results, result)
+		if result.Passed {
+			passed++
+		}
+	}
+	printTestSummary(progress, passed, len(tests), len(errs))
+	if o.format.json() {
+		err = printJSON(cmd.OutOrStdout(), testReport{Tests: results, Errors: findings(errs)})
+	}
+	if o.junit != "" {
+		var report bytes.Buffer
+		err = errors.Join(err, ruletest.WriteJUnit(&report, results, errs), os.WriteFile(o.junit, report.Bytes(), 0o666))
+	}
+	if err == nil && (passed < len(tests) || len(errs) > 0) {
+		return errFindings
+	}
+	return err
+}
+
+// readTests loads the tests whose names match a regular expression. Finding none is an error, because it would
+// otherwise look like success.
 func readTests(cmd *cobra.Command, paths []string, only string) ([]*ruletest.Test, []*rules.Error, error) {
 	wanted, err := regexp.Compile(only)
 	if err != nil {
-		return nil, nil, usageError{fmt.Errorf("--run: %w", err)}
+		return nil, nil, usagef("--run: %w", err)
 	}
 	files, err := readPaths(cmd, paths)
 	if err != nil {
 		return nil, nil, err
 	}
-	tests, mistakes := ruletest.Load(files...)
-	if len(tests) == 0 && len(mistakes) == 0 {
+	tests, errs := ruletest.Load(files...)
+	if len(tests) == 0 && len(errs) == 0 {
 		return nil, nil, fmt.Errorf("found no RuleTest in %s", strings.Join(paths, ", "))
 	}
 	tests = slices.DeleteFunc(tests, func(test *ruletest.Test) bool { return !wanted.MatchString(test.Name) })
-	if len(tests) == 0 && len(mistakes) == 0 {
+	if len(tests) == 0 && len(errs) == 0 {
 		return nil, nil, fmt.Errorf("no test's name matches %q", only)
 	}
-	return tests, mistakes, nil
+	return tests, errs, nil
 }
 
-func (f liveFlags) runner(cmd *cobra.Command, c *connection) (func(*ruletest.Test) ruletest.Result, error) {
+// runner returns the function that runs one test: in memory, or with --live on the cluster.
+func (o *testOptions) runner(cmd *cobra.Command, c *connection) (func(*ruletest.Test) ruletest.Result, error) {
 	switch {
-	case !f.on && slices.ContainsFunc([]string{"rbac", "remote", "timeout"}, cmd.Flags().Changed):
-		return nil, usageError{errors.New("--rbac, --remote and --timeout need --live")}
-	case !f.on:
+	case !o.live && anyChanged(cmd, "rbac", "remote", "timeout"):
+		return nil, usagef("--rbac, --remote and --timeout need --live")
+	case !o.live:
 		return func(test *ruletest.Test) ruletest.Result { return test.Run(cmd.Context()) }, nil
-	case f.timeout <= 0:
-		return nil, usageError{errors.New("--timeout must be above zero")}
+	case o.timeout <= 0:
+		return nil, usagef("--timeout must be above zero")
 	}
-	client, err := c.reach(cmd.Context())
+	client, err := c.connect(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
-	live := ruletest.Live{Cluster: client.Config(), Remotes: map[string]*rest.Config{}, RBAC: f.rbac, Timeout: f.timeout}
-	for name, path := range f.remotes {
+	live := ruletest.Live{Cluster: client.Config(), Remotes: map[string]*rest.Config{}, RBAC: o.rbac, Timeout: o.timeout}
+	for name, path := range o.remotes {
 		files := &clientcmd.ClientConfigLoadingRules{ExplicitPath: path}
 		if live.Remotes[name], err = clientcmd.BuildConfigFromKubeconfigGetter("", files.Load); err != nil {
 			return nil, fmt.Errorf("--remote %s: %w", name, err)
@@ -152,13 +167,13 @@ func printTestResult(w io.Writer, r ruletest.Result) {
 	}
 }
 
-func printTestSummary(w io.Writer, passed, tests, mistakes int) {
+func printTestSummary(w io.Writer, passed, tests, errs int) {
 	summary := fmt.Sprintf("%d of %s passed.", passed, counted(tests, "test"))
 	if tests == 0 {
 		summary = "No test ran."
 	}
-	if mistakes > 0 {
-		summary += " Found " + counted(mistakes, "error") + "."
+	if errs > 0 {
+		summary += " Found " + counted(errs, "error") + "."
 	}
 	fmt.Fprintln(w, summary)
 }

@@ -12,8 +12,8 @@ import (
 	"windvane.dev/windvane/rules/expression"
 )
 
-// takes admits from least to most arguments, where a negative most is any number.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount requires between least and most arguments. A negative most means no upper limit.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
@@ -27,7 +27,7 @@ func takes(least, most int) cobra.PositionalArgs {
 
 func synopsis(cmd *cobra.Command) string { return strings.TrimSuffix(cmd.UseLine(), " [flags]") }
 
-// explainFlag adds to the error for an unknown flag what was likely meant.
+// explainFlag adds a suggestion to the error for an unknown flag.
 func explainFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {

@@ -12,10 +12,10 @@ import (
 // version is set by the linker: -X main.version=v1.2.3.
 var version string
 
-// build says what a binary was made from.
+// build describes what the binary was built from.
 type build struct {
 	Version string `json:"version"`
-	// Commit is empty unless it was built in a git checkout.
+	// Commit is empty unless the binary was built in a git checkout.
 	Commit   string `json:"commit,omitempty"`
 	Modified bool   `json:"modified,omitempty"`
 	Go       string `json:"go"`
@@ -28,7 +28,11 @@ func describeBuild() build {
 }
 
 func buildOf(stamped string, info *debug.BuildInfo) build {
-	b := build{Version: cmp.Or(stamped, info.Main.Version), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	b := build{
+		Version:  cmp.Or(stamped, info.Main.Version),
+		Go:       runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}
 	if b.Version == "" || b.Version == "(devel)" {
 		b.Version = "devel"
 	}
@@ -54,13 +58,13 @@ func (b build) String() string {
 	return fmt.Sprintf("windvane %s (%s%s, %s)", b.Version, origin, b.Go, b.Platform)
 }
 
-func newVersionCommand(*connection) *cobra.Command {
+func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
 		Long:    "Print the version of this binary, and the commit and the Go release that it was built from.",
 		Example: "  windvane version",
-		Args:    takes(0, 0),
+		Args:    argCount(0, 0),
 	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -8,7 +8,8 @@ import (
 	kubectlyaml "sigs.k8s.io/yaml"
 )
 
-// printYAML prints each value as a document that means the same to kubectl, with a list of scalars on one line.
+// printYAML prints each value as a YAML document. It marshals with the library that kubectl uses, so that kubectl
+// reads the same values back, and then reformats each list of scalars onto one line.
 func printYAML[T any](w io.Writer, values ...T) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
@@ -29,7 +30,8 @@ func printYAML[T any](w io.Writer, values ...T) error {
 }
 
 func foldLists(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.SequenceNode && !slices.ContainsFunc(n.Content, func(item *yaml.Node) bool { return item.Kind != yaml.ScalarNode }) {
+	isCollection := func(item *yaml.Node) bool { return item.Kind != yaml.ScalarNode }
+	if n.Kind == yaml.SequenceNode && !slices.ContainsFunc(n.Content, isCollection) {
 		n.Style = yaml.FlowStyle
 	}
 	for _, child := range n.Content {

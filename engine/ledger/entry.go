@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// maxMessage is where a message is cut, so that it never keeps an entry from being stored.
+	// maxMessage is the length at which a message is cut, so that a long one cannot make an entry too large to
+	// store.
 	maxMessage = 8 << 10
 	ellipsis   = "..."
 )
@@ -25,41 +26,43 @@ const (
 	Removed   = "Removed"
 )
 
-// Identity tells one instance from every other, also from one of the same name.
+// Identity distinguishes an instance from every other, including another with the same name.
 type Identity struct {
 	ID string
 	// Key signs marks and receipts.
 	Key []byte
 }
 
-// Entry is what an instance remembers of one rule.
+// Entry is what the ledger stores about one rule.
 type Entry struct {
 	Name string `json:"name"`
 	// Origin is the --rules path that the rule came from, or "configmaps".
 	Origin string `json:"origin,omitempty"`
-	// Source is its file, or its ConfigMap and key.
+	// Source is the rule's file, or its ConfigMap and key.
 	Source string `json:"source,omitempty"`
-	// Text is the last good text, and GoodRevision its revision.
+	// Text is the rule's last good YAML, and GoodRevision is the revision of that text.
 	Text         string `json:"-"`
 	GoodRevision string `json:"goodRevision,omitempty"`
-	// Revision is that of the newest text, good or not.
+	// Revision is the revision of the newest text, whether or not it runs.
 	Revision string `json:"revision,omitempty"`
 	State    string `json:"state,omitempty"`
 	Message  string `json:"message,omitempty"`
 	Objects  int    `json:"objects,omitempty"`
 	Children int    `json:"children,omitempty"`
-	// Failing counts the objects whose last pass failed, and Failure says why one of them did.
+	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
 	Failing int    `json:"failing,omitempty"`
 	Failure string `json:"failure,omitempty"`
-	// Formerly holds the rule's earlier names.
-	Formerly    []string         `json:"formerly,omitempty"`
+	// Formerly lists the rule's earlier names.
+	Formerly []string `json:"formerly,omitempty"`
+	// Finalizers and ChildScopes are recorded before the first write to them, so that cleanup finds every object.
 	Finalizers  []FinalizerScope `json:"finalizers,omitempty"`
 	ChildScopes []ChildScope     `json:"places,omitempty"`
-	// RemovedAt is when the rule was found to be gone from its origin, or zero.
+	// RemovedAt is when the engine found that the rule's origin no longer has it. It is zero while the rule exists.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
 }
 
-// FinalizerScope is a finalizer that a rule may have put on objects of a kind. An empty Namespace is all.
+// FinalizerScope names a finalizer, and the kind and namespace of the objects that a rule may have added it to. An
+// empty Namespace means all namespaces.
 type FinalizerScope struct {
 	Name       string `json:"name"`
 	APIVersion string `json:"apiVersion"`
@@ -67,7 +70,8 @@ type FinalizerScope struct {
 	Namespace  string `json:"namespace,omitempty"`
 }
 
-// ChildScope is where a rule may have children or, if Patched, patches to revert.
+// ChildScope is a cluster, kind and namespace in which a rule may have children. If Patched is set, the rule may
+// have patches to revert there instead.
 type ChildScope struct {
 	Cluster    string `json:"cluster,omitempty"`
 	APIVersion string `json:"apiVersion"`
@@ -76,26 +80,30 @@ type ChildScope struct {
 	Patched    bool   `json:"patched,omitempty"`
 }
 
-// canonical gives a deep copy in the form that it would have after being stored and read.
+// canonical returns a deep copy that equals what storing and reading the entry would return. Comparing canonical
+// entries avoids writes that would change nothing.
 func (e Entry) canonical() Entry {
-	e.Formerly, e.Finalizers, e.ChildScopes = slices.Concat(e.Formerly), slices.Concat(e.Finalizers), slices.Concat(e.ChildScopes)
-	for _, text := range []*string{&e.Origin, &e.Source} {
-		*text = strings.ToValidUTF8(*text, "\uFFFD")
-	}
+	// Unlike Clone, Concat returns nil for an empty slice, as decoding does.
+	e.Formerly = slices.Concat(e.Formerly)
+	e.Finalizers = slices.Concat(e.Finalizers)
+	e.ChildScopes = slices.Concat(e.ChildScopes)
+	e.Origin, e.Source = strings.ToValidUTF8(e.Origin, "\uFFFD"), strings.ToValidUTF8(e.Source, "\uFFFD")
 	e.Message, e.Failure = StoredMessage(e.Message), StoredMessage(e.Failure)
 	e.RemovedAt = e.RemovedAt.UTC()
 	return e
 }
 
-// StoredMessage gives a message as an entry keeps it.
+// StoredMessage returns a message as the ledger would store it: valid UTF-8, and cut to a limit.
 func StoredMessage(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > maxMessage {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) > maxMessage {
 		return strings.ToValidUTF8(text[:maxMessage-len(ellipsis)], "") + ellipsis
 	}
 	return text
 }
 
-// Inherit adds what another entry records, and its name if that is a former one.
+// Inherit adds another entry's scopes and former names to this one. If the other entry has a different name, that
+// becomes a former name too.
 func (e *Entry) Inherit(other Entry) {
 	names := other.Formerly
 	if other.Name != "" {
@@ -115,7 +123,7 @@ func union[T comparable](a, b []T) []T {
 	return all
 }
 
-// Rule gives the last good revision, or nil if there is none that loads.
+// Rule loads the last good revision. It returns nil if there is none, or if it does not load.
 func (e Entry) Rule() *rules.Rule {
 	if set := rules.Load(rules.File{Name: e.Source, Data: []byte(e.Text)}); len(set.Rules) == 1 {
 		return set.Rules[0]
@@ -123,10 +131,10 @@ func (e Entry) Rule() *rules.Rule {
 	return nil
 }
 
-// FinalizerNames gives the name of each of its Finalizers.
+// FinalizerNames returns the finalizer name of each of the entry's finalizer scopes.
 func (e Entry) FinalizerNames() (names []string) {
-	for _, hold := range e.Finalizers {
-		names = append(names, hold.Name)
+	for _, scope := range e.Finalizers {
+		names = append(names, scope.Name)
 	}
 	return names
 }

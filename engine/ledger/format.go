@@ -11,12 +11,13 @@ import (
 	"strconv"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/engine/kube"
 )
 
-// These are stored: docs/stored-formats.md describes them.
+// These values are part of the stored format, which docs/stored-formats.md describes.
 const (
 	format        = 1
 	secretType    = "windvane.dev/ledger"
@@ -32,19 +33,19 @@ const (
 	textKey      = "text"
 
 	keySize = 32
-	// maxText bounds what a rule's text may unpack to.
+	// maxText limits the decompressed size of a rule's text.
 	maxText = 16 << 20
-	// maxSecret is the API server's limit for the values of a Secret together.
+	// maxSecret is the API server's limit for the total size of a Secret's data.
 	maxSecret = 1 << 20
-	// maxPacked leaves a quarter of that for the rest of an entry.
-	maxPacked = 768 << 10
+	// maxCompressed limits the compressed text, and leaves a quarter of maxSecret for the rest of an entry.
+	maxCompressed = 768 << 10
 )
 
-// Selector is the label selector of an instance's Secrets.
+// Selector returns the label selector of an instance's Secrets.
 func Selector(instance string) string { return instanceLabel + "=" + kube.Label(instance) }
 
-// SecretName gives the name of the Secret that holds an instance's identity and its stop flag.
-func SecretName(instance string) string { return secretName(instance, "") }
+// SecretName returns the name of the Secret that holds an instance's identity and its stop flag.
+func SecretName(instance string) string { return secretName(instance, instanceKey) }
 
 func secretName(instance, rule string) string {
 	name := "windvane." + kube.Label(instance)
@@ -54,14 +55,8 @@ func secretName(instance, rule string) string {
 	return name
 }
 
-// secret is the part of a Secret that the ledger uses.
-type secret struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Type     string            `json:"type"`
-	Data     map[string][]byte `json:"data"`
-}
-
-// content is what one Secret says: a rule's entry or, if that has no name, the rest.
+// content is the decoded data of one Secret. A rule's Secret sets only entry, and the instance's Secret sets only
+// the other fields.
 type content struct {
 	entry     Entry
 	identity  Identity
@@ -71,13 +66,18 @@ type content struct {
 	pauses map[string]Pause
 }
 
-// encode makes the Secret of some content, keeping what others have put in its metadata.
-func encode(instance string, c content, metadata metav1.ObjectMeta) (secret, error) {
+// encode returns the Secret for some content. It keeps the labels and other metadata that others have added.
+func encode(instance string, c content, metadata metav1.ObjectMeta) (corev1.Secret, error) {
 	labels := map[string]string{"app.kubernetes.io/managed-by": "windvane"}
 	maps.Copy(labels, metadata.Labels)
 	labels[instanceLabel] = kube.Label(instance)
-	metadata.Name, metadata.Labels = secretName(instance, c.entry.Name), labels
-	s := secret{Metadata: metadata, Type: secretType, Data: map[string][]byte{formatKey: []byte(strconv.Itoa(format))}}
+	metadata.Name = secretName(instance, c.entry.Name)
+	metadata.Labels = labels
+	s := corev1.Secret{
+		ObjectMeta: metadata,
+		Type:       secretType,
+		Data:       map[string][]byte{formatKey: []byte(strconv.Itoa(format))},
+	}
 	if c.entry.Name == "" {
 		return s, encodeInstance(c, s.Data)
 	}
@@ -104,24 +104,27 @@ func encodeEntry(entry Entry, data map[string][]byte) (err error) {
 	if data[entryKey], err = json.Marshal(entry); err != nil {
 		return err
 	}
-	if data[textKey], err = pack(entry.Text); err != nil {
+	if data[textKey], err = compress(entry.Text); err != nil {
 		return err
 	}
 	if len(data[formatKey])+len(data[entryKey])+len(data[textKey]) > maxSecret {
-		return fmt.Errorf("the rule's text, %d places and %d finalizers are over the limit of 1 MiB for a Secret", len(entry.ChildScopes), len(entry.Finalizers))
+		return fmt.Errorf("the rule's text, %d child scopes and %d finalizers are over the limit of 1 MiB for a Secret",
+			len(entry.ChildScopes), len(entry.Finalizers))
 	}
 	return nil
 }
 
-func decode(s secret) (content, error) {
+func decode(s corev1.Secret) (content, error) {
 	version, err := strconv.Atoi(string(s.Data[formatKey]))
 	switch {
 	case s.Type != secretType:
-		return content{}, fmt.Errorf("its type is %q, not %q; choose another instance name, or move that Secret", s.Type, secretType)
+		return content{}, fmt.Errorf("its type is %q, not %q; choose another instance name, or move that Secret",
+			s.Type, secretType)
 	case err != nil || version < 1:
 		return content{}, damaged(formatKey)
 	case version > format:
-		return content{}, fmt.Errorf("a newer Windvane wrote it in format %d, and this one reads format %d; upgrade Windvane", version, format)
+		return content{}, fmt.Errorf("a newer Windvane wrote it in format %d, and this one reads format %d; "+
+			"upgrade Windvane", version, format)
 	case s.Data[entryKey] != nil:
 		return decodeEntry(s.Data)
 	}
@@ -129,7 +132,10 @@ func decode(s secret) (content, error) {
 }
 
 func decodeInstance(data map[string][]byte) (content, error) {
-	c := content{identity: Identity{ID: string(data[idKey]), Key: data[signingKey]}, stopped: string(data[stoppedKey]) == "true"}
+	c := content{
+		identity: Identity{ID: string(data[idKey]), Key: data[signingKey]},
+		stopped:  string(data[stoppedKey]) == "true",
+	}
 	switch {
 	case c.identity.ID == "":
 		return content{}, damaged(idKey)
@@ -149,50 +155,52 @@ func decodeEntry(data map[string][]byte) (content, error) {
 	if err != nil || entry.Name == "" {
 		return content{}, damaged(entryKey)
 	}
-	if entry.Text, err = unpack(data[textKey]); err != nil {
+	if entry.Text, err = decompress(data[textKey]); err != nil {
 		return content{}, damaged(textKey)
 	}
 	return content{entry: entry.canonical()}, nil
 }
 
-// damaged quotes nothing, as the data is secret.
+// damaged returns the error for an unreadable key. It does not quote the value, which is secret.
 func damaged(key string) error {
 	return fmt.Errorf("its key %q is missing or damaged; restore the Secret from a backup, or delete it", key)
 }
 
-var errLongText = fmt.Errorf("the rule is too large for the ledger, whose limits are %d MiB of text and %d KiB once compressed; "+
-	"move its data to a ConfigMap that it looks up", maxText>>20, maxPacked>>10)
+var errLongText = fmt.Errorf("the rule is too large for the ledger, "+
+	"whose limits are %d MiB of text and %d KiB once compressed; move its data to a ConfigMap that it looks up",
+	maxText>>20, maxCompressed>>10)
 
-// CheckText refuses a rule's text that the ledger cannot keep.
+// CheckText returns an error if a rule's text is too large for the ledger.
 func CheckText(text string) error {
-	// Compressing never adds this much.
-	if len(text) < maxPacked/2 {
+	// Compression never doubles the size, so a text this short always fits.
+	if len(text) < maxCompressed/2 {
 		return nil
 	}
-	_, err := pack(text)
+	_, err := compress(text)
 	return err
 }
 
-// packers only saves allocations: a writer takes a megabyte.
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+// gzipWriters is a pool because each writer allocates about a megabyte.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-func pack(text string) ([]byte, error) {
+func compress(text string) ([]byte, error) {
 	if len(text) > maxText {
 		return nil, errLongText
 	}
-	var packed bytes.Buffer
-	writer := packers.Get().(*gzip.Writer)
-	defer packers.Put(writer)
-	writer.Reset(&packed)
+	var compressed bytes.Buffer
+	writer := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(writer)
+	writer.Reset(&compressed)
 	_, err := io.WriteString(writer, text)
-	if err = errors.Join(err, writer.Close()); packed.Len() > maxPacked {
+	err = errors.Join(err, writer.Close())
+	if compressed.Len() > maxCompressed {
 		return nil, errLongText
 	}
-	return packed.Bytes(), err
+	return compressed.Bytes(), err
 }
 
-func unpack(packed []byte) (string, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
+func decompress(compressed []byte) (string, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return "", err
 	}

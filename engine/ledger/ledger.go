@@ -1,5 +1,5 @@
-// Package ledger keeps what an instance must remember across restarts, in
-// Secrets of its namespace: one for the instance and one for each rule.
+// Package ledger stores what an instance must remember across restarts. It uses Secrets in the instance's namespace:
+// one for the instance and one for each rule.
 package ledger
 
 import (
@@ -10,48 +10,57 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/rules"
 )
 
-// Ledger is one instance's Secrets, as last read or written. It is safe for concurrent use.
-type Ledger struct {
-	client              *kube.Client
-	namespace, instance string
+var errNoName = errors.New("a ledger entry needs the name of a rule")
 
-	mu sync.Mutex
-	// pages go by rule name. The instance's own is under "".
-	pages map[string]*page
-	// clock orders reads and writes, so that a slow Refresh undoes no later write.
-	clock uint64
+// Ledger holds one instance's Secrets as they were last read or written. Its methods without a context read only that
+// cache. It is safe for concurrent use.
+type Ledger struct {
+	client *kube.Client
+	store  store
 }
 
-// Open reads an instance's ledger in one list, and writes nothing. It fails on
-// a Secret that is damaged or in a newer format, which must not pass for empty.
+// Open reads an instance's ledger with one list request, and writes nothing. It fails if a Secret is damaged or in a
+// newer format, because treating that as empty would lose track of children and finalizers.
 func Open(ctx context.Context, client *kube.Client, namespace, instance string) (*Ledger, error) {
-	l := &Ledger{client: client, namespace: namespace, instance: instance, pages: map[string]*page{}}
+	l := &Ledger{client: client, store: store{
+		secrets:   client.DynamicFor(kube.Secrets(), namespace),
+		namespace: namespace,
+		instance:  instance,
+		cache:     map[string]*cachedSecret{},
+	}}
 	if err := l.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-// Identity gives the instance's identity, if it has one yet.
+// Refresh reads the whole ledger again. If the instance's Secret was deleted, the known identity is kept.
+func (l *Ledger) Refresh(ctx context.Context) error { return l.store.refresh(ctx) }
+
+// Empty reports whether the ledger has neither an identity nor an entry, as for an instance that has never run.
+func (l *Ledger) Empty() bool {
+	return l.store.get(instanceKey).identity.ID == "" && len(l.Entries()) == 0
+}
+
+// Identity returns the instance's identity, if it has one yet.
 func (l *Ledger) Identity() (Identity, bool) {
-	identity := l.state("").identity
+	identity := l.store.get(instanceKey).identity
 	identity.Key = bytes.Clone(identity.Key)
 	return identity, identity.ID != ""
 }
 
-// EnsureIdentity gives the stored identity, and stores one if there is none:
-// the one that it read earlier, or else a new one. Replicas that race agree.
+// EnsureIdentity returns the stored identity. If none is stored, it stores the one that it read earlier, or else a
+// new one. Replicas that call it at the same time get the same identity.
 func (l *Ledger) EnsureIdentity(ctx context.Context) (Identity, error) {
-	err := l.modify(ctx, "", func(c *content) {
+	err := l.store.modify(ctx, instanceKey, func(c *content) {
 		if c.identity.ID == "" {
 			c.identity = Identity{ID: strings.ToLower(rand.Text()), Key: make([]byte, keySize)}
-			_, _ = rand.Read(c.identity.Key) // It never fails.
+			_, _ = rand.Read(c.identity.Key) // crypto/rand never returns an error.
 		}
 	})
 	if err != nil {
@@ -61,27 +70,26 @@ func (l *Ledger) EnsureIdentity(ctx context.Context) (Identity, error) {
 	return identity, nil
 }
 
-// Entries gives a copy of every rule's entry, sorted by name.
+// Entries returns a copy of every rule's entry, sorted by name.
 func (l *Ledger) Entries() []Entry {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	var entries []Entry
-	for _, p := range l.pages {
-		if p.entry.Name != "" {
-			entries = append(entries, p.entry.canonical())
+	for known := range l.store.all {
+		if known.entry.Name != "" {
+			entries = append(entries, known.entry.canonical())
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
 	return entries
 }
 
-// Entry gives a copy of a rule's entry.
+// Entry returns a copy of a rule's entry, and whether there is one.
 func (l *Ledger) Entry(name string) (Entry, bool) {
-	entry := l.state(name).entry
+	entry := l.store.get(name).entry
 	return entry.canonical(), entry.Name != ""
 }
 
-// Inheritance gives a rule's entry, which may be empty, with what it takes over from the rule that it formerly was.
+// Inheritance returns a rule's entry, which may be empty, together with the names and scopes that it inherits from
+// the rule that it was renamed from.
 func (l *Ledger) Inheritance(name, formerly string) Entry {
 	entry, _ := l.Entry(name)
 	entry.Name = name
@@ -94,53 +102,50 @@ func (l *Ledger) Inheritance(name, formerly string) Entry {
 // LastGood returns the last good revision of a rule, or else that of the rule that it was renamed from. It returns
 // nil if neither has one that loads.
 func (l *Ledger) LastGood(name, formerly string) *rules.Rule {
-	entry := l.state(name).entry
+	entry := l.store.get(name).entry
 	if entry.Text == "" {
-		entry = l.state(formerly).entry
+		entry = l.store.get(formerly).entry
 	}
 	return entry.Rule()
 }
 
-var errNoName = errors.New("a ledger entry needs the name of a rule")
-
-// Update changes or makes a rule's entry, and writes it if it differs. If
-// another process wrote first, change is called again on what that one stored.
-// Only calls for the same rule wait for one another.
+// Update changes or creates a rule's entry, and writes it if it differs. After a conflict with another process,
+// change is called again on what that process stored. Updates of different rules do not wait for each other.
 func (l *Ledger) Update(ctx context.Context, name string, change func(*Entry)) error {
 	if name == "" {
 		return errNoName
 	}
-	return l.modify(ctx, name, func(c *content) {
+	return l.store.modify(ctx, name, func(c *content) {
 		entry := c.entry.canonical()
 		entry.Name = name
 		change(&entry)
+		// The name is the Secret's key, so change may not alter it.
 		entry.Name = name
 		c.entry = entry.canonical()
 	})
 }
 
-// Remove deletes a rule's entry. If another process has changed the entry, it
-// fails with a conflict, and Entry then gives what that one stored.
+// Remove deletes a rule's entry. If another process has changed the entry, Remove fails with a conflict, and Entry
+// then returns what that process stored.
 func (l *Ledger) Remove(ctx context.Context, name string) error {
 	if name == "" {
 		return errNoName
 	}
-	return l.exclusively(ctx, name, func() error { return l.delete(ctx, name) })
+	return l.store.withWriteLock(ctx, name, func() error { return l.store.delete(ctx, name) })
 }
 
-// Knows reports whether the ledger has read or written this very state of one of its Secrets.
+// Knows reports whether the ledger has already read or written this resourceVersion of one of its Secrets. A watch
+// event for such a version needs no Refresh.
 func (l *Ledger) Knows(secret, resourceVersion string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, p := range l.pages {
-		if p.metadata.Name == secret {
-			return p.metadata.ResourceVersion == resourceVersion
+	for known := range l.store.all {
+		if known.metadata.Name == secret {
+			return known.metadata.ResourceVersion == resourceVersion
 		}
 	}
 	return false
 }
 
-// HasChildScope reports whether a rule's entry is known to record a place.
-func (l *Ledger) HasChildScope(name string, place ChildScope) bool {
-	return slices.Contains(l.state(name).entry.ChildScopes, place)
+// HasChildScope reports whether a rule's entry already records a child scope.
+func (l *Ledger) HasChildScope(name string, scope ChildScope) bool {
+	return slices.Contains(l.store.get(name).entry.ChildScopes, scope)
 }

@@ -7,36 +7,41 @@ import (
 	"time"
 )
 
-// Pause holds back what an upgrade is about to replace, until a time.
+// Pause stops a rule for a limited time during a Helm upgrade, so that the outgoing engine does not add back the
+// finalizers that the pre-upgrade hook removes.
 type Pause struct {
-	// Revision, unless empty, is held back in every engine.
+	// Revision, if it is set, is paused in every engine.
 	Revision string    `json:"revision"`
 	Until    time.Time `json:"until"`
-	// Namespaces, unless nil, holds back every revision in an engine that works outside them.
+	// Namespaces, if it is not nil, pauses every revision in an engine that also works in other namespaces.
 	Namespaces []string `json:"namespaces,omitempty"`
 }
 
-// HoldsBack reports whether the pause is about a revision in an engine that is confined to some namespaces, where nil is all.
+// HoldsBack reports whether the pause applies to a revision in an engine that is confined to the given namespaces.
+// Nil means all namespaces. It does not look at Until.
 func (p Pause) HoldsBack(revision string, namespaces []string) bool {
-	outside := namespaces == nil || slices.ContainsFunc(namespaces, func(name string) bool { return !slices.Contains(p.Namespaces, name) })
-	return p.Revision == revision || p.Namespaces != nil && outside
+	isOutside := func(namespace string) bool { return !slices.Contains(p.Namespaces, namespace) }
+	worksOutside := namespaces == nil || slices.ContainsFunc(namespaces, isOutside)
+	return p.Revision == revision || p.Namespaces != nil && worksOutside
 }
 
-// Pauses gives the pauses by rule, those that have run out included.
-func (l *Ledger) Pauses() map[string]Pause { return maps.Clone(l.state("").pauses) }
+// Pauses returns the pauses by rule name, including expired ones.
+func (l *Ledger) Pauses() map[string]Pause { return maps.Clone(l.store.get(instanceKey).pauses) }
 
-// SetPause records a rule's pause in the instance's Secret, which live engines
-// watch. The zero Pause removes it. Like Stop, it needs an identity to have any effect.
+// SetPause records a rule's pause in the instance's Secret, which running engines watch. A pause without Until
+// removes the record. SetPause does nothing if the instance has no identity.
 func (l *Ledger) SetPause(ctx context.Context, rule string, pause Pause) error {
 	pause.Until = pause.Until.UTC()
-	return l.modify(ctx, "", func(c *content) {
+	return l.store.modify(ctx, instanceKey, func(c *content) {
 		pauses := map[string]Pause{}
 		maps.Copy(pauses, c.pauses)
-		if pauses[rule] = pause; pause.Until.IsZero() {
+		pauses[rule] = pause
+		if pause.Until.IsZero() {
 			delete(pauses, rule)
 		}
-		if c.pauses = pauses; len(pauses) == 0 || c.identity.ID == "" {
-			c.pauses = nil
+		if len(pauses) == 0 || c.identity.ID == "" {
+			pauses = nil
 		}
+		c.pauses = pauses
 	})
 }

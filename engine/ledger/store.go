@@ -2,236 +2,259 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"reflect"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 
 	"windvane.dev/windvane/engine/kube"
 )
 
-// maxConflicts is how often a write gives way to others' before it fails.
+// maxConflicts is how often a write is retried after a conflict with another process.
 const maxConflicts = 10
 
-// page is one Secret.
-type page struct {
-	// turn admits one writer.
-	turn chan struct{}
-	state
-	// seen is the ledger's clock when the state was true.
-	seen uint64
+// store reads and writes the ledger's Secrets, and caches them. Its keys are rule names, and instanceKey.
+type store struct {
+	secrets             dynamic.ResourceInterface
+	namespace, instance string
+
+	mu    sync.Mutex
+	cache map[string]*cachedSecret
+	// clock is a counter that orders reads and writes, so that a slow refresh cannot overwrite a later write.
+	clock uint64
 }
 
-// state is what is known of a Secret. Its parts are never changed in place.
+// instanceKey is the key of the instance's own Secret. No rule has this name.
+const instanceKey = ""
+
+// cachedSecret is the cache entry of one Secret.
+type cachedSecret struct {
+	state
+	// observedAt is the store's clock when the state was read or written.
+	observedAt uint64
+	// writeLock serializes the writes to the Secret. It is a channel so that waiting for it can be cancelled.
+	writeLock chan struct{}
+}
+
+// state is the last known state of a Secret. Its maps and slices are shared, so they are never changed in place.
 type state struct {
 	content
-	// metadata is zero if the Secret is absent.
+	// metadata is zero if the Secret does not exist.
 	metadata metav1.ObjectMeta
-	// doubtful says that a write failed, and may have gone through.
-	doubtful bool
+	// stale means that a write failed but may have been applied, so the Secret must be read before the next write.
+	stale bool
 }
 
-func (s state) stored() bool { return s.metadata.ResourceVersion != "" }
+func (s state) exists() bool { return s.metadata.ResourceVersion != "" }
 
-// Refresh reads the whole ledger again. An identity that is known outlives its Secret.
-func (l *Ledger) Refresh(ctx context.Context) error {
-	l.mu.Lock()
-	l.clock++
-	began := l.clock
-	l.mu.Unlock()
+func stateOf(secret corev1.Secret) (state, error) {
+	c, err := decode(secret)
+	secret.ManagedFields = nil
+	return state{content: c, metadata: secret.ObjectMeta}, err
+}
 
-	listed, err := l.list(ctx)
+// refresh replaces the cache with a new list, except for the Secrets that were written while the list was in flight.
+func (s *store) refresh(ctx context.Context) error {
+	s.mu.Lock()
+	s.clock++
+	began := s.clock
+	s.mu.Unlock()
+
+	listed, err := s.list(ctx)
 	if err != nil {
-		return fmt.Errorf("reading the ledger in namespace %s: %w", l.namespace, err)
+		return fmt.Errorf("reading the ledger in namespace %s: %w", s.namespace, err)
 	}
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if own := l.page(""); !listed[""].stored() {
-		listed[""] = state{content: own.content}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !listed[instanceKey].exists() {
+		// Keep the identity if its Secret was deleted, because the existing marks are signed with it.
+		listed[instanceKey] = state{content: s.cached(instanceKey).content}
 	}
-	for rule := range listed {
-		l.page(rule)
+	for key := range listed {
+		s.cached(key)
 	}
-	for rule, p := range l.pages {
-		if p.seen < began {
-			p.state, p.seen = listed[rule], began
+	for key, cached := range s.cache {
+		if cached.observedAt < began {
+			cached.state, cached.observedAt = listed[key], began
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) list(ctx context.Context) (map[string]state, error) {
-	request := l.request(http.MethodGet, "")
-	request.Query = url.Values{"labelSelector": {Selector(l.instance)}, "fieldSelector": {"type=" + secretType}}
-	list, err := kube.Fetch[struct{ Items []secret }](ctx, l.client, request)
+func (s *store) list(ctx context.Context) (map[string]state, error) {
+	options := metav1.ListOptions{LabelSelector: Selector(s.instance), FieldSelector: "type=" + secretType}
+	list, err := kube.FromUnstructured[corev1.SecretList](s.secrets.List(ctx, options))
 	if err != nil {
 		return nil, err
 	}
 	listed := map[string]state{}
-	for _, s := range list.Items {
-		found, err := stateOf(s)
+	for _, secret := range list.Items {
+		found, err := stateOf(secret)
 		if err != nil {
-			return nil, fmt.Errorf("the Secret %s: %w", s.Metadata.Name, err)
+			return nil, fmt.Errorf("the Secret %s: %w", secret.Name, err)
 		}
-		// A copy under another name is somebody's backup.
-		if s.Metadata.Name == secretName(l.instance, found.entry.Name) {
+		// Ignore a copy under another name, such as a backup.
+		if secret.Name == secretName(s.instance, found.entry.Name) {
 			listed[found.entry.Name] = found
 		}
 	}
 	return listed, nil
 }
 
-// modify stores the result of change, unless that is what the Secret holds.
-func (l *Ledger) modify(ctx context.Context, rule string, change func(*content)) error {
-	return l.exclusively(ctx, rule, func() error {
+// modify applies change to a Secret's content, and writes the result if it differs. After a conflict it reads the
+// Secret and calls change again.
+func (s *store) modify(ctx context.Context, key string, change func(*content)) error {
+	return s.withWriteLock(ctx, key, func() error {
 		for conflicts := 0; ; conflicts++ {
-			known, err := l.certain(ctx, rule)
+			known, err := s.readIfStale(ctx, key)
 			if err != nil {
 				return err
 			}
 			next := known.content
 			change(&next)
-			if reflect.DeepEqual(next, known.content) && known.stored() || reflect.ValueOf(next).IsZero() {
+			unchanged := known.exists() && reflect.DeepEqual(next, known.content)
+			if unchanged || reflect.ValueOf(next).IsZero() {
 				return nil
 			}
-			err = l.write(ctx, rule, known, next)
-			overtaken := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && known.stored()
-			if !overtaken || conflicts == maxConflicts {
+			err = s.write(ctx, key, known, next)
+			deleted := known.exists() && apierrors.IsNotFound(err)
+			lostRace := deleted || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+			if !lostRace || conflicts == maxConflicts {
 				return err
 			}
 		}
 	})
 }
 
-// certain gives a Secret's state, from the server if it is in doubt. What a
-// deleted Secret held is still true, so the next write restores it.
-func (l *Ledger) certain(ctx context.Context, rule string) (state, error) {
-	known := l.state(rule)
-	if !known.doubtful {
+// readIfStale returns a Secret's state from the cache, or from the API server if the cached state is stale. If the
+// Secret was deleted, its content is kept, so that the next write restores it.
+func (s *store) readIfStale(ctx context.Context, key string) (state, error) {
+	known := s.get(key)
+	if !known.stale {
 		return known, nil
 	}
-	found, err := l.exchange(ctx, rule, l.request(http.MethodGet, secretName(l.instance, rule)))
-	if apierrors.IsNotFound(err) {
-		found, err = state{content: known.content}, nil
+	name := secretName(s.instance, key)
+	secret, err := kube.FromUnstructured[corev1.Secret](s.secrets.Get(ctx, name, metav1.GetOptions{}))
+	switch {
+	case apierrors.IsNotFound(err):
+		s.set(key, state{content: known.content})
+	case err != nil:
+		return state{}, err
+	default:
+		if err := s.observe(key, secret); err != nil {
+			return state{}, err
+		}
 	}
-	if err == nil {
-		l.record(rule, found)
-	}
-	return found, err
+	return s.get(key), nil
 }
 
-func (l *Ledger) write(ctx context.Context, rule string, known state, next content) error {
-	s, err := encode(l.instance, next, known.metadata)
+func (s *store) write(ctx context.Context, key string, known state, next content) error {
+	secret, err := encode(s.instance, next, known.metadata)
 	if err != nil {
 		return err
 	}
-	request := l.request(http.MethodPost, "")
-	if known.stored() {
-		request = l.request(http.MethodPut, s.Metadata.Name)
+	secret.SetGroupVersionKind(kube.Secrets().Kind)
+	if secret, err = kube.Save(ctx, s.secrets, &secret); err == nil {
+		err = s.observe(key, secret)
 	}
-	if request.Body, err = json.Marshal(s); err != nil {
-		return err
-	}
-	written, err := l.exchange(ctx, rule, request)
 	if err != nil {
-		written, written.doubtful = known, true
+		known.stale = true
+		s.set(key, known)
 	}
-	l.record(rule, written)
 	return err
 }
 
-func (l *Ledger) delete(ctx context.Context, rule string) error {
-	known, err := l.certain(ctx, rule)
+// delete deletes a Secret on condition that it is unchanged. After a conflict the cache holds the newer content.
+func (s *store) delete(ctx context.Context, key string) error {
+	known, err := s.readIfStale(ctx, key)
 	if err != nil {
 		return err
 	}
-	if known.stored() {
-		request := l.request(http.MethodDelete, known.metadata.Name)
-		conditions := &metav1.Preconditions{UID: &known.metadata.UID, ResourceVersion: &known.metadata.ResourceVersion}
-		if request.Body, err = json.Marshal(metav1.DeleteOptions{Preconditions: conditions}); err != nil {
-			return err
-		}
-		if _, err := l.client.Do(ctx, request); err != nil && !apierrors.IsNotFound(err) {
-			known.doubtful = true
-			l.record(rule, known)
-			if apierrors.IsConflict(err) {
-				_, readErr := l.certain(ctx, rule)
-				return errors.Join(err, readErr)
-			}
-			return err
-		}
+	if known.exists() {
+		unchanged := &metav1.Preconditions{UID: &known.metadata.UID, ResourceVersion: &known.metadata.ResourceVersion}
+		err = s.secrets.Delete(ctx, known.metadata.Name, metav1.DeleteOptions{Preconditions: unchanged})
 	}
-	l.record(rule, state{})
+	if err == nil || apierrors.IsNotFound(err) {
+		s.set(key, state{})
+		return nil
+	}
+	known.stale = true
+	s.set(key, known)
+	if apierrors.IsConflict(err) {
+		_, readErr := s.readIfStale(ctx, key)
+		return errors.Join(err, readErr)
+	}
+	return err
+}
+
+// observe caches a Secret that the API server returned for a key.
+func (s *store) observe(key string, secret corev1.Secret) error {
+	found, err := stateOf(secret)
+	if err != nil {
+		return err
+	}
+	if found.entry.Name != key {
+		return damaged(entryKey)
+	}
+	s.set(key, found)
 	return nil
 }
 
-// exchange sends a request whose answer is a rule's Secret.
-func (l *Ledger) exchange(ctx context.Context, rule string, request kube.Request) (state, error) {
-	s, err := kube.Fetch[secret](ctx, l.client, request)
-	if err != nil {
-		return state{}, err
-	}
-	found, err := stateOf(s)
-	if err == nil && found.entry.Name != rule {
-		return state{}, damaged(entryKey)
-	}
-	return found, err
-}
-
-func stateOf(s secret) (state, error) {
-	c, err := decode(s)
-	s.Metadata.ManagedFields = nil
-	return state{content: c, metadata: s.Metadata}, err
-}
-
-func (l *Ledger) request(method, name string) kube.Request {
-	return kube.Request{Method: method, Resource: kube.Secrets(), Namespace: l.namespace, Name: name}
-}
-
-// exclusively runs do as the only writer of a rule's Secret, and names the Secret in its error.
-func (l *Ledger) exclusively(ctx context.Context, rule string, do func() error) error {
-	l.mu.Lock()
-	turn := l.page(rule).turn
-	l.mu.Unlock()
+// withWriteLock runs write as this process's only writer of a Secret, and adds the Secret's name to its error.
+func (s *store) withWriteLock(ctx context.Context, key string, write func() error) error {
+	s.mu.Lock()
+	lock := s.cached(key).writeLock
+	s.mu.Unlock()
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case lock <- struct{}{}:
+		defer func() { <-lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := do(); err != nil {
-		return fmt.Errorf("writing the ledger's Secret %s/%s: %w", l.namespace, secretName(l.instance, rule), err)
+	if err := write(); err != nil {
+		return fmt.Errorf("writing the ledger's Secret %s/%s: %w", s.namespace, secretName(s.instance, key), err)
 	}
 	return nil
 }
 
-// page finds or makes a page. The caller holds mu.
-func (l *Ledger) page(rule string) *page {
-	if l.pages[rule] == nil {
-		l.pages[rule] = &page{turn: make(chan struct{}, 1)}
+// cached returns the cache entry of a key, and creates it if necessary. The caller must hold mu.
+func (s *store) cached(key string) *cachedSecret {
+	if s.cache[key] == nil {
+		s.cache[key] = &cachedSecret{writeLock: make(chan struct{}, 1)}
 	}
-	return l.pages[rule]
+	return s.cache[key]
 }
 
-func (l *Ledger) state(rule string) state {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if p := l.pages[rule]; p != nil {
-		return p.state
+func (s *store) get(key string) state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cached := s.cache[key]; cached != nil {
+		return cached.state
 	}
 	return state{}
 }
 
-func (l *Ledger) record(rule string, s state) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.clock++
-	p := l.page(rule)
-	p.state, p.seen = s, l.clock
+func (s *store) set(key string, known state) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clock++
+	cached := s.cached(key)
+	cached.state, cached.observedAt = known, s.clock
+}
+
+// all iterates over the cached states, in no particular order. The loop's body must not call the store.
+func (s *store) all(yield func(state) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, cached := range s.cache {
+		if !yield(cached.state) {
+			return
+		}
+	}
 }

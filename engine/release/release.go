@@ -1,52 +1,80 @@
+// Package release removes an instance's finalizers from objects without running their actions. It deletes nothing.
 package release
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules/expression"
 )
 
 const (
-	// settleTime lets a live engine see a stop or a pause, and end the passes that it had begun.
+	// settleTime is long enough for a running engine to see a stop or a pause, and to finish its passes in flight.
 	settleTime = time.Second
 	maxRounds  = 10
-	// restTime is how long a live engine may take to say that it has stopped a rule. One that has died never says so.
-	restTime = 10 * time.Second
+	// idleTimeout limits the wait for an engine to record that it has stopped a rule. A dead engine never does.
+	idleTimeout = 10 * time.Second
 )
 
-// ErrPutBack says that a live engine undoes the work.
-var ErrPutBack = errors.New("a running engine puts the finalizers back")
+// ErrFinalizersReturn means that a running engine keeps adding the finalizers back.
+var ErrFinalizersReturn = errors.New("a running engine puts the finalizers back")
 
-// Instance is an instance whose finalizers are to come off.
+// Instance is an instance whose finalizers are to be removed.
 type Instance struct {
 	Client *kube.Client
 	Ledger *ledger.Ledger
-	// Released is told of each object that loses a finalizer.
+	// Released is called for each object that a finalizer was removed from.
 	Released func(rule, finalizer string, from object.Ref)
 }
 
-// task is a hold to give up, except in some namespaces.
+// task is the removal of one rule's finalizer from one finalizer scope.
 type task struct {
-	rule   string
-	hold   ledger.FinalizerScope
-	spared []string
+	rule  string
+	scope ledger.FinalizerScope
+	// except lists the namespaces in which the finalizer stays.
+	except []string
 }
 
-// Release takes the finalizers of some rules off. A rule that is not removed keeps its record of them, as it may run again.
-func (in Instance) Release(ctx context.Context, entries []ledger.Entry) error {
+// Release removes the finalizers of the named rules, or of all rules if there are no names. The ledger keeps the
+// finalizer scopes of a rule that still exists, because the rule may run again.
+func (in Instance) Release(ctx context.Context, names []string) error {
+	entries, err := selectEntries(in.Ledger.Entries(), names)
+	if err != nil {
+		return err
+	}
 	if err := in.drain(ctx, tasksOf(entries), 2); err != nil {
 		return err
 	}
-	removed := slices.DeleteFunc(slices.Clone(entries), func(e ledger.Entry) bool { return e.RemovedAt.IsZero() })
+	removed := slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.RemovedAt.IsZero() })
 	return in.forget(ctx, tasksOf(removed))
 }
 
-// Stop tells live engines to put no finalizer back, and takes all of them off.
+// selectEntries returns the entries of the named rules, or all entries if there are no names.
+func selectEntries(entries []ledger.Entry, names []string) ([]ledger.Entry, error) {
+	var known []string
+	for i := range entries {
+		known = append(known, entries[i].Name)
+	}
+	for _, name := range names {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if near := expression.Nearest(name, known); near != "" {
+			return nil, fmt.Errorf("the instance has no rule %q; did you mean %q?", name, near)
+		}
+		return nil, fmt.Errorf("the instance has no rule %q; `windvane status` lists its rules", name)
+	}
+	isUnnamed := func(e ledger.Entry) bool { return len(names) > 0 && !slices.Contains(names, e.Name) }
+	return slices.DeleteFunc(entries, isUnnamed), nil
+}
+
+// Stop tells running engines to stop work, and then removes the finalizers of every rule.
 func (in Instance) Stop(ctx context.Context) error {
 	if err := in.Ledger.Stop(ctx); err != nil {
 		return err
@@ -55,13 +83,13 @@ func (in Instance) Stop(ctx context.Context) error {
 	for {
 		// An engine may have recorded another finalizer before it saw the stop.
 		tasks := slices.DeleteFunc(tasksOf(in.Ledger.Entries()), func(t task) bool {
-			return slices.ContainsFunc(done, func(d task) bool { return d.hold == t.hold })
+			return slices.ContainsFunc(done, func(d task) bool { return d.scope == t.scope })
 		})
 		if len(tasks) == 0 {
-			// The time for which the stop holds against new engines counts from here.
+			// Stop again, so that the period in which a starting engine may not lift the stop begins now.
 			return in.Ledger.Stop(ctx)
 		}
-		if err := in.drainAtRest(ctx, tasks); err != nil {
+		if err := in.drainWhenIdle(ctx, tasks); err != nil {
 			return err
 		}
 		if err := in.forget(ctx, tasks); err != nil {
@@ -73,20 +101,22 @@ func (in Instance) Stop(ctx context.Context) error {
 
 func tasksOf(entries []ledger.Entry) (tasks []task) {
 	for i := range entries {
-		for _, hold := range entries[i].Finalizers {
-			tasks = append(tasks, task{rule: entries[i].Name, hold: hold})
+		for _, scope := range entries[i].Finalizers {
+			tasks = append(tasks, task{rule: entries[i].Name, scope: scope})
 		}
 	}
 	return tasks
 }
 
-// drainAtRest follows a stop or a pause. It first waits for the rules' last passes to end, which the ledger shows.
-func (in Instance) drainAtRest(ctx context.Context, tasks []task) error {
+// drainWhenIdle is drain for use after a stop or a pause. It first waits until the ledger shows that the rules are
+// no longer running, so that no pass in flight adds a finalizer back.
+func (in Instance) drainWhenIdle(ctx context.Context, tasks []task) error {
 	runs := func(t task) bool {
 		entry, _ := in.Ledger.Entry(t.rule)
 		return entry.State == ledger.Running && entry.RemovedAt.IsZero()
 	}
-	for deadline := time.Now().Add(restTime); slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline); {
+	deadline := time.Now().Add(idleTimeout)
+	for slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline) {
 		if err := sleep(ctx, settleTime/5); err != nil {
 			return err
 		}
@@ -106,15 +136,17 @@ func sleep(ctx context.Context, length time.Duration) error {
 	}
 }
 
-// drain sweeps until a round after the first finds nothing. A task that fails holds up no other.
+// drain repeats the tasks until a round after the first finds no finalizer, for at most the given number of rounds.
+// A task that fails is not repeated, and does not stop the others.
 func (in Instance) drain(ctx context.Context, tasks []task, rounds int) error {
 	var failures []error
 	for round := 1; len(tasks) > 0; round++ {
 		found := 0
 		tasks = slices.DeleteFunc(slices.Clone(tasks), func(t task) bool {
-			released, err := Sweep(ctx, in.Client, t.hold, func(namespace string) bool { return slices.Contains(t.spared, namespace) })
+			skip := func(namespace string) bool { return slices.Contains(t.except, namespace) }
+			released, err := Sweep(ctx, in.Client, t.scope, skip)
 			for _, ref := range released {
-				in.Released(t.rule, t.hold.Name, ref)
+				in.Released(t.rule, t.scope.Name, ref)
 			}
 			found += len(released)
 			failures = append(failures, err)
@@ -124,7 +156,7 @@ func (in Instance) drain(ctx context.Context, tasks []task, rounds int) error {
 			break
 		}
 		if round == rounds {
-			return errors.Join(append(failures, ErrPutBack)...)
+			return errors.Join(append(failures, ErrFinalizersReturn)...)
 		}
 		if err := sleep(ctx, settleTime); err != nil {
 			return err
@@ -133,7 +165,8 @@ func (in Instance) drain(ctx context.Context, tasks []task, rounds int) error {
 	return errors.Join(failures...)
 }
 
-// forget takes emptied holds out of the ledger: the right to look for them may be about to go.
+// forget removes the tasks' finalizer scopes from the ledger. Otherwise the next engine would try to watch them, and
+// may no longer have the permission. The namespaces that a task skipped stay recorded.
 func (in Instance) forget(ctx context.Context, tasks []task) error {
 	if err := in.Ledger.Refresh(ctx); err != nil {
 		return err
@@ -143,10 +176,11 @@ func (in Instance) forget(ctx context.Context, tasks []task) error {
 			continue
 		}
 		err := in.Ledger.Update(ctx, t.rule, func(entry *ledger.Entry) {
-			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(hold ledger.FinalizerScope) bool { return hold == t.hold })
-			for _, namespace := range t.spared {
-				rest := t.hold
-				if rest.Namespace = namespace; !slices.Contains(entry.Finalizers, rest) {
+			entry.Finalizers = slices.DeleteFunc(entry.Finalizers, func(s ledger.FinalizerScope) bool { return s == t.scope })
+			for _, namespace := range t.except {
+				rest := t.scope
+				rest.Namespace = namespace
+				if !slices.Contains(entry.Finalizers, rest) {
 					entry.Finalizers = append(entry.Finalizers, rest)
 				}
 			}

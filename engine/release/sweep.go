@@ -1,4 +1,3 @@
-// Package release takes an instance's finalizers off objects without running their actions. It deletes nothing.
 package release
 
 import (
@@ -31,31 +30,36 @@ const (
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 )
 
-// Sweep takes one finalizer off the objects of one kind, except in the namespaces that spare, which may be nil,
-// admits. It returns the objects that had it. One that refuses the change holds up no other.
-func Sweep(ctx context.Context, client *kube.Client, hold ledger.FinalizerScope, spare func(namespace string) bool) ([]object.Ref, error) {
-	resource, served, err := resourceOf(ctx, client, hold)
+// Sweep removes one finalizer from the objects of one finalizer scope, and returns the objects that it was removed
+// from. It leaves the namespaces for which skip, which may be nil, returns true. A failure on one object does not
+// stop the others.
+func Sweep(
+	ctx context.Context, client *kube.Client, scope ledger.FinalizerScope, skip func(namespace string) bool,
+) ([]object.Ref, error) {
+	resource, served, err := resourceOf(ctx, client, scope)
 	if !served {
 		return nil, err
 	}
-	s := sweep{client: client, resource: resource, finalizer: hold.Name}
-	held, err := s.find(ctx, hold.Namespace)
+	s := sweep{client: client, resource: resource, finalizer: scope.Name}
+	holders, err := s.find(ctx, scope.Namespace)
 	if err != nil {
-		return nil, fmt.Errorf("looking for the finalizer %s: %w", hold.Name, err)
+		return nil, fmt.Errorf("looking for the finalizer %s: %w", scope.Name, err)
 	}
-	if spare != nil {
-		held = slices.DeleteFunc(held, func(m metav1.ObjectMeta) bool { return spare(m.Namespace) })
+	if skip != nil {
+		holders = slices.DeleteFunc(holders, func(m metav1.ObjectMeta) bool { return skip(m.Namespace) })
 	}
-	return s.releaseAll(ctx, held)
+	return s.releaseAll(ctx, holders)
 }
 
-func kindOf(hold ledger.FinalizerScope) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(hold.APIVersion, hold.Kind)
+func kindOf(scope ledger.FinalizerScope) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(scope.APIVersion, scope.Kind)
 }
 
-// resourceOf finds the kind in any version that is served: the objects are the same in all.
-func resourceOf(ctx context.Context, client *kube.Client, hold ledger.FinalizerScope) (resource object.Resource, served bool, err error) {
-	kind := kindOf(hold)
+// resourceOf returns the scope's resource in any served version, because all versions hold the same objects.
+func resourceOf(
+	ctx context.Context, client *kube.Client, scope ledger.FinalizerScope,
+) (resource object.Resource, served bool, err error) {
+	kind := kindOf(scope)
 	resource, err = client.Resource(ctx, kind)
 	if absent, ok := errors.AsType[*kube.NotServedError](err); ok {
 		if len(absent.Versions) == 0 {
@@ -66,48 +70,56 @@ func resourceOf(ctx context.Context, client *kube.Client, hold ledger.FinalizerS
 	return resource, err == nil, err
 }
 
+// sweep removes one finalizer from the objects of one resource. It uses raw requests in order to ask for metadata
+// only, which the dynamic client cannot do. The objects may be many and large, and may be Secrets.
 type sweep struct {
 	client    *kube.Client
 	resource  object.Resource
 	finalizer string
 }
 
-// find lists to the end before anything is written, so that the list's continuation cannot expire.
-func (s sweep) find(ctx context.Context, namespace string) (held []metav1.ObjectMeta, err error) {
-	request := kube.Request{Resource: s.resource, Namespace: namespace, Accept: acceptMetadataList, Query: url.Values{"limit": {pageSize}}}
+// find returns the objects that have the finalizer. It reads every page before anything is written, so that the
+// continue token cannot expire.
+func (s sweep) find(ctx context.Context, namespace string) (holders []metav1.ObjectMeta, err error) {
+	request := kube.Request{
+		Resource:  s.resource,
+		Namespace: namespace,
+		Accept:    acceptMetadataList,
+		Query:     url.Values{"limit": {pageSize}},
+	}
 	for {
 		page, err := kube.Fetch[metav1.PartialObjectMetadataList](ctx, s.client, request)
+		if apierrors.IsNotFound(err) {
+			// The kind may have been removed since it was discovered, so the next sweep must discover it again.
+			s.client.Forget(s.resource.Kind)
+		}
 		if err != nil {
-			if apierrors.IsNotFound(err) {
-				// The kind may have gone since it was discovered. The next sweep asks again.
-				s.client.Forget(s.resource.Kind)
-			}
 			return nil, err
 		}
 		for i := range page.Items {
 			if item := &page.Items[i]; slices.Contains(item.Finalizers, s.finalizer) {
 				item.ManagedFields, item.Annotations, item.Labels = nil, nil, nil
-				held = append(held, item.ObjectMeta)
+				holders = append(holders, item.ObjectMeta)
 			}
 		}
 		if page.Continue == "" {
-			return held, nil
+			return holders, nil
 		}
 		request.Query.Set("continue", page.Continue)
 	}
 }
 
-func (s sweep) releaseAll(ctx context.Context, held []metav1.ObjectMeta) ([]object.Ref, error) {
+func (s sweep) releaseAll(ctx context.Context, holders []metav1.ObjectMeta) ([]object.Ref, error) {
 	var (
 		group    errgroup.Group
 		mu       sync.Mutex
 		released []object.Ref
 	)
 	group.SetLimit(parallelism)
-	for i := range held {
+	for i := range holders {
 		group.Go(func() error {
-			ref := object.Ref{Kind: s.resource.Kind, Namespace: held[i].Namespace, Name: held[i].Name}
-			if err := s.release(ctx, held[i]); err != nil {
+			ref := object.Ref{Kind: s.resource.Kind, Namespace: holders[i].Namespace, Name: holders[i].Name}
+			if err := s.release(ctx, holders[i]); err != nil {
 				return fmt.Errorf("%s: %w", ref, err)
 			}
 			mu.Lock()
@@ -117,12 +129,14 @@ func (s sweep) releaseAll(ctx context.Context, held []metav1.ObjectMeta) ([]obje
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return released, fmt.Errorf("the finalizer %s stays on %d of %d objects, among them %w", s.finalizer, len(held)-len(released), len(held), err)
+		return released, fmt.Errorf("the finalizer %s stays on %d of %d objects, among them %w",
+			s.finalizer, len(holders)-len(released), len(holders), err)
 	}
 	return released, nil
 }
 
-// release writes only over the version that it read, so it never puts back a finalizer that another has removed.
+// release removes the finalizer from one object. The patch replaces the whole list, so it is conditional on the
+// resourceVersion. Otherwise it could add back a finalizer that another controller has removed.
 func (s sweep) release(ctx context.Context, metadata metav1.ObjectMeta) error {
 	read := kube.Request{Resource: s.resource, Namespace: metadata.Namespace, Name: metadata.Name, Accept: acceptMetadata}
 	write := read
@@ -130,13 +144,15 @@ func (s sweep) release(ctx context.Context, metadata metav1.ObjectMeta) error {
 	for conflicts := 0; slices.Contains(metadata.Finalizers, s.finalizer); conflicts++ {
 		var err error
 		write.Body, err = json.Marshal(map[string]any{"metadata": map[string]any{
-			"uid": metadata.UID, "resourceVersion": metadata.ResourceVersion,
-			"finalizers": slices.DeleteFunc(metadata.Finalizers, func(name string) bool { return name == s.finalizer }),
+			"uid":             metadata.UID,
+			"resourceVersion": metadata.ResourceVersion,
+			"finalizers":      slices.DeleteFunc(metadata.Finalizers, func(name string) bool { return name == s.finalizer }),
 		}})
 		if err != nil {
 			return err
 		}
-		if _, err = s.client.Do(ctx, write); !apierrors.IsConflict(err) || conflicts == maxConflicts {
+		_, err = s.client.Do(ctx, write)
+		if !apierrors.IsConflict(err) || conflicts == maxConflicts {
 			return ignoreNotFound(err)
 		}
 		current, err := kube.Fetch[metav1.PartialObjectMetadata](ctx, s.client, read)

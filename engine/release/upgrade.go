@@ -13,21 +13,22 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// Upgrade is a change of one rule ConfigMap, and perhaps of the instance's permissions, that is about to be made.
+// Upgrade describes a Helm upgrade that is about to change one rule ConfigMap, and perhaps the instance's
+// permissions.
 type Upgrade struct {
-	// Namespace and Instance say whose ConfigMaps hold the rules.
+	// Namespace and Instance identify the instance whose rules change.
 	Namespace, Instance string
-	// Replace names the ConfigMap that will hold what the ConfigMap With holds now.
+	// Replace names the ConfigMap that will change, and With names a ConfigMap that holds its next content.
 	Replace, With string
-	// Namespaces are those to which the instance will be confined, or nil.
+	// Namespaces lists the namespaces that the instance will be confined to. It is nil for all namespaces.
 	Namespaces []string
-	// Pause is how long an outgoing revision is kept from putting its finalizers back.
+	// Pause is how long an outgoing revision is paused, so that it does not add its finalizers back.
 	Pause time.Duration
 }
 
-// Prepare takes off the finalizers that the rules will no longer look after once the upgrade is made, and pauses the
-// revisions that would put them back. If the upgrade never comes, those resume by themselves.
-// It changes nothing if the incoming rules have errors.
+// Prepare removes the finalizers that no rule will manage after the upgrade, and pauses the revisions that would add
+// them back. If the upgrade does not happen, those revisions resume when the pause expires. Prepare changes nothing
+// if the incoming rules have errors.
 func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	next, err := upgrade.nextRules(ctx, in.Client)
 	if err != nil {
@@ -36,26 +37,28 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	var tasks []task
 	outgoing := map[string]string{}
 	for _, entry := range in.Ledger.Entries() {
-		for _, hold := range entry.Finalizers {
-			t, needed, err := in.plan(ctx, upgrade, next, &entry, hold)
+		for _, scope := range entry.Finalizers {
+			t, needed, err := in.taskFor(ctx, upgrade, next, &entry, scope)
 			if err != nil {
 				return err
 			}
 			if needed {
-				tasks, outgoing[entry.Name] = append(tasks, t), entry.GoodRevision
+				tasks = append(tasks, t)
+				outgoing[entry.Name] = entry.GoodRevision
 			}
 		}
 	}
-	pauses := upgrade.pauses(next, outgoing, in.Ledger.Pauses(), time.Now())
+	pauses := upgrade.pauses(next, outgoing, in.Ledger.Pauses())
 	for {
 		began := time.Now()
 		if err := in.pause(ctx, pauses, upgrade.Pause); err != nil {
 			return err
 		}
-		if err := in.drainAtRest(ctx, tasks); err != nil {
+		if err := in.drainWhenIdle(ctx, tasks); err != nil {
 			return err
 		}
-		// A long sweep uses up the pause. The next has nothing to patch, and so is short.
+		// If the sweep took so long that the pause may have expired, repeat it with a longer pause. The repeat has
+		// little or nothing to patch, so it is quick.
 		if time.Since(began) < upgrade.Pause/2 {
 			break
 		}
@@ -64,24 +67,25 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	if err := in.forget(ctx, tasks); err != nil {
 		return err
 	}
-	// A new pause makes live engines read the ledger again, so that they record a finalizer before they put it back.
+	// Renewing the pause makes running engines read the ledger again. They then know that the scopes are gone, and
+	// record each one again before they add its finalizer back.
 	return in.pause(ctx, pauses, upgrade.Pause)
 }
 
-// plan says what must be done about one hold, if anything.
-func (in Instance) plan(ctx context.Context, upgrade Upgrade, next *rules.Set, entry *ledger.Entry, hold ledger.FinalizerScope) (task, bool, error) {
+// taskFor returns the task for one finalizer scope, and whether the upgrade makes that task necessary.
+func (in Instance) taskFor(
+	ctx context.Context, upgrade Upgrade, next *rules.Set, entry *ledger.Entry, scope ledger.FinalizerScope,
+) (task, bool, error) {
 	if entry.Origin != source.ConfigMaps {
 		return task{}, false, nil
 	}
-	resource, served, err := resourceOf(ctx, in.Client, hold)
+	resource, served, err := resourceOf(ctx, in.Client, scope)
 	if !served {
 		return task{}, false, err
 	}
-	t := task{rule: entry.Name, hold: hold}
-	kept, everywhere := keptIn(next, entry, hold)
-	if mayRunOn(upgrade, next, entry) {
-		everywhere = true
-	}
+	t := task{rule: entry.Name, scope: scope}
+	kept, everywhere := managedAfter(next, entry, scope)
+	everywhere = everywhere || keepsLastGood(upgrade, next, entry)
 	switch {
 	case !everywhere && len(kept) == 0:
 		return t, true, nil
@@ -90,53 +94,63 @@ func (in Instance) plan(ctx context.Context, upgrade Upgrade, next *rules.Set, e
 	case everywhere:
 		kept = upgrade.Namespaces
 	case upgrade.Namespaces != nil:
-		kept = slices.DeleteFunc(kept, func(namespace string) bool { return !slices.Contains(upgrade.Namespaces, namespace) })
+		kept = slices.DeleteFunc(kept, func(name string) bool { return !slices.Contains(upgrade.Namespaces, name) })
 	}
-	if hold.Namespace == "" {
-		t.spared = kept
+	if scope.Namespace == "" {
+		t.except = kept
 	}
-	return t, !slices.Contains(kept, hold.Namespace), nil
+	return t, !slices.Contains(kept, scope.Namespace), nil
 }
 
-// keptIn says where one of the next rules will look after a hold's objects.
-func keptIn(next *rules.Set, entry *ledger.Entry, hold ledger.FinalizerScope) (namespaces []string, everywhere bool) {
+// managedAfter returns the namespaces in which one of the next rules will still manage a scope's finalizer.
+func managedAfter(
+	next *rules.Set, entry *ledger.Entry, scope ledger.FinalizerScope,
+) (namespaces []string, everywhere bool) {
 	for _, rule := range next.Rules {
-		if rule.Finalizer == nil || rule.Name != entry.Name && rule.Formerly != entry.Name && rule.Finalizer.Name != hold.Name {
+		sameRule := rule.Name == entry.Name || rule.Formerly == entry.Name
+		if rule.Finalizer == nil || !sameRule && rule.Finalizer.Name != scope.Name {
 			continue
 		}
 		for _, watched := range rule.Watch {
-			if watched.Kind.GroupKind() == kindOf(hold).GroupKind() {
-				namespaces, everywhere = append(namespaces, watched.Namespaces...), everywhere || watched.Namespaces == nil
+			if watched.Kind.GroupKind() == kindOf(scope).GroupKind() {
+				namespaces = append(namespaces, watched.Namespaces...)
+				everywhere = everywhere || watched.Namespaces == nil
 			}
 		}
 	}
 	return namespaces, everywhere
 }
 
-// mayRunOn reports whether a mistake in another ConfigMap hides the rule, whose last good revision then runs on.
-func mayRunOn(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
+// keepsLastGood reports whether an error in another ConfigMap may hide the rule's next text. The rule's last good
+// revision then keeps running after the upgrade.
+func keepsLastGood(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
 	if slices.ContainsFunc(next.Invalid, func(invalid rules.Invalid) bool { return invalid.Name == entry.Name }) {
 		return true
 	}
 	return len(next.Unreadable) > 0 && !strings.HasPrefix(entry.Source, source.FilePrefix(upgrade.Replace))
 }
 
-// pauses gives the pause of each rule that has an outgoing revision, or that an earlier attempt paused. One that holds nothing back is to be lifted.
-func (u Upgrade) pauses(next *rules.Set, outgoing map[string]string, earlier map[string]ledger.Pause, now time.Time) map[string]ledger.Pause {
+// pauses returns a pause for each rule that has an outgoing revision, or that an earlier attempt at an upgrade
+// paused. A zero Pause lifts the earlier one.
+func (u Upgrade) pauses(
+	next *rules.Set, outgoing map[string]string, earlier map[string]ledger.Pause,
+) map[string]ledger.Pause {
 	pauses := map[string]ledger.Pause{}
-	plan := func(name, revision string) {
+	add := func(name, revision string) {
 		if slices.ContainsFunc(next.Rules, func(r *rules.Rule) bool { return r.Name == name && r.Revision == revision }) {
+			// The revision stays after the upgrade, so pausing it would also pause the new engine.
 			revision = ""
 		}
 		pauses[name] = ledger.Pause{Revision: revision, Namespaces: u.Namespaces}
 	}
 	for name, pause := range earlier {
-		if pauses[name] = (ledger.Pause{}); now.Before(pause.Until) {
-			plan(name, pause.Revision)
+		pauses[name] = ledger.Pause{}
+		if time.Now().Before(pause.Until) {
+			add(name, pause.Revision)
 		}
 	}
 	for name, revision := range outgoing {
-		plan(name, revision)
+		add(name, revision)
 	}
 	return pauses
 }

@@ -11,27 +11,29 @@ import (
 	"syscall"
 )
 
-// newIdentity gives HOST_PID_RANDOM. A restarted container has the same host and process id.
+// newIdentity returns the Lease holder identity of this process, as HOST_PID_RANDOM. The random part is needed
+// because a restarted container has the same host name and process ID.
 func newIdentity() string {
 	return fmt.Sprintf("%s%d_%s", hostPrefix(), os.Getpid(), strings.ToLower(rand.Text()[:8]))
 }
 
 func hostPrefix() string {
-	host, _ := os.Hostname() // Identities are unique without it.
+	host, _ := os.Hostname() // The random part keeps identities unique without a host name.
 	return host + "_"
 }
 
-// announce says why this replica does not lead.
-func announce(log *slog.Logger, lease, holder string) {
+// logStandby logs why this replica is not the leader.
+func logStandby(log *slog.Logger, lease, holder string) {
 	message := "standing by: another replica holds the lease"
 	if diedHere(holder) {
-		message = fmt.Sprintf("waiting about %s for the lease of an earlier process on this host, which ended without releasing it", leaseDuration)
+		message = fmt.Sprintf("waiting about %s for the lease of an earlier process on this host, "+
+			"which ended without releasing it", leaseDuration)
 	}
 	log.Info(message, "lease", lease, "holder", holder)
 }
 
-// diedHere reports whether another's identity is that of a process of this host that is gone.
-// Containers may share a host name, so this is good for a log line and no more.
+// diedHere reports whether another holder's identity belongs to a process on this host that has exited. Containers
+// may share a host name, so the result is only reliable enough for a log line.
 func diedHere(identity string) bool {
 	rest, here := strings.CutPrefix(identity, hostPrefix())
 	number, _, _ := strings.Cut(rest, "_")

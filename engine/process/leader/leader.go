@@ -1,4 +1,4 @@
-// Package leader lets one replica of an instance work at a time, by a Lease.
+// Package leader elects one replica of an instance to do the work, with a Lease and client-go's leader elector.
 package leader
 
 import (
@@ -16,30 +16,35 @@ import (
 )
 
 const (
-	// retryPeriod is how often a leader renews. A standby looks every 1 to 2.2 of these.
+	// retryPeriod is how often the leader renews the Lease. A standby checks it every 1 to 2.2 periods.
 	retryPeriod = time.Second
-	// tenure is how long a renewal is good for, from when it was sent.
-	tenure = 11 * time.Second
-	// leaseDuration is how long a standby waits for a renewal. What it has
-	// over tenure lets the last requests of a deposed leader end.
+	// renewDeadline is how long the leader may work after it sent its last successful renewal.
+	renewDeadline = 11 * time.Second
+	// leaseDuration is how long a standby waits for a renewal before it takes over. It exceeds renewDeadline so that
+	// the old leader's last requests can finish first.
 	leaseDuration = 14 * time.Second
-	// requestTimeout leaves time for another try after a request that hangs.
+	// requestTimeout is short enough to leave time for another renewal after a request that hangs.
 	requestTimeout = 5 * time.Second
 )
 
-// ErrLost says that the replica led, and could not keep its lease.
+// ErrLost means that the replica was the leader and could not keep its Lease.
 var ErrLost = errors.New("lost the lease")
 
-// LeaseName gives the name of an instance's Lease.
+// LeaseName returns the name of an instance's Lease.
 func LeaseName(instance string) string { return "windvane." + kube.Label(instance) }
 
-// Run waits for the instance's Lease, and calls lead once it holds it.
+// Run waits until this replica holds the instance's Lease, and then calls lead for one leader term.
 //
-// When ctx is done, so is stop: lead finishes its writes while the lease is
-// still renewed, and returns. Run then releases the lease and returns nil, as
-// it does if it never led. When the lease is lost, both lost and stop are done
-// before another replica can hold it, and Run returns ErrLost once lead has returned.
-func Run(ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger, lead func(stop, lost context.Context)) error {
+// Cancelling ctx cancels only stop. lead should then finish its writes and return, and the Lease is renewed
+// meanwhile. Run then releases the Lease and returns nil. It also returns nil if the replica never became the
+// leader.
+//
+// If the Lease is lost, both stop and lost are cancelled before another replica can acquire it. Run returns ErrLost
+// once lead has returned.
+func Run(
+	ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger,
+	lead func(stop, lost context.Context),
+) error {
 	lost, lose := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer lose(nil)
 	lease, err := newLock(config, namespace, instance, log, lose)
@@ -49,10 +54,14 @@ func Run(ctx context.Context, config *rest.Config, namespace, instance string, l
 	defer lease.expiry.Stop()
 	elected := make(chan struct{})
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lease, LeaseDuration: leaseDuration, RenewDeadline: tenure, RetryPeriod: retryPeriod,
+		Lock:          lease,
+		LeaseDuration: leaseDuration,
+		RenewDeadline: renewDeadline,
+		RetryPeriod:   retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) { close(elected) },
-			// The lock's own expiry comes sooner: the elector counts from the answer, which may be late.
+			// The lock's expiry timer ends the term instead. It counts from when a renewal was sent, whereas the
+			// elector counts from the response, which may be late.
 			OnStoppedLeading: func() {},
 		},
 	})
@@ -60,10 +69,10 @@ func Run(ctx context.Context, config *rest.Config, namespace, instance string, l
 		return err
 	}
 
-	campaign, resign := context.WithCancel(lost)
-	defer resign()
+	election, stopElection := context.WithCancel(lost)
+	defer stopElection()
 	var electing sync.WaitGroup
-	electing.Go(func() { elector.Run(campaign) })
+	electing.Go(func() { elector.Run(election) })
 	stop, cancel := context.WithCancel(lost)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
@@ -72,14 +81,15 @@ func Run(ctx context.Context, config *rest.Config, namespace, instance string, l
 		lead(stop, lost)
 	case <-stop.Done():
 	}
-	resign()
+	stopElection()
 	electing.Wait()
 
 	if lost.Err() != nil {
 		return fmt.Errorf("%w %s: %w", ErrLost, lease.Describe(), context.Cause(lost))
 	}
 	if err := lease.release(lost); err != nil {
-		log.Warn("cannot release the lease, so the next leader waits for it to expire", "lease", lease.Describe(), "error", err)
+		log.Warn("cannot release the lease, so the next leader waits for it to expire",
+			"lease", lease.Describe(), "error", err)
 	}
 	return nil
 }

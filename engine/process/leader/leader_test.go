@@ -27,11 +27,11 @@ func TestVacancy(t *testing.T) {
 		renewed := metav1.NewMicroTime(now.Add(-c.age))
 		since, vacant := vacancy(coordination.LeaseSpec{HolderIdentity: &c.holder, RenewTime: &renewed}, now)
 		if vacant != c.vacant || !since.Equal(renewed.Time) {
-			t.Errorf("%+v gives %v since %s", c, vacant, since)
+			t.Errorf("%+v returns %v since %s", c, vacant, since)
 		}
 	}
 	if _, vacant := vacancy(coordination.LeaseSpec{}, now); vacant {
-		t.Error("a Lease that was never held shows something")
+		t.Error("a Lease that was never held is reported as vacant")
 	}
 }
 

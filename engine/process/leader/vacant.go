@@ -10,13 +10,13 @@ import (
 	"windvane.dev/windvane/engine/kube"
 )
 
-// clockSlack is how far this machine's clock may be ahead of a leader's.
-const clockSlack = 15 * time.Second
+// clockSkew is how far this machine's clock may be ahead of the leader's.
+const clockSkew = 15 * time.Second
 
-// Vacant reports whether an instance's Lease shows that nobody leads, and since
-// when. One that is absent or cannot be read shows nothing.
+// Vacant reports whether an instance's Lease shows that it has no leader, and since when. It reports false if the
+// Lease does not exist or cannot be read.
 func Vacant(ctx context.Context, client *kube.Client, namespace, instance string) (since time.Time, vacant bool) {
-	lease, err := send(ctx, client, namespace, kube.Request{Name: LeaseName(instance)})
+	lease, err := getLease(ctx, leasesIn(client, namespace), LeaseName(instance))
 	if err != nil {
 		return time.Time{}, false
 	}
@@ -28,5 +28,5 @@ func vacancy(spec coordination.LeaseSpec, now time.Time) (since time.Time, vacan
 		return time.Time{}, false
 	}
 	since = spec.RenewTime.Time
-	return since, ptr.Deref(spec.HolderIdentity, "") == "" || now.Sub(since) > leaseDuration+clockSlack
+	return since, ptr.Deref(spec.HolderIdentity, "") == "" || now.Sub(since) > leaseDuration+clockSkew
 }

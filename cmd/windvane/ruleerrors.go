@@ -11,10 +11,10 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// maxExcerpt is how many characters of a line are shown on each side of a mistake.
+// maxExcerpt is how many characters of a line are shown on each side of an error's column.
 const maxExcerpt = 100
 
-// finding is a mistake in the output of -o json.
+// finding is an error in a rule or test file, as -o json prints it.
 type finding struct {
 	File       string `json:"file"`
 	Line       int    `json:"line"`
@@ -27,13 +27,20 @@ type finding struct {
 func findings(errs []*rules.Error) []finding {
 	found := make([]finding, len(errs))
 	for i, err := range errs {
-		found[i] = finding{err.File, err.Line, err.Column, err.Rule, err.Message, err.Suggestion}
+		found[i] = finding{
+			File:       err.File,
+			Line:       err.Line,
+			Column:     err.Column,
+			Rule:       err.Rule,
+			Message:    err.Message,
+			Suggestion: err.Suggestion,
+		}
 	}
 	return found
 }
 
-// refuse ends a command that cannot work on with mistakes, if there are any.
-func refuse(cmd *cobra.Command, errs []*rules.Error) error {
+// failOnErrors prints the errors, if there are any, and then returns errFindings to end the command.
+func failOnErrors(cmd *cobra.Command, errs []*rules.Error) error {
 	if len(errs) == 0 {
 		return nil
 	}
@@ -41,7 +48,7 @@ func refuse(cmd *cobra.Command, errs []*rules.Error) error {
 	return errFindings
 }
 
-// printErrors shows each mistake with its line, a caret and its suggestion.
+// printErrors prints each error with its source line, a caret under its column, and its suggestion.
 func printErrors(w io.Writer, errs []*rules.Error) {
 	for _, err := range errs {
 		fmt.Fprintf(w, "%s: %s\n", console.Escape(fmt.Sprint(err.Position)), escapeLines(err.Message))
@@ -58,7 +65,7 @@ func printErrors(w io.Writer, errs []*rules.Error) {
 	}
 }
 
-// excerpt gives the printable text before a column and from it on.
+// excerpt splits a line at a column, and shortens and escapes both parts for printing.
 func excerpt(line []rune, column int) (before, after string) {
 	at := min(max(column-1, 0), len(line))
 	from, to := max(at-maxExcerpt, 0), min(at+maxExcerpt, len(line))

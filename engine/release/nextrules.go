@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/kube"
@@ -18,18 +18,19 @@ import (
 
 // nextRules loads the instance's rules as they will be after the upgrade.
 func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set, error) {
-	incoming, err := kube.Fetch[corev1.ConfigMap](ctx, client, kube.Request{Resource: kube.ConfigMaps(), Namespace: u.Namespace, Name: u.With})
+	configMaps := client.DynamicFor(kube.ConfigMaps(), u.Namespace)
+	incoming, err := kube.FromUnstructured[corev1.ConfigMap](configMaps.Get(ctx, u.With, metav1.GetOptions{}))
 	if err != nil {
 		return nil, fmt.Errorf("reading the next rules: %w", err)
 	}
 	incoming.Name = u.Replace
 	files := source.FilesOf(&incoming)
-	if err := vet(ctx, client, rules.Load(files...)); err != nil {
+	if err := checkRules(ctx, client, rules.Load(files...)); err != nil {
 		return nil, fmt.Errorf("the next rules have errors:\n%w", err)
 	}
 
-	labelled := url.Values{"labelSelector": {rules.ConfigMapLabel + "=" + u.Instance}}
-	current, err := kube.Fetch[corev1.ConfigMapList](ctx, client, kube.Request{Resource: kube.ConfigMaps(), Namespace: u.Namespace, Query: labelled})
+	labelled := metav1.ListOptions{LabelSelector: rules.ConfigMapLabel + "=" + u.Instance}
+	current, err := kube.FromUnstructured[corev1.ConfigMapList](configMaps.List(ctx, labelled))
 	if err != nil {
 		return nil, fmt.Errorf("reading the instance's other rules: %w", err)
 	}
@@ -41,20 +42,21 @@ func (u Upgrade) nextRules(ctx context.Context, client *kube.Client) (*rules.Set
 	return rules.Load(files...), nil
 }
 
-// vet gives the mistakes that would keep rules from running. It leaves custom kinds alone: the upgrade may change their schemas.
-func vet(ctx context.Context, client *kube.Client, set *rules.Set) error {
-	mistakes := set.Errors()
+// checkRules returns the errors that would keep rules from running. It does not check custom kinds, because the
+// upgrade may change their schemas.
+func checkRules(ctx context.Context, client *kube.Client, set *rules.Set) error {
+	errs := set.Errors()
 	for _, rule := range set.Rules {
-		mistakes = append(mistakes, lint.Check(rule, func(kind schema.GroupVersionKind) (served *openapi.Schema) {
+		errs = append(errs, lint.Check(rule, func(kind schema.GroupVersionKind) (served *openapi.Schema) {
 			if _, _, builtin := openapi.Builtin(kind); builtin {
-				served, _ = client.Schema(ctx, kind) // A schema that cannot be had rules nothing out.
+				served, _ = client.Schema(ctx, kind) // Without a schema, the check accepts any field.
 			}
 			return served
 		})...)
 	}
-	all := make([]error, len(mistakes))
-	for i, mistake := range mistakes {
-		all[i] = mistake
+	all := make([]error, len(errs))
+	for i, err := range errs {
+		all[i] = err
 	}
 	return errors.Join(all...)
 }
