@@ -18,27 +18,31 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// ConfigMaps is the Origin of the snapshots of WatchConfigMaps.
+// ConfigMaps is the Origin of every snapshot of LabeledConfigMaps.
 const ConfigMaps = "configmaps"
 
-// WatchConfigMaps delivers every key of the ConfigMaps in a namespace that are
-// labelled windvane.dev/rules=INSTANCE, as files named configmap/NAME/KEY: once
-// they are listed or have failed to be, and then whenever that changes. It
-// blocks until ctx is done, and then returns nil.
-func WatchConfigMaps(ctx context.Context, hub *cache.Cache, namespace, instance string, deliver func(Snapshot)) error {
-	selector, err := labels.ValidatedSelectorFromSet(labels.Set{rules.ConfigMapLabel: instance})
+// LabeledConfigMaps is a Source that reads the ConfigMaps in a namespace that have the label
+// windvane.dev/rules=INSTANCE. Each of their keys is a file named configmap/NAME/KEY.
+type LabeledConfigMaps struct {
+	Cache               *cache.Cache
+	Namespace, Instance string
+}
+
+// Watch implements Source. It delivers the first snapshot when the initial list has succeeded or failed.
+func (c LabeledConfigMaps) Watch(ctx context.Context, deliver func(Snapshot)) error {
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{rules.ConfigMapLabel: c.Instance})
 	if err != nil {
-		return fmt.Errorf("no ConfigMap can be labelled for the instance %q: %w", instance, err)
+		return fmt.Errorf("no ConfigMap can be labelled for the instance %q: %w", c.Instance, err)
 	}
 	changed := wakeup.New()
-	subscription := hub.Subscribe(cache.Request{
+	subscription := c.Cache.Subscribe(cache.Request{
 		Resource:      kube.ConfigMaps(),
-		Namespaces:    []string{namespace},
+		Namespaces:    []string{c.Namespace},
 		LabelSelector: selector.String(),
 		Projection:    object.Projection{Fields: fields.Of(fields.Path{"data"}, fields.Path{"binaryData"})},
 	}, cache.Handler{Changed: func(cache.Event) { changed.Notify() }, Failed: func(error) { changed.Notify() }})
 	defer subscription.Close()
-	hub.Start()
+	c.Cache.Start()
 
 	var delivered Snapshot
 	for {
@@ -47,9 +51,12 @@ func WatchConfigMaps(ctx context.Context, hub *cache.Cache, namespace, instance 
 			return nil
 		}
 		if err != nil {
-			snapshot = Snapshot{Origin: ConfigMaps, Err: fmt.Errorf("cannot read the ConfigMaps in namespace %s: %w", namespace, err)}
+			snapshot = Snapshot{
+				Origin: ConfigMaps,
+				Err:    fmt.Errorf("cannot read the ConfigMaps in namespace %s: %w", c.Namespace, err),
+			}
 		}
-		if !snapshot.same(delivered) {
+		if !snapshot.equal(delivered) {
 			delivered = snapshot
 			deliver(snapshot)
 		}
@@ -81,14 +88,15 @@ func snapshotOf(configMaps []*object.Object) (Snapshot, error) {
 		}
 		body.Name = configMap.Name
 		for _, file := range FilesOf(&body) {
-			snapshot.Files, snapshot.Objects[file.Name] = append(snapshot.Files, file), configMap
+			snapshot.Files = append(snapshot.Files, file)
+			snapshot.Objects[file.Name] = configMap
 		}
 	}
 	slices.SortFunc(snapshot.Files, byName)
 	return snapshot, nil
 }
 
-// FilesOf gives a file for each key of a ConfigMap, sorted.
+// FilesOf returns one file for each key of a ConfigMap, sorted by name.
 func FilesOf(configMap *corev1.ConfigMap) (files []rules.File) {
 	for key, text := range configMap.Data {
 		files = append(files, rules.File{Name: FilePrefix(configMap.Name) + key, Data: []byte(text)})
@@ -100,7 +108,7 @@ func FilesOf(configMap *corev1.ConfigMap) (files []rules.File) {
 	return files
 }
 
-// FilePrefix begins the names of a ConfigMap's files.
+// FilePrefix returns the prefix that the names of a ConfigMap's files share.
 func FilePrefix(configMap string) string { return "configmap/" + configMap + "/" }
 
 func byName(a, b rules.File) int { return cmp.Compare(a.Name, b.Name) }

@@ -11,18 +11,18 @@ import (
 	"windvane.dev/windvane/engine/process/wakeup"
 )
 
-// notifier rings a bell when the file system touches a footprint.
+// notifier signals changed when a file system event affects the current watchSet.
 type notifier struct {
-	touched wakeup.Signal
-	// watcher is nil if the system has none to spare.
+	changed wakeup.Signal
+	// watcher is nil if none could be created, for example because the limit of inotify instances is reached.
 	watcher   *fsnotify.Watcher
-	footprint atomic.Pointer[footprint]
+	watchSet  atomic.Pointer[watchSet]
 	listening sync.WaitGroup
 }
 
 func newNotifier() *notifier {
-	n := &notifier{touched: wakeup.New()}
-	n.footprint.Store(&footprint{})
+	n := &notifier{changed: wakeup.New()}
+	n.watchSet.Store(&watchSet{})
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		n.watcher = watcher
 		n.listening.Go(n.listen)
@@ -37,35 +37,35 @@ func (n *notifier) listen() {
 			if !open {
 				return
 			}
-			if n.footprint.Load().touchedBy(event) {
-				n.touched.Notify()
+			if n.watchSet.Load().affectedBy(event) {
+				n.changed.Notify()
 			}
 		case <-n.watcher.Errors: //nolint:errcheck // Events were lost, and any of them may have mattered.
-			n.touched.Notify()
+			n.changed.Notify()
 		}
 	}
 }
 
-// cover watches a footprint in place of the last, and reports whether all of it is watched.
-func (n *notifier) cover(f footprint) bool {
+// watch replaces the current watchSet, and reports whether all of its folders could be watched.
+func (n *notifier) watch(set watchSet) bool {
 	if n.watcher == nil {
 		return false
 	}
-	n.footprint.Store(&f)
-	// Removing comes first, since a renamed folder would keep the watch of its old name.
+	n.watchSet.Store(&set)
+	// Remove old watches first, because a renamed folder would otherwise keep the watch under its old name.
 	for _, folder := range n.watcher.WatchList() {
-		if !f.watched[folder] {
-			_ = n.watcher.Remove(folder) // The watch may have gone with the folder.
+		if !set.watched[folder] {
+			_ = n.watcher.Remove(folder) // This fails harmlessly if the folder has been deleted.
 		}
 	}
-	whole := true
-	for folder := range f.watched {
-		// Adding a folder again moves its watch, if another has taken its name.
+	complete := true
+	for folder := range set.watched {
+		// A folder that is already watched is added again, in case another folder has replaced it.
 		if err := n.watcher.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			whole = false
+			complete = false
 		}
 	}
-	return whole
+	return complete
 }
 
 func (n *notifier) close() {

@@ -6,27 +6,35 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
-	"windvane.dev/windvane/rules"
+	"k8s.io/utils/clock"
 )
 
 const (
-	// steadyTime lies between two readings that must agree before either counts.
-	steadyTime = 25 * time.Millisecond
-	// lossTime is how long a file must stay empty, gone or unreadable before that counts.
-	lossTime = time.Second
-	// writerTime is how long a change waits for its writer to close the file.
-	writerTime = 5 * time.Second
-	// Some mounts send no events, so the path is read again now and then: often if it could not be watched.
-	rereadWatched, rereadUnwatched = 10 * time.Second, 500 * time.Millisecond
+	// debounceInterval is the time between two scans that must agree before a change is delivered.
+	debounceInterval = 25 * time.Millisecond
+	// removalDelay is how long a file must stay empty, missing or unreadable before that is delivered. Editors briefly
+	// truncate or remove a file as they save it.
+	removalDelay = time.Second
+	// writerTimeout is the longest that a change waits for the writing process to close the file.
+	writerTimeout = 5 * time.Second
+	// resyncInterval is how often the path is scanned without an event, because some mounts send none.
+	resyncInterval = 10 * time.Second
+	// pollInterval replaces resyncInterval if some folder could not be watched.
+	pollInterval = 500 * time.Millisecond
 )
 
-// WatchPath delivers the files that Read looks for, as far as they can be read: first at once,
-// unless a file is being written, and then whenever they have changed and are complete.
-// A pipe is read once. It blocks until ctx is done, and then returns nil.
-func WatchPath(ctx context.Context, path string, deliver func(Snapshot)) error {
+// Path is a Source that reads a file, a folder or a pipe, as Read does. A pipe is read only once.
+type Path string
+
+// Watch implements Source. It delivers the first snapshot at once unless a file is being written, and later ones when
+// a change looks complete. Unlike Read, it delivers the readable files even if others cannot be read.
+func (p Path) Watch(ctx context.Context, deliver func(Snapshot)) error {
+	return watchPath(ctx, clock.RealClock{}, string(p), deliver)
+}
+
+func watchPath(ctx context.Context, clk clock.Clock, path string, deliver func(Snapshot)) error {
 	origin, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -35,17 +43,17 @@ func WatchPath(ctx context.Context, path string, deliver func(Snapshot)) error {
 		watchPipe(ctx, path, origin, deliver)
 		return nil
 	}
-	w := pathWatch{path: path, origin: origin, deliver: deliver, notifier: newNotifier()}
+	w := pathWatch{clock: clk, path: path, origin: origin, deliver: deliver, notifier: newNotifier()}
 	defer w.notifier.close()
-	if first := w.look().Snapshot; w.patience(first) < writerTime {
+	if first := w.scan().Snapshot; w.requiredStableTime(first) < writerTimeout {
 		w.publish(first)
 	}
 	for ctx.Err() == nil {
-		// The first round finds what changed before the watches were in place.
-		w.settle(ctx)
+		// The first iteration catches changes that were made before the watches were set up.
+		w.debounce(ctx)
 		select {
-		case <-w.notifier.touched:
-		case <-time.After(w.reread):
+		case <-w.notifier.changed:
+		case <-w.clock.After(w.rescanInterval):
 		case <-ctx.Done():
 		}
 	}
@@ -54,8 +62,8 @@ func WatchPath(ctx context.Context, path string, deliver func(Snapshot)) error {
 
 func watchPipe(ctx context.Context, path, origin string, deliver func(Snapshot)) {
 	done := make(chan Snapshot, 1)
-	// Opening a pipe cannot be cancelled: this ends when the pipe's writer does.
-	go func() { done <- read(path, origin).Snapshot }()
+	// Opening a pipe cannot be cancelled, so this goroutine ends only when the pipe's writer closes it.
+	go func() { done <- scanPath(path, origin).Snapshot }()
 	select {
 	case snapshot := <-done:
 		deliver(snapshot)
@@ -64,68 +72,72 @@ func watchPipe(ctx context.Context, path, origin string, deliver func(Snapshot))
 	}
 }
 
+// pathWatch is the state of one call to Path.Watch.
 type pathWatch struct {
-	path, origin string
-	deliver      func(Snapshot)
-	notifier     *notifier
-	reread       time.Duration
+	clock          clock.Clock
+	path, origin   string
+	deliver        func(Snapshot)
+	notifier       *notifier
+	rescanInterval time.Duration
 
 	delivered Snapshot
-	// known holds the files of the last snapshot that could be read.
-	known map[string][]byte
+	// lastFiles holds the content, by file name, of the last delivered snapshot that had no Err.
+	lastFiles map[string][]byte
 }
 
-// look reads the path, and moves the watches to what it found.
-func (w *pathWatch) look() *reading {
-	r := read(w.path, w.origin)
-	if w.reread = rereadUnwatched; w.notifier.cover(r.footprint) {
-		w.reread = rereadWatched
+// scan reads the path, and updates the file system watches to cover what it found.
+func (w *pathWatch) scan() *scan {
+	r := scanPath(w.path, w.origin)
+	w.rescanInterval = pollInterval
+	if w.notifier.watch(r.watchSet) {
+		w.rescanInterval = resyncInterval
 	}
 	return r
 }
 
-// settle reads until the path is at rest, and delivers it if it has changed.
-func (w *pathWatch) settle(ctx context.Context) {
-	last, since := w.look(), time.Now()
+// debounce scans the path until it stops changing, and delivers the result if it differs from the last snapshot.
+func (w *pathWatch) debounce(ctx context.Context) {
+	last, since := w.scan(), w.clock.Now()
 	for {
 		select {
-		case <-time.After(steadyTime):
+		case <-w.clock.After(debounceInterval):
 		case <-ctx.Done():
 			return
 		}
-		// Asked before the reading, so that a writer who finishes in between shows in it.
-		patience := w.patience(last.Snapshot)
-		next := w.look()
+		// Check for writers before scanning, so that the scan includes the output of one that finishes in between.
+		required := w.requiredStableTime(last.Snapshot)
+		next := w.scan()
 		switch {
-		case !next.Snapshot.same(last.Snapshot) || !next.footprint.same(last.footprint):
-			last, since = next, time.Now()
-		case next.Snapshot.same(w.delivered):
+		case !next.Snapshot.equal(last.Snapshot) || !next.watchSet.equal(last.watchSet):
+			last, since = next, w.clock.Now()
+		case next.Snapshot.equal(w.delivered):
 			return
-		case time.Since(since) >= patience:
+		case w.clock.Since(since) >= required:
 			w.publish(next.Snapshot)
 			return
 		}
 	}
 }
 
-// patience says how long a snapshot must last before it is taken for more than a step on the way to another.
-func (w *pathWatch) patience(s Snapshot) time.Duration {
-	changed := slices.DeleteFunc(slices.Clone(s.Files), func(f rules.File) bool {
-		before, ok := w.known[f.Name]
-		return ok && bytes.Equal(before, f.Data)
-	})
-	kept, emptied := len(s.Files), false
-	for _, f := range changed {
-		if isBeingWritten(f.Name) {
-			return writerTime
+// requiredStableTime returns how long a snapshot must stay unchanged before it is delivered. The time is longer if the
+// snapshot looks like an intermediate step of saving a file.
+func (w *pathWatch) requiredStableTime(s Snapshot) time.Duration {
+	kept, emptied := 0, false
+	for _, f := range s.Files {
+		before, existed := w.lastFiles[f.Name]
+		if existed {
+			kept++
 		}
-		if _, ok := w.known[f.Name]; !ok {
-			kept--
+		if existed && bytes.Equal(before, f.Data) {
+			continue
+		}
+		if isBeingWritten(f.Name) {
+			return writerTimeout
 		}
 		emptied = emptied || len(bytes.TrimSpace(f.Data)) == 0
 	}
-	if s.Err != nil || emptied || kept < len(w.known) || len(s.Unreadable) > len(w.delivered.Unreadable) {
-		return lossTime
+	if s.Err != nil || emptied || kept < len(w.lastFiles) || len(s.Unreadable) > len(w.delivered.Unreadable) {
+		return removalDelay
 	}
 	return 0
 }
@@ -133,9 +145,9 @@ func (w *pathWatch) patience(s Snapshot) time.Duration {
 func (w *pathWatch) publish(s Snapshot) {
 	w.delivered = s
 	if s.Err == nil {
-		w.known = make(map[string][]byte, len(s.Files))
+		w.lastFiles = make(map[string][]byte, len(s.Files))
 		for _, f := range s.Files {
-			w.known[f.Name] = f.Data
+			w.lastFiles[f.Name] = f.Data
 		}
 	}
 	w.deliver(s)

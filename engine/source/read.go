@@ -1,4 +1,3 @@
-// Package source reads rule files from a path or from ConfigMaps, and follows them as they change.
 package source
 
 import (
@@ -15,57 +14,61 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// maxTotal bounds the files of one path together.
-const maxTotal = 64 << 20
+// maxTotalSize limits the combined size of the files under one path.
+const maxTotalSize = 64 << 20
 
-// Read gives a file or a pipe, whatever its name, or the .yaml, .yml and .json
-// files under a folder. It skips names that begin with a dot, follows symbolic
-// links, and gives no file twice. If any file cannot be read, it gives none.
+// Read returns the rule files at a path. A file or a pipe is read whatever its name. A folder is searched recursively
+// for .yaml, .yml and .json files. Read skips hidden names, follows symbolic links, and returns no file twice. It
+// fails if any file cannot be read.
 func Read(path string) ([]rules.File, error) {
 	origin, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	s := read(path, origin).Snapshot
+	s := scanPath(path, origin).Snapshot
 	if failed := slices.Sorted(maps.Keys(s.Unreadable)); len(failed) > 0 {
 		return nil, fmt.Errorf("cannot read %s: %s", failed[0], s.Unreadable[failed[0]])
 	}
 	return s.Files, s.Err
 }
 
-// reading is one walk over a path, and what it has found.
-type reading struct {
+// scan is the result of one walk over a path.
+type scan struct {
 	Snapshot
 	size int
-	// taken holds the real paths of the files and folders that were read.
-	taken map[string]bool
-	footprint
+	// visited holds the resolved paths of the files and folders that have been read.
+	visited map[string]bool
+	watchSet
 }
 
-// read walks a path, of which origin is the absolute form.
-func read(path, origin string) *reading {
-	r := &reading{
+// scanPath reads the rule files at path, whose absolute form is origin.
+func scanPath(path, origin string) *scan {
+	s := &scan{
 		Snapshot: Snapshot{Origin: origin, Unreadable: map[string]string{}, Broken: map[string]string{}},
-		taken:    map[string]bool{}, footprint: newFootprint(),
+		visited:  map[string]bool{},
+		watchSet: newWatchSet(),
 	}
-	resolved := r.trace(origin)
+	resolved := s.resolve(origin)
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 	case info.IsDir():
-		err = r.folder(path, resolved)
+		err = s.readFolder(path, resolved)
 	default:
-		err = r.file(path, resolved)
+		err = s.readFile(path, resolved)
 	}
-	if r.size > maxTotal {
-		r.Snapshot = Snapshot{Origin: origin, Err: fmt.Errorf("the files under %s are over the limit of %d MiB", path, maxTotal>>20)}
+	if s.size > maxTotalSize {
+		s.Snapshot = Snapshot{
+			Origin: origin,
+			Err:    fmt.Errorf("the files under %s are over the limit of %d MiB", path, maxTotalSize>>20),
+		}
 	} else if err != nil {
-		r.Snapshot = Snapshot{Origin: origin, Err: fmt.Errorf("cannot read %s: %w", path, cause(err))}
+		s.Snapshot = Snapshot{Origin: origin, Err: fmt.Errorf("cannot read %s: %w", path, cause(err))}
 	}
-	return r
+	return s
 }
 
-// cause leaves out the operation and the path.
+// cause strips the operation and the path from a file system error.
 func cause(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return failed.Err
@@ -73,52 +76,52 @@ func cause(err error) error {
 	return err
 }
 
-// take reports whether a real path is met for the first time.
-func (r *reading) take(resolved string) bool {
-	first := !r.taken[resolved]
-	r.taken[resolved] = true
+// firstVisit marks a resolved path as visited, and reports whether it had not been before.
+func (s *scan) firstVisit(resolved string) bool {
+	first := !s.visited[resolved]
+	s.visited[resolved] = true
 	return first
 }
 
-func (r *reading) folder(path, resolved string) error {
-	if !r.take(resolved) {
+func (s *scan) readFolder(path, resolved string) error {
+	if !s.firstVisit(resolved) {
 		return nil
 	}
-	r.addFolder(resolved)
+	s.addFolder(resolved)
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		if name := entry.Name(); !isHidden(name) && r.size <= maxTotal {
-			if err := r.entry(filepath.Join(path, name), filepath.Join(resolved, name), entry.Type()); err != nil {
-				r.Unreadable[filepath.Join(path, name)] = cause(err).Error()
+		if name := entry.Name(); !isHidden(name) && s.size <= maxTotalSize {
+			if err := s.readEntry(filepath.Join(path, name), filepath.Join(resolved, name), entry.Type()); err != nil {
+				s.Unreadable[filepath.Join(path, name)] = cause(err).Error()
 			}
 		}
 	}
 	return err
 }
 
-func (r *reading) entry(path, resolved string, mode fs.FileMode) error {
+func (s *scan) readEntry(path, resolved string, mode fs.FileMode) error {
 	if mode&fs.ModeSymlink != 0 {
-		resolved = r.trace(resolved)
+		resolved = s.resolve(resolved)
 		switch info, err := os.Stat(path); {
 		case err == nil:
 			mode = info.Mode()
 		case isRuleFile(path):
 			return err
 		default:
-			r.Broken[path] = cause(err).Error()
+			s.Broken[path] = cause(err).Error()
 		}
 	}
 	switch {
 	case mode.IsDir():
-		return r.folder(path, resolved)
+		return s.readFolder(path, resolved)
 	case mode.IsRegular() && isRuleFile(path):
-		return r.file(path, resolved)
+		return s.readFile(path, resolved)
 	}
 	return nil
 }
 
-func (r *reading) file(path, resolved string) error {
-	if !r.take(resolved) {
+func (s *scan) readFile(path, resolved string) error {
+	if !s.firstVisit(resolved) {
 		return nil
 	}
 	file, err := os.Open(path)
@@ -126,17 +129,16 @@ func (r *reading) file(path, resolved string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	// The loader refuses a file that is over its limit, and that file alone.
+	// Read one byte more than the limit, so that the loader rejects an oversized file and still loads the others.
 	data, err := io.ReadAll(io.LimitReader(file, rules.MaxFileSize+1))
 	if err == nil {
-		r.size += len(data)
-		r.Files = append(r.Files, rules.File{Name: path, Data: data})
+		s.size += len(data)
+		s.Files = append(s.Files, rules.File{Name: path, Data: data})
 	}
 	return err
 }
 
-// isHidden covers the kubelet's ..data and editors' swap and lock files. Their
-// backups end in ~, # or .bak, and so are no rule files.
+// isHidden reports whether a name is skipped, such as the kubelet's ..data or an editor's swap, lock or backup file.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") }
 
 func isRuleFile(name string) bool {

@@ -17,7 +17,7 @@ type disk struct {
 	root string
 }
 
-func newDisk(t *testing.T) disk { return disk{t, t.TempDir()} }
+func newDisk(t *testing.T) disk { return disk{t: t, root: t.TempDir()} }
 
 func (d disk) must(err error) {
 	d.t.Helper()
@@ -28,17 +28,17 @@ func (d disk) must(err error) {
 
 func (d disk) path(name string) string { return filepath.Join(d.root, name) }
 
-// place gives a path whose folder exists.
-func (d disk) place(name string) string {
+// prepare creates a file's parent folders, and returns its path.
+func (d disk) prepare(name string) string {
 	d.must(os.MkdirAll(filepath.Dir(d.path(name)), 0o750))
 	return d.path(name)
 }
 
-func (d disk) write(name, text string) { d.must(os.WriteFile(d.place(name), []byte(text), 0o600)) }
+func (d disk) write(name, text string) { d.must(os.WriteFile(d.prepare(name), []byte(text), 0o600)) }
 
-func (d disk) link(name, target string) { d.must(os.Symlink(target, d.place(name))) }
+func (d disk) link(name, target string) { d.must(os.Symlink(target, d.prepare(name))) }
 
-func (d disk) move(from, to string) { d.must(os.Rename(d.path(from), d.place(to))) }
+func (d disk) move(from, to string) { d.must(os.Rename(d.path(from), d.prepare(to))) }
 
 func (d disk) remove(name string) { d.must(os.RemoveAll(d.path(name))) }
 
@@ -65,7 +65,7 @@ func (d disk) project(folder string, generation int, files map[string]string) {
 	d.remove(old)
 }
 
-// show gives "name=text ...", or the error.
+// show formats files as "name=text ...", followed by the error if there is one.
 func (d disk) show(files []rules.File, err error) string {
 	var parts []string
 	for _, file := range files {
@@ -84,7 +84,8 @@ func TestRead(t *testing.T) {
 	}{
 		"a file of any name": {func(d disk) { d.write("r", "1") }, "r=1"},
 		"rule files at any depth": {func(d disk) {
-			for _, name := range strings.Fields("b.yml a.yaml c/d/e.JSON README.md .a.yaml.swp .#a.yaml #a.yaml# a.yaml~ a.yaml.bak .git/f.yaml 4913") {
+			const ignored = "README.md .a.yaml.swp .#a.yaml #a.yaml# a.yaml~ a.yaml.bak .git/f.yaml 4913"
+			for _, name := range strings.Fields("b.yml a.yaml c/d/e.JSON " + ignored) {
 				d.write("r/"+name, "1")
 			}
 		}, "r/a.yaml=1 r/b.yml=1 r/c/d/e.JSON=1"},
@@ -102,9 +103,12 @@ func TestRead(t *testing.T) {
 			d.write("r/a.yaml", "1")
 			d.link("r/b.yaml", "nowhere")
 		}, "cannot read r/b.yaml: no such file or directory"},
-		"a link to itself": {func(d disk) { d.link("r/a.yaml", "a.yaml") }, "cannot read r/a.yaml: too many levels of symbolic links"},
+		"a link to itself": {
+			func(d disk) { d.link("r/a.yaml", "a.yaml") },
+			"cannot read r/a.yaml: too many levels of symbolic links",
+		},
 		"too much": {func(d disk) {
-			for i := range maxTotal/rules.MaxFileSize + 1 {
+			for i := range maxTotalSize/rules.MaxFileSize + 1 {
 				name := fmt.Sprintf("r/%d.yaml", i)
 				d.write(name, "")
 				d.must(os.Truncate(d.path(name), rules.MaxFileSize))
@@ -128,15 +132,17 @@ func TestAHugeFileIsRefusedAlone(t *testing.T) {
 	d.write("b.yaml", "kind: Other")
 	files, err := Read(d.root)
 	d.must(err)
-	if set := rules.Load(files...); len(set.Others) != 1 || len(set.Unreadable) != 1 || !strings.Contains(set.Unreadable[0].Message, "4 MiB") {
+	set := rules.Load(files...)
+	if len(set.Others) != 1 || len(set.Unreadable) != 1 || !strings.Contains(set.Unreadable[0].Message, "4 MiB") {
 		t.Errorf("got %+v", set)
 	}
 }
 
 func TestEveryKeyOfAConfigMapIsAFile(t *testing.T) {
-	holder := &object.Object{Ref: object.Ref{Name: "m"}, Body: []byte(`{"data":{"b":"2"},"binaryData":{"a":"MQ=="}}`)}
-	snapshot, err := snapshotOf([]*object.Object{holder, {Body: []byte(`{}`)}})
-	if got := newDisk(t).show(snapshot.Files, err); got != "configmap/m/a=1 configmap/m/b=2" || snapshot.Objects["configmap/m/a"] != holder {
+	configMap := &object.Object{Ref: object.Ref{Name: "m"}, Body: []byte(`{"data":{"b":"2"},"binaryData":{"a":"MQ=="}}`)}
+	snapshot, err := snapshotOf([]*object.Object{configMap, {Body: []byte(`{}`)}})
+	got := newDisk(t).show(snapshot.Files, err)
+	if got != "configmap/m/a=1 configmap/m/b=2" || snapshot.Objects["configmap/m/a"] != configMap {
 		t.Errorf("got %s in %v", got, snapshot.Objects)
 	}
 }

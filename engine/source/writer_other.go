@@ -2,5 +2,5 @@
 
 package source
 
-// isBeingWritten cannot be known on this system.
+// isBeingWritten always returns false, because only Linux can tell whether a file is open for writing.
 func isBeingWritten(string) bool { return false }

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// logged gives what is logged, without the time.
+// logged returns the output of write, without the leading timestamp.
 func logged(t rapid.TB, format, level string, write func(*slog.Logger)) string {
 	t.Helper()
 	var out strings.Builder
@@ -30,12 +30,24 @@ func logged(t rapid.TB, format, level string, write func(*slog.Logger)) string {
 
 func TestText(t *testing.T) {
 	for want, write := range map[string]func(*slog.Logger){
-		"site: created kind=Pod\n":            func(l *slog.Logger) { l.With("rule", "site").Info("created", "kind", "Pod") },
-		"warning slow took=1.5s\n":            func(l *slog.Logger) { l.Warn("slow", "took", 1500*time.Millisecond) },
-		"error failed error=\"a b\" x=\"\"\n": func(l *slog.Logger) { l.Error("failed", "error", errors.New("a b"), "x", "") },
-		"m g.rule=a g.h.b=1\n":                func(l *slog.Logger) { l.WithGroup("g").Info("m", "rule", "a", slog.Group("h", "b", 1)) },
-		`a\n"b"\x1b[2J\u202e é` + "\n":        func(l *slog.Logger) { l.Info("a\n\"b\"\x1b[2J\u202e é") },
-		"":                                    func(l *slog.Logger) { l.Debug("hidden") },
+		"site: created kind=Pod\n": func(l *slog.Logger) {
+			l.With("rule", "site").Info("created", "kind", "Pod")
+		},
+		"warning slow took=1.5s\n": func(l *slog.Logger) {
+			l.Warn("slow", "took", 1500*time.Millisecond)
+		},
+		"error failed error=\"a b\" x=\"\"\n": func(l *slog.Logger) {
+			l.Error("failed", "error", errors.New("a b"), "x", "")
+		},
+		"m g.rule=a g.h.b=1\n": func(l *slog.Logger) {
+			l.WithGroup("g").Info("m", "rule", "a", slog.Group("h", "b", 1))
+		},
+		`a\n"b"\x1b[2J\u202e é` + "\n": func(l *slog.Logger) {
+			l.Info("a\n\"b\"\x1b[2J\u202e é")
+		},
+		"": func(l *slog.Logger) {
+			l.Debug("hidden")
+		},
 		"m a=1 b=2\n": func(l *slog.Logger) {
 			shared := l.With("a", 1)
 			first, _ := shared.With("b", 2), shared.With("c", 3)
@@ -49,7 +61,8 @@ func TestText(t *testing.T) {
 }
 
 func TestARecordIsOnePrintableLine(t *testing.T) {
-	anyText := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(rapid.Byte()), func(data []byte) string { return string(data) }))
+	anyBytes := rapid.Map(rapid.SliceOf(rapid.Byte()), func(data []byte) string { return string(data) })
+	anyText := rapid.OneOf(rapid.String(), anyBytes)
 	rapid.Check(t, func(t *rapid.T) {
 		text := anyText.Draw(t, "text")
 		got := logged(t, "text", "info", func(l *slog.Logger) { l.Info(text, "rule", text, text, text) })
@@ -60,7 +73,9 @@ func TestARecordIsOnePrintableLine(t *testing.T) {
 }
 
 func TestAutoIsJSONOffATerminal(t *testing.T) {
-	got := logged(t, "auto", "debug", func(l *slog.Logger) { l.Debug("m", "took", time.Second, "month", time.May, "n", 1) })
+	got := logged(t, "auto", "debug", func(l *slog.Logger) {
+		l.Debug("m", "took", time.Second, "month", time.May, "n", 1)
+	})
 	if want := `"level":"DEBUG","msg":"m","took":"1s","month":"May","n":1}` + "\n"; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -77,7 +92,7 @@ func TestUnknownFormatOrLevelIsRefused(t *testing.T) {
 func TestClientGoShowsOnlyAtDebug(t *testing.T) {
 	for level, want := range map[string]string{"info": "", "debug": "debug failed\n"} {
 		got := logged(t, "text", level, func(l *slog.Logger) {
-			klog := slog.New(demoted{l.Handler()})
+			klog := slog.New(debugHandler{next: l.Handler()})
 			klog.Debug("chatter")
 			klog.Error("failed")
 		})
@@ -94,7 +109,7 @@ func TestInlineLeavesTextAsItIs(t *testing.T) {
 	}
 }
 
-func TestDiffShowsChangesAndGaps(t *testing.T) {
+func TestDiffShowsChangesInHunks(t *testing.T) {
 	var got []string
 	for sign, line := range Diff(strings.Fields("a b c d e f g"), strings.Fields("A b c d e f"), 1) {
 		got = append(got, sign+line)

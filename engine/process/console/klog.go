@@ -7,21 +7,21 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// RouteKlog sends what client-go logs, errors included, to a logger's debug
-// level. It sets a global of klog, so call it before any client is at work.
+// RouteKlog sends everything that client-go logs, errors included, to log at debug level. It sets klog's global
+// logger, so it must be called before any client is used.
 func RouteKlog(log *slog.Logger) {
-	klog.SetSlogLogger(slog.New(demoted{log.Handler()}))
+	klog.SetSlogLogger(slog.New(debugHandler{next: log.Handler()}))
 }
 
-// demoted logs at debug level what comes at info or above, and drops what is more verbose.
-type demoted struct{ next slog.Handler }
+// debugHandler lowers records of level info and above to debug, and drops the more verbose ones.
+type debugHandler struct{ next slog.Handler }
 
-func (d demoted) Enabled(ctx context.Context, level slog.Level) bool {
+func (d debugHandler) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelInfo && d.next.Enabled(ctx, slog.LevelDebug)
 }
 
-func (d demoted) Handle(ctx context.Context, record slog.Record) error {
-	// klog hands over errors without asking Enabled.
+func (d debugHandler) Handle(ctx context.Context, record slog.Record) error {
+	// klog calls Handle for errors without calling Enabled first.
 	if !d.Enabled(ctx, record.Level) {
 		return nil
 	}
@@ -29,6 +29,10 @@ func (d demoted) Handle(ctx context.Context, record slog.Record) error {
 	return d.next.Handle(ctx, record)
 }
 
-func (d demoted) WithAttrs(attrs []slog.Attr) slog.Handler { return demoted{d.next.WithAttrs(attrs)} }
+func (d debugHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return debugHandler{next: d.next.WithAttrs(attrs)}
+}
 
-func (d demoted) WithGroup(name string) slog.Handler { return demoted{d.next.WithGroup(name)} }
+func (d debugHandler) WithGroup(name string) slog.Handler {
+	return debugHandler{next: d.next.WithGroup(name)}
+}

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/term"
 )
 
-// Colour is the parameter of a terminal's SGR sequence.
+// Colour is a text style, written as the parameter of an ANSI escape sequence.
 type Colour string
 
-// The colours.
+// These are the styles that Windvane uses. Plain leaves text unchanged.
 const (
 	Plain  Colour = ""
 	Bold   Colour = "1"
@@ -24,7 +24,7 @@ const (
 	Cyan   Colour = "36"
 )
 
-// Paint gives a text in this colour.
+// Paint wraps text in the escape sequences that show it in this colour.
 func (c Colour) Paint(text string) string {
 	if c == Plain {
 		return text
@@ -43,7 +43,8 @@ func Coloured(w io.Writer) bool {
 	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-// Escape gives text with Go's escapes for what could break a line or steer a terminal.
+// Escape replaces newlines, control characters and invalid UTF-8 with Go's escapes, so that text from a cluster cannot
+// forge a log line or send commands to a terminal.
 func Escape(text string) string {
 	if isPrintable(text) {
 		return text

@@ -11,30 +11,32 @@ import (
 	"time"
 )
 
-// textHandler prints one line for each record: the time, the level unless it
-// is info, the rule, the message and the other attributes.
+// textHandler is a slog.Handler that prints each record as one line: the time, the level unless it is info, the rule,
+// the message and the other attributes.
 type textHandler struct {
 	out      io.Writer
-	writing  *sync.Mutex
-	least    slog.Level
+	writeMu  *sync.Mutex
+	minLevel slog.Level
 	coloured bool
 
+	// rule is the value of the attribute "rule", which is printed before the message.
 	rule string
-	// attrs is the text of the attributes so far, and group the prefix of the next ones' keys.
+	// attrs holds the attributes that are already formatted, and group is the prefix for the keys of later ones.
 	attrs []byte
 	group string
 }
 
-func newTextHandler(out io.Writer, least slog.Level, coloured bool) textHandler {
-	return textHandler{out: out, writing: new(sync.Mutex), least: least, coloured: coloured}
+func newTextHandler(out io.Writer, minLevel slog.Level, coloured bool) textHandler {
+	return textHandler{out: out, writeMu: new(sync.Mutex), minLevel: minLevel, coloured: coloured}
 }
 
-func (h textHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
+func (h textHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.minLevel }
 
 func (h textHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	for _, attr := range attrs {
 		h.add(h.group, attr)
 	}
+	// Handlers derived from this one share the slice, so each must copy it when it appends.
 	h.attrs = slices.Clip(h.attrs)
 	return h
 }
@@ -63,8 +65,8 @@ func (h textHandler) Handle(_ context.Context, record slog.Record) error {
 	line = append(line, Escape(record.Message)...)
 	line = append(append(line, h.attrs...), '\n')
 
-	h.writing.Lock()
-	defer h.writing.Unlock()
+	h.writeMu.Lock()
+	defer h.writeMu.Unlock()
 	_, err := h.out.Write(line)
 	return err
 }
@@ -101,7 +103,7 @@ func valueText(value slog.Value) string {
 	return value.String()
 }
 
-// quote shows where a text ends, if that is not plain.
+// quote quotes text that is empty or contains spaces, quotes or unprintable characters.
 func quote(text string) string {
 	if text == "" || strings.ContainsAny(text, ` "`) || !isPrintable(text) {
 		return strconv.Quote(text)

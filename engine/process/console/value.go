@@ -8,33 +8,34 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 )
 
-// Inline gives the value of an expression in one line, as JSON. So text is quoted, and cannot be taken for a number.
+// Inline formats an expression's value as one line of JSON. Strings are quoted, so they cannot be mistaken for
+// numbers.
 func Inline(value any) string {
-	// Such a value holds nothing that JSON cannot.
+	// Every value of an expression can be encoded as JSON, so there is no error to handle.
 	data, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return string(data)
 }
 
-// Diff gives the lines in which two texts differ, with some around them. Each comes
-// with its sign: "-", "+", or " " for one that both have and for the "..." of a gap.
-func Diff(before, after []string, around int) iter.Seq2[string, string] {
+// Diff yields the lines of a unified diff, with the given number of context lines. Each line comes with its sign: "-"
+// if it is removed, "+" if it is added, and " " for context and for the "..." between hunks.
+func Diff(before, after []string, context int) iter.Seq2[string, string] {
 	return func(yield func(sign, line string) bool) {
 		more := true
-		give := func(sign string, lines ...string) {
+		emit := func(sign string, lines ...string) {
 			for _, line := range lines {
 				more = more && yield(sign, line)
 			}
 		}
-		for i, group := range difflib.NewMatcher(before, after).GetGroupedOpCodes(around) {
+		for i, group := range difflib.NewMatcher(before, after).GetGroupedOpCodes(context) {
 			if i > 0 {
-				give(" ", "...")
+				emit(" ", "...")
 			}
 			for _, op := range group {
 				if op.Tag == 'e' {
-					give(" ", before[op.I1:op.I2]...)
+					emit(" ", before[op.I1:op.I2]...)
 				} else {
-					give("-", before[op.I1:op.I2]...)
-					give("+", after[op.J1:op.J2]...)
+					emit("-", before[op.I1:op.I2]...)
+					emit("+", after[op.J1:op.J2]...)
 				}
 			}
 		}

@@ -6,16 +6,40 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Gauges is what the engine holds at the moment of a scrape.
+var (
+	ruleState      = describe("windvane_rule_state", "1 for the state that a rule is in.", ruleLabel, "state")
+	queueDepth     = describe("windvane_queue_depth", "Objects that wait for a pass.", ruleLabel)
+	activeWorkers  = describe("windvane_active_workers", "Work items that are being processed.", ruleLabel)
+	objects        = describe("windvane_objects", "Objects that a rule matches.", ruleLabel)
+	failingObjects = describe("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel)
+	cacheObjects   = describe("windvane_cache_objects", "Objects in the caches.", "resource")
+	watches        = describe("windvane_watches", "Watches on API servers.")
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+// Gauges holds the values that are read from the engine at each scrape.
 type Gauges struct {
-	// QueueDepth, Objects and Failing go by rule.
-	QueueDepth, ActiveWorkers, Objects, Failing map[string]int
-	// CacheObjects goes by resource.
+	// Rules is keyed by the name of the rule.
+	Rules map[string]RuleGauges
+	// CacheObjects is keyed by resource.
 	CacheObjects map[string]int
 	Watches      int
 }
 
-// Observe sets the function that each scrape calls for the gauges, from its own goroutine.
+// RuleGauges holds the gauges of one rule.
+type RuleGauges struct {
+	// QueueDepth and ActiveWorkers must be read at the same instant, so that a scrape in which both are zero proves
+	// that the rule has no work.
+	QueueDepth, ActiveWorkers int
+	// Running reports whether the rule has an active revision. Objects and Failing are exported only if it has.
+	Running          bool
+	Objects, Failing int
+}
+
+// Observe sets the function that supplies the gauges. Each scrape calls it on the scrape's own goroutine.
 func (m *Metrics) Observe(observe func() Gauges) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -27,28 +51,27 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	states, observe := maps.Clone(m.states), m.observe
 	m.mu.Unlock()
 
-	send := func(about *prometheus.Desc, value int, labels ...string) {
-		metric, err := prometheus.NewConstMetric(about, prometheus.GaugeValue, float64(value), labels...)
+	send := func(desc *prometheus.Desc, value int, labels ...string) {
+		metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 		if err != nil {
-			metric = prometheus.NewInvalidMetric(about, err)
+			metric = prometheus.NewInvalidMetric(desc, err)
 		}
 		out <- metric
 	}
-	sendEach := func(name, help, label string, values map[string]int) {
-		about := prometheus.NewDesc(name, help, []string{label}, nil)
-		for key, value := range values {
-			send(about, value, key)
-		}
-	}
-	about := prometheus.NewDesc("windvane_rule_state", "1 for the state that a rule is in.", []string{ruleLabel, "state"}, nil)
 	for rule, state := range states {
-		send(about, 1, rule, state)
+		send(ruleState, 1, rule, state)
 	}
 	gauges := observe()
-	sendEach("windvane_queue_depth", "Objects that wait for a pass.", ruleLabel, gauges.QueueDepth)
-	sendEach("windvane_active_workers", "Work items that are being processed.", ruleLabel, gauges.ActiveWorkers)
-	sendEach("windvane_objects", "Objects that a rule matches.", ruleLabel, gauges.Objects)
-	sendEach("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel, gauges.Failing)
-	sendEach("windvane_cache_objects", "Objects in the caches.", "resource", gauges.CacheObjects)
-	send(prometheus.NewDesc("windvane_watches", "Watches on API servers.", nil, nil), gauges.Watches)
+	for rule, values := range gauges.Rules {
+		send(queueDepth, values.QueueDepth, rule)
+		send(activeWorkers, values.ActiveWorkers, rule)
+		if values.Running {
+			send(objects, values.Objects, rule)
+			send(failingObjects, values.Failing, rule)
+		}
+	}
+	for resource, count := range gauges.CacheObjects {
+		send(cacheObjects, count, resource)
+	}
+	send(watches, gauges.Watches)
 }

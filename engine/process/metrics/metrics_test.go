@@ -12,7 +12,8 @@ import (
 
 func scrape(m *Metrics) string {
 	recorder := httptest.NewRecorder()
-	promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}).ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/", nil))
+	handler := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	handler.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/", nil))
 	return recorder.Body.String()
 }
 
@@ -26,7 +27,9 @@ func TestARuleHasOneStateAndLeavesNoSeries(t *testing.T) {
 	}
 	m.Forget("gone")
 	m.SetLeader(true)
-	m.Observe(func() Gauges { return Gauges{QueueDepth: map[string]int{"kept": 3}, Watches: 2} })
+	m.Observe(func() Gauges {
+		return Gauges{Rules: map[string]RuleGauges{"kept": {QueueDepth: 3, ActiveWorkers: 4}}, Watches: 2}
+	})
 	text := scrape(m)
 	for _, line := range []string{
 		`windvane_rule_state{rule="kept",state="Running"} 1`,
@@ -35,6 +38,7 @@ func TestARuleHasOneStateAndLeavesNoSeries(t *testing.T) {
 		`windvane_writes_total{rule="kept",verb="apply"} 1`,
 		`windvane_hooks_dropped_total{rule="kept"} 0`,
 		`windvane_queue_depth{rule="kept"} 3`,
+		`windvane_active_workers{rule="kept"} 4`,
 		`windvane_watches 2`,
 		`windvane_leader 1`,
 	} {

@@ -16,7 +16,8 @@ import (
 // When ctx is done it closes the listener and returns nil.
 func (m *Metrics) Serve(ctx context.Context, listener net.Listener, ready func() bool, pprof bool) error {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	options := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, options))
 	mux.Handle("GET /healthz", probe(func() bool { return true }))
 	mux.Handle("GET /readyz", probe(ready))
 	if pprof {
@@ -33,9 +34,9 @@ func (m *Metrics) Serve(ctx context.Context, listener net.Listener, ready func()
 	return nil
 }
 
-func probe(passes func() bool) http.HandlerFunc {
+func probe(healthy func() bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if passes() {
+		if healthy() {
 			_, _ = io.WriteString(w, "ok\n")
 		} else {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)

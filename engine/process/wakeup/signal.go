@@ -1,16 +1,16 @@
-// Package wakeup wakes a goroutine that looks at some state, however often that changes meanwhile.
+// Package wakeup tells a goroutine that some state has changed and should be read again.
 package wakeup
 
-// Signal remembers that it has rung since it was last received from.
+// Signal is a channel that coalesces notifications: however many arrive while the receiver is busy, it wakes once.
 type Signal chan struct{}
 
-// New gives a bell that has not rung.
+// New returns a Signal with no notification pending.
 func New() Signal { return make(Signal, 1) }
 
-// Notify never blocks.
-func (b Signal) Notify() {
+// Notify wakes the receiver, or leaves a notification pending for it. It never blocks.
+func (s Signal) Notify() {
 	select {
-	case b <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
 }

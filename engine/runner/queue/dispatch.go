@@ -7,142 +7,149 @@ import (
 )
 
 const (
-	// slow is how long every worker must be held before passes start beyond the limit.
-	slow = 50 * time.Millisecond
-	// namespaceSpares is how many passes beyond the limit a rule gets on top of its share.
-	namespaceSpares = 4
+	// stallThreshold is how long all regular workers must have been busy before overflow workers start.
+	stallThreshold = 50 * time.Millisecond
+	// namespaceOverflow is how many overflow workers a rule may use, on top of its share, for idle namespaces.
+	namespaceOverflow = 4
 )
 
-// crew is the goroutines of one Run.
-type crew struct {
-	ctx    context.Context
-	handle func(Key)
-	all    sync.WaitGroup
-	// idle is a stack, so that the goroutine that has just finished goes on.
+// workerPool holds the worker goroutines of one call to Run.
+type workerPool struct {
+	ctx     context.Context
+	process func(Key)
+	workers sync.WaitGroup
+	// idle holds the channel of each idle worker. It is a stack, so the worker that has just finished takes the next
+	// item and no other goroutine has to be woken.
 	idle []chan *item
 }
 
-// Run calls handle for each key, never for one key twice at once. It returns
-// when ctx is done and the passes in flight have finished. One Run may be under way at a time.
-func (q *Queue) Run(ctx context.Context, handle func(Key)) {
-	c := &crew{ctx: ctx, handle: handle}
-	q.advance(func() { q.crew = c })
+// Run calls process for each key, and never for the same key twice at once. It returns when ctx is done and the
+// calls in flight have finished. Only one Run may be in progress at a time.
+func (q *Queue) Run(ctx context.Context, process func(Key)) {
+	pool := &workerPool{ctx: ctx, process: process}
+	q.update(func() { q.pool = pool })
 	for ctx.Err() == nil {
 		select {
-		case <-q.alarm.C:
-			q.advance(q.ring)
-		case <-q.stall.C:
-			q.advance(func() { q.stallArmed = false })
+		case <-q.nextTimer.C:
+			q.update(q.fireTimers)
+		case <-q.stallTimer.C:
+			q.update(func() { q.stallTimerSet = false })
 		case <-ctx.Done():
 		}
 	}
-	q.advance(func() {
-		q.crew = nil
-		c.dismiss(0)
+	q.update(func() {
+		q.pool = nil
+		pool.shrink(0)
 	})
-	c.all.Wait()
+	pool.workers.Wait()
 }
 
-// advance makes a change, and starts what it allows.
-func (q *Queue) advance(change func()) {
+// update applies a change under the lock, and then starts whatever work the change has made possible.
+func (q *Queue) update(change func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	change()
 	q.dispatch()
 }
 
-// rank files a rule after any change to it.
-func (q *Queue) rank(r *rule) {
+// reorder must follow every change to a rule. It updates the rule's membership and position in both heaps.
+func (q *Queue) reorder(r *ruleQueue) {
 	ready := !r.paused && r.hasWork()
-	entitled := false
-	if ready {
-		share := q.share(r)
-		entitled = r.inFlight < share || r.beyond < share+namespaceSpares && r.hasIdleLane()
-	}
-	q.ready.set(r, ready)
-	q.entitled.set(r, entitled)
+	q.ready.update(r, ready)
+	q.starved.update(r, ready && q.isStarved(r))
 }
 
-func (q *Queue) share(r *rule) int { return max(1, q.workers*r.shares/q.shares) }
+// isStarved reports whether a rule that has work may use an overflow worker for it.
+func (q *Queue) isStarved(r *ruleQueue) bool {
+	share := q.fairShare(r)
+	return r.inFlight < share || r.overflow < share+namespaceOverflow && r.hasIdleNamespace()
+}
 
+// fairShare returns how many workers the rule's shares entitle it to, which is at least one.
+func (q *Queue) fairShare(r *ruleQueue) int { return max(1, q.workers*r.shares/q.totalShares) }
+
+// dispatch fills the free regular workers and then, if all of them have stalled, starts overflow workers.
 func (q *Queue) dispatch() {
-	if q.crew == nil || q.crew.ctx.Err() != nil {
+	if q.pool == nil || q.pool.ctx.Err() != nil {
 		return
 	}
-	for q.held < q.workers && q.ready.first() != nil {
-		q.held++
-		q.lastHeld = time.Now()
-		q.start(q.ready.first(), false)
+	for q.busy < q.workers && q.ready.peek() != nil {
+		q.busy++
+		q.lastStart = time.Now()
+		q.start(q.ready.peek(), false)
 	}
-	if q.entitled.first() == nil || q.stallArmed {
+	if q.starved.peek() == nil || q.stallTimerSet {
 		return
 	}
-	if left := slow - time.Since(q.lastHeld); left > 0 {
-		q.stallArmed = true
-		q.stall.Reset(left)
+	if left := stallThreshold - time.Since(q.lastStart); left > 0 {
+		q.stallTimerSet = true
+		q.stallTimer.Reset(left)
 		return
 	}
-	for q.entitled.first() != nil {
-		q.start(q.entitled.first(), true)
+	for q.starved.peek() != nil {
+		q.start(q.starved.peek(), true)
 	}
 }
 
-func (q *Queue) start(r *rule, beyond bool) {
-	it := r.take(beyond && r.inFlight >= q.share(r))
-	if it.beyond = beyond; beyond {
-		r.beyond++
+// start hands the rule's next item to an idle worker, or to a new one.
+func (q *Queue) start(r *ruleQueue, overflow bool) {
+	// A rule that already has its fair share gets an overflow worker only for a namespace that has nothing in flight.
+	it := r.take(overflow && r.inFlight >= q.fairShare(r))
+	it.overflow = overflow
+	if overflow {
+		r.overflow++
 	}
-	// A rule saves up no turns while it is idle.
-	q.clock = max(q.clock, r.turn)
-	r.turn = q.clock + 1/float64(r.shares)
-	q.rank(r)
+	// A rule continues from the queue's virtual time, so it earns no credit while it is idle.
+	q.virtualTime = max(q.virtualTime, r.virtualTime)
+	r.virtualTime = q.virtualTime + 1/float64(r.shares)
+	q.reorder(r)
 
-	c := q.crew
-	if len(c.idle) == 0 {
-		inbox := make(chan *item, 1)
-		c.idle = append(c.idle, inbox)
-		c.all.Go(func() { q.work(c, inbox) })
+	pool := q.pool
+	if len(pool.idle) == 0 {
+		items := make(chan *item, 1)
+		pool.idle = append(pool.idle, items)
+		pool.workers.Go(func() { q.runWorker(pool, items) })
 	}
-	c.pop() <- it
+	pool.popIdle() <- it
 }
 
-func (q *Queue) work(c *crew, inbox chan *item) {
-	for it := range inbox {
-		c.handle(Key{Rule: it.rule.name, Object: it.ref()})
+func (q *Queue) runWorker(pool *workerPool, items chan *item) {
+	for it := range items {
+		pool.process(Key{Rule: it.rule.id, Object: it.ref()})
 		q.mu.Lock()
-		q.finish(it)
-		c.idle = append(c.idle, inbox)
+		q.done(it)
+		pool.idle = append(pool.idle, items)
 		q.dispatch()
-		if q.crew == c {
-			c.dismiss(q.workers)
+		if q.pool == pool {
+			pool.shrink(q.workers)
 		} else {
-			c.dismiss(0)
+			pool.shrink(0)
 		}
 		q.mu.Unlock()
 	}
 }
 
-func (q *Queue) finish(it *item) {
+func (q *Queue) done(it *item) {
 	r := it.rule
-	if it.beyond {
-		r.beyond--
+	if it.overflow {
+		r.overflow--
 	} else {
-		q.held--
+		q.busy--
 	}
-	r.finish(it)
-	q.rank(r)
+	r.done(it)
+	q.reorder(r)
 	q.dropIfRemoved(r)
 }
 
-func (c *crew) pop() chan *item {
-	inbox := c.idle[len(c.idle)-1]
-	c.idle = c.idle[:len(c.idle)-1]
-	return inbox
+func (p *workerPool) popIdle() chan *item {
+	items := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return items
 }
 
-// dismiss ends all but that many of the idle goroutines.
-func (c *crew) dismiss(keep int) {
-	for len(c.idle) > keep {
-		close(c.pop())
+// shrink stops idle workers until at most keep of them are left.
+func (p *workerPool) shrink(keep int) {
+	for len(p.idle) > keep {
+		close(p.popIdle())
 	}
 }

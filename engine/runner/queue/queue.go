@@ -1,14 +1,13 @@
-// Package queue decides which pass runs next.
+// Package queue is the work queue that all rules share. Like client-go's workqueue, it deduplicates keys and never
+// hands one key to two workers at once. It adds fairness between rules, and between the namespaces of a rule.
 //
-// A free worker goes to the rule that has the fewest passes in flight for its
-// shares, and within it to the namespace that has the fewest; equals take
-// turns. Fresh keys go before Bulk ones, which get one turn in eight.
+// A free worker goes to the rule that has the fewest items in flight per share, and within that rule to the namespace
+// that has the fewest. Ties go round-robin. Fresh keys start before Bulk keys, but one start in eight is kept for Bulk.
 //
-// When every worker has been held for 50 ms, passes start beyond the limit: for
-// a rule that has less than its share of the workers in flight (at least one),
-// and for a namespace that has nothing in flight within its rule. A rule gets
-// at most its share plus four of these, so the passes in flight never exceed
-// twice the workers plus five for each rule.
+// When every worker has been busy for 50 ms, the queue starts overflow workers, so that a slow rule or namespace cannot
+// block the others. They serve a rule that has less than its fair share of the workers, and a namespace that has
+// nothing in flight for its rule. A rule gets at most its share plus four of them, so the items in flight never exceed
+// twice the number of workers plus five for each rule.
 package queue
 
 import (
@@ -16,20 +15,22 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
 )
 
-// Key names a pass: one rule over one object.
+// Key identifies a work item: one object, to be reconciled by one rule.
 type Key struct {
-	Rule   string
+	Rule   rules.ID
 	Object object.Ref
 }
 
 // Priority orders the keys of one rule.
 type Priority uint8
 
-// Fresh is for changes and timers, Bulk for start-up and resync work.
 const (
+	// Fresh is the priority of watch events and timers.
 	Fresh Priority = iota
+	// Bulk is the lower priority of the initial list and of resyncs.
 	Bulk
 )
 
@@ -37,174 +38,172 @@ const (
 type Queue struct {
 	workers int
 
-	mu    sync.Mutex
-	rules map[string]*rule
-	// shares is the sum over all rules.
-	shares int
-	// ready holds the rules that can start a pass, and entitled those of them that may go beyond the limit.
-	ready, entitled ranking[*rule]
-	// clock is the turn of the rule that started last.
-	clock float64
+	mu          sync.Mutex
+	rules       map[rules.ID]*ruleQueue
+	totalShares int
+	// ready holds the rules that have an item to start, and starved those of them that may use an overflow worker.
+	ready, starved indexedHeap[*ruleQueue]
+	// virtualTime is the highest ruleQueue.virtualTime at which an item has started.
+	virtualTime float64
 
-	timers ranking[*item]
-	// alarm rings for the first of the timers, and stall when the workers turn slow.
-	alarm, stall *time.Timer
-	stallArmed   bool
+	// timers holds the items that have a timer, and nextTimer fires for the earliest of them.
+	timers    indexedHeap[*item]
+	nextTimer *time.Timer
+	// stallTimer fires when the regular workers may have been busy for stallThreshold.
+	stallTimer    *time.Timer
+	stallTimerSet bool
 
-	// crew is nil unless Run is under way.
-	crew *crew
-	// held counts the passes within the limit, the last of which began at lastHeld.
-	held     int
-	lastHeld time.Time
+	// pool is nil unless Run is in progress.
+	pool *workerPool
+	// busy counts the regular workers that have an item, and lastStart is when one of them last took one.
+	busy      int
+	lastStart time.Time
 }
 
-// New makes a queue that runs that many passes at once (at least one), and more only when they are slow.
+// New returns a queue with the given number of regular workers, or with one if that number is lower.
 func New(workers int) *Queue {
-	q := &Queue{workers: max(workers, 1), rules: map[string]*rule{}, alarm: stoppedTimer(), stall: stoppedTimer()}
-	q.ready = ranking[*rule]{before: (*rule).before, place: func(r *rule) *int32 { return &r.readyAt }}
-	q.entitled = ranking[*rule]{before: (*rule).before, place: func(r *rule) *int32 { return &r.entitledAt }}
-	q.timers = ranking[*item]{
-		before: func(a, b *item) bool { return a.due.Before(b.due) },
-		place:  func(it *item) *int32 { return &it.timerAt },
-	}
-	return q
-}
-
-// SetRule makes a rule known, or changes its shares (at least one). Keys of a rule that is not known are dropped.
-func (q *Queue) SetRule(name string, shares int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	r := q.rules[name]
-	if r == nil {
-		r = newRule(name)
-		q.rules[name] = r
-	}
-	q.setShares(r, max(shares, 1))
-}
-
-// RemoveRule drops a rule with its keys, its timers and its pause. Its passes in flight run to their end.
-func (q *Queue) RemoveRule(name string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	r := q.known(name)
-	if r == nil {
-		return
-	}
-	for _, it := range r.items {
-		q.timers.set(it, false)
-		r.withdraw(it)
-		r.release(it)
-	}
-	r.paused = false
-	q.setShares(r, 0)
-	q.dropIfRemoved(r)
-	q.setAlarm()
-}
-
-// Pause lets the keys of a known rule gather, and starts none.
-func (q *Queue) Pause(name string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if r := q.known(name); r != nil {
-		r.paused = true
-		q.rank(r)
+	return &Queue{
+		workers: max(workers, 1),
+		rules:   map[rules.ID]*ruleQueue{},
+		ready: indexedHeap[*ruleQueue]{
+			less:     (*ruleQueue).less,
+			position: func(r *ruleQueue) *int32 { return &r.readyPosition },
+		},
+		starved: indexedHeap[*ruleQueue]{
+			less:     (*ruleQueue).less,
+			position: func(r *ruleQueue) *int32 { return &r.starvedPosition },
+		},
+		timers: indexedHeap[*item]{
+			less:     func(a, b *item) bool { return a.fireAt.Before(b.fireAt) },
+			position: func(it *item) *int32 { return &it.timerPosition },
+		},
+		nextTimer:  stoppedTimer(),
+		stallTimer: stoppedTimer(),
 	}
 }
 
-// Resume ends a pause.
-func (q *Queue) Resume(name string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if r := q.known(name); r != nil {
+// SetRule registers a rule or changes its shares, which count as at least one. The queue drops the keys of any rule
+// that is not registered.
+func (q *Queue) SetRule(id rules.ID, shares int) {
+	q.update(func() {
+		if q.rules[id] == nil {
+			q.rules[id] = newRuleQueue(id)
+		}
+		q.setShares(q.rules[id], max(shares, 1))
+	})
+}
+
+// RemoveRule drops a rule's keys, timers and pause. Items that are being processed run to completion.
+func (q *Queue) RemoveRule(id rules.ID) {
+	q.updateRule(id, func(r *ruleQueue) {
+		for _, it := range r.items {
+			q.timers.update(it, false)
+			r.dequeue(it)
+			r.forgetIfUnused(it)
+		}
 		r.paused = false
-		q.rank(r)
-		q.dispatch()
-	}
+		q.setShares(r, 0)
+		q.dropIfRemoved(r)
+		q.resetNextTimer()
+	})
 }
 
-// Add asks for a pass. A key waits once, at the best priority asked for. One
-// that is added while it runs runs again afterwards.
+// Pause stops a rule's keys from starting. They can still be added, and start after Resume.
+func (q *Queue) Pause(id rules.ID) { q.updateRule(id, func(r *ruleQueue) { r.paused = true }) }
+
+// Resume undoes Pause.
+func (q *Queue) Resume(id rules.ID) { q.updateRule(id, func(r *ruleQueue) { r.paused = false }) }
+
+// Add enqueues a key. A key that is already queued stays queued once, at the higher of the two priorities. A key that
+// is being processed is processed again afterwards.
 func (q *Queue) Add(key Key, priority Priority) {
-	id := identify(key.Object)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if r := q.known(key.Rule); r != nil {
-		r.want(r.item(id), priority)
-		q.rank(r)
-		q.dispatch()
-	}
+	ref := compact(key.Object)
+	q.updateRule(key.Rule, func(r *ruleQueue) { r.enqueue(r.item(ref), priority) })
 }
 
-// AddAt adds a key as Fresh at a time. A key has one timer, which this call replaces; the zero time cancels it.
+// AddAt sets a timer that enqueues a key as Fresh. A key has only one timer, so this call replaces any earlier one.
+// The zero time cancels it.
 func (q *Queue) AddAt(key Key, at time.Time) {
-	id := identify(key.Object)
+	ref := compact(key.Object)
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	r := q.known(key.Rule)
+	r := q.registered(key.Rule)
 	if r == nil {
 		return
 	}
-	it := r.item(id)
-	wasFirst := it == q.timers.first()
-	it.due = at
-	q.timers.set(it, !at.IsZero())
-	r.release(it)
-	if wasFirst || it == q.timers.first() {
-		q.setAlarm()
+	it := r.item(ref)
+	wasEarliest := it == q.timers.peek()
+	it.fireAt = at
+	q.timers.update(it, !at.IsZero())
+	r.forgetIfUnused(it)
+	if wasEarliest || it == q.timers.peek() {
+		q.resetNextTimer()
 	}
 }
 
 // Len returns how many work items of a rule are queued and how many are being processed. Timers are not counted.
 // Both numbers are read at the same instant, so an item that passes from the queue to a worker is in one of them.
-func (q *Queue) Len(rule string) (queued, active int) {
+func (q *Queue) Len(id rules.ID) (queued, active int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if r := q.rules[rule]; r != nil {
+	if r := q.rules[id]; r != nil {
 		return r.depth, r.inFlight
 	}
 	return 0, 0
 }
 
-func (q *Queue) known(name string) *rule {
-	if r := q.rules[name]; r != nil && r.shares > 0 {
+// registered returns a rule's queue, or nil if the rule is unknown or has been removed.
+func (q *Queue) registered(id rules.ID) *ruleQueue {
+	if r := q.rules[id]; r != nil && r.shares > 0 {
 		return r
 	}
 	return nil
 }
 
-// dropIfRemoved keeps a removed rule while it has passes in flight, so that no
-// key runs twice at once if the rule comes back.
-func (q *Queue) dropIfRemoved(r *rule) {
-	if r.shares == 0 && r.inFlight == 0 {
-		delete(q.rules, r.name)
+// updateRule is like update for a change to one rule. It does nothing if the rule is not registered.
+func (q *Queue) updateRule(id rules.ID, change func(*ruleQueue)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if r := q.registered(id); r != nil {
+		change(r)
+		q.reorder(r)
+		q.dispatch()
 	}
 }
 
-func (q *Queue) setShares(r *rule, shares int) {
-	q.shares += shares - r.shares
+// dropIfRemoved forgets a removed rule once it has nothing in flight. Until then the rule is kept, so that no key is
+// processed twice at once if the rule is registered again.
+func (q *Queue) dropIfRemoved(r *ruleQueue) {
+	if r.shares == 0 && r.inFlight == 0 {
+		delete(q.rules, r.id)
+	}
+}
+
+// setShares changes one rule's shares, and with them the fair share of every rule.
+func (q *Queue) setShares(r *ruleQueue, shares int) {
+	q.totalShares += shares - r.shares
 	r.shares = shares
 	for _, other := range q.rules {
-		q.rank(other)
+		q.reorder(other)
 	}
-	q.dispatch()
 }
 
-// ring adds the keys whose time has come.
-func (q *Queue) ring() {
+// fireTimers enqueues the keys whose timers have expired.
+func (q *Queue) fireTimers() {
 	now := time.Now()
-	for it := q.timers.first(); it != nil && !it.due.After(now); it = q.timers.first() {
-		q.timers.set(it, false)
-		it.rule.want(it, Fresh)
-		q.rank(it.rule)
+	for it := q.timers.peek(); it != nil && !it.fireAt.After(now); it = q.timers.peek() {
+		q.timers.update(it, false)
+		it.rule.enqueue(it, Fresh)
+		q.reorder(it.rule)
 	}
-	q.setAlarm()
+	q.resetNextTimer()
 }
 
-func (q *Queue) setAlarm() {
-	if first := q.timers.first(); first != nil {
-		q.alarm.Reset(time.Until(first.due))
+func (q *Queue) resetNextTimer() {
+	if earliest := q.timers.peek(); earliest != nil {
+		q.nextTimer.Reset(time.Until(earliest.fireAt))
 	} else {
-		q.alarm.Stop()
+		q.nextTimer.Stop()
 	}
 }
 

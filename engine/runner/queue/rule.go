@@ -1,234 +1,190 @@
 package queue
 
-import (
-	"time"
-	"unique"
+import "windvane.dev/windvane/rules"
 
-	"windvane.dev/windvane/engine/object"
-)
+// maxFreshStreak is how many Fresh keys of a rule may start in a row while a Bulk key is waiting.
+const maxFreshStreak = 7
 
-// freshRun is how many Fresh keys of a rule start before a Bulk one that waits.
-const freshRun = 7
-
-// identity is an object.Ref in less than half the space.
-type identity struct {
-	// kind holds the cluster and the kind.
-	kind            unique.Handle[object.Ref]
-	namespace, name string
-}
-
-func identify(ref object.Ref) identity {
-	return identity{unique.Make(object.Ref{Cluster: ref.Cluster, Kind: ref.Kind}), ref.Namespace, ref.Name}
-}
-
-func (id identity) ref() object.Ref {
-	ref := id.kind.Value()
-	ref.Namespace, ref.Name = id.namespace, id.name
-	return ref
-}
-
-// item is a key that is wanted, runs or has a timer. It is in a line while it is wanted and does not run.
-type item struct {
-	identity
-	rule           *rule
-	previous, next *item
-	due            time.Time
-	timerAt        int32
-	priority       Priority
-	wanted         bool
-	running        bool
-	// beyond says that it runs beyond the limit of workers.
-	beyond bool
-}
-
-// line is a first-in, first-out list, linked through its items.
-type line struct{ head, tail *item }
-
-func (l *line) push(it *item) {
-	if it.previous = l.tail; l.tail != nil {
-		l.tail.next = it
-	} else {
-		l.head = it
-	}
-	l.tail = it
-}
-
-func (l *line) remove(it *item) {
-	if it.previous != nil {
-		it.previous.next = it.next
-	} else {
-		l.head = it.next
-	}
-	if it.next != nil {
-		it.next.previous = it.previous
-	} else {
-		l.tail = it.previous
-	}
-	it.previous, it.next = nil, nil
-}
-
-// lane is one namespace of a rule. Its arrays go by Priority.
-type lane struct {
+// namespaceQueue holds the waiting keys of one rule in one namespace. Its arrays are indexed by Priority.
+type namespaceQueue struct {
 	namespace string
-	lines     [2]line
-	waitingAt [2]int32
+	lists     [2]itemList
+	// positions holds its positions in the heaps of ruleQueue.waiting.
+	positions [2]int32
 	inFlight  int
-	turn      uint64
+	// sequence is renewed each time one of its keys starts, which makes equally busy namespaces go round-robin.
+	sequence uint64
 }
 
-func (l *lane) before(other *lane) bool {
-	if l.inFlight != other.inFlight {
-		return l.inFlight < other.inFlight
+func (n *namespaceQueue) less(other *namespaceQueue) bool {
+	if n.inFlight != other.inFlight {
+		return n.inFlight < other.inFlight
 	}
-	return l.turn < other.turn
+	return n.sequence < other.sequence
 }
 
-func (l *lane) idle() bool { return l != nil && l.inFlight == 0 }
+// idle reports whether n exists and has no key in flight.
+func (n *namespaceQueue) idle() bool { return n != nil && n.inFlight == 0 }
 
-// rule is the keys of one rule.
-type rule struct {
-	name string
-	// shares is zero once the rule is removed.
+// ruleQueue holds the keys of one rule, and chooses which of them starts next.
+type ruleQueue struct {
+	id rules.ID
+	// shares is the rule's weight. It is zero once the rule has been removed.
 	shares int
 	paused bool
 
-	items map[identity]*item
-	lanes map[string]*lane
-	// waiting holds the lanes that have a key in line, by Priority.
-	waiting   [2]ranking[*lane]
-	laneTurns uint64
-	// freshTaken counts the Fresh keys that have passed a Bulk one.
-	freshTaken int
+	items      map[compactRef]*item
+	namespaces map[string]*namespaceQueue
+	// waiting holds, for each Priority, the namespaces that have a key waiting at that priority.
+	waiting [2]indexedHeap[*namespaceQueue]
+	// sequence is the last value that was assigned to a namespaceQueue.sequence.
+	sequence uint64
+	// freshStreak counts the Fresh keys that have started ahead of a waiting Bulk key.
+	freshStreak int
 
-	depth, inFlight, beyond int
+	// depth counts the queued keys and inFlight those being processed, of which overflow run on overflow workers.
+	depth, inFlight, overflow int
 
-	turn                float64
-	readyAt, entitledAt int32
+	// virtualTime orders equally busy rules, as in weighted fair queuing: each start advances it by 1/shares.
+	virtualTime float64
+	// readyPosition and starvedPosition are its positions in Queue.ready and Queue.starved.
+	readyPosition, starvedPosition int32
 }
 
-func newRule(name string) *rule {
-	r := &rule{name: name}
+func newRuleQueue(id rules.ID) *ruleQueue {
+	r := &ruleQueue{id: id}
 	for priority := range r.waiting {
-		r.waiting[priority] = ranking[*lane]{before: (*lane).before, place: func(l *lane) *int32 { return &l.waitingAt[priority] }}
+		r.waiting[priority] = indexedHeap[*namespaceQueue]{
+			less:     (*namespaceQueue).less,
+			position: func(n *namespaceQueue) *int32 { return &n.positions[priority] },
+		}
 	}
 	return r
 }
 
-func (r *rule) before(other *rule) bool {
+// less puts the rule with the fewest keys in flight per share first.
+func (r *ruleQueue) less(other *ruleQueue) bool {
 	if mine, theirs := r.inFlight*other.shares, other.inFlight*r.shares; mine != theirs {
 		return mine < theirs
 	}
-	return r.turn < other.turn
+	return r.virtualTime < other.virtualTime
 }
 
-func (r *rule) hasWork() bool { return r.waiting[Fresh].Len()+r.waiting[Bulk].Len() > 0 }
+func (r *ruleQueue) hasWork() bool { return r.waiting[Fresh].Len()+r.waiting[Bulk].Len() > 0 }
 
-func (r *rule) hasIdleLane() bool {
-	return r.waiting[Fresh].first().idle() || r.waiting[Bulk].first().idle()
+// hasIdleNamespace reports whether some namespace has a key waiting and none in flight.
+func (r *ruleQueue) hasIdleNamespace() bool {
+	return r.waiting[Fresh].peek().idle() || r.waiting[Bulk].peek().idle()
 }
 
-// item finds or makes an item. The caller gives it a purpose or releases it.
-func (r *rule) item(id identity) *item {
-	it := r.items[id]
+// item finds or creates the item of a key. The caller must queue it, set its timer or call forgetIfUnused.
+func (r *ruleQueue) item(ref compactRef) *item {
+	it := r.items[ref]
 	if it == nil {
 		if r.items == nil {
-			r.items, r.lanes = map[identity]*item{}, map[string]*lane{}
+			r.items, r.namespaces = map[compactRef]*item{}, map[string]*namespaceQueue{}
 		}
-		it = &item{identity: id, rule: r}
-		r.items[id] = it
+		it = &item{compactRef: ref, rule: r}
+		r.items[ref] = it
 	}
 	return it
 }
 
-// release forgets an item that has no purpose left.
-func (r *rule) release(it *item) {
-	if it.wanted || it.running || it.timerAt != 0 {
+// forgetIfUnused drops an item that is not queued, is not being processed and has no timer.
+func (r *ruleQueue) forgetIfUnused(it *item) {
+	if it.queued || it.processing || it.timerPosition != 0 {
 		return
 	}
-	delete(r.items, it.identity)
+	delete(r.items, it.compactRef)
 	if len(r.items) == 0 {
-		// A map never shrinks, and start-up makes these large.
-		r.items, r.lanes = nil, nil
+		// Go maps never shrink, and the initial list makes these large, so they are freed when they are empty.
+		r.items, r.namespaces = nil, nil
 	}
 }
 
-func (r *rule) want(it *item, priority Priority) {
-	if it.wanted && it.priority <= priority {
+// enqueue marks an item as queued, or raises its priority if it is queued already.
+func (r *ruleQueue) enqueue(it *item, priority Priority) {
+	if it.queued && it.priority <= priority {
 		return
 	}
-	r.withdraw(it)
-	it.wanted, it.priority = true, priority
+	r.dequeue(it)
+	it.queued, it.priority = true, priority
 	r.depth++
-	if !it.running {
-		r.enqueue(it)
+	if !it.processing {
+		r.link(it)
 	}
 }
 
-func (r *rule) withdraw(it *item) {
-	if !it.wanted {
+// dequeue undoes enqueue. It does nothing to an item that is not queued.
+func (r *ruleQueue) dequeue(it *item) {
+	if !it.queued {
 		return
 	}
-	it.wanted = false
+	it.queued = false
 	r.depth--
-	if !it.running {
-		l := r.lanes[it.namespace]
-		l.lines[it.priority].remove(it)
-		r.rank(l)
+	if !it.processing {
+		n := r.namespaces[it.namespace]
+		n.lists[it.priority].remove(it)
+		r.reorder(n)
 	}
 }
 
-func (r *rule) enqueue(it *item) {
-	l := r.lanes[it.namespace]
-	if l == nil {
-		r.laneTurns++
-		l = &lane{namespace: it.namespace, turn: r.laneTurns}
-		r.lanes[l.namespace] = l
+// link appends an item to the list of its namespace, from which a worker can take it.
+func (r *ruleQueue) link(it *item) {
+	n := r.namespaces[it.namespace]
+	if n == nil {
+		r.sequence++
+		n = &namespaceQueue{namespace: it.namespace, sequence: r.sequence}
+		r.namespaces[n.namespace] = n
 	}
-	l.lines[it.priority].push(it)
-	r.rank(l)
+	n.lists[it.priority].push(it)
+	r.reorder(n)
 }
 
-// rank files a lane after any change to it.
-func (r *rule) rank(l *lane) {
+// reorder must follow every change to a namespace. It updates the heaps, and drops the namespace if it is unused.
+func (r *ruleQueue) reorder(n *namespaceQueue) {
 	for priority := range r.waiting {
-		r.waiting[priority].set(l, l.lines[priority].head != nil)
+		r.waiting[priority].update(n, n.lists[priority].head != nil)
 	}
-	if l.inFlight == 0 && l.lines == [2]line{} {
-		delete(r.lanes, l.namespace)
+	if n.inFlight == 0 && n.lists == [2]itemList{} {
+		delete(r.namespaces, n.namespace)
 	}
 }
 
-// take starts the next key; if idleOnly, of a lane that has nothing in flight. There must be one.
-func (r *rule) take(idleOnly bool) *item {
-	fresh, bulk := r.waiting[Fresh].first(), r.waiting[Bulk].first()
+// take marks the next item as being processed, and returns it. With idleOnly, it considers only namespaces that have
+// nothing in flight. The caller must have checked that there is such an item.
+func (r *ruleQueue) take(idleOnly bool) *item {
+	fresh, bulk := r.waiting[Fresh].peek(), r.waiting[Bulk].peek()
 	hasFresh := fresh.idle() || fresh != nil && !idleOnly
 	hasBulk := bulk.idle() || bulk != nil && !idleOnly
-	l, priority := fresh, Fresh
+	n, priority := fresh, Fresh
 	switch {
-	case hasBulk && (!hasFresh || r.freshTaken >= freshRun):
-		l, priority, r.freshTaken = bulk, Bulk, 0
+	case hasBulk && (!hasFresh || r.freshStreak >= maxFreshStreak):
+		n, priority = bulk, Bulk
+		r.freshStreak = 0
 	case hasBulk:
-		r.freshTaken++
+		r.freshStreak++
 	}
-	it := l.lines[priority].head
-	r.laneTurns++
-	l.turn = r.laneTurns
-	l.inFlight++
+	it := n.lists[priority].head
+	r.sequence++
+	n.sequence = r.sequence
+	n.inFlight++
 	r.inFlight++
-	r.withdraw(it)
-	it.running = true
+	r.dequeue(it)
+	it.processing = true
 	return it
 }
 
-func (r *rule) finish(it *item) {
-	l := r.lanes[it.namespace]
-	it.running = false
-	l.inFlight--
+// done records that a worker has finished an item. If the key was added again meanwhile, it can now start again.
+func (r *ruleQueue) done(it *item) {
+	n := r.namespaces[it.namespace]
+	it.processing = false
+	n.inFlight--
 	r.inFlight--
-	if it.wanted {
-		r.enqueue(it)
+	if it.queued {
+		r.link(it)
 	} else {
-		r.rank(l)
-		r.release(it)
+		r.reorder(n)
+		r.forgetIfUnused(it)
 	}
 }
