@@ -4,89 +4,118 @@ import (
 	"context"
 	"time"
 
-	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/lint"
 )
 
-// admission is how far a revision has come towards running.
+const (
+	// A refused revision is checked again after minAdmissionBackoff, because the cluster may change in its favour. The
+	// delay doubles with each refusal as Held or Invalid, up to maxAdmissionBackoff.
+	minAdmissionBackoff = 2 * time.Second
+	maxAdmissionBackoff = 5 * time.Minute
+	// renamePollInterval is how often a renamed rule checks whether it has stopped running under its former name.
+	renamePollInterval = 100 * time.Millisecond
+)
+
+// admission records how far one revision has come through the checks that precede its start.
 type admission struct {
-	defined, linted bool
-	// refusal stands until reviewAt, as the cluster may change in the revision's favour.
-	refusal  standing
-	reviewAt time.Time
-	reviews  int
+	crdCreated, linted bool
+	// refusal is the result of the last failed check, and is reused until retryAt.
+	refusal ruleStatus
+	retryAt time.Time
+	// backoff is the delay that follows the next refusal. Zero stands for minAdmissionBackoff.
+	backoff time.Duration
 }
 
-// admit decides whether a revision may start. One that the ledger holds as good waits only for its watches to sync or fail.
-func (s *supervisor) admit(ctx context.Context, t *tenure, r *revision, approved bool) (refusal standing, admitted bool) {
-	good := r.rule.Revision == s.entry.GoodRevision
-	r.world.Follow(s.inheritance(r.rule))
-	if time.Now().Before(r.reviewAt) && (r.refusal.state != ledger.Held || !approved) {
-		s.again(time.Until(r.reviewAt))
-		return r.refusal, false
-	}
-	if !good && !r.defined && !r.rule.Suspend {
-		if err := s.define(t, r.rule, false); err != nil {
-			return s.refuse(r, standingOf(err)), false
-		}
-		r.defined = true
-	}
-	if health := r.world.Health(); health.Pending || health.Blocked != nil && !good && !r.rule.Suspend {
-		return r.standing(s), false
-	}
-	if !good && !r.rule.Suspend {
-		if refusal := s.examine(ctx, t, r, approved); refusal.state != "" {
-			return s.refuse(r, refusal), false
-		}
-	}
-	if former := s.supervisor(r.rule.Formerly); former != nil && former.active.Load() != nil {
-		s.again(retryTime / 10)
-		return standing{pending: true}, false
-	}
-	return standing{}, true
+// admitter decides whether a revision of one rule may start. It belongs to the supervisor's goroutine.
+type admitter struct {
+	config    *Config
+	cluster   cluster
+	peers     peers
+	entry     *ruleEntry
+	revisions *revisionSet
+	requeue   *requeuer
+	// newRunner returns a runner for the dry run.
+	newRunner func(*leaderTerm, *rules.Rule, *runner.Runner) *runner.Runner
 }
 
-func (s *supervisor) refuse(r *revision, refusal standing) standing {
-	r.refusal, r.reviewAt = refusal, time.Now().Add(min(2*time.Second<<min(r.reviews, 8), 5*time.Minute))
-	// A missing right or kind is cheap to ask about, and must not keep the rule waiting long.
+// admit reports whether a revision may start, and otherwise returns the status that explains why not. The last good
+// revision and a suspended one skip the checks, and wait only until their watches have synced or failed.
+func (a *admitter) admit(ctx context.Context, term *leaderTerm, r *revision, approved bool) (ruleStatus, bool) {
+	r.cache.Follow(a.entry.withFormer(r.rule))
+	justApproved := approved && r.admission.refusal.state == ledger.Held
+	if !justApproved && a.requeue.waitUntil(r.admission.retryAt) {
+		return r.admission.refusal, false
+	}
+	needsChecks := r.rule.Revision != a.entry.last.GoodRevision && !r.rule.Suspend
+	// The CRD comes first, because the watch on its kind cannot sync until it exists.
+	if needsChecks && !r.admission.crdCreated {
+		if err := a.cluster.createCRD(term.writeCtx, r.rule); err != nil {
+			return a.refuse(r, statusOf(err)), false
+		}
+		r.admission.crdCreated = true
+	}
+	if health := r.cache.Health(); health.Pending || needsChecks && health.Blocked != nil {
+		return r.health(a.requeue), false
+	}
+	if needsChecks {
+		if refusal, ok := a.check(ctx, term, r, approved); !ok {
+			return a.refuse(r, refusal), false
+		}
+	}
+	// A renamed rule must never run under both names at once.
+	if a.peers.isRunning(rules.ID{Name: r.rule.Formerly}) {
+		a.requeue.after(renamePollInterval)
+		return ruleStatus{pending: true}, false
+	}
+	return ruleStatus{}, true
+}
+
+// refuse records a refusal, schedules the next attempt, and returns the refusal.
+func (a *admitter) refuse(r *revision, refusal ruleStatus) ruleStatus {
+	delay := max(r.admission.backoff, minAdmissionBackoff)
+	r.admission.refusal = refusal
+	r.admission.retryAt = a.config.Clock.Now().Add(delay)
+	a.requeue.at(r.admission.retryAt)
+	// A missing permission or kind does not increase the backoff. It is cheap to check, and the rule should start soon
+	// after it is fixed.
 	if refusal.state == ledger.Held || refusal.state == ledger.Invalid {
-		r.reviews++
+		r.admission.backoff = min(2*delay, maxAdmissionBackoff)
 	}
-	s.again(time.Until(r.reviewAt))
 	return refusal
 }
 
-// examine checks a new revision against the cluster, and updates its CRD. It gives the zero standing if all is well.
-func (s *supervisor) examine(ctx context.Context, t *tenure, r *revision, approved bool) standing {
-	if !r.linted {
-		if errs := kube.Findings(ctx, s.Client, func(schemas kube.Schemas) []*rules.Error { return lint.Check(r.rule, schemas) }); len(errs) > 0 {
-			return standing{state: ledger.Invalid, message: describe(errs)}
+// check validates a new revision against the cluster's schemas and the limit on deletes. If it passes both, check
+// updates the revision's CRD.
+func (a *admitter) check(ctx context.Context, term *leaderTerm, r *revision, approved bool) (ruleStatus, bool) {
+	if !r.admission.linted {
+		if errs := a.cluster.lint(ctx, r.rule); len(errs) > 0 {
+			return ruleStatus{state: ledger.Invalid, message: summarize(errs)}, false
 		}
-		r.linted = true
+		r.admission.linted = true
 	}
 	if !approved {
-		loss, err := plan.Losses(t.stop, r.world, s.newRunner(t, r.rule, nil), r.rule, s.previous(r.rule), s.MaxDeletes, s.Now())
+		dryRun := a.newRunner(term, r.rule, nil)
+		held, err := r.cache.checkDeletes(term.workCtx, dryRun, a.previous(r.rule), a.config.MaxDeletes, a.config.Now())
 		if err != nil {
-			return standingOf(err)
+			return statusOf(err), false
 		}
-		if loss.Count > s.MaxDeletes {
-			return standing{state: ledger.Held, message: loss.Refusal(s.MaxDeletes, r.rule.Revision)}
+		if held != "" {
+			return ruleStatus{state: ledger.Held, message: held}, false
 		}
 	}
-	if err := s.define(t, r.rule, true); err != nil {
-		return standingOf(err)
+	if err := a.cluster.applyCRD(term.writeCtx, r.rule); err != nil {
+		return statusOf(err), false
 	}
-	return standing{}
+	return ruleStatus{}, true
 }
 
-// previous gives the last good revision of a rule, under this name or its former one.
-func (s *supervisor) previous(rule *rules.Rule) *rules.Rule {
-	if s.entry.Text != "" {
-		return s.lastGood()
+// previous returns the revision that a rule would replace: its last good one, under this name or its former name.
+func (a *admitter) previous(rule *rules.Rule) *rules.Rule {
+	if a.entry.last.Text != "" {
+		return a.revisions.lastGood()
 	}
-	former, _ := s.ledger.Entry(rule.Formerly)
+	former, _ := a.entry.ledger.Entry(rule.Formerly)
 	return former.Rule()
 }

@@ -1,55 +1,71 @@
 package engine
 
 import (
-	"context"
 	"time"
 
+	"k8s.io/utils/clock"
+
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/runner"
-	"windvane.dev/windvane/engine/world/live"
+	"windvane.dev/windvane/engine/world/httpclient"
 	"windvane.dev/windvane/rules"
 )
 
-// The defaults of the flags of these names.
+// These are the defaults of the flags --workers and --max-deletes.
 const (
 	DefaultWorkers    = 16
 	DefaultMaxDeletes = 25
 )
 
-// Config says what an engine runs, and where.
+// Config says which rules an engine runs, and in which cluster.
 type Config struct {
-	// Config names the cluster and the instance. Without Send, requests go to the network.
-	live.Config
+	// Config identifies the cluster and the instance. If its Send is nil, http actions use the real network.
+	clusters.Config
 
-	// Paths, ConfigMaps and Files are where rules come from.
-	Paths      []string
+	// Paths lists files and folders of rules to watch.
+	Paths []string
+	// ConfigMaps makes the engine also read rules from the labelled ConfigMaps in its namespace.
 	ConfigMaps bool
-	Files      []rules.File
+	// Files holds rules that never change.
+	Files []rules.File
 
-	Workers, MaxDeletes int
-	LeaderElect         bool
-	// Metrics may be nil.
+	// Workers is the number of work items that are processed at once.
+	Workers int
+	// MaxDeletes is the number of deletes that a new revision may cause before it is held for approval.
+	MaxDeletes int
+	// LeaderElect makes the engine stand by until it holds the instance's Lease.
+	LeaderElect bool
+
+	// The remaining fields are optional.
+
 	Metrics *metrics.Metrics
-
-	// The rest is optional.
-
-	// Ready is called once, when every rule has started or has been found unable to.
+	// Ready is called once, when every rule has either started or been found unable to start.
 	Ready func()
-	// StateChanged and Observe are told of each change of a rule's state, and of each turn.
+	// StateChanged is called each time a rule's state or message changes.
 	StateChanged func(rule, state, message string)
-	Observe      func(rule string, ref object.Ref, turn runner.Outcome)
-	// Now replaces the clock that rules see. Each value from Advanced says that it has jumped.
+	// Observe is called with the outcome of each work item.
+	Observe func(rule string, ref object.Ref, outcome runner.Outcome)
+	// Clock times the engine's own retries and delays. The default is the real clock.
+	Clock clock.WithDelayedExecution
+	// Now returns the time that rules see. The default is Clock.Now. Rule tests replace it to skip ahead, and send on
+	// Advanced after each jump.
 	Now      func() time.Time
 	Advanced <-chan struct{}
 }
 
-// tenure is the time for which an engine may act.
-type tenure struct {
-	// stop ends when no new work may begin, and lost when nothing more may be written.
-	stop, lost context.Context
-	signer     *marks.Signer
-	// waryUntil is when caches that were filled under another leader can no longer be behind it.
-	waryUntil time.Time
+func (c *Config) setDefaults() {
+	if c.Send == nil {
+		c.Send = httpclient.New().Send
+	}
+	if c.Clock == nil {
+		c.Clock = clock.RealClock{}
+	}
+	if c.Now == nil {
+		c.Now = c.Clock.Now
+	}
+	if c.Metrics == nil {
+		c.Metrics = metrics.New()
+	}
 }

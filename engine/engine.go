@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -10,183 +11,217 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/leader"
 	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/runner/queue"
-	"windvane.dev/windvane/engine/world/httpclient"
-	"windvane.dev/windvane/engine/world/live"
+	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/rules"
 )
 
 const (
-	// grace is how long the passes in flight may take once the engine is told to stop.
-	grace = 20 * time.Second
-	// retryTime is the pause before the engine's own requests are tried again.
-	retryTime = time.Second
-	// waryTime outlasts the silence after which a watch is replaced.
-	waryTime = time.Minute
+	// shutdownGracePeriod is how long the work items in flight may still write once shutdown has begun.
+	shutdownGracePeriod = 20 * time.Second
+	// retryInterval is the delay before one of the engine's own requests is retried.
+	retryInterval = time.Second
+	// staleCachePeriod is how long a new leader assumes that its caches may be stale. It is longer than a broken watch
+	// can stay silent before it is restarted.
+	staleCachePeriod = time.Minute
 )
 
+// engine wires the parts of one Run together.
 type engine struct {
 	Config
-	// began is when the first watch could start.
-	began    time.Time
-	ledger   *ledger.Ledger
-	clusters *live.Clusters
-	queue    *queue.Queue
-	// tenure is nil while the engine stands by.
-	tenure atomic.Pointer[tenure]
-	// elected tells that the ledger has been read anew, and may hold rules that the sources no longer do.
+	ledger      *ledger.Ledger
+	pool        *clusters.Pool
+	queue       *queue.Queue
+	supervisors *supervisorSet
+	// startedAt is the earliest time at which a watch can have started.
+	startedAt time.Time
+	// term holds nil while this replica is on standby.
+	term atomic.Pointer[leaderTerm]
+	// elected is notified when a new leader has reread the ledger, which may list rules that the sources no longer have.
 	elected wakeup.Signal
-	// lift undoes the stop that the engine found as it started, once liftAt has come.
-	lift   func(context.Context) error
-	liftAt time.Time
-	// running owns every goroutine.
-	running sync.WaitGroup
-
-	mu          sync.RWMutex
-	supervisors map[string]*supervisor
-	// loaded says that every source has been read once.
-	loaded bool
-	ready  sync.Once
+	// goroutines tracks the goroutines for which Run waits before it returns.
+	goroutines sync.WaitGroup
 }
 
-// Run runs rules until the context ends, and returns once the writes in flight are done.
+// Run runs rules until ctx is done, and returns once the writes in flight have finished.
 func Run(ctx context.Context, config Config) error {
-	e := &engine{Config: config, queue: queue.New(config.Workers), supervisors: map[string]*supervisor{}, elected: wakeup.New()}
-	if e.Send == nil {
-		e.Send = httpclient.New().Send
+	config.setDefaults()
+	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New()}
+	ledgerSync := &ledgerSync{config: &e.Config, term: e.term.Load}
+	if err := e.retryTransient(ctx, ledgerSync.open); err != nil {
+		return ignoreIfDone(ctx, err)
 	}
-	if e.Now == nil {
-		e.Now = time.Now
-	}
-	if e.Metrics == nil {
-		e.Metrics = metrics.New()
-	}
-	if err := e.persist(ctx, e.openLedger); err != nil {
-		return unlessStopped(ctx, err)
-	}
+	e.ledger = ledgerSync.ledger
 
-	// Watches outlive ctx, as the passes in flight read from them.
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	e.began, e.clusters = time.Now(), live.NewClusters(life, e.Config.Config)
-	defer e.clusters.Close()
-	defer e.running.Wait()
-	defer end()
+	// Watches outlive ctx, because the work items in flight at shutdown still read from the caches.
+	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	e.startedAt = e.Clock.Now()
+	e.pool = clusters.NewPool(background, e.Config.Config)
+	defer e.pool.Close()
+	defer e.goroutines.Wait()
+	defer cancel()
+
+	events := configMapEvents{recorder: e.pool, log: e.Log}
+	e.supervisors = newSupervisorSet(e.ledger, e.Ready, func(id rules.ID, desired *desiredRule) *supervisor {
+		return e.startSupervisor(background, id, desired, events)
+	})
+	ruleSync := &ruleSync{supervisors: e.supervisors, ledger: e.ledger, events: events, term: e.term.Load, log: e.Log}
 	e.Metrics.Observe(e.gauges)
-	e.running.Go(func() { e.followSources(life) })
-	e.running.Go(func() { e.followLedger(life) })
-	e.running.Go(func() { e.followClock(life) })
+	e.goroutines.Go(func() { ruleSync.run(background, e.sources(), e.elected) })
+	e.goroutines.Go(func() { ledgerSync.run(background, e.pool.Cache(), e.supervisors.requeueAll) })
+	e.goroutines.Go(func() { e.resyncOnClockJumps(background) })
 
 	if !e.LeaderElect {
-		return e.lead(ctx, life, false)
+		return e.lead(ctx, background)
 	}
-	var failure error
+	var leadErr error
 	e.Log.Debug("asking for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
-	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(stop, lost context.Context) { failure = e.lead(stop, lost, true) })
-	return errors.Join(err, failure)
+	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(workCtx, writeCtx context.Context) {
+		leadErr = e.lead(workCtx, writeCtx)
+	})
+	return errors.Join(err, leadErr)
 }
 
-// lead runs the rules until stop ends.
-func (e *engine) lead(stop, lost context.Context, elected bool) error {
-	if elected {
-		if err := e.persist(stop, e.ledger.Refresh); err != nil {
-			return unlessStopped(stop, err)
+func (e *engine) sources() (sources []source.Source) {
+	for _, path := range e.Paths {
+		sources = append(sources, source.Path(path))
+	}
+	if e.ConfigMaps {
+		sources = append(sources, source.LabeledConfigMaps{
+			Cache:     e.pool.Cache(),
+			Namespace: e.Namespace,
+			Instance:  e.Instance,
+		})
+	}
+	if e.Files != nil {
+		sources = append(sources, source.Static(e.Files))
+	}
+	return sources
+}
+
+func (e *engine) startSupervisor(
+	ctx context.Context, id rules.ID, desired *desiredRule, events configMapEvents,
+) *supervisor {
+	log := e.Log.With("rule", id.String())
+	s := newSupervisor(id, desired, dependencies{
+		config:  &e.Config,
+		log:     log,
+		ledger:  e.ledger,
+		cluster: liveCluster{pool: e.pool, log: log},
+		queue:   e.queue,
+		peers:   e.supervisors,
+		term:    e.term.Load,
+		sinks:   []statusSink{events},
+	})
+	// Rules that are loaded together open their watches in one batch, so that each kind is listed only once.
+	watchesOpened := e.pool.BatchWatches()
+	e.goroutines.Go(func() { s.run(ctx, watchesOpened) })
+	return s
+}
+
+// lead starts a leader term, and processes work items until workCtx is done.
+func (e *engine) lead(workCtx, writeCtx context.Context) error {
+	if e.LeaderElect {
+		if err := e.retryTransient(workCtx, e.ledger.Refresh); err != nil {
+			return ignoreIfDone(workCtx, err)
 		}
 		e.Log.Info("leading")
 		e.elected.Notify()
 	}
-	lost, abandon := context.WithCancel(lost)
-	defer abandon()
-	defer context.AfterFunc(stop, func() { time.AfterFunc(grace, abandon) })()
+	writeCtx, cancelWrites := context.WithCancel(writeCtx)
+	defer cancelWrites()
+	defer context.AfterFunc(workCtx, func() { e.Clock.AfterFunc(shutdownGracePeriod, cancelWrites) })()
 
 	identity, _ := e.ledger.Identity()
-	t := &tenure{stop: stop, lost: lost, signer: marks.NewSigner(e.Instance, identity.ID, identity.Key)}
-	if elected && time.Since(e.began) > retryTime {
-		t.waryUntil = e.Now().Add(waryTime)
+	term := &leaderTerm{
+		workCtx:  workCtx,
+		writeCtx: writeCtx,
+		signer:   marks.NewSigner(e.Instance, identity.ID, identity.Key),
 	}
-	e.tenure.Store(t)
+	// A replica that wins the Lease as it starts has not filled its caches under another leader.
+	if e.LeaderElect && e.Clock.Since(e.startedAt) > retryInterval {
+		term.cacheMayBeStaleUntil = e.Now().Add(staleCachePeriod)
+	}
+	e.term.Store(term)
 	e.Metrics.SetLeader(true)
 	defer e.Metrics.SetLeader(false)
-	e.nudgeAll()
-	e.queue.Run(stop, e.turn)
-	e.reportFinalizers()
+	e.supervisors.requeueAll()
+	e.queue.Run(workCtx, func(key queue.Key) {
+		if s := e.supervisors.get(key.Rule); s != nil {
+			s.executor.process(term, key)
+		}
+	})
+	e.supervisors.each(e.logRemainingFinalizer)
 	return nil
 }
 
-// persist repeats a call for as long as the server is unreachable or overloaded.
-func (e *engine) persist(ctx context.Context, call func(context.Context) error) error {
+// logRemainingFinalizer tells the user at shutdown that a rule's finalizer will block deletions until an engine runs.
+func (e *engine) logRemainingFinalizer(s *supervisor) {
+	if r := s.executor.activeRevision(); r != nil && r.rule.Finalizer != nil {
+		s.log.Info(fmt.Sprintf("the finalizer %s stays on the rule's objects, whose deletion waits for an engine; "+
+			"to take it off, run: windvane release --instance %s -n %s",
+			pass.FinalizerName(e.Instance, r.rule), e.Instance, e.Namespace))
+	}
+}
+
+// resyncOnClockJumps enqueues every object when Config.Now jumps, because the timers in the queue use the real clock
+// and must be set again.
+func (e *engine) resyncOnClockJumps(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.Advanced:
+			e.supervisors.each(func(s *supervisor) { s.executor.enqueueAll(true) })
+		}
+	}
+}
+
+func (e *engine) gauges() metrics.Gauges {
+	gauges := metrics.Gauges{Rules: map[string]metrics.RuleGauges{}}
+	gauges.CacheObjects, gauges.Watches = e.pool.Sizes()
+	e.supervisors.each(func(s *supervisor) { gauges.Rules[s.id.String()] = s.executor.gauges() })
+	return gauges
+}
+
+// retryTransient repeats a call until it succeeds, it fails with an error that is not transient, or ctx is done.
+func (e *engine) retryTransient(ctx context.Context, call func(context.Context) error) error {
 	for warned := false; ; warned = true {
 		err := call(ctx)
-		_, unreachable := errors.AsType[*kube.UnreachableError](err)
-		refusal, refused := errors.AsType[*apierrors.StatusError](err)
-		if !unreachable && !apierrors.IsTooManyRequests(err) && (!refused || refusal.ErrStatus.Code < http.StatusInternalServerError) {
+		if !isTransient(err) {
 			return err
 		}
 		if !warned {
 			e.Log.Warn("trying again", "error", err)
 		}
 		select {
-		case <-time.After(retryTime):
+		case <-e.Clock.After(retryInterval):
 		case <-ctx.Done():
 			return err
 		}
 	}
 }
 
-func unlessStopped(ctx context.Context, err error) error {
+// isTransient reports whether an error means that the API server is unreachable, overloaded or failing.
+func isTransient(err error) bool {
+	_, unreachable := errors.AsType[*kube.UnreachableError](err)
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	serverError := answered && status.ErrStatus.Code >= http.StatusInternalServerError
+	return unreachable || serverError || apierrors.IsTooManyRequests(err)
+}
+
+// ignoreIfDone drops an error if ctx is done, because being shut down is not a failure.
+func ignoreIfDone(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return nil
 	}
 	return err
-}
-
-func (e *engine) supervisor(rule string) *supervisor {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	return e.supervisors[rule]
-}
-
-func (e *engine) eachSupervisor(visit func(*supervisor)) {
-	e.mu.RLock()
-	defer e.mu.RUnlock()
-	for _, s := range e.supervisors {
-		visit(s)
-	}
-}
-
-func (e *engine) nudgeAll() { e.eachSupervisor((*supervisor).nudge) }
-
-// checkReady calls Ready once every rule has come to rest.
-func (e *engine) checkReady() {
-	e.mu.RLock()
-	ready := e.loaded
-	for _, s := range e.supervisors {
-		ready = ready && s.settled.Load()
-	}
-	e.mu.RUnlock()
-	if ready && e.Ready != nil {
-		e.ready.Do(e.Ready)
-	}
-}
-
-// followClock gives every object a turn when the clock jumps, so that it sets its timer anew.
-func (e *engine) followClock(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-e.Advanced:
-		}
-		e.eachSupervisor(func(s *supervisor) {
-			if runner := s.runner(); runner != nil {
-				for _, ref := range runner.Tracked() {
-					s.due(ref, true)
-				}
-			}
-		})
-	}
 }

@@ -6,85 +6,78 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/release"
 )
 
-// removalTime is how long a removed rule may take to come back before its finalizers are released.
-const removalTime = 30 * time.Second
+const (
+	// removalGracePeriod is how long a removed rule keeps its finalizers. A rule that is being moved between files or
+	// ConfigMaps is back within this time.
+	removalGracePeriod = 30 * time.Second
+	// removalRetryInterval is the delay before a failed cleanup is retried.
+	removalRetryInterval = 5 * time.Second
+)
 
-// remove stops a rule that its source no longer holds, and reports whether nothing is left to do for it.
-func (s *supervisor) remove(w *wish, t *tenure) (gone bool) {
-	s.deactivate()
-	s.closeExcept()
-	if _, stored := s.ledger.Entry(s.name); stored {
-		if s.show(standing{state: ledger.Removed}); t == nil {
-			return false
-		}
-		done, err := s.retire(w, t)
-		if err != nil {
-			s.show(standing{state: ledger.Removed, message: err.Error()})
-			s.again(5 * retryTime)
-		}
-		if !done {
-			return false
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if gone = s.wish.Load().removed(); gone {
-		delete(s.supervisors, s.name)
-		s.Metrics.Forget(s.name)
-	}
-	s.entry = ledger.Entry{}
-	return gone
+// remover cleans up after a rule that has left its source. It belongs to the supervisor's goroutine.
+type remover struct {
+	ledger  ledgerStore
+	cluster cluster
+	entry   *ruleEntry
+	status  *statusReporter
+	requeue *requeuer
 }
 
-// retire releases the rule's finalizers when their time has come, and then deletes its entry.
-func (s *supervisor) retire(w *wish, t *tenure) (done bool, err error) {
-	if w.heir != "" {
-		// The heir looks after the finalizers, once it has copied the entry.
-		if heir, _ := s.ledger.Entry(w.heir); slices.Contains(heir.Formerly, s.name) {
-			err = s.ledger.Remove(t.lost, s.name)
-			return err == nil, err
-		}
+// remove advances the cleanup of a rule that has stopped, and reports whether it is complete.
+func (r *remover) remove(term *leaderTerm, desired *desiredRule) (done bool) {
+	if _, stored := r.ledger.Entry(r.entry.name); !stored {
+		return true
 	}
-	if s.entry.RemovedAt.IsZero() {
-		if err := s.update(t, func(entry *ledger.Entry) { entry.RemovedAt = time.Now() }); err != nil {
+	r.status.show(ruleStatus{state: ledger.Removed})
+	if term == nil {
+		return false
+	}
+	done, err := r.finalize(term, desired)
+	if done {
+		err = r.ledger.Remove(term.writeCtx, r.entry.name)
+	}
+	if err != nil {
+		r.status.show(ruleStatus{state: ledger.Removed, message: err.Error()})
+		r.requeue.after(removalRetryInterval)
+	}
+	return done && err == nil
+}
+
+// finalize marks the rule as removed and, after the grace period, removes its finalizers from its objects. It reports
+// whether the ledger entry may now be deleted.
+func (r *remover) finalize(term *leaderTerm, desired *desiredRule) (done bool, err error) {
+	renamed := desired.successor != ""
+	// A renamed rule keeps its finalizers. Its successor takes them over when it starts, by copying the entry.
+	if successor, _ := r.ledger.Entry(desired.successor); renamed && slices.Contains(successor.Formerly, r.entry.name) {
+		return true, nil
+	}
+	if r.entry.last.RemovedAt.IsZero() {
+		if err := r.status.reportRemoved(term, desired); err != nil {
 			return false, err
 		}
-		s.announce(w.configMap, standing{state: ledger.Removed}.event(s.name, s.entry.Revision))
 	}
-	if w.heir != "" {
+	hasRun := r.entry.last.Text != ""
+	if renamed || hasRun && r.requeue.waitUntil(r.entry.last.RemovedAt.Add(removalGracePeriod)) {
 		return false, nil
 	}
-	if left := removalTime - time.Since(s.entry.RemovedAt); left > 0 && s.entry.Text != "" {
-		s.again(left)
-		return false, nil
+	for _, scope := range r.entry.last.Finalizers {
+		if !r.usedByOtherRule(scope) {
+			err = errors.Join(err, r.cluster.removeFinalizer(term.workCtx, scope))
+		}
 	}
-	var failures []error
-	for _, hold := range s.entry.Finalizers {
-		failures = append(failures, s.releaseHold(t, hold))
-	}
-	if err = errors.Join(failures...); err == nil {
-		err = s.ledger.Remove(t.lost, s.name)
-	} else {
-		_ = s.ledger.Refresh(t.lost) // windvane release may have done the work, with other permissions. If this fails, the next try asks again.
+	if err != nil {
+		// Someone with more permissions may have finished the job with `windvane release`, which the next attempt
+		// sees in the refreshed ledger. If the refresh fails, that attempt repeats it.
+		_ = r.ledger.Refresh(term.writeCtx)
 	}
 	return err == nil, err
 }
 
-// releaseHold takes one finalizer off, unless another rule has taken its name over.
-func (s *supervisor) releaseHold(t *tenure, hold ledger.FinalizerScope) error {
-	for _, other := range s.ledger.Entries() {
-		if other.Name != s.name && other.RemovedAt.IsZero() && slices.Contains(other.Finalizers, hold) {
-			return nil
-		}
-	}
-	released, err := release.Sweep(t.stop, s.Client, hold, func(namespace string) bool {
-		return namespace != "" && s.Namespaces != nil && !slices.Contains(s.Namespaces, namespace)
+// usedByOtherRule reports whether a rule that is not removed uses the same finalizer in the same scope.
+func (r *remover) usedByOtherRule(scope ledger.FinalizerScope) bool {
+	return slices.ContainsFunc(r.ledger.Entries(), func(other ledger.Entry) bool {
+		return other.Name != r.entry.name && other.RemovedAt.IsZero() && slices.Contains(other.Finalizers, scope)
 	})
-	for _, ref := range released {
-		s.log.Info("released "+ref.String(), "finalizer", hold.Name)
-	}
-	return err
 }

@@ -2,10 +2,7 @@ package engine
 
 import (
 	"context"
-	"log/slog"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/time/rate"
 
@@ -14,172 +11,188 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// supervisor runs one rule: it admits revisions, swaps them in, and keeps the rule's entry in the ledger.
+// supervisor is the reconcile loop of one rule. Its desired state is the rule's text in the source, and its actual
+// state is the revision that runs and the rule's entry in the ledger.
 type supervisor struct {
-	*engine
-	name string
-	log  *slog.Logger
+	dependencies
+	id rules.ID
+	// desired is replaced by supervisorSet when the source changes.
+	desired atomic.Pointer[desiredRule]
+	// ready is set once the rule has started, or has been found unable to start.
+	ready atomic.Bool
 
-	wish    atomic.Pointer[wish]
-	nudged  wakeup.Signal
-	settled atomic.Bool
-	// active is the revision whose objects get turns. swapping is held to change it, and to begin a turn with it.
-	active   atomic.Pointer[revision]
-	swapping sync.RWMutex
-	// counted says that a nudge to store the counts is on its way.
-	counted atomic.Bool
-
-	// The rest belongs to the supervisor's goroutine.
-
-	// open holds the revisions whose watches run, by hash.
-	open map[string]*revision
-	// entry is the last that was read or written, from which a deleted one is restored.
-	entry             ledger.Entry
-	shown             standing
-	counts            *rate.Limiter
-	wakeAt, countedAt time.Time
-	retiring          sync.WaitGroup
+	requeue   *requeuer
+	entry     *ruleEntry
+	revisions *revisionSet
+	admitter  *admitter
+	executor  *executor
+	status    *statusReporter
+	remover   *remover
 }
 
-func (e *engine) newSupervisor(name string) *supervisor {
-	return &supervisor{
-		engine: e, name: name, log: e.Log.With("rule", name), nudged: wakeup.New(),
-		open: map[string]*revision{}, counts: rate.NewLimiter(rate.Every(countsInterval), countsBurst), countedAt: time.Now(),
+func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *supervisor {
+	config := deps.config
+	requeue := &requeuer{clock: config.Clock, signal: wakeup.New()}
+	entry := &ruleEntry{ledger: deps.ledger, name: id.String()}
+	revisions := &revisionSet{cluster: deps.cluster, entry: entry, requeue: requeue, byHash: map[string]*revision{}}
+	counts := &countThrottle{requeue: requeue, limiter: rate.NewLimiter(rate.Every(countsInterval), countsBurst)}
+	executor := &executor{
+		id: id, config: config, ledger: deps.ledger, queue: deps.queue, requeue: requeue,
+		results:     resultLogger{rule: id.String(), log: deps.log, metrics: config.Metrics},
+		onProcessed: counts.scheduleRefresh,
 	}
-}
-
-func (s *supervisor) nudge() { s.nudged.Notify() }
-
-// again asks for another step, at the latest after a time.
-func (s *supervisor) again(after time.Duration) {
-	if at := time.Now().Add(after); s.wakeAt.IsZero() || at.Before(s.wakeAt) {
-		s.wakeAt = at
+	counts.executor = executor
+	status := &statusReporter{
+		id: id, config: config, log: deps.log, entry: entry, requeue: requeue, counts: counts,
+		sinks: append([]statusSink{ledgerSink{entry: entry, clock: config.Clock}}, deps.sinks...),
 	}
+	s := &supervisor{
+		dependencies: deps, id: id,
+		requeue: requeue, entry: entry, revisions: revisions, executor: executor, status: status,
+		admitter: &admitter{
+			config: config, cluster: deps.cluster, peers: deps.peers,
+			entry: entry, revisions: revisions, requeue: requeue, newRunner: executor.newRunner,
+		},
+		remover: &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
+	}
+	s.desired.Store(desired)
+	return s
 }
 
-// run steps until the rule is gone for good. gathered is called once its first watches are asked for.
-func (s *supervisor) run(ctx context.Context, gathered func()) {
-	defer s.retiring.Wait()
-	defer s.closeExcept()
-	defer gathered()
+// run reconciles the rule until it has been removed and cleaned up, or until ctx is done. It calls watchesOpened once
+// it has asked for the watches of the first revision.
+func (s *supervisor) run(ctx context.Context, watchesOpened func()) {
+	defer s.revisions.closing.Wait()
+	defer s.revisions.closeExcept()
+	if rule := s.desired.Load().rule; rule != nil {
+		s.revisions.open(rule)
+	}
+	watchesOpened()
 	for {
-		if w := s.wish.Load(); w.rule != nil {
-			s.revision(w.rule)
-		}
-		gathered()
-		s.wakeAt = time.Time{}
-		if s.step(ctx) {
-			return
-		}
-		var alarm <-chan time.Time
-		if !s.wakeAt.IsZero() {
-			alarm = time.After(time.Until(s.wakeAt))
-		}
-		select {
-		case <-s.nudged:
-		case <-alarm:
-		case <-ctx.Done():
+		if gone := s.reconcile(ctx); gone || !s.requeue.next(ctx) {
 			return
 		}
 	}
 }
 
-// step brings the rule nearer to its wish, and reports whether it is gone for good.
-func (s *supervisor) step(ctx context.Context) (gone bool) {
-	w, t := s.wish.Load(), s.tenure.Load()
-	if t != nil && t.stop.Err() != nil {
+// reconcile moves the rule towards its desired state. It reports whether the rule is gone and the supervisor can exit.
+func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
+	desired, term := s.desired.Load(), s.term()
+	if term != nil && term.workCtx.Err() != nil {
 		return false
 	}
-	s.readEntry()
-	if w.removed() {
-		s.settle()
-		return s.remove(w, t)
+	s.entry.reload()
+	if desired.removed() {
+		return s.reconcileRemoved(term, desired)
 	}
 
-	newest := standing{state: ledger.Invalid, message: w.problem}
-	if w.rule != nil {
-		newest = s.offer(ctx, t, w.rule)
+	status := ruleStatus{state: ledger.Invalid, message: desired.loadError}
+	if desired.rule != nil {
+		status = s.reconcileRevision(ctx, term, desired.rule)
 	}
-	// The last good revision starts only if the newest cannot, so that it undoes nothing in between.
-	keep, resting := []string{w.revision}, !newest.pending
-	if good := s.entry.GoodRevision; good != "" && (w.rule == nil || good != w.revision) && (!newest.pending || s.open[good] != nil) {
-		if rule := s.lastGood(); rule != nil {
-			fallback := s.offer(ctx, t, rule)
-			keep, resting = append(keep, good), resting && !fallback.pending
-		}
+	keep := []*revision{s.revisions.byHash[desired.revision]}
+	pending := status.pending
+	if fallback := s.fallback(desired, status); fallback != nil {
+		fallbackStatus := s.reconcileRevision(ctx, term, fallback)
+		pending = pending || fallbackStatus.pending
+		keep = append(keep, s.revisions.byHash[s.entry.last.GoodRevision])
 	}
-	s.closeExcept(keep...)
-	s.publish(t, w, newest)
-	if resting && (t != nil || s.LeaderElect) {
-		s.settle()
+	s.revisions.closeExcept(append(keep, s.executor.activeRevision())...)
+	s.status.report(term, desired, status)
+	// Without leader election the term is about to begin, so the rule is not ready before it has been tried in it.
+	if !pending && (term != nil || s.config.LeaderElect) {
+		s.markReady()
 	}
 	return false
 }
 
-func (s *supervisor) settle() {
-	if !s.settled.Swap(true) {
-		s.checkReady()
+// fallback returns the last good revision if it should run in place of the desired one, and otherwise nil. While the
+// desired revision is pending, the last good one keeps running but is not started, because after a restart it could
+// briefly undo what the desired revision is about to do.
+func (s *supervisor) fallback(desired *desiredRule, status ruleStatus) *rules.Rule {
+	good := s.entry.last.GoodRevision
+	desiredIsGood := desired.rule != nil && desired.revision == good
+	if good == "" || desiredIsGood || status.pending && s.revisions.byHash[good] == nil {
+		return nil
+	}
+	return s.revisions.lastGood()
+}
+
+func (s *supervisor) reconcileRemoved(term *leaderTerm, desired *desiredRule) (gone bool) {
+	s.markReady()
+	s.executor.deactivate()
+	s.revisions.closeExcept()
+	if !s.remover.remove(term, desired) {
+		return false
+	}
+	// If the rule has just come back, it must not restore the entry that was deleted on purpose.
+	s.entry.last = ledger.Entry{}
+	return s.peers.forgetIfRemoved(s)
+}
+
+func (s *supervisor) markReady() {
+	if !s.ready.Swap(true) {
+		s.peers.checkReady()
 	}
 }
 
-// lastGood gives the revision that the ledger holds.
-func (s *supervisor) lastGood() *rules.Rule {
-	if r := s.open[s.entry.GoodRevision]; r != nil {
-		return r.rule
+// reconcileRevision runs a revision if it may run, and returns its status. A standby only keeps its watches running.
+func (s *supervisor) reconcileRevision(ctx context.Context, term *leaderTerm, rule *rules.Rule) ruleStatus {
+	r := s.revisions.open(rule)
+	if term == nil {
+		r.cache.Follow(s.entry.withFormer(rule))
+		return r.health(s.requeue)
 	}
-	return s.entry.Rule()
-}
-
-// offer runs a revision if it may run, and says how it stands. A standby only keeps its watches.
-func (s *supervisor) offer(ctx context.Context, t *tenure, rule *rules.Rule) standing {
-	r := s.revision(rule)
-	if t == nil {
-		r.world.Follow(s.inheritance(rule))
-		return r.standing(s)
+	if s.pausedByRelease(rule) {
+		s.executor.deactivate()
+		return ruleStatus{state: ledger.Suspended, message: "windvane release is taking its finalizers off"}
 	}
-	if s.paused(rule) {
-		s.deactivate()
-		return standing{state: ledger.Suspended, message: "windvane release is taking its finalizers off"}
-	}
-	if s.active.Load() != r {
-		if refusal, admitted := s.admit(ctx, t, r, rule.Approved == rule.Revision); !admitted {
+	if s.executor.activeRevision() != r {
+		// The approval is read from rule, because r.rule may have been compiled before the annotation was added.
+		if refusal, admitted := s.admitter.admit(ctx, term, r, rule.Approved == rule.Revision); !admitted {
 			return refusal
 		}
-		if err := s.activate(t, r); err != nil {
+		if err := s.start(term, r); err != nil {
 			s.log.Warn("cannot start the revision yet", "error", err)
-			s.again(retryTime)
-			return standing{pending: true}
+			s.requeue.after(retryInterval)
+			return ruleStatus{pending: true}
 		}
 	}
-	s.tend(t, r)
-	return r.standing(s)
+	s.maintain(term, r)
+	return r.health(s.requeue)
 }
 
-// paused reports whether windvane release has told this revision to put no finalizer back.
-func (s *supervisor) paused(rule *rules.Rule) bool {
-	if pause := s.ledger.Pauses()[s.name]; pause.HoldsBack(rule.Revision, s.Namespaces) && time.Now().Before(pause.Until) {
-		s.again(time.Until(pause.Until))
-		return true
-	}
-	return s.ledger.Stopped()
+// pausedByRelease reports whether `windvane release` has paused this revision or stopped the instance. It does so while
+// it removes finalizers, which a running rule would put back.
+func (s *supervisor) pausedByRelease(rule *rules.Rule) bool {
+	pause := s.ledger.Pauses()[s.id.String()]
+	paused := pause.HoldsBack(rule.Revision, s.config.Namespaces) && s.requeue.waitUntil(pause.Until)
+	return paused || s.ledger.Stopped()
 }
 
-// update changes the rule's entry.
-func (s *supervisor) update(t *tenure, change func(*ledger.Entry)) error {
-	err := s.ledger.Update(t.lost, s.name, func(entry *ledger.Entry) {
-		if entry.Text == "" && s.entry.Text != "" {
-			since := *entry
-			*entry = s.entry
-			entry.Inherit(since)
+// start stores an admitted revision in the ledger as the last good one, and then activates it. The ledger is written
+// first, so that no finalizer or child can exist that it does not account for.
+func (s *supervisor) start(term *leaderTerm, r *revision) error {
+	inherited := s.entry.withFormer(r.rule)
+	location := s.desired.Load().location
+	err := s.entry.update(term, func(entry *ledger.Entry) {
+		entry.Inherit(inherited)
+		entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes(), ChildScopes: r.cache.StaticChildScopes()})
+		if entry.GoodRevision != r.rule.Revision {
+			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
 		}
-		change(entry)
+		location.storeIn(entry)
 	})
-	s.readEntry()
-	return err
-}
-
-func (s *supervisor) readEntry() {
-	if entry, stored := s.ledger.Entry(s.name); stored && (entry.Text != "" || s.entry.Text == "") {
-		s.entry = entry
+	if err != nil {
+		return err
 	}
+	// The supervisor of the rule's former name can delete its entry now that it has been copied.
+	s.peers.requeue(rules.ID{Name: r.rule.Formerly})
+	s.executor.activate(term, r)
+	now := s.config.Clock.Now()
+	r.nextScopeCleanup = now.Add(scopeCleanupInterval)
+	// The counts are incomplete until the first passes have finished.
+	s.status.counts.updatedAt = now
+	s.log.Info("started", "revision", r.rule.Revision)
+	return nil
 }

@@ -46,7 +46,7 @@ func newFixture(t rapid.TB, workers int, names ...string) *fixture {
 	for _, rule := range names {
 		f.SetRule(id(rule), 30)
 	}
-	return b
+	return f
 }
 
 func (f *fixture) fill(rule, namespace string, count int, priority Priority) {

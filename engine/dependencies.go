@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/runner/queue"
+	"windvane.dev/windvane/engine/world/live"
+	"windvane.dev/windvane/rules"
+)
+
+// dependencies is everything outside a supervisor that the supervisor uses.
+type dependencies struct {
+	// config is read-only, and has its defaults set.
+	config  *Config
+	log     *slog.Logger
+	ledger  ledgerStore
+	cluster cluster
+	queue   *queue.Queue
+	peers   peers
+	// term returns the current leader term, or nil on standby.
+	term func() *leaderTerm
+	// sinks lists where the rule's status is shown, besides its ledger entry.
+	sinks []statusSink
+}
+
+// ledgerStore is the part of *ledger.Ledger that supervision uses.
+type ledgerStore interface {
+	Entry(name string) (ledger.Entry, bool)
+	Entries() []ledger.Entry
+	Inheritance(name, formerly string) ledger.Entry
+	HasChildScope(name string, scope ledger.ChildScope) bool
+	Pauses() map[string]ledger.Pause
+	Stopped() bool
+	Update(ctx context.Context, name string, change func(*ledger.Entry)) error
+	Remove(ctx context.Context, name string) error
+	Refresh(ctx context.Context) error
+}
+
+// cluster is what a supervisor asks of the API server, apart from the ledger. liveCluster implements it.
+type cluster interface {
+	// openCache starts the watches of a revision, and of the scopes that the entry records. It calls onHealthChange
+	// whenever the cache's Health may have changed.
+	openCache(rule *rules.Rule, entry ledger.Entry, onHealthChange func()) ruleCache
+	// createCRD creates the CRD that a rule defines if it is missing, and otherwise checks that it could be updated.
+	createCRD(ctx context.Context, rule *rules.Rule) error
+	// applyCRD creates or updates the CRD that a rule defines.
+	applyCRD(ctx context.Context, rule *rules.Rule) error
+	// lint checks a rule against the cluster's OpenAPI schemas.
+	lint(ctx context.Context, rule *rules.Rule) []*rules.Error
+	// removeFinalizer removes one finalizer from all objects in a scope.
+	removeFinalizer(ctx context.Context, scope ledger.FinalizerScope) error
+}
+
+// ruleCache is the watches of one revision. Its exported methods are those of *live.RuleCache.
+type ruleCache interface {
+	Health() live.Health
+	Syncing() bool
+	Follow(ledger.Entry)
+	Drive(*live.Driver)
+	ClientFor(object.Ref) *live.Client
+	FinalizerScopes() []ledger.FinalizerScope
+	StaticChildScopes() []ledger.ChildScope
+	DropEmptyScopes(*runner.Runner) ([]ledger.ChildScope, []ledger.FinalizerScope)
+	Close()
+	// checkDeletes makes a dry run of the revision over the cached objects. If replacing previous, which may be nil,
+	// would delete more than limit objects, it returns the message with which the revision is held.
+	checkDeletes(ctx context.Context, dryRun *runner.Runner, previous *rules.Rule, limit int, now time.Time) (string, error)
+}
+
+// peers is a supervisor's view of the other supervisors. supervisorSet implements it.
+type peers interface {
+	// isRunning reports whether a rule has an active revision.
+	isRunning(rules.ID) bool
+	// requeue makes a rule's supervisor reconcile, if there is one.
+	requeue(rules.ID)
+	// checkReady reports the engine as ready if every supervisor is.
+	checkReady()
+	// forgetIfRemoved drops a supervisor and its metrics unless its rule has come back, and reports whether it did.
+	forgetIfRemoved(*supervisor) bool
+}

@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+)
+
+// scopeCleanupInterval is how often the ledger entry of a running rule is checked for scopes that have become empty.
+const scopeCleanupInterval = 10 * time.Minute
+
+// maintain does the upkeep of the active revision at each reconcile.
+func (s *supervisor) maintain(term *leaderTerm, r *revision) {
+	if err := r.cache.Health().Blocked; err != nil {
+		s.handleWatchError(term, r, err)
+	} else {
+		r.reportedFailure = ""
+	}
+	if !s.requeue.waitUntil(r.nextScopeCleanup) {
+		s.dropEmptyScopes(term, r)
+		r.nextScopeCleanup = s.config.Clock.Now().Add(scopeCleanupInterval)
+		s.requeue.at(r.nextScopeCleanup)
+	}
+	r.cache.Follow(s.entry.last)
+}
+
+// handleWatchError triggers the rule's errored hook when a required watch begins to fail. If the watch fails because
+// the CRD that the rule defines has been deleted, it recreates the CRD.
+func (s *supervisor) handleWatchError(term *leaderTerm, r *revision, err error) {
+	if state := statusOf(err).state; state != r.reportedFailure {
+		r.reportedFailure = state
+		if r.runner.OnWatchError(err) {
+			// The hook is about no particular object, so its work item has the zero reference.
+			s.executor.enqueue(object.Ref{}, true)
+		}
+	}
+	notServed, ok := errors.AsType[*kube.NotServedError](err)
+	if ok && notServed.Kind == r.rule.Watch[0].Kind && !r.rule.Suspend {
+		if err := s.cluster.createCRD(term.writeCtx, r.rule); err != nil {
+			s.log.Debug("cannot recreate the CRD", "error", err)
+		}
+	}
+}
+
+// dropEmptyScopes stops watching the scopes in which earlier revisions no longer have any child or finalizer, and
+// removes them from the ledger entry.
+func (s *supervisor) dropEmptyScopes(term *leaderTerm, r *revision) {
+	children, finalizers := r.cache.DropEmptyScopes(r.runner)
+	err := s.entry.update(term, func(entry *ledger.Entry) {
+		entry.ChildScopes = without(entry.ChildScopes, children)
+		entry.Finalizers = without(entry.Finalizers, finalizers)
+	})
+	if err != nil {
+		s.log.Debug("cannot remove empty scopes from the ledger", "error", err)
+	}
+}
+
+func without[T comparable](all, unwanted []T) []T {
+	return slices.DeleteFunc(all, func(item T) bool { return slices.Contains(unwanted, item) })
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/runner"
+)
+
+// resultLogger turns the results of one rule's passes into log lines and metrics.
+type resultLogger struct {
+	rule    string
+	log     *slog.Logger
+	metrics *metrics.Metrics
+}
+
+// report logs a line for each change that a pass or a hook made to an object, and one for its result.
+func (l resultLogger) report(ref object.Ref, result pass.Result, took time.Duration) {
+	if result.Hook == "" {
+		l.metrics.Pass(l.rule, string(result.Reason), took)
+	}
+	for _, change := range result.Changes {
+		l.reportChange(ref, change)
+	}
+	// A result that is the same as last time is logged only at debug level.
+	level, text := slog.LevelDebug, string(result.Reason)
+	switch {
+	case result.Abandoned:
+		level, text = slog.LevelError, "gave up"
+	case result.Changed && (result.Reason == pass.Failed || result.Reason == pass.Conflict):
+		level = slog.LevelWarn
+	case result.Changed:
+		level = slog.LevelInfo
+	}
+	if !l.log.Enabled(context.Background(), level) {
+		return
+	}
+	if result.Hook != "" {
+		text = fmt.Sprintf("hook %s: %s", result.Hook, text)
+	}
+	if result.Message != "" {
+		text += ": " + result.Message
+	}
+	l.log.LogAttrs(context.Background(), level, text, slog.String("object", ref.String()))
+}
+
+func (l resultLogger) reportChange(parent object.Ref, change pass.Change) {
+	level, text := describeChange(change)
+	isWrite := change.Effect != pass.Logged && change.Effect != pass.Warned
+	if isWrite {
+		l.metrics.Write(l.rule, string(change.Effect))
+	}
+	// The parent is left out if the text already names it, or if there is none, as in a hook for a watch error.
+	if isWrite && change.Ref == parent || parent.Name == "" {
+		l.log.LogAttrs(context.Background(), level, text)
+	} else {
+		l.log.LogAttrs(context.Background(), level, text, slog.String("object", parent.String()))
+	}
+}
+
+func describeChange(change pass.Change) (slog.Level, string) {
+	switch change.Effect {
+	case pass.Logged:
+		return slog.LevelInfo, change.Detail
+	case pass.Warned:
+		return slog.LevelWarn, change.Detail
+	case pass.Recorded:
+		return slog.LevelDebug, "recorded " + change.Detail + " on " + change.Ref.String()
+	case pass.StatusWritten:
+		return slog.LevelInfo, "wrote the status of " + change.Ref.String()
+	case pass.Sent:
+		return slog.LevelInfo, "sent " + change.Detail + " for " + change.Ref.String()
+	case pass.Emitted:
+		return slog.LevelInfo, "recorded an Event on " + change.Ref.String() + ": " + change.Detail
+	default:
+		return slog.LevelInfo, string(change.Effect) + " " + change.Ref.String()
+	}
+}
+
+// droppedHookReporter returns a function to call for each event that is dropped because the backlog of hooks is full.
+// It counts every call, and logs at most one in ten seconds.
+func (l resultLogger) droppedHookReporter() func(object.Ref) {
+	sometimes := &rate.Sometimes{Interval: 10 * time.Second}
+	return func(ref object.Ref) {
+		l.metrics.HookDropped(l.rule)
+		sometimes.Do(func() {
+			l.log.Error(fmt.Sprintf("the backlog of hooks is full, so events are dropped; "+
+				"the limit is %d for an object and %d for a rule", runner.MaxObjectBacklog, runner.MaxRuleBacklog),
+				"object", ref.String())
+		})
+	}
+}

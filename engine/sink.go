@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
+)
+
+// statusSink is somewhere in the cluster that shows a rule's status.
+type statusSink interface {
+	// writeStatus is called on the leader at each reconcile of a rule, so it must send no request if nothing has
+	// changed. After an error the later sinks are skipped, and the rule is reconciled again.
+	writeStatus(term *leaderTerm, rule rules.ID, update statusUpdate) error
+}
+
+// statusUpdate is the whole status of a rule.
+type statusUpdate struct {
+	location
+	status ruleStatus
+	// revision is the newest revision, which is not always the one that runs.
+	revision string
+	// counts is not set for a removed rule.
+	counts objectCounts
+	// transition is set if the state, the message or the revision differs from what the ledger held before.
+	transition bool
+}
+
+// ledgerSink is the statusSink that stores the status in the rule's ledger entry, where `windvane status` reads it.
+type ledgerSink struct {
+	entry *ruleEntry
+	clock clock.PassiveClock
+}
+
+func (s ledgerSink) writeStatus(term *leaderTerm, _ rules.ID, update statusUpdate) error {
+	return s.entry.update(term, func(entry *ledger.Entry) {
+		if update.status.state == ledger.Removed {
+			entry.RemovedAt = s.clock.Now()
+			return
+		}
+		update.storeIn(entry)
+		entry.Revision = update.revision
+		entry.State, entry.Message = update.status.state, update.status.message
+		entry.Objects, entry.Children = update.counts.objects, update.counts.children
+		entry.Failing, entry.Failure = update.counts.failures.Count, update.counts.failures.First
+	})
+}
+
+// storeIn records in a rule's entry that the rule is at this location, and so is not removed.
+func (l location) storeIn(entry *ledger.Entry) {
+	entry.Origin, entry.Source = l.origin, l.file
+	entry.RemovedAt = time.Time{}
+}
+
+// eventRecorder records Kubernetes Events. *clusters.Pool implements it.
+type eventRecorder interface {
+	Event(ctx context.Context, on *object.Object, event world.Event) error
+}
+
+// configMapEvents is the statusSink that records each transition as an Event on the ConfigMap that holds the rule.
+type configMapEvents struct {
+	recorder eventRecorder
+	log      *slog.Logger
+}
+
+func (s configMapEvents) writeStatus(term *leaderTerm, rule rules.ID, update statusUpdate) error {
+	if !update.transition {
+		return nil
+	}
+	status := update.status
+	event := world.Event{
+		Type:    corev1.EventTypeNormal,
+		Reason:  status.state,
+		Message: fmt.Sprintf("rule %s is %s at revision %s", rule, status.state, update.revision),
+	}
+	if status.message != "" {
+		event.Type = corev1.EventTypeWarning
+		event.Message = fmt.Sprintf("rule %s is %s: %s", rule, status.state, status.message)
+	}
+	s.record(term, update.configMap, event)
+	return nil
+}
+
+// record does nothing on standby or if configMap is nil. Events are best effort, so a failure is only logged.
+func (s configMapEvents) record(term *leaderTerm, configMap *object.Object, event world.Event) {
+	if term == nil || configMap == nil {
+		return
+	}
+	if err := s.recorder.Event(term.writeCtx, configMap, event); err != nil {
+		s.log.Debug("cannot record an Event", "error", err)
+	}
+}
