@@ -51,7 +51,7 @@ func (a *admitter) admit(ctx context.Context, term *leaderTerm, r *revision, app
 	needsChecks := r.rule.Revision != a.entry.last.GoodRevision && !r.rule.Suspend
 	// The CRD comes first, because the watch on its kind cannot sync until it exists.
 	if needsChecks && !r.admission.crdCreated {
-		if err := a.cluster.createCRD(term.writeCtx, r.rule); err != nil {
+		if err := a.cluster.ensureCRD(term.writeCtx, r.rule, false); err != nil {
 			return a.refuse(r, statusOf(err)), false
 		}
 		r.admission.crdCreated = true
@@ -101,11 +101,11 @@ func (a *admitter) check(ctx context.Context, term *leaderTerm, r *revision, app
 		if err != nil {
 			return statusOf(err), false
 		}
-		if held != "" {
-			return ruleStatus{state: ledger.Held, message: held}, false
+		if held != nil {
+			return ruleStatus{state: ledger.Held, message: held.Message()}, false
 		}
 	}
-	if err := a.cluster.applyCRD(term.writeCtx, r.rule); err != nil {
+	if err := a.cluster.ensureCRD(term.writeCtx, r.rule, true); err != nil {
 		return statusOf(err), false
 	}
 	return ruleStatus{}, true
@@ -116,6 +116,5 @@ func (a *admitter) previous(rule *rules.Rule) *rules.Rule {
 	if a.entry.last.Text != "" {
 		return a.revisions.lastGood()
 	}
-	former, _ := a.entry.ledger.Entry(rule.Formerly)
-	return former.Rule()
+	return a.entry.ledger.LastGood(a.entry.name, rule.Formerly)
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/runner"
@@ -34,6 +35,7 @@ type ledgerStore interface {
 	Entries() []ledger.Entry
 	Inheritance(name, formerly string) ledger.Entry
 	HasChildScope(name string, scope ledger.ChildScope) bool
+	LastGood(name, formerly string) *rules.Rule
 	Pauses() map[string]ledger.Pause
 	Stopped() bool
 	Update(ctx context.Context, name string, change func(*ledger.Entry)) error
@@ -46,10 +48,9 @@ type cluster interface {
 	// openCache starts the watches of a revision, and of the scopes that the entry records. It calls onHealthChange
 	// whenever the cache's Health may have changed.
 	openCache(rule *rules.Rule, entry ledger.Entry, onHealthChange func()) ruleCache
-	// createCRD creates the CRD that a rule defines if it is missing, and otherwise checks that it could be updated.
-	createCRD(ctx context.Context, rule *rules.Rule) error
-	// applyCRD creates or updates the CRD that a rule defines.
-	applyCRD(ctx context.Context, rule *rules.Rule) error
+	// ensureCRD creates the CRD that a rule defines if it is missing. If it exists and differs, ensureCRD checks that
+	// an update is safe, and makes it if update is set.
+	ensureCRD(ctx context.Context, rule *rules.Rule, update bool) error
 	// lint checks a rule against the cluster's OpenAPI schemas.
 	lint(ctx context.Context, rule *rules.Rule) []*rules.Error
 	// removeFinalizer removes one finalizer from all objects in a scope.
@@ -68,8 +69,10 @@ type ruleCache interface {
 	DropEmptyScopes(*runner.Runner) ([]ledger.ChildScope, []ledger.FinalizerScope)
 	Close()
 	// checkDeletes makes a dry run of the revision over the cached objects. If replacing previous, which may be nil,
-	// would delete more than limit objects, it returns the message with which the revision is held.
-	checkDeletes(ctx context.Context, dryRun *runner.Runner, previous *rules.Rule, limit int, now time.Time) (string, error)
+	// would delete more than limit objects, it returns the verdict that holds the revision.
+	checkDeletes(
+		ctx context.Context, dryRun *runner.Runner, previous *rules.Rule, limit int, now time.Time,
+	) (*impact.Held, error)
 }
 
 // peers is a supervisor's view of the other supervisors. supervisorSet implements it.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 
 	"windvane.dev/windvane/engine/ledger"
@@ -22,6 +23,7 @@ type executor struct {
 	ledger  ledgerStore
 	queue   *queue.Queue
 	requeue *requeuer
+	log     *slog.Logger
 	results resultLogger
 	// onProcessed is called after each work item.
 	onProcessed func()
@@ -64,6 +66,7 @@ func (e *executor) activate(term *leaderTerm, r *revision) {
 		old.cache.Drive(nil)
 		old.stop()
 	}
+	e.log.Info("started", "revision", r.rule.Revision)
 }
 
 // deactivate stops the rule, and waits for its work items in flight.

@@ -40,7 +40,7 @@ func (s *supervisor) handleWatchError(term *leaderTerm, r *revision, err error) 
 	}
 	notServed, ok := errors.AsType[*kube.NotServedError](err)
 	if ok && notServed.Kind == r.rule.Watch[0].Kind && !r.rule.Suspend {
-		if err := s.cluster.createCRD(term.writeCtx, r.rule); err != nil {
+		if err := s.cluster.ensureCRD(term.writeCtx, r.rule, false); err != nil {
 			s.log.Debug("cannot recreate the CRD", "error", err)
 		}
 	}

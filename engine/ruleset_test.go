@@ -10,52 +10,95 @@ import (
 )
 
 func ruleText(name, more string) string {
-	return "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata: {name: " + name + "}\nspec:\n  watch: {apiVersion: v1, kind: Node}\n  " + more + "\n"
+	return "---\napiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata: {name: " + name + "}\n" +
+		"spec:\n  watch: {apiVersion: v1, kind: Node}\n  " + more + "\n"
 }
 
 func folder(origin string, texts ...string) source.Snapshot {
 	snapshot := source.Snapshot{Origin: origin}
 	for i, text := range texts {
-		snapshot.Files = append(snapshot.Files, rules.File{Name: origin + "/" + string(rune('a'+i)), Data: []byte(text)})
+		name := origin + "/" + string(rune('a'+i))
+		snapshot.Files = append(snapshot.Files, rules.File{Name: name, Data: []byte(text)})
 	}
 	return snapshot
 }
 
-// The rule r ran from the first file of the folder "one", beside the rule s.
+// In each case, the rule r was last seen in the file one/a, and every rule except "new" has run before.
 func TestWhatBecomesOfAKnownRule(t *testing.T) {
 	const good, bad = "every: 1h", "evry: 1h"
 	for name, c := range map[string]struct {
 		snapshots []source.Snapshot
 		want      string
 	}{
-		"it is there":                    {[]source.Snapshot{folder("one", ruleText("r", good))}, "runs"},
-		"it has moved":                   {[]source.Snapshot{folder("one"), folder("two", ruleText("r", good))}, "runs"},
-		"it is gone":                     {[]source.Snapshot{folder("one", ruleText("s", good))}, "removed"},
-		"its source is another run's":    {[]source.Snapshot{folder("two")}, "left alone"},
-		"it is broken":                   {[]source.Snapshot{folder("one", ruleText("r", bad))}, "one/a:7:3"},
-		"its file does not parse":        {[]source.Snapshot{folder("one", "]")}, "one/a:1"},
-		"another file does not parse":    {[]source.Snapshot{folder("one", "", "]")}, "may be in a file that does not parse"},
-		"but one of another source":      {[]source.Snapshot{folder("one"), folder("two", "]")}, "removed"},
-		"its source cannot be read":      {[]source.Snapshot{{Origin: "one", Err: errors.New("denied")}}, "denied"},
-		"it is renamed":                  {[]source.Snapshot{folder("one", ruleText("new", "formerly: r"))}, "heir new"},
-		"it is renamed and broken":       {[]source.Snapshot{folder("one", ruleText("new", bad))}, "one/a:7:3"},
-		"it is gone, and s is broken":    {[]source.Snapshot{folder("one", ruleText("s", bad))}, "removed"},
-		"two sources hold the same file": {[]source.Snapshot{folder("one", ruleText("r", good)), folder("one", ruleText("r", good))}, "runs"},
+		"it is there": {
+			snapshots: []source.Snapshot{folder("one", ruleText("r", good))},
+			want:      "runs",
+		},
+		"it has moved": {
+			snapshots: []source.Snapshot{folder("one"), folder("two", ruleText("r", good))},
+			want:      "runs",
+		},
+		"it is gone": {
+			snapshots: []source.Snapshot{folder("one", ruleText("s", good))},
+			want:      "removed",
+		},
+		"its source is another run's": {
+			snapshots: []source.Snapshot{folder("two")},
+			want:      "left alone",
+		},
+		"it is broken": {
+			snapshots: []source.Snapshot{folder("one", ruleText("r", bad))},
+			want:      "one/a:7:3",
+		},
+		"its file does not parse": {
+			snapshots: []source.Snapshot{folder("one", "]")},
+			want:      "one/a:1",
+		},
+		"another file does not parse": {
+			snapshots: []source.Snapshot{folder("one", "", "]")},
+			want:      "may be in a file that does not parse",
+		},
+		"but one of another source": {
+			snapshots: []source.Snapshot{folder("one"), folder("two", "]")},
+			want:      "removed",
+		},
+		"its source cannot be read": {
+			snapshots: []source.Snapshot{{Origin: "one", Err: errors.New("denied")}},
+			want:      "denied",
+		},
+		"it is renamed": {
+			snapshots: []source.Snapshot{folder("one", ruleText("new", "formerly: r"))},
+			want:      "successor new",
+		},
+		"it is renamed and broken": {
+			snapshots: []source.Snapshot{folder("one", ruleText("new", bad))},
+			want:      "one/a:7:3",
+		},
+		"it is gone, and s is broken": {
+			snapshots: []source.Snapshot{folder("one", ruleText("s", bad))},
+			want:      "removed",
+		},
+		"two sources hold the same file": {
+			snapshots: []source.Snapshot{folder("one", ruleText("r", good)), folder("one", ruleText("r", good))},
+			want:      "runs",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			known := map[string]place{"r": {origin: "one", file: "one/a"}}
+			id := rules.ID{Name: "r"}
+			known := map[rules.ID]location{id: {origin: "one", file: "one/a"}}
 			var got string
-			switch w := newShelf(c.snapshots).wishes(known, func(rule string) bool { return rule != "new" })["r"]; {
-			case w == nil:
+			set := loadRuleSet(new(rules.Loader), c.snapshots)
+			switch desired := set.desiredRules(known, func(rule string) bool { return rule != "new" })[id]; {
+			case desired == nil:
 				got = "left alone"
-			case w.rule != nil:
+			case desired.rule != nil:
 				got = "runs"
-			case w.heir != "":
-				got = "heir " + w.heir
-			case w.removed():
+			case desired.successor != "":
+				got = "successor " + desired.successor
+			case desired.removed():
 				got = "removed"
 			default:
-				got = w.problem
+				got = desired.loadError
 			}
 			if !strings.Contains(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
@@ -66,9 +109,14 @@ func TestWhatBecomesOfAKnownRule(t *testing.T) {
 
 func TestAFolderThatTwoSourcesCannotReadRemovesNoRule(t *testing.T) {
 	unreadable := map[string]string{"all/team/x": "permission denied"}
-	shelf := newShelf([]source.Snapshot{{Origin: "all", Unreadable: unreadable}, {Origin: "all/team", Unreadable: unreadable}})
-	w := shelf.wishes(map[string]place{"r": {origin: "all", file: "all/team/x/r.yaml"}}, func(string) bool { return true })["r"]
-	if !strings.Contains(w.problem, "permission denied") {
-		t.Errorf("the wish is %+v", w)
+	set := loadRuleSet(new(rules.Loader), []source.Snapshot{
+		{Origin: "all", Unreadable: unreadable},
+		{Origin: "all/team", Unreadable: unreadable},
+	})
+	id := rules.ID{Name: "r"}
+	known := map[rules.ID]location{id: {origin: "all", file: "all/team/x/r.yaml"}}
+	desired := set.desiredRules(known, func(string) bool { return true })[id]
+	if !strings.Contains(desired.loadError, "permission denied") {
+		t.Errorf("the desired state is %+v", desired)
 	}
 }

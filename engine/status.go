@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/rules"
@@ -22,7 +23,7 @@ func statusOf(err error) ruleStatus {
 	state := ledger.Waiting
 	if errors.As(err, new(*kube.DeniedError)) {
 		state = ledger.Forbidden
-	} else if errors.As(err, new(invalidError)) {
+	} else if errors.As(err, new(*crd.InvalidError)) {
 		state = ledger.Invalid
 	}
 	return ruleStatus{state: state, message: err.Error()}

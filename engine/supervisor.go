@@ -37,7 +37,7 @@ func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *superv
 	revisions := &revisionSet{cluster: deps.cluster, entry: entry, requeue: requeue, byHash: map[string]*revision{}}
 	counts := &countThrottle{requeue: requeue, limiter: rate.NewLimiter(rate.Every(countsInterval), countsBurst)}
 	executor := &executor{
-		id: id, config: config, ledger: deps.ledger, queue: deps.queue, requeue: requeue,
+		id: id, config: config, ledger: deps.ledger, queue: deps.queue, requeue: requeue, log: deps.log,
 		results:     resultLogger{rule: id.String(), log: deps.log, metrics: config.Metrics},
 		onProcessed: counts.scheduleRefresh,
 	}
@@ -193,6 +193,5 @@ func (s *supervisor) start(term *leaderTerm, r *revision) error {
 	r.nextScopeCleanup = now.Add(scopeCleanupInterval)
 	// The counts are incomplete until the first passes have finished.
 	s.status.counts.updatedAt = now
-	s.log.Info("started", "revision", r.rule.Revision)
 	return nil
 }
