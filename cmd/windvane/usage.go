@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/suggest"
 )
 
 // argCount requires between least and most arguments. A negative most means no upper limit.
@@ -37,7 +37,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	forFiles := slices.Contains([]string{"f", "file", "filename", "rules"}, name)
-	switch near := expression.Nearest(name, names); {
+	switch near := suggest.Nearest(name, names); {
 	case near != "":
 		return fmt.Errorf("%w; did you mean --%s?", err, near)
 	case forFiles && slices.Contains(names, "rules"):

@@ -11,7 +11,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/suggest"
 )
 
 const (
@@ -65,7 +65,7 @@ func selectEntries(entries []ledger.Entry, names []string) ([]ledger.Entry, erro
 		if slices.Contains(known, name) {
 			continue
 		}
-		if near := expression.Nearest(name, known); near != "" {
+		if near := suggest.Nearest(name, known); near != "" {
 			return nil, fmt.Errorf("the instance has no rule %q; did you mean %q?", name, near)
 		}
 		return nil, fmt.Errorf("the instance has no rule %q; `windvane status` lists its rules", name)
