@@ -33,8 +33,8 @@ type Recorder struct {
 	// the results of look-ups and of Marked, which may be long and are therefore searched only on demand.
 	versions map[types.UID]string
 	listed   [][]*object.Object
-	// writes holds all writes in order, and latest the last one to each object.
-	writes []*Write
+	// writes holds creations and updates by the object that they returned, and latest the last write to each object.
+	writes map[*object.Object]*Write
 	latest map[object.Ref]*Write
 	// lastVersion counts the resourceVersions that the recorder has made up.
 	lastVersion int
@@ -50,6 +50,7 @@ func NewRecorder(reader world.Reader, fetch Fetch, now time.Time) *Recorder {
 		now:      now,
 		children: map[object.Ref]*object.Object{},
 		versions: map[types.UID]string{},
+		writes:   map[*object.Object]*Write{},
 		latest:   map[object.Ref]*Write{},
 	}
 }
@@ -107,6 +108,7 @@ func (r *Recorder) Get(
 	if written != nil {
 		// The write may have started from a projection, so the other fields come from the stored object.
 		whole := *written.result
+		whole.Managed = stored.Managed
 		whole.Body, err = encode(merge.Patch(stored.Value(), written.result.Value()))
 		return &whole, err
 	}

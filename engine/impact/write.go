@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -38,22 +39,18 @@ type Write struct {
 }
 
 // WriteOf returns the creation or update that returned an object, which a pass reports as Change.After. It returns
-// nil for a patch that a later apply has absorbed: see Apply.
+// nil for a deletion, and for a patch that a later apply has absorbed: see Apply.
 func (r *Recorder) WriteOf(result *object.Object) *Write {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w := r.latest[result.Ref]
-	for w != nil && w.result != result {
-		w = w.previous
-	}
-	return w
+	return r.writes[result]
 }
 
 // CreatedAny reports whether the pass has created an object.
 func (r *Recorder) CreatedAny() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.writes, func(w *Write) bool { return w.Old == nil })
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.writes)), func(w *Write) bool { return w.Old == nil })
 }
 
 // Apply implements world.Writer.
@@ -156,8 +153,8 @@ func (r *Recorder) record(w *Write) *object.Object {
 	w.previous = r.latest[w.Ref]
 	w.isNew = w.Old == nil || w.previous != nil && w.previous.isNew
 	r.latest[w.Ref] = w
-	r.writes = append(r.writes, w)
 	if w.result != nil {
+		r.writes[w.result] = w
 		r.lastVersion++
 		w.result.ResourceVersion = "dry-run-" + strconv.Itoa(r.lastVersion)
 		r.versions[w.result.UID] = w.result.ResourceVersion
@@ -171,7 +168,7 @@ func (r *Recorder) discardPatch(ref object.Ref, manager string) {
 	defer r.mu.Unlock()
 	if last := r.latest[ref]; last != nil && last.patchManager == manager {
 		r.latest[ref] = last.previous
-		r.writes = slices.DeleteFunc(r.writes, func(w *Write) bool { return w == last })
+		delete(r.writes, last.result)
 	}
 }
 

@@ -1,15 +1,22 @@
 package plan
 
 import (
+	"slices"
+
+	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
 )
 
 // Effect is what would happen to an object.
 type Effect string
 
-// The effects. Send is an HTTP request, and AtRisk an object that the pass cannot show it keeps.
+// The effects. Send is an HTTP request. AtRisk is an object that may be lost, because the dry run could not show
+// that it survives.
 const (
 	Create   Effect = "create"
 	Update   Effect = "update"
@@ -25,7 +32,24 @@ const (
 	AtRisk   Effect = "at risk"
 )
 
-// Name is an object's reference in a report.
+// effects maps what a pass did to how a report shows it. Events and log lines are not shown.
+var effects = map[pass.Effect]Effect{
+	pass.Created:       Create,
+	pass.Updated:       Update,
+	pass.Recorded:      Update,
+	pass.Released:      Update,
+	pass.Adopted:       Adopt,
+	pass.Patched:       Patch,
+	pass.Reverted:      Revert,
+	pass.StatusWritten: Status,
+	pass.Replaced:      Replace,
+	pass.Pruned:        Delete,
+	pass.Deleted:       Delete,
+	pass.Evicted:       Evict,
+	pass.Sent:          Send,
+}
+
+// Name identifies an object in a report.
 type Name struct {
 	Cluster    string `json:"cluster,omitempty"`
 	APIVersion string `json:"apiVersion"`
@@ -34,13 +58,12 @@ type Name struct {
 	Name       string `json:"name"`
 }
 
-func nameOf(ref object.Ref, redact func(string) string) Name {
+func nameOf(ref object.Ref) Name {
 	apiVersion, kind := ref.Kind.ToAPIVersionAndKind()
-	return Name{redact(ref.Cluster), apiVersion, kind, redact(ref.Namespace), redact(ref.Name)}
+	return Name{Cluster: ref.Cluster, APIVersion: apiVersion, Kind: kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
-func verbatim(text string) string { return text }
-
+// String formats the name as object.Ref does.
 func (n Name) String() string {
 	ref := object.Ref{Cluster: n.Cluster, Namespace: n.Namespace, Name: n.Name}
 	ref.Kind.Kind = n.Kind
@@ -51,85 +74,113 @@ func (n Name) String() string {
 type Change struct {
 	Effect Effect `json:"effect"`
 	Object Name   `json:"object"`
-	// Parent is the watched object whose pass it is.
+	// Parent is the watched object whose pass makes the change.
 	Parent Name    `json:"parent,omitzero"`
 	Action string  `json:"action,omitempty"`
 	Detail string  `json:"detail,omitempty"`
 	Diff   []Field `json:"diff,omitempty"`
 
+	// ref is the unversioned and unredacted reference of Object, by which changes are counted.
 	ref object.Ref
 }
 
-// effectOf gives the effect of a change for which a recorder holds a write.
-func effectOf(effect pass.Effect) (Effect, bool) {
-	switch effect {
-	case pass.Created:
-		return Create, true
-	case pass.Updated, pass.Recorded, pass.Released:
-		return Update, true
-	case pass.Adopted:
-		return Adopt, true
-	case pass.Patched:
-		return Patch, true
-	case pass.Reverted:
-		return Revert, true
-	case pass.StatusWritten:
-		return Status, true
-	case pass.Replaced:
-		return Replace, true
-	case pass.Pruned, pass.Deleted:
-		return Delete, true
-	case pass.Evicted:
-		return Evict, true
-	default:
-		return "", false
-	}
+// reporter turns the dry runs of one rule into the parts of a report.
+type reporter struct {
+	rule   *rules.Rule
+	signer *marks.Signer
+	// secretWriters holds the actions that use a Secret value. It includes those of the previous revision, because a
+	// diff also shows what they wrote.
+	secretWriters []*rules.Action
 }
 
-// changes describes what a pass of a runner that makes one write at a time has done to a recorder.
-func (e *edit) changes(parent object.Ref, result pass.Result, r *recorder, signer *marks.Signer) (changes []Change) {
-	t, writes := result.Explanation, r.writes
+// newReporter returns the reporter of a rule. previous is the rule's last good revision, or nil.
+func newReporter(rule, previous *rules.Rule, signer *marks.Signer) *reporter {
+	actions := rule.AllActions()
+	if previous != nil {
+		actions = append(actions, previous.AllActions()...)
+	}
+	actions = slices.DeleteFunc(actions, func(a *rules.Action) bool { return a.SecretPaths == nil })
+	return &reporter{rule: rule, signer: signer, secretWriters: actions}
+}
+
+// changes lists what the dry run of a parent did. A child that is deleted and created again is one Replace.
+func (r *reporter) changes(parent object.Ref, result pass.Result, recorder *impact.Recorder) (changes []Change) {
 	replaced := map[object.Ref]int{}
 	for _, done := range result.Changes {
-		c := Change{Object: nameOf(done.Ref, t.Redact), Parent: nameOf(parent, verbatim), Action: done.Action, ref: done.Ref.Unversioned()}
-		if done.Effect == pass.Sent && !e.is[done.Action].HTTP.IsRead() {
-			c.Effect, c.Detail = Send, done.Detail
-			changes = append(changes, c)
-		}
-		var written bool
-		if c.Effect, written = effectOf(done.Effect); !written {
+		change, shown := r.change(done, result.Explanation, recorder.WriteOf(done.After))
+		if !shown {
 			continue
 		}
-		w := writes[0]
-		if writes = writes[1:]; w.after != nil {
-			c.Diff = diff(w.before, w.after, t.Object, e.maskFor(w.ref, makers(w, done.Action, signer), t.Redact))
-		}
-		switch at, again := replaced[w.ref]; {
-		case c.Effect == Replace:
-			replaced[w.ref] = len(changes)
-		case c.Effect == Create && again:
-			changes[at].Diff = c.Diff
+		if i, wasReplaced := replaced[done.Ref]; wasReplaced && change.Effect == Create {
+			changes[i].Diff = change.Diff
 			continue
-		case c.Effect == Status && t.Unknown, done.Effect == pass.Recorded && c.Diff == nil:
-			// That status would only tell of the dry run's own ignorance.
-			continue
-		case done.Effect == pass.Released && t.Finalizing:
-			c.Effect = Finalize
-		case c.Effect == Update && c.Diff == nil:
-			c.Detail = "only the engine's own marks"
 		}
-		changes = append(changes, c)
+		if change.Effect == Replace {
+			replaced[done.Ref] = len(changes)
+		}
+		change.Parent = nameOf(parent)
+		changes = append(changes, change)
 	}
 	return changes
 }
 
-// makers names the action of a write, and the one whose child the object has been. It is nil if that is not known.
-func makers(w write, action string, signer *marks.Signer) []string {
-	if w.old == nil {
+// change describes one change of a pass, and reports whether to show it. write is nil unless the change is a creation
+// or an update that the recorder has kept.
+func (r *reporter) change(done pass.Change, run *pass.Explanation, write *impact.Write) (Change, bool) {
+	effect, known := effects[done.Effect]
+	absorbed := done.After != nil && write == nil
+	if !known || absorbed {
+		return Change{}, false
+	}
+	c := Change{
+		Effect: effect,
+		Object: nameOf(redact.Ref(done.Ref, run.Redact)),
+		Action: done.Action,
+		ref:    done.Ref.Unversioned(),
+	}
+	if write != nil {
+		mask := r.mask(write.Ref, r.appliers(write, done.Action), run.Redact)
+		c.Diff = diff(write.Before, write.After, run.Object, mask)
+	}
+	switch {
+	case effect == Send:
+		c.Detail = done.Detail
+		return c, !r.rule.Named[done.Action].HTTP.IsRead()
+	case effect == Status:
+		// When the dry run stops at something that it cannot know, the status would only report that.
+		return c, !run.Unknown
+	case done.Effect == pass.Recorded:
+		// Receipts and revert records are hidden annotations, so writing only those leaves no diff.
+		return c, c.Diff != nil
+	case done.Effect == pass.Released && run.Finalizing:
+		c.Effect = Finalize
+	case effect == Update && c.Diff == nil:
+		c.Detail = "only the engine's own marks"
+	}
+	return c, true
+}
+
+// appliers names the actions whose manifests an object may reflect: the one that makes a write, and the one in the
+// object's mark. It returns nil if an existing object has no valid mark, in which case any action may have applied it.
+func (r *reporter) appliers(write *impact.Write, action string) []string {
+	if write.Old == nil {
 		return []string{action}
 	}
-	if mark, _ := signer.ReadChild(w.old); mark != nil {
+	if mark, _ := r.signer.ReadChild(write.Old); mark != nil {
 		return []string{action, mark.Action}
 	}
 	return nil
+}
+
+// mask returns the mask for the diff of an object. It covers every patch action, because a patch may target any
+// object, and the actions that may have applied the object.
+func (r *reporter) mask(ref object.Ref, appliers []string, text func(string) string) redact.Mask {
+	var writers []*rules.Action
+	for _, action := range r.secretWriters {
+		named := appliers == nil || slices.Contains(appliers, action.Name)
+		if action.Patch != nil || named && pass.MayWrite(action, world.ChildScope{Cluster: ref.Cluster, Kind: ref.Kind}) {
+			writers = append(writers, action)
+		}
+	}
+	return redact.ObjectMask(ref.Kind, writers, text)
 }

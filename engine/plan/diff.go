@@ -7,88 +7,93 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// Field is one difference. Before is nil for a field that is added, and After for one that is removed.
+// Field is one changed field of a diff. Before is nil if the field is added, and After is nil if it is removed.
 type Field struct {
 	Path   string `json:"path"`
 	Before any    `json:"before,omitempty"`
 	After  any    `json:"after,omitempty"`
 }
 
-// diff lists how two states of an object differ, without the engine's own records. before is nil for a new one.
-func diff(before, after map[string]any, parent *object.Object, m mask) []Field {
+// diff lists the fields in which two states of an object differ, metadata first. before is nil for a new object.
+func diff(before, after map[string]any, parent *object.Object, m redact.Mask) []Field {
 	var d differ
-	was, is := visible(before, parent), visible(after, parent)
-	d.maps("metadata", was["metadata"].(map[string]any), is["metadata"].(map[string]any), m.key("metadata"))
-	delete(was, "metadata")
-	delete(is, "metadata")
-	d.maps("", was, is, m)
+	d.maps("metadata", visibleMetadata(before, parent), visibleMetadata(after, parent), m.Key("metadata"))
+	strip := map[string]any{"apiVersion": nil, "kind": nil, "metadata": nil}
+	d.maps("", merge.Patch(before, strip), merge.Patch(after, strip), m)
 	return d
 }
 
-// visible gives an object without its identity, its marks and its reference to the parent.
-func visible(value map[string]any, parent *object.Object) map[string]any {
-	metadata := mergePatch(value["metadata"], map[string]any{"name": nil, "namespace": nil})
+// visibleMetadata returns an object's metadata without what every child has: its name and namespace, the engine's
+// marks, and the owner reference to the parent.
+func visibleMetadata(value map[string]any, parent *object.Object) map[string]any {
+	metadata := merge.Patch(value["metadata"], map[string]any{"name": nil, "namespace": nil})
 	for _, section := range [...]string{"labels", "annotations"} {
-		entries := mergePatch(metadata[section], nil)
+		entries := merge.CopyMap(metadata[section])
 		maps.DeleteFunc(entries, func(key string, _ any) bool { return object.Hidden(key) })
-		if metadata[section] = entries; len(entries) == 0 {
+		metadata[section] = entries
+		if len(entries) == 0 {
 			delete(metadata, section)
 		}
 	}
-	owners, _ := metadata["ownerReferences"].([]any)
-	metadata["ownerReferences"] = slices.DeleteFunc(slices.Clone(owners), func(owner any) bool { return parent != nil && object.TextAt(owner, "uid") == string(parent.UID) })
+	metadata["ownerReferences"] = slices.DeleteFunc(merge.AsList(metadata["ownerReferences"]), func(owner any) bool {
+		return parent != nil && object.TextAt(owner, "uid") == string(parent.UID)
+	})
 	for _, list := range [...]string{"ownerReferences", "finalizers"} {
 		if items, _ := metadata[list].([]any); len(items) == 0 {
 			delete(metadata, list)
 		}
 	}
-	rest := mergePatch(value, map[string]any{"apiVersion": nil, "kind": nil})
-	rest["metadata"] = metadata
-	return rest
+	return metadata
 }
 
+// differ collects the fields of a diff. Each of its methods compares two values at a path, under that path's mask.
 type differ []Field
 
-func (d *differ) values(path string, before, after any, m mask) {
+func (d *differ) values(path string, before, after any, m redact.Mask) {
 	if jsonvalue.Equal(before, after) {
 		return
 	}
 	switch was := before.(type) {
 	case map[string]any:
-		if is, same := after.(map[string]any); same {
+		if is, isMap := after.(map[string]any); isMap {
 			d.maps(path, was, is, m)
 			return
 		}
 	case []any:
-		if is, same := after.([]any); same && d.lists(path, was, is, m.item()) {
+		if is, isList := after.([]any); isList && d.lists(path, was, is, m.Item()) {
 			return
 		}
 	}
-	*d = append(*d, Field{m.redact(path), m.hide(before), m.hide(after)})
+	*d = append(*d, Field{Path: m.Text(path), Before: m.Hide(before), After: m.Hide(after)})
 }
 
-func (d *differ) maps(path string, before, after map[string]any, m mask) {
+func (d *differ) maps(path string, before, after map[string]any, m redact.Mask) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		step := fields.Path{m.redact(key)}.String()
+		step := fields.Path{m.Text(key)}.String()
 		if path != "" && !strings.HasPrefix(step, "[") {
 			step = "." + step
 		}
-		d.values(path+step, before[key], after[key], m.key(key))
+		d.values(path+step, before[key], after[key], m.Key(key))
 	}
 }
 
-// lists compares items by name or type, or else by place. It reports false for lists that are best shown whole.
-func (d *differ) lists(path string, before, after []any, m mask) bool {
+// lists pairs the items of two lists by name or type, or else by index. If neither works, it adds nothing and returns
+// false, and the caller shows both lists whole.
+func (d *differ) lists(path string, before, after []any, m redact.Mask) bool {
 	for _, key := range [...]string{"name", "type"} {
-		was, wasKeyed := byKey(before, key)
-		is, isKeyed := byKey(after, key)
-		if !wasKeyed || !isKeyed || m.key(key).whole() || !slices.Equal(shared(before, is, key), shared(after, was, key)) {
+		was, wasKeyed := indexBy(before, key)
+		is, isKeyed := indexBy(after, key)
+		// Pairing by key would hide a change of order, and would put a secret key in the path.
+		sameOrder := slices.Equal(commonKeys(before, is, key), commonKeys(after, was, key))
+		if !wasKeyed || !isKeyed || !sameOrder || m.Key(key).HidesAll() {
 			continue
 		}
 		for _, item := range before {
@@ -111,8 +116,8 @@ func (d *differ) lists(path string, before, after []any, m mask) bool {
 	return true
 }
 
-// byKey indexes items by a field, and reports whether that tells them all apart.
-func byKey(items []any, key string) (map[string]any, bool) {
+// indexBy indexes items by a field, and reports whether every item has a different value in it.
+func indexBy(items []any, key string) (map[string]any, bool) {
 	index := make(map[string]any, len(items))
 	for _, item := range items {
 		index[object.TextAt(item, key)] = item
@@ -120,8 +125,8 @@ func byKey(items []any, key string) (map[string]any, bool) {
 	return index, len(index) == len(items) && index[""] == nil && !slices.Contains(items, nil)
 }
 
-// shared lists, in order, the keys of the items that another list has too.
-func shared(items []any, other map[string]any, key string) (names []string) {
+// commonKeys lists, in order, the keys of the items that are also in the index of another list.
+func commonKeys(items []any, other map[string]any, key string) (names []string) {
 	for _, item := range items {
 		if name := object.TextAt(item, key); other[name] != nil {
 			names = append(names, name)

@@ -1,7 +1,6 @@
-// Package plan tells what rules would do to a cluster. It runs the engine's own
-// pass over a world that reads the cluster and only records its writes.
+// Package plan reports what rules would do to a cluster. It makes dry runs of the engine's own pass over an
+// impact.Recorder, so it writes nothing and sends none of a rule's HTTP requests.
 //
-// [Losses] decides whether a revision is held, [Make] gives the plan of some
-// rules, [Explain] the reasons for what they do to one object, and [Evaluate]
-// the value of an expression in such a pass.
+// [Make] returns the plan for a set of rules, [Explain] says why they do what they do to one object, and [Evaluate]
+// returns the value that an expression has in the pass of one object.
 package plan

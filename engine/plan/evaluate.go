@@ -3,17 +3,15 @@ package plan
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/template"
 )
 
-// Choose gives the rule of a name that watches an object's kind, or with no name the only one that does.
+// Choose returns the named rule among those that watch an object's kind. The name may be empty if only one does.
 func Choose(all []*rules.Rule, name string, ref object.Ref) (*rules.Rule, error) {
 	watching := slices.DeleteFunc(slices.Clone(all), func(rule *rules.Rule) bool { return Watched(rule, ref) == nil })
 	var names []string
@@ -29,31 +27,12 @@ func Choose(all []*rules.Rule, name string, ref object.Ref) (*rules.Rule, error)
 	return nil, fmt.Errorf("give --rule one of the rules that watch %s: %s", ref.Kind.Kind, strings.Join(names, ", "))
 }
 
-// Evaluate renders a template with the vars, look-ups and children that a rule has for one object.
-// It writes nothing, and sends no request of a rule. The value is not masked, but an error is.
+// Evaluate renders a template with the vars, look-ups and children that a rule has for one object. The template may
+// read fields that the rule does not. Secret values are redacted in the error, but not in the value.
 func Evaluate(ctx context.Context, in Instance, rule *rules.Rule, ref object.Ref, t *template.Template) (any, error) {
-	clusters := in.connect(ctx)
-	defer clusters.Close()
-	entry, _ := in.history(rule)
-	p := in.probe(ctx, clusters, readingAll(*rule), entry, in.signer(), ref)
-	defer p.Close()
-	return p.runner.Evaluate(ctx, p.recorder, ref, in.Now, t)
-}
-
-// readingAll gives a rule whose look-ups and children are whole, as the template may read what the rule does not.
-func readingAll(rule rules.Rule) *rules.Rule {
-	rule.Related = maps.Clone(rule.Related)
-	for name, lookup := range rule.Related {
-		rule.Related[name] = new(*lookup)
-		rule.Related[name].Reads = fields.All()
-	}
-	rule.Actions, rule.Finalizer, rule.Hooks = rule.AllActions(), nil, nil
-	for i, action := range rule.Actions {
-		if action.Child != nil {
-			whole := *action
-			whole.Child = new(*action.Child)
-			whole.Child.Reads, rule.Actions[i] = fields.All(), &whole
-		}
-	}
-	return &rule
+	pool := in.connect(ctx)
+	defer pool.Close()
+	single := in.newSingleRun(ctx, pool, rule, ref, true)
+	defer single.cache.Close()
+	return single.runner.Evaluate(ctx, single.recorder, ref, in.Now, t)
 }

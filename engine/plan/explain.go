@@ -8,43 +8,44 @@ import (
 	"slices"
 	"time"
 
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
 
-// Explanation is what some rules make of one object. It holds no Secret value.
+// Explanation says what a set of rules would do to one object, and why. It holds no Secret value.
 type Explanation struct {
 	Object Name `json:"object"`
-	// Claims lists what the object's marks say that it was made or patched for.
+	// Claims lists the rules that have created or patched the object, according to its marks.
 	Claims []Claim           `json:"claims,omitempty"`
 	Rules  []RuleExplanation `json:"rules"`
-	// OtherRules names those that do not watch the object's kind.
+	// OtherRules names the rules that do not watch the object's kind.
 	OtherRules []string `json:"otherRules,omitempty"`
 }
 
-// Claim is the pass that has left a mark.
+// Claim names the instance, rule and parent whose pass has left a mark on an object.
 type Claim struct {
 	Instance string `json:"instance"`
 	Rule     string `json:"rule"`
 	Parent   Name   `json:"parent"`
 }
 
-// RuleExplanation is the pass that one rule would make now.
+// RuleExplanation describes the pass that one rule would make over the object now.
 type RuleExplanation struct {
 	Name     string `json:"name"`
 	Revision string `json:"revision"`
-	// Notes says what else bears on the pass.
+	// Notes warns of ways in which the running instance may act differently from this pass.
 	Notes []string `json:"notes,omitempty"`
-	// Selected and Matched are nil if the pass did not get to judge that.
+	// Selected says whether the object passes the filters of watch, and Matched whether it also satisfies match.
+	// Each is nil if the pass stopped before deciding it.
 	Selected *bool `json:"selected"`
 	Matched  *bool `json:"matched"`
-	// Selector is the entry of watch that selects the object, or why none does.
+	// Selector is the entry of watch that selects the object, or the reason why none does.
 	Selector string   `json:"selector,omitempty"`
 	Match    string   `json:"match,omitempty"`
 	Facts    []Fact   `json:"facts,omitempty"`
@@ -54,21 +55,22 @@ type RuleExplanation struct {
 	Hooks    []Hook   `json:"hooks,omitempty"`
 	Reason   string   `json:"reason"`
 	Message  string   `json:"message,omitempty"`
-	// WakeAt is when a timer starts the next pass, and Every the longest time between two generic events.
+	// WakeAt is when a timer would start the next pass. Every is the rule's resync period.
 	WakeAt time.Time `json:"wakeAt,omitzero"`
 	Every  string    `json:"every,omitempty"`
 }
 
-// Fact is a part of an expression with its value.
+// Fact is the source text of a subexpression and the value that it had.
 type Fact struct {
 	Source string `json:"source"`
 	Value  any    `json:"value"`
 }
 
-// Lookup is one entry of related. Query is empty if a filter rendered nil or empty.
+// Lookup is the result of one entry of related. Query is empty if a filter evaluated to nil or to an empty value, in
+// which case nothing was looked up.
 type Lookup struct {
 	Name string `json:"name"`
-	// Read is false if the pass had no use for it, or it failed.
+	// Read is false if no expression needed the look-up, or if it failed.
 	Read  bool   `json:"read"`
 	Query string `json:"query,omitempty"`
 	Found []Name `json:"found,omitempty"`
@@ -84,10 +86,10 @@ type Step struct {
 	Facts   []Fact     `json:"facts,omitempty"`
 }
 
-// Hook is what a rule does on one kind of event. No event is at hand, so it is not tried.
+// Hook is what a rule does on one kind of event. It is only listed, because there is no event to run it with.
 type Hook struct {
 	Event rules.Event `json:"event"`
-	// Trigger is the expression that must admit the event, if there is one.
+	// Trigger is the predicate that an event must satisfy for the hook to run, if there is one.
 	Trigger string       `json:"trigger,omitempty"`
 	Actions []HookAction `json:"actions"`
 }
@@ -99,17 +101,17 @@ type HookAction struct {
 	When string     `json:"when,omitempty"`
 }
 
-// Explain tries some rules on one object. It writes nothing, and sends no request of a rule.
+// Explain makes a dry run of each rule that watches an object's kind, and describes it.
 func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Object) (*Explanation, error) {
-	clusters := in.connect(ctx)
-	defer clusters.Close()
-	x := &Explanation{Object: nameOf(o.Ref, verbatim), Rules: []RuleExplanation{}}
+	pool := in.connect(ctx)
+	defer pool.Close()
+	x := &Explanation{Object: nameOf(o.Ref), Rules: []RuleExplanation{}}
 	for _, claim := range marks.Claims(o) {
-		x.Claims = append(x.Claims, Claim{claim.Instance, claim.Rule, nameOf(claim.Parent.Ref(), verbatim)})
+		x.Claims = append(x.Claims, Claim{Instance: claim.Instance, Rule: claim.Rule, Parent: nameOf(claim.Parent.Ref())})
 	}
 	for _, rule := range all {
 		if Watched(rule, o.Ref) != nil {
-			x.Rules = append(x.Rules, in.explain(ctx, clusters, rule, o.Ref))
+			x.Rules = append(x.Rules, in.explain(ctx, pool, rule, o.Ref))
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
 		}
@@ -117,7 +119,7 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 	return x, context.Cause(ctx)
 }
 
-// Watched gives a rule's first entry of watch for an object's kind, or nil.
+// Watched returns a rule's first entry of watch for an object's kind, or nil.
 func Watched(rule *rules.Rule, ref object.Ref) *rules.Source {
 	for _, source := range rule.Watch {
 		if source.Kind.GroupKind() == ref.Kind.GroupKind() {
@@ -127,66 +129,76 @@ func Watched(rule *rules.Rule, ref object.Ref) *rules.Source {
 	return nil
 }
 
-func (in Instance) explain(ctx context.Context, clusters *live.Clusters, rule *rules.Rule, ref object.Ref) RuleExplanation {
-	entry, previous := in.history(rule)
-	e, signer := compare(rule, previous), in.signer()
-	p := in.probe(ctx, clusters, rule, entry, signer, ref)
-	defer p.Close()
-	ref = p.runner.Key(ref)
-	result := p.runner.DryRun(ctx, p.recorder, ref, in.Now)
+func (in Instance) explain(ctx context.Context, pool *clusters.Pool, rule *rules.Rule, ref object.Ref) RuleExplanation {
+	single := in.newSingleRun(ctx, pool, rule, ref, false)
+	defer single.cache.Close()
+	result := single.runner.DryRun(ctx, single.recorder, single.parent, in.Now)
 	x := RuleExplanation{Name: rule.Name, Revision: rule.Revision}
-	x.Reason, x.Message = e.outcome(result, p.recorder)
-	x.Changes = e.changes(ref, result, p.recorder, signer)
+	x.Reason, x.Message = single.reporter.outcome(result, single.recorder)
+	x.Changes = single.reporter.changes(single.parent, result, single.recorder)
 	x.describeMatch(rule, result)
-	x.describeWork(rule, result.Explanation)
-	x.describeHooks(rule, cmp.Or(p.runner.Selecting(result.Explanation), Watched(rule, ref)).Triggers)
+	x.describeLookups(rule, result.Explanation)
+	x.describeActions(result.Explanation)
+	x.describeHooks(rule, cmp.Or(single.runner.Selecting(result.Explanation), Watched(rule, ref)).Triggers)
 	x.describeTimers(rule, result, in.Now)
-	switch {
+	switch entry := single.entry; {
 	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
 		x.Notes = append(x.Notes, "the instance runs another revision, "+entry.GoodRevision)
 	case entry.State != "" && entry.State != ledger.Running:
 		x.Notes = append(x.Notes, fmt.Sprintf("the rule is %s: %s", entry.State, cmp.Or(entry.Message, "it does nothing")))
 	}
-	for _, message := range unseen(ctx, p.RuleCache) {
+	for _, message := range unseenChildren(ctx, single.cache) {
 		x.Notes = append(x.Notes, "some children may be missing: "+message)
 	}
 	return x
 }
 
 func (x *RuleExplanation) describeMatch(rule *rules.Rule, result pass.Result) {
-	t := result.Explanation
-	if t.Unselected != "" {
-		x.Selector = t.Unselected
-	} else if t.Source != nil {
-		x.Selector = t.Source.String()
+	run := result.Explanation
+	x.Selector = run.Unselected
+	if x.Selector == "" && run.Source != nil {
+		x.Selector = run.Source.String()
 	}
-	if t.Source != nil || t.Unselected != "" && t.Decided {
-		x.Selected = new(t.Source != nil)
+	if run.Source != nil || run.Unselected != "" && run.Decided {
+		x.Selected = new(run.Source != nil)
 	}
-	if t.Decided && x.Selected != nil {
+	if run.Decided && x.Selected != nil {
 		x.Matched = &result.Matched
 	}
 	if rule.Match != nil {
-		x.Match, x.Facts = rule.Match.String(), facts(t.Match, t.Redact)
+		x.Match = rule.Match.String()
+		x.Facts = facts(run.Match, run.Redact)
 	}
 }
 
-func (x *RuleExplanation) describeWork(rule *rules.Rule, t *pass.Explanation) {
+func (x *RuleExplanation) describeLookups(rule *rules.Rule, run *pass.Explanation) {
 	for _, name := range slices.Sorted(maps.Keys(rule.Related)) {
-		lookup := Lookup{Name: name}
-		if i := slices.IndexFunc(t.Lookups, func(l pass.LookupResult) bool { return l.Name == name }); i >= 0 {
-			if lookup.Read = true; t.Lookups[i].Query != nil {
-				lookup.Query = t.Redact(t.Lookups[i].Query.String())
+		i := slices.IndexFunc(run.Lookups, func(l pass.LookupResult) bool { return l.Name == name })
+		lookup := Lookup{Name: name, Read: i >= 0}
+		if lookup.Read {
+			if query := run.Lookups[i].Query; query != nil {
+				lookup.Query = run.Redact(query.String())
 			}
-			for _, ref := range t.Lookups[i].Found {
-				lookup.Found = append(lookup.Found, nameOf(ref, t.Redact))
+			for _, ref := range run.Lookups[i].Found {
+				lookup.Found = append(lookup.Found, nameOf(redact.Ref(ref, run.Redact)))
 			}
 		}
 		x.Lookups = append(x.Lookups, lookup)
 	}
-	for _, traced := range t.Actions {
-		step := Step{Name: traced.Action.Name, Verb: traced.Action.Verb, Outcome: traced.Outcome, Message: traced.Message, Facts: facts(traced.Facts, t.Redact)}
-		if step.When = sourceOf(traced.Action.When); x.Reason == Unknown && traced.Message != "" {
+}
+
+func (x *RuleExplanation) describeActions(run *pass.Explanation) {
+	for _, result := range run.Actions {
+		step := Step{
+			Name:    result.Action.Name,
+			Verb:    result.Action.Verb,
+			Outcome: result.Outcome,
+			Message: result.Message,
+			When:    sourceOf(result.Action.When),
+			Facts:   facts(result.Facts, run.Redact),
+		}
+		// Only the action at which the pass stopped has a message.
+		if x.Reason == Unknown && result.Message != "" {
 			step.Outcome = "unknown"
 		}
 		x.Actions = append(x.Actions, step)
@@ -197,7 +209,7 @@ func (x *RuleExplanation) describeHooks(rule *rules.Rule, triggers rules.Trigger
 	for _, event := range []rules.Event{rules.Added, rules.Modified, rules.Deleted, rules.Generic, rules.Errored} {
 		hook := Hook{Event: event, Trigger: sourceOf(triggers[event])}
 		for _, action := range rule.Hooks[event] {
-			hook.Actions = append(hook.Actions, HookAction{action.Name, action.Verb, sourceOf(action.When)})
+			hook.Actions = append(hook.Actions, HookAction{Name: action.Name, Verb: action.Verb, When: sourceOf(action.When)})
 		}
 		if hook.Actions != nil {
 			x.Hooks = append(x.Hooks, hook)
@@ -205,7 +217,7 @@ func (x *RuleExplanation) describeHooks(rule *rules.Rule, triggers rules.Trigger
 	}
 }
 
-// sourceOf gives "" for an expression that is not stated.
+// sourceOf returns the text of an optional expression, or "" if it is not set.
 func sourceOf(e *expression.Expression) string {
 	if e == nil {
 		return ""
@@ -213,40 +225,46 @@ func sourceOf(e *expression.Expression) string {
 	return e.String()
 }
 
+// describeTimers sets WakeAt to the earlier of the pass's own timer and the rule's schedule.
 func (x *RuleExplanation) describeTimers(rule *rules.Rule, result pass.Result, now time.Time) {
-	x.WakeAt = result.WakeAt
+	x.WakeAt = result.WakeAt.UTC()
 	if result.Matched && rule.Schedule != nil {
 		if next := rule.Schedule.Next(now); x.WakeAt.IsZero() || !next.IsZero() && next.Before(x.WakeAt) {
-			x.WakeAt = next
+			x.WakeAt = next.UTC()
 		}
 	}
-	if x.WakeAt = x.WakeAt.UTC(); result.Matched && rule.Every > 0 {
+	if result.Matched && rule.Every > 0 {
 		x.Every = rule.Every.String()
 	}
 }
 
-func facts(found []expression.Fact, hide func(string) string) (shown []Fact) {
+// facts prepares the values of subexpressions for display, without Secret values.
+func facts(found []expression.Fact, redactText func(string) string) (shown []Fact) {
 	for _, fact := range found {
 		value := any(redact.Placeholder)
 		if !fact.Secret {
-			value = mask{redact: hide}.hide(abridge(fact.Value))
+			value = redact.Mask{Text: redactText}.Hide(objectsToNames(fact.Value))
 		}
-		shown = append(shown, Fact{fact.Source, value})
+		shown = append(shown, Fact{Source: fact.Source, Value: value})
 	}
 	return shown
 }
 
-// abridge puts the names of Kubernetes objects in their place.
-func abridge(value any) any {
+// objectsToNames replaces a Kubernetes object, or each one in a list, with its name, to keep the output short.
+func objectsToNames(value any) any {
 	if items, isList := value.([]any); isList {
-		short := make([]any, len(items))
+		names := make([]any, len(items))
 		for i, item := range items {
-			short[i] = abridge(item)
+			names[i] = objectsToNames(item)
 		}
-		return short
+		return names
 	}
-	if object.TextAt(value, "metadata", "uid") != "" {
-		return Name{Kind: object.TextAt(value, "kind"), Namespace: object.TextAt(value, "metadata", "namespace"), Name: object.TextAt(value, "metadata", "name")}.String()
+	if object.TextAt(value, "metadata", "uid") == "" {
+		return value
 	}
-	return value
+	return Name{
+		Kind:      object.TextAt(value, "kind"),
+		Namespace: object.TextAt(value, "metadata", "namespace"),
+		Name:      object.TextAt(value, "metadata", "name"),
+	}.String()
 }

@@ -7,38 +7,40 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/runner"
-	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Instance is the engine in whose place rules are tried. All reads are made with the permissions of Client.
+// Instance describes the engine instance that a dry run stands in for. All reads use the permissions of Client, and
+// not those of the engine or of a rule's service account.
 type Instance struct {
-	Client          *kube.Client
+	Client *kube.Client
+	// Namespace is the one that holds the instance's ledger.
 	Namespace, Name string
-	// Namespaces, unless nil, confines it.
+	// Namespaces restricts the instance to some namespaces. Nil means all.
 	Namespaces []string
 	// Ledger is nil if it cannot be read.
 	Ledger *ledger.Ledger
-	Now    time.Time
+	// Now is the time that expressions and timers see.
+	Now time.Time
 }
 
-// OpenLedger settles on the first of some namespaces in which the instance has run, or else on the very first.
-func (in *Instance) OpenLedger(ctx context.Context, homes ...string) (err error) {
-	for i, home := range homes {
-		there := *in
-		var failure error
-		there.Namespace = home
-		if there.Ledger, failure = ledger.Open(ctx, in.Client, home, in.Name); i == 0 || there.HasRun() {
-			*in, err = there, failure
+// OpenLedger sets Namespace and Ledger from the first of some namespaces in which the instance has run. If it has run
+// in none, it uses the first namespace and returns the error of that one.
+func (in *Instance) OpenLedger(ctx context.Context, namespaces ...string) (err error) {
+	for i, namespace := range namespaces {
+		opened, openErr := ledger.Open(ctx, in.Client, namespace, in.Name)
+		if i == 0 || (Instance{Ledger: opened}).HasRun() {
+			in.Namespace, in.Ledger = namespace, opened
+			err = openErr
 		}
 		if in.HasRun() {
 			break
@@ -47,14 +49,15 @@ func (in *Instance) OpenLedger(ctx context.Context, homes ...string) (err error)
 	return err
 }
 
-// Mistakes checks some files as the instance would before it ran their rules.
-func (in Instance) Mistakes(ctx context.Context, files *catalog.Catalog) []*rules.Error {
+// Lint checks the rules in some files against the cluster's schemas, as the instance does before it runs them.
+func (in Instance) Lint(ctx context.Context, files *catalog.Catalog) []*rules.Error {
 	return kube.Findings(ctx, in.Client, func(schemas kube.Schemas) []*rules.Error {
-		return lint.CheckAll(files, func(kind schema.GroupVersionKind) (*openapi.Schema, error) { return schemas(kind), nil }).Errors
+		schemaOf := func(kind schema.GroupVersionKind) (*openapi.Schema, error) { return schemas(kind), nil }
+		return lint.CheckAll(files, schemaOf).Errors
 	})
 }
 
-// Rules gives the last good revision of each rule that the instance runs.
+// Rules returns the last good revision of each rule that the instance runs.
 func (in Instance) Rules() (running []*rules.Rule) {
 	for _, entry := range in.entries() {
 		if rule := entry.Rule(); rule != nil && entry.RemovedAt.IsZero() {
@@ -80,20 +83,16 @@ func (in Instance) entries() []ledger.Entry {
 	return in.Ledger.Entries()
 }
 
-// history gives a rule's entry with what it inherits, and its last good revision, which may be nil.
+// history returns a rule's ledger entry, including what it inherits from its former name, and its last good
+// revision, which may be nil.
 func (in Instance) history(rule *rules.Rule) (ledger.Entry, *rules.Rule) {
 	if in.Ledger == nil {
 		return ledger.Entry{Name: rule.Name}, nil
 	}
-	entry := in.Ledger.Inheritance(rule.Name, rule.Formerly)
-	if entry.Text != "" {
-		return entry, entry.Rule()
-	}
-	former, _ := in.Ledger.Entry(rule.Formerly)
-	return entry, former.Rule()
+	return in.Ledger.Inheritance(rule.Name, rule.Formerly), in.Ledger.LastGood(rule.Name, rule.Formerly)
 }
 
-// signer gives the instance's own, or else one like that which its first run would make.
+// signer returns the instance's signer. If the instance has never run, it has a random key, as a first run would.
 func (in Instance) signer() *marks.Signer {
 	if !in.HasRun() {
 		return marks.NewSigner(in.Name, rand.Text(), []byte(rand.Text()))
@@ -102,18 +101,17 @@ func (in Instance) signer() *marks.Signer {
 	return marks.NewSigner(in.Name, identity.ID, identity.Key)
 }
 
-func (in Instance) connect(ctx context.Context) *live.Clusters {
-	return live.NewClusters(ctx, live.Config{
-		Client: in.Client, Namespace: in.Namespace, Instance: in.Name, Namespaces: in.Namespaces, Log: slog.New(slog.DiscardHandler),
+func (in Instance) connect(ctx context.Context) *clusters.Pool {
+	return clusters.NewPool(ctx, clusters.Config{
+		Client:     in.Client,
+		Namespace:  in.Namespace,
+		Instance:   in.Name,
+		Namespaces: in.Namespaces,
+		Log:        slog.New(slog.DiscardHandler),
 	})
 }
 
 func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *runner.Runner {
-	return runner.New(rule, signer, runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain})
-}
-
-// open starts the watches of a rule as the caller, and not as the rule's service account.
-func open(clusters *live.Clusters, rule rules.Rule, entry ledger.Entry) *live.RuleCache {
-	rule.ServiceAccount = types.NamespacedName{}
-	return live.Open(clusters, &rule, entry, func() {})
+	options := runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain}
+	return runner.New(rule, signer, options)
 }

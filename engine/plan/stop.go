@@ -1,50 +1,50 @@
 package plan
 
 import (
-	"slices"
-
+	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Unknown is the reason of a pass, and the state of a rule, whose outcome only a real run can tell.
+// Unknown is the reason of a pass, or the state of a rule, whose outcome only a real run can tell.
 const Unknown = "Unknown"
 
-// Stop is a pass that would not get to its end.
+// Stop is a pass that would end before its last action.
 type Stop struct {
 	Parent Name `json:"parent"`
-	// Reason is Unknown, or else that of the pass.
+	// Reason is Unknown, or a pass.Reason.
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
-	// NotReached names the actions whose effect the plan does not show.
+	// NotReached names the actions whose effects the plan therefore does not show.
 	NotReached []string `json:"notReached,omitempty"`
 }
 
-// outcome gives how a tried pass ended. It corrects the trace where a failure may be the dry run's own.
-func (e *edit) outcome(result pass.Result, r *recorder) (reason, message string) {
-	t := result.Explanation
-	created := slices.ContainsFunc(r.writes, func(w write) bool { return w.before == nil })
-	switch {
-	case result.Reason == pass.Stale:
-		return Unknown, result.Message
-	case result.Reason == pass.Failed && created && !t.Transient && e.readsChildren(e.is[result.Action]):
-		t.Unknown = true
+// outcome returns how a dry run ended. An expression may fail only because a child that the dry run created lacks
+// the fields that the API server would fill in. In that case outcome sets the result's Explanation.Unknown, so it
+// must be called before anything else reads the result.
+func (r *reporter) outcome(result pass.Result, recorder *impact.Recorder) (reason, message string) {
+	run := result.Explanation
+	ruleFailed := result.Reason == pass.Failed && !run.Transient
+	if ruleFailed && recorder.CreatedAny() && r.readsChildren(r.rule.Named[result.Action]) {
+		run.Unknown = true
 		return Unknown, result.Message + "; the server may fill that in when it creates the child"
-	case t.Unknown:
+	}
+	if result.Reason == pass.Stale || run.Unknown {
 		return Unknown, result.Message
 	}
 	return string(result.Reason), result.Message
 }
 
-// readsChildren reports whether an action, or status for nil, reads what other actions give.
-func (e *edit) readsChildren(action *rules.Action) bool {
-	for _, site := range e.next.Sites {
+// readsChildren reports whether an action reads the results of other actions, directly or through a var. A nil action
+// stands for status and conditions.
+func (r *reporter) readsChildren(action *rules.Action) bool {
+	for _, site := range r.rule.Sites {
 		if site.Action != action || action == nil && site.Path[0] != "status" && site.Path[0] != "conditions" {
 			continue
 		}
 		for root := range site.Expression.Reads(fields.All()) {
-			if root.Variable == "actions" || root.Variable == "vars" && e.next.Vars[root.Member].Fresh {
+			if root.Variable == "actions" || root.Variable == "vars" && r.rule.Vars[root.Member].Fresh {
 				return true
 			}
 		}
@@ -52,10 +52,10 @@ func (e *edit) readsChildren(action *rules.Action) bool {
 	return false
 }
 
-func notReached(t *pass.Explanation) (names []string) {
-	for _, step := range t.Actions {
-		if step.Outcome == pass.NotReached {
-			names = append(names, step.Action.Name)
+func notReached(run *pass.Explanation) (names []string) {
+	for _, action := range run.Actions {
+		if action.Outcome == pass.NotReached {
+			names = append(names, action.Action.Name)
 		}
 	}
 	return names
