@@ -9,7 +9,8 @@ import (
 
 func load(t *testing.T, spec string) *rules.Rule {
 	t.Helper()
-	text := "apiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata: {name: r}\nspec:" + strings.ReplaceAll(spec, "\n", "\n  ")
+	text := "apiVersion: windvane.dev/v1alpha1\nkind: Rule\nmetadata: {name: r}\nspec:" +
+		strings.ReplaceAll(spec, "\n", "\n  ")
 	set := rules.Load(rules.File{Name: "r.yaml", Data: []byte(text)})
 	if len(set.Rules) != 1 {
 		t.Fatal(set.Errors())
@@ -33,8 +34,15 @@ actions:
 		both, want bool
 	}{
 		{from: "text: one", to: "text: two", want: true},
-		{from: "actions:\n", to: "actions:\n  - {name: new, create: {apiVersion: v1, kind: Secret, metadata: {name: new}}}\n"},
-		{from: "second}}}\n", to: "second}}}\n  - {name: new, create: {apiVersion: v1, kind: Secret, metadata: {name: new}}}\n", want: true},
+		{
+			from: "actions:\n",
+			to:   "actions:\n  - {name: new, create: {apiVersion: v1, kind: Secret, metadata: {name: new}}}\n",
+		},
+		{
+			from: "second}}}\n",
+			to:   "second}}}\n  - {name: new, create: {apiVersion: v1, kind: Secret, metadata: {name: new}}}\n",
+			want: true,
+		},
 		{from: "tier: web", to: "tier: db"},
 		{from: "kind: Pod", to: "kind: Pod, namespace: a"},
 		{from: "wanted: true", to: "wanted: false"},

@@ -39,14 +39,34 @@ spec:
 	reporter := newReporter(set.Rules[0], nil, nil)
 	for _, c := range []struct{ kind, before, after, want string }{
 		{"Job", "{a: {b: 1, c: 2}}", "{a: {b: 1, c: 3, d.e: false}}", `a.c:2>3 a["d.e"]:<nil>>false`},
-		{"Job", "{l: [{name: a, v: 1}, {name: b}]}", "{l: [{name: c}, {name: a, v: 2}]}", "l[name=b]:map[name:b]><nil> l[name=c]:<nil>>map[name:c] l[name=a].v:1>2"},
+		{
+			"Job",
+			"{l: [{name: a, v: 1}, {name: b}]}",
+			"{l: [{name: c}, {name: a, v: 2}]}",
+			"l[name=b]:map[name:b]><nil> l[name=c]:<nil>>map[name:c] l[name=a].v:1>2",
+		},
 		{"Job", "{l: [{name: a}, {name: b}]}", "{l: [{name: b}, {name: a}]}", "l[0].name:a>b l[1].name:b>a"},
 		{"Job", "{l: [a]}", "{l: [a, b]}", "l:[a]>[a b]"},
 		{"Job", "{}", "{metadata: {name: a, labels: {windvane.dev/instance: i}, ownerReferences: [{uid: parent}]}}", ""},
 		{"Job", "{a: x}", "{a: is hunter2, hunter2: b}", "a:x>is * [\"*\"]:<nil>>b"},
-		{"Secret", "{data: {a: x, b: same}, type: t}", "{data: {a: z, b: same}, type: u}", "data.a:(redacted)>(redacted) type:t>u"},
-		{"Pod", "{metadata: {labels: {any: x}, annotations: {sum: a}}}", "{metadata: {annotations: {sum: b}}}", "metadata.annotations.sum:a>b metadata.labels:map[any:(redacted)]><nil>"},
-		{"Pod", "{spec: {containers: [{name: a, env: [{name: K, value: 1}]}]}}", "{spec: {containers: [{name: a}]}}", "spec.containers[name=a].env:[map[name:K value:(redacted)]]><nil>"},
+		{
+			"Secret",
+			"{data: {a: x, b: same}, type: t}",
+			"{data: {a: z, b: same}, type: u}",
+			"data.a:(redacted)>(redacted) type:t>u",
+		},
+		{
+			"Pod",
+			"{metadata: {labels: {any: x}, annotations: {sum: a}}}",
+			"{metadata: {annotations: {sum: b}}}",
+			"metadata.annotations.sum:a>b metadata.labels:map[any:(redacted)]><nil>",
+		},
+		{
+			"Pod",
+			"{spec: {containers: [{name: a, env: [{name: K, value: 1}]}]}}",
+			"{spec: {containers: [{name: a}]}}",
+			"spec.containers[name=a].env:[map[name:K value:(redacted)]]><nil>",
+		},
 	} {
 		var before, after map[string]any
 		if yaml.Unmarshal([]byte(c.before), &before) != nil || yaml.Unmarshal([]byte(c.after), &after) != nil {

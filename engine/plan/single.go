@@ -33,9 +33,14 @@ func (in Instance) newSingleRun(
 ) *singleRun {
 	entry, previous := in.history(rule)
 	signer := in.signer()
-	s := &singleRun{entry: entry, runner: newRunner(rule, signer, entry, true), reporter: newReporter(rule, previous, signer)}
+	s := &singleRun{
+		entry:    entry,
+		runner:   newRunner(rule, signer, entry, true),
+		reporter: newReporter(rule, previous, signer),
+	}
 	s.parent = s.runner.Key(ref)
-	s.cache = live.NewRuleCache(pool, rule, entry, live.Options{AsCaller: true, Only: &s.parent, WholeObjects: wholeObjects})
+	options := live.Options{AsCaller: true, Only: &s.parent, WholeObjects: wholeObjects}
+	s.cache = live.NewRuleCache(pool, rule, entry, options)
 	_ = s.cache.Sync(ctx) // The pass reports a failed watch if it needs that watch.
 	reader := getReader{Reader: s.cache.ClientFor(s.parent)}
 	s.recorder = impact.NewRecorder(reader, reader.fetch, in.Now)

@@ -26,7 +26,9 @@ func TestApply(t *testing.T) {
 			manifest: "spec: {hostname: i}", want: "spec: {hostname: i, dnsPolicy: Default}",
 		},
 		"a shared field stays": {
-			live: "metadata: {labels: {a: b, c: d}}", own: `{"f:metadata":{"f:labels":{"f:a":{},"f:c":{}}}}`, others: `{"f:metadata":{"f:labels":{"f:a":{}}}}`,
+			live:     "metadata: {labels: {a: b, c: d}}",
+			own:      `{"f:metadata":{"f:labels":{"f:a":{},"f:c":{}}}}`,
+			others:   `{"f:metadata":{"f:labels":{"f:a":{}}}}`,
 			manifest: "metadata: {}", want: "metadata: {labels: {a: b}}",
 		},
 		"a dropped item goes, and another's stays": {
@@ -34,13 +36,17 @@ func TestApply(t *testing.T) {
 			manifest: "spec: {containers: [{name: b}]}", want: "spec: {containers: [{name: b}, {name: theirs}]}",
 		},
 		"an item keeps its defaults and its spelling": {
-			live: "spec: {containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}], resources: {limits: {cpu: 500m}}}]}", own: containers,
+			live: "spec: {containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}], " +
+				"resources: {limits: {cpu: 500m}}}]}",
+			own:      containers,
 			manifest: "spec: {containers: [{name: a, ports: [{containerPort: 80}], resources: {limits: {cpu: 0.5}}}]}",
-			want:     "spec: {containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}], resources: {limits: {cpu: 500m}}}]}",
+			want: "spec: {containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}], " +
+				"resources: {limits: {cpu: 500m}}}]}",
 		},
 		"what is atomic is replaced": {
 			live:     "spec: {tolerations: [{key: a, value: b}], nodeSelector: {a: b}}",
-			manifest: "spec: {tolerations: [{key: a}], nodeSelector: {c: d}}", want: "spec: {tolerations: [{key: a}], nodeSelector: {c: d}}",
+			manifest: "spec: {tolerations: [{key: a}], nodeSelector: {c: d}}",
+			want:     "spec: {tolerations: [{key: a}], nodeSelector: {c: d}}",
 		},
 		"a false that the server does not store": {
 			live: "spec: {}", own: `{"f:spec":{"f:hostNetwork":{}}}`, manifest: "spec: {hostNetwork: false}", want: "spec: {}",

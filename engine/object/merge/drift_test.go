@@ -19,17 +19,29 @@ func TestOwnershipTellsDrift(t *testing.T) {
 		declared, ownership string
 		settled             bool
 	}{
-		"a field is owned":           {`spec: {hostname: a}`, `{"f:spec":{"f:hostname":{}}}`, true},
-		"a field is lost":            {`spec: {hostname: a, nodeName: b}`, `{"f:spec":{"f:hostname":{}}}`, false},
-		"nothing is owned":           {`spec: {hostname: a}`, ``, false},
-		"an atomic map":              {`spec: {nodeSelector: {a: b}}`, `{"f:spec":{"f:nodeSelector":{}}}`, true},
-		"an atomic list is lost":     {`spec: {hostname: a, tolerations: []}`, `{"f:spec":{"f:hostname":{}}}`, false},
-		"an empty list that merges":  {`spec: {hostname: a, volumes: []}`, `{"f:spec":{"f:hostname":{}}}`, true},
-		"a key with a default":       {ports, container(`"f:ports":{` + port("TCP", "") + `,` + port("UDP", `,"f:protocol":{}`) + `}`), true},
-		"an item is lost":            {ports, container(`"f:ports":{` + port("UDP", `,"f:protocol":{}`) + `}`), false},
-		"a field of an item is lost": {`spec: {containers: [{name: a, image: x, tty: true}]}`, container(`"f:tty":{}`), false},
-		"a set":                      {`metadata: {finalizers: [a]}`, `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, true},
-		"a member is lost":           {`metadata: {finalizers: [a, b]}`, `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, false},
+		"a field is owned":          {`spec: {hostname: a}`, `{"f:spec":{"f:hostname":{}}}`, true},
+		"a field is lost":           {`spec: {hostname: a, nodeName: b}`, `{"f:spec":{"f:hostname":{}}}`, false},
+		"nothing is owned":          {`spec: {hostname: a}`, ``, false},
+		"an atomic map":             {`spec: {nodeSelector: {a: b}}`, `{"f:spec":{"f:nodeSelector":{}}}`, true},
+		"an atomic list is lost":    {`spec: {hostname: a, tolerations: []}`, `{"f:spec":{"f:hostname":{}}}`, false},
+		"an empty list that merges": {`spec: {hostname: a, volumes: []}`, `{"f:spec":{"f:hostname":{}}}`, true},
+		"a key with a default": {
+			ports,
+			container(`"f:ports":{` + port("TCP", "") + `,` + port("UDP", `,"f:protocol":{}`) + `}`),
+			true,
+		},
+		"an item is lost": {ports, container(`"f:ports":{` + port("UDP", `,"f:protocol":{}`) + `}`), false},
+		"a field of an item is lost": {
+			`spec: {containers: [{name: a, image: x, tty: true}]}`,
+			container(`"f:tty":{}`),
+			false,
+		},
+		"a set": {`metadata: {finalizers: [a]}`, `{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`, true},
+		"a member is lost": {
+			`metadata: {finalizers: [a, b]}`,
+			`{"f:metadata":{"f:finalizers":{"v:\"a\"":{}}}}`,
+			false,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Go iterates over maps in random order, and the result must not depend on it.
@@ -59,7 +71,9 @@ func TestStatusOverlay(t *testing.T) {
 		"nor beside an empty map": {`m: {theirs: 2}`, `m: {}`, `{"f:m":{}}`, nil, `m: {theirs: 2}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectValue(t, Status(parseMap(t, c.before), parseMap(t, c.declared), ParseFieldSet(c.ownership), fields.Of(c.spared...), openapi.Any), c.want)
+			before, declared := parseMap(t, c.before), parseMap(t, c.declared)
+			got := Status(before, declared, ParseFieldSet(c.ownership), fields.Of(c.spared...), openapi.Any)
+			expectValue(t, got, c.want)
 		})
 	}
 }

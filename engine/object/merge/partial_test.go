@@ -12,24 +12,52 @@ import (
 
 func TestPartial(t *testing.T) {
 	for name, c := range map[string]struct{ current, partial, want, wantErr string }{
-		"sets and keeps":             {`spec: {hostname: a, nodeName: b}`, `spec: {hostname: c, nodeName: null}`, `spec: {hostname: c, nodeName: b}`, ""},
+		"sets and keeps": {
+			`spec: {hostname: a, nodeName: b}`,
+			`spec: {hostname: c, nodeName: null}`,
+			`spec: {hostname: c, nodeName: b}`,
+			"",
+		},
 		"nils make no map":           {`spec: {}`, `{metadata: {labels: {a: null}}}`, `spec: {}`, ""},
 		"an empty struct is a value": {`spec: {}`, `spec: {securityContext: {}}`, `spec: {securityContext: {}}`, ""},
 		"items merge by key": {
-			`spec: {containers: [{name: a, image: x}, {name: b, image: w}]}`, `spec: {containers: [{name: b, image: z}, {name: c}]}`,
+			`spec: {containers: [{name: a, image: x}, {name: b, image: w}]}`,
+			`spec: {containers: [{name: b, image: z}, {name: c}]}`,
 			`spec: {containers: [{name: a, image: x}, {name: b, image: z}, {name: c}]}`, "",
 		},
 		"a key has its default": {
 			`spec: {containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, protocol: TCP}]}]}`,
 			`spec: {containers: [{name: a, ports: [{containerPort: 53, name: tcp}]}]}`,
-			`spec: {containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, protocol: TCP, name: tcp}]}]}`, "",
+			`spec: {containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, ` +
+				`protocol: TCP, name: tcp}]}]}`,
+			"",
 		},
-		"a set gains members":           {`metadata: {finalizers: [a]}`, `metadata: {finalizers: [b, a]}`, `metadata: {finalizers: [a, b]}`, ""},
-		"a quantity keeps its spelling": {`spec: {overhead: {cpu: 500m}}`, `spec: {overhead: {cpu: 0.5}}`, `spec: {overhead: {cpu: 500m}}`, ""},
-		"an atomic list may grow":       {`spec: {tolerations: [key: a]}`, `spec: {tolerations: [key: a, key: b]}`, `spec: {tolerations: [key: a, key: b]}`, ""},
+		"a set gains members": {
+			`metadata: {finalizers: [a]}`,
+			`metadata: {finalizers: [b, a]}`,
+			`metadata: {finalizers: [a, b]}`,
+			"",
+		},
+		"a quantity keeps its spelling": {
+			`spec: {overhead: {cpu: 500m}}`,
+			`spec: {overhead: {cpu: 0.5}}`,
+			`spec: {overhead: {cpu: 500m}}`,
+			"",
+		},
+		"an atomic list may grow": {
+			`spec: {tolerations: [key: a]}`,
+			`spec: {tolerations: [key: a, key: b]}`,
+			`spec: {tolerations: [key: a, key: b]}`,
+			"",
+		},
 		"an atomic list may not shrink": {`spec: {tolerations: [key: a]}`, `spec: {tolerations: [key: b]}`, "", "jsonPatch"},
 		"nor be emptied":                {`spec: {tolerations: [key: a]}`, `spec: {tolerations: []}`, "", "spec.tolerations"},
-		"an item needs its key":         {`spec: {containers: [name: a]}`, `spec: {containers: [image: x]}`, "", "lacks name"},
+		"an item needs its key": {
+			`spec: {containers: [name: a]}`,
+			`spec: {containers: [image: x]}`,
+			"",
+			"lacks name",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			current := parseMap(t, c.current)
