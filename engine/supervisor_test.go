@@ -34,8 +34,8 @@ func TestAHeldRevisionIsRecheckedWithBackoffAndStartsOnApproval(t *testing.T) {
 	cache := f.cluster.cache(next)
 	cache.held = &impact.Held{Count: 30, Limit: 25}
 	f.declare(desiredRule{rule: next})
-	for i, seconds := range []time.Duration{2, 4, 8, 16, 32, 64, 128, 256} {
-		f.advance(seconds*time.Second - time.Millisecond)
+	for i, seconds := range []int{2, 4, 8, 16, 32, 64, 128, 256} {
+		f.advance(time.Duration(seconds)*time.Second - time.Millisecond)
 		f.reconcile()
 		if cache.dryRuns != i+1 {
 			t.Fatalf("there were %d dry runs before the backoff of %d s ended, want %d", cache.dryRuns, seconds, i+1)

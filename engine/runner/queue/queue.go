@@ -77,8 +77,9 @@ func New(workers int) *Queue {
 			less:     func(a, b *item) bool { return a.fireAt.Before(b.fireAt) },
 			position: func(it *item) *int32 { return &it.timerPosition },
 		},
-		nextTimer:  stoppedTimer(),
-		stallTimer: stoppedTimer(),
+		// Both timers fire once at the start, which is harmless: Run checks what is due whenever either fires.
+		nextTimer:  time.NewTimer(0),
+		stallTimer: time.NewTimer(0),
 	}
 }
 
@@ -104,7 +105,6 @@ func (q *Queue) RemoveRule(id rules.ID) {
 		r.paused = false
 		q.setShares(r, 0)
 		q.dropIfRemoved(r)
-		q.resetNextTimer()
 	})
 }
 
@@ -199,16 +199,9 @@ func (q *Queue) fireTimers() {
 	q.resetNextTimer()
 }
 
+// resetNextTimer sets nextTimer for the earliest item. If there is none, it may still fire, and then finds nothing due.
 func (q *Queue) resetNextTimer() {
 	if earliest := q.timers.peek(); earliest != nil {
 		q.nextTimer.Reset(time.Until(earliest.fireAt))
-	} else {
-		q.nextTimer.Stop()
 	}
-}
-
-func stoppedTimer() *time.Timer {
-	timer := time.NewTimer(time.Hour)
-	timer.Stop()
-	return timer
 }

@@ -324,11 +324,7 @@ func TestNoSequenceLosesAKeyOrLeavesAnything(t *testing.T) {
 			if f.peak > 2*workers+5*len(names) {
 				t.Errorf("%d passes ran at once", f.peak)
 			}
-			for _, r := range f.rules {
-				if r.shares == 0 || len(r.items)+len(r.namespaces)+r.depth+r.inFlight+r.overflow+f.busy+f.timers.Len() != 0 {
-					t.Errorf("something is left of %+v", r)
-				}
-			}
+			f.expectEmpty()
 		})
 	})
 }
@@ -367,4 +363,13 @@ func (f *fixture) play(steps []step) map[Key]int {
 		}
 	}
 	return owed
+}
+
+// expectEmpty checks that the queue holds no removed rule, and no state about any key.
+func (f *fixture) expectEmpty() {
+	for _, r := range f.rules {
+		if r.shares == 0 || len(r.items)+len(r.namespaces)+r.depth+r.inFlight+r.overflow+f.busy+f.timers.Len() != 0 {
+			f.t.Errorf("something is left of %+v", r)
+		}
+	}
 }
