@@ -1,9 +1,15 @@
 package cache
 
+// This file loads Bodies lazily. A rule that looks up 15 Secrets by name may have to watch 9,000, and caching all their
+// data would take most of the engine's memory. So a store always has the metadata of every object, but it has the Body
+// only if a subscriber keeps it (Request.Keep), if a reader has requested it, or while optionalBodyBudget lasts.
+// A read that finds an object without a Body fetches it from the API server.
+
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -12,124 +18,137 @@ import (
 )
 
 const (
-	// manyMissing is the number of Bodies from which one list is cheaper than a GET for each.
-	manyMissing = 64
-	// mostAsked is the share, as one in so many, of a watch's objects that readers may
-	// ask for one by one before it holds all Bodies.
-	mostAsked = 8
-	// maxFetches bounds the rounds of one read. A second is needed only if the first races with a change.
-	maxFetches = 5
+	// optionalBodyBudget is how many bytes a store spends on Bodies that are neither kept nor requested.
+	optionalBodyBudget = 4 << 20
+	// relistThreshold is the number of missing Bodies at which one list is cheaper than a GET for each.
+	relistThreshold = 64
+	// keepAllDivisor sets when an informer gives up on lazy loading: once Get has requested more than one in this many
+	// of its objects.
+	keepAllDivisor = 8
+	// maxFetchRounds limits how often one read fetches. It has to repeat only if an object changes meanwhile.
+	maxFetchRounds = 5
+	// maxRelistRounds is how many of those rounds may use a list. The first may join a list in flight, which has
+	// already dropped some of the Bodies.
+	maxRelistRounds = 2
 )
 
-func (f *feed) get(ctx context.Context, m *member, k key) (*object.Object, error) {
-	for range maxFetches {
-		if err := f.readable(m); err != nil {
+// keeps reports whether any subscriber wants the object's Body cached.
+func (inf *informer) keeps(o *object.Object) bool {
+	inf.mu.Lock()
+	subscribers, keepAll := inf.subscribers, inf.keepAll
+	inf.mu.Unlock()
+	return keepAll || slices.ContainsFunc(subscribers, func(sub *subscriber) bool { return sub.keeps(o) })
+}
+
+func (sub *subscriber) keeps(o *object.Object) bool {
+	keep := sub.subscription.request.Keep
+	return keep == nil || keep(o)
+}
+
+// get returns an object with its Body, or nil if it does not exist.
+func (sub *subscriber) get(ctx context.Context, k key) (*object.Object, error) {
+	inf := sub.informer
+	for range maxFetchRounds {
+		if err := sub.checkReadable(); err != nil {
 			return nil, err
 		}
-		f.mu.Lock()
-		o := f.store.get(k)
-		f.store.ask(k)
+		inf.mu.Lock()
+		o := inf.store.get(k)
+		inf.store.markRequested(k)
 		missing := o != nil && o.Body == nil
-		if missing && !f.keepAll && f.store.asked > max(manyMissing, len(f.store.entries)/mostAsked) {
-			f.keepAll = true
-			f.wantList()
+		manyRequested := inf.store.requested > max(relistThreshold, len(inf.store.entries)/keepAllDivisor)
+		if missing && manyRequested && !inf.keepAll {
+			inf.keepAll = true
+			inf.requestRelist()
 		}
-		f.mu.Unlock()
+		inf.mu.Unlock()
 		if !missing {
 			return o, nil
 		}
-		if err := f.fetch(ctx, o); err != nil {
+		if err := inf.fetch(ctx, o); err != nil {
 			return nil, err
 		}
 	}
-	return nil, f.restless()
+	return nil, inf.tooManyChangesError()
 }
 
-func (f *feed) find(ctx context.Context, search search, namespaceLabels object.NamespaceLabels) ([]*object.Object, error) {
-	for round := range maxFetches {
-		found, err := f.matches(search, namespaceLabels)
+// find returns the objects that match, with their Bodies.
+func (s *search) find(ctx context.Context, namespaceLabels object.NamespaceLabels) ([]*object.Object, error) {
+	inf := s.subscriber.informer
+	for round := range maxFetchRounds {
+		found, err := s.matches(namespaceLabels)
 		if err != nil {
 			return nil, err
 		}
-		missing := f.ask(found)
-		if len(missing) == 0 {
+		switch missing := inf.requestBodies(found); {
+		case len(missing) == 0:
 			return found, nil
+		case len(missing) >= relistThreshold && round < maxRelistRounds:
+			err = s.subscriber.waitForList(ctx)
+		default:
+			err = inf.fetch(ctx, missing...)
 		}
-		if len(missing) >= manyMissing && round < 2 {
-			if err := f.awaitList(ctx, search.member); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		for _, o := range missing {
-			if err := f.fetch(ctx, o); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil, f.restless()
+	return nil, inf.tooManyChangesError()
 }
 
-func (f *feed) restless() error {
-	return fmt.Errorf("%s changed faster than they could be read", f.resourceName())
+func (inf *informer) tooManyChangesError() error {
+	return fmt.Errorf("%s changed faster than they could be read", inf.resourceName())
 }
 
-// ask has the objects' Bodies held from now on, and gives the objects that lack one.
-func (f *feed) ask(objects []*object.Object) (missing []*object.Object) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// requestBodies makes the store cache these objects' Bodies from now on, and returns the objects that lack one.
+func (inf *informer) requestBodies(objects []*object.Object) (missing []*object.Object) {
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
 	for _, o := range objects {
-		if f.store.ask(keyOf(o)); o.Body == nil {
+		inf.store.markRequested(keyOf(o))
+		if o.Body == nil {
 			missing = append(missing, o)
 		}
 	}
 	return missing
 }
 
-// awaitList returns after the list that is under way, or else after a new one.
-func (f *feed) awaitList(ctx context.Context, m *member) error {
-	f.mu.Lock()
-	before := f.lists
-	if !f.listing {
-		f.wantList()
+// waitForList waits for the list in flight to complete. If there is none, it requests one.
+func (sub *subscriber) waitForList(ctx context.Context) error {
+	inf := sub.informer
+	inf.mu.Lock()
+	before := inf.completedLists
+	if !inf.listing {
+		inf.requestRelist()
 	}
-	f.mu.Unlock()
-	for {
-		changed := m.subscription.changed.next()
-		f.mu.Lock()
-		done := f.lists != before
-		f.mu.Unlock()
-		if err := f.readable(m); done || err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-f.ctx.Done():
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	inf.mu.Unlock()
+	return sub.subscription.waitUntil(ctx, func() (bool, error) {
+		inf.mu.Lock()
+		completed := inf.completedLists != before
+		inf.mu.Unlock()
+		err := sub.checkReadable()
+		return completed || err != nil, err
+	})
 }
 
-// fetch reads an object from the server, and tells the store what it learnt.
-func (f *feed) fetch(ctx context.Context, o *object.Object) error {
-	response, err := f.hub.client.Do(ctx, kube.Request{Resource: f.resource, Namespace: o.Namespace, Name: o.Name})
-	if IsMissingObject(err, o.Name) {
-		f.hub.RecordDelete(o)
-		return nil
+// fetch GETs each object from the API server, and records the result in the cache. It uses the raw response, not the
+// dynamic client, because the stores decode it with their own projections.
+func (inf *informer) fetch(ctx context.Context, objects ...*object.Object) error {
+	for _, o := range objects {
+		data, err := inf.cache.client.Do(ctx, kube.Request{Resource: inf.resource, Namespace: o.Namespace, Name: o.Name})
+		switch {
+		case IsMissingObject(err, o.Name):
+			inf.cache.RecordDelete(o)
+		case err != nil:
+			return fmt.Errorf("reading %s: %w", o.Ref, inf.translateNotFound(err))
+		case inf.recordResponse(inf.resource.Kind, data) == nil:
+			return fmt.Errorf("reading %s: the response is not an object of that kind", o.Ref)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", o.Ref, f.explain(err))
-	}
-	a := f.parseAnswer(f.resource.Kind, response)
-	if a == nil {
-		return fmt.Errorf("reading %s: the answer is not such an object", o.Ref)
-	}
-	f.hub.learn(a)
 	return nil
 }
 
-// IsMissingObject tells the 404 for an object from that for a resource, which says nothing of the object.
+// IsMissingObject reports whether an error is the API server's 404 for the object of this name. It is false for a 404
+// for the whole resource, or from a proxy, because neither proves that the object is gone.
 func IsMissingObject(err error, name string) bool {
 	var status apierrors.APIStatus
 	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {

@@ -13,7 +13,7 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// So few values make the objects and queries of the property tests collide often.
+// The generators draw from very few values, so that the objects and queries of a property test often match.
 var (
 	pods     = object.Resource{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Pod"}, Plural: "pods", Namespaced: true}
 	nodePath = fields.Path{"spec", "node"}
@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// state is what a test decides of an object.
+// state describes a generated Pod.
 type state struct {
 	key
 	uid, version int
@@ -40,8 +40,11 @@ type state struct {
 
 func someState(t *rapid.T) state {
 	return state{
-		key: key{someWord.Draw(t, "namespace"), someWord.Draw(t, "name")}, uid: rapid.IntRange(1, 3).Draw(t, "uid"),
-		labels: someLabels.Draw(t, "labels"), owners: rapid.SliceOfN(someWord, 0, 2).Draw(t, "owners"), node: someWord.Draw(t, "node"),
+		key:    key{namespace: someWord.Draw(t, "namespace"), name: someWord.Draw(t, "name")},
+		uid:    rapid.IntRange(1, 3).Draw(t, "uid"),
+		labels: someLabels.Draw(t, "labels"),
+		owners: rapid.SliceOfN(someWord, 0, 2).Draw(t, "owners"),
+		node:   someWord.Draw(t, "node"),
 	}
 }
 
@@ -53,7 +56,8 @@ func (s state) json() []byte {
 	return must(json.Marshal(map[string]any{
 		"apiVersion": "v1", "kind": "Pod", "spec": map[string]any{"node": s.node},
 		"metadata": map[string]any{
-			"namespace": s.namespace, "name": s.name, "uid": strconv.Itoa(s.uid), "resourceVersion": strconv.Itoa(s.version),
+			"namespace": s.namespace, "name": s.name,
+			"uid": strconv.Itoa(s.uid), "resourceVersion": strconv.Itoa(s.version),
 			"labels": s.labels, "ownerReferences": owners,
 		},
 	}))
@@ -64,7 +68,8 @@ func (s state) object() *object.Object {
 }
 
 func someSelector(t *rapid.T) labels.Selector {
-	return must(labels.Parse(rapid.SampledFrom([]string{"", "a=a", "a=b", "a in (a,b)", "a", "!a", "a!=a", "a=a,b=b", "b,a notin (b)"}).Draw(t, "selector")))
+	selectors := []string{"", "a=a", "a=b", "a in (a,b)", "a", "!a", "a!=a", "a=a,b=b", "b,a notin (b)"}
+	return must(labels.Parse(rapid.SampledFrom(selectors).Draw(t, "selector")))
 }
 
 func someQuery(t *rapid.T) object.Query {
@@ -90,7 +95,7 @@ func someQuery(t *rapid.T) object.Query {
 	return q
 }
 
-// someNamespace gives nil for one that does not exist.
+// someNamespace returns the labels of a namespace, or nil for a namespace that does not exist.
 func someNamespace(t *rapid.T) labels.Labels {
 	if rapid.IntRange(0, 4).Draw(t, "missing") == 4 {
 		return nil

@@ -11,103 +11,120 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// pageSize is the number of objects in one response to a list. Pages are decoded
-// as they arrive, like a streaming list, and unlike it can be had at an exact version.
+// pageSize is the limit of a list request. Pages are decoded as they arrive, so they need as little memory as a
+// streaming list (WatchList). Unlike a streaming list, they can be requested at an exact resourceVersion.
 const pageSize = "2000"
 
-// listing is the pages of a list so far.
-type listing struct {
+// listResult accumulates the pages of one list.
+type listResult struct {
 	items   []item
 	version string
-	// spare is the part of the budget that the items use.
-	spare int
+	// optionalBytes is how much of optionalBodyBudget the items use.
+	optionalBytes int
 }
 
-// list replaces what is stored, and admits the members that waited for it.
-func (a *attempt) list(ctx context.Context) error {
-	query := url.Values{"limit": {pageSize}}
-	if a.begin == listSame {
-		query.Set("resourceVersion", a.version)
-		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
-	}
-	all, err := a.pages(ctx, query)
-	// The server no longer has that version, not yet, or takes none.
-	if a.begin == listSame && (isExpired(err) || isTooNew(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)) {
-		all, err = a.pages(ctx, url.Values{"limit": {pageSize}})
-	}
-	// History was compacted between two pages, as it may be every time.
-	if isExpired(err) {
-		all, err = a.pages(ctx, url.Values{})
-	}
+// list replaces the content of the store, and syncs the subscribers that were waiting for that.
+func (lw *listWatch) list(ctx context.Context) error {
+	result, err := lw.listWithFallbacks(ctx)
 	if err != nil {
 		return err
 	}
-	if all.version == "" {
+	if result.version == "" {
 		return errors.New("the list has no resourceVersion, so it cannot be watched")
 	}
-	a.change(func(s *store) []Event {
-		a.failure, a.listing = nil, false
-		a.lists++
-		for _, m := range a.listedFor {
-			m.listedFor = true
+	inf := lw.informer
+	inf.updateAndNotify(func(s *store) []Event {
+		inf.failure = nil
+		inf.listing = false
+		inf.completedLists++
+		for _, sub := range lw.listedFor {
+			sub.listedFor = true
 		}
-		if a.next != resume {
-			a.interrupt()
+		// Another list was requested while this one was in flight, so do not start watching.
+		if inf.nextStart != resumeWatch {
+			inf.interrupt()
 		}
-		return s.replace(all.items, all.version, a.projection)
+		return s.replace(result.items, result.version, lw.codec.Projection)
 	})
-	a.listedFor = nil
-	a.admit()
+	lw.listedFor = nil // Do not hold on to subscriptions that close during the watch.
+	inf.syncNewSubscribers()
 	return nil
 }
 
-func (a *attempt) abandonList() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.next, a.listing = max(a.next, a.begin), false
-	if a.store.version == "" {
-		a.store.forgetWrites()
+// listWithFallbacks lists as the start mode asks, and falls back to simpler requests if the server cannot serve that.
+func (lw *listWatch) listWithFallbacks(ctx context.Context) (*listResult, error) {
+	query := url.Values{"limit": {pageSize}}
+	if lw.start == listSameVersion {
+		query.Set("resourceVersion", lw.startVersion)
+		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
+	}
+	result, err := lw.listPages(ctx, query)
+	versionUnavailable := isExpired(err) || isTooNew(err)
+	exactUnsupported := apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
+	if lw.start == listSameVersion && (versionUnavailable || exactUnsupported) {
+		result, err = lw.listPages(ctx, url.Values{"limit": {pageSize}})
+	}
+	// The continue token expired between two pages. That could happen on every retry, so list without pagination.
+	if isExpired(err) {
+		return lw.listPages(ctx, url.Values{})
+	}
+	return result, err
+}
+
+// abandonList cleans up after a failed list, so that the next listWatch repeats it.
+func (lw *listWatch) abandonList() {
+	inf := lw.informer
+	inf.mu.Lock()
+	defer inf.mu.Unlock()
+	inf.nextStart = max(inf.nextStart, lw.start)
+	inf.listing = false
+	if !inf.store.listed() {
+		inf.store.dropOverlays()
 	}
 }
 
-func (a *attempt) pages(ctx context.Context, query url.Values) (*listing, error) {
-	all := &listing{}
+func (lw *listWatch) listPages(ctx context.Context, query url.Values) (*listResult, error) {
+	result := &listResult{}
 	for {
-		response, err := a.open(ctx, query)
+		stream, err := lw.open(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		meta, err := response.list(func(o *object.Object) { a.collect(all, o) })
-		if response.close(); err != nil {
+		meta, err := stream.decoder.List(func(o *object.Object) { lw.collect(result, o) })
+		stream.close()
+		if err != nil {
 			return nil, err
 		}
-		if all.version = meta.ResourceVersion; meta.Continue == "" {
-			return all, nil
+		result.version = meta.ResourceVersion
+		if meta.Continue == "" {
+			return result, nil
 		}
 		query = url.Values{"limit": {pageSize}, "continue": {meta.Continue}}
 	}
 }
 
-// collect adds a listed object. It drops the Body at once, unless the store or an event will need it.
-func (a *attempt) collect(all *listing, o *object.Object) {
-	it := item{o, a.keeps(o)}
-	a.mu.Lock()
+// collect adds a listed object to the result. To keep peak memory low, it drops the Body right away, unless the store
+// will cache it or an event will carry it.
+func (lw *listWatch) collect(result *listResult, o *object.Object) {
+	inf := lw.informer
+	it := item{Object: o, kept: inf.keeps(o)}
+	inf.mu.Lock()
 	var known entry
-	if e := a.store.entries[keyOf(o)]; e != nil {
+	if e := inf.store.entries[keyOf(o)]; e != nil {
 		known = *e
 	}
-	budget := a.store.budget
-	a.mu.Unlock()
+	inf.mu.Unlock()
 	if known.stored != nil {
 		o.Share(known.stored)
 	}
-	changed := a.version != "" && (known.stored == nil || known.stored.ResourceVersion != o.ResourceVersion)
+	isRelist := lw.startVersion != ""
+	causesEvent := isRelist && (known.stored == nil || known.stored.ResourceVersion != o.ResourceVersion)
 	switch {
-	case it.kept || known.asked || changed:
-	case all.spare+len(o.Body) <= budget:
-		all.spare += len(o.Body)
+	case it.kept || known.requested || causesEvent:
+	case result.optionalBytes+len(o.Body) <= optionalBodyBudget:
+		result.optionalBytes += len(o.Body)
 	default:
 		o.Body = nil
 	}
-	all.items = append(all.items, it)
+	result.items = append(result.items, it)
 }

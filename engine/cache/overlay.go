@@ -1,215 +1,176 @@
 package cache
 
 import (
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/fields"
 )
 
-// overlay is what the engine knows of a name ahead of the watch.
+// overlay holds the engine's own writes and deletes of one key until the watch catches up with them. Without it, a
+// pass that read a lagging cache would repeat a write. It serves the purpose of client-go's MutationCache, but ends by
+// resourceVersion and not by a timeout.
 type overlay struct {
-	// answer is the newest state that the server has told, until the watch reaches its version.
-	answer *answer
-	// written is answer as this store holds objects, and nil if its labels take it out of the watch.
+	// response is the newest response for the key. It is cleared when the watch reaches its resourceVersion.
+	response *response
+	// written is response, decoded with the store's projection. It is nil if the object's labels do not match the
+	// watch's selector, so that the object reads as deleted.
 	written *object.Object
-	// gone is an object that was deleted, until the watch has had and lost it.
-	gone *object.Object
+	// deleted is an object that is known to be gone. It is cleared when the watch has passed its resourceVersion and
+	// the store no longer has it.
+	deleted *object.Object
 }
 
-// answer is an object in a response of the server.
-type answer struct {
-	// Object is json, decoded with projection.
-	*object.Object
-	json       []byte
-	projection object.Projection
-}
-
-// parseAnswer reads a response. It gives nil for one that is no object of the kind, such as a Status or a Scale.
-func parseAnswer(cluster string, kind schema.GroupVersionKind, response []byte, p object.Projection) *answer {
-	o, err := object.Decode(cluster, schema.GroupVersionKind{}, response, p)
-	if err != nil || o.Kind != kind || o.Name == "" {
-		return nil
-	}
-	return &answer{o, response, p}
-}
-
-// parseAnswer decodes as the feed's store would, which spares it a second time.
-func (f *feed) parseAnswer(kind schema.GroupVersionKind, response []byte) *answer {
-	f.mu.Lock()
-	p := f.store.projection
-	f.mu.Unlock()
-	return parseAnswer(f.hub.cluster, kind, response, p)
-}
-
-// deleted reports whether the answer is that of a write which ended its object.
-// The server answers the removal of the last finalizer as if the object remained.
-func (a *answer) deleted() bool {
-	if a.Deleting.IsZero() || len(a.Finalizers) > 0 {
-		return false
-	}
-	grace, namespaceFinalizers := fields.Path{"metadata", "deletionGracePeriodSeconds"}, fields.Path{"spec", "finalizers"}
-	o, err := object.Decode(a.Cluster, a.Kind, a.json, object.Projection{Fields: fields.Of(grace, namespaceFinalizers)})
-	if err != nil {
-		return false
-	}
-	value := o.Value()
-	if held, _ := namespaceFinalizers.Get(value).([]any); len(held) > 0 && a.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
-		return false
-	}
-	seconds, _ := grace.Get(value).(int64)
-	return seconds == 0
-}
-
-// Remains reports whether an object is still there, given the server's answer to its deletion.
-func Remains(kind schema.GroupVersionKind, response []byte) bool {
-	a := parseAnswer("", kind, response, object.Projection{})
-	return a != nil && !a.Deleting.IsZero() && !a.deleted()
-}
-
-// isNewer reports whether resourceVersion a is after b. It is false if they
-// cannot be compared, as with some aggregated APIs.
+// isNewer reports whether resourceVersion a is later than b. It is false if they cannot be compared, because one is
+// empty or comes from an aggregated API whose versions are not numbers.
 func isNewer(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return err == nil && order > 0
 }
 
-// ahead reports whether the watch has yet to reach a state.
-func (s *store) ahead(o *object.Object) bool {
-	return s.version == "" || isNewer(o.ResourceVersion, s.version)
+// isAheadOfWatch reports whether the watch has yet to reach the object's resourceVersion.
+func (s *store) isAheadOfWatch(o *object.Object) bool {
+	return !s.listed() || isNewer(o.ResourceVersion, s.version)
 }
 
-// learn makes reads follow an answer.
-func (s *store) learn(a *answer) {
-	k := keyOf(a.Object)
-	if !s.ahead(a.Object) {
-		s.fill(k, a)
+// recordWrite makes a response visible to reads, unless the store already has something newer.
+func (s *store) recordWrite(r *response) {
+	k := keyOf(r.Object)
+	if !s.isAheadOfWatch(r.Object) {
+		s.restoreBody(k, r)
 		return
 	}
-	if !s.selector.Matches(a.Labels) {
-		// It only hides the earlier states that the watch may yet tell of.
-		a = &answer{Object: a.WithoutBody()}
+	if !s.selector.Matches(r.Labels) {
+		// The overlay only has to hide the older states that the watch may still deliver, so it needs no content.
+		r = &response{Object: r.WithoutBody()}
 	}
-	o := s.overlay(k)
-	superseded := o.answer != nil && isNewer(o.answer.ResourceVersion, a.ResourceVersion)
+	o := s.ensureOverlay(k)
+	superseded := o.response != nil && isNewer(o.response.ResourceVersion, r.ResourceVersion)
 	if !superseded {
-		o.answer = a
+		o.response = r
 		s.decodeWritten(o)
 	}
-	s.settle(k, s.entry(k))
+	s.refresh(k, s.ensureEntry(k))
 }
 
-// fill gives a stored object back its Body, if a reader wants it and the answer is that very state.
-func (s *store) fill(k key, a *answer) {
+// restoreBody fills in a stored object's missing Body from a response with the same resourceVersion, if a reader has
+// requested it.
+func (s *store) restoreBody(k key, r *response) {
 	e := s.entries[k]
-	if e == nil || e.stored == nil || e.stored.Body != nil || !e.asked || e.stored.ResourceVersion != a.ResourceVersion {
-		return
+	bodyWanted := e != nil && e.requested && e.stored != nil && e.stored.Body == nil
+	if bodyWanted && e.stored.ResourceVersion == r.ResourceVersion {
+		s.setStored(k, e, item{Object: s.decode(r), kept: e.kept})
 	}
-	s.hold(e, item{s.decode(a), e.kept})
-	s.settle(k, e)
 }
 
+// decodeWritten computes an overlay's written object from its response.
 func (s *store) decodeWritten(o *overlay) {
 	o.written = nil
-	if o.answer != nil && s.selector.Matches(o.answer.Labels) {
-		o.written = s.decode(o.answer)
+	if o.response != nil && s.selector.Matches(o.response.Labels) {
+		o.written = s.decode(o.response)
 	}
 }
 
-// decode gives an answer as this store holds objects. Of another version of the
-// kind only the metadata holds, so a Body that needs more is left for a reader to fetch.
-func (s *store) decode(a *answer) *object.Object {
-	if a.Kind == s.resource.Kind && a.projection == s.projection {
-		return a.Object
+// decode returns a response's object with the store's projection. If the response is in another API version, only its
+// metadata is valid here. When the store needs more, the Body is left out, and the next read fetches it.
+func (s *store) decode(r *response) *object.Object {
+	if r.Kind == s.resource.Kind && r.projection == s.projection {
+		return r.Object
 	}
-	o, err := object.Decode(s.cluster, s.resource.Kind, a.json, s.projection)
+	o, err := object.Decode(s.cluster, s.resource.Kind, r.json, s.projection)
 	switch {
 	case err != nil:
-		return a.WithoutBody()
-	case a.Kind != s.resource.Kind && !s.projection.MetadataOnly():
+		return r.WithoutBody()
+	case r.Kind != s.resource.Kind && !s.projection.MetadataOnly():
 		return o.WithoutBody()
 	}
 	return o
 }
 
-// bury makes reads follow the deletion of an object.
-func (s *store) bury(gone *object.Object) {
-	k := keyOf(gone)
-	if s.entries[k] == nil && !s.ahead(gone) {
+// recordDelete hides a deleted object from reads.
+func (s *store) recordDelete(deleted *object.Object) {
+	k := keyOf(deleted)
+	if s.entries[k] == nil && !s.isAheadOfWatch(deleted) {
 		return
 	}
-	if o := s.overlay(k); o.gone == nil || !isNewer(o.gone.ResourceVersion, gone.ResourceVersion) {
-		o.gone = gone.WithoutBody()
+	o := s.ensureOverlay(k)
+	if o.deleted == nil || !isNewer(o.deleted.ResourceVersion, deleted.ResourceVersion) {
+		o.deleted = deleted.WithoutBody()
 	}
-	s.settle(k, s.entry(k))
+	s.refresh(k, s.ensureEntry(k))
 }
 
-func (s *store) overlay(k key) *overlay {
+func (s *store) ensureOverlay(k key) *overlay {
 	if s.overlays[k] == nil {
 		if len(s.overlays) >= s.sweepAt {
-			s.sweep()
+			s.sweepOverlays()
 		}
 		s.overlays[k] = &overlay{}
 	}
 	return s.overlays[k]
 }
 
-// overlaid gives what readers see of a name, and whether it has an overlay. It ends one that the watch has caught up with.
-func (s *store) overlaid(k key, stored *object.Object) (*object.Object, bool) {
+// applyOverlay returns the object that reads should see for a key, and whether the key still has an overlay. It
+// removes the parts of the overlay that the watch has caught up with.
+func (s *store) applyOverlay(k key, stored *object.Object) (visible *object.Object, hasOverlay bool) {
 	o := s.overlays[k]
 	if o == nil {
 		return stored, false
 	}
-	if o.answer != nil && !s.ahead(o.answer.Object) {
-		o.answer, o.written = nil, nil
+	if o.response != nil && !s.isAheadOfWatch(o.response.Object) {
+		o.response, o.written = nil, nil
 	}
-	shown := stored
-	if o.answer != nil {
-		shown = o.written
+	visible = stored
+	if o.response != nil {
+		visible = o.written
 	}
 	switch {
-	case o.gone == nil:
-	case shown != nil && (shown.UID == o.gone.UID || isNewer(o.gone.ResourceVersion, shown.ResourceVersion)):
-		// An older object of that name went before this one came.
-		shown = nil
-	case !s.ahead(o.gone) && (stored == nil || stored.UID != o.gone.UID):
-		o.gone = nil
+	case o.deleted == nil:
+	case visible != nil && (visible.UID == o.deleted.UID || isNewer(o.deleted.ResourceVersion, visible.ResourceVersion)):
+		// This is the deleted object, or an earlier one of the same name, which must be gone as well.
+		visible = nil
+	case !s.isAheadOfWatch(o.deleted) && (stored == nil || stored.UID != o.deleted.UID):
+		o.deleted = nil
 	}
-	if o.answer == nil && o.gone == nil {
+	if o.response == nil && o.deleted == nil {
 		delete(s.overlays, k)
-		return shown, false
+		return visible, false
 	}
-	return shown, true
+	return visible, true
 }
 
-// sweep ends the overlays that the watch has passed with no event for their name.
-func (s *store) sweep() {
+// sweepOverlays removes the overlays that the watch has passed without an event for their key, as it does for objects
+// outside its label selector. The next sweep waits until the overlays have doubled, so the cost per write is constant.
+func (s *store) sweepOverlays() {
 	for k := range s.overlays {
-		s.settle(k, s.entry(k))
+		s.refresh(k, s.ensureEntry(k))
 	}
 	s.sweepAt = 2*len(s.overlays) + 64
 }
 
-// takeWrites stores the writes that a list at some version has passed, as if the watch had told of them.
-// Readers have seen them, so they need an event if the list shows one undone, such as a child that came and went.
-func (s *store) takeWrites(version string) (events []Event) {
-	var passed []*object.Object
+// storeOverlaidWrites runs before a list at this resourceVersion is applied. It stores the overlaid writes that the
+// list will skip over, as if the watch had delivered them, and returns their events.
+//
+// Readers have already seen those writes, so handlers need an event if the list shows one undone. For example, a child
+// that was created and then deleted while the watch was down would otherwise cause no event at all.
+func (s *store) storeOverlaidWrites(version string) (events []Event) {
+	var skipped []*object.Object
 	for _, o := range s.overlays {
-		if w := o.written; w != nil && w.Body != nil && s.ahead(w) && !isNewer(w.ResourceVersion, version) {
-			// Storing changes an object, and readers may hold this one.
-			passed = append(passed, new(*w))
+		w := o.written
+		if w != nil && w.Body != nil && s.isAheadOfWatch(w) && !isNewer(w.ResourceVersion, version) {
+			// Store a copy, because upsert modifies its object and readers may hold this one.
+			skipped = append(skipped, new(*w))
 		}
 	}
-	for _, o := range sortByKey(passed) {
-		events = s.set(events, item{o, true})
+	for _, o := range sortByKey(skipped) {
+		events = s.upsert(events, item{Object: o, kept: true})
 	}
 	return events
 }
 
-func (s *store) forgetWrites() {
+// dropOverlays forgets every recorded write and delete.
+func (s *store) dropOverlays() {
 	for _, o := range s.overlays {
 		*o = overlay{}
 	}
-	s.sweep()
+	s.sweepOverlays()
 }

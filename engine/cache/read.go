@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -11,10 +12,10 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// OutsideError is the refusal of a read that a subscription does not cover.
+// OutsideError is returned for a read of a namespace or a name that the subscription does not watch.
 type OutsideError struct {
 	Kind string
-	// Part is "namespace" or "name", and Value the one that was asked for.
+	// Part is "namespace" or "name", and Value is the one that was asked for.
 	Part, Value string
 }
 
@@ -22,31 +23,34 @@ func (e *OutsideError) Error() string {
 	return fmt.Sprintf("%s %q is outside what is watched of %s", e.Part, e.Value, e.Kind)
 }
 
-// Get gives an object with its Body, or nil if there is none. What is not known is an error.
+// Get returns an object with its Body, or nil if it does not exist. If the cache cannot tell, because the watch has not
+// synced, is failing or does not cover the object, Get returns an error.
 func (s *Subscription) Get(ctx context.Context, namespace, name string) (*object.Object, error) {
 	if !s.request.Resource.Namespaced {
 		namespace = ""
 	}
-	if err := s.coversName(name); err != nil {
+	if err := s.checkName(name); err != nil {
 		return nil, err
 	}
-	m, err := s.memberFor(namespace)
+	sub, err := s.subscriberFor(namespace)
 	if err != nil {
 		return nil, err
 	}
-	return m.feed.get(ctx, m, key{namespace, name})
+	return sub.get(ctx, key{namespace: namespace, name: name})
 }
 
-// Find gives the objects that match, with their Bodies, sorted by namespace and name. A query for
-// all namespaces covers those of the request. What is not known is an error.
-func (s *Subscription) Find(ctx context.Context, query object.Query, namespaceLabels object.NamespaceLabels) ([]*object.Object, error) {
+// Find returns the objects that match a query, with their Bodies, sorted by namespace and name. A query for all
+// namespaces searches those of the Request. Like Get, it returns an error rather than an incomplete result.
+func (s *Subscription) Find(
+	ctx context.Context, query object.Query, namespaceLabels object.NamespaceLabels,
+) ([]*object.Object, error) {
 	searches, err := s.searches(query)
 	if err != nil {
 		return nil, err
 	}
 	var all []*object.Object
-	for _, search := range searches {
-		found, err := search.member.feed.find(ctx, search, namespaceLabels)
+	for i := range searches {
+		found, err := searches[i].find(ctx, namespaceLabels)
 		if err != nil {
 			return nil, err
 		}
@@ -55,123 +59,128 @@ func (s *Subscription) Find(ctx context.Context, query object.Query, namespaceLa
 	return sortByKey(all), nil
 }
 
-// search is the part of a query that one feed answers.
+// search is the part of a query that one informer answers.
 type search struct {
-	member *member
-	// namespaces are those to look in, where "" is all. The query leaves them out.
+	subscriber *subscriber
+	// namespaces replaces the query's own, which are nil. An empty string stands for all namespaces.
 	namespaces []string
 	query      object.Query
 }
 
-func (s *Subscription) searches(query object.Query) ([]search, error) {
+// searches splits a query among the subscription's informers.
+func (s *Subscription) searches(query object.Query) (searches []search, err error) {
 	for _, name := range query.Names {
-		if err := s.coversName(name); err != nil {
+		if err := s.checkName(name); err != nil {
 			return nil, err
 		}
 	}
 	namespaces := query.Namespaces
-	query.Namespaces, query.Cluster, query.Kind = nil, s.hub.cluster, s.request.Resource.Kind
-	var searches []search
+	query.Namespaces = nil
+	query.Cluster, query.Kind = s.cache.cluster, s.request.Resource.Kind
 	if namespaces == nil || !s.request.Resource.Namespaced {
-		for _, m := range s.ordered {
-			searches = append(searches, search{m, []string{m.feed.namespace}, query})
+		for _, sub := range s.subscribers {
+			searches = append(searches, search{subscriber: sub, namespaces: []string{sub.informer.namespace}, query: query})
 		}
 		return searches, nil
 	}
 	if len(namespaces) != 1 || namespaces[0] == "" {
 		namespaces = sets.List(sets.New(namespaces...).Delete(""))
 	}
-	if m := s.members[""]; m != nil {
-		return []search{{m, namespaces, query}}, nil
+	if s.watchesAllNamespaces() {
+		return []search{{subscriber: s.subscribers[0], namespaces: namespaces, query: query}}, nil
 	}
 	for _, namespace := range namespaces {
-		m, err := s.memberFor(namespace)
+		sub, err := s.subscriberFor(namespace)
 		if err != nil {
 			return nil, err
 		}
-		searches = append(searches, search{m, []string{namespace}, query})
+		searches = append(searches, search{subscriber: sub, namespaces: []string{namespace}, query: query})
 	}
 	return searches, nil
 }
 
-func (s *Subscription) coversName(name string) error {
+// checkName returns an OutsideError if the subscription watches a single name, and it is not this one.
+func (s *Subscription) checkName(name string) error {
 	if s.request.Name != "" && name != s.request.Name {
-		return &OutsideError{s.request.Resource.Kind.Kind, "name", name}
+		return &OutsideError{Kind: s.request.Resource.Kind.Kind, Part: "name", Value: name}
 	}
 	return nil
 }
 
-func (s *Subscription) memberFor(namespace string) (*member, error) {
-	for _, covering := range [...]string{"", namespace} {
-		if m := s.members[covering]; m != nil {
-			return m, nil
-		}
-	}
-	return nil, &OutsideError{s.request.Resource.Kind.Kind, "namespace", namespace}
+func (s *Subscription) watchesAllNamespaces() bool {
+	return len(s.subscribers) == 1 && s.subscribers[0].informer.namespace == ""
 }
 
-// matches gives what the store shows for a search. Objects may lack their Body.
-func (f *feed) matches(search search, namespaceLabels object.NamespaceLabels) ([]*object.Object, error) {
-	if err := f.readable(search.member); err != nil {
+// subscriberFor returns the subscriber whose informer covers a namespace, or an OutsideError.
+func (s *Subscription) subscriberFor(namespace string) (*subscriber, error) {
+	i, found := slices.BinarySearchFunc(s.subscribers, namespace, func(sub *subscriber, namespace string) int {
+		return strings.Compare(sub.informer.namespace, namespace)
+	})
+	switch {
+	case found:
+		return s.subscribers[i], nil
+	case s.watchesAllNamespaces():
+		return s.subscribers[0], nil
+	}
+	return nil, &OutsideError{Kind: s.request.Resource.Kind.Kind, Part: "namespace", Value: namespace}
+}
+
+// matches returns the cached objects that match. Some may lack their Body, and those pass every field filter.
+func (s *search) matches(namespaceLabels object.NamespaceLabels) (all []*object.Object, err error) {
+	if err := s.subscriber.checkReadable(); err != nil {
 		return nil, err
 	}
-	prepared := index.NewSearch(search.query)
-	var all []*object.Object
-	for _, namespace := range search.namespaces {
+	inf := s.subscriber.informer
+	prepared := index.NewSearch(s.query)
+	for _, namespace := range s.namespaces {
 		var found []*object.Object
-		rest := search.query
-		f.mu.Lock()
-		if rest.Names != nil && (namespace != "" || !f.resource.Namespaced) {
-			found, rest.Names = f.store.named(namespace, rest.Names), nil
+		remaining := s.query
+		inf.mu.Lock()
+		// With both the namespace and the names known, the store needs no index to find the objects.
+		if s.query.Names != nil && (namespace != "" || !inf.resource.Namespaced) {
+			found = inf.store.getAll(namespace, s.query.Names)
+			remaining.Names = nil
 		} else {
-			rest = f.store.index.Candidates(prepared, namespace, func(e *entry) { found = append(found, e.shown) })
+			remaining = inf.store.index.Candidates(prepared, namespace, func(e *entry) { found = append(found, e.visible) })
 		}
-		f.mu.Unlock()
-		all = append(all, slices.DeleteFunc(found, func(o *object.Object) bool { return !rest.Matches(o, namespaceLabels) })...)
+		inf.mu.Unlock()
+		// Match without the lock, because namespaceLabels reads the cache.
+		found = slices.DeleteFunc(found, func(o *object.Object) bool { return !remaining.Matches(o, namespaceLabels) })
+		all = append(all, found...)
 	}
 	return all, nil
 }
 
-// Indexed gives the objects to which Request.Index gives the key, sorted. It tells
-// what is cached, whatever Err says. An object lacks its Body if nobody Keeps it and
-// there was no room, or just after a write in another version of its kind: use Get.
-func (s *Subscription) Indexed(key string) []*object.Object {
+// Indexed returns the objects for which Request.Index computes the key, sorted by namespace and name.
+//
+// It returns whatever is cached, even while Err reports a failure, and it never fetches a Body. An object can lack its
+// Body if no subscriber keeps it, or just after it was written in another API version. Use Get to load the Body.
+func (s *Subscription) Indexed(key string) (found []*object.Object) {
 	if s.request.Index.Keys == nil {
 		return nil
 	}
-	return sortByKey(s.gather(func(st *store) (found []*object.Object) {
-		st.index.ByKey(s.request.Index, key, func(e *entry) { found = append(found, e.shown) })
-		return found
-	}))
+	s.eachActiveStore(func(st *store) {
+		st.index.ByKey(s.request.Index, key, func(e *entry) { found = append(found, e.visible) })
+	})
+	return sortByKey(found)
 }
 
-// Each visits every object, in no order, on the same terms as Indexed.
+// Each visits every cached object, in no particular order. The caveats of Indexed apply.
 func (s *Subscription) Each(visit func(*object.Object)) {
-	for _, o := range s.gather((*store).shown) {
+	var all []*object.Object
+	s.eachActiveStore(func(st *store) { all = append(all, st.visibleObjects()...) })
+	for _, o := range all {
 		visit(o)
 	}
 }
 
-func (s *Subscription) gather(from func(*store) []*object.Object) (all []*object.Object) {
-	for _, m := range s.ordered {
-		m.feed.mu.Lock()
-		if m.joined {
-			all = append(all, from(m.feed.store)...)
+// eachActiveStore calls read, under the informer's lock, for each store that the subscription may read already.
+func (s *Subscription) eachActiveStore(read func(*store)) {
+	for _, sub := range s.subscribers {
+		sub.informer.mu.Lock()
+		if sub.active {
+			read(sub.informer.store)
 		}
-		m.feed.mu.Unlock()
+		sub.informer.mu.Unlock()
 	}
-	return all
-}
-
-func (s *store) named(namespace string, names []string) []*object.Object {
-	var found []*object.Object
-	if len(names) > 1 {
-		names = sets.New(names...).UnsortedList()
-	}
-	for _, name := range names {
-		if o := s.get(key{namespace, name}); o != nil {
-			found = append(found, o)
-		}
-	}
-	return found
 }

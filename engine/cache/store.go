@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 )
 
-// bodyBudget is how many bytes of Body one watch holds of objects that nobody has asked for.
-const bodyBudget = 4 << 20
-
+// key identifies an object within one store.
 type key struct {
 	namespace, name string
 }
 
-func keyOf(o *object.Object) key { return key{o.Namespace, o.Name} }
+func keyOf(o *object.Object) key { return key{namespace: o.Namespace, name: o.Name} }
 
+// sortByKey sorts in place by namespace and name, and returns its argument.
 func sortByKey(objects []*object.Object) []*object.Object {
 	slices.SortFunc(objects, func(a, b *object.Object) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
@@ -27,90 +27,120 @@ func sortByKey(objects []*object.Object) []*object.Object {
 	return objects
 }
 
-// entry is what a store knows of one name.
+// entry is the state of one key in a store.
 type entry struct {
-	// stored is what the watch last told, and shown what readers see: the same,
-	// unless the engine has written since. Either may be nil.
-	stored, shown *object.Object
-	// kept says that a subscription Keeps stored, and asked that a reader has wanted its Body.
-	kept, asked bool
+	// stored is the object as the list or the watch last delivered it, or nil. Events are computed from it.
+	stored *object.Object
+	// visible is what reads return, or nil. It differs from stored only while the key has an overlay.
+	visible *object.Object
+	// kept is true if a subscriber's Request.Keep accepts stored, and requested is true once a reader has needed the
+	// Body. Either one keeps the Body in the cache.
+	kept, requested bool
 }
 
-// spare gives how much of the budget the entry uses.
-func (e *entry) spare() int {
-	if e.stored == nil || e.kept || e.asked {
+// optionalBytes returns the size of the entry's Body if it counts against the store's budget, and otherwise zero.
+func (e *entry) optionalBytes() int {
+	if e.stored == nil || e.kept || e.requested {
 		return 0
 	}
 	return len(e.stored.Body)
 }
 
-// item is an object from the server, and whether a subscription Keeps it.
+// item is an object from a list or a watch event, and whether a subscriber's Request.Keep accepts it.
 type item struct {
 	*object.Object
 	kept bool
 }
 
-// store is the cache of one watch. It does no locking and no I/O.
+// store holds the objects of one informer. It does no locking and no I/O.
 type store struct {
 	cluster  string
 	resource object.Resource
+	// selector is the label selector of the watch.
 	selector labels.Selector
-	budget   int
 
-	// version is the resourceVersion that the watch has reached, and empty before its first list.
+	// version is the resourceVersion that the watch has reached. It is empty before the first list.
 	version    string
 	projection object.Projection
 	entries    map[key]*entry
-	index      *index.QueryIndex[entry]
-	// spare sums that of the entries, and asked counts those that are.
-	spare, asked int
+	// index covers the visible objects.
+	index *index.QueryIndex[entry]
+
+	// optionalBytes is the sum of entry.optionalBytes over all entries. It never exceeds budget.
+	optionalBytes, budget int
+	// requested is the number of entries whose requested flag is set.
+	requested int
 
 	overlays map[key]*overlay
-	// sweepAt is the number of overlays at which those that no event ends are looked for.
+	// sweepAt is the number of overlays at which the next sweepOverlays runs.
 	sweepAt int
 }
 
 func newStore(cluster string, resource object.Resource, selector labels.Selector) *store {
 	s := &store{
-		cluster: cluster, resource: resource, selector: selector, budget: bodyBudget,
-		entries: map[key]*entry{}, overlays: map[key]*overlay{},
+		cluster:  cluster,
+		resource: resource,
+		selector: selector,
+		budget:   optionalBodyBudget,
+		entries:  map[key]*entry{},
+		overlays: map[key]*overlay{},
 	}
-	s.index = index.NewQueryIndex(func(yield func(*entry, *object.Object) bool) {
-		for _, e := range s.entries {
-			if e.shown != nil && !yield(e, e.shown) {
-				return
-			}
-		}
-	})
+	s.index = index.NewQueryIndex(s.eachVisible)
 	return s
 }
 
+// listed reports whether the first list has completed.
+func (s *store) listed() bool { return s.version != "" }
+
+// get returns the visible object of a key, or nil.
 func (s *store) get(k key) *object.Object {
 	if e := s.entries[k]; e != nil {
-		return e.shown
+		return e.visible
 	}
 	return nil
 }
 
-func (s *store) shown() []*object.Object {
-	return s.collect(func(e *entry) *object.Object { return e.shown })
+// getAll returns, once each, the visible objects that have these names.
+func (s *store) getAll(namespace string, names []string) (found []*object.Object) {
+	if len(names) > 1 {
+		names = sets.New(names...).UnsortedList()
+	}
+	for _, name := range names {
+		if o := s.get(key{namespace: namespace, name: name}); o != nil {
+			found = append(found, o)
+		}
+	}
+	return found
 }
 
-func (s *store) stored() []*object.Object {
-	return s.collect(func(e *entry) *object.Object { return e.stored })
+// eachVisible yields the entries that have a visible object.
+func (s *store) eachVisible(yield func(*entry, *object.Object) bool) {
+	for _, e := range s.entries {
+		if e.visible != nil && !yield(e, e.visible) {
+			return
+		}
+	}
 }
 
-func (s *store) collect(of func(*entry) *object.Object) []*object.Object {
+func (s *store) visibleObjects() []*object.Object {
+	objects := make([]*object.Object, 0, len(s.entries))
+	for _, o := range s.eachVisible {
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+func (s *store) storedObjects() []*object.Object {
 	objects := make([]*object.Object, 0, len(s.entries))
 	for _, e := range s.entries {
-		if o := of(e); o != nil {
-			objects = append(objects, o)
+		if e.stored != nil {
+			objects = append(objects, e.stored)
 		}
 	}
 	return objects
 }
 
-func (s *store) entry(k key) *entry {
+func (s *store) ensureEntry(k key) *entry {
 	e := s.entries[k]
 	if e == nil {
 		e = &entry{}
@@ -119,27 +149,43 @@ func (s *store) entry(k key) *entry {
 	return e
 }
 
-// put takes an added or modified object from the watch, and gives the events that it means.
+// put applies an ADDED or MODIFIED watch event, and returns the events for the handlers.
 func (s *store) put(it item) []Event {
 	s.version = it.ResourceVersion
-	return s.set(nil, it)
+	return s.upsert(nil, it)
 }
 
-// reach takes a bookmark: nothing has changed up to that version.
-func (s *store) reach(version string) {
+// remove applies a DELETED watch event, which carries the object's last state, and returns the handlers' event.
+func (s *store) remove(last *object.Object) (events []Event) {
+	s.version = last.ResourceVersion
+	k := keyOf(last)
+	e := s.entries[k]
+	if e == nil {
+		return nil
+	}
+	if e.stored != nil {
+		events = []Event{{Old: last}}
+	}
+	s.setStored(k, e, item{})
+	return events
+}
+
+// bookmark applies a BOOKMARK watch event, which says that nothing more has changed up to that resourceVersion.
+func (s *store) bookmark(version string) {
 	s.version = version
-	s.sweep()
+	s.sweepOverlays()
 }
 
-func (s *store) set(events []Event, it item) []Event {
+// upsert stores an object, and appends the events that describe the change. A new UID under an old name becomes a
+// deletion and an addition.
+func (s *store) upsert(events []Event, it item) []Event {
 	k := keyOf(it.Object)
-	e := s.entry(k)
+	e := s.ensureEntry(k)
 	old := e.stored
 	if old != nil {
 		it.Share(old)
 	}
-	s.hold(e, it)
-	s.settle(k, e)
+	s.setStored(k, e, it)
 	switch {
 	case old != nil && old.UID != it.UID:
 		return append(events, Event{Old: old}, Event{New: it.Object})
@@ -149,105 +195,95 @@ func (s *store) set(events []Event, it item) []Event {
 	return append(events, Event{Old: old, New: it.Object})
 }
 
-// hold stores an object, without its Body if nobody wants it and the budget is spent.
-func (s *store) hold(e *entry, it item) {
-	s.spare -= e.spare()
+// setStored replaces an entry's stored object, or clears it if the item is empty. It drops an optional Body that does
+// not fit the budget.
+func (s *store) setStored(k key, e *entry, it item) {
+	s.optionalBytes -= e.optionalBytes()
 	e.stored, e.kept = it.Object, it.kept
-	if e.spare() > 0 && s.spare+e.spare() > s.budget {
+	if size := e.optionalBytes(); size > 0 && s.optionalBytes+size > s.budget {
 		e.stored = it.WithoutBody()
 	}
-	s.spare += e.spare()
+	s.optionalBytes += e.optionalBytes()
+	s.refresh(k, e)
 }
 
-// remove takes a deletion from the watch, with the object's last state, and gives its event.
-func (s *store) remove(last *object.Object) (events []Event) {
-	s.version = last.ResourceVersion
-	k := keyOf(last)
-	e := s.entries[k]
-	if e == nil {
-		return events
+// replace applies a list, and returns the events that lead from the previous content to the list's. It returns none
+// for the first list, whose objects are delivered as Initial events.
+func (s *store) replace(items []item, version string, projection object.Projection) (events []Event) {
+	first := !s.listed()
+	if isNewer(s.version, version) {
+		// The resourceVersion went backwards, so the cluster was restored from a backup. The watch will never deliver
+		// the events that the overlays are waiting for.
+		s.dropOverlays()
 	}
-	if e.stored != nil {
-		events = append(events, Event{Old: last})
-	}
-	s.hold(e, item{})
-	s.settle(k, e)
-	return events
-}
-
-// replace takes a list, and gives the events that lead to it from what was stored. The first list gives none.
-func (s *store) replace(items []item, version string, projection object.Projection) []Event {
-	first := s.version == ""
-	if !first && isNewer(s.version, version) {
-		// The cluster was restored from a backup, so what was written has no event to wait for.
-		s.forgetWrites()
-	}
-	var events []Event
 	if !first {
-		events = s.takeWrites(version)
+		events = s.storeOverlaidWrites(version)
 	}
-	s.version, s.projection = version, projection
-	events = append(events, s.removeOthers(items)...)
+	s.version = version
+	s.projection = projection
+	events = s.removeUnlisted(events, items)
 	for _, it := range items {
-		if events = s.set(events, it); first {
+		events = s.upsert(events, it)
+		if first {
 			events = events[:0]
 		}
 	}
+	// The projection may have changed.
 	for _, o := range s.overlays {
 		s.decodeWritten(o)
 	}
-	s.sweep()
+	s.sweepOverlays()
 	return events
 }
 
-// removeOthers removes what a list lacks.
-func (s *store) removeOthers(items []item) (events []Event) {
+// removeUnlisted removes the stored objects that a list lacks, and appends their deletion events.
+func (s *store) removeUnlisted(events []Event, items []item) []Event {
 	if len(s.entries) == 0 {
+		// There is nothing to remove. Size the map for the list, so that it does not grow step by step.
 		s.entries = make(map[key]*entry, len(items))
-		return nil
+		return events
 	}
 	listed := make(map[key]bool, len(items))
 	for _, it := range items {
 		listed[keyOf(it.Object)] = true
 	}
-	for _, old := range sortByKey(slices.DeleteFunc(s.stored(), func(o *object.Object) bool { return listed[keyOf(o)] })) {
-		k := keyOf(old)
-		e := s.entries[k]
-		s.hold(e, item{})
-		s.settle(k, e)
+	unlisted := slices.DeleteFunc(s.storedObjects(), func(o *object.Object) bool { return listed[keyOf(o)] })
+	for _, old := range sortByKey(unlisted) {
+		s.setStored(keyOf(old), s.entries[keyOf(old)], item{})
 		events = append(events, Event{Old: old})
 	}
 	return events
 }
 
-// settle brings what an entry shows, and the indexes, up to date. It drops an entry that holds nothing.
-func (s *store) settle(k key, e *entry) {
-	shown, overlaid := s.overlaid(k, e.stored)
-	if shown != e.shown {
-		s.index.Update(e, e.shown, shown)
-		e.shown = shown
+// refresh recomputes an entry's visible object from the stored one and the overlay, and updates the index. It deletes
+// an entry that has neither.
+func (s *store) refresh(k key, e *entry) {
+	visible, hasOverlay := s.applyOverlay(k, e.stored)
+	if visible != e.visible {
+		s.index.Update(e, e.visible, visible)
+		e.visible = visible
 	}
-	if e.stored == nil && !overlaid {
+	if e.stored == nil && !hasOverlay {
 		delete(s.entries, k)
-		if e.asked {
-			s.asked--
+		if e.requested {
+			s.requested--
 		}
 	}
 }
 
-// ask notes that a reader wants an object's Body, which is held from now on.
-func (s *store) ask(k key) {
-	if e := s.entries[k]; e != nil && !e.asked && !e.kept {
-		s.spare -= e.spare()
-		e.asked = true
-		s.asked++
+// markRequested records that a reader needs an object's Body, which stays cached from now on.
+func (s *store) markRequested(k key) {
+	if e := s.entries[k]; e != nil && !e.requested && !e.kept {
+		s.optionalBytes -= e.optionalBytes()
+		e.requested = true
+		s.requested++
 	}
 }
 
-// keep notes that a new subscription Keeps a stored object.
-func (s *store) keep(k key) {
+// markKept records that a new subscriber's Request.Keep accepts a stored object.
+func (s *store) markKept(k key) {
 	if e := s.entries[k]; e != nil {
-		s.spare -= e.spare()
+		s.optionalBytes -= e.optionalBytes()
 		e.kept = true
 	}
 }

@@ -16,48 +16,58 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// commit is one change of a cluster. Its version is its place in the history, from 1.
+// commit is one change to the cluster. Its resourceVersion is its position in the history, starting at 1.
 type commit struct {
 	before, after *state
 }
 
-// cluster is the model: a history, a watch that lags behind it, and what the engine knows ahead of the watch.
+// cluster is the test's model: a history of changes, a watch that lags behind it, and the engine's own writes, whose
+// responses arrive independently of the watch.
 type cluster struct {
 	history []commit
-	// reached is the version of the watch, and told that of the newest change of each name that the engine was told of.
+	// reached is the resourceVersion that the watch has reached.
 	reached int
-	told    map[key]int
-	// unsent holds the versions of the engine's own changes whose answers are on their way.
-	unsent   []int
+	// recorded holds, for each key, the resourceVersion of the newest write that was recorded in the cache.
+	recorded map[key]int
+	// inFlight holds the resourceVersions of the engine's writes whose responses have not arrived yet.
+	inFlight []int
 	selector labels.Selector
-	// replayed is what a handler makes of the events.
+	// replayed is the state that a handler reconstructs from the events.
 	replayed map[key]string
 
-	feed         *feed
+	informer     *informer
 	subscription *Subscription
 }
 
 func newCluster(t *rapid.T) *cluster {
-	c := &cluster{history: []commit{{}}, told: map[key]int{}, replayed: map[key]string{}}
+	c := &cluster{history: []commit{{}}, recorded: map[key]int{}, replayed: map[key]string{}}
 	request := Request{
-		Resource: pods, Projection: object.Whole(), LabelSelector: rapid.SampledFrom([]string{"", "a"}).Draw(t, "selector"),
-		Index: index.Indexer{Name: "label values", Keys: func(o *object.Object) []string { return slices.Collect(maps.Values(o.Labels.Map())) }},
+		Resource: pods, Projection: object.Whole(),
+		LabelSelector: rapid.SampledFrom([]string{"", "a"}).Draw(t, "selector"),
+		Index: index.Indexer{Name: "label values", Keys: func(o *object.Object) (values []string) {
+			for _, label := range o.Labels {
+				values = append(values, label.Value)
+			}
+			return values
+		}},
 	}
-	hub := New(t.Context(), nil, "", slog.New(slog.DiscardHandler))
-	c.subscription = hub.Subscribe(request, Handler{Changed: func(e Event) { c.replay(t, e) }})
-	c.feed = c.subscription.ordered[0].feed
-	c.selector, c.feed.store.budget = c.feed.store.selector, rapid.SampledFrom([]int{bodyBudget, 300}).Draw(t, "budget")
-	c.feed.enrol(c.subscription.ordered)
+	cache := New(t.Context(), nil, "", slog.New(slog.DiscardHandler))
+	c.subscription = cache.Subscribe(request, Handler{Changed: func(e Event) { c.replay(t, e) }})
+	c.informer = c.subscription.subscribers[0].informer
+	c.selector = c.informer.store.selector
+	c.informer.store.budget = rapid.SampledFrom([]int{optionalBodyBudget, 300}).Draw(t, "budget")
+	c.informer.addSubscribers(c.subscription.subscribers)
 	c.list(t)
-	c.feed.admit()
+	c.informer.syncNewSubscribers()
 	return c
 }
 
-// replay demands that each event goes on from the one before.
+// replay checks that each event continues from the state that the previous one left.
 func (c *cluster) replay(t *rapid.T, e Event) {
 	if e.Old != nil {
 		known := c.replayed[keyOf(e.Old)]
-		if e.New != nil && (known != identify(e.Old) || e.New.UID != e.Old.UID || known == identify(e.New)) || known == "" {
+		badUpdate := e.New != nil && (known != identify(e.Old) || e.New.UID != e.Old.UID || known == identify(e.New))
+		if badUpdate || known == "" {
 			t.Fatalf("after %q comes the event %+v to %+v", known, e.Old, e.New)
 		}
 		delete(c.replayed, keyOf(e.Old))
@@ -98,7 +108,7 @@ func (c *cluster) at(version int) map[key]*state {
 
 func (c *cluster) selects(s *state) bool { return s != nil && c.selector.Matches(labels.Set(s.labels)) }
 
-// watched gives the objects that the watch covers at a version.
+// watched returns the objects that match the watch's selector at a resourceVersion.
 func (c *cluster) watched(version int) map[key]*object.Object {
 	all := map[key]*object.Object{}
 	for k, s := range c.at(version) {
@@ -112,44 +122,47 @@ func (c *cluster) watched(version int) map[key]*object.Object {
 func (c *cluster) change(t *rapid.T) {
 	next := someState(t)
 	next.version = len(c.history) + 1
-	change := commit{c.at(len(c.history))[next.key], &next}
-	if next.uid = next.version; change.before != nil {
-		if next.uid = change.before.uid; rapid.IntRange(0, 2).Draw(t, "delete") == 0 {
+	change := commit{before: c.at(len(c.history))[next.key], after: &next}
+	next.uid = next.version
+	if change.before != nil {
+		next.uid = change.before.uid
+		if rapid.IntRange(0, 2).Draw(t, "delete") == 0 {
 			change.after = nil
 		}
 	}
-	if c.history = append(c.history, change); rapid.Bool().Draw(t, "by the engine") {
-		c.unsent = append(c.unsent, next.version)
+	c.history = append(c.history, change)
+	if rapid.Bool().Draw(t, "by the engine") {
+		c.inFlight = append(c.inFlight, next.version)
 	}
 }
 
-// answer tells of any one of the engine's changes, as workers finish in any order.
-func (c *cluster) answer(t *rapid.T) {
-	if len(c.unsent) == 0 {
+// recordResponse records the response to any one of the writes in flight, since workers finish in any order.
+func (c *cluster) recordResponse(t *rapid.T) {
+	if len(c.inFlight) == 0 {
 		t.Skip()
 	}
-	i := rapid.IntRange(0, len(c.unsent)-1).Draw(t, "answer")
-	version := c.unsent[i]
-	c.unsent = slices.Delete(c.unsent, i, i+1)
+	i := rapid.IntRange(0, len(c.inFlight)-1).Draw(t, "response")
+	version := c.inFlight[i]
+	c.inFlight = slices.Delete(c.inFlight, i, i+1)
 	if change := c.history[version-1]; change.after != nil {
-		c.feed.hub.RecordWrite(pods.Kind, change.after.json(), object.Projection{})
-		c.told[change.after.key] = max(c.told[change.after.key], version)
+		c.informer.cache.RecordWrite(pods.Kind, change.after.json(), object.Projection{})
+		c.recorded[change.after.key] = max(c.recorded[change.after.key], version)
 	} else {
-		c.feed.hub.RecordDelete(change.before.object())
-		c.told[change.before.key] = max(c.told[change.before.key], version)
+		c.informer.cache.RecordDelete(change.before.object())
+		c.recorded[change.before.key] = max(c.recorded[change.before.key], version)
 	}
 }
 
-// event moves the watch on by one change, which for an object outside the selector makes no event.
+// event advances the watch by one change. A change to an object outside the selector produces no event.
 func (c *cluster) event(t *rapid.T) {
 	if c.reached == len(c.history) {
 		t.Skip()
 	}
 	change := c.history[c.reached]
 	c.reached++
-	c.feed.change(func(s *store) []Event {
+	c.informer.updateAndNotify(func(s *store) []Event {
 		if c.selects(change.after) {
-			return s.put(item{change.after.object(), change.after.name == "a"})
+			return s.put(item{Object: change.after.object(), kept: change.after.name == "a"})
 		}
 		if !c.selects(change.before) {
 			return nil
@@ -160,23 +173,25 @@ func (c *cluster) event(t *rapid.T) {
 	})
 }
 
-func (c *cluster) bookmark(*rapid.T) { c.feed.store.reach(strconv.Itoa(c.reached)) }
+func (c *cluster) bookmark(*rapid.T) { c.informer.store.bookmark(strconv.Itoa(c.reached)) }
 
 func (c *cluster) list(t *rapid.T) {
 	c.reached = rapid.IntRange(max(c.reached, 1), len(c.history)).Draw(t, "listed at")
 	var items []item
 	for _, o := range sortByKey(slices.Collect(maps.Values(c.watched(c.reached)))) {
-		items = append(items, item{o, o.Name == "a"})
+		items = append(items, item{Object: o, kept: o.Name == "a"})
 	}
-	c.feed.change(func(s *store) []Event { return s.replace(items, strconv.Itoa(c.reached), object.Whole()) })
+	c.informer.updateAndNotify(func(s *store) []Event {
+		return s.replace(items, strconv.Itoa(c.reached), object.Whole())
+	})
 }
 
-// search compares the indexes with a look at every object.
+// search compares the results of the indexes with a linear scan.
 func (c *cluster) search(t *rapid.T) {
 	query, namespaces, word := someQuery(t), someNamespaces(t), someWord.Draw(t, "key")
 	var found, matching, indexed []*object.Object
 	for _, search := range must(c.subscription.searches(query)) {
-		found = append(found, must(c.feed.matches(search, namespaces))...)
+		found = append(found, must(search.matches(namespaces))...)
 	}
 	c.subscription.Each(func(o *object.Object) {
 		if query.Matches(o, namespaces) {
@@ -186,24 +201,27 @@ func (c *cluster) search(t *rapid.T) {
 			indexed = append(indexed, o)
 		}
 	})
-	c.feed.ask(found)
-	if diff := cmp.Diff(identifyAll(matching), identifyAll(found)) + cmp.Diff(identifyAll(indexed), identifyAll(c.subscription.Indexed(word))); diff != "" {
+	c.informer.requestBodies(found)
+	diff := cmp.Diff(identifyAll(matching), identifyAll(found)) +
+		cmp.Diff(identifyAll(indexed), identifyAll(c.subscription.Indexed(word)))
+	if diff != "" {
 		t.Fatalf("%s, or the key %s: %s", query, word, diff)
 	}
 }
 
-// check demands that a read gives a state that the cluster has had, and none older than the engine knows.
+// check verifies that a read returns a state that the cluster has really had, and never one older than the watch or a
+// recorded write. It also verifies the store's counters.
 func (c *cluster) check(t *rapid.T) {
 	for _, k := range []key{{"a", "a"}, {"a", "b"}, {"b", "a"}, {"b", "b"}} {
 		var possible []string
-		for version := max(c.reached, c.told[k]); version <= len(c.history); version++ {
+		for version := max(c.reached, c.recorded[k]); version <= len(c.history); version++ {
 			if s := c.at(version)[k]; c.selects(s) {
 				possible = append(possible, strconv.Itoa(s.uid)+"@"+strconv.Itoa(s.version))
 			} else {
 				possible = append(possible, "")
 			}
 		}
-		got := c.feed.store.get(k)
+		got := c.informer.store.get(k)
 		if !slices.Contains(possible, identify(got)) {
 			t.Fatalf("%v reads as %q, want one of %q", k, identify(got), possible)
 		}
@@ -211,25 +229,28 @@ func (c *cluster) check(t *rapid.T) {
 			t.Fatalf("%v has lost the Body that is kept", k)
 		}
 	}
-	spare, asked := 0, 0
-	for _, e := range c.feed.store.entries {
-		if spare += e.spare(); e.asked {
-			asked++
+	optionalBytes, requested := 0, 0
+	for _, e := range c.informer.store.entries {
+		optionalBytes += e.optionalBytes()
+		if e.requested {
+			requested++
 		}
 	}
-	if s := c.feed.store; spare != s.spare || spare > s.budget || asked != s.asked {
-		t.Fatalf("%d bytes are spare and %d objects asked for, but the store has %+v", spare, asked, s)
+	s := c.informer.store
+	if optionalBytes != s.optionalBytes || optionalBytes > s.budget || requested != s.requested {
+		t.Fatalf("counted %d optional bytes and %d requested objects, but the store has %+v", optionalBytes, requested, s)
 	}
 }
 
-// catchUp demands that the store and the handler end with the present state, and nothing else.
+// catchUp delivers everything that is outstanding, and verifies that the store and the handler end up with exactly the
+// cluster's current state.
 func (c *cluster) catchUp(t *rapid.T) {
 	for c.reached < len(c.history) {
 		c.event(t)
 		c.check(t)
 	}
-	for len(c.unsent) > 0 {
-		c.answer(t)
+	for len(c.inFlight) > 0 {
+		c.recordResponse(t)
 	}
 	c.bookmark(t)
 	c.check(t)
@@ -237,7 +258,8 @@ func (c *cluster) catchUp(t *rapid.T) {
 	for k, o := range c.watched(c.reached) {
 		want[k] = identify(o)
 	}
-	if s := c.feed.store; !cmp.Equal(want, c.replayed, cmpopts.EquateEmpty()) || len(s.entries) != len(want) || len(s.overlays) > 0 {
+	s := c.informer.store
+	if !cmp.Equal(want, c.replayed, cmpopts.EquateEmpty()) || len(s.entries) != len(want) || len(s.overlays) > 0 {
 		t.Fatalf("want %v; the events give %v, and the store has %+v", want, c.replayed, s)
 	}
 }
@@ -246,7 +268,7 @@ func TestStoreFollowsALaggingWatchAndTheEnginesWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := newCluster(t)
 		t.Repeat(map[string]func(*rapid.T){
-			"change": c.change, "change again": c.change, "answer": c.answer, "event": c.event,
+			"change": c.change, "change again": c.change, "response": c.recordResponse, "event": c.event,
 			"bookmark": c.bookmark, "list": c.list, "search": c.search, "": c.check,
 		})
 		c.catchUp(t)

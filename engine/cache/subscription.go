@@ -11,112 +11,119 @@ import (
 )
 
 var (
-	// ErrNotSynced is the state of a subscription whose first list has not been delivered.
+	// ErrNotSynced is returned until a subscription's first list has been delivered to its handler.
 	ErrNotSynced = errors.New("the watch has not synced yet")
-	// ErrClosed is the state of a subscription after Close, its own or its hub's.
+	// ErrClosed is returned after a subscription or its Cache has been closed.
 	ErrClosed = errors.New("the watch is closed")
 )
 
-// Request says what a subscription needs.
+// Request describes the objects that a subscription needs.
 type Request struct {
 	Resource object.Resource
-	// Namespaces is nil for all. A cluster-scoped resource ignores it.
+	// Namespaces lists the namespaces to watch, and nil means all. It is ignored for a cluster-scoped resource.
 	Namespaces []string
-	// Name and LabelSelector filter on the server, so an object that leaves the selector reads as deleted.
+	// Name and LabelSelector filter on the server, so an object that stops matching the selector appears deleted.
 	Name, LabelSelector string
-	// Projection is the least that objects hold. Other subscriptions may make it more.
+	// Projection names the fields that the subscriber reads. Objects may have more, for other subscribers.
 	Projection object.Projection
-	// Keep says whose Body must be held; nil is all. Others have one in events, in what Get
-	// and Find give, and elsewhere while there is room. Keep may be asked about an object with
-	// no Body, and from several goroutines.
+	// Keep selects the objects whose Body must stay cached, and nil selects all. Other objects still have a Body in
+	// watch events and in the results of Get and Find, but may lack it elsewhere. Keep must be safe for concurrent use,
+	// and may be called with an object that has no Body.
 	Keep func(*object.Object) bool
-	// Index serves Indexed, and is optional.
+	// Index is the optional custom index that Subscription.Indexed reads.
 	Index index.Indexer
 }
 
-// Handler is told what happens to a subscription, one call at a time. It holds
-// up the watch, so it should be quick. It may read from any subscription with Get,
-// Indexed and Each, but may not Close its own. Either function may be nil.
+// Handler receives a subscription's notifications, one call at a time. Either function may be nil.
+//
+// Calls block the watch, so they should be quick. They may read from any subscription with Get, Indexed and Each, but
+// must not Close their own.
 type Handler struct {
-	// Changed gets each object as Initial, and then every event in order.
+	// Changed receives an Initial event for each existing object, and then every change in order.
 	Changed func(Event)
-	// Failed gets each new kind of failure, and nil on recovery. A denial is a
-	// *kube.DeniedError, and a resource that is gone a *kube.NotServedError.
+	// Failed receives each new kind of list or watch failure, and nil on recovery. A missing permission is a
+	// *kube.DeniedError, and a resource that the server does not serve is a *kube.NotServedError.
 	Failed func(error)
 }
 
-// Event is one change. Old is nil for an addition, and New for a deletion. Of
-// an object that nobody Keeps, the Body may be missing in an Initial event, in
-// the Old of a modification, and in the Old of a deletion that only a list revealed.
+// Event is one change to an object. Old is nil for an addition, and New is nil for a deletion.
+//
+// An object that no subscriber keeps may lack its Body in three places: in an Initial event, as the Old of an update,
+// and as the Old of a deletion that the watch missed and a list revealed.
 type Event struct {
 	Old, New *object.Object
-	// Initial says that the object was there when the subscription began.
+	// Initial is true if the object already existed when the subscription synced.
 	Initial bool
 }
 
-// Subscription is one user's share of the watches of a resource. It is safe for concurrent use.
+// Subscription is one consumer's handle on the shared informers of a resource. It is safe for concurrent use.
 type Subscription struct {
-	hub     *Cache
+	cache   *Cache
 	request Request
 	handler Handler
-	// members is by namespace, where "" is all, and ordered has the same, sorted.
-	members map[string]*member
-	ordered []*member
+	// subscribers has one element for each watched namespace, sorted by namespace, or a single one for all namespaces.
+	subscribers []*subscriber
 
-	closed  atomic.Bool
-	changed signal
-	// calling is held during each call of the handler, and guards reported.
-	calling  sync.Mutex
-	reported error
+	closed atomic.Bool
+	// stateChanged is closed and replaced when the health changes, a list completes or the subscription closes.
+	stateChanged atomic.Pointer[chan struct{}]
+	// handlerMu is held during each call of the handler. It also guards lastReported.
+	handlerMu sync.Mutex
+	// lastReported is the last value that was passed to Handler.Failed.
+	lastReported error
 }
 
-// Err is nil only while the subscription is synced and its watches work.
-func (s *Subscription) Err() error {
-	if s.closed.Load() || s.hub.ctx.Err() != nil {
+// Err returns nil if the subscription has synced and all its watches work. Otherwise it returns ErrClosed, the failure
+// of a watch, or ErrNotSynced, in that order of precedence.
+func (s *Subscription) Err() (err error) {
+	if s.closed.Load() || s.cache.ctx.Err() != nil {
 		return ErrClosed
 	}
-	var state error
-	for _, m := range s.ordered {
-		if state = worse(state, m.feed.health(m)); isFailure(state) {
-			break
+	for _, sub := range s.subscribers {
+		switch health := sub.health(); {
+		case errors.Is(health, ErrNotSynced):
+			err = health
+		case health != nil:
+			return health
 		}
 	}
-	return state
+	return err
 }
 
-func worse(known, next error) error {
-	if next == nil {
-		return known
-	}
-	return next
-}
-
-func isFailure(state error) bool { return state != nil && !errors.Is(state, ErrNotSynced) }
-
-// Wait returns when the subscription is synced and its Initial events are delivered, or with its failure.
+// Wait blocks until the handler has received all Initial events, like WaitForCacheSync. It returns early with the
+// error if a list or a watch fails.
 func (s *Subscription) Wait(ctx context.Context) error {
+	return s.waitUntil(ctx, func() (bool, error) {
+		err := s.Err()
+		return !errors.Is(err, ErrNotSynced), err
+	})
+}
+
+// waitUntil calls check after each change of state until it is done, and then returns its error. check must be done
+// once the Cache is closed.
+func (s *Subscription) waitUntil(ctx context.Context, check func() (done bool, err error)) error {
 	for {
-		changed := s.changed.next()
-		if err := s.Err(); !errors.Is(err, ErrNotSynced) {
+		changed := *s.stateChanged.Load()
+		if done, err := check(); done {
 			return err
 		}
 		select {
 		case <-changed:
-		case <-s.hub.ctx.Done():
+		case <-s.cache.ctx.Done():
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// Close ends the subscription. Its handler gets no call after Close returns.
+// Close ends the subscription. Its handler is not called after Close returns.
 func (s *Subscription) Close() {
-	s.calling.Lock()
-	again := s.closed.Swap(true)
-	s.calling.Unlock()
-	if !again {
-		s.hub.release(s)
-		s.changed.fire()
+	s.handlerMu.Lock()
+	alreadyClosed := s.closed.Swap(true)
+	s.handlerMu.Unlock()
+	if !alreadyClosed {
+		s.cache.release(s)
+		s.wakeWaiters()
 	}
 }
 
@@ -124,48 +131,29 @@ func (s *Subscription) deliver(event Event) {
 	if s.handler.Changed == nil {
 		return
 	}
-	s.calling.Lock()
-	defer s.calling.Unlock()
+	s.handlerMu.Lock()
+	defer s.handlerMu.Unlock()
 	if !s.closed.Load() {
 		s.handler.Changed(event)
 	}
 }
 
-// report tells waiters, and the handler if it is news, of the subscription's health.
-func (s *Subscription) report() {
-	defer s.changed.fire()
-	s.calling.Lock()
-	defer s.calling.Unlock()
-	state := s.Err()
-	if errors.Is(state, ErrNotSynced) || errors.Is(state, ErrClosed) || sameHealth(state, s.reported) {
+// reportHealth calls Handler.Failed if the subscription's health has changed, and wakes the callers of waitUntil.
+func (s *Subscription) reportHealth() {
+	defer s.wakeWaiters()
+	s.handlerMu.Lock()
+	defer s.handlerMu.Unlock()
+	err := s.Err()
+	if errors.Is(err, ErrNotSynced) || errors.Is(err, ErrClosed) || sameHealth(err, s.lastReported) {
 		return
 	}
-	if s.reported = state; s.handler.Failed != nil {
-		s.handler.Failed(state)
+	s.lastReported = err
+	if s.handler.Failed != nil {
+		s.handler.Failed(err)
 	}
 }
 
-// signal wakes those who wait for a change. Its zero value is ready.
-type signal struct {
-	mu    sync.Mutex
-	fired chan struct{}
-}
-
-// next gives a channel that the next fire closes.
-func (s *signal) next() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fired == nil {
-		s.fired = make(chan struct{})
-	}
-	return s.fired
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fired != nil {
-		close(s.fired)
-		s.fired = nil
-	}
+// wakeWaiters wakes every caller of waitUntil, like sync.Cond.Broadcast.
+func (s *Subscription) wakeWaiters() {
+	close(*s.stateChanged.Swap(new(make(chan struct{}))))
 }

@@ -130,7 +130,7 @@ func (t *Tracker[R]) NamespaceChanged(old, current labels.Labels) []R {
 	var ids []R
 	for _, state := range [...]labels.Labels{old, current} {
 		t.namespaceSelectors.Visit(&object.Object{}, func() labels.Labels { return state }, func(q *trackedQuery[R]) {
-			if q.seenInCall != t.call && q.AdmitsNamespace(old) != q.AdmitsNamespace(current) {
+			if q.seenInCall != t.call && q.MatchesNamespace(old) != q.MatchesNamespace(current) {
 				ids = t.appendReaders(ids, q)
 			}
 		})

@@ -15,42 +15,44 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// decoding is the buffers of one decoder at work.
-type decoding struct {
+// decoder holds the state for decoding one object. It reads JSON with the scanner, and writes the Body with the writer.
+type decoder struct {
 	scanner
 	writer
 	interner
-	// again reads a value a second time.
-	again scanner
-	// pairs collects labels or annotations, and fieldSet the fields of one manager.
+	// second parses a value again after the main scanner has consumed it.
+	second scanner
+	// pairs is the buffer for labels or annotations, and fieldSet is the buffer for one manager's fieldsV1.
 	pairs    Pairs
 	fieldSet []byte
-	// lastLabels is shared with the next object if it has the same.
+	// lastLabels is the labels of the previous object. If the next has the same, the two share one slice.
 	lastLabels Pairs
-	all        *fields.Set
+	// all caches fields.All().
+	all *fields.Set
 }
 
-// decodings only saves allocations: nothing in it bears on a result.
-var decodings = sync.Pool{New: func() any {
-	return &decoding{interner: interner{seed: maphash.MakeSeed()}, all: fields.All()}
+// decoderPool only saves allocations. What a decoder retains from earlier objects never affects a result.
+var decoderPool = sync.Pool{New: func() any {
+	return &decoder{interner: interner{seed: maphash.MakeSeed()}, all: fields.All()}
 }}
 
-func newDecoding() *decoding {
-	d := decodings.Get().(*decoding)
+func acquireDecoder() *decoder {
+	d := decoderPool.Get().(*decoder)
 	d.reset()
 	return d
 }
 
-func (d *decoding) release() {
+func (d *decoder) release() {
 	d.in = nil
-	decodings.Put(d)
+	decoderPool.Put(d)
 }
 
-// Decode reads one object from JSON, and builds only what the projection holds.
-// The kind overrides what the data says, which may be nothing (an item of a
-// list) or PartialObjectMetadata; if it is empty, the data's own is used.
+// Decode decodes one object from JSON, and builds only what the projection selects.
+//
+// The kind overrides the data's own, which is missing in the items of a list and is PartialObjectMetadata in a
+// metadata-only response. If kind is empty, the data's own is used.
 func Decode(cluster string, kind schema.GroupVersionKind, data []byte, p Projection) (*Object, error) {
-	d := newDecoding()
+	d := acquireDecoder()
 	defer d.release()
 	d.open(data)
 	o, err := d.object(cluster, kind, p)
@@ -63,15 +65,15 @@ func Decode(cluster string, kind schema.GroupVersionKind, data []byte, p Project
 	return o, nil
 }
 
-// Read is Decode for the next value of a stream, which should have StreamOptions.
+// Read is like Decode, for the next value of a stream. The stream should have been created with StreamOptions.
 func Read(cluster string, kind schema.GroupVersionKind, in *jsontext.Decoder, p Projection) (*Object, error) {
-	d := newDecoding()
+	d := acquireDecoder()
 	defer d.release()
 	d.in, d.err = in, nil
 	return d.object(cluster, kind, p)
 }
 
-// FromValue gives the whole of an object, with all its managers.
+// FromValue converts an unstructured object, with all its fields and managers.
 func FromValue(cluster string, value map[string]any) (*Object, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -80,19 +82,19 @@ func FromValue(cluster string, value map[string]any) (*Object, error) {
 	return Decode(cluster, schema.GroupVersionKind{}, data, Whole())
 }
 
-func (d *decoding) object(cluster string, kind schema.GroupVersionKind, p Projection) (*Object, error) {
+func (d *decoder) object(cluster string, kind schema.GroupVersionKind, p Projection) (*Object, error) {
 	if d.peek() == 'n' {
 		d.fail(errors.New("it is null"))
 	}
 	o := &Object{Ref: Ref{Cluster: cluster, Kind: kind}}
-	var statedVersion, statedKind string
+	var declaredVersion, declaredKind string
 	body := d.openObject()
 	for key := range d.keys() {
 		switch string(key) {
 		case "apiVersion":
-			statedVersion = d.shared()
+			declaredVersion = d.internedText()
 		case "kind":
-			statedKind = d.shared()
+			declaredKind = d.internedText()
 		case "metadata":
 			d.key(key)
 			d.metadata(o, p.Fields.Child("metadata"), p.Managers)
@@ -105,7 +107,7 @@ func (d *decoding) object(cluster string, kind schema.GroupVersionKind, p Projec
 		return nil, fmt.Errorf("decoding an object: %w", d.err)
 	}
 	if kind.Empty() {
-		o.Kind = schema.FromAPIVersionAndKind(statedVersion, statedKind)
+		o.Kind = schema.FromAPIVersionAndKind(declaredVersion, declaredKind)
 	}
 	d.textMember("apiVersion", o.Kind.GroupVersion().String())
 	d.textMember("kind", o.Kind.Kind)
@@ -114,5 +116,5 @@ func (d *decoding) object(cluster string, kind schema.GroupVersionKind, p Projec
 	return o, nil
 }
 
-// shared reads a string that other objects are likely to have too.
-func (d *decoding) shared() string { return d.intern(d.text()) }
+// internedText reads a string that many objects are likely to have, such as a namespace, and shares its memory.
+func (d *decoder) internedText() string { return d.intern(d.text()) }

@@ -28,10 +28,11 @@ const pod = `{
       {"manager": "kubelet", "operation": "Update", "fieldsV1": {"f:status": {}}},
       {"fieldsV1": {"f:spec": {}, "f:data": {}}, "manager": "windvane/local", "operation": "Apply"}]
   },
-  "spec": {"nodeName": "n1", "priority": 5, "hostPID": true, "containers": [{"name": "web", "image": "i"}, {"name": "log"}]}
+  "spec": {"nodeName": "n1", "priority": 5, "hostPID": true,
+    "containers": [{"name": "web", "image": "i"}, {"name": "log"}]}
 }`
 
-// reading gives the set of some paths, in which a path that is not valid is the whole value.
+// reading returns the field set of some paths. A path that does not parse, such as "*", selects everything.
 func reading(paths ...string) *fields.Set {
 	set := fields.Of()
 	for _, text := range paths {
@@ -54,7 +55,7 @@ func TestDecodeAlwaysFillsWhatTheEngineNeeds(t *testing.T) {
 	want := &Object{
 		Ref: Ref{Kind: podKind, Namespace: "shop", Name: "a"}, UID: "u1", ResourceVersion: "7",
 		Deleting: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Finalizers: []string{"x.example/f"},
-		Owners:      []Owner{{"o1", true}, {"o2", false}},
+		Owners:      []Owner{{UID: "o1", Controller: true}, {UID: "o2"}},
 		Labels:      Pairs{{"app", "shop"}, {"tier", "web"}, {"windvane.dev/instance", "local"}},
 		Annotations: Pairs{{"windvane.dev/mark", "m"}, {"windvane.dev/paused", "true"}},
 	}
@@ -69,13 +70,22 @@ func TestDecodeBody(t *testing.T) {
 	const head, identity = `{"apiVersion":"v1","kind":"Pod",`, `"name":"a","namespace":"shop","uid":"u1"}`
 	for _, c := range []struct{ name, text, path, want string }{
 		{"nothing", pod, "absent", `"metadata":{` + identity + `}`},
-		{"through a list", pod, "spec.containers.image", `"metadata":{` + identity + `,"spec":{"containers":[{"image":"i"},{}]}}`},
+		{
+			"through a list", pod, "spec.containers.image",
+			`"metadata":{` + identity + `,"spec":{"containers":[{"image":"i"},{}]}}`,
+		},
 		{"no own labels", pod, "metadata.labels", `"metadata":{"labels":{"app":"shop","tier":"web"},` + identity + `}`},
-		{"no marks and no last-applied", pod, "metadata.annotations", `"metadata":{"annotations":{"note":"hi","windvane.dev/paused":"true"},` + identity + `}`},
+		{
+			"no marks and no last-applied", pod, "metadata.annotations",
+			`"metadata":{"annotations":{"note":"hi","windvane.dev/paused":"true"},` + identity + `}`,
+		},
 		{"no resourceVersion", pod, "metadata.resourceVersion", `"metadata":{` + identity + `}`},
 		{"no managedFields", pod, "metadata.managedFields", `"metadata":{` + identity + `}`},
 		{"a mark alone makes no map", `{"metadata":{"labels":{"windvane.dev/instance":"x"}}}`, "metadata", `"metadata":{}}`},
-		{"numbers", `{"n":[1e3,1.0,-0,0.5,9007199254740993,1e999]}`, "n", `"n":[1000,1,0,0.5,9007199254740993,1.7976931348623157e+308]}`},
+		{
+			"numbers", `{"n":[1e3,1.0,-0,0.5,9007199254740993,1e999]}`, "n",
+			`"n":[1000,1,0,0.5,9007199254740993,1.7976931348623157e+308]}`,
+		},
 		{"strings", `{"s":["\u003c","\n","` + "\xff" + `"]}`, "s", `"s":["<","\n","` + "\ufffd" + `"]}`},
 		{"a repeated key", `{"m":{"b":1,"a":2,"b":3}}`, "m", `"m":{"a":2,"b":3}}`},
 	} {
@@ -86,9 +96,9 @@ func TestDecodeBody(t *testing.T) {
 }
 
 func TestDecodeManagers(t *testing.T) {
-	own := Ownership{"windvane/local", true, `{"f:data":{},"f:spec":{}}`}
+	own := Ownership{Manager: "windvane/local", Applied: true, Fields: `{"f:data":{},"f:spec":{}}`}
 	for scope, want := range map[ManagerScope][]Ownership{
-		NoManagers: nil, OwnManagers: {own}, AllManagers: {{"kubelet", false, `{"f:status":{}}`}, own},
+		NoManagers: nil, OwnManagers: {own}, AllManagers: {{Manager: "kubelet", Fields: `{"f:status":{}}`}, own},
 	} {
 		if got := mustDecode(t, pod, Projection{Managers: scope}).Managed; !reflect.DeepEqual(got, want) {
 			t.Errorf("scope %d: got %v, want %v", scope, got, want)
@@ -96,7 +106,7 @@ func TestDecodeManagers(t *testing.T) {
 	}
 }
 
-func TestDecodeRefuses(t *testing.T) {
+func TestDecodeRejectsInvalidInput(t *testing.T) {
 	for text, want := range map[string]string{
 		``: "EOF", `null`: "null", `[]`: "expected {", `{"spec":{`: "EOF", `{} {}`: "more follows",
 		`{"metadata":{"name":1}}`:                   "/metadata/name",
@@ -121,16 +131,22 @@ func TestReadTakesOneObjectOffAStream(t *testing.T) {
 }
 
 func TestSourceHoldsAllThatDecodingReads(t *testing.T) {
-	whole := standard(t, []byte(pod))
-	for _, p := range []Projection{{}, {Managers: AllManagers}, {Fields: reading("spec.nodeName", "metadata.generation")}} {
-		if diff := cmp.Diff(mustDecode(t, pod, p), mustDecode(t, string(encode(t, p.Source().Project(whole))), p)); diff != "" {
+	whole := decodeWithStdlib(t, []byte(pod))
+	for _, p := range []Projection{
+		{},
+		{Managers: AllManagers},
+		{Fields: reading("spec.nodeName", "metadata.generation")},
+	} {
+		sourceOnly := string(encode(t, p.Source().Project(whole)))
+		if diff := cmp.Diff(mustDecode(t, pod, p), mustDecode(t, sourceOnly, p)); diff != "" {
 			t.Errorf("%+v: %s", p, diff)
 		}
 	}
 }
 
 func TestProjections(t *testing.T) {
-	labels, spec := Projection{Fields: reading("metadata.labels")}, Projection{Fields: reading("spec"), Managers: OwnManagers}
+	labels := Projection{Fields: reading("metadata.labels")}
+	spec := Projection{Fields: reading("spec"), Managers: OwnManagers}
 	for name, holds := range map[string]bool{
 		"every projection has the name": Projection{}.Covers(Projection{Fields: reading("metadata.name", "kind")}),
 		"labels are not free":           !Projection{}.Covers(labels),

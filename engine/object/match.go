@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// NamespaceLabels gives the labels of a namespace, or nil if there is no such namespace.
+// NamespaceLabels returns the labels of a namespace, or nil if the namespace does not exist.
 type NamespaceLabels = func(name string) labels.Labels
 
-// filter is one part of a Query.
+// filter identifies one condition of a Query.
 type filter int
 
 const (
@@ -28,14 +28,14 @@ const (
 	fieldsFilter
 )
 
-// Matches reports whether the query admits an object, in any version of its kind.
-// Fields admit an object that has no Body, which therefore only may match.
+// Matches reports whether an object, in any API version of its kind, matches the query. A nil object never does. An
+// object without a Body passes the Fields filter, because it might match once its Body is loaded.
 func (q Query) Matches(o *Object, namespaceLabels NamespaceLabels) bool {
-	return o != nil && q.failing(o, namespaceLabels) == noFilter
+	return o != nil && q.firstMismatch(o, namespaceLabels) == noFilter
 }
 
-// failing gives the first filter that refuses the object, cheapest first.
-func (q *Query) failing(o *Object, namespaceLabels NamespaceLabels) filter {
+// firstMismatch returns the first filter that rejects the object, or noFilter. It tries the cheapest filters first.
+func (q *Query) firstMismatch(o *Object, namespaceLabels NamespaceLabels) filter {
 	switch {
 	case !q.Kind.Empty() && (q.Cluster != o.Cluster || q.Kind.GroupKind() != o.Kind.GroupKind()):
 		return kindFilter
@@ -47,23 +47,26 @@ func (q *Query) failing(o *Object, namespaceLabels NamespaceLabels) filter {
 		return uidFilter
 	case q.Selector != nil && !q.Selector.Matches(&o.Labels):
 		return selectorFilter
-	case q.OwnedBy != nil && !slices.ContainsFunc(o.Owners, func(owner Owner) bool { return slices.Contains(q.OwnedBy, owner.UID) }):
+	case q.OwnedBy != nil && !slices.ContainsFunc(o.Owners, q.matchesOwner):
 		return ownerFilter
-	case q.NamespaceSelector != nil && !q.AdmitsNamespace(o.NamespaceLabels(namespaceLabels)):
+	case q.NamespaceSelector != nil && !q.MatchesNamespace(o.NamespaceLabels(namespaceLabels)):
 		return namespaceSelectorFilter
-	case o.Body != nil && slices.ContainsFunc(q.Fields, o.lacks):
+	case o.Body != nil && slices.ContainsFunc(q.Fields, o.failsField):
 		return fieldsFilter
 	}
 	return noFilter
 }
 
-// AdmitsNamespace reports whether NamespaceSelector admits a namespace with these
-// labels. A selector admits no namespace that is missing, which nil stands for.
-func (q Query) AdmitsNamespace(of labels.Labels) bool {
-	return q.NamespaceSelector == nil || of != nil && q.NamespaceSelector.Matches(of)
+// MatchesNamespace reports whether a namespace with these labels passes NamespaceSelector. Nil labels mean that the
+// namespace does not exist, and then no selector matches.
+func (q Query) MatchesNamespace(set labels.Labels) bool {
+	return q.NamespaceSelector == nil || set != nil && q.NamespaceSelector.Matches(set)
 }
 
-// NamespaceLabels gives the labels that a NamespaceSelector judges for the object, or nil if it has no namespace.
+func (q *Query) matchesOwner(owner Owner) bool { return slices.Contains(q.OwnedBy, owner.UID) }
+
+// NamespaceLabels returns the labels that a NamespaceSelector is matched against for this object. It returns nil for a
+// cluster-scoped object other than a Namespace.
 func (o *Object) NamespaceLabels(find NamespaceLabels) labels.Labels {
 	switch {
 	case o.Kind.GroupKind() == schema.GroupKind{Kind: "Namespace"}:
@@ -74,14 +77,15 @@ func (o *Object) NamespaceLabels(find NamespaceLabels) labels.Labels {
 	return find(o.Namespace)
 }
 
-func (o *Object) lacks(field Field) bool {
+func (o *Object) failsField(field Field) bool {
 	text, found := o.Text(field.Path)
 	return !found || text != field.Value
 }
 
-// Refusal says which filter refuses an object, with the value that it saw. It is empty if the object matches.
-func (q Query) Refusal(o *Object, namespaceLabels NamespaceLabels) string {
-	switch q.failing(o, namespaceLabels) {
+// ExplainMismatch describes the filter that rejects an object, and the value that the object has instead. It returns an
+// empty string if the object matches.
+func (q Query) ExplainMismatch(o *Object, namespaceLabels NamespaceLabels) string {
+	switch q.firstMismatch(o, namespaceLabels) {
 	case kindFilter:
 		return fmt.Sprintf("%s is not a %s", o.Ref, Query{Cluster: q.Cluster, Kind: q.Kind})
 	case namespacesFilter:
@@ -91,26 +95,26 @@ func (q Query) Refusal(o *Object, namespaceLabels NamespaceLabels) string {
 	case uidFilter:
 		return fmt.Sprintf("uid %q is not %q", o.UID, q.UID)
 	case selectorFilter:
-		return "selector " + selectorRefusal(q.Selector, o.Labels)
+		return "selector " + explainSelectorMismatch(q.Selector, o.Labels)
 	case ownerFilter:
 		return fmt.Sprintf("it has no owner with a uid among %q", q.OwnedBy)
 	case namespaceSelectorFilter:
-		return "namespaceSelector " + selectorRefusal(q.NamespaceSelector, o.NamespaceLabels(namespaceLabels))
+		return "namespaceSelector " + explainSelectorMismatch(q.NamespaceSelector, o.NamespaceLabels(namespaceLabels))
 	case fieldsFilter:
-		field := q.Fields[slices.IndexFunc(q.Fields, o.lacks)]
+		field := q.Fields[slices.IndexFunc(q.Fields, o.failsField)]
 		found := "not set"
 		if text, ok := o.Text(field.Path); ok {
-			found = q.show(field, text)
+			found = q.quoteValue(field, text)
 		}
-		return fmt.Sprintf("field %s is %s, and must be %s", field.Path, found, q.show(field, field.Value))
+		return fmt.Sprintf("field %s is %s, and must be %s", field.Path, found, q.quoteValue(field, field.Value))
 	default:
 		return ""
 	}
 }
 
-func selectorRefusal(selector labels.Selector, of labels.Labels) string {
+func explainSelectorMismatch(selector labels.Selector, of labels.Labels) string {
 	if of == nil {
-		return fmt.Sprintf("%q finds no namespace to judge", selector)
+		return fmt.Sprintf("%q finds no namespace to match against", selector)
 	}
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
@@ -125,15 +129,15 @@ func selectorRefusal(selector labels.Selector, of labels.Labels) string {
 	return "selects nothing"
 }
 
-// show quotes the value of a field, unless it is a Secret's content.
-func (q Query) show(field Field, value string) string {
+// quoteValue quotes the value of a field for a message, or masks it if it is the data of a Secret.
+func (q Query) quoteValue(field Field, value string) string {
 	if q.Kind.GroupKind() == (schema.GroupKind{Kind: "Secret"}) && len(field.Path) > 0 && field.Path[0] == "data" {
 		return "(secret)"
 	}
 	return strconv.Quote(value)
 }
 
-// String describes the query for people, as in `Pod in namespace web with labels app=shop`.
+// String describes the query for messages, as in `Pod in namespace web with labels app=shop`.
 func (q Query) String() string {
 	parts := []string{q.Kind.Kind}
 	add := func(present bool, format string, arguments ...any) {
@@ -141,20 +145,20 @@ func (q Query) String() string {
 			parts = append(parts, fmt.Sprintf(format, arguments...))
 		}
 	}
-	add(q.Names != nil, "%s", alternatives(q.Names))
-	add(q.Namespaces != nil, "in namespace %s", alternatives(q.Namespaces))
+	add(q.Names != nil, "%s", joinWithOr(q.Names))
+	add(q.Namespaces != nil, "in namespace %s", joinWithOr(q.Namespaces))
 	add(q.NamespaceSelector != nil, "in namespaces with labels %s", q.NamespaceSelector)
 	add(q.Selector != nil, "with labels %s", q.Selector)
 	for _, field := range q.Fields {
-		add(true, "with %s=%s", field.Path, q.show(field, field.Value))
+		add(true, "with %s=%s", field.Path, q.quoteValue(field, field.Value))
 	}
-	add(q.OwnedBy != nil, "owned by %s", alternatives(q.OwnedBy))
+	add(q.OwnedBy != nil, "owned by %s", joinWithOr(q.OwnedBy))
 	add(q.UID != "", "with uid %s", q.UID)
 	add(q.Cluster != "", "in cluster %s", q.Cluster)
 	return strings.Join(parts, " ")
 }
 
-func alternatives[S ~string](values []S) string {
+func joinWithOr[S ~string](values []S) string {
 	if len(values) == 0 {
 		return "(none)"
 	}

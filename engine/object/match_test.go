@@ -11,13 +11,14 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-func TestMatchesAndRefusal(t *testing.T) {
-	o, node := mustDecode(t, pod, Whole()), fields.Path{"spec", "nodeName"}
+func TestMatchesAndExplainMismatch(t *testing.T) {
+	o := mustDecode(t, pod, Whole())
+	node := fields.Path{"spec", "nodeName"}
 	team := func(name string) labels.Labels { return labels.Set{"team": name} }
 	is := func(key, value string) labels.Selector { return labels.Set{key: value}.AsSelector() }
 	for _, c := range []struct {
-		query   Query
-		refusal string
+		query    Query
+		mismatch string
 	}{
 		{Query{}, ""},
 		{Query{Kind: schema.GroupVersionKind{Version: "v2", Kind: "Pod"}}, ""},
@@ -36,8 +37,8 @@ func TestMatchesAndRefusal(t *testing.T) {
 		{Query{Fields: []Field{{node, "n2"}}}, `field spec.nodeName is "n1", and must be "n2"`},
 		{Query{Fields: []Field{{fields.Path{"spec", "absent"}, ""}}}, `field spec.absent is not set, and must be ""`},
 	} {
-		if got := c.query.Refusal(o, team); got != c.refusal || c.query.Matches(o, team) != (c.refusal == "") {
-			t.Errorf("%s: got %q, want %q", c.query, got, c.refusal)
+		if got := c.query.ExplainMismatch(o, team); got != c.mismatch || c.query.Matches(o, team) != (c.mismatch == "") {
+			t.Errorf("%s: got %q, want %q", c.query, got, c.mismatch)
 		}
 	}
 }
@@ -49,17 +50,19 @@ func TestNamespaceSelectorNeedsANamespace(t *testing.T) {
 		t.Error("an object in a missing namespace matches")
 	}
 	if !query.Matches(&Object{Ref: Ref{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}}}, missing) {
-		t.Error("a Namespace is not judged on its own labels")
+		t.Error("a Namespace is not matched against its own labels")
 	}
 }
 
 func TestQueriesShowNoSecretValue(t *testing.T) {
-	secret, err := FromValue("", map[string]any{"apiVersion": "v1", "kind": "Secret", "data": map[string]any{"key": "hunter2"}})
+	data := map[string]any{"key": "hunter2"}
+	secret, err := FromValue("", map[string]any{"apiVersion": "v1", "kind": "Secret", "data": data})
 	if err != nil {
 		t.Fatal(err)
 	}
 	query := Query{Kind: secret.Kind, Fields: []Field{{fields.Path{"data", "key"}, "hunter3"}}}
-	if text := query.String() + query.Refusal(secret, nil); strings.Contains(text, "hunter") || !strings.Contains(text, "data.key") {
+	text := query.String() + query.ExplainMismatch(secret, nil)
+	if strings.Contains(text, "hunter") || !strings.Contains(text, "data.key") {
 		t.Error(text)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// metadata fills the fields of o, and writes the part that the set holds.
-func (d *decoding) metadata(o *Object, set *fields.Set, managers ManagerScope) {
+// metadata reads an object's metadata into the fields of o, and writes the part that the set selects to the Body.
+func (d *decoder) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 	opened := d.openObject()
 	for key := range d.keys() {
 		wanted := set.Child(string(key))
@@ -20,7 +20,7 @@ func (d *decoding) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 		case "name":
 			o.Name = string(d.text())
 		case "namespace":
-			o.Namespace = d.shared()
+			o.Namespace = d.internedText()
 		case "uid":
 			o.UID = types.UID(d.text())
 		case "resourceVersion":
@@ -32,16 +32,20 @@ func (d *decoding) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 		case "managedFields":
 			o.Managed = d.managed(managers)
 		case "deletionTimestamp":
-			d.twice(key, wanted, func(s *scanner) { o.Deleting = readTime(s) })
+			d.readAndProject(key, wanted, func(s *scanner) { o.Deleting = readTime(s) })
 		case "finalizers":
-			d.twice(key, wanted, func(s *scanner) { o.Finalizers = d.finalizers(s) })
+			d.readAndProject(key, wanted, func(s *scanner) { o.Finalizers = d.finalizers(s) })
 		case "ownerReferences":
-			d.twice(key, wanted, func(s *scanner) { o.Owners = d.owners(s) })
+			d.readAndProject(key, wanted, func(s *scanner) { o.Owners = d.owners(s) })
 		default:
 			d.projectMember(&d.scanner, key, wanted)
 		}
 	}
-	for _, identity := range [...]Pair{{"name", o.Name}, {"namespace", o.Namespace}, {"uid", string(o.UID)}} {
+	for _, identity := range [...]Pair{
+		{Key: "name", Value: o.Name},
+		{Key: "namespace", Value: o.Namespace},
+		{Key: "uid", Value: string(o.UID)},
+	} {
 		if identity.Value != "" {
 			d.textMember(identity.Key, identity.Value)
 		}
@@ -49,20 +53,21 @@ func (d *decoding) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 	d.closeObject(opened)
 }
 
-// twice gives a member to read, and also writes the part of it that the set holds.
-func (d *decoding) twice(key []byte, set *fields.Set, read func(*scanner)) {
+// readAndProject handles a metadata field that can be needed in two places. It calls read to fill a field of Object,
+// and also writes the part that the set selects to the Body.
+func (d *decoder) readAndProject(key []byte, set *fields.Set, read func(*scanner)) {
 	if set == nil {
 		read(&d.scanner)
 		return
 	}
 	d.key(key)
 	value := d.raw()
-	d.again.open(value)
-	d.project(&d.again, set)
+	d.second.open(value)
+	d.project(&d.second, set)
 	d.endMember()
-	d.again.open(value)
-	read(&d.again)
-	d.fail(d.again.err)
+	d.second.open(value)
+	read(&d.second)
+	d.fail(d.second.err)
 }
 
 func readTime(s *scanner) time.Time {
@@ -77,14 +82,14 @@ func readTime(s *scanner) time.Time {
 	return moment
 }
 
-func (d *decoding) finalizers(s *scanner) (names []string) {
+func (d *decoder) finalizers(s *scanner) (names []string) {
 	for range s.items() {
 		names = append(names, d.intern(s.text()))
 	}
 	return names
 }
 
-func (d *decoding) owners(s *scanner) (owners []Owner) {
+func (d *decoder) owners(s *scanner) (owners []Owner) {
 	for range s.items() {
 		var owner Owner
 		for key := range s.keys() {
@@ -102,7 +107,7 @@ func (d *decoding) owners(s *scanner) (owners []Owner) {
 	return owners
 }
 
-func (d *decoding) labels(set *fields.Set) Pairs {
+func (d *decoder) labels(set *fields.Set) Pairs {
 	labels := d.stringMap("labels", set, func([]byte) bool { return true })
 	if !slices.Equal(labels, d.lastLabels) {
 		d.lastLabels = append(Pairs(nil), labels...)
@@ -110,19 +115,22 @@ func (d *decoding) labels(set *fields.Set) Pairs {
 	return d.lastLabels
 }
 
-func (d *decoding) annotations(set *fields.Set) Pairs {
+func (d *decoder) annotations(set *fields.Set) Pairs {
 	own := d.stringMap("annotations", set, func(key []byte) bool { return bytes.HasPrefix(key, []byte(ownPrefix)) })
 	return append(Pairs(nil), own...)
 }
 
-// stringMap reads labels or annotations. It writes the visible ones that the set
-// holds, unless none is visible, and gives the collected ones in a shared buffer.
-func (d *decoding) stringMap(name string, set *fields.Set, collect func(key []byte) bool) Pairs {
+// stringMap reads labels or annotations. It writes to the Body those that the set selects and that are not hidden, and
+// omits the whole map if every key is hidden. It returns those that collect accepts, in a buffer that the next call
+// overwrites.
+func (d *decoder) stringMap(name string, set *fields.Set, collect func(key []byte) bool) Pairs {
 	d.pairs = d.pairs[:0]
 	d.key([]byte(name))
-	opened, anyVisible := d.openObject(), false
+	opened := d.openObject()
+	anyVisible := false
 	for rawKey := range d.keys() {
-		collected, key := collect(rawKey), d.intern(rawKey)
+		key := d.intern(rawKey)
+		collected := collect(rawKey)
 		visible := !Hidden(key) && key != lastApplied
 		anyVisible = anyVisible || visible
 		written := visible && set.Child(key) != nil
@@ -132,7 +140,7 @@ func (d *decoding) stringMap(name string, set *fields.Set, collect func(key []by
 		}
 		value := d.text()
 		if collected {
-			d.pairs = append(d.pairs, Pair{key, d.intern(value)})
+			d.pairs = append(d.pairs, Pair{Key: key, Value: d.intern(value)})
 		}
 		if written {
 			d.key([]byte(key))
@@ -149,7 +157,8 @@ func (d *decoding) stringMap(name string, set *fields.Set, collect func(key []by
 	return d.pairs.sorted()
 }
 
-func (d *decoding) managed(scope ManagerScope) (entries []Ownership) {
+// managed reads managedFields, and returns the entries whose managers are in the scope.
+func (d *decoder) managed(scope ManagerScope) (entries []Ownership) {
 	if scope == NoManagers {
 		d.raw()
 		return nil
@@ -160,7 +169,7 @@ func (d *decoding) managed(scope ManagerScope) (entries []Ownership) {
 		for key := range d.keys() {
 			switch string(key) {
 			case "manager":
-				entry.Manager = d.shared()
+				entry.Manager = d.internedText()
 			case "operation":
 				entry.Applied = string(d.text()) == "Apply"
 			case "fieldsV1":
@@ -169,7 +178,7 @@ func (d *decoding) managed(scope ManagerScope) (entries []Ownership) {
 				d.raw()
 			}
 		}
-		if scope.holds(entry.Manager) {
+		if scope.includes(entry.Manager) {
 			entry.Fields = d.canonical(d.fieldSet)
 			entries = append(entries, entry)
 		}
@@ -177,14 +186,14 @@ func (d *decoding) managed(scope ManagerScope) (entries []Ownership) {
 	return entries
 }
 
-// canonical respells a JSON value, in the room behind what has been written.
-func (d *decoding) canonical(value []byte) string {
+// canonical returns a JSON value in canonical form. It borrows the end of the output buffer as scratch space.
+func (d *decoder) canonical(value []byte) string {
 	if len(value) == 0 {
 		return ""
 	}
 	start := len(d.out)
-	d.again.open(value)
-	d.project(&d.again, d.all)
+	d.second.open(value)
+	d.project(&d.second, d.all)
 	text := d.intern(d.out[start:])
 	d.out = d.out[:start]
 	return text

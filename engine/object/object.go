@@ -1,5 +1,8 @@
-// Package object is the vocabulary that the parts of the engine share: an
-// object as the engine holds it, a reference to one, and a query for some.
+// Package object defines the types that all parts of the engine share: a Kubernetes object in compact form, a reference
+// to one, and a query that selects some.
+//
+// An Object plays the part of unstructured.Unstructured. To save memory and CPU, it holds the metadata that the engine
+// needs as Go fields, and of the rest only a Projection, as JSON.
 package object
 
 import (
@@ -10,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Ref names an object. Cluster is empty for the engine's own cluster.
+// Ref identifies an object by name. Cluster is empty for the cluster that the engine runs against.
 type Ref struct {
 	Cluster   string
 	Kind      schema.GroupVersionKind
@@ -18,7 +21,7 @@ type Ref struct {
 	Name      string
 }
 
-// String gives "Kind namespace/name", and the cluster if it is remote.
+// String returns "Kind namespace/name", followed by the cluster if it is a remote one.
 func (r Ref) String() string {
 	text := r.Kind.Kind + " " + r.Name
 	if r.Namespace != "" {
@@ -30,7 +33,8 @@ func (r Ref) String() string {
 	return text
 }
 
-// Unversioned gives the identity of the object, which is the same in every version of its kind.
+// Unversioned returns the reference without its API version. Use it as a map key, because the same object can be read
+// in several versions.
 func (r Ref) Unversioned() Ref {
 	r.Kind.Version = ""
 	return r
@@ -38,47 +42,55 @@ func (r Ref) Unversioned() Ref {
 
 // Compare orders references by cluster, group, kind, namespace and name.
 func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Cluster, other.Cluster), cmp.Compare(r.Kind.Group, other.Kind.Group), cmp.Compare(r.Kind.Kind, other.Kind.Kind),
-		cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
+	return cmp.Or(
+		cmp.Compare(r.Cluster, other.Cluster),
+		cmp.Compare(r.Kind.Group, other.Kind.Group),
+		cmp.Compare(r.Kind.Kind, other.Kind.Kind),
+		cmp.Compare(r.Namespace, other.Namespace),
+		cmp.Compare(r.Name, other.Name),
+	)
 }
 
-// Resource is how a cluster serves a kind.
+// Resource is what discovery reports about a kind, like a RESTMapping.
 type Resource struct {
 	Kind       schema.GroupVersionKind
 	Plural     string
 	Namespaced bool
-	HasStatus  bool
+	// HasStatus is true if the resource has a status subresource.
+	HasStatus bool
 }
 
-// Object is one state of a Kubernetes object. It is immutable.
+// Object is a snapshot of a Kubernetes object. Caches share it among goroutines, so it must not be modified.
 type Object struct {
 	Ref
 	UID             types.UID
 	ResourceVersion string
-	// Deleting is the deletion timestamp, or zero.
+	// Deleting is metadata.deletionTimestamp. It is zero unless the object is terminating.
 	Deleting   time.Time
 	Finalizers []string
 	Owners     []Owner
-	// Labels holds every label, the engine's own included.
+	// Labels holds every label, including the engine's own.
 	Labels Pairs
-	// Annotations holds those under windvane.dev/ only.
+	// Annotations holds only the annotations under windvane.dev/. Others are in Body, if the projection has them.
 	Annotations Pairs
 	// Managed holds the managedFields entries that the projection asked for.
 	Managed []Ownership
-	// Body is the JSON of the projected object as expressions see it. Caches
-	// may drop it, but never hand such an object to a pass.
+	// Body is the projected object as canonical JSON, which is what expressions see. A cache may drop it to save
+	// memory, but loads it again before a pass gets the object.
 	Body []byte
 }
 
-// Owner is an owner reference.
+// Owner is the part of an owner reference that the engine uses.
 type Owner struct {
 	UID        types.UID
 	Controller bool
 }
 
-// Ownership is one managedFields entry. Fields is its fieldsV1, as JSON.
+// Ownership is one entry of metadata.managedFields.
 type Ownership struct {
 	Manager string
+	// Applied is true if the entry's operation is Apply, and false if it is Update.
 	Applied bool
-	Fields  string
+	// Fields is the entry's fieldsV1, as canonical JSON.
+	Fields string
 }

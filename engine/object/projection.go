@@ -7,63 +7,71 @@ import (
 )
 
 const (
-	ownPrefix        = "windvane.dev/"
+	// ownPrefix starts the keys of the engine's labels and annotations.
+	ownPrefix = "windvane.dev/"
+	// ownManagerPrefix starts the names of the field managers that the engine uses for children and status.
 	ownManagerPrefix = "windvane/"
-	lastApplied      = "kubectl.kubernetes.io/last-applied-configuration"
+	// lastApplied is never in a Body, because it repeats the whole object, including the data of a Secret.
+	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
-// ManagerScope says which managedFields entries an Object holds.
+// ManagerScope selects the managedFields entries that are decoded into Object.Managed.
 type ManagerScope int
 
-// Each scope holds the one before it. The engine's own managers have names that begin "windvane/".
+// Each scope includes the one before it. OwnManagers selects the managers whose names start with "windvane/".
 const (
 	NoManagers ManagerScope = iota
 	OwnManagers
 	AllManagers
 )
 
-func (s ManagerScope) holds(manager string) bool {
+func (s ManagerScope) includes(manager string) bool {
 	return s == AllManagers || s == OwnManagers && strings.HasPrefix(manager, ownManagerPrefix)
 }
 
-// Projection is the part of an object that is decoded. The zero value gives a
-// Body with only apiVersion, kind, name, namespace and uid, which every Body has.
+// Projection selects the parts of an object that are decoded. Every Body has apiVersion, kind, and the name, namespace
+// and uid in metadata. The zero value selects nothing more.
 type Projection struct {
 	Fields   *fields.Set
 	Managers ManagerScope
 }
 
-// Whole gives the projection that holds everything.
+// Whole returns the projection that selects every field and every manager.
 func Whole() Projection { return Projection{Fields: fields.All(), Managers: AllManagers} }
 
-// Union gives the projection that holds what either does.
+// Union returns the projection that selects everything that p or other does.
 func (p Projection) Union(other Projection) Projection {
 	return Projection{Fields: fields.Union(p.Fields, other.Fields), Managers: max(p.Managers, other.Managers)}
 }
 
-// Covers reports whether p holds everything that other does.
+// Covers reports whether p selects everything that other does.
 func (p Projection) Covers(other Projection) bool {
 	return p.Managers >= other.Managers && (p.Fields.Covers(other.Fields) || p.body().Covers(other.Fields))
 }
 
-// MetadataOnly reports whether an object's metadata is enough to decode it.
+// MetadataOnly reports whether the projection can be served from PartialObjectMetadata.
 func (p Projection) MetadataOnly() bool {
 	return fields.Of(fields.Path{"apiVersion"}, fields.Path{"kind"}, fields.Path{"metadata"}).Covers(p.Fields)
 }
 
-// Source gives the fields of the server's object that decoding reads.
+// Source returns the fields of the server's object that Decode reads: those of the Body, and the metadata that fills
+// the other fields of Object.
 func (p Projection) Source() *fields.Set {
 	metadata := []fields.Path{
 		{"resourceVersion"}, {"labels"}, {"annotations"}, {"deletionTimestamp"}, {"finalizers"},
 		{"ownerReferences", "uid"}, {"ownerReferences", "controller"},
 	}
 	if p.Managers != NoManagers {
-		metadata = append(metadata, fields.Path{"managedFields", "manager"}, fields.Path{"managedFields", "operation"}, fields.Path{"managedFields", "fieldsV1"})
+		metadata = append(metadata,
+			fields.Path{"managedFields", "manager"},
+			fields.Path{"managedFields", "operation"},
+			fields.Path{"managedFields", "fieldsV1"},
+		)
 	}
 	return fields.Union(p.body(), fields.Under(fields.Path{"metadata"}, fields.Of(metadata...)))
 }
 
-// body gives the fields that a Body holds.
+// body returns the fields that end up in a Body.
 func (p Projection) body() *fields.Set {
 	return fields.Union(p.Fields, fields.Of(
 		fields.Path{"apiVersion"}, fields.Path{"kind"},
@@ -71,7 +79,8 @@ func (p Projection) body() *fields.Set {
 	))
 }
 
-// Hidden reports whether a label or annotation is the engine's own record, which no Body holds.
+// Hidden reports whether a label or annotation key is one of the engine's own records (see package marks). These are
+// left out of every Body, so that expressions cannot see them and writing one does not look like a change.
 func Hidden(key string) bool {
 	name, own := strings.CutPrefix(key, ownPrefix)
 	if family, _, hashed := strings.Cut(name, "-"); hashed {

@@ -8,26 +8,26 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Query selects objects of one kind. A nil filter admits every object; an
-// empty list that is not nil admits none.
+// Query selects objects of one kind. A nil filter matches every object, whereas an empty, non-nil list matches none.
 type Query struct {
 	Cluster string
 	Kind    schema.GroupVersionKind
-	// Namespaces is nil for a cluster-scoped kind.
+	// Namespaces must be nil for a cluster-scoped kind.
 	Namespaces []string
-	// NamespaceSelector is judged on the labels of the object's namespace, and
-	// for a Namespace on its own.
+	// NamespaceSelector is matched against the labels of the object's namespace. For a Namespace it is matched against
+	// the object's own labels, as in an admission webhook's namespaceSelector.
 	NamespaceSelector labels.Selector
 	Names             []string
 	Selector          labels.Selector
 	Fields            []Field
-	// OwnedBy admits objects that have an owner with one of these UIDs.
+	// OwnedBy matches objects that have an owner reference with one of these UIDs.
 	OwnedBy []types.UID
-	// UID, unless empty, admits that object only.
+	// UID, if set, matches only the object with this UID.
 	UID types.UID
 }
 
-// Field demands that a path holds a scalar whose text (expression.Text) is Value.
+// Field is like one term of a field selector, but works for any path. It matches if the path holds a string, number or
+// boolean whose text (see Object.Text) equals Value.
 type Field struct {
 	Path  fields.Path
 	Value string

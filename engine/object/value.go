@@ -7,28 +7,29 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Value decodes Body afresh. Whole numbers that fit are int64s. It gives nil for a nil object or Body.
+// Value decodes Body into a new unstructured map, which the caller may modify. Whole numbers that fit become int64. It
+// returns nil if the object or its Body is nil.
 func (o *Object) Value() map[string]any { return o.Part(fields.All()) }
 
-// Part is Value for the fields of a set.
+// Part is like Value, but decodes only the fields in the set.
 func (o *Object) Part(set *fields.Set) map[string]any {
 	if o == nil || o.Body == nil {
 		return nil
 	}
-	d := newDecoding()
+	d := acquireDecoder()
 	defer d.release()
 	d.open(o.Body)
 	value, _ := d.value(set).(map[string]any)
 	return value
 }
 
-// TextAt gives the string at a path of a decoded value, or "" if there is none.
+// TextAt returns the string at a path in an unstructured value, or an empty string if there is none.
 func TextAt(value any, path ...string) string {
 	text, _ := fields.Path(path).Get(value).(string)
 	return text
 }
 
-func (d *decoding) value(set *fields.Set) any {
+func (d *decoder) value(set *fields.Set) any {
 	switch kind := d.peek(); kind {
 	case '{':
 		entries := map[string]any{}
@@ -48,7 +49,7 @@ func (d *decoding) value(set *fields.Set) any {
 		}
 		return items
 	case '"':
-		return d.shared()
+		return d.internedText()
 	case '0':
 		integer, fraction, exact := parseNumber(d.raw())
 		if exact {
@@ -63,9 +64,9 @@ func (d *decoding) value(set *fields.Set) any {
 	return nil
 }
 
-// Text gives the text of the string, number or boolean at a path of Body, and whether there is one.
+// Text returns the string, number or boolean at a path in Body as text, and whether the path holds such a value.
 func (o *Object) Text(path fields.Path) (string, bool) {
-	d := newDecoding()
+	d := acquireDecoder()
 	defer d.release()
 	d.open(o.Body)
 	for _, key := range path {
@@ -75,15 +76,15 @@ func (o *Object) Text(path fields.Path) (string, bool) {
 	}
 	switch d.peek() {
 	case '"':
-		return d.shared(), true
+		return d.internedText(), true
 	case '0', 't', 'f':
 		return d.intern(d.raw()), true
 	}
 	return "", false
 }
 
-// seek moves into the next value, to just before what it has under a key.
-func (d *decoding) seek(want string) bool {
+// seek enters the next JSON object and advances to the value of a key. It reports whether the key exists.
+func (d *decoder) seek(want string) bool {
 	if d.peek() != '{' {
 		return false
 	}
@@ -96,8 +97,8 @@ func (d *decoding) seek(want string) bool {
 	return false
 }
 
-// Differs reports whether two states differ in some fields. It is true if only
-// one state is nil, and if a Body is missing.
+// Differs reports whether two states of an object differ in the given fields. It also returns true if exactly one of
+// them is nil, or if a missing Body makes the comparison impossible.
 func Differs(a, b *Object, in *fields.Set) bool {
 	switch {
 	case a == nil || b == nil:
@@ -109,7 +110,7 @@ func Differs(a, b *Object, in *fields.Set) bool {
 	case in.Whole():
 		return true
 	}
-	d := newDecoding()
+	d := acquireDecoder()
 	defer d.release()
 	d.open(a.Body)
 	d.project(&d.scanner, in)
@@ -119,15 +120,15 @@ func Differs(a, b *Object, in *fields.Set) bool {
 	return !bytes.Equal(d.out[:middle], d.out[middle:])
 }
 
-// WithoutBody gives the same state with no Body.
+// WithoutBody returns a shallow copy that has no Body.
 func (o *Object) WithoutBody() *Object {
 	light := *o
 	light.Body = nil
 	return &light
 }
 
-// Share makes o use the memory of an earlier state wherever the two are equal.
-// Only the decoder's caller may do so, before anyone else sees o.
+// Share saves memory by pointing the fields of o at those of an earlier state wherever the two are equal. It modifies
+// o, so it may be called only on a newly decoded object that no other goroutine has seen.
 func (o *Object) Share(earlier *Object) {
 	if o.Ref == earlier.Ref && o.UID == earlier.UID {
 		o.Ref, o.UID = earlier.Ref, earlier.UID

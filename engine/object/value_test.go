@@ -21,10 +21,15 @@ func TestText(t *testing.T) {
 	}
 }
 
-func TestWhatIsUnknownDiffers(t *testing.T) {
-	o, set := mustDecode(t, pod, Whole()), reading("spec")
-	if !Differs(o, nil, set) || !Differs(o.WithoutBody(), o, set) || !Differs(o.WithoutBody(), o.WithoutBody(), set) || Differs(nil, nil, set) {
-		t.Error("a missing state or Body must differ from anything, and two missing states not")
+func TestAMissingStateOrBodyDiffers(t *testing.T) {
+	o := mustDecode(t, pod, Whole())
+	noBody := o.WithoutBody()
+	set := reading("spec")
+	if !Differs(o, nil, set) || !Differs(noBody, o, set) || !Differs(noBody, o.WithoutBody(), set) {
+		t.Error("a missing state or Body must differ from anything")
+	}
+	if Differs(nil, nil, set) {
+		t.Error("two missing states must not differ")
 	}
 }
 

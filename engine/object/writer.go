@@ -10,21 +10,22 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// writer builds canonical JSON: compact, with sorted keys, and with one spelling
-// for each string and number. Equal values thus give equal bytes.
+// writer builds canonical JSON: it is compact, has sorted keys, and has one spelling for each string and number. Two
+// Bodies can therefore be compared with bytes.Equal.
 type writer struct {
-	out     []byte
-	members []member // of the objects that are open
+	out []byte
+	// members is a stack of the members of the JSON objects that are still open.
+	members []member
 	scratch []byte
 }
 
-// member is the place in out of one `"key":value,`.
+// member holds the offsets in writer.out of one `"key":value,`.
 type member struct {
 	start, value, end int
 }
 
-// opened is what closeObject needs to know of an object's beginning.
-type opened struct {
+// objectStart records where an open JSON object begins, in writer.out and in writer.members.
+type objectStart struct {
 	start, firstMember int
 }
 
@@ -32,12 +33,12 @@ func (w *writer) reset() {
 	w.out, w.members = w.out[:0], w.members[:0]
 }
 
-func (w *writer) openObject() opened {
+func (w *writer) openObject() objectStart {
 	w.out = append(w.out, '{')
-	return opened{len(w.out), len(w.members)}
+	return objectStart{start: len(w.out), firstMember: len(w.members)}
 }
 
-// key begins a member, which endMember or dropMember ends.
+// key starts a member. After writing the value, call endMember to keep the member or dropMember to discard it.
 func (w *writer) key(key []byte) {
 	start := len(w.out)
 	w.quote(key)
@@ -61,7 +62,8 @@ func (w *writer) textMember(key, value string) {
 	w.endMember()
 }
 
-func (w *writer) closeObject(o opened) {
+// closeObject ends a JSON object, and sorts its members if they are out of order.
+func (w *writer) closeObject(o objectStart) {
 	members := w.members[o.firstMember:]
 	for i := 1; i < len(members); i++ {
 		if w.compare(members[i-1], members[i]) >= 0 {
@@ -73,6 +75,7 @@ func (w *writer) closeObject(o opened) {
 	w.close('}')
 }
 
+// compare orders two members by key.
 func (w *writer) compare(a, b member) int {
 	return bytes.Compare(w.out[a.start:a.value], w.out[b.start:b.value])
 }
@@ -85,17 +88,17 @@ func (w *writer) reorder(start int, members []member) {
 	w.out = append(w.out[:start], w.scratch...)
 }
 
-// close puts a bracket in the place of the last comma.
+// close writes a closing bracket, replacing the trailing comma if there is one.
 func (w *writer) close(bracket byte) {
 	w.out = append(bytes.TrimSuffix(w.out, []byte{','}), bracket)
 }
 
 func (w *writer) quote(text []byte) {
-	// The one possible error is broken UTF-8, which has been replaced.
+	// The only possible error is invalid UTF-8, which AppendQuote has replaced with U+FFFD.
 	w.out, _ = jsontext.AppendQuote(w.out, text)
 }
 
-// project copies the part of the next value that the set holds.
+// project copies the part of the scanner's next value that the set selects.
 func (w *writer) project(s *scanner, set *fields.Set) {
 	switch s.peek() {
 	case '{':
@@ -112,7 +115,7 @@ func (w *writer) project(s *scanner, set *fields.Set) {
 		}
 		w.close(']')
 	case '"':
-		if quoted := s.raw(); plain(quoted) {
+		if quoted := s.raw(); needsNoUnescaping(quoted) {
 			w.out = append(w.out, quoted...)
 		} else {
 			w.quote(s.unquote(quoted))
@@ -124,7 +127,7 @@ func (w *writer) project(s *scanner, set *fields.Set) {
 	}
 }
 
-// projectMember copies or skips the value of a key that was just read.
+// projectMember copies the member whose key was just read, or skips it if the set is nil.
 func (w *writer) projectMember(s *scanner, key []byte, set *fields.Set) {
 	if set == nil {
 		s.raw()
@@ -143,12 +146,13 @@ func (w *writer) number(literal []byte) {
 	}
 }
 
-// parseNumber gives an integer if the number is whole and fits, and otherwise the nearest finite float.
+// parseNumber returns an integer, with exact set, if the number is whole and fits an int64. Otherwise it returns the
+// nearest finite float.
 func parseNumber(literal []byte) (integer int64, fraction float64, exact bool) {
 	if integer, err := strconv.ParseInt(string(literal), 10, 64); err == nil {
 		return integer, 0, true
 	}
-	// The syntax has been checked, so an error means infinity.
+	// The scanner has checked the syntax, so the only possible error is overflow, which is clamped below.
 	fraction, _ = strconv.ParseFloat(string(literal), 64)
 	if fraction == math.Trunc(fraction) && math.Abs(fraction) < math.MaxInt64 {
 		return int64(fraction), 0, true

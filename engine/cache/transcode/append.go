@@ -10,34 +10,35 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Append appends the JSON of a message. Any error is ErrInexact.
+// Append appends the JSON of a protobuf message to out. The only error that it returns is ErrInexact.
 func (p *Plan) Append(out, message []byte) ([]byte, error) {
 	out, err := p.appendMembers(append(out, '{'), message)
-	return closed(out, '}'), err
+	return closeBracket(out, '}'), err
 }
 
-// closed puts a bracket in the place of the last comma.
-func closed(out []byte, bracket byte) []byte {
+// closeBracket appends a closing bracket, replacing the trailing comma if there is one.
+func closeBracket(out []byte, bracket byte) []byte {
 	return append(bytes.TrimSuffix(out, []byte{','}), bracket)
 }
 
-// record is one field as it is on the wire.
+// record is one field of a protobuf message, as it appears on the wire.
 type record struct {
 	number protowire.Number
-	// delimited says that the value is content, and not integer.
+	// delimited is true for a length-delimited value, which is in content. Otherwise the value is a varint, in integer.
 	delimited bool
 	content   []byte
 	integer   uint64
 }
 
-// cut takes the first record off a message. Its number is zero if there is none.
-func cut(message []byte) (r record, rest []byte) {
+// nextRecord splits the first record off a message. The record's number is zero if the message is empty or malformed.
+func nextRecord(message []byte) (r record, rest []byte) {
 	number, encoding, n := protowire.ConsumeTag(message)
 	if n < 0 {
 		return record{}, nil
 	}
 	message = message[n:]
-	if r.delimited = encoding == protowire.BytesType; r.delimited {
+	r.delimited = encoding == protowire.BytesType
+	if r.delimited {
 		r.content, n = protowire.ConsumeBytes(message)
 	} else {
 		r.integer, n = protowire.ConsumeVarint(message)
@@ -49,9 +50,9 @@ func cut(message []byte) (r record, rest []byte) {
 	return r, message[n:]
 }
 
-// Field gives the content of a message's first field of that number, or nil.
+// Field returns the content of the first field with this number in a protobuf message, or nil.
 func Field(message []byte, number protowire.Number) []byte {
-	for r, rest := cut(message); r.number != 0; r, rest = cut(rest) {
+	for r, rest := nextRecord(message); r.number != 0; r, rest = nextRecord(rest) {
 		if r.number == number {
 			return r.content
 		}
@@ -59,12 +60,13 @@ func Field(message []byte, number protowire.Number) []byte {
 	return nil
 }
 
-// appendMembers ends each member with a comma. It relies on the order in which the server writes fields: by number.
+// appendMembers appends the wanted fields as JSON members, each followed by a comma. It relies on the API server
+// writing fields in the order of their numbers, and returns ErrInexact for any other order.
 func (p *Plan) appendMembers(out, message []byte) (_ []byte, err error) {
 	var last protowire.Number
 	required := 0
 	for len(message) > 0 {
-		r, rest := cut(message)
+		r, rest := nextRecord(message)
 		var f *field
 		if int(r.number) < len(p.fields) {
 			f = p.fields[r.number]
@@ -84,11 +86,12 @@ func (p *Plan) appendMembers(out, message []byte) (_ []byte, err error) {
 		if err != nil {
 			return out, err
 		}
-		if last = r.number; f.required {
+		last = r.number
+		if f.required {
 			required++
 		}
 	}
-	// A list that is not on the wire may be null or [], or unknown to the server.
+	// A required field is missing from the wire. In JSON it could be null, [], or absent because the server is older.
 	if required != p.required {
 		return out, ErrInexact
 	}
@@ -107,23 +110,27 @@ func (f *field) appendSingle(out []byte, r record) ([]byte, error) {
 	return append(out, ','), nil
 }
 
-// appendRepeated takes the items of a list or a map off the front of a message.
+// appendRepeated consumes the consecutive records of a list or a map from the front of a message. It returns the output
+// and the rest of the message.
 func (f *field) appendRepeated(out, message []byte, number protowire.Number) (_, _ []byte, err error) {
 	out = append(append(out, f.key...), f.open)
-	for r, rest := cut(message); r.number == number && err == nil; r, rest = cut(message) {
-		if message = rest; f.open == '[' {
+	for r, rest := nextRecord(message); r.number == number && err == nil; r, rest = nextRecord(message) {
+		message = rest
+		if f.open == '[' {
 			out, err = f.append(out, r)
 		} else {
 			out, err = f.appendEntry(out, r.content)
 		}
 		out = append(out, ',')
 	}
-	return append(closed(out, f.end), ','), message, err
+	return append(closeBracket(out, f.end), ','), message, err
 }
 
+// appendEntry appends one map entry, which protobuf encodes as a message with the key in field 1 and the value in field
+// 2. A nil []byte has no field 2.
 func (f *field) appendEntry(out, entry []byte) ([]byte, error) {
-	key, rest := cut(entry)
-	item, _ := cut(rest)
+	key, rest := nextRecord(entry)
+	item, _ := nextRecord(rest)
 	out = append(appendQuoted(out, key.content), ':')
 	switch {
 	case key.number == 1 && item.number == 2:
@@ -150,7 +157,7 @@ func (v *value) append(out []byte, r record) ([]byte, error) {
 	case v.plan != nil:
 		return v.plan.Append(out, r.content)
 	}
-	item := reflect.New(v.custom).Interface().(custom)
+	item := reflect.New(v.customJSON).Interface().(customJSON)
 	if item.Unmarshal(r.content) != nil {
 		return out, ErrInexact
 	}
@@ -162,7 +169,7 @@ func (v *value) append(out []byte, r record) ([]byte, error) {
 }
 
 func appendQuoted(out, text []byte) []byte {
-	// The one possible error is broken UTF-8, which has been replaced, as the server does.
+	// The only possible error is invalid UTF-8, which AppendQuote has replaced with U+FFFD, as the API server does.
 	out, _ = jsontext.AppendQuote(out, text)
 	return out
 }

@@ -1,9 +1,9 @@
-// Package transcode turns part of a built-in object from protobuf into the JSON
-// that the API server would have sent. Protobuf gives the length of each field,
-// so what is not wanted costs nothing to skip, whereas JSON must be scanned.
+// Package transcode converts selected fields of a built-in object from protobuf to the JSON that the API server would
+// have sent. Protobuf prefixes each field with its length, so unwanted fields are skipped for free, whereas JSON has to
+// be scanned. docs/performance.md has the measurement.
 //
-// The server may be newer or older than the Go types that describe the encoding.
-// Where the JSON is not certain, the answer is ErrInexact, never a guess.
+// The encoding is derived from the struct tags of the Go types in k8s.io/api, and the server may be newer or older than
+// those types. Whenever the JSON is not certain, the result is ErrInexact and never a guess.
 package transcode
 
 import (
@@ -19,57 +19,59 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// ErrInexact says that only the server can tell the JSON of what is wanted.
-var ErrInexact = errors.New("protobuf does not tell the JSON of these fields")
+// ErrInexact means that the JSON of the wanted fields cannot be derived from protobuf. The caller must request JSON.
+var ErrInexact = errors.New("the JSON of these fields cannot be derived from protobuf")
 
-// Plan transcodes one message type. It is safe for concurrent use.
+// Plan transcodes the wanted fields of one protobuf message type. It is safe for concurrent use.
 type Plan struct {
-	// fields is by number, and nil for those that are not wanted.
+	// fields is indexed by protobuf field number. It is nil for the fields that are not wanted.
 	fields []*field
-	// whole says that every field is wanted, so also one that the type lacks.
+	// whole is true if every field is wanted. A field that the Go type does not know then causes ErrInexact.
 	whole bool
-	// required counts the wanted fields that JSON never leaves out.
+	// required is the number of wanted fields that JSON always includes, because they are not omitempty.
 	required int
-	// names holds the JSON keys of the type, wanted or not.
+	// names holds all JSON keys of the type, whether or not they are wanted.
 	names []string
 }
 
 // field is a wanted field of a message.
 type field struct {
-	// key is `"name":`, and empty for a struct whose fields are inline.
+	// key is the JSON prefix `"name":`. It is empty for an embedded struct, whose fields JSON inlines.
 	key string
-	// open and end are the brackets of a list or a map, and otherwise zero.
+	// open and end are the JSON brackets of a list or a map, and zero for any other field.
 	open, end byte
-	// omitted is the JSON of the value that is left out, if any is.
+	// omitted is the JSON of the zero value if omitempty or omitzero drops that value, and otherwise empty.
 	omitted  string
 	required bool
 	value
 }
 
-// value is how one item is encoded: as a scalar of some kind, by a plan, or by its type's own methods.
+// value describes how to convert one value: with plan if it is a nested message, with the methods of customJSON if that
+// is set, and otherwise as a scalar of its kind.
 type value struct {
-	kind   reflect.Kind
-	plan   *Plan
-	custom reflect.Type
+	kind       reflect.Kind
+	plan       *Plan
+	customJSON reflect.Type
 }
 
+// message is a Go type that has a protobuf message of its own.
 type message interface {
 	Unmarshal([]byte) error
 }
 
-// custom is a type with a JSON form of its own, such as a time or a quantity.
-type custom interface {
+// customJSON is a type that defines its own JSON form, such as metav1.Time or resource.Quantity.
+type customJSON interface {
 	message
 	json.Marshaler
 }
 
-// Compile plans for some fields of an object type. The JSON lacks the object's
-// apiVersion and kind, and may hold more than is wanted.
+// Compile builds the plan for the wanted fields of an object type. The JSON that the plan produces lacks the object's
+// apiVersion and kind, and may have more fields than are wanted.
 func Compile(object reflect.Type, wanted *fields.Set) (*Plan, error) {
 	return compiler{}.message(object, wanted, true)
 }
 
-// compiler remembers plans, as a type may hold itself.
+// compiler memoizes plans, which ends the recursion for types that contain themselves.
 type compiler map[planID]*Plan
 
 type planID struct {
@@ -77,7 +79,8 @@ type planID struct {
 	wanted *fields.Set
 }
 
-// message plans for a struct that is a JSON object of its own.
+// message builds the plan for a struct that is a JSON object of its own, as opposed to an embedded one. It fails if a
+// wanted key is unknown to the Go type, because a newer server may have that field.
 func (c compiler) message(t reflect.Type, wanted *fields.Set, root bool) (*Plan, error) {
 	p, err := c.members(t, wanted, root)
 	if err != nil {
@@ -91,12 +94,15 @@ func (c compiler) message(t reflect.Type, wanted *fields.Set, root bool) (*Plan,
 	return p, nil
 }
 
+// members builds the plan for the fields of a struct. root is true for the top-level object, whose TypeMeta is not part
+// of the protobuf message.
 func (c compiler) members(t reflect.Type, wanted *fields.Set, root bool) (*Plan, error) {
-	if p := c[planID{t, wanted}]; p != nil {
+	id := planID{of: t, wanted: wanted}
+	if p := c[id]; p != nil {
 		return p, nil
 	}
 	p := &Plan{whole: wanted.Whole()}
-	c[planID{t, wanted}] = p
+	c[id] = p
 	for member := range t.Fields() {
 		if member.Name == "TypeMeta" && root {
 			p.names = append(p.names, "apiVersion", "kind")
@@ -107,6 +113,7 @@ func (c compiler) members(t reflect.Type, wanted *fields.Set, root bool) (*Plan,
 	return p, nil
 }
 
+// add adds one struct field to a plan, if the field is wanted.
 func (c compiler) add(p *Plan, member reflect.StructField, wanted *fields.Set) error {
 	tag := strings.Split(member.Tag.Get("json"), ",")
 	name, f := tag[0], &field{}
@@ -115,12 +122,14 @@ func (c compiler) add(p *Plan, member reflect.StructField, wanted *fields.Set) e
 		if f.plan, err = c.members(member.Type, wanted, false); err != nil {
 			return err
 		}
-		p.names, f.required = append(p.names, f.plan.names...), f.plan.required > 0
+		p.names = append(p.names, f.plan.names...)
+		f.required = f.plan.required > 0
 		if len(f.plan.fields) == 0 && !p.whole {
 			return nil
 		}
 	} else {
-		if p.names = append(p.names, name); wanted.Child(name) == nil {
+		p.names = append(p.names, name)
+		if wanted.Child(name) == nil {
 			return nil
 		}
 		if f, err = c.field(member.Type, name, tag[1:], wanted.Child(name)); err != nil {
@@ -132,13 +141,15 @@ func (c compiler) add(p *Plan, member reflect.StructField, wanted *fields.Set) e
 		return err
 	}
 	p.fields = append(p.fields, make([]*field, max(0, number+1-len(p.fields)))...)
-	if p.fields[number] = f; f.required {
+	p.fields[number] = f
+	if f.required {
 		p.required++
 	}
 	return nil
 }
 
-// fieldNumber fails for a field that only JSON has, such as the kind of a nested object.
+// fieldNumber returns the protobuf number of a struct field. It fails for a field that exists only in JSON, such as the
+// kind of a nested object.
 func fieldNumber(member reflect.StructField) (int, error) {
 	if tag := strings.Split(member.Tag.Get("protobuf"), ","); len(tag) > 1 {
 		return strconv.Atoi(tag[1])
@@ -146,6 +157,7 @@ func fieldNumber(member reflect.StructField) (int, error) {
 	return 0, ErrInexact
 }
 
+// field describes a named struct field, given the options of its json tag.
 func (c compiler) field(t reflect.Type, name string, options []string, wanted *fields.Set) (f *field, err error) {
 	omitEmpty, omitZero := slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")
 	f = &field{key: strconv.Quote(name) + ":", required: !omitEmpty && !omitZero}
@@ -161,7 +173,7 @@ func (c compiler) field(t reflect.Type, name string, options []string, wanted *f
 		item, f.open, f.end = t.Elem(), '[', ']'
 	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
 		item, f.open, f.end = t.Elem(), '{', '}'
-		// Any key may be wanted, each with fields of its own.
+		// Each map key may want different fields, but one plan serves all entries, so it transcodes them whole.
 		if !wanted.Whole() {
 			wanted = fields.All()
 		}
@@ -175,8 +187,8 @@ func (c compiler) field(t reflect.Type, name string, options []string, wanted *f
 func (c compiler) value(t reflect.Type, wanted *fields.Set) (v value, err error) {
 	v.kind = t.Kind()
 	switch {
-	case v.kind == reflect.Struct && reflect.PointerTo(t).Implements(reflect.TypeFor[custom]()):
-		v.custom = t
+	case v.kind == reflect.Struct && reflect.PointerTo(t).Implements(reflect.TypeFor[customJSON]()):
+		v.customJSON = t
 	case v.kind == reflect.Struct:
 		v.plan, err = c.message(t, wanted, false)
 	case emptyJSON(t) == "":
@@ -185,7 +197,7 @@ func (c compiler) value(t reflect.Type, wanted *fields.Set) (v value, err error)
 	return v, err
 }
 
-// emptyJSON gives the JSON of the zero of a scalar type, and "" for any other type.
+// emptyJSON returns the JSON of the zero value of a supported scalar type, and an empty string for any other type.
 func emptyJSON(t reflect.Type) string {
 	switch kind := t.Kind(); {
 	case kind == reflect.String, isBytes(t):
@@ -202,7 +214,8 @@ func isBytes(t reflect.Type) bool {
 	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
 }
 
-// isMessage reports whether protobuf has a message for a type, as it has for a list inside a map.
+// isMessage reports whether a type has a protobuf message of its own. A slice type has one when it is a map value, such
+// as ExtraValue, because protobuf maps cannot hold lists.
 func isMessage(t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[message]())
 }

@@ -39,7 +39,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// served gives both encodings of a random object, as an API server would after storing it.
+// served returns a random object in both encodings. It round-trips the object through protobuf first, as an API server
+// does by storing it in etcd.
 func served(goType reflect.Type, seed int64) (protobuf, text []byte) {
 	filled, stored := reflect.New(goType).Interface().(message), reflect.New(goType).Interface().(message)
 	randfill.NewWithSeed(seed).NilChance(float64(seed%3)*0.15).NumElements(1, 2).MaxDepth(14).Funcs(
@@ -58,7 +59,7 @@ func served(goType reflect.Type, seed int64) (protobuf, text []byte) {
 	return must(stored.Marshal()), must(json.Marshal(stored))
 }
 
-// somePath walks into a value, and stops anywhere.
+// somePath returns a random path that exists in the value.
 func somePath(value any, random *rand.Rand) (path fields.Path) {
 	for len(path) == 0 || random.Intn(4) > 0 {
 		if items, _ := value.([]any); len(items) > 0 {
@@ -90,27 +91,35 @@ func TestEveryKindDecodesAsFromJSON(t *testing.T) {
 		}
 		for seed := range int64(6) {
 			protobuf, text := served(goType, seed)
-			random, value := rand.New(rand.NewSource(seed)), must(object.Decode("", kind, text, object.Whole())).Value()
+			random := rand.New(rand.NewSource(seed))
+			value := must(object.Decode("", kind, text, object.Whole())).Value()
 			for round := range 6 {
-				p := object.Projection{Fields: fields.Of(somePath(value, random), somePath(value, random)), Managers: object.ManagerScope(round % 3)}
-				if all++; sameFromBoth(t, kind, p, protobuf, text) {
+				p := object.Projection{
+					Fields:   fields.Of(somePath(value, random), somePath(value, random)),
+					Managers: object.ManagerScope(round % 3),
+				}
+				all++
+				if sameFromBoth(t, kind, p, protobuf, text) {
 					exact++
 				}
 			}
 		}
 	}
-	if t.Logf("%d of %d were exact", exact, all); exact < all*3/4 {
+	t.Logf("%d of %d were exact", exact, all)
+	if exact < all*3/4 {
 		t.Error("too few cases were compared")
 	}
 }
 
-// sameFromBoth reports whether protobuf gave an answer, and fails the test if it is a wrong one.
+// sameFromBoth reports whether the object could be transcoded. It fails the test if the result differs from decoding
+// the JSON.
 func sameFromBoth(t *testing.T, kind schema.GroupVersionKind, p object.Projection, protobuf, text []byte) bool {
 	part, err := transcoded(scheme.Scheme.AllKnownTypes()[kind], p.Source(), protobuf)
 	if errors.Is(err, transcode.ErrInexact) {
 		return false
 	}
-	if want, got := must(object.Decode("", kind, text, p)), must(object.Decode("", kind, part, p)); !reflect.DeepEqual(want, got) {
+	want, got := must(object.Decode("", kind, text, p)), must(object.Decode("", kind, part, p))
+	if !reflect.DeepEqual(want, got) {
 		t.Fatalf("%s, reading %s:\n%s", kind, p.Fields, cmp.Diff(want, got))
 	}
 	return true
@@ -127,7 +136,7 @@ func TestWhatIsNotCertainIsInexact(t *testing.T) {
 		of       message
 		protobuf []byte
 		path     string
-		// want is empty for ErrInexact.
+		// want is empty if ErrInexact is expected.
 		want string
 	}{
 		{"a field that is not read is new", pod, newer, "spec.nodeName", `{"spec":{"nodeName":"n1"}}`},
@@ -149,9 +158,10 @@ func TestWhatIsNotCertainIsInexact(t *testing.T) {
 	}
 }
 
-func FuzzAppendGivesJSONOrRefuses(f *testing.F) {
+func FuzzAppendReturnsValidJSONOrAnError(f *testing.F) {
 	goType := reflect.TypeFor[corev1.Pod]()
-	plan := must(transcode.Compile(goType, fields.Of(fields.Path{"spec", "containers"}, fields.Path{"status"}, fields.Path{"metadata", "labels"})))
+	wanted := fields.Of(fields.Path{"spec", "containers"}, fields.Path{"status"}, fields.Path{"metadata", "labels"})
+	plan := must(transcode.Compile(goType, wanted))
 	protobuf, _ := served(goType, 2)
 	f.Add(protobuf)
 	f.Fuzz(func(t *testing.T, protobuf []byte) {

@@ -6,41 +6,46 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// Reclaim says what becomes of a child that is no longer rendered.
+// Reclaim is the deletion policy of a child. It decides what happens once the rule no longer renders the child.
 type Reclaim string
 
-// The values of the reclaim option.
 const (
-	Delete     Reclaim = "delete"
+	// Delete prunes the child as soon as it is no longer rendered.
+	Delete Reclaim = "delete"
+	// WithParent keeps the child for as long as its parent exists.
 	WithParent Reclaim = "withParent"
-	Keep       Reclaim = "keep"
+	// Keep never deletes the child.
+	Keep Reclaim = "keep"
 )
 
-// Child is the mark on a child.
+// Child is the mark on a child: it records which rule, action and parent created the object. Unlike an owner reference,
+// it works across namespaces and clusters.
 type Child struct {
 	Claim
 	Action  string  `json:"action"`
 	Reclaim Reclaim `json:"reclaim"`
-	// Owned says that the child was given an owner reference.
+	// Owned is true if the engine also set an owner reference to the parent.
 	Owned bool `json:"owned,omitzero"`
-	// Manifest is the digest of what was applied. It is empty under create.
+	// Manifest is the digest of the manifest that was last applied. It is empty for a child of a create action.
 	Manifest string `json:"manifest,omitempty"`
-	// Key is the digest of the key option.
+	// Key is the digest of the action's key option.
 	Key string `json:"key,omitempty"`
-	// Depth counts the ancestors that are children themselves.
+	// Depth is the number of ancestors that are themselves children. It is used to stop rules that create objects in an
+	// endless chain.
 	Depth int `json:"depth,omitzero"`
 }
 
-// SealChild gives the annotation that carries a mark. It is valid only on an
-// object of that group, kind, namespace and name.
+// SealChild returns the signed value for ChildAnnotation. It verifies only on an object with the same group, kind,
+// namespace and name.
 func (s *Signer) SealChild(ref object.Ref, mark Child) (string, error) {
 	return seal(s, childBinding(ref), mark)
 }
 
-// ReadChild gives an object's mark, or nil, and whether this instance signed it for that object.
+// ReadChild returns an object's mark, or nil if it has no readable one. verified is true if this instance signed the
+// mark for this object.
 func (s *Signer) ReadChild(o *object.Object) (mark *Child, verified bool) {
-	text, ok := o.Annotations.Lookup(ChildAnnotation)
-	if !ok {
+	text, found := o.Annotations.Lookup(ChildAnnotation)
+	if !found {
 		return nil, false
 	}
 	mark = new(Child)

@@ -10,14 +10,14 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// Claim says for whom a child was made or a target patched.
+// Claim names the instance, rule and parent on whose behalf a child was created or a target was patched.
 type Claim struct {
 	Instance string `json:"instance"`
 	Rule     string `json:"rule"`
 	Parent   Parent `json:"parent"`
 }
 
-// Parent is a watched object.
+// Parent identifies the watched object in a Claim.
 type Parent struct {
 	APIVersion string    `json:"apiVersion"`
 	Kind       string    `json:"kind"`
@@ -26,18 +26,22 @@ type Parent struct {
 	UID        types.UID `json:"uid"`
 }
 
-// Claim gives the claim of a rule of this instance on behalf of a watched object.
+// Claim returns the claim that a rule of this instance makes on behalf of a parent.
 func (s *Signer) Claim(rule string, parent *object.Object) Claim {
 	apiVersion, kind := parent.Kind.ToAPIVersionAndKind()
-	return Claim{s.instance, rule, Parent{apiVersion, kind, parent.Namespace, parent.Name, parent.UID}}
+	return Claim{
+		Instance: s.instance,
+		Rule:     rule,
+		Parent:   Parent{APIVersion: apiVersion, Kind: kind, Namespace: parent.Namespace, Name: parent.Name, UID: parent.UID},
+	}
 }
 
-// Ref names the parent, in the version in which it was watched.
+// Ref returns a reference to the parent, in the API version in which it was watched.
 func (p Parent) Ref() object.Ref {
 	return object.Ref{Kind: schema.FromAPIVersionAndKind(p.APIVersion, p.Kind), Namespace: p.Namespace, Name: p.Name}
 }
 
-// Claims lists what an object's mark and records claim. Nothing is verified.
+// Claims returns the claims in an object's child mark and revert records. It does not verify their signatures.
 func Claims(o *object.Object) []Claim {
 	var claims []Claim
 	for _, annotation := range o.Annotations {
@@ -56,8 +60,10 @@ func holdsClaim(annotation object.Pair) bool {
 	return annotation.Key == ChildAnnotation || IsRevert(annotation)
 }
 
-// NamesAny reports whether a claim on an object, as a signer spells it, names one of these rules.
-// It decodes nothing, as every rule asks this about the children of every other. The object may be nil.
+// NamesAny reports whether a claim on an object names one of these rules. The object may be nil.
+//
+// Every rule calls this for events on every other rule's children, so it searches the text and decodes no JSON. That
+// works for the compact JSON that a Signer writes.
 func NamesAny(o *object.Object, rules []string) bool {
 	return o != nil && slices.ContainsFunc(o.Annotations, func(annotation object.Pair) bool {
 		_, rest, _ := strings.Cut(annotation.Value, `"rule":"`)
@@ -66,13 +72,13 @@ func NamesAny(o *object.Object, rules []string) bool {
 	})
 }
 
-// Signed reports whether this instance has signed a claim on an object.
+// Signed reports whether the object carries this claim with a valid signature of this instance.
 func (s *Signer) Signed(o *object.Object, claim Claim) bool {
 	mark, verified := s.ReadChild(o)
 	return verified && mark.Claim == claim || s.ReadReverts(o)[RevertAnnotation(claim)].Claim == claim
 }
 
-// Parents lists the parents that Claims names, without their versions.
+// Parents returns the parents that an object's Claims name, without API versions. It does not verify signatures.
 func Parents(o *object.Object) []object.Ref {
 	var parents []object.Ref
 	for _, claim := range Claims(o) {

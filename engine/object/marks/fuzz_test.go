@@ -8,12 +8,15 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 )
 
-func FuzzOnlyWhatWasSignedIsBelieved(f *testing.F) {
-	for _, seed := range []string{storedChild, storedReceipts, storedRevert, "", "v1  null", "v2 x {}", `v1 x {"parent":{"apiVersion":"a/b/c"}}`} {
+func FuzzOnlyWhatWasSignedVerifies(f *testing.F) {
+	for _, seed := range []string{
+		storedChild, storedReceipts, storedRevert,
+		"", "v1  null", "v2 x {}", `v1 x {"parent":{"apiVersion":"a/b/c"}}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, stored := range believed(t, signer(), text) {
+		for _, stored := range verifiesAs(t, signer(), text) {
 			same(t, text, stored)
 		}
 		marks.Parents(with(deployment(), marks.ChildAnnotation, text))
@@ -21,9 +24,12 @@ func FuzzOnlyWhatWasSignedIsBelieved(f *testing.F) {
 	})
 }
 
-// A value that changed on its way through a receipt would change what later requests say.
+// Later requests are rendered from saved values, so storing a value in a receipt must not change it.
 func FuzzASavedValueReadsBack(f *testing.F) {
-	for _, seed := range []string{`9007199254740993`, `-9223372036854775808`, `1e21`, `0.1`, `""`, `false`, `[]`, `{}`, `{"a b":[null,"\u2028<"]}`} {
+	for _, seed := range []string{
+		`9007199254740993`, `-9223372036854775808`, `1e21`, `0.1`,
+		`""`, `false`, `[]`, `{}`, `{"a b":[null,"\u2028<"]}`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -31,7 +37,7 @@ func FuzzASavedValueReadsBack(f *testing.F) {
 		if kjson.Unmarshal(data, &saved) != nil {
 			return
 		}
-		// The first trip may turn a whole float into an integer.
+		// The first round trip may turn a whole float into an integer.
 		once := throughAReceipt(t, saved)
 		same(t, throughAReceipt(t, once), once)
 		if _, isFloat := saved.(float64); !isFloat && isScalar(saved) {
@@ -50,7 +56,8 @@ func isScalar(value any) bool {
 
 func throughAReceipt(t *testing.T, saved any) any {
 	t.Helper()
-	text, err := signer().SealReceipts("site", site().UID, marks.Receipts{Requests: map[string][]marks.Receipt{"a": {{Saved: marks.Value{JSON: saved}}}}})
+	requests := map[string][]marks.Receipt{"a": {{Saved: marks.Value{JSON: saved}}}}
+	text, err := signer().SealReceipts("site", site().UID, marks.Receipts{Requests: requests})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,13 +16,14 @@ import (
 
 func signer() *marks.Signer { return marks.NewSigner("wv", "id", []byte("key")) }
 
-// strangers have the signer's name, and not its identity.
-func strangers() []*marks.Signer {
+// otherSigners have the same instance name as signer, but another id or key.
+func otherSigners() []*marks.Signer {
 	return []*marks.Signer{marks.NewSigner("wv", "other", []byte("key")), marks.NewSigner("wv", "id", []byte("other"))}
 }
 
 func named(apiVersion, kind, namespace, name string, uid types.UID) *object.Object {
-	return &object.Object{Ref: object.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name}, UID: uid}
+	ref := object.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name}
+	return &object.Object{Ref: ref, UID: uid}
 }
 
 func site() *object.Object { return named("example.com/v1", "Site", "shop", "a", "uid-a") }
@@ -30,35 +31,46 @@ func site() *object.Object { return named("example.com/v1", "Site", "shop", "a",
 func deployment() *object.Object { return named("apps/v1", "Deployment", "shop", "web", "uid-web") }
 
 func with(o *object.Object, key, text string) *object.Object {
-	o.Annotations = object.PairsOf(map[string]string{key: text})
+	o.Annotations = object.Pairs{{Key: key, Value: text}}
 	return o
 }
 
 func child() marks.Child {
-	return marks.Child{Claim: signer().Claim("site", site()), Action: "web", Reclaim: marks.WithParent, Owned: true, Manifest: "m", Key: "k", Depth: 1}
+	return marks.Child{
+		Claim: signer().Claim("site", site()), Action: "web", Reclaim: marks.WithParent,
+		Owned: true, Manifest: "m", Key: "k", Depth: 1,
+	}
 }
 
 func receipts() marks.Receipts {
 	return marks.Receipts{
-		Instance: "wv", Rule: "site", UID: "uid-a", Clusters: []string{"far"}, Phase: marks.Finalizing, Since: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), Writes: 2,
-		Requests: map[string][]marks.Receipt{"register": {{Digest: "d", Pending: "p", Saved: marks.Value{JSON: int64(1<<53 + 1)}}}},
+		Instance: "wv", Rule: "site", UID: "uid-a", Clusters: []string{"far"},
+		Phase: marks.Finalizing, Since: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), Writes: 2,
+		Requests: map[string][]marks.Receipt{
+			"register": {{Digest: "d", Pending: "p", Saved: marks.Value{JSON: int64(1<<53 + 1)}}},
+		},
 	}
 }
 
 func revert() marks.Revert {
 	return marks.Revert{Claim: signer().Claim("site", site()), Fields: []marks.Overwrite{
-		{Subresource: "scale", Path: marks.Value{JSON: []any{"spec", "replicas"}}, Was: marks.Value{JSON: int64(0)}, Set: marks.Value{JSON: int64(3)}},
+		{
+			Subresource: "scale", Path: marks.Value{JSON: []any{"spec", "replicas"}},
+			Was: marks.Value{JSON: int64(0)}, Set: marks.Value{JSON: int64(3)},
+		},
 		{Path: marks.Value{JSON: []any{"env", map[string]any{"name": "A"}}}, Existed: 1, Set: marks.Value{JSON: false}},
 	}}
 }
 
-// These are on objects in users' clusters: no version may read or write them otherwise.
+// Values like these exist in users' clusters, so every version must read and write exactly these bytes.
 const (
-	storedClaim = `"instance":"wv","rule":"site","parent":{"apiVersion":"example.com/v1","kind":"Site","namespace":"shop","name":"a","uid":"uid-a"}`
+	storedClaim = `"instance":"wv","rule":"site",` +
+		`"parent":{"apiVersion":"example.com/v1","kind":"Site","namespace":"shop","name":"a","uid":"uid-a"}`
 	storedChild = `v1 keF8N18rN0WBnqStKRJ_tKjH {` + storedClaim +
 		`,"action":"web","reclaim":"withParent","owned":true,"manifest":"m","key":"k","depth":1}`
 	storedReceipts = `v1 VZLhn0e5vfidJymiApl9A1QA {"instance":"wv","rule":"site","uid":"uid-a",` +
-		`"requests":{"register":[{"digest":"d","pending":"p","saved":9007199254740993}]},"clusters":["far"],"phase":"finalizing",` +
+		`"requests":{"register":[{"digest":"d","pending":"p","saved":9007199254740993}]},` +
+		`"clusters":["far"],"phase":"finalizing",` +
 		`"since":"2030-01-02T03:04:05Z","writes":2}`
 	storedRevert = `v1 EKL1je4MAJmX-kDOyRwkW1kz {` + storedClaim + `,"fields":[` +
 		`{"subresource":"scale","path":["spec","replicas"],"was":0,"set":3},` +
@@ -74,7 +86,7 @@ func same[T any](t *testing.T, got, want T) {
 	}
 }
 
-func TestWhatIsWrittenIsFrozen(t *testing.T) {
+func TestStoredFormatsAreFrozen(t *testing.T) {
 	text := func(text string, err error) string {
 		same(t, err, nil)
 		return text
@@ -92,7 +104,7 @@ func TestWhatIsWrittenIsFrozen(t *testing.T) {
 	same(t, marks.PatchManager("wv", "site"), "windvane:wv:site")
 }
 
-func TestAMarkHoldsOnlyWhereItWasPut(t *testing.T) {
+func TestAMarkVerifiesOnlyOnItsChild(t *testing.T) {
 	for o, want := range map[*object.Object]bool{
 		deployment(): true,
 		named("apps/v2", "Deployment", "shop", "web", "new"):  true,
@@ -103,20 +115,21 @@ func TestAMarkHoldsOnlyWhereItWasPut(t *testing.T) {
 		named("apps/v1", "Deployment", "sho", "pweb", "new"):  false,
 	} {
 		mark, verified := signer().ReadChild(with(o, marks.ChildAnnotation, storedChild))
-		if same(t, mark, new(child())); verified != want {
+		same(t, mark, new(child()))
+		if verified != want {
 			t.Errorf("on %s in %s, verified is %v", o.Ref, o.Kind.GroupVersion(), verified)
 		}
 	}
 }
 
-func TestReceiptsHoldOnlyForTheirObjectAndRule(t *testing.T) {
+func TestReceiptsApplyOnlyToTheirObjectAndRule(t *testing.T) {
 	got, err := signer().ReadReceipts("site", with(site(), receiptsKey, storedReceipts))
 	same(t, err, nil)
 	same(t, got, receipts())
 	same(t, marks.ReceiptInstances("site", with(site(), receiptsKey, storedReceipts)), []string{"wv"})
 	for _, other := range []*object.Object{named("example.com/v1", "Site", "shop", "a", "new"), deployment()} {
 		if got, err := signer().ReadReceipts("site", with(other, receiptsKey, storedReceipts)); err != nil || !got.Empty() {
-			t.Errorf("a copy on %s gives %+v, %v", other.Ref, got, err)
+			t.Errorf("a copy on %s returns %+v, %v", other.Ref, got, err)
 		}
 		same(t, marks.ReceiptInstances("site", other), nil)
 	}
@@ -126,7 +139,7 @@ func TestReceiptsHoldOnlyForTheirObjectAndRule(t *testing.T) {
 	}
 }
 
-func TestARevertHoldsOnlyOnItsTarget(t *testing.T) {
+func TestARevertVerifiesOnlyOnItsTarget(t *testing.T) {
 	target := with(deployment(), revertKey, storedRevert)
 	same(t, signer().ReadReverts(target), map[string]marks.Revert{revertKey: revert()})
 	same(t, marks.Parents(target), []object.Ref{site().Unversioned()})
@@ -134,8 +147,9 @@ func TestARevertHoldsOnlyOnItsTarget(t *testing.T) {
 	same(t, len(signer().ReadReverts(target)), 0)
 }
 
-// believed lists the stored texts that a signer takes a text for.
-func believed(t *testing.T, s *marks.Signer, text string) (stored []string) {
+// verifiesAs tries an annotation value as a child mark, as receipts and as a revert record. For each type as which it
+// verifies, it returns the genuine stored value.
+func verifiesAs(t *testing.T, s *marks.Signer, text string) (stored []string) {
 	t.Helper()
 	if _, verified := s.ReadChild(with(deployment(), marks.ChildAnnotation, text)); verified {
 		stored = append(stored, storedChild)
@@ -151,21 +165,26 @@ func believed(t *testing.T, s *marks.Signer, text string) (stored []string) {
 	return stored
 }
 
-func TestAnotherIdentityBelievesNothing(t *testing.T) {
-	for _, stranger := range strangers() {
+func TestAnotherIdentityVerifiesNothing(t *testing.T) {
+	for _, other := range otherSigners() {
 		for _, text := range []string{storedChild, storedReceipts, storedRevert} {
-			same(t, believed(t, stranger, text), nil)
+			same(t, verifiesAs(t, other, text), nil)
 		}
 	}
 }
 
-func TestNoEditIsBelieved(t *testing.T) {
+func TestNoEditedValueVerifies(t *testing.T) {
 	for _, text := range []string{storedChild, storedReceipts, storedRevert} {
-		same(t, believed(t, signer(), text), []string{text})
+		same(t, verifiesAs(t, signer(), text), []string{text})
 		for i := range len(text) {
-			for _, edited := range []string{text[:i], text[:i] + text[i+1:], text[:i] + string(text[i]^1) + text[i+1:], text[:i+1] + " " + text[i+1:]} {
-				if believed(t, signer(), edited) != nil {
-					t.Fatalf("it believes %s", edited)
+			for _, edited := range []string{
+				text[:i],
+				text[:i] + text[i+1:],
+				text[:i] + string(text[i]^1) + text[i+1:],
+				text[:i+1] + " " + text[i+1:],
+			} {
+				if verifiesAs(t, signer(), edited) != nil {
+					t.Fatalf("it accepts %s", edited)
 				}
 			}
 		}
@@ -181,14 +200,16 @@ func TestTheLongestNamesAreValid(t *testing.T) {
 	} {
 		same(t, len(validation.IsQualifiedName(name)), 0)
 	}
-	for _, manager := range []string{marks.ChildManager(instance), marks.StatusManager(instance, rule), marks.PatchManager(instance, rule)} {
+	for _, manager := range []string{
+		marks.ChildManager(instance), marks.StatusManager(instance, rule), marks.PatchManager(instance, rule),
+	} {
 		if len(manager) > 128 {
 			t.Errorf("%s has %d bytes", manager, len(manager))
 		}
 	}
 }
 
-func TestNamesTellTheirInstance(t *testing.T) {
+func TestInstanceIsParsedFromNames(t *testing.T) {
 	for _, c := range []struct {
 		read       func(name, rule string) (string, bool)
 		name, want string
@@ -201,7 +222,7 @@ func TestNamesTellTheirInstance(t *testing.T) {
 		{marks.StatusInstance, marks.ChildManager("site"), ""},
 	} {
 		if got, ok := c.read(c.name, "site"); ok != (c.want != "") || ok && got != c.want {
-			t.Errorf("%s gives %q, %v", c.name, got, ok)
+			t.Errorf("%s returns %q, %v", c.name, got, ok)
 		}
 	}
 }
@@ -210,22 +231,26 @@ func TestHold(t *testing.T) {
 	const finalizer = "example.com/backup"
 	key := marks.HoldAnnotation(finalizer, site().Ref)
 	text, err := signer().SealHold(finalizer, site().UID)
-	if stored := key + ": " + text; err != nil || stored != `windvane.dev/hold-580c48217b3adfe8: v1 o_depOT8MlUB_CU0ka8DtRfH {"instance":"wv","uid":"uid-a"}` {
+	const want = `windvane.dev/hold-580c48217b3adfe8: v1 o_depOT8MlUB_CU0ka8DtRfH {"instance":"wv","uid":"uid-a"}`
+	if stored := key + ": " + text; err != nil || stored != want {
 		t.Errorf("got %s, %v", stored, err)
 	}
-	for i, reader := range append(strangers(), signer()) {
-		if instance, verified := reader.ReadHold(finalizer, with(site(), key, text)); instance != "wv" || verified != (i == len(strangers())) {
+	for i, reader := range append(otherSigners(), signer()) {
+		instance, verified := reader.ReadHold(finalizer, with(site(), key, text))
+		if instance != "wv" || verified != (i == len(otherSigners())) {
 			t.Errorf("reader %d: got %q, %v", i, instance, verified)
 		}
 	}
-	if instance, verified := signer().ReadHold(finalizer, with(named("example.com/v1", "Site", "shop", "a", "other"), key, text)); instance != "" || verified {
+	copied := with(named("example.com/v1", "Site", "shop", "a", "other"), key, text)
+	if instance, verified := signer().ReadHold(finalizer, copied); instance != "" || verified {
 		t.Errorf("a copy: got %q, %v", instance, verified)
 	}
 }
 
 func TestExpressionsSeeWhatUsersWriteAndNoRecord(t *testing.T) {
 	for key, hidden := range map[string]bool{
-		marks.InstanceLabel: true, marks.ChildAnnotation: true, marks.PatchedLabel("wv"): true, receiptsKey: true, revertKey: true,
+		marks.InstanceLabel: true, marks.ChildAnnotation: true, marks.PatchedLabel("wv"): true,
+		receiptsKey: true, revertKey: true,
 		marks.HoldAnnotation("example.com/clean-up", site().Ref): true,
 		marks.Paused: false, marks.RequestedAt: false, marks.Namespaces: false, "example.com/hold-a": false,
 	} {

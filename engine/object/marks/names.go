@@ -1,6 +1,8 @@
-// Package marks holds what the engine stores on other objects: the marks of
-// children, receipts, the records of patches, and the names of its finalizers
-// and field managers. All of it is a stored format.
+// Package marks defines what the engine stores on other objects: the marks on children, the receipts of HTTP requests,
+// the records for reverting patches, and the names of its finalizers and field managers.
+//
+// Anyone who can edit an object can edit these annotations, so each is signed with the instance's key and bound to its
+// object. All of this is a stored format (docs/stored-formats.md): changing a byte breaks existing clusters.
 package marks
 
 import (
@@ -9,17 +11,18 @@ import (
 	"strings"
 )
 
-// Labels and annotations that the engine reads or writes.
+// These are the keys of the labels and annotations that the engine reads or writes.
 const (
-	// Prefix begins every one of them.
+	// Prefix starts every key.
 	Prefix = "windvane.dev/"
-	// InstanceLabel is on every child, so that a watch can select them.
+	// InstanceLabel is set on every child, so that a watch can select the children of one instance.
 	InstanceLabel = Prefix + "instance"
-	// ChildAnnotation holds a Child.
+	// ChildAnnotation holds a signed Child.
 	ChildAnnotation = Prefix + "mark"
-	// DefinitionAnnotation is on a CRD that define made: the instance, a space, and a hash of what it applied.
+	// DefinitionAnnotation is set on a CRD that a rule's define created. Its value is the instance's name, a space, and
+	// a hash of what was applied.
 	DefinitionAnnotation = Prefix + "definition"
-	// Paused, RequestedAt and Namespaces are written by users.
+	// Paused, RequestedAt and Namespaces are annotations that users set.
 	Paused      = Prefix + "paused"
 	RequestedAt = Prefix + "requested-at"
 	Namespaces  = Prefix + "namespaces"
@@ -33,32 +36,36 @@ const (
 	managerPrefix   = "windvane/"
 )
 
-// MaxInstanceName keeps the longest field manager name within 128 bytes. It is also Helm's limit for a release.
+// MaxInstanceName is the maximum length of an instance's name. It keeps the longest field manager within the API
+// server's limit of 128 bytes, and is also Helm's limit for a release name.
 const MaxInstanceName = 53
 
-// PatchedLabel is written with each Revert of the instance, for people to find its targets by.
+// PatchedLabel returns the key of the label that accompanies each Revert, so that users can list the objects that an
+// instance has patched.
 func PatchedLabel(instance string) string { return patchedPrefix + shortHash(instance) }
 
-// Finalizer is the default name of a rule's finalizer.
+// Finalizer returns the default name of a rule's finalizer.
 func Finalizer(instance, rule string) string { return rule + "." + instance + finalizerSuffix }
 
-// FinalizerInstance gives the instance whose rule of this name has that default finalizer.
+// FinalizerInstance is the inverse of Finalizer. It returns the instance, and whether the finalizer is the default one
+// for a rule of this name.
 func FinalizerInstance(finalizer, rule string) (string, bool) {
 	return between(finalizer, rule+".", finalizerSuffix)
 }
 
-// ChildManager is the field manager of an instance's children.
+// ChildManager returns the field manager that writes an instance's children.
 func ChildManager(instance string) string { return managerPrefix + instance }
 
-// StatusManager is the field manager of a rule's status and conditions.
+// StatusManager returns the field manager that writes a rule's status and conditions.
 func StatusManager(instance, rule string) string { return managerPrefix + instance + "/" + rule }
 
-// StatusInstance gives the instance whose rule of this name has that status manager.
+// StatusInstance is the inverse of StatusManager. It returns the instance, and whether the manager is the status
+// manager of a rule of this name.
 func StatusInstance(manager, rule string) (string, bool) {
 	return between(manager, managerPrefix, "/"+rule)
 }
 
-// PatchManager is the field manager of a rule's patches, finalizer and receipts.
+// PatchManager returns the field manager that writes a rule's patches, finalizer and receipts.
 func PatchManager(instance, rule string) string { return "windvane:" + instance + ":" + rule }
 
 func between(text, prefix, suffix string) (string, bool) {
@@ -74,5 +81,5 @@ func shortHash(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// DefaultInstance is the name of an instance that was given none, such as one on a laptop.
+// DefaultInstance is the instance name that is used when none is configured, as when the engine runs on a laptop.
 const DefaultInstance = "local"

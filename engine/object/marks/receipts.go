@@ -10,38 +10,43 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// Receipts is what one rule keeps on a watched object about its effects outside it.
+// Receipts is what one rule records on a parent about side effects that no watch can observe, such as HTTP requests. It
+// lets the engine continue after a restart without repeating or forgetting them.
 type Receipts struct {
 	Instance string    `json:"instance"`
 	Rule     string    `json:"rule"`
 	UID      types.UID `json:"uid"`
-	// Requests holds, by action, one receipt for each distinct request.
+	// Requests holds one receipt for each distinct HTTP request, by the name of the action.
 	Requests map[string][]Receipt `json:"requests,omitempty"`
-	// Clusters lists the remote clusters that must answer before the finalizer comes off.
+	// Clusters lists the remote clusters that may have children, and so must be reachable before the finalizer is
+	// removed.
 	Clusters []string `json:"clusters,omitempty"`
 	Phase    Phase    `json:"phase,omitempty"`
 	// Since is when finalizing began.
 	Since time.Time `json:"since,omitzero"`
-	// Writes counts the writes of these receipts to a Deployment, each of which raised its generation.
+	// Writes counts how often these receipts were written to a Deployment. The API server increments a Deployment's
+	// generation when its annotations change, so each of those writes raised it without a change to the spec.
 	Writes int64 `json:"writes,omitzero"`
 }
 
-// Phase is how far finalizing has come.
+// Phase records how far the finalizing of a parent has progressed.
 type Phase string
 
-// The phases. Once Reclaiming, the finalizer's actions are done and do not run again.
 const (
+	// Finalizing means that the finalizer's actions have started.
 	Finalizing Phase = "finalizing"
+	// Reclaiming means that those actions are done and will not run again, and that children are being cleaned up.
 	Reclaiming Phase = "reclaiming"
 )
 
-// Receipt is one request of an action.
+// Receipt records one HTTP request of an action.
 type Receipt struct {
-	// Digest is that of the request. It is empty once the action no longer renders it.
+	// Digest identifies the request. It is empty once the action no longer renders that request.
 	Digest string `json:"digest,omitempty"`
-	// Pending is the idempotency key of a request that may or may not have arrived.
+	// Pending is the idempotency key of a request whose outcome is unknown. It is stored before the request is sent.
 	Pending string `json:"pending,omitempty"`
-	Saved   Value  `json:"saved,omitzero"`
+	// Saved is what the action's save option extracted from the response.
+	Saved Value `json:"saved,omitzero"`
 }
 
 // Empty reports whether there is nothing to store.
@@ -49,20 +54,20 @@ func (r Receipts) Empty() bool {
 	return len(r.Requests) == 0 && len(r.Clusters) == 0 && r.Phase == ""
 }
 
-// ReceiptsAnnotation names the annotation that holds a rule's receipts. The kind
-// is part of it, because controllers copy annotations to the objects they own.
+// ReceiptsAnnotation returns the key of the annotation that holds a rule's receipts. The key depends on the kind
+// because some controllers copy annotations to the objects that they own, as a Deployment's does to ReplicaSets.
 func ReceiptsAnnotation(instance, rule string, on object.Ref) string {
 	return receiptsPrefix + shortHash(instance, rule, on.Kind.Group, on.Kind.Kind)
 }
 
-// SealReceipts gives the annotation that carries a rule's receipts for one object.
+// SealReceipts returns the signed value for ReceiptsAnnotation, for the object with this UID.
 func (s *Signer) SealReceipts(rule string, uid types.UID, receipts Receipts) (string, error) {
 	receipts.Instance, receipts.Rule, receipts.UID = s.instance, rule, uid
 	return seal(s, receiptsBinding(rule), receipts)
 }
 
-// ReadReceipts gives a rule's receipts on an object. Those of another object
-// count as none; ones that this instance did not sign are an error.
+// ReadReceipts returns a rule's receipts on an object. Receipts that were copied from an object with another UID are
+// ignored. Receipts that this instance did not sign are an error.
 func (s *Signer) ReadReceipts(rule string, o *object.Object) (Receipts, error) {
 	key := ReceiptsAnnotation(s.instance, rule, o.Ref)
 	text, ok := o.Annotations.Lookup(key)
@@ -75,7 +80,8 @@ func (s *Signer) ReadReceipts(rule string, o *object.Object) (Receipts, error) {
 		return Receipts{}, fmt.Errorf("the receipts in annotation %s cannot be used: %w", key, err)
 	}
 	if !s.verifies(receiptsBinding(rule), stored) {
-		return Receipts{}, fmt.Errorf("the receipts in annotation %s do not verify: they were edited, or the ledger was lost", key)
+		return Receipts{}, fmt.Errorf(
+			"the receipts in annotation %s do not verify: they were edited, or the ledger was lost", key)
 	}
 	if receipts.UID != o.UID {
 		return Receipts{}, nil
@@ -83,15 +89,16 @@ func (s *Signer) ReadReceipts(rule string, o *object.Object) (Receipts, error) {
 	return receipts, nil
 }
 
-// ReceiptInstances lists the instances whose rule of this name claims receipts on an object.
+// ReceiptInstances returns the instances that have receipts on an object for a rule of this name. It does not verify
+// signatures.
 func ReceiptInstances(rule string, o *object.Object) []string {
 	var instances []string
-	for key, text := range o.Annotations.Map() {
-		if !strings.HasPrefix(key, receiptsPrefix) {
+	for _, annotation := range o.Annotations {
+		if !strings.HasPrefix(annotation.Key, receiptsPrefix) {
 			continue
 		}
 		var receipts Receipts
-		if _, err := unseal(text, &receipts); err == nil && receipts.Rule == rule && receipts.UID == o.UID {
+		if _, err := unseal(annotation.Value, &receipts); err == nil && receipts.Rule == rule && receipts.UID == o.UID {
 			instances = append(instances, receipts.Instance)
 		}
 	}

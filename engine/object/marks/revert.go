@@ -6,38 +6,43 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// Revert is the record, on a target, of what one rule overwrote for one parent.
+// Revert records the fields of a target that one rule's patches overwrote on behalf of one parent, so that they can be
+// restored. It is stored on the target.
 type Revert struct {
 	Claim
 	Fields []Overwrite `json:"fields"`
 }
 
-// Overwrite is one field that a patch set.
+// Overwrite records one field that a patch set.
 type Overwrite struct {
 	Subresource string `json:"subresource,omitempty"`
-	// Path is a list of steps: a field's name, the keys of a list item as a map, or a member of a set in a list of one.
+	// Path is a list of steps. Each step is a field name, a map with the merge keys of a list item, or a one-element
+	// list with a member of a set.
 	Path Value `json:"path"`
-	// Was is nil if the field was absent. Existed then counts the steps of Path that were there.
-	Was     Value `json:"was,omitzero"`
-	Existed int   `json:"existed,omitzero"`
-	Set     Value `json:"set"`
+	// Was is the value before the patch, and nil if the field did not exist.
+	Was Value `json:"was,omitzero"`
+	// Existed is, for a field that did not exist, the number of leading steps of Path that did.
+	Existed int `json:"existed,omitzero"`
+	// Set is the value that the patch wrote.
+	Set Value `json:"set"`
 }
 
-// RevertAnnotation names the annotation that holds the record of a claim.
+// RevertAnnotation returns the key of the annotation that holds the Revert for a claim.
 func RevertAnnotation(claim Claim) string {
 	parent := claim.Parent.Ref()
-	return revertPrefix + shortHash(claim.Instance, claim.Rule, parent.Kind.Group, parent.Kind.Kind, parent.Namespace, parent.Name)
+	return revertPrefix +
+		shortHash(claim.Instance, claim.Rule, parent.Kind.Group, parent.Kind.Kind, parent.Namespace, parent.Name)
 }
 
-// IsRevert reports whether an annotation has the name of a record.
+// IsRevert reports whether an annotation's key is that of a Revert.
 func IsRevert(annotation object.Pair) bool { return strings.HasPrefix(annotation.Key, revertPrefix) }
 
-// SealRevert gives the annotation that carries a record. It is valid on that target only.
+// SealRevert returns the signed value for RevertAnnotation. It verifies only on an object with the target's UID.
 func (s *Signer) SealRevert(target *object.Object, record Revert) (string, error) {
 	return seal(s, revertBinding(target), record)
 }
 
-// ReadReverts gives the records that this instance signed for an object, by annotation.
+// ReadReverts returns the Reverts that this instance signed for an object, by annotation key.
 func (s *Signer) ReadReverts(target *object.Object) map[string]Revert {
 	records := map[string]Revert{}
 	for _, annotation := range target.Annotations {

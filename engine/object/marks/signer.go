@@ -11,27 +11,28 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
+// version starts every signed annotation, and identifies its format.
 const version = "v1"
 
 var errMalformed = errors.New("it is not in a format that this version reads")
 
-// Signer signs and verifies for one instance.
+// Signer signs and verifies the annotations of one instance, with HMAC-SHA256.
 type Signer struct {
 	instance string
 	id       string
 	key      []byte
 }
 
-// NewSigner gives the signer of an instance, from the id and key in its ledger.
+// NewSigner returns the signer of an instance. The id and the key come from the instance's ledger.
 func NewSigner(instance, id string, key []byte) *Signer {
 	return &Signer{instance: instance, id: id, key: key}
 }
 
-// Instance gives the instance's name.
+// Instance returns the instance's name.
 func (s *Signer) Instance() string { return s.instance }
 
-// Digest is a keyed hash of a JSON value, so that it can be stored in the open
-// even when the value is a password.
+// Digest returns a keyed hash of a JSON value. Because it is keyed, it is safe to store in an annotation even when the
+// value contains a password.
 func (s *Signer) Digest(value any) (string, error) {
 	data, err := encode(value)
 	if err != nil {
@@ -47,8 +48,8 @@ func (s *Signer) sign(binding string, payload []byte) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:18])
 }
 
-// seal gives "VERSION SIGNATURE JSON". The signature also covers the binding,
-// which says what the text is and where it belongs.
+// seal returns an annotation value of the form "VERSION SIGNATURE JSON". The signature also covers the binding, which
+// names the type of the record and its object, so a value that is copied elsewhere does not verify.
 func seal[T any](s *Signer, binding string, payload T) (string, error) {
 	data, err := encode(payload)
 	if err != nil {
@@ -57,12 +58,13 @@ func seal[T any](s *Signer, binding string, payload T) (string, error) {
 	return version + " " + s.sign(binding, data) + " " + string(data), nil
 }
 
-// sealed is a stored text that is read, but not yet believed.
+// sealed is an annotation value that has been parsed, but whose signature has not been verified.
 type sealed struct {
 	signature string
 	payload   []byte
 }
 
+// unseal parses an annotation value, and decodes its JSON. The result cannot be trusted until verifies accepts it.
 func unseal[T any](text string, into *T) (sealed, error) {
 	parts := strings.SplitN(text, " ", 3)
 	if len(parts) != 3 || parts[0] != version {

@@ -4,16 +4,17 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Value is a JSON value in a stored format. Its integers stay exact.
+// Value wraps an arbitrary JSON value so that integers survive a round trip. Decoding into a plain any would turn them
+// into float64.
 type Value struct {
 	JSON any
 }
 
-// MarshalJSON encodes the value itself.
+// MarshalJSON encodes the wrapped value.
 func (v Value) MarshalJSON() ([]byte, error) { return encode(v.JSON) }
 
 // UnmarshalJSON decodes whole numbers as int64.
 func (v *Value) UnmarshalJSON(data []byte) error { return kjson.Unmarshal(data, &v.JSON) }
 
-// IsZero leaves nil out of the stored text.
+// IsZero makes omitzero leave out only nil, and keep values such as 0 and false.
 func (v Value) IsZero() bool { return v.JSON == nil }

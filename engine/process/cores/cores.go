@@ -1,8 +1,8 @@
-// Package cores keeps a process on one core for as long as one is enough.
+// Package cores keeps GOMAXPROCS at 1 for as long as one core is enough.
 //
-// An engine mostly waits for the API server, in short bursts of work. With cores
-// to spare, Go wakes another thread for each goroutine that becomes ready, and
-// that costs more than the work which it takes over.
+// The engine mostly waits for the API server, and works in short bursts. With idle cores, the Go scheduler wakes
+// another thread for each goroutine that becomes runnable, which costs more CPU than the work that the thread takes
+// over. docs/performance.md has the measurement.
 package cores
 
 import (
@@ -13,14 +13,16 @@ import (
 )
 
 const (
-	// A period in which the process has used more than this share of one core brings in all cores.
-	period, busy = 200 * time.Millisecond, 0.6
-	// calm is how long they stay after the last such period.
-	calm = 2 * time.Second
+	// period is how often the load is sampled.
+	period = 200 * time.Millisecond
+	// busyLoad is the share of one core above which the process switches to all cores.
+	busyLoad = 0.6
+	// coolDown is how long the load must stay below busyLoad before the process returns to one core.
+	coolDown = 2 * time.Second
 )
 
-// Govern sets how many cores the process uses, until the context ends. It does
-// nothing if the user has set GOMAXPROCS, or the system does not tell the load.
+// Govern adjusts GOMAXPROCS to the load until the context is cancelled. It does nothing if the GOMAXPROCS environment
+// variable is set, or if the operating system does not report CPU time.
 func Govern(ctx context.Context) {
 	if cpuTime() > 0 && os.Getenv("GOMAXPROCS") == "" {
 		govern(ctx, cpuTime, func() { runtime.GOMAXPROCS(1) }, runtime.SetDefaultGOMAXPROCS)
@@ -31,10 +33,11 @@ func govern(ctx context.Context, cpuTime func() time.Duration, useOne, useAll fu
 	useOne()
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
-	// calmAt is when one core will be enough again, and zero while it is.
-	var calmAt time.Time
+	// scaleDownAt is when the process will return to one core. It is zero while the process is on one core.
+	var scaleDownAt time.Time
 	for {
-		began, used := time.Now(), cpuTime()
+		began := time.Now()
+		used := cpuTime()
 		select {
 		case <-ctx.Done():
 			return
@@ -42,13 +45,13 @@ func govern(ctx context.Context, cpuTime func() time.Duration, useOne, useAll fu
 		}
 		now := time.Now()
 		switch load := float64(cpuTime()-used) / float64(now.Sub(began)); {
-		case load > busy:
-			if calmAt.IsZero() {
+		case load > busyLoad:
+			if scaleDownAt.IsZero() {
 				useAll()
 			}
-			calmAt = now.Add(calm)
-		case !calmAt.IsZero() && now.After(calmAt):
-			calmAt = time.Time{}
+			scaleDownAt = now.Add(coolDown)
+		case !scaleDownAt.IsZero() && now.After(scaleDownAt):
+			scaleDownAt = time.Time{}
 			useOne()
 		}
 	}

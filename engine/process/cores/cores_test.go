@@ -11,14 +11,16 @@ import (
 
 func TestAllCoresAreUsedOnlyWhileOneIsNotEnough(t *testing.T) {
 	for name, c := range map[string]struct {
-		// loads holds the cores that are used in each second.
+		// loads is the CPU use in each second, in cores.
 		loads []float64
 		want  []string
 	}{
 		"light work":               {[]float64{0, 0.5, 0.1}, []string{"one at 0s"}},
 		"a burst":                  {[]float64{0, 1, 0, 0, 0, 0}, []string{"one at 0s", "all at 1.2s", "one at 4.2s"}},
 		"bursts with short pauses": {[]float64{1, 0, 3, 0, 0.7, 0}, []string{"one at 0s", "all at 200ms"}},
-		"a second burst":           {[]float64{1, 0, 0, 0, 1}, []string{"one at 0s", "all at 200ms", "one at 3.2s", "all at 4.2s"}},
+		"a second burst": {
+			[]float64{1, 0, 0, 0, 1}, []string{"one at 0s", "all at 200ms", "one at 3.2s", "all at 4.2s"},
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -35,7 +37,8 @@ func TestAllCoresAreUsedOnlyWhileOneIsNotEnough(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(len(c.loads))*time.Second)
 			defer cancel()
-			if govern(ctx, used, note("one"), note("all")); !slices.Equal(got, c.want) {
+			govern(ctx, used, note("one"), note("all"))
+			if !slices.Equal(got, c.want) {
 				t.Errorf("%s: got %q, want %q", name, got, c.want)
 			}
 		})

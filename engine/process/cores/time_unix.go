@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// cpuTime gives the time for which the process has run on any core, or zero if that is not known.
+// cpuTime returns the user and system CPU time of the process, or zero if it is unknown.
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // A failure leaves it zero.

@@ -25,13 +25,13 @@ func encode(t rapid.TB, value any) []byte {
 	return data
 }
 
-// standard decodes with encoding/json, and makes whole numbers integers.
-func standard(t rapid.TB, data []byte) any {
+// decodeWithStdlib is the reference decoder. It uses encoding/json, and converts whole numbers to int64.
+func decodeWithStdlib(t rapid.TB, data []byte) any {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	var value any
 	if err := decoder.Decode(&value); err != nil {
-		t.Fatalf("the standard decoder refuses %q: %v", data, err)
+		t.Fatalf("the standard decoder rejects %q: %v", data, err)
 	}
 	return withIntegers(value)
 }
@@ -62,7 +62,7 @@ func withIntegers(value any) any {
 	return value
 }
 
-// visible is a Pod as expressions may see it.
+// visible is the reference for what expressions see of a Pod: it removes the metadata that no Body has.
 func visible(whole map[string]any) map[string]any {
 	whole["apiVersion"], whole["kind"] = "v1", "Pod"
 	if _, present := whole["metadata"]; !present {
@@ -89,7 +89,8 @@ func visible(whole map[string]any) map[string]any {
 	return whole
 }
 
-// isObject reports whether JSON has the types that Kubernetes demands of what the decoder reads.
+// isObject reports whether the fields that Decode interprets have the types that Kubernetes requires. Decode must
+// accept such input.
 func isObject(data []byte) bool {
 	var typed *struct {
 		APIVersion string `json:"apiVersion"`
@@ -111,7 +112,8 @@ func isObject(data []byte) bool {
 	return strict.Unmarshal(data, &typed, StreamOptions()...) == nil && typed != nil
 }
 
-func agreesWithStandard(t rapid.TB, data []byte, set *fields.Set) {
+// checkAgainstStdlib checks that Decode yields the same value as decoding everything and then projecting it.
+func checkAgainstStdlib(t rapid.TB, data []byte, set *fields.Set) {
 	p, before := Projection{Fields: set}, bytes.Clone(data)
 	o, err := Decode("", podKind, data, p)
 	if !bytes.Equal(data, before) {
@@ -119,21 +121,22 @@ func agreesWithStandard(t rapid.TB, data []byte, set *fields.Set) {
 	}
 	if err != nil {
 		if isObject(data) {
-			t.Fatalf("%q is refused: %v", data, err)
+			t.Fatalf("%q is rejected: %v", data, err)
 		}
 		return
 	}
 	if !json.Valid(data) {
 		t.Fatalf("%q is accepted", data)
 	}
-	whole := visible(standard(t, data).(map[string]any))
+	whole := visible(decodeWithStdlib(t, data).(map[string]any))
 	want, got := p.body().Project(whole).(map[string]any), o.Value()
-	// An API server repeats keys only in fields of raw JSON, which metadata is not.
+	// An API server repeats keys only in fields that store raw JSON, never in metadata. So if the input repeats a key,
+	// do not compare the metadata.
 	if !jsontext.Value(data).IsValid(jsontext.AllowInvalidUTF8(true)) {
 		delete(want, "metadata")
 		delete(got, "metadata")
 	} else if again, err := Decode("", podKind, encode(t, whole), p); err != nil || !cmp.Equal(again.Value(), got) {
-		t.Fatalf("%q gives %s, and another spelling %+v, %v", data, o.Body, again, err)
+		t.Fatalf("%q decodes to %s, and another spelling %+v, %v", data, o.Body, again, err)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%q, reading %s: %s", data, set, diff)
@@ -147,14 +150,20 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(`{"metadata":{"labels":{"a":null},"finalizers":[null],"name":""},"spec":-9223372036854775809}`), paths)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, paths string) {
-		agreesWithStandard(t, data, reading(strings.Fields(paths)...))
+		checkAgainstStdlib(t, data, reading(strings.Fields(paths)...))
 	})
 }
 
 var someKey = rapid.SampledFrom([]string{"a", "b", "a b", "é", `"`, ""})
 
 func someValue(depth int) *rapid.Generator[any] {
-	scalar := rapid.OneOf(rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny(), rapid.StringN(0, 4, -1).AsAny())
+	scalar := rapid.OneOf(
+		rapid.Just[any](nil),
+		rapid.Bool().AsAny(),
+		rapid.Int64().AsAny(),
+		rapid.Float64().AsAny(),
+		rapid.StringN(0, 4, -1).AsAny(),
+	)
 	if depth == 0 {
 		return scalar
 	}
@@ -171,9 +180,9 @@ func someSet(t *rapid.T) *fields.Set {
 	return set
 }
 
-func TestDecodeAgreesWithStandard(t *testing.T) {
+func TestDecodeAgreesWithStdlib(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		agreesWithStandard(t, encode(t, map[string]any{"spec": someValue(3).Draw(t, "spec")}), someSet(t))
+		checkAgainstStdlib(t, encode(t, map[string]any{"spec": someValue(3).Draw(t, "spec")}), someSet(t))
 	})
 }
 

@@ -1,7 +1,6 @@
-package cache
+package wire
 
 import (
-	"bufio"
 	"bytes"
 	"reflect"
 	"testing"
@@ -20,15 +19,20 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// eachEncoding runs a test with the serializers of the API server, and a wire that gets a byte at a time.
-func eachEncoding(t *testing.T, test func(*testing.T, runtime.SerializerInfo, func([]byte) wire)) {
-	d := decoder{kind: pods.Kind, projection: object.Projection{Fields: fields.Of(fields.Path{"spec", "containers", "name"})}}
+// eachEncoding runs a test for JSON and for protobuf. It passes the API server's own serializers, and a function that
+// opens a Decoder which receives its input one byte at a time.
+func eachEncoding(t *testing.T, test func(*testing.T, runtime.SerializerInfo, func([]byte) Decoder)) {
+	codec := Codec{
+		Kind:       corev1.SchemeGroupVersion.WithKind("Pod"),
+		Projection: object.Projection{Fields: fields.Of(fields.Path{"spec", "containers", "name"})},
+	}
+	codec.EnableProtobuf()
 	for _, mediaType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
 		info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), mediaType)
 		info.Serializer = runtime.NewCodec(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), nil)
 		t.Run(info.MediaTypeSubType, func(t *testing.T) {
-			test(t, info, func(data []byte) wire {
-				return d.wire(bufio.NewReader(iotest.OneByteReader(bytes.NewReader(data))), mediaType, d.plan())
+			test(t, info, func(data []byte) Decoder {
+				return codec.NewDecoder(iotest.OneByteReader(bytes.NewReader(data)), mediaType)
 			})
 		})
 	}
@@ -46,21 +50,24 @@ func podBody(name string) string {
 }
 
 func TestAListIsReadWholeOrNotAtAll(t *testing.T) {
-	eachEncoding(t, func(t *testing.T, info runtime.SerializerInfo, open func([]byte) wire) {
+	eachEncoding(t, func(t *testing.T, info runtime.SerializerInfo, open func([]byte) Decoder) {
 		for _, names := range [][]string{nil, {"a", "b"}} {
 			list := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "9", Continue: "more"}}
 			var want []string
 			for _, name := range names {
-				list.Items, want = append(list.Items, *typedPod(name)), append(want, podBody(name))
+				list.Items = append(list.Items, *typedPod(name))
+				want = append(want, podBody(name))
 			}
-			data, complete := []byte(runtime.EncodeOrDie(info.Serializer, list)), 0
+			data := []byte(runtime.EncodeOrDie(info.Serializer, list))
+			complete := 0
 			for end := range len(data) + 1 {
 				var got []string
-				meta, err := open(data[:end]).list(func(o *object.Object) { got = append(got, string(o.Body)) })
+				meta, err := open(data[:end]).List(func(o *object.Object) { got = append(got, string(o.Body)) })
 				if err != nil {
 					continue
 				}
-				if complete++; !reflect.DeepEqual(got, want) || meta.ResourceVersion != "9" || meta.Continue != "more" {
+				complete++
+				if !reflect.DeepEqual(got, want) || meta.ResourceVersion != "9" || meta.Continue != "more" {
 					t.Fatalf("%d of %d bytes give %q and %+v", end, len(data), got, meta)
 				}
 			}
@@ -72,9 +79,10 @@ func TestAListIsReadWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	eachEncoding(t, func(t *testing.T, info runtime.SerializerInfo, open func([]byte) wire) {
+	eachEncoding(t, func(t *testing.T, info runtime.SerializerInfo, open func([]byte) Decoder) {
 		var stream bytes.Buffer
-		encoder := restwatch.NewEncoder(streaming.NewEncoder(info.StreamSerializer.NewFrameWriter(&stream), info.StreamSerializer), info.Serializer)
+		frames := streaming.NewEncoder(info.StreamSerializer.NewFrameWriter(&stream), info.StreamSerializer)
+		encoder := restwatch.NewEncoder(frames, info.Serializer)
 		for _, event := range []watch.Event{
 			{Type: watch.Deleted, Object: typedPod("a")},
 			{Type: watch.Bookmark, Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "12"}}},
@@ -85,25 +93,26 @@ func TestEvents(t *testing.T) {
 			}
 		}
 		w := open(stream.Bytes())
-		if kind, o, err := w.event(); err != nil || kind != watch.Deleted || string(o.Body) != podBody("a") {
+		if kind, o, err := w.Event(); err != nil || kind != watch.Deleted || string(o.Body) != podBody("a") {
 			t.Fatalf("got %s, %+v, %v", kind, o, err)
 		}
-		if kind, o, err := w.event(); err != nil || kind != watch.Bookmark || o.ResourceVersion != "12" {
+		if kind, o, err := w.Event(); err != nil || kind != watch.Bookmark || o.ResourceVersion != "12" {
 			t.Fatalf("got %s, %+v, %v", kind, o, err)
 		}
-		if _, _, err := w.event(); !isExpired(err) {
+		if _, _, err := w.Event(); !apierrors.IsResourceExpired(err) {
 			t.Fatalf("got %v, want that the version has expired", err)
 		}
-		if _, _, err := w.event(); err == nil {
+		if _, _, err := w.Event(); err == nil {
 			t.Fatal("an event follows the end")
 		}
 	})
 }
 
-// Bookmarks are read with no plan.
+// The protobuf decoder reads a bookmark without a transcoding plan, and assumes that ObjectMeta is field 1.
 func TestEveryKindBeginsWithItsMetadata(t *testing.T) {
 	for kind, goType := range scheme.Scheme.AllKnownTypes() {
-		if member, found := goType.FieldByName("ObjectMeta"); found && !bytes.HasPrefix([]byte(member.Tag.Get("protobuf")), []byte("bytes,1,")) {
+		member, found := goType.FieldByName("ObjectMeta")
+		if found && !bytes.HasPrefix([]byte(member.Tag.Get("protobuf")), []byte("bytes,1,")) {
 			t.Errorf("%s: %s", kind, member.Tag)
 		}
 	}

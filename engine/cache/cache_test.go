@@ -11,23 +11,23 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// idleHub is never started, so it needs no client.
-func idleHub(t *testing.T) *Cache { return New(t.Context(), nil, "", slog.New(slog.DiscardHandler)) }
+// idleCache returns a cache that is never started, and so needs no client.
+func idleCache(t *testing.T) *Cache { return New(t.Context(), nil, "", slog.New(slog.DiscardHandler)) }
 
 func TestSubscriptionsShareWatches(t *testing.T) {
-	hub := idleHub(t)
-	first := hub.Subscribe(Request{Resource: pods, Namespaces: []string{"a", "b", "a"}}, Handler{})
-	second := hub.Subscribe(Request{Resource: pods, Namespaces: []string{"b"}, Projection: object.Whole()}, Handler{})
+	c := idleCache(t)
+	first := c.Subscribe(Request{Resource: pods, Namespaces: []string{"a", "b", "a"}}, Handler{})
+	second := c.Subscribe(Request{Resource: pods, Namespaces: []string{"b"}, Projection: object.Whole()}, Handler{})
 	for i, want := range []int{2, 1, 1, 0} {
-		if got := hub.Watches(); got != want {
+		if got := c.Watches(); got != want {
 			t.Errorf("step %d: got %d watches, want %d", i, got, want)
 		}
 		[]*Subscription{first, first, second, second}[i].Close()
 	}
 }
 
-func TestUnknownIsNeverEmpty(t *testing.T) {
-	s := idleHub(t).Subscribe(Request{Resource: pods, Namespaces: []string{"a"}, Name: "a"}, Handler{})
+func TestReadsFailWhenTheCacheCannotKnow(t *testing.T) {
+	s := idleCache(t).Subscribe(Request{Resource: pods, Namespaces: []string{"a"}, Name: "a"}, Handler{})
 	reads := func(namespace, name string) [2]error {
 		_, ofGet := s.Get(t.Context(), namespace, name)
 		_, ofFind := s.Find(t.Context(), object.Query{Namespaces: []string{namespace}, Names: []string{name}}, nil)
@@ -46,27 +46,26 @@ func TestUnknownIsNeverEmpty(t *testing.T) {
 	}
 }
 
-func TestNobodyJoinsWhileAListMayNarrowTheStore(t *testing.T) {
-	hub := idleHub(t)
-	narrow := hub.Subscribe(Request{Resource: pods}, Handler{})
-	f := narrow.ordered[0].feed
-	f.enrol(narrow.ordered)
-	f.store.replace(nil, "1", object.Whole())
-	listing := f.newAttempt(func() {})
+func TestNoSubscriberIsActivatedDuringANarrowerList(t *testing.T) {
+	c := idleCache(t)
+	narrow := c.Subscribe(Request{Resource: pods}, Handler{})
+	inf := narrow.subscribers[0].informer
+	inf.addSubscribers(narrow.subscribers)
+	inf.store.replace(nil, "1", object.Whole())
+	listing := inf.newListWatch(func() {})
 
-	wide := hub.Subscribe(Request{Resource: pods, Projection: object.Projection{Fields: fields.Of(nodePath)}}, Handler{})
-	f.enrol(wide.ordered)
-	f.admit()
-	f.listing = false
-	f.store.replace(nil, "1", listing.projection)
-	f.admit()
-	if _, err := wide.Get(t.Context(), "a", "a"); !errors.Is(err, ErrNotSynced) || f.next != listSame {
+	wide := c.Subscribe(Request{Resource: pods, Projection: object.Projection{Fields: fields.Of(nodePath)}}, Handler{})
+	inf.addSubscribers(wide.subscribers)
+	inf.syncNewSubscribers()
+	inf.listing = false
+	inf.store.replace(nil, "1", listing.codec.Projection)
+	inf.syncNewSubscribers()
+	if _, err := wide.Get(t.Context(), "a", "a"); !errors.Is(err, ErrNotSynced) || inf.nextStart != listSameVersion {
 		t.Errorf("got %v, want to wait for a list with its fields", err)
 	}
 }
 
-func TestWhichAnswersEndAnObject(t *testing.T) {
-	f := newFeed(idleHub(t), scope{})
+func TestWhichResponsesMeanThatTheObjectIsGone(t *testing.T) {
 	const deleting = `"name":"a","deletionTimestamp":"2026-01-02T03:04:05Z"`
 	for _, c := range []struct {
 		kind, rest string
@@ -80,11 +79,13 @@ func TestWhichAnswersEndAnObject(t *testing.T) {
 		{"Namespace", `"metadata":{` + deleting + `},"spec":{}`, true},
 	} {
 		text := `{"apiVersion":"v1","kind":"` + c.kind + `",` + c.rest + `}`
-		if got := f.parseAnswer(schema.GroupVersionKind{Version: "v1", Kind: c.kind}, []byte(text)).deleted(); got != c.want {
+		kind := schema.GroupVersionKind{Version: "v1", Kind: c.kind}
+		if got := parseResponse("", kind, []byte(text), object.Projection{}).deleted(); got != c.want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}
-	if a := f.parseAnswer(pods.Kind, []byte(`{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"a"}}`)); a != nil {
-		t.Errorf("a Scale is taken for a Pod: %+v", a)
+	scale := []byte(`{"apiVersion":"autoscaling/v1","kind":"Scale","metadata":{"name":"a"}}`)
+	if r := parseResponse("", pods.Kind, scale, object.Projection{}); r != nil {
+		t.Errorf("a Scale is taken for a Pod: %+v", r)
 	}
 }

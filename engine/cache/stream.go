@@ -1,0 +1,75 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"windvane.dev/windvane/engine/cache/wire"
+	"windvane.dev/windvane/engine/kube"
+)
+
+// The server is asked to end each watch after 40 to 50 seconds, so a connection that stays silent for longer than
+// that must be broken.
+const (
+	minWatchSeconds    = 40
+	watchJitterSeconds = 10
+	maxSilence         = 55 * time.Second
+)
+
+// stream is the open response to a list or a watch request. It cancels the request if a read blocks for maxSilence.
+type stream struct {
+	// decoder reads the body through the stream's Read.
+	decoder      wire.Decoder
+	body         io.ReadCloser
+	cancel       context.CancelFunc
+	silenceTimer *time.Timer
+	// readErr is the error of the last read. It distinguishes the end of the connection from an undecodable event.
+	readErr error
+}
+
+// open sends a list or a watch request for the informer's scope. It adds the scope's selectors to the query.
+func (lw *listWatch) open(ctx context.Context, query url.Values) (*stream, error) {
+	inf := lw.informer
+	if inf.name != "" {
+		query.Set("fieldSelector", fields.OneTermEqualSelector("metadata.name", inf.name).String())
+	}
+	if inf.labelSelector != "" {
+		query.Set("labelSelector", inf.labelSelector)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	body, contentType, err := inf.cache.client.Stream(ctx, kube.Request{
+		Resource:  inf.resource,
+		Namespace: inf.namespace,
+		Query:     query,
+		Accept:    lw.codec.Accept(query.Has("watch")),
+	})
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	s := &stream{body: body, cancel: cancel, silenceTimer: time.AfterFunc(maxSilence, cancel)}
+	s.decoder = lw.codec.NewDecoder(s, contentType)
+	return s, nil
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	s.silenceTimer.Reset(maxSilence)
+	n, err := s.body.Read(p)
+	timedOut := !s.silenceTimer.Stop()
+	if timedOut && err != nil {
+		err = fmt.Errorf("the API server has been silent for %s", maxSilence)
+	}
+	s.readErr = err
+	return n, err
+}
+
+func (s *stream) close() {
+	s.silenceTimer.Stop()
+	_ = s.body.Close() // Nothing more is read, so the error does not matter.
+	s.cancel()
+}
