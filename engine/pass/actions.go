@@ -1,172 +1,95 @@
 package pass
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-
 	"windvane.dev/windvane/rules"
 )
 
-// MaxItems is the limit of forEach.
-const MaxItems = 100_000
-
-// takeEffect does what an action's verb was compiled into.
-func (p *pass) takeEffect(s *step) {
-	switch {
-	case s.Child != nil:
-		p.keepChildren(s)
-	case s.Patch != nil && s.Patch.Operations:
-		p.jsonPatch(s)
-	case s.Patch != nil:
-		p.patch(s)
-	case s.Delete != nil:
-		p.delete(s)
-	case s.HTTP != nil:
-		p.request(s)
-	case s.Announce != nil:
-		p.announce(s)
-	case s.Wait != nil:
-		p.wait(s)
-	case s.Fail != nil:
-		p.fail(s)
-	default:
-		panic("the verb " + s.Verb + " has no effect")
-	}
+// actionRunner runs actions. Each verb has been compiled into one effect, which it hands to the part that does it.
+type actionRunner struct {
+	*passContext
+	eval      *evaluator
+	writer    *writer
+	inventory *inventory
+	explainer *explainer
+	children  *childWriter
+	patcher   *patcher
+	reverter  *reverter
+	requester *requester
+	// stoppedAt names the last action that returned an error.
+	stoppedAt string
 }
 
-// step is an action under way.
-type step struct {
-	*rules.Action
-	// items holds those for which when is true.
-	items []*env
-	faults
-	// unrendered says that some item could not be judged or rendered.
-	unrendered bool
-}
-
-// each renders every item. One that fails stops no other.
-func (s *step) each(render func(*env) error) {
-	for _, item := range s.items {
-		s.failed(item, render(item))
-	}
-}
-
-func (s *step) failed(item *env, err error) {
+func (r *actionRunner) run(action *rules.Action) error {
+	r.eval.actionVars = map[string]any{}
+	run, err := r.eval.expand(action, action.When)
 	if err == nil {
-		return
+		r.runEffect(run)
+		err = run.errs.err()
 	}
-	if s.ForEach != nil {
-		err = prefix(fmt.Sprintf("item %d", item.index), err)
-	}
-	s.unrendered = true
-	s.add(err)
-}
-
-func (p *pass) runActions(actions []*rules.Action) error {
-	for _, action := range actions {
-		if err := p.runAction(action); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *pass) runAction(action *rules.Action) error {
-	p.fresh = map[string]any{}
-	s, err := p.expand(action)
-	if err == nil {
-		p.takeEffect(s)
-		err = s.err()
-	}
-	p.fresh = nil
-	p.traceStep(s, err)
+	r.eval.actionVars = nil
+	r.explainer.noteAction(run, err, r.eval.env())
 	if err != nil {
-		p.action = action.Name
+		r.stoppedAt = action.Name
 	}
 	return prefix(action.Name, err)
 }
 
-// expand finds the items of an action. Without forEach there is one.
-func (p *pass) expand(action *rules.Action) (*step, error) {
-	s := &step{Action: action}
-	items := []*env{p.env()}
-	if action.ForEach != nil {
-		var err error
-		if items, err = p.items(action); err != nil {
-			return s, prefix("forEach", err)
-		}
-	}
-	for _, item := range items {
-		chosen, err := p.holds(action.When, item)
-		if s.failed(item, prefix("when", err)); chosen {
-			s.items = append(s.items, item)
-		}
-	}
-	return s, nil
-}
-
-func (p *pass) items(action *rules.Action) ([]*env, error) {
-	value, err := action.ForEach.Render(p.env())
-	if err != nil {
-		return nil, err
-	}
-	var list []any
-	switch value := value.(type) {
-	case nil:
-	case []any:
-		list = value
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			list = append(list, map[string]any{"key": key, "value": value[key]})
-		}
+func (r *actionRunner) runEffect(run *actionRun) {
+	switch {
+	case run.Child != nil:
+		r.children.run(run)
+	case run.Patch != nil && run.Patch.Operations:
+		r.patcher.jsonPatch(run)
+	case run.Patch != nil && run.Patch.Revert:
+		r.patcher.eachPartial(run, r.reverter.patch)
+	case run.Patch != nil:
+		r.patcher.eachPartial(run, r.patcher.patch)
+	case run.Delete != nil:
+		r.patcher.delete(run)
+	case run.HTTP != nil:
+		r.requester.run(run)
+	case run.Announce != nil:
+		r.announce(run)
+	case run.Wait != nil:
+		run.each(run.wait)
+	case run.Fail != nil:
+		run.each(run.fail)
 	default:
-		return nil, errors.New("it must give a list or a map")
+		panic("the verb " + run.Verb + " has no effect")
 	}
-	if len(list) > MaxItems {
-		return nil, fmt.Errorf("it gives %d items, and the limit is 100,000", len(list))
-	}
-	items := make([]*env, len(list))
-	for i, item := range list {
-		items[i] = &env{p: p, item: item, index: int64(i)}
-	}
-	return items, nil
 }
 
-// output gives actions.NAME.
-func (p *pass) output(action *rules.Action) (any, error) {
-	put(&p.read, action.Name, true)
-	if known, ok := p.outputs[action.Name]; ok {
-		return known.value, known.err
-	}
-	var values []any
-	var err error
+// results returns what expressions see of an action: its children, or what its requests have saved.
+func (r *actionRunner) results(action *rules.Action) ([]any, error) {
 	switch {
 	case action.Child != nil:
-		values, err = p.liveChildren(action)
+		return r.inventory.valuesOf(action)
 	case action.HTTP != nil:
-		values, err = p.savedValues(action)
+		return r.requester.savedValues(action)
 	}
-	known := output{shape(action, values), prefix("actions."+action.Name, err)}
-	put(&p.outputs, action.Name, known)
-	return known.value, known.err
+	return nil, nil
 }
 
-// shape gives a list under forEach, and otherwise the last value or nil.
-func shape(action *rules.Action, values []any) any {
-	switch {
-	case action.ForEach != nil:
-		return append([]any{}, values...)
-	case len(values) == 0:
-		return nil
+// wait ends the pass as Waiting unless the action's condition is true.
+func (run *actionRun) wait(e *env) error {
+	if over, err := run.Wait.Until.Bool(e); over || err != nil {
+		return err
 	}
-	return values[len(values)-1]
+	if run.Wait.Message == nil {
+		return stopf(Waiting, "waiting for %s", run.Wait.Until)
+	}
+	message, err := run.Wait.Message.RenderText(e)
+	if err != nil {
+		return prefix("message", err)
+	}
+	return stopf(Waiting, "%s", message)
 }
 
-// outputChanged drops what is known of an action's output. If an expression has read it, the pass is to run again.
-func (p *pass) outputChanged(action string) {
-	delete(p.outputs, action)
-	clear(p.fresh)
-	p.again = p.again || p.read[action]
+// fail ends the pass as Failed, with no retry.
+func (run *actionRun) fail(e *env) error {
+	message, err := run.Fail.RenderText(e)
+	if err != nil {
+		return err
+	}
+	return stopf(Failed, "%s", message)
 }

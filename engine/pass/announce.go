@@ -2,51 +2,52 @@ package pass
 
 import (
 	"fmt"
+	"maps"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
-const (
-	normal  = "Normal"
-	warning = "Warning"
-)
-
-// announce records an Event or logs a line. Outside a hook it says only what the action did not say in the last pass.
-func (p *pass) announce(s *step) {
-	before, said := p.memory.recall().said[s.Name], map[string]bool{}
-	s.each(func(e *env) error {
-		event, err := p.renderEvent(s.Announce, e)
+// announce records an Event or logs a line for each item. It skips a text that the
+// action also produced in the previous pass, so that a settled object causes no writes.
+func (r *actionRunner) announce(run *actionRun) {
+	previous := r.State.announced[run.Name]
+	announced := map[string]bool{}
+	run.each(func(e *env) error {
+		event, err := r.renderEvent(run.Announce, e)
 		if err != nil {
 			return err
 		}
 		text := event.Type + "\x00" + event.Reason + "\x00" + event.Message
-		if !said[text] && !before[text] {
-			if err := p.say(s.Action, event); err != nil {
+		if !announced[text] && !previous[text] {
+			if err := r.emit(run.Action, event); err != nil {
 				return err
 			}
 		}
-		said[text] = true
+		announced[text] = true
 		return nil
 	})
-	if p.hook != nil || len(said) == 0 && len(before) == 0 {
+	// A hook announces every event, so it remembers nothing.
+	if r.hook != nil || len(announced) == 0 && len(previous) == 0 {
 		return
 	}
-	if s.unrendered {
-		for text := range before {
-			said[text] = true
-		}
+	if run.incomplete {
+		maps.Copy(announced, previous)
 	}
-	put(&p.memory.rare().said, s.Name, said)
+	lazymap.Put(&r.State.announced, run.Name, announced)
 }
 
-func (p *pass) renderEvent(spec *rules.Announce, e *env) (event Event, err error) {
-	event.Type = normal
+func (r *actionRunner) renderEvent(spec *rules.Announce, e *env) (event world.Event, err error) {
+	event.Type = corev1.EventTypeNormal
 	if spec.Type != nil {
 		if event.Type, err = spec.Type.RenderText(e); err != nil {
 			return event, prefix("type", err)
 		}
 	}
-	if event.Type != normal && event.Type != warning {
+	if event.Type != corev1.EventTypeNormal && event.Type != corev1.EventTypeWarning {
 		return event, fmt.Errorf("the type is %q, and must be Normal or Warning", event.Type)
 	}
 	if spec.Reason != nil {
@@ -55,33 +56,24 @@ func (p *pass) renderEvent(spec *rules.Announce, e *env) (event Event, err error
 		}
 	}
 	event.Message, err = spec.Message.RenderText(e)
-	event.Reason, event.Message = p.secrets.redact(event.Reason), p.secrets.redact(event.Message)
+	event.Reason, event.Message = r.secrets.Text(event.Reason), r.secrets.Text(event.Message)
 	return event, err
 }
 
-func (p *pass) say(action *rules.Action, event Event) error {
-	if action.Announce.Log || p.object == nil {
-		p.note(Change{Effect: Logged, Action: action.Name, Ref: p.ref, Detail: event.Message})
+// emit records an Event on the watched object. For a log action, or if there is no object, it logs the message.
+func (r *actionRunner) emit(action *rules.Action, event world.Event) error {
+	if action.Announce.Log || r.parent == nil {
+		r.note(Change{Effect: Logged, Action: action.Name, Ref: r.Ref, Detail: event.Message})
 		return nil
 	}
-	if err := p.admitWrite(); err != nil {
+	if err := r.writer.checkRate(); err != nil {
 		return err
 	}
 	event.Message = shorten(event.Message)
-	if err := p.world.Event(p.ctx, p.object, event); err != nil {
+	if err := r.World.Event(r.ctx, r.parent, event); err != nil {
 		return err
 	}
-	p.note(Change{Effect: Emitted, Action: action.Name, Ref: p.ref, Detail: event.Reason + ": " + event.Message, Event: event})
+	detail := event.Reason + ": " + event.Message
+	r.note(Change{Effect: Emitted, Action: action.Name, Ref: r.Ref, Detail: detail, Event: event})
 	return nil
-}
-
-// emitWarning tells of trouble in an Event. The log has it too, so a refusal is of no account.
-func (p *pass) emitWarning(reason, message string) {
-	message = shorten(p.secrets.redact(message))
-	if reason != string(Failed) && reason != string(Conflict) {
-		p.note(Change{Effect: Warned, Ref: p.ref, Detail: message})
-	}
-	if p.object != nil && !p.dry {
-		_ = p.world.Event(p.ctx, p.object, Event{Type: warning, Reason: reason, Message: message, Own: true})
-	}
 }

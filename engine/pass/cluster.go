@@ -10,57 +10,56 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// cluster renders the name of a remote cluster, and checks that a computed one may serve the object.
-func (p *pass) cluster(t *template.Template, e *env) (string, error) {
+// cluster renders the name of a remote cluster. It returns "" for the engine's own, which a nil template stands for.
+// A computed name may come from a tenant's object, so the cluster's Secret must list that object's namespace.
+func (ev *evaluator) cluster(t *template.Template, e *env) (string, error) {
 	if t == nil {
 		return "", nil
 	}
 	name, err := t.RenderText(e)
-	if err == nil && name == "" {
-		err = errors.New("the name is empty")
-	}
-	if err != nil {
-		// Not wrapped: a nil cluster is an error, not a filter that finds nothing.
-		if errors.Is(err, template.ErrNil) {
-			err = errors.New(err.Error())
-		}
+	switch {
+	case errors.Is(err, template.ErrNil):
+		// ErrNil is not wrapped, because a look-up would take it for an empty filter and find nothing.
+		return "", errors.New("cluster: " + err.Error())
+	case err != nil:
 		return "", prefix("cluster", err)
+	case name == "":
+		return "", errors.New("cluster: the name is empty")
 	}
-	if slices.Contains(p.remotes, name) {
+	if _, literal := t.Literal(); literal || slices.Contains(ev.allowedClusters, name) {
 		return name, nil
 	}
-	if _, literal := t.Literal(); literal {
-		return name, nil
-	}
-	if p.ref.Namespace != "" {
-		allowed, err := p.world.ClusterNamespaces(p.ctx, name)
+	if namespace := ev.Ref.Namespace; namespace != "" {
+		annotation, err := ev.World.ClusterNamespaces(ev.ctx, name)
 		if err != nil {
 			return "", err
 		}
-		listed := strings.FieldsFunc(allowed, func(r rune) bool { return r == ',' || r <= ' ' })
-		if !slices.Contains(listed, p.ref.Namespace) && !slices.Contains(listed, "*") {
-			return "", fmt.Errorf("cluster %q does not serve namespace %s: the annotation %s of its Secret does not list it", name, p.ref.Namespace, marks.Namespaces)
+		listed := strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r <= ' ' })
+		if !slices.Contains(listed, namespace) && !slices.Contains(listed, "*") {
+			return "", fmt.Errorf("cluster %q does not serve namespace %s: the annotation %s of its Secret does not list it",
+				name, namespace, marks.Namespaces)
 		}
 	}
-	p.remotes = append(p.remotes, name)
+	ev.allowedClusters = append(ev.allowedClusters, name)
 	return name, nil
 }
 
-// clustersSeen lists the clusters from which the pass may have read objects, its own first.
-func (p *pass) clustersSeen() []string {
-	clusters := append([]string{""}, p.remotes...)
-	add := func(t *template.Template) {
-		if t != nil {
-			if name, literal := t.Literal(); literal {
-				clusters = append(clusters, fmt.Sprint(name))
-			}
+// clustersInUse lists the clusters from which the pass may have read objects, beginning with the engine's own.
+func (ev *evaluator) clustersInUse() []string {
+	clusters := append([]string{""}, ev.allowedClusters...)
+	addLiteral := func(t *template.Template) {
+		if t == nil {
+			return
+		}
+		if name, literal := t.Literal(); literal {
+			clusters = append(clusters, fmt.Sprint(name))
 		}
 	}
-	for _, lookup := range p.rule.Related {
-		add(lookup.Cluster)
+	for _, lookup := range ev.rule.Related {
+		addLiteral(lookup.Cluster)
 	}
-	for _, action := range p.actions {
-		add(action.Cluster)
+	for _, action := range ev.actions {
+		addLiteral(action.Cluster)
 	}
 	return clusters
 }

@@ -1,83 +1,83 @@
 package pass
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/template"
 )
 
-// conditions is what a rule states of an object's conditions.
-type conditions struct {
-	rendered []condition
-	// types also holds those whose expressions failed, which keep their last value.
+// desiredConditions is the conditions that a rule sets on an object.
+type desiredConditions struct {
+	rendered []metav1.Condition
+	// types also names the conditions whose expressions failed, which keep their last value.
 	types []string
-	// observed says that the kind's conditions have an observedGeneration.
-	observed bool
+	// hasObservedGeneration is true if the kind's schema allows that field in a condition.
+	hasObservedGeneration bool
 }
 
-type condition struct {
-	kind, status, reason, message string
-}
-
-func (p *pass) renderConditions(unrendered *faults) (conditions, error) {
-	var all conditions
-	if len(p.rule.Conditions) == 0 {
-		return all, nil
+func (s *statusWriter) renderConditions() (desired desiredConditions, _ error) {
+	if len(s.rule.Conditions) == 0 {
+		return desired, nil
 	}
-	for _, spec := range p.rule.Conditions {
-		all.types = append(all.types, spec.Type)
-		if c, err := p.renderCondition(spec); err != nil {
-			unrendered.add(prefix("condition "+spec.Type, err))
+	for _, spec := range s.rule.Conditions {
+		desired.types = append(desired.types, spec.Type)
+		if c, err := s.renderCondition(spec); err != nil {
+			s.renderErrs.add(prefix("condition "+spec.Type, err))
 		} else {
-			all.rendered = append(all.rendered, c)
+			desired.rendered = append(desired.rendered, c)
 		}
 	}
-	schema, err := p.world.Schema(p.ctx, "", p.current.Kind)
+	schema, err := s.World.Schema(s.ctx, "", s.current.Kind)
 	status, _ := schema.Field("status")
 	list, _ := status.Field("conditions")
-	_, all.observed = list.Items().Field("observedGeneration")
-	return all, err
+	_, desired.hasObservedGeneration = list.Items().Field("observedGeneration")
+	return desired, err
 }
 
-func (p *pass) renderCondition(spec *rules.Condition) (c condition, err error) {
-	status, err := spec.Status.Render(p.env())
+func (s *statusWriter) renderCondition(spec *rules.Condition) (c metav1.Condition, _ error) {
+	status, err := spec.Status.Render(s.eval.env())
 	if err != nil {
 		return c, err
 	}
-	c = condition{kind: spec.Type, reason: strings.Map(keepAlphanumeric, spec.Type[strings.LastIndex(spec.Type, "/")+1:])}
+	// The default reason of example.com/db-Ready is dbReady, or NotdbReady if it is false.
+	c.Type = spec.Type
+	c.Reason = strings.Map(keepAlphanumeric, spec.Type[strings.LastIndex(spec.Type, "/")+1:])
 	switch status {
 	case true, "True", "true":
-		c.status = "True"
+		c.Status = metav1.ConditionTrue
 	case false, "False", "false", nil:
-		c.status, c.reason = "False", "Not"+c.reason
+		c.Status, c.Reason = metav1.ConditionFalse, "Not"+c.Reason
 	case "Unknown":
-		c.status, c.reason = "Unknown", "Unknown"
+		c.Status, c.Reason = metav1.ConditionUnknown, "Unknown"
 	default:
 		return c, errors.New("the status must be a boolean, or True, False or Unknown")
 	}
-	for _, part := range [...]struct {
-		template *template.Template
-		text     *string
-	}{{spec.Reason, &c.reason}, {spec.Message, &c.message}} {
-		if part.template == nil {
-			continue
-		}
-		value, err := part.template.Render(p.env())
-		if err != nil {
-			return c, err
-		}
-		if text := scalarAt(value); text != "" {
-			*part.text = shorten(p.secrets.redactFrom(minInStatus, text))
-		}
+	if c.Reason, err = s.renderText(spec.Reason, c.Reason); err != nil {
+		return c, err
 	}
-	return c, nil
+	c.Message, err = s.renderText(spec.Message, "")
+	return c, err
+}
+
+// renderText renders a condition's reason or message. It returns the fallback if the
+// template is nil or renders no text.
+func (s *statusWriter) renderText(t *template.Template, fallback string) (string, error) {
+	if t == nil {
+		return fallback, nil
+	}
+	value, err := t.Render(s.eval.env())
+	return cmp.Or(shorten(s.secrets.StatusText(merge.ScalarAt(value))), fallback), err
 }
 
 func keepAlphanumeric(r rune) rune {
@@ -87,24 +87,25 @@ func keepAlphanumeric(r rune) rune {
 	return -1
 }
 
-// over gives the present conditions with the stated ones in place, and without those that the rule made and no longer states.
-func (all conditions) over(present []any, ownership owned, generation int64, now time.Time) []any {
+// mergeInto returns an object's conditions with the desired ones set.
+// It removes those that the rule created and no longer has, and keeps those of other controllers.
+func (d desiredConditions) mergeInto(present []any, owned merge.FieldSet, generation int64, now time.Time) []any {
 	list := slices.DeleteFunc(present, func(item any) bool {
-		kind := object.TextAt(item, "type")
-		_, made := ownership[`k:{"type":`+strconv.Quote(kind)+`}`]["."]
-		return made && !slices.Contains(all.types, kind)
+		conditionType := object.TextAt(item, "type")
+		return owned.CreatedCondition(conditionType) && !slices.Contains(d.types, conditionType)
 	})
-	for _, c := range all.rendered {
-		i := slices.IndexFunc(list, func(item any) bool { return object.TextAt(item, "type") == c.kind })
+	for _, c := range d.rendered {
+		i := slices.IndexFunc(list, func(item any) bool { return object.TextAt(item, "type") == c.Type })
 		if i < 0 {
-			i, list = len(list), append(list, nil)
+			i = len(list)
+			list = append(list, nil)
 		}
-		entry := copyOf(list[i])
-		if entry["status"] != c.status || entry["lastTransitionTime"] == nil {
+		entry := merge.CopyMap(list[i])
+		if entry["status"] != string(c.Status) || entry["lastTransitionTime"] == nil {
 			entry["lastTransitionTime"] = now.UTC().Format(time.RFC3339)
 		}
-		entry["type"], entry["status"], entry["reason"], entry["message"] = c.kind, c.status, c.reason, c.message
-		if all.observed && generation > 0 {
+		maps.Copy(entry, map[string]any{"type": c.Type, "status": string(c.Status), "reason": c.Reason, "message": c.Message})
+		if d.hasObservedGeneration && generation > 0 {
 			entry["observedGeneration"] = generation
 		}
 		list[i] = entry

@@ -7,31 +7,34 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
 )
 
-// delete deletes or evicts the targets, each only if it is as the pass saw it.
-func (p *pass) delete(s *step) {
-	p.eachTarget(s, func(*env) (func(*object.Object) error, error) {
-		return func(target *object.Object) error { return p.deleteTarget(s, target) }, nil
+// delete deletes or evicts the targets of an action. The server refuses if one has changed since the pass read it.
+func (pt *patcher) delete(run *actionRun) {
+	pt.eachTarget(run, func(*env) (targetFunc, error) {
+		return func(target *object.Object) error { return pt.deleteTarget(run.Action, target) }, nil
 	})
 }
 
-func (p *pass) deleteTarget(s *step, target *object.Object) error {
-	if !target.Deleting.IsZero() {
+func (pt *patcher) deleteTarget(action *rules.Action, target *object.Object) error {
+	if isTerminating(target) {
 		return nil
 	}
-	change := Change{Effect: Deleted, Action: s.Name}
-	if s.Delete.Evict {
-		if change.Effect = Evicted; target.Kind.GroupKind() != (schema.GroupKind{Kind: "Pod"}) {
+	change := Change{Effect: Deleted, Action: action.Name}
+	if action.Delete.Evict {
+		if target.Kind.GroupKind() != (schema.GroupKind{Kind: "Pod"}) {
 			return fmt.Errorf("%s cannot be evicted: it is no Pod", target.Ref)
 		}
+		change.Effect = Evicted
 	}
-	after, err := p.remove(change, target, s.Delete.Evict)
-	if s.Delete.Evict && apierrors.IsTooManyRequests(err) {
-		return &stop{Waiting, err, retry{wanted: true, transient: true}}
+	after, err := pt.writer.delete(change, target)
+	if action.Delete.Evict && apierrors.IsTooManyRequests(err) {
+		// A PodDisruptionBudget forbids the eviction for now.
+		return transientStop(Waiting, err, 0)
 	}
 	if err == nil {
-		p.childChanged(target, after)
+		pt.inventory.noteTargetChanged(target, after)
 	}
 	return err
 }

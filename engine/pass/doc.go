@@ -1,12 +1,22 @@
-// Package pass runs one rule over one object. It reads and acts only through a
-// [World], so the same code serves a cluster, a dry run and a test.
+// Package pass runs one rule over one object. A pass is what controller-runtime
+// calls a reconcile. It reads and writes only through a [world.World], so the
+// same code serves a cluster, a dry run and a test.
 //
-// A driver tells a [Runner] what it sees (notice.go), and calls [Runner.Turn]
-// for each object that is due (turn.go). A turn makes at most one pass, and
-// runs the hooks that wait. pass.go is the pass from top to bottom; actions.go
-// hands each action to the function of its effect. No code here knows a verb.
+// Start with pass.go, which is the pass from top to bottom. It hands the work to
+// parts that each own their state for the length of the pass:
 //
-// What may be deleted is decided in three places: inventory.go says which
-// objects are the rule's children, prune.go which of those go, and hold.go
-// whether a finalizer is the rule's to run (finalizer.go) and to take off.
+//	evaluator     the values that expressions see: object, vars, related, actions
+//	actionRunner  runs each action's effect; no code here knows a verb
+//	childRenderer turns an action into the manifest of a child
+//	childWriter   creates, updates and replaces children
+//	inventory     the children and revert records that exist
+//	pruner        deletes the children that are no longer rendered
+//	patcher       patches and deletes objects that are not children
+//	reverter      patches with revert, and puts the old values back
+//	requester     sends HTTP requests, with the receiptStore as its record
+//	statusWriter  writes status and conditions
+//	finalizer     runs the finalizer's actions, and then removes it
+//	writer        makes every write and every delete
+//
+// What must outlast a pass is in [State], which package runner keeps for each object.
 package pass

@@ -1,222 +1,225 @@
 package pass
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"windvane.dev/windvane/engine/object/marks"
-	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/engine/pass/lazymap"
 )
 
-// namespaceTimeout is the time-out of a finalizer that states none, in a namespace that is being deleted.
+// namespaceTimeout limits a finalizer that has no timeout of its own, once its namespace is being deleted.
 const namespaceTimeout = 5 * time.Minute
 
-func (r *Runner) finalizerActions() []*rules.Action {
-	if r.rule.Finalizer == nil {
-		return nil
-	}
-	return r.rule.Finalizer.Actions
+// finalizer cleans up after an object that has the rule's finalizer and is being deleted or has stopped matching.
+// It runs the finalizer's actions, reverts patches, deletes children, and then removes the finalizer.
+type finalizer struct {
+	*passContext
+	eval      *evaluator
+	inventory *inventory
+	holder    *finalizerHolder
+	receipts  *receiptStore
+	runner    *actionRunner
+	requester *requester
+	pruner    *pruner
+	// recovered holds the http actions for which recoverAnswers has run.
+	recovered map[string]bool
 }
 
-// resume calls off the finalizing of an object that matches again. What the finalizer's requests undid is sent again.
-func (p *pass) resume() error {
-	receipts, err := p.loadReceipts()
-	if err != nil && !p.keepsRecords {
-		return nil // A rule that needs no receipts is not stopped by forged ones.
+// run cleans up, and removes the finalizer once that is done or has timed out.
+func (f *finalizer) run() error {
+	f.finalizing = true
+	err := f.cleanUp()
+	if err == nil {
+		return f.holder.remove("")
 	}
-	if err != nil || receipts.Phase == "" {
+	if reason, _ := classify(err); reason.Interrupted() {
 		return err
 	}
-	undone := false
-	for _, action := range p.finalizerActions() {
-		if err := p.completePending(action); err != nil {
-			return err
-		}
-		undone = undone || len(receipts.Requests[action.Name]) > 0
-		delete(receipts.Requests, action.Name)
+	timeout, timedOut := f.checkTimeout()
+	if !timedOut {
+		return f.keepWaiting(err)
 	}
-	if undone {
-		receipts.Requests = nil
-	}
-	receipts.Phase, receipts.Since, p.outputs = "", time.Time{}, nil
-	return p.saveReceipts()
-}
-
-// leave is the pass of an object that is being deleted, or does not match.
-func (p *pass) leave() error {
-	p.lenient = true
-	held, err := p.held()
-	if err != nil {
+	cause := f.message(err)
+	if err := f.holder.remove("timed out"); err != nil {
 		return err
 	}
-	deleting, other := !p.object.Deleting.IsZero(), p.otherHolder()
-	switch {
-	case held:
-		p.finalizing = true
-		if err := p.finalize(); err != nil {
-			return p.writeStatus(err)
-		}
-	case deleting && other != "":
-		return p.yield(other)
-	case deleting && (p.rule.Suspend || !orphaning(p.object)):
-		return stopf(Unmatched, "the object is being deleted")
-	default:
-		if err := p.reclaimAll(); err != nil {
-			return err
-		}
-		if err := p.retireReceipts(); err != nil {
-			return err
-		}
-	}
-	if deleting {
-		return stopf(Unmatched, "the object is being deleted")
-	}
-	return stopf(Unmatched, "the object does not match")
+	f.warn("FinalizerTimedOut", fmt.Sprintf("rule %s gave up finalizing after %s: %s", f.id, timeout, cause))
+	f.again = true // The next pass deletes the remaining children, as for a rule without a finalizer.
+	return nil
 }
 
-// finalize cleans up, and takes the finalizer off once that is done or has taken too long.
-func (p *pass) finalize() error {
-	err := p.cleanUp()
-	if reason, _ := classify(err); err != nil && reason != Stale && reason != Throttled {
-		timeout, over := p.timedOut()
-		if !over {
-			return p.stillFinalizing(err)
-		}
-		cause := p.message(err)
-		if err := p.release("timed out"); err != nil {
-			return err
-		}
-		p.emitWarning("FinalizerTimedOut", fmt.Sprintf("rule %s gave up finalizing after %s: %s", p.rule.Name, timeout, cause))
-		p.again = true // What is left is reclaimed as for a rule without a finalizer.
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return p.release("")
-}
-
-func (p *pass) cleanUp() error {
-	receipts, err := p.loadReceipts()
+func (f *finalizer) cleanUp() error {
+	receipts, err := f.receipts.load()
 	if err != nil {
 		return err
 	}
 	if receipts.Phase == "" {
-		receipts.Phase, receipts.Since = marks.Finalizing, p.now.UTC().Truncate(time.Second)
+		receipts.Phase = marks.Finalizing
+		receipts.Since = f.Now.UTC().Truncate(time.Second)
 	}
-	if receipts.Phase == marks.Finalizing && len(p.finalizerActions()) > 0 {
-		if err := p.runFinalizerActions(); err != nil {
+	if receipts.Phase == marks.Finalizing && len(f.finalizerActions()) > 0 {
+		if err := f.runActions(receipts); err != nil {
 			return err
 		}
 	}
-	for _, gap := range p.stock().gaps {
-		if gap.Cluster == "" || slices.Contains(receipts.Clusters, gap.Cluster) {
-			return gap.Err
+	// Children that cannot be seen may still exist, unless they would be in a remote cluster that the object never used.
+	for _, scope := range f.inventory.load().unsynced {
+		if scope.Cluster == "" || slices.Contains(receipts.Clusters, scope.Cluster) {
+			return scope.Err
 		}
 	}
-	if err := p.revertUnstated(); err != nil {
+	if err := f.pruner.reverter.revertUndeclared(); err != nil {
 		return err
 	}
-	return p.reclaimInOrder()
+	return f.pruner.reclaimInOrder()
 }
 
-func (p *pass) runFinalizerActions() error {
-	if held, err := p.everMatched(); !held {
+// runActions runs the finalizer's actions, and moves on to the phase in which children are deleted.
+func (f *finalizer) runActions(receipts *marks.Receipts) error {
+	if genuine, err := f.holder.isGenuine(); !genuine {
 		return err
 	}
-	actions := p.finalizerActions()
-	// The actions may wait for longer than the parent says that its children are to stay.
-	orphans := p.doomed(func(c *child) bool { return p.orphans(c) && !slices.Contains(actions, p.actions[c.mark.Action].Action) })
-	if err := p.reclaim(orphans); err != nil {
+	actions := f.finalizerActions()
+	// Orphaned children are released first: the actions may wait for longer than the orphan finalizer stays on the parent.
+	orphans := f.pruner.candidatesWhere(func(c *child) bool {
+		return f.pruner.isOrphaned(c) && !slices.Contains(actions, f.actions[c.mark.Action].Action)
+	})
+	if err := f.pruner.reclaim(orphans); err != nil {
 		return err
 	}
-	if err := p.runActions(actions); err != nil {
-		return err
+	for _, action := range actions {
+		f.recoverAnswers(action.ReadsActions)
+		if err := f.runner.run(action); err != nil {
+			return err
+		}
 	}
-	p.abandonUnanswered()
-	for _, c := range p.stock().children {
+	// The actions could clean up only the records whose answers were saved.
+	for _, action := range f.rule.Actions {
+		if f.eval.resultsRead[action.Name] {
+			f.requester.warnOfAbandoned(action, receipts.Requests[action.Name], nil)
+		}
+	}
+
+	// The children of the finalizer's own actions are deleted too.
+	for _, c := range f.inventory.children {
 		c.rendered = false
 	}
-	p.inventory.kept, p.receipts.Phase = nil, marks.Reclaiming
-	if len(p.doomed(anyChild)) == 0 {
+	f.inventory.renderedUIDs = nil
+	receipts.Phase = marks.Reclaiming
+	if len(f.pruner.candidates()) == 0 {
 		return nil
 	}
-	// Without this record, the actions would find their children gone and begin again.
-	return p.saveReceipts()
+	// Unless the phase is stored, the next pass would find the actions' children gone, and run the actions again.
+	return f.receipts.save()
 }
 
-// reclaimInOrder reclaims the children of the last action first, and waits for each action's to be gone.
-func (p *pass) reclaimInOrder() error {
-	for {
-		doomed, last := p.doomed(anyChild), -1
-		if len(doomed) == 0 {
-			return nil
+// recoverAnswers makes sure that the rule's http actions of these names have their saved values, before a
+// finalizer reads them. It repeats a GET whose answer a restart has lost, and a request that is still pending.
+// If that fails, the error becomes the action's result, so it stops only an expression that reads it.
+func (f *finalizer) recoverAnswers(names []string) {
+	for _, name := range names {
+		action := f.actions[name].Action
+		if action.HTTP == nil || action.HTTP.Save == nil || !slices.Contains(f.rule.Actions, action) || f.recovered[name] {
+			continue
 		}
-		for _, c := range doomed {
-			last = max(last, p.placeOf(c))
+		lazymap.Put(&f.recovered, name, true)
+		f.recoverAnswers(action.ReadsActions)
+		var err error
+		if action.HTTP.IsRead() && f.State.requests.fetched[name] == nil {
+			err = f.runner.run(action)
+		} else {
+			err = f.requester.repeatPending(action)
 		}
-		doomed = slices.DeleteFunc(doomed, func(c *child) bool { return p.placeOf(c) != last })
-		if err := p.reclaim(doomed); err != nil {
-			return err
-		}
-		for _, c := range doomed {
-			if c.Object != nil && c.mark.Reclaim != marks.Keep {
-				return p.awaitEnd(c)
-			}
-		}
+		values, readErr := f.requester.savedValues(action)
+		f.eval.setResult(action, values, cmp.Or(err, readErr))
 	}
 }
 
-func (p *pass) placeOf(c *child) int {
-	if action, known := p.actions[c.mark.Action]; known {
-		return action.place
+// checkTimeout reports whether finalizing has taken too long. If it has not yet, it asks for a pass when it will have.
+func (f *finalizer) checkTimeout() (timeout time.Duration, timedOut bool) {
+	since := f.parent.Deleting
+	if since.IsZero() && f.receipts.receipts != nil {
+		since = f.receipts.receipts.Since
 	}
-	return len(p.actions)
-}
-
-// timedOut says whether finalizing has taken too long, and otherwise asks for a pass when it will have.
-func (p *pass) timedOut() (time.Duration, bool) {
-	since, timeout := p.object.Deleting, time.Duration(0)
-	if since.IsZero() && p.receipts != nil {
-		since = p.receipts.Since
-	}
-	if p.rule.Finalizer != nil {
-		timeout = p.rule.Finalizer.Timeout
-	}
-	if timeout == 0 {
-		if p.object.Deleting.IsZero() || p.homeNamespace() == "" {
-			return 0, false
-		}
-		if timeout = namespaceTimeout; !p.now.Before(since.Add(timeout)) {
-			namespace, err := p.world.Namespace(p.ctx, p.homeNamespace())
-			if err != nil || namespace == nil || namespace.Deleting.IsZero() {
-				p.wake(p.now.Add(timeout))
-				return 0, false
-			}
-			since = latest(since, namespace.Deleting)
+	timeout = f.ownTimeout()
+	if timeout == 0 && isTerminating(f.parent) && f.homeNamespace() != "" {
+		timeout = namespaceTimeout
+		// The namespace is read only once the time is up, which most finalizers never reach.
+		if !f.Now.Before(since.Add(timeout)) {
+			since = latest(since, f.namespaceDeletedAt())
 		}
 	}
-	if since.IsZero() {
+	if timeout == 0 || since.IsZero() {
 		return 0, false
 	}
-	if p.now.Before(since.Add(timeout)) {
-		p.wake(since.Add(timeout))
+	deadline := since.Add(timeout)
+	if f.Now.Before(deadline) {
+		f.requeueAt(deadline)
 		return 0, false
 	}
 	return timeout, true
 }
 
-// stillFinalizing gives the outcome of finalizing that is not done. A time-out must survive a restart, so its start is stored.
-func (p *pass) stillFinalizing(err error) error {
-	if p.object.Deleting.IsZero() && p.receipts != nil && p.rule.Finalizer != nil && p.rule.Finalizer.Timeout > 0 {
-		if err := p.saveReceipts(); err != nil {
+// ownTimeout returns the timeout that the rule sets, or zero.
+func (f *finalizer) ownTimeout() time.Duration {
+	if f.rule.Finalizer == nil {
+		return 0
+	}
+	return f.rule.Finalizer.Timeout
+}
+
+// namespaceDeletedAt returns when the deletion of the object's namespace began.
+// If it is not known to have begun, it returns the present time, which puts the timeout off.
+func (f *finalizer) namespaceDeletedAt() time.Time {
+	namespace, err := f.World.Namespace(f.ctx, f.homeNamespace())
+	if err != nil || namespace == nil || !isTerminating(namespace) {
+		return f.Now
+	}
+	return namespace.Deleting
+}
+
+// keepWaiting returns the outcome of a pass whose clean-up stopped with an error.
+func (f *finalizer) keepWaiting(err error) error {
+	// An object that only stopped matching has no deletionTimestamp,
+	// so the start of the timeout is stored, or a restart would reset it.
+	if !isTerminating(f.parent) && f.receipts.receipts != nil && f.ownTimeout() > 0 {
+		if err := f.receipts.save(); err != nil {
 			return err
 		}
 	}
+	f.recoverAnswers(f.rule.StatusReadsActions)
 	if reason, retry := classify(err); reason == Waiting {
-		return &stop{Finalizing, errors.New(p.message(err)), retry}
+		return &stopError{reason: Finalizing, err: errors.New(f.message(err)), retry: retry}
 	}
 	return err
+}
+
+// cancel calls off the finalizing of an object that matches again.
+// If the finalizer has sent requests, they have undone the rule's own, so those are sent again.
+func (f *finalizer) cancel() error {
+	receipts, err := f.receipts.load()
+	if err != nil && !f.keepsRecords {
+		return nil // Forged receipts must not stop a rule that does not use any.
+	}
+	if err != nil || receipts.Phase == "" {
+		return err
+	}
+	sentRequests := false
+	for _, action := range f.finalizerActions() {
+		if err := f.requester.repeatPending(action); err != nil {
+			return err
+		}
+		sentRequests = sentRequests || len(receipts.Requests[action.Name]) > 0
+		delete(receipts.Requests, action.Name)
+	}
+	if sentRequests {
+		receipts.Requests = nil
+	}
+	receipts.Phase, receipts.Since = "", time.Time{}
+	f.eval.results = nil
+	return f.receipts.save()
 }

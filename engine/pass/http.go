@@ -2,69 +2,97 @@ package pass
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// request runs http. It records every request that it is about to send, sends them, and records the answers.
-func (p *pass) request(s *step) {
+// requester runs http actions. Each distinct request has a receipt, which is written
+// as pending before the request is sent. After a crash it is sent again with the same Idempotency-Key.
+type requester struct {
+	*passContext
+	eval     *evaluator
+	writer   *writer
+	receipts *receiptStore
+}
+
+// requestState is the part of State that belongs to the requester.
+type requestState struct {
+	// fetched holds the receipts of GETs, by action. They are not stored on the object.
+	fetched map[string][]marks.Receipt
+	// notBefore holds, by action, the end of the pause that a Retry-After header asked for.
+	notBefore map[string]time.Time
+	// unanswered holds the POSTs that got no answer, by Idempotency-Key.
+	// A nil entry is a pending request that is known to have had no effect.
+	unanswered map[string]*unansweredCall
+}
+
+// run records the requests of an action that have not been sent, sends them, and records their answers.
+func (rq *requester) run(run *actionRun) {
 	var calls []*call
-	s.each(func(e *env) error {
-		c, err := p.renderCall(s.Action, e)
+	run.each(func(e *env) error {
+		c, err := rq.render(run.Action, e)
 		if err == nil {
 			calls = append(calls, c)
 		}
 		return err
 	})
-	all, stored, err := p.receiptsOf(s.Action)
-	if err != nil || s.unrendered && len(calls) == 0 {
-		s.add(err)
+	byAction, stored, err := rq.receiptsFor(run.Action)
+	if err != nil || run.incomplete && len(calls) == 0 {
+		run.errs.add(err)
 		return
 	}
-	before := (*all)[s.Name]
-	list := p.planCalls(s, all, calls)
-	if setReceipts(all, s.Name, list); stored {
-		if err := p.saveReceipts(); err != nil {
-			p.receipts = nil
-			s.add(err)
+	before := (*byAction)[run.Name]
+	list := rq.nextReceipts(run, *byAction, calls)
+	setReceipts(byAction, run.Name, list)
+	if stored {
+		if err := rq.receipts.save(); err != nil {
+			rq.receipts.receipts = nil // The rest of the pass must see the receipts that the object really has.
+			run.errs.add(err)
 			return
 		}
 	}
-	p.abandon(s.Action, before, list)
-	p.sendPending(s, calls, list)
-	if s.ForEach == nil && len(list) > 1 && s.count == 0 {
-		setReceipts(all, s.Name, list[len(list)-1:])
-		p.abandon(s.Action, list, list[len(list)-1:])
+	rq.warnOfAbandoned(run.Action, before, list)
+	rq.sendPending(run, calls, list)
+	// Without forEach, a request that has succeeded takes the place of all earlier ones.
+	if run.ForEach == nil && len(list) > 1 && run.errs.count == 0 {
+		last := list[len(list)-1:]
+		setReceipts(byAction, run.Name, last)
+		rq.warnOfAbandoned(run.Action, list, last)
 	}
 	if stored {
-		s.add(p.saveOutcome())
+		run.errs.add(rq.receipts.saveAnswers())
 	}
 }
 
-// receiptsOf gives where an action's receipts are kept, and whether that is on the object.
-func (p *pass) receiptsOf(action *rules.Action) (all *map[string][]marks.Receipt, stored bool, err error) {
+// receiptsFor returns the map that holds an action's receipts, and whether that is stored on the object.
+func (rq *requester) receiptsFor(action *rules.Action) (byAction *map[string][]marks.Receipt, stored bool, _ error) {
 	switch {
-	case p.hook != nil && slices.Contains(p.rule.Hooks[p.hook.event], action):
-		return &p.hook.receipts, false, nil
+	case rq.hook != nil && slices.Contains(rq.rule.Hooks[rq.hook.Event], action):
+		return &rq.hook.receipts, false, nil
 	case action.HTTP.IsRead():
-		return &p.memory.rare().fetched, false, nil
+		return &rq.State.requests.fetched, false, nil
 	}
-	receipts, err := p.loadReceipts()
+	receipts, err := rq.receipts.load()
 	if err != nil {
 		return nil, false, err
 	}
 	return &receipts.Requests, true, nil
 }
 
-// planCalls gives an action's receipts with one for each call, in order, after those that it no longer renders.
-func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call) []marks.Receipt {
-	before := (*all)[s.Name]
-	if before == nil {
-		before = p.renamedReceipts(all, calls)
+// nextReceipts returns the receipts that an action must have before its calls are sent: first what
+// is still needed of the requests that it no longer renders, and then one receipt for each call.
+func (rq *requester) nextReceipts(run *actionRun, byAction map[string][]marks.Receipt, calls []*call) []marks.Receipt {
+	before := byAction[run.Name]
+	if before == nil && len(calls) > 0 {
+		before = rq.takeRenamedReceipts(byAction, calls[0])
 	}
 	known := map[string]marks.Receipt{}
 	for _, receipt := range before {
@@ -76,59 +104,53 @@ func (p *pass) planCalls(s *step, all *map[string][]marks.Receipt, calls []*call
 		if rendered[c.digest] {
 			continue
 		}
-		receipt, sent := known[c.digest]
-		if !sent {
-			receipt, c.first = marks.Receipt{Digest: c.digest, Pending: rand.Text()}, true
+		rendered[c.digest] = true
+		receipt, recorded := known[c.digest]
+		if !recorded {
+			receipt = marks.Receipt{Digest: c.digest, Pending: rand.Text()}
+			c.first = true
 		}
-		rendered[c.digest], current = true, append(current, receipt)
+		current = append(current, receipt)
 	}
-	rest := slices.DeleteFunc(slices.Clone(before), func(r marks.Receipt) bool { return rendered[r.Digest] })
+	outdated := slices.DeleteFunc(slices.Clone(before), func(r marks.Receipt) bool { return rendered[r.Digest] })
+	return append(rq.stillNeeded(run, outdated, current), current...)
+}
+
+// stillNeeded returns what must be kept of the receipts of requests that an action no longer renders.
+func (rq *requester) stillNeeded(run *actionRun, outdated, current []marks.Receipt) []marks.Receipt {
 	switch {
-	case s.unrendered:
-	case s.HTTP.IsRead() && s.ForEach != nil && len(calls) > 0:
-		rest = nil
-	default:
-		// A request whose answer would be saved may have made something, which a finalizer must learn of.
-		// Without forEach, it can learn of only the last.
-		listed := s.ForEach != nil && p.makes(s.Action) && len(p.finalizerActions()) > 0
-		rest = retired(rest, func(r marks.Receipt) bool {
-			return p.mayHaveArrived(r) && s.HTTP.Save != nil && (len(calls) == 0 || listed)
-		})
-		rest = slices.DeleteFunc(rest, func(r marks.Receipt) bool {
-			return r.Pending == "" && slices.ContainsFunc(current, func(c marks.Receipt) bool { return c.Pending == "" && jsonvalue.Equal(c.Saved.JSON, r.Saved.JSON) })
-		})
+	case run.incomplete:
+		return outdated
+	case run.HTTP.IsRead() && run.ForEach != nil && len(current) > 0:
+		return nil
 	}
-	return append(rest, current...)
+	// A request that got no answer may have created something, so it stays pending for the finalizer to repeat.
+	// Without forEach the finalizer sees only one saved value, so a newer request takes its place.
+	finalizerSeesAll := run.ForEach != nil && rq.createsRecords(run.Action) && len(rq.finalizerActions()) > 0
+	kept := onlySavedValues(outdated, func(r marks.Receipt) bool {
+		return rq.mayHaveArrived(r) && run.HTTP.Save != nil && (len(current) == 0 || finalizerSeesAll)
+	})
+	return slices.DeleteFunc(kept, func(r marks.Receipt) bool {
+		savedTheSame := func(c marks.Receipt) bool { return c.Pending == "" && jsonvalue.Equal(c.Saved.JSON, r.Saved.JSON) }
+		return r.Pending == "" && slices.ContainsFunc(current, savedTheSame)
+	})
 }
 
-// retired gives receipts that no longer count as sent. Only their saved values remain.
-func retired(list []marks.Receipt, spare func(marks.Receipt) bool) (rest []marks.Receipt) {
-	for _, receipt := range list {
-		if spare != nil && spare(receipt) {
-			rest = append(rest, receipt)
-		} else if receipt.Saved.JSON != nil {
-			rest = append(rest, marks.Receipt{Saved: receipt.Saved})
-		}
-	}
-	return rest
-}
-
-// renamedReceipts takes over those of an action that the rule no longer has, if it sent the same request.
-func (p *pass) renamedReceipts(all *map[string][]marks.Receipt, calls []*call) []marks.Receipt {
-	for name, list := range *all {
-		if _, exists := p.actions[name]; exists || len(calls) == 0 {
-			continue
-		}
-		if slices.ContainsFunc(list, func(r marks.Receipt) bool { return r.Digest == calls[0].digest }) {
-			delete(*all, name)
+// takeRenamedReceipts removes and returns the receipts of an action that the rule no longer has, if that action
+// sent this very request. Renaming an action therefore repeats no request.
+func (rq *requester) takeRenamedReceipts(byAction map[string][]marks.Receipt, c *call) []marks.Receipt {
+	for name, list := range byAction {
+		_, exists := rq.actions[name]
+		if !exists && slices.ContainsFunc(list, func(r marks.Receipt) bool { return r.Digest == c.digest }) {
+			delete(byAction, name)
 			return list
 		}
 	}
 	return nil
 }
 
-// sendPending sends the calls whose receipts are pending, and settles those in place.
-func (p *pass) sendPending(s *step, calls []*call, list []marks.Receipt) {
+// sendPending sends the calls whose receipts are pending, and writes the answers into the list.
+func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Receipt) {
 	pending := map[string]*marks.Receipt{}
 	for i := range list {
 		if list[i].Pending != "" {
@@ -141,44 +163,34 @@ func (p *pass) sendPending(s *step, calls []*call, list []marks.Receipt) {
 			continue
 		}
 		delete(pending, c.digest)
-		saved, err := p.deliver(s.Action, c, receipt.Pending)
+		saved, err := rq.sendAndRemember(run.Action, c, receipt.Pending)
+		notSent := errors.Is(err, world.ErrNotSent)
 		switch {
-		case err != nil:
-			s.add(err)
-		case p.dry && s.HTTP.Save != nil:
-			unknown := &UnavailableError{Err: fmt.Errorf("actions.%s is unknown until its request is sent", s.Name)}
-			put(&p.outputs, s.Name, output{err: unknown})
+		case notSent && run.HTTP.Save != nil:
+			unknown := &world.UnavailableError{Err: fmt.Errorf("actions.%s is unknown until its request is sent", run.Name)}
+			lazymap.Put(&rq.eval.results, run.Name, actionValue{err: unknown})
+		case err != nil && !notSent:
+			run.errs.add(err)
 		default:
-			if receipt.Pending, receipt.Saved.JSON = "", saved; s.HTTP.Save != nil {
-				p.outputChanged(s.Name)
+			receipt.Pending = ""
+			receipt.Saved.JSON = saved
+			if run.HTTP.Save != nil {
+				rq.eval.resultChanged(run.Name)
 			}
 		}
 	}
 }
 
-// savedValues gives what an action has saved. A finalizer first gets the answers that a restart has cost.
-func (p *pass) savedValues(action *rules.Action) ([]any, error) {
-	all, _, err := p.receiptsOf(action)
+// savedValues returns what the requests of an action have saved.
+func (rq *requester) savedValues(action *rules.Action) (values []any, _ error) {
+	byAction, _, err := rq.receiptsFor(action)
 	if err != nil {
 		return nil, err
 	}
-	if p.finalizing && action.HTTP.Save != nil && slices.Contains(p.rule.Actions, action) {
-		// The action's own expressions may read what it has saved.
-		put(&p.outputs, action.Name, output{value: shape(action, savedIn((*all)[action.Name]))})
-		if action.HTTP.IsRead() && (*all)[action.Name] == nil {
-			err = p.runAction(action)
-		} else {
-			err = p.completePending(action)
-		}
-	}
-	return savedIn((*all)[action.Name]), err
-}
-
-func savedIn(list []marks.Receipt) (values []any) {
-	for _, receipt := range list {
+	for _, receipt := range (*byAction)[action.Name] {
 		if receipt.Saved.JSON != nil {
 			values = append(values, receipt.Saved.JSON)
 		}
 	}
-	return values
+	return values, nil
 }

@@ -8,93 +8,213 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
-// inventory is what the rule has left on other objects in the name of the pass's object.
+// inventory is what the rule has left on other objects for the watched object: its children, and the
+// records of patches that are to be reverted. It is read from the cache on first use, and follows the pass's writes.
 type inventory struct {
-	// children and records go by unversioned reference.
+	*passContext
+	eval   *evaluator
+	loaded bool
+
+	// children and records are keyed by references without an API version.
 	children map[object.Ref]*child
-	records  map[object.Ref]*record
-	gaps     []UnsyncedScope
-	// rendered holds, for each action that has run, its children in the order of its items.
-	rendered map[string][]*child
-	// complete holds the forEach actions whose items all rendered.
-	complete map[string]bool
-	// kept holds the UIDs of rendered children, since two names may lead to one cluster.
-	kept map[types.UID]bool
-	// orphaned holds the parents whose children were orphaned, once that has been asked.
-	orphaned map[types.UID]bool
-	// writeFailed says that the pass stopped at a child that it could render but not write.
-	writeFailed bool
+	records  map[object.Ref]*revertRecord
+	// unsynced lists the scopes whose watch has not synced or has failed, so that children there may be missing.
+	unsynced []world.UnsyncedScope
+
+	// byAction holds, for each action that has run, its children in the order of its items.
+	byAction map[string][]*child
+	// renderedUIDs holds the UIDs of the rendered children. Two cluster names may lead to
+	// the same cluster, and a child that is rendered under one must not be pruned under the other.
+	renderedUIDs map[types.UID]bool
 }
 
-// child is an object whose mark names the parent, or one that the pass rendered. Object is nil if it is absent.
+// child is an object whose mark names the watched object, or one that the pass has rendered.
 type child struct {
+	// Object is nil if the child does not exist.
 	*object.Object
 	mark marks.Child
-	// signed says that the mark verifies, and mine that the object is also the one that the engine made.
-	signed, mine bool
-	rendered     bool
-	// versions holds the child as other watches show it, each at its own pace.
-	versions []*child
+	// signed is true if the mark's signature is valid for this object's kind, namespace and name.
+	signed bool
+	// mine is true if the child is signed, still has the engine as a field manager, and has no other
+	// controller. A signature alone is not enough: someone may have made the object again from a copy.
+	mine bool
+	// rendered is true if an action of this pass asks for the child.
+	rendered bool
+	// otherVersions holds the child as the watches of other API versions show it, which may lag differently.
+	otherVersions []*child
 }
 
-// stock gives the inventory, which it reads once.
-func (p *pass) stock() *inventory {
-	if p.inventory != nil {
-		return p.inventory
+func (inv *inventory) load() *inventory {
+	// An errored hook for a failed watch has no object, and so no children.
+	if inv.loaded || inv.Ref.Name == "" {
+		return inv
 	}
-	p.inventory = &inventory{}
-	if p.ref.Name == "" {
-		return p.inventory
-	}
-	marked, gaps := p.world.Marked(p.ctx, p.ref.Unversioned())
-	p.inventory.gaps = gaps
+	inv.loaded = true
+	var marked []*object.Object
+	marked, inv.unsynced = inv.World.Marked(inv.ctx, inv.Ref.Unversioned())
 	for _, o := range marked {
 		key := o.Unversioned()
-		if c := p.asChild(o); p.namesParent(c.mark.Claim) {
-			if other := p.inventory.children[key]; other != nil {
-				other.versions = append(other.versions, c)
+		if c := inv.readChild(o); inv.namesParent(c.mark.Claim) {
+			if first := inv.children[key]; first != nil {
+				first.otherVersions = append(first.otherVersions, c)
 			} else {
-				put(&p.inventory.children, key, c)
+				lazymap.Put(&inv.children, key, c)
 			}
 		}
-		if mayHoldRecord(o) {
-			if r := p.recordOn(o); r != nil {
-				put(&p.inventory.records, key, r)
-			}
+		if record := inv.readRecord(o); record != nil {
+			lazymap.Put(&inv.records, key, record)
 		}
 	}
-	return p.inventory
+	return inv
 }
 
-func (p *pass) namesParent(claim marks.Claim) bool {
-	return p.claims(claim) && claim.Parent.Ref().Unversioned() == p.ref.Unversioned()
-}
-
-// asChild reads an object's mark. A signature alone is not enough: the object
-// may have been made anew from a copy, or handed to another controller.
-func (p *pass) asChild(o *object.Object) *child {
+// readChild reads and verifies the mark of an object.
+func (inv *inventory) readChild(o *object.Object) *child {
 	c := &child{Object: o}
-	mark, verified := p.signer.ReadChild(o)
-	if mark != nil {
+	if mark, verified := inv.signer.ReadChild(o); mark != nil {
 		c.mark, c.signed = *mark, verified
 	}
-	c.mine = verified && p.manages(o) && !c.handedOver()
+	c.mine = c.signed && hasManager(o, inv.childManager()) && !c.hasOtherController()
 	return c
 }
 
-func (p *pass) manages(o *object.Object) bool {
-	manager := p.childManager()
+// readRecord returns the verified revert record that the rule keeps on an object for the watched object, or nil.
+func (inv *inventory) readRecord(o *object.Object) *revertRecord {
+	if !slices.ContainsFunc(o.Annotations, marks.IsRevert) {
+		return nil
+	}
+	for annotation, stored := range inv.signer.ReadReverts(o) {
+		if inv.namesParent(stored.Claim) {
+			return &revertRecord{target: o, annotation: annotation, fields: stored.Fields}
+		}
+	}
+	return nil
+}
+
+// entry returns the child with a reference, which it adds if there is none.
+// If several watches show the child, it chooses the one with the reference's API version.
+func (inv *inventory) entry(ref object.Ref) *child {
+	c := inv.load().children[ref.Unversioned()]
+	if c == nil {
+		c = &child{}
+		lazymap.Put(&inv.children, ref.Unversioned(), c)
+	}
+	i := slices.IndexFunc(c.otherVersions, func(other *child) bool { return other.Kind == ref.Kind })
+	if i >= 0 && !c.rendered {
+		*c = *c.otherVersions[i]
+	}
+	return c
+}
+
+func (inv *inventory) sorted() []*child {
+	children := make([]*child, 0, len(inv.load().children))
+	for _, key := range slices.SortedFunc(maps.Keys(inv.children), object.Ref.Compare) {
+		children = append(children, inv.children[key])
+	}
+	return children
+}
+
+// count returns the number of existing children, or -1 if the inventory has not been read.
+func (inv *inventory) count() int {
+	if !inv.loaded {
+		return -1
+	}
+	// A child shows twice if two cluster names lead to the same cluster.
+	uids := map[types.UID]bool{}
+	for _, c := range inv.children {
+		if c.isMine() {
+			uids[c.UID] = true
+		}
+	}
+	return len(uids)
+}
+
+// isUnwanted reports whether a child exists, has not been rendered, and is one that the engine may ever delete.
+func (inv *inventory) isUnwanted(c *child) bool {
+	return c.isMine() && !c.rendered && !inv.renderedUIDs[c.UID] && c.mark.Reclaim != marks.Keep
+}
+
+// needsCleanUp reports whether the engine must delete a child or revert a patch if the watched object is gone.
+// Children with an owner reference do not count, because the garbage collector deletes those.
+func (inv *inventory) needsCleanUp() bool {
+	for _, c := range inv.load().children {
+		if c.mine && !isTerminating(c.Object) && c.mark.Reclaim != marks.Keep && !c.mark.Owned {
+			return true
+		}
+	}
+	return len(inv.records) > 0
+}
+
+// valuesOf returns the existing children of an action, as expressions see them.
+func (inv *inventory) valuesOf(action *rules.Action) (values []any, _ error) {
+	children, ran := inv.load().byAction[action.Name]
+	if !ran {
+		if err := inv.unsyncedFor(action); err != nil {
+			return nil, err
+		}
+		children = slices.DeleteFunc(inv.sorted(), func(c *child) bool {
+			return c.mark.Action != action.Name || !inv.isParentUID(c.mark.Parent.UID)
+		})
+	}
+	for _, c := range children {
+		if c.isMine() {
+			values = append(values, inv.eval.expose(c.Object))
+		}
+	}
+	return values, nil
+}
+
+// unsyncedFor returns the error of a watch that hides some children of an action, or nil if all are known.
+func (inv *inventory) unsyncedFor(action *rules.Action) error {
+	for _, scope := range inv.load().unsynced {
+		if !MayWrite(action, scope.ChildScope) {
+			continue
+		}
+		if action.Cluster != nil {
+			if name, err := action.Cluster.RenderText(inv.eval.env()); err == nil && name != scope.Cluster {
+				continue
+			}
+		}
+		return scope.Err
+	}
+	return nil
+}
+
+// noteTargetChanged updates the inventory after a patch or a delete action, in case its target was a child.
+func (inv *inventory) noteTargetChanged(before, after *object.Object) {
+	if before == after || !before.Annotations.Has(marks.ChildAnnotation) {
+		return
+	}
+	if c := inv.load().children[before.Unversioned()]; c != nil && c.Object != nil && c.UID == before.UID {
+		c.Object = after
+		c.otherVersions = nil
+		delete(inv.eval.results, c.mark.Action)
+		inv.again = inv.again || !sameVersion(before, after)
+	}
+}
+
+// isMine reports whether the child exists and is the engine's.
+func (c *child) isMine() bool { return c.Object != nil && c.mine }
+
+// lostOwnerReference reports whether someone has removed the owner reference that the engine gave the child.
+// The garbage collector does that when the parent is deleted with --cascade=orphan.
+func (c *child) lostOwnerReference() bool {
+	return c.Object != nil && c.mark.Owned && !hasOwner(c.Object, c.mark.Parent.UID)
+}
+
+// hasOtherController reports whether the child's owner reference has been replaced by that of another controller.
+func (c *child) hasOtherController() bool { return c.lostOwnerReference() && hasController(c.Object) }
+
+func hasManager(o *object.Object, manager string) bool {
 	return slices.ContainsFunc(o.Managed, func(entry object.Ownership) bool { return entry.Manager == manager })
 }
 
-func (c *child) handedOver() bool {
-	return c.mark.Owned && !ownedByUID(c.Object, c.mark.Parent.UID) && hasController(c.Object)
-}
-
-func ownedByUID(o *object.Object, uid types.UID) bool {
+func hasOwner(o *object.Object, uid types.UID) bool {
 	return slices.ContainsFunc(o.Owners, func(owner object.Owner) bool { return owner.UID == uid })
 }
 
@@ -102,87 +222,6 @@ func hasController(o *object.Object) bool {
 	return slices.ContainsFunc(o.Owners, func(owner object.Owner) bool { return owner.Controller })
 }
 
-// sorted lists the children by name.
-func (inv *inventory) sorted() []*child {
-	children := make([]*child, 0, len(inv.children))
-	for _, key := range slices.SortedFunc(maps.Keys(inv.children), object.Ref.Compare) {
-		children = append(children, inv.children[key])
-	}
-	return children
-}
-
-func (inv *inventory) count() int {
-	// Two names may lead to one cluster.
-	counted := map[types.UID]bool{}
-	for _, c := range inv.children {
-		if c.Object != nil && c.mine {
-			counted[c.UID] = true
-		}
-	}
-	return len(counted)
-}
-
-// spare reports whether a child exists, is not rendered, and is one that the engine may ever delete.
-func (inv *inventory) spare(c *child) bool {
-	return c.Object != nil && c.mine && !c.rendered && !inv.kept[c.UID] && c.mark.Reclaim != marks.Keep
-}
-
-// needsVerdict reports whether something hangs on a parent that no watch shows being really gone.
-func (inv *inventory) needsVerdict() bool {
-	for _, c := range inv.children {
-		// The garbage collector sees to an owned child.
-		if c.mine && c.Deleting.IsZero() && c.mark.Reclaim != marks.Keep && !c.mark.Owned {
-			return true
-		}
-	}
-	return len(inv.records) > 0
-}
-
-// liveChildren gives the children of an action as expressions see them.
-func (p *pass) liveChildren(action *rules.Action) ([]any, error) {
-	inv := p.stock()
-	children, ran := inv.rendered[action.Name]
-	if !ran {
-		if err := p.gapOf(action); err != nil {
-			return nil, err
-		}
-		children = slices.DeleteFunc(inv.sorted(), func(c *child) bool {
-			return c.mark.Action != action.Name || p.object == nil || c.mark.Parent.UID != p.object.UID
-		})
-	}
-	var values []any
-	for _, c := range children {
-		if c.Object != nil && c.mine {
-			values = append(values, p.expose(c.Object))
-		}
-	}
-	return values, nil
-}
-
-// gapOf gives the reason why the children of an action are not all known, or nil.
-func (p *pass) gapOf(action *rules.Action) error {
-	for _, gap := range p.stock().gaps {
-		if !MayWrite(action, gap.ChildScope) {
-			continue
-		}
-		if action.Cluster != nil {
-			if name, err := action.Cluster.RenderText(p.env()); err == nil && name != gap.Cluster {
-				continue
-			}
-		}
-		return gap.Err
-	}
-	return nil
-}
-
-// childChanged follows a patch or a delete whose target is a child.
-func (p *pass) childChanged(before, after *object.Object) {
-	if !before.Annotations.Has(marks.ChildAnnotation) {
-		return
-	}
-	if c := p.stock().children[before.Unversioned()]; c != nil && c.Object != nil && c.UID == before.UID && before != after {
-		c.Object, c.versions = after, nil
-		delete(p.outputs, c.mark.Action)
-		p.again = p.again || after == nil || after.ResourceVersion != before.ResourceVersion
-	}
+func scopeOf(ref object.Ref) world.ChildScope {
+	return world.ChildScope{Cluster: ref.Cluster, Kind: ref.Kind}
 }

@@ -6,30 +6,30 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// task is the writes to one object.
+// task is the writes of one action to one object.
 type task struct {
 	ref object.Ref
 	do  func() error
 }
 
-// perform runs tasks in order, except that neighbours of one kind, on different objects, may overlap.
-func (p *pass) perform(tasks []task, into *faults) {
+// runTasks runs tasks in order, and adds their errors to a list.
+// Consecutive tasks for different objects of one kind wait for the API server at the same time.
+func (w *writer) runTasks(tasks []task, errs *errorList) {
 	for len(tasks) > 0 {
 		size := 1
-		if p.options.Parallel > 1 && len(tasks) > 1 && !p.parallel {
+		if w.options.Parallel > 1 && len(tasks) > 1 && !w.inBatch {
 			size = batchSize(tasks)
 		}
 		if size == 1 {
-			into.add(tasks[0].do())
+			errs.add(tasks[0].do())
 		} else {
-			for _, err := range p.overlap(tasks[:size]) {
-				into.add(err)
-			}
+			w.runBatch(tasks[:size], errs)
 		}
 		tasks = tasks[size:]
 	}
 }
 
+// batchSize counts the leading tasks that are for different objects of one kind.
 func batchSize(tasks []task) int {
 	seen := map[object.Ref]bool{}
 	for i, t := range tasks {
@@ -41,32 +41,36 @@ func batchSize(tasks []task) int {
 	return len(tasks)
 }
 
-// overlap runs tasks on several goroutines. Only one runs at a time, except while it is in await.
-func (p *pass) overlap(tasks []task) []error {
-	errs, next := make([]error, len(tasks)), 0
-	p.parallel = true
-	var crew sync.WaitGroup
-	for range min(p.options.Parallel, len(tasks)) {
-		crew.Go(func() {
-			p.turnstile.Lock()
-			defer p.turnstile.Unlock()
+// runBatch runs tasks on several goroutines. Each holds the writer's lock except while it is
+// in unlocked, so the state of the pass needs no other locking.
+func (w *writer) runBatch(tasks []task, errs *errorList) {
+	results := make([]error, len(tasks))
+	next := 0
+	w.inBatch = true
+	var workers sync.WaitGroup
+	for range min(w.options.Parallel, len(tasks)) {
+		workers.Go(func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
 			for next < len(tasks) {
 				i := next
 				next++
-				errs[i] = p.guarded(tasks[i].do)
+				results[i] = w.recovering(tasks[i].do)
 			}
 		})
 	}
-	crew.Wait()
-	p.parallel = false
-	return errs
+	workers.Wait()
+	w.inBatch = false
+	for _, err := range results {
+		errs.add(err)
+	}
 }
 
-// await makes a call of the world that may take long, during which other tasks may run.
-func (p *pass) await(call func() (*object.Object, error)) (*object.Object, error) {
-	if p.parallel {
-		p.turnstile.Unlock()
-		defer p.turnstile.Lock()
+// unlocked makes a slow call to the world, during which the other tasks of a batch may run.
+func (w *writer) unlocked(call func() (*object.Object, error)) (*object.Object, error) {
+	if w.inBatch {
+		w.mu.Unlock()
+		defer w.mu.Lock()
 	}
 	return call()
 }

@@ -2,188 +2,243 @@ package pass
 
 import (
 	"context"
-	"sync"
-	"time"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/world"
 )
 
 // pass is one run of a rule, or of one of its hooks, over one object.
 type pass struct {
-	*Runner
-	ctx    context.Context
-	world  World
-	ref    object.Ref
-	now    time.Time
-	memory *memory
-	hook   *hook
-	trace  *Explanation
-
-	// dry sends no request and heeds no guard. checking ends the pass if the object matches.
-	dry, checking bool
-	// fedItself says that nothing but the last pass's writes caused this one.
-	fedItself bool
-	// lenient makes a missing look-up nil.
-	lenient, finalizing bool
-
-	// object is fixed for the pass, and current follows its writes. Either is nil once the object is gone.
-	object, current *object.Object
-	// decided says that it is known whether the object matches.
+	passContext
+	// decided is true once it is known whether the object matches, and matched holds the answer.
 	decided, matched bool
-	// confirmed says that object agrees with a live read.
-	confirmed bool
+	// replaced is true if the object has another UID than in the previous pass.
+	replaced bool
 
-	values
-	inventory *inventory
-	receipts  *marks.Receipts
-	secrets   secrets
-	// written holds the newest state of what the pass has written, which is nil after a deletion.
-	written map[types.UID]*object.Object
-
-	// turnstile is held by the one of several parallel writes that is not waiting for the world.
-	turnstile sync.Mutex
-	parallel  bool
-
-	changes []Change
-	// action names the action at which the pass stopped.
-	action string
-	// wrote says that flow.rate has admitted the pass, and again that it changed what it had already read.
-	wrote, again bool
-	// echoed says that the echoes in memory are this pass's.
-	echoed bool
-	wakeAt time.Time
+	explainer explainer
+	eval      evaluator
+	writer    writer
+	inventory inventory
+	receipts  receiptStore
+	renderer  childRenderer
+	children  childWriter
+	patcher   patcher
+	reverter  reverter
+	requester requester
+	runner    actionRunner
+	pruner    pruner
+	status    statusWriter
+	holder    finalizerHolder
+	finalizer finalizer
 }
 
-func (r *Runner) newPass(ctx context.Context, world World, ref object.Ref, now time.Time, m *memory) *pass {
-	return &pass{Runner: r, ctx: ctx, world: world, ref: ref, now: now, memory: m}
-}
+// newPass connects the parts of a pass. They are fields of one struct to save allocations.
+func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
+	p := &pass{passContext: passContext{Reconciler: r, Request: request, ctx: ctx}}
+	c, eval, w, inv := &p.passContext, &p.eval, &p.writer, &p.inventory
 
-func (p *pass) run() Result {
-	err := p.guarded(p.reconcile)
-	result := p.result(err)
-	if result.Reason != Stale && result.Reason != Throttled && !p.checking {
-		p.keepSustained()
+	p.explainer = explainer{passContext: c}
+	p.eval = evaluator{passContext: c, readResults: p.runner.results}
+	p.eval.lookups = lookups{passContext: c, eval: eval, explainer: &p.explainer}
+	p.writer = writer{passContext: c}
+	p.inventory = inventory{passContext: c, eval: eval}
+	p.receipts = receiptStore{passContext: c, writer: w}
+	p.renderer = childRenderer{passContext: c, eval: eval}
+	p.children = childWriter{
+		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts,
 	}
-	p.finishTrace(err)
-	return result
+	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv}
+	p.reverter = reverter{passContext: c, writer: w, inventory: inv, patcher: &p.patcher, receipts: &p.receipts}
+	p.requester = requester{passContext: c, eval: eval, writer: w, receipts: &p.receipts}
+	p.runner = actionRunner{
+		passContext: c, eval: eval, writer: w, inventory: inv, explainer: &p.explainer,
+		children: &p.children, patcher: &p.patcher, reverter: &p.reverter, requester: &p.requester,
+	}
+	p.pruner = pruner{passContext: c, eval: eval, writer: w, inventory: inv, children: &p.children, reverter: &p.reverter}
+	p.status = statusWriter{passContext: c, eval: eval, writer: w}
+	p.holder = finalizerHolder{passContext: c, eval: eval, writer: w, receipts: &p.receipts, matches: p.matches}
+	p.finalizer = finalizer{
+		passContext: c, eval: eval, inventory: inv, holder: &p.holder, receipts: &p.receipts,
+		runner: &p.runner, requester: &p.requester, pruner: &p.pruner,
+	}
+	return p
 }
 
-// reconcile is the pass. Its error says how it ended.
+// Reconcile makes one pass. No two passes that share a State may overlap.
+func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
+	p := r.newPass(ctx, request)
+	report := p.report(p.recovering(p.reconcile))
+	if !report.Reason.Interrupted() && !request.MatchOnly {
+		request.State.sustained = p.eval.sustained
+	}
+	request.State.writes.dropExpired(request.Now)
+	return report
+}
+
+// reconcile is the pass. Its error says how the pass ended: see classify.
 func (p *pass) reconcile() error {
 	if err := p.load(); err != nil {
 		return err
 	}
+	p.decided = true
 	switch {
-	case p.object == nil:
-		p.decided = true
-		return p.afterParent()
-	case !p.object.Deleting.IsZero():
-		p.decided = true
-		return p.leave()
+	case p.parent == nil:
+		return p.cleanUpAfterDeletion()
+	case isTerminating(p.parent):
+		return p.cleanUp()
 	case p.rule.Suspend:
-		p.decided = true
 		return stopf(Skipped, "the rule is suspended")
 	case p.paused():
-		p.decided = true
 		return stopf(Skipped, "the object is annotated %s", marks.Paused)
 	}
+
+	p.decided = false
 	matched, err := p.matches()
 	if err != nil {
 		return err
 	}
-	if p.decided, p.matched = true, matched; !matched {
-		return p.leave()
+	p.decided, p.matched = true, matched
+	if !matched {
+		return p.cleanUp()
 	}
-	if other := p.otherManager(); other != "" {
-		return p.yield(other)
+	if other := p.holder.otherInstance(); other != "" {
+		return managedBy(other)
 	}
-	if p.checking {
+	if p.MatchOnly {
 		return nil
 	}
-	return p.writeStatus(p.converge())
+	return p.status.write(p.converge())
 }
 
-// converge makes the actions true, and reclaims what they no longer ask for.
-func (p *pass) converge() error {
-	if err := p.holdObject(); err != nil {
-		return err
-	}
-	if err := p.resume(); err != nil {
-		return err
-	}
-	if err := p.runActions(p.rule.Actions); err != nil {
-		return p.pruneDespite(err)
-	}
-	return p.prune()
-}
-
-// load finds the object. Only a live read shows that it is gone, if anything hangs on that.
+// load reads the watched object from the cache.
+// If the cache lacks it and children would be deleted for that, it asks the API server too.
 func (p *pass) load() error {
-	o, err := p.world.Parent(p.ctx, p.ref)
+	o, err := p.World.Parent(p.ctx, p.Ref)
 	if err != nil {
 		return err
 	}
-	watched := p.Watches(p.ref)
-	if o == nil && (!watched || !p.rule.Suspend && p.stock().needsVerdict()) {
-		if o, err = p.world.Get(p.ctx, p.ref, AsRule, ""); err != nil {
+	if o == nil && (!p.Watches(p.Ref) || !p.rule.Suspend && p.inventory.needsCleanUp()) {
+		if o, err = p.World.Get(p.ctx, p.Ref, world.AsRule, ""); err != nil {
 			return err
 		}
-		p.confirmed = true
+		p.writer.parentConfirmed = true
 	}
 	if o != nil {
-		p.memory.meet(o.UID)
+		p.replaced = p.State.observe(o.UID)
 	}
-	p.see(o)
+	p.eval.setParent(o)
 	return nil
-}
-
-// see makes a state the object of the pass.
-func (p *pass) see(o *object.Object) {
-	p.object, p.current, p.vars, p.lookups = o, o, nil, nil
-	p.value = p.expose(o)
-	p.secrets.rule, p.secrets.object = p.rule, p.value
-}
-
-// confirm makes sure that the object is not a cache's memory of an earlier one of its name, or of one whose deletion has begun.
-func (p *pass) confirm() error {
-	if p.confirmed {
-		return nil
-	}
-	live, err := p.world.Get(p.ctx, p.ref, AsRule, "")
-	if err != nil {
-		return err
-	}
-	if (live == nil) != (p.object == nil) || live != nil && (live.UID != p.object.UID || live.Deleting.IsZero() != p.object.Deleting.IsZero()) {
-		return stalef("%s has changed", p.ref)
-	}
-	if live != nil && p.wary() && live.ResourceVersion != p.object.ResourceVersion {
-		return stalef("%s has changed", p.ref)
-	}
-	p.confirmed = true
-	return nil
-}
-
-// wary reports whether a child may be the work of an earlier leader, for a state of the object that the cache has yet to show.
-func (p *pass) wary() bool {
-	return !p.dry && p.hook == nil && p.now.Before(p.options.CacheMayBeStaleUntil)
 }
 
 func (p *pass) paused() bool {
-	return p.rule.Pausable && p.object != nil && p.object.Annotations.Get(marks.Paused) == "true"
+	return p.rule.Pausable && p.parent != nil && p.parent.Annotations.Get(marks.Paused) == "true"
 }
 
-// result gives the outcome of an error, as far as the pass has come.
-func (p *pass) result(err error) Result {
-	result := Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes, Explanation: p.trace}
-	if result.Reason, result.retry = classify(err); err != nil {
-		result.Message, result.Action = p.message(err), p.action
+// matches reports whether the rule's watch selects the object and its match is true. After an error it is unknown.
+func (p *pass) matches() (bool, error) {
+	source, err := p.SourceIn(p.ctx, p.World, p.parent)
+	p.explainer.noteSource(source, p.eval.env())
+	if source == nil {
+		return false, err
 	}
-	return result
+	matches, err := holds(p.rule.Match, p.eval.env())
+	return matches, prefix("match", err)
 }
 
-func (p *pass) note(change Change) { p.changes = append(p.changes, change) }
+// converge runs the actions for an object that matches, and then prunes what they no longer ask for.
+func (p *pass) converge() error {
+	if err := p.holder.add(); err != nil {
+		return err
+	}
+	if err := p.finalizer.cancel(); err != nil {
+		return err
+	}
+	for _, action := range p.rule.Actions {
+		if err := p.runner.run(action); err != nil {
+			return p.pruner.pruneAfterFailure(action, err)
+		}
+	}
+	if !p.pruner.mayPrune() {
+		return nil
+	}
+	p.State.children.lost = nil
+	if err := p.pruner.reclaimAll(); err != nil {
+		return err
+	}
+	return p.receipts.dropUnusedClusters(&p.inventory)
+}
 
-func (p *pass) wake(at time.Time) { p.wakeAt = earliest(p.wakeAt, at) }
+// cleanUp is the pass of an object that is being deleted, or that does not match.
+func (p *pass) cleanUp() error {
+	p.eval.lookups.allowMissing = true
+	held, err := p.holder.isHeld()
+	if err != nil {
+		return err
+	}
+	terminating := isTerminating(p.parent)
+	otherHolder := p.holder.otherHolder()
+	switch {
+	case held:
+		if err := p.finalizer.run(); err != nil {
+			return p.status.write(err)
+		}
+	case terminating && otherHolder != "":
+		return managedBy(otherHolder)
+	case terminating && (p.rule.Suspend || !IsOrphaning(p.parent)):
+		// Without a finalizer, children stay until the object is gone.
+	default:
+		if err := p.pruner.reclaimAll(); err != nil {
+			return err
+		}
+		if err := p.receipts.retire(); err != nil {
+			return err
+		}
+	}
+	if terminating {
+		return stopf(Unmatched, "the object is being deleted")
+	}
+	return stopf(Unmatched, "the object does not match")
+}
+
+// cleanUpAfterDeletion is the pass of an object that no longer exists.
+func (p *pass) cleanUpAfterDeletion() error {
+	if !p.rule.Suspend {
+		if err := p.pruner.reclaimAll(); err != nil {
+			return err
+		}
+	}
+	return stopf(Unmatched, "the object is gone")
+}
+
+// report describes a pass that ended with this error.
+func (p *pass) report(err error) Report {
+	report := Report{
+		Result:     Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes},
+		Object:     p.parent,
+		Replaced:   p.replaced,
+		Decided:    p.decided,
+		Finalizing: p.finalizing && p.HasFinalizer(p.current),
+		LookedUp:   p.matched && p.eval.lookups.found != nil,
+		Children:   p.inventory.count(),
+		Again:      p.again,
+		Wrote:      p.writer.admitted,
+		Writes:     p.writer.versions,
+	}
+	report.Reason, report.Retry = classify(err)
+	if err != nil {
+		report.Message = p.message(err)
+		report.Action = p.runner.stoppedAt
+	}
+	return report
+}
+
+func isTerminating(o *object.Object) bool { return !o.Deleting.IsZero() }
+
+// IsOrphaning reports whether an object is being deleted with --cascade=orphan. The object may be nil.
+func IsOrphaning(o *object.Object) bool {
+	return o != nil && isTerminating(o) && slices.Contains(o.Finalizers, metav1.FinalizerOrphanDependents)
+}

@@ -8,121 +8,134 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 )
 
-// prune reclaims what a pass that ran every action did not render. It deletes
-// only what it has seen and verified, so what it cannot see is safe.
-func (p *pass) prune() error {
-	if !p.mayPrune() {
-		return nil
-	}
-	if p.memory.recall().unmarked != nil {
-		p.memory.rare().unmarked = nil
-	}
-	if err := p.reclaimAll(); err != nil {
-		return err
-	}
-	return p.forgetClusters()
+// pruner deletes the children that the rule no longer renders. It deletes only children that it
+// has seen and whose marks it has verified, so a watch that has failed makes it delete less, never more.
+type pruner struct {
+	*passContext
+	eval      *evaluator
+	writer    *writer
+	inventory *inventory
+	children  *childWriter
+	reverter  *reverter
+	// orphanedBy holds the UIDs of parents of which a child has lost its owner reference. It is nil until it is needed.
+	orphanedBy map[types.UID]bool
 }
 
-// mayPrune reports whether what the pass rendered still stands. If it changed something that it had read, the next one judges.
-func (p *pass) mayPrune() bool {
-	return p.current != nil && p.current.Deleting.IsZero() && (!p.again || p.dry)
+// mayPrune reports whether what the pass rendered is still valid. It is not if the pass
+// deleted the watched object, or changed something that it had read. The next pass then prunes.
+func (pr *pruner) mayPrune() bool {
+	return pr.current != nil && !isTerminating(pr.current) && (!pr.again || pr.Last)
 }
 
-// doomed lists the children, among some, that are not rendered and are the engine's to delete.
-func (p *pass) doomed(among func(*child) bool) []*child {
-	inv := p.stock()
-	var doomed []*child
-	for _, c := range inv.children {
-		if inv.spare(c) && among(c) && p.dooms(c) {
-			doomed = append(doomed, c)
+// reclaimAll reverts the patches and deletes the children that this pass has not asked for.
+func (pr *pruner) reclaimAll() error {
+	return combine(pr.reverter.revertUndeclared(), pr.reclaim(pr.candidates()))
+}
+
+// candidates lists, sorted, the children that are not rendered and that the engine should delete now.
+func (pr *pruner) candidates() (candidates []*child) {
+	for _, c := range pr.inventory.load().children {
+		if pr.inventory.isUnwanted(c) && pr.shouldDelete(c) {
+			candidates = append(candidates, c)
 		}
 	}
-	slices.SortFunc(doomed, func(a, b *child) int { return a.Compare(b.Ref) })
-	return doomed
+	slices.SortFunc(candidates, func(a, b *child) int { return a.Compare(b.Ref) })
+	return candidates
 }
 
-func anyChild(*child) bool { return true }
+// candidatesWhere is candidates, limited to those for which a function is true.
+func (pr *pruner) candidatesWhere(keep func(*child) bool) []*child {
+	return slices.DeleteFunc(pr.candidates(), func(c *child) bool { return !keep(c) })
+}
 
-func (p *pass) dooms(c *child) bool {
-	parent := c.mark.Parent.UID
+func (pr *pruner) shouldDelete(c *child) bool {
 	switch {
-	case p.object == nil || p.object.UID != parent:
-		// The garbage collector takes an owned child, unless it was orphaned.
+	case !pr.isParentUID(c.mark.Parent.UID):
+		// The child's parent is gone. If it had an owner reference, its fate is up to the garbage collector.
 		return !c.mark.Owned
-	case p.object.Deleting.IsZero():
+	case !isTerminating(pr.parent):
 		return c.mark.Reclaim == marks.Delete
 	}
-	return !c.mark.Owned || ownedByUID(c.Object, parent)
+	return !c.lostOwnerReference()
 }
 
-func (p *pass) reclaim(children []*child) error {
+// reclaim deletes children, except that it releases those whose parent was deleted with --cascade=orphan.
+func (pr *pruner) reclaim(children []*child) error {
 	var tasks []task
 	for _, c := range children {
-		if !c.Deleting.IsZero() {
+		if isTerminating(c.Object) {
 			continue
 		}
-		if p.object == nil || c.mark.Parent.UID != p.object.UID {
-			if err := p.confirm(); err != nil {
+		// A child of another UID is deleted only if the server agrees with the cache that its parent is gone.
+		if !pr.isParentUID(c.mark.Parent.UID) {
+			if err := pr.writer.confirmParent(); err != nil {
 				return err
 			}
 		}
-		tasks = append(tasks, task{c.Ref, func() error { return p.reclaimChild(c) }})
+		tasks = append(tasks, task{ref: c.Ref, do: func() error { return pr.reclaimChild(c) }})
 	}
-	var failures faults
-	p.perform(tasks, &failures)
-	return failures.err()
+	var errs errorList
+	pr.writer.runTasks(tasks, &errs)
+	return errs.err()
 }
 
-func (p *pass) reclaimChild(c *child) error {
-	if p.orphans(c) {
-		// The word that the children stay is on the parent only for a moment.
+func (pr *pruner) reclaimChild(c *child) error {
+	if pr.isOrphaned(c) {
+		// The orphan finalizer is on the parent only for a moment, so the user's choice is stored in the child's mark.
 		mark := c.mark
 		mark.Reclaim, mark.Owned = marks.Keep, false
-		return p.remark(c, mark, Updated)
+		return pr.children.writeMarks(c, mark, Updated)
 	}
-	remains, err := p.remove(Change{Effect: Pruned, Action: c.mark.Action}, c.Object, false)
+	terminating, err := pr.writer.delete(Change{Effect: Pruned, Action: c.mark.Action}, c.Object)
 	if err == nil {
-		c.Object = remains
-		p.outputChanged(c.mark.Action)
+		c.Object = terminating
+		pr.eval.resultChanged(c.mark.Action)
 	}
 	return err
 }
 
-// orphans reports whether a child's parent was deleted with --cascade=orphan.
-func (p *pass) orphans(c *child) bool {
+// isOrphaned reports whether a child's parent was deleted with --cascade=orphan.
+func (pr *pruner) isOrphaned(c *child) bool {
 	parent := c.mark.Parent.UID
-	if parent == p.memory.recall().orphaning || orphaning(p.object) && parent == p.object.UID {
+	switch {
+	case parent == pr.State.children.orphaningParent, pr.isParentUID(parent) && IsOrphaning(pr.parent):
 		return true
-	}
-	if p.object != nil && p.object.UID == parent && p.object.Deleting.IsZero() {
+	case pr.isParentUID(parent) && !isTerminating(pr.parent):
 		return false
 	}
-	// The engine may have been down. A sibling that has lost its owner reference tells of it.
-	if p.inventory.orphaned == nil {
-		p.inventory.orphaned = map[types.UID]bool{}
-		for _, sibling := range p.inventory.children {
-			if sibling.Object != nil && sibling.mine && sibling.mark.Owned && !ownedByUID(sibling.Object, sibling.mark.Parent.UID) {
-				p.inventory.orphaned[sibling.mark.Parent.UID] = true
+	// The engine may have been down while the parent had the orphan finalizer.
+	// It can still tell if the garbage collector has removed the owner reference from another child.
+	if pr.orphanedBy == nil {
+		pr.orphanedBy = map[types.UID]bool{}
+		for _, sibling := range pr.inventory.children {
+			if sibling.mine && sibling.lostOwnerReference() {
+				pr.orphanedBy[sibling.mark.Parent.UID] = true
 			}
 		}
 	}
-	return p.inventory.orphaned[parent]
+	return pr.orphanedBy[parent]
 }
 
-// reclaimAll takes back all that the pass has not asked for.
-func (p *pass) reclaimAll() error {
-	var failures faults
-	failures.add(p.revertUnstated())
-	failures.add(p.reclaim(p.doomed(anyChild)))
-	return failures.err()
-}
-
-// afterParent ends the pass of an object that is gone.
-func (p *pass) afterParent() error {
-	if !p.rule.Suspend {
-		if err := p.reclaimAll(); err != nil {
+// reclaimInOrder reclaims children in the reverse order of their actions, for a finalizer.
+// It waits for the children of one action to be gone before it goes on to those of the action before.
+func (pr *pruner) reclaimInOrder() error {
+	position := func(c *child) int {
+		if action, known := pr.actions[c.mark.Action]; known {
+			return action.position
+		}
+		return len(pr.actions)
+	}
+	for candidates := pr.candidates(); len(candidates) > 0; candidates = pr.candidates() {
+		last := position(slices.MaxFunc(candidates, func(a, b *child) int { return position(a) - position(b) }))
+		candidates = slices.DeleteFunc(candidates, func(c *child) bool { return position(c) != last })
+		if err := pr.reclaim(candidates); err != nil {
 			return err
 		}
+		for _, c := range candidates {
+			if c.Object != nil && c.mark.Reclaim != marks.Keep {
+				return pr.children.waitUntilGone(c)
+			}
+		}
 	}
-	return stopf(Unmatched, "the object is gone")
+	return nil
 }

@@ -2,46 +2,48 @@ package pass
 
 import (
 	"maps"
+	"sync"
 	"time"
+
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules"
 )
 
-// rateWindow holds when the last passes that wrote began.
-type rateWindow struct {
-	began []time.Time
-	// lines holds, by namespace, the last place given to an object that waits.
-	lines map[string]time.Time
+// RateLimiter enforces the flow.rate of one rule: how many passes may write within a period.
+// The zero value is ready for use, and it is safe for concurrent use.
+type RateLimiter struct {
+	mu sync.Mutex
+	// recent holds the start times of the passes that wrote within the last period.
+	recent []time.Time
+	// lastSlots holds, by namespace, the latest time at which a throttled object has been told to try again.
+	lastSlots map[string]time.Time
 }
 
-// admitWrite applies flow.rate to the first write of a pass.
-func (p *pass) admitWrite() error {
-	flow := p.rule.Flow
-	if p.wrote || p.dry || flow.Rate == 0 {
-		p.wrote = true
-		return nil
+// reserve returns the zero time if a pass may write now. Otherwise it returns the object's slot: the time
+// at which to try again. Each object gets its own slot, so that they do not all wake up for one free write.
+func (l *RateLimiter) reserve(flow rules.Flow, namespace string, now, slot time.Time) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.recent) > 0 && now.Sub(l.recent[0]) >= flow.Per {
+		l.recent = l.recent[1:]
 	}
-	p.book.mu.Lock()
-	defer p.book.mu.Unlock()
-	w, rare := &p.book.rate, p.memory.rare()
-	for len(w.began) > 0 && p.now.Sub(w.began[0]) >= flow.Per {
-		w.began = w.began[1:]
+	if len(l.recent) < flow.Rate {
+		l.recent = append(l.recent, now)
+		maps.DeleteFunc(l.lastSlots, func(_ string, last time.Time) bool { return !last.After(now) })
+		return time.Time{}
 	}
-	if len(w.began) < flow.Rate {
-		w.began, p.wrote, rare.rateAt = append(w.began, p.now), true, time.Time{}
-		maps.DeleteFunc(w.lines, func(_ string, last time.Time) bool { return !last.After(p.now) })
-		return nil
+	if slot.After(now) {
+		return slot
 	}
-	// Each waiting object gets its own moment, so that they do not all wake for one place.
-	if !rare.rateAt.After(p.now) {
-		step, opening := flow.Per/time.Duration(flow.Rate), w.began[len(w.began)-flow.Rate].Add(flow.Per)
-		if last, waiting := w.lines[p.ref.Namespace]; waiting && last.After(p.now) {
-			rare.rateAt = latest(last.Add(step), opening)
-		} else {
-			// The first of a namespace waits behind one of each other, and not behind their backlogs.
-			delete(w.lines, p.ref.Namespace)
-			rare.rateAt = opening.Add(step * time.Duration(len(w.lines)))
-		}
-		put(&w.lines, p.ref.Namespace, rare.rateAt)
+	interval := flow.Per / time.Duration(flow.Rate)
+	nextFree := l.recent[len(l.recent)-flow.Rate].Add(flow.Per)
+	if last := l.lastSlots[namespace]; last.After(now) {
+		slot = latest(last.Add(interval), nextFree)
+	} else {
+		// A namespace's first object waits behind one object of each other namespace, not behind their whole backlogs.
+		delete(l.lastSlots, namespace)
+		slot = nextFree.Add(interval * time.Duration(len(l.lastSlots)))
 	}
-	p.wake(rare.rateAt)
-	return stopf(Throttled, "flow.rate admits no write before %s", rare.rateAt.UTC().Format(time.RFC3339))
+	lazymap.Put(&l.lastSlots, namespace, slot)
+	return slot
 }

@@ -1,158 +1,200 @@
 package pass
 
 import (
+	"cmp"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
 )
 
-// saveAttempts is how often receipts are written past changes that others make to the object.
+// saveAttempts is how often the answer to a request is written while others keep editing the object.
 const saveAttempts = 4
 
-// deploymentKind is the one kind whose generation counts changes of annotations.
-var deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+// receiptStore reads and writes the rule's receipts: a signed annotation on the watched object. It holds the
+// HTTP requests that were sent for the object, the remote clusters that it has children in,
+// and how far its finalizer is.
+type receiptStore struct {
+	*passContext
+	writer *writer
+	// receipts is nil until load has succeeded. Callers change it, and then call save.
+	receipts *marks.Receipts
+}
 
-// loadReceipts gives the rule's receipts on the object, which the caller may change and save.
-func (p *pass) loadReceipts() (*marks.Receipts, error) {
-	if p.receipts != nil {
-		return p.receipts, nil
+// load returns the receipts, which it reads from the object once. They may be stored under a former name of the rule.
+func (s *receiptStore) load() (*marks.Receipts, error) {
+	if s.receipts != nil {
+		return s.receipts, nil
 	}
 	var receipts marks.Receipts
-	for _, name := range p.names {
-		if p.object == nil || len(p.object.Annotations) == 0 || !receipts.Empty() {
+	for _, name := range s.names {
+		if s.parent == nil || len(s.parent.Annotations) == 0 || !receipts.Empty() {
 			break
 		}
 		var err error
-		if receipts, err = p.signer.ReadReceipts(name, p.object); err != nil {
+		if receipts, err = s.signer.ReadReceipts(name, s.parent); err != nil {
 			return nil, err
 		}
 	}
-	p.receipts = &receipts
-	return p.receipts, nil
+	s.receipts = &receipts
+	return s.receipts, nil
 }
 
-// receiptAnnotations gives a patch that removes the receipts that the object has.
-func (p *pass) receiptAnnotations() map[string]any {
+// removalPatch returns the annotations of a merge patch that removes the receipts, under all names of the rule.
+func (s *receiptStore) removalPatch() map[string]any {
 	annotations := map[string]any{}
-	for _, name := range p.names {
-		if key := marks.ReceiptsAnnotation(p.signer.Instance(), name, p.ref); p.current.Annotations.Has(key) {
+	for _, name := range s.names {
+		if key := marks.ReceiptsAnnotation(s.instance(), name, s.Ref); s.current.Annotations.Has(key) {
 			annotations[key] = nil
 		}
 	}
 	return annotations
 }
 
-// saveReceipts writes the receipts if they have changed.
-func (p *pass) saveReceipts() error {
-	if p.dry || p.current == nil {
+// raisesGeneration reports whether a write of the receipts raises the object's generation.
+// Deployment is the one kind whose generation counts changes of annotations.
+func (s *receiptStore) raisesGeneration() bool {
+	return s.Ref.Kind.GroupKind() == schema.GroupKind{Group: "apps", Kind: "Deployment"}
+}
+
+// ownGenerations returns how much of the object's generation is due to writes of the rule's receipts.
+func (s *receiptStore) ownGenerations() (count int64) {
+	for _, name := range s.names {
+		if stored, err := s.signer.ReadReceipts(name, s.parent); err == nil {
+			count += stored.Writes
+		}
+	}
+	return count
+}
+
+// save writes the receipts to the object if they have changed.
+func (s *receiptStore) save() error {
+	if s.current == nil {
 		return nil
 	}
-	key, annotations := marks.ReceiptsAnnotation(p.signer.Instance(), p.rule.Name, p.ref), p.receiptAnnotations()
-	if !p.receipts.Empty() {
-		sealed, err := p.signer.SealReceipts(p.rule.Name, p.object.UID, *p.receipts)
-		if err != nil || sealed == p.current.Annotations.Get(key) {
+	key := s.receiptsAnnotation(s.Ref)
+	annotations := s.removalPatch()
+	next := *s.receipts
+	if s.raisesGeneration() {
+		next.Writes++
+	}
+	if !next.Empty() {
+		sealed, err := s.signer.SealReceipts(s.id.Name, s.parent.UID, *s.receipts)
+		if err != nil || sealed == s.current.Annotations.Get(key) {
 			return err
 		}
-		next := *p.receipts
-		if p.ref.Kind.GroupKind() == deploymentKind {
-			next.Writes++
-		}
-		if annotations[key], err = p.signer.SealReceipts(p.rule.Name, p.object.UID, next); err != nil {
+		if annotations[key], err = s.signer.SealReceipts(s.id.Name, s.parent.UID, next); err != nil {
 			return err
 		}
 	}
 	if len(annotations) == 0 {
 		return nil
 	}
-	err := p.writeMetadata(Change{Effect: Recorded, Detail: "receipts"}, map[string]any{"annotations": annotations})
-	if err == nil && p.ref.Kind.GroupKind() == deploymentKind {
-		p.receipts.Writes++
+	metadata := map[string]any{"annotations": annotations}
+	err := s.writer.patchOwnMetadata(Change{Effect: Recorded, Detail: "receipts"}, metadata)
+	if err == nil {
+		s.receipts.Writes = next.Writes
 	}
 	return err
 }
 
-// saveOutcome is saveReceipts after a request, whose answer must not be lost to someone's unrelated edit.
-func (p *pass) saveOutcome() error {
-	err := p.saveReceipts()
+// saveAnswers is save after a request has been sent. Its answer cannot be had again,
+// so a conflict with someone's unrelated edit of the object is retried at once.
+func (s *receiptStore) saveAnswers() error {
+	err := s.save()
 	if !apierrors.IsConflict(err) {
 		return err
 	}
-	key := marks.ReceiptsAnnotation(p.signer.Instance(), p.rule.Name, p.ref)
+	key := s.receiptsAnnotation(s.Ref)
 	for attempt := 1; attempt < saveAttempts && apierrors.IsConflict(err); attempt++ {
-		live, failure := p.get(p.ref, AsEngine, "")
-		if failure != nil || live == nil || live.UID != p.object.UID || live.Annotations.Get(key) != p.current.Annotations.Get(key) {
+		live, _ := s.writer.get(s.Ref, world.AsEngine, "") // If the read fails, the conflict is the error.
+		if live == nil || live.UID != s.parent.UID || live.Annotations.Get(key) != s.current.Annotations.Get(key) {
 			return err
 		}
-		p.current = live
-		err = p.saveReceipts()
+		s.current = live
+		err = s.save()
 	}
-	if err != nil {
-		return err
-	}
-	// The rest of the pass would act on a state that it has not judged.
-	return stalef("%s has changed", p.ref)
+	// The expressions of this pass have not seen the edit, so the pass must not go on.
+	return cmp.Or(err, changedSinceRead(s.Ref))
 }
 
-// retireReceipts makes the requests of an object that no longer matches count as not sent.
-func (p *pass) retireReceipts() error {
-	receipts, err := p.loadReceipts()
-	if err != nil || len(receipts.Requests) == 0 || !p.object.Deleting.IsZero() {
-		return nil //nolint:nilerr // Receipts that do not verify are reported when the object matches.
+// retire makes the requests of an object that has stopped matching count as not sent, in case it matches again.
+func (s *receiptStore) retire() error {
+	receipts, _ := s.load() // Receipts that do not verify are reported once the object matches.
+	if receipts == nil || len(receipts.Requests) == 0 || isTerminating(s.parent) {
+		return nil
 	}
 	for action, list := range receipts.Requests {
-		setReceipts(&receipts.Requests, action, retired(list, nil))
+		setReceipts(&receipts.Requests, action, onlySavedValues(list, nil))
 	}
-	return p.saveReceipts()
+	return s.save()
 }
 
-// recordClusters notes, before a write there, the remote clusters that must answer before the finalizer comes off.
-func (p *pass) recordClusters(clusters ...string) error {
-	if clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == "" }); len(clusters) == 0 || p.finalizer == "" {
+// addClusters records remote clusters before the first write to them. The finalizer then
+// stays until those clusters have answered, and is not held up by others that are unreachable.
+func (s *receiptStore) addClusters(clusters ...string) error {
+	clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == "" })
+	if len(clusters) == 0 || s.finalizerName == "" {
 		return nil
 	}
-	receipts, err := p.loadReceipts()
+	receipts, err := s.load()
 	if err != nil {
 		return err
 	}
-	all := slices.Concat(receipts.Clusters, clusters)
-	slices.Sort(all)
-	if all = slices.Compact(all); len(all) == len(receipts.Clusters) {
+	before := receipts.Clusters
+	receipts.Clusters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, clusters))))
+	if len(receipts.Clusters) == len(before) {
 		return nil
 	}
-	before := receipts.Clusters
-	receipts.Clusters = all
-	if err = p.saveReceipts(); err != nil {
+	if err = s.save(); err != nil {
 		receipts.Clusters = before
 	}
 	return err
 }
 
-// forgetClusters drops the remote clusters in which the object is known to have nothing left.
-func (p *pass) forgetClusters() error {
-	if p.receipts == nil || len(p.receipts.Clusters) == 0 {
+// dropUnusedClusters removes the remote clusters in which the object is known to have nothing left.
+func (s *receiptStore) dropUnusedClusters(inv *inventory) error {
+	if s.receipts == nil || len(s.receipts.Clusters) == 0 {
 		return nil
 	}
 	used := map[string]bool{}
-	for ref, c := range p.stock().children {
-		used[ref.Cluster] = used[ref.Cluster] || c.rendered || c.Object != nil && c.mine && c.mark.Reclaim != marks.Keep
+	for ref, c := range inv.load().children {
+		if c.rendered || c.isMine() && c.mark.Reclaim != marks.Keep {
+			used[ref.Cluster] = true
+		}
 	}
-	for ref := range p.inventory.records {
+	for ref := range inv.records {
 		used[ref.Cluster] = true
 	}
-	for _, gap := range p.inventory.gaps {
-		used[gap.Cluster] = true
+	for _, scope := range inv.unsynced {
+		used[scope.Cluster] = true
 	}
-	p.receipts.Clusters = slices.DeleteFunc(p.receipts.Clusters, func(cluster string) bool { return !used[cluster] })
-	return p.saveReceipts()
+	s.receipts.Clusters = slices.DeleteFunc(s.receipts.Clusters, func(cluster string) bool { return !used[cluster] })
+	return s.save()
 }
 
-func setReceipts(all *map[string][]marks.Receipt, action string, list []marks.Receipt) {
+// setReceipts stores the receipts of one action, and leaves no entry for an empty list.
+func setReceipts(byAction *map[string][]marks.Receipt, action string, list []marks.Receipt) {
 	if len(list) == 0 {
-		delete(*all, action)
+		delete(*byAction, action)
 	} else {
-		put(all, action, list)
+		lazymap.Put(byAction, action, list)
 	}
+}
+
+// onlySavedValues makes receipts count as not sent. It keeps what they saved, which a finalizer may need.
+// Receipts for which keepWhole is true stay as they are. It may be nil.
+func onlySavedValues(list []marks.Receipt, keepWhole func(marks.Receipt) bool) (kept []marks.Receipt) {
+	for _, receipt := range list {
+		if keepWhole != nil && keepWhole(receipt) {
+			kept = append(kept, receipt)
+		} else if receipt.Saved.JSON != nil {
+			kept = append(kept, marks.Receipt{Saved: receipt.Saved})
+		}
+	}
+	return kept
 }

@@ -4,14 +4,14 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 )
 
-// Reason is how a pass ended.
+// Reason says how a pass ended.
 type Reason string
 
-// The reasons that rules see in result.reason.
+// These are the reasons that a rule's status sees in result.reason.
 const (
 	Reconciled Reason = "Reconciled"
 	Waiting    Reason = "Waiting"
@@ -20,17 +20,23 @@ const (
 	Finalizing Reason = "Finalizing"
 )
 
-// The reasons of a pass that writes no status.
+// A pass that ends with one of these reasons writes no status.
 const (
-	// Unmatched: the object does not match or is gone, and nothing of it is left.
+	// Unmatched means that the object does not match or is gone, and that it has been cleaned up.
 	Unmatched Reason = "Unmatched"
-	// Skipped: the object is paused or another instance's, or the rule is suspended.
+	// Skipped means that the object is paused or managed by another instance, or that the rule is suspended.
 	Skipped Reason = "Skipped"
-	// Stale: a precondition failed, so the pass is to run again on newer state.
+	// Stale means that an object changed after the pass read it, so the pass must run again on newer data.
 	Stale Reason = "Stale"
-	// Throttled: flow.rate admits no write yet.
+	// Throttled means that the rule's flow.rate allows no write yet.
 	Throttled Reason = "Throttled"
 )
+
+// Interrupted reports whether the pass stopped before it had an outcome, and will simply run again.
+func (r Reason) Interrupted() bool { return r == Stale || r == Throttled }
+
+// IsFailure reports whether the pass failed.
+func (r Reason) IsFailure() bool { return r == Failed || r == Conflict }
 
 // Result is what a pass or a hook did. Its texts hold no Secret value.
 type Result struct {
@@ -41,28 +47,52 @@ type Result struct {
 	Message string
 	// Action names the action at which the pass stopped, if any.
 	Action string
-	// Changed is set when the message is not one that was just given, and Abandoned when a hook will not be tried again.
-	Changed, Abandoned bool
-	// WakeAt is when a timer of the rule asks for the next pass, or zero.
+	// Changed is true if the message differs from what was last reported for the object, and so is worth logging.
+	Changed bool
+	// Abandoned is true if a hook failed and will not be tried again.
+	Abandoned bool
+	// WakeAt is when a timer in the rule asks for the next pass, or zero.
 	WakeAt time.Time
 	// Changes lists what the pass did, in order.
 	Changes []Change
-	// Explanation is set by Try.
+	// Explanation is set only by DryRun.
 	Explanation *Explanation
+}
 
-	retry retry
+// Report is a Result with what the caller needs in order to schedule the next pass.
+type Report struct {
+	Result
+	Retry Retry
+	// Object is the watched object as the pass found it, or nil.
+	Object *object.Object
+	// Replaced is true if the object has another UID than in the previous pass.
+	Replaced bool
+	// Decided is true if the pass found out whether the object matches.
+	Decided bool
+	// Finalizing is true if the rule's finalizer ran, and is still on the object.
+	Finalizing bool
+	// LookedUp is true if the object matches and the pass made look-ups.
+	LookedUp bool
+	// Children counts the object's children. It is -1 if the pass did not look at them.
+	Children int
+	// Again is true if the pass changed something that it had already read, so that another must follow at once.
+	Again bool
+	// Wrote is true if the pass tried to write or send something.
+	Wrote bool
+	// Writes holds the versions that the pass wrote, each of which will come back as a watch event.
+	// The value is true if the pass took the write into account, so that its event needs no further pass.
+	Writes map[Version]bool
 }
 
 // Effect is a kind of change.
 type Effect string
 
-// The effects. Replaced is the deletion of a child that is to be made again,
-// Released the removal of a finalizer, Recorded a write of the engine's own
-// finalizer or receipts, and Warned a Warning Event of the engine's own.
+// These are the effects.
 const (
-	Created       Effect = "created"
-	Updated       Effect = "updated"
-	Adopted       Effect = "adopted"
+	Created Effect = "created"
+	Updated Effect = "updated"
+	Adopted Effect = "adopted"
+	// Replaced is the deletion of a child that is then created again.
 	Replaced      Effect = "replaced"
 	Pruned        Effect = "pruned"
 	Deleted       Effect = "deleted"
@@ -70,75 +100,27 @@ const (
 	Patched       Effect = "patched"
 	Reverted      Effect = "reverted"
 	StatusWritten Effect = "status"
-	Recorded      Effect = "recorded"
-	Released      Effect = "released"
-	Sent          Effect = "sent"
-	Emitted       Effect = "event"
-	Logged        Effect = "log"
-	Warned        Effect = "warning"
+	// Recorded is a write of the engine's own finalizer, receipts or revert record.
+	Recorded Effect = "recorded"
+	// Released is the removal of the rule's finalizer.
+	Released Effect = "released"
+	Sent     Effect = "sent"
+	Emitted  Effect = "event"
+	Logged   Effect = "log"
+	// Warned is a warning of the engine's own, as opposed to an event or log action.
+	Warned Effect = "warning"
 )
 
 // Change is one thing that a pass did.
 type Change struct {
 	Effect Effect
 	Action string
-	// Ref is the object written, or the watched object.
+	// Ref is the object that was written. For other effects it is the watched object.
 	Ref object.Ref
-	// Detail is the text of a log line or Event, or a request's method and host.
+	// Detail is a text for people: a log line, an Event's reason and message, or a request's method and host.
 	Detail string
-	// Event is the Event that was recorded, for Emitted.
-	Event Event
+	// Event is the Event that was recorded, if Effect is Emitted.
+	Event world.Event
 	// After is the object as the world's write returned it, or nil if the write deleted it.
 	After *object.Object
-}
-
-// Explanation says why a pass did what it did.
-type Explanation struct {
-	// Unselected names the filter of watch that the object fails, if any.
-	Unselected string
-	// Source is the query of the entry of watch that selects it, if any.
-	Source *object.Query
-	// Match holds the values that decided match.
-	Match   []expression.Fact
-	Lookups []LookupResult
-	Actions []ActionResult
-	// Object is the watched object as the pass found it, or nil.
-	Object *object.Object
-	// Decided says that it is known whether the object matches, and Finalizing that its finalizer was at work.
-	Decided, Finalizing bool
-	// Unknown says that the pass stopped at what its world could not tell it, and
-	// Transient that the cause of the stop lies outside the rule and its inputs.
-	Unknown, Transient bool
-	// Unrendered lists the children that the pass stopped before rendering, if the engine may ever delete them.
-	Unrendered []UnrenderedChild
-	// SimulateRemaining goes on with the actions that the pass did not get to. It may be called once.
-	SimulateRemaining func() Remaining
-	// Redact takes the Secret values that the pass met out of a text.
-	Redact func(string) string
-}
-
-// UnrenderedChild is an existing child. Prunable says that it goes unless it is rendered.
-type UnrenderedChild struct {
-	Ref      object.Ref
-	Action   string
-	Prunable bool
-}
-
-// LookupResult is one look-up. Query is nil if a filter rendered nil or empty.
-type LookupResult struct {
-	Name  string
-	Query *object.Query
-	Found []object.Ref
-}
-
-// NotReached is the outcome of an action that comes after the one at which the pass stopped.
-const NotReached = "not reached"
-
-// ActionResult is the outcome of one action: "done", "skipped", "waiting",
-// "failed" or "not reached". Facts are the values that decided when or wait.
-type ActionResult struct {
-	Action  *rules.Action
-	Outcome string
-	Message string
-	Facts   []expression.Fact
 }

@@ -1,259 +1,194 @@
 package pass
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
-	"windvane.dev/windvane/rules/jsonvalue"
-	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
 )
 
-// record is what the rule has overwritten on one target for the pass's object.
-type record struct {
-	// target may have only its metadata, until it is written or read live.
+// reverter runs patches with revert: true. It stores the overwritten values in a
+// signed annotation on the target, and puts them back once the rule stops setting a field.
+type reverter struct {
+	*passContext
+	writer    *writer
+	inventory *inventory
+	patcher   *patcher
+	receipts  *receiptStore
+}
+
+// revertRecord is what the rule has overwritten on one target, on behalf of the watched object.
+type revertRecord struct {
+	// target may hold only metadata, until it is written or read from the server.
 	target *object.Object
-	// annotation is where the record is stored, if it is.
+	// annotation is the key under which the record is stored. It is empty if it is not stored yet.
 	annotation string
 	fields     []marks.Overwrite
-	// stated holds the fields that this pass has stated.
-	stated map[string]bool
+	// declared holds the fields that a patch of this pass sets. The others are to be reverted.
+	declared map[merge.FieldID]bool
 }
 
-func fieldID(subresource string, at any) string {
-	return subresource + " " + jsonvalue.Hash(at)
+func (r *revertRecord) isUndeclared(field marks.Overwrite) bool {
+	return !r.declared[merge.IDOf(field)]
 }
 
-func mayHoldRecord(o *object.Object) bool { return slices.ContainsFunc(o.Annotations, marks.IsRevert) }
-
-func (p *pass) recordOn(o *object.Object) *record {
-	for annotation, stored := range p.signer.ReadReverts(o) {
-		if p.namesParent(stored.Claim) {
-			return &record{target: o, annotation: annotation, fields: stored.Fields}
-		}
-	}
-	return nil
-}
-
-// patchRevertibly is patch with revert.
-func (p *pass) patchRevertibly(s *step, target *object.Object, partial map[string]any) error {
-	if target.Kind.GroupKind() == secretKind && partial["data"] != nil {
+// patch is the partialFunc of a patch with revert.
+func (rv *reverter) patch(action *rules.Action, target *object.Object, partial map[string]any) error {
+	if redact.IsSecret(target.Kind) && partial["data"] != nil {
 		return errors.New("revert would keep a Secret's values in an annotation")
 	}
-	inv, key, subresource := p.stock(), target.Unversioned(), s.Patch.Subresource
-	r := p.recordOn(target)
-	if r == nil {
-		r = &record{}
-	}
-	if known := inv.records[key]; known != nil {
-		r.stated = known.stated
-	}
-	r.target = target
-	put(&inv.records, key, r)
-
-	before, schema, err := p.document(target, subresource)
+	record := rv.recordFor(target)
+	subresource := action.Patch.Subresource
+	before, schema, err := rv.patcher.valueToPatch(target, subresource)
 	if err != nil || before == nil {
 		return err
 	}
-	m := merger{original: func(at route, current any) any { return r.original(subresource, at, current) }}
-	merged, err := m.merge(nil, 0, before, partial, schema)
+	merged, err := merge.Revertible(before, partial, schema, subresource, record.fields)
 	if err != nil {
 		return prefix(target.String(), err)
 	}
-	after, _ := merged.(map[string]any)
-	body, err := editOf(target, subresource, before, after)
+	body, err := patchBody(target, subresource, before, merged.Merged)
 	if err != nil {
 		return err
 	}
-	overwrites := r.state(subresource, m.settings)
-	if len(body) == 0 && r.annotation == "" {
+	for _, id := range merged.Declared {
+		lazymap.Put(&record.declared, id, true)
+	}
+	if len(body) == 0 && record.annotation == "" {
 		return nil
 	}
-	// A settled record needs its watch too: the ledger forgets the places of a rule that was removed for a while.
-	if err := p.world.Prepare(p.ctx, ChildScope{Cluster: target.Cluster, Kind: target.Kind, Patched: true}, target.Namespace); err != nil || len(body) == 0 {
+	// The target's kind must be watched even if there is nothing to write: the
+	// ledger forgets the scopes of a rule that was removed for a while, and its records remain.
+	scope := world.ChildScope{Cluster: target.Cluster, Kind: target.Kind, Patched: true}
+	if err := rv.World.Prepare(rv.ctx, scope, target.Namespace); err != nil || len(body) == 0 {
 		return err
 	}
-	if err := p.recordClusters(target.Cluster); err != nil {
+	return rv.write(action, record, merged.Overwrites, body)
+}
+
+// recordFor returns the record of a target, as that version of the target has it, and puts it in the inventory.
+func (rv *reverter) recordFor(target *object.Object) *revertRecord {
+	inv := rv.inventory.load()
+	record := cmp.Or(inv.readRecord(target), &revertRecord{target: target})
+	if known := inv.records[target.Unversioned()]; known != nil {
+		record.declared = known.declared
+	}
+	lazymap.Put(&inv.records, target.Unversioned(), record)
+	return record
+}
+
+// write sends a patch together with its record.
+func (rv *reverter) write(action *rules.Action, r *revertRecord, fields []marks.Overwrite, body map[string]any) error {
+	if err := rv.receipts.addClusters(r.target.Cluster); err != nil {
 		return err
 	}
-	change := Change{Effect: Patched, Action: s.Name}
-	if subresource == "" {
-		return p.writeRecord(change, r, overwrites, body)
+	change := Change{Effect: Patched, Action: action.Name}
+	if action.Patch.Subresource == "" {
+		return rv.writeRecord(change, r, fields, body)
 	}
-	// A subresource takes no annotation, so the record goes first.
-	if err := p.writeRecord(Change{Effect: Recorded, Action: s.Name, Detail: "revert"}, r, overwrites, map[string]any{}); err != nil || r.target == nil {
-		return err
+	// A patch of a subresource cannot set an annotation. The record is written first, so that a crash loses no value.
+	err := rv.writeRecord(Change{Effect: Recorded, Action: action.Name, Detail: "revert"}, r, fields, map[string]any{})
+	if err == nil && r.target != nil {
+		r.target, err = rv.patcher.send(change, r.target, action.Patch.Subresource, body)
 	}
-	r.target, err = p.writeEdit(change, r.target, subresource, body)
 	return err
 }
 
-// original gives what a field held before the rule set it, unless someone has changed it since.
-func (r *record) original(subresource string, at route, current any) any {
-	for _, field := range r.fields {
-		if field.Subresource == subresource && jsonvalue.Equal(field.Path.JSON, []any(at)) && holdsAll(current, field.Set.JSON, nil) {
-			return field.Was.JSON
-		}
-	}
-	return current
-}
-
-// state notes the settings of a patch, and gives the fields that the record must hold once it is written.
-func (r *record) state(subresource string, settings []setting) []marks.Overwrite {
-	fields, places := slices.Clone(r.fields), map[string]int{}
-	for i, field := range fields {
-		places[fieldID(field.Subresource, field.Path.JSON)] = i
-	}
-	for _, s := range settings {
-		id := fieldID(subresource, []any(s.route))
-		put(&r.stated, id, true)
-		if s.unchanged {
-			continue
-		}
-		field := marks.Overwrite{Subresource: subresource, Path: marks.Value{JSON: []any(s.route)}, Was: marks.Value{JSON: s.was}, Set: marks.Value{JSON: s.set}}
-		if s.was == nil {
-			field.Existed = s.existed
-		}
-		i, known := places[id]
-		if !known {
-			fields = append(fields, field)
-			continue
-		}
-		if holdsAll(s.was, fields[i].Set.JSON, s.schema) {
-			field.Was, field.Existed = fields[i].Was, fields[i].Existed
-		}
-		fields[i] = field
-	}
-	return fields
-}
-
-// writeRecord stores a record, or removes an empty one, in one patch with other changes.
-func (p *pass) writeRecord(change Change, r *record, overwrites []marks.Overwrite, body map[string]any) error {
-	metadata := copyOf(body["metadata"])
-	labels, annotations := copyOf(metadata["labels"]), copyOf(metadata["annotations"])
-	label, annotation := marks.PatchedLabel(p.signer.Instance()), ""
+// writeRecord sends a merge patch that also stores a record with these fields, or removes the record if there are none.
+func (rv *reverter) writeRecord(change Change, r *revertRecord, fields []marks.Overwrite, body map[string]any) error {
+	metadata := merge.CopyMap(body["metadata"])
+	body["metadata"] = metadata
+	label := marks.PatchedLabel(rv.instance())
 	if r.annotation != "" {
-		annotations[r.annotation] = nil
+		// The old key differs from the new one if the rule has been renamed.
+		setMetadataKey(metadata, "annotations", r.annotation, nil)
 	}
-	if len(overwrites) > 0 {
-		claim := p.signer.Claim(p.rule.Name, p.object)
-		sealed, err := p.signer.SealRevert(r.target, marks.Revert{Claim: claim, Fields: overwrites})
+	annotation := ""
+	if len(fields) > 0 {
+		claim := rv.signer.Claim(rv.id.Name, rv.parent)
+		sealed, err := rv.signer.SealRevert(r.target, marks.Revert{Claim: claim, Fields: fields})
 		if err != nil {
 			return err
 		}
 		annotation = marks.RevertAnnotation(claim)
-		labels[label], annotations[annotation] = "true", sealed
-	} else if len(p.signer.ReadReverts(r.target)) <= 1 {
-		labels[label] = nil
+		setMetadataKey(metadata, "annotations", annotation, sealed)
+		setMetadataKey(metadata, "labels", label, "true")
+	} else if len(rv.signer.ReadReverts(r.target)) <= 1 {
+		setMetadataKey(metadata, "labels", label, nil)
 	}
-	metadata["labels"], metadata["annotations"], body["metadata"] = labels, annotations, metadata
-	after, err := p.writeEdit(change, r.target, "", body)
+	after, err := rv.patcher.send(change, r.target, "", body)
 	if err == nil {
-		r.target, r.annotation, r.fields = after, annotation, overwrites
+		*r = revertRecord{target: after, annotation: annotation, fields: fields, declared: r.declared}
 	}
 	return err
 }
 
-// revertUnstated puts back the recorded fields that this pass has not stated.
-func (p *pass) revertUnstated() error {
-	inv := p.stock()
+// revertUndeclared puts back the recorded fields that no patch of this pass has set.
+func (rv *reverter) revertUndeclared() error {
+	records := rv.inventory.load().records
 	var tasks []task
-	for _, key := range slices.SortedFunc(maps.Keys(inv.records), object.Ref.Compare) {
-		r := inv.records[key]
-		unstated := func(field marks.Overwrite) bool { return !r.stated[fieldID(field.Subresource, field.Path.JSON)] }
-		if r.target != nil && r.target.Deleting.IsZero() && slices.ContainsFunc(r.fields, unstated) {
-			tasks = append(tasks, task{r.target.Ref, func() error { return p.revert(r, unstated) }})
+	for _, key := range slices.SortedFunc(maps.Keys(records), object.Ref.Compare) {
+		r := records[key]
+		if r.target != nil && !isTerminating(r.target) && slices.ContainsFunc(r.fields, r.isUndeclared) {
+			tasks = append(tasks, task{ref: r.target.Ref, do: func() error { return rv.revert(r) }})
 		}
 	}
-	var failures faults
-	p.perform(tasks, &failures)
-	return failures.err()
+	var errs errorList
+	rv.writer.runTasks(tasks, &errs)
+	return errs.err()
 }
 
-func (p *pass) revert(r *record, unstated func(marks.Overwrite) bool) error {
-	// Fields that the rule no longer names are in no projection.
-	live, err := p.get(r.target.Ref, AsRule, "")
+func (rv *reverter) revert(r *revertRecord) error {
+	// The cache keeps only the fields that the rule names, and it no longer names these.
+	live, err := rv.writer.get(r.target.Ref, world.AsRule, "")
 	if err != nil || live == nil || live.UID != r.target.UID {
 		return err
 	}
-	if live.Annotations.Get(r.annotation) != p.newestOr(r.target).Annotations.Get(r.annotation) {
-		return stalef("%s has changed", live.Ref)
-	}
-	if p.current != nil && live.UID == p.current.UID && live.ResourceVersion != p.current.ResourceVersion && !p.dry {
-		return stalef("%s has changed", live.Ref)
+	known := cmp.Or(rv.writer.newest(r.target), r.target)
+	recordChanged := live.Annotations.Get(r.annotation) != known.Annotations.Get(r.annotation)
+	parentChanged := rv.current != nil && live.UID == rv.current.UID && !sameVersion(live, rv.current)
+	if recordChanged || parentChanged {
+		return changedSinceRead(live.Ref)
 	}
 	r.target = live
-	for _, subresource := range [...]string{"scale", "status", ""} {
-		undone := slices.DeleteFunc(slices.Clone(r.fields), func(field marks.Overwrite) bool { return field.Subresource != subresource || !unstated(field) })
-		if len(undone) == 0 && subresource != "" {
-			continue
+
+	// The subresources go first, because the record must stay until everything is back.
+	for _, subresource := range [...]string{"scale", "status"} {
+		body, err := rv.undoPatch(r, subresource)
+		if err == nil && len(body) > 0 {
+			r.target, err = rv.patcher.send(Change{Effect: Reverted}, r.target, subresource, body)
 		}
-		before, schema, err := p.document(r.target, subresource)
-		if err != nil || before == nil {
+		if err != nil || r.target == nil {
 			return err
 		}
-		var after any = before
-		for _, field := range slices.Backward(undone) {
-			after = undo(after, asList(field.Path.JSON), 0, field, schema)
-		}
-		body, err := editOf(r.target, subresource, before, copyOf(after))
-		switch {
-		case err != nil:
-			return err
-		case subresource == "":
-			return p.writeRecord(Change{Effect: Reverted}, r, slices.DeleteFunc(slices.Clone(r.fields), unstated), body)
-		case len(body) > 0:
-			if r.target, err = p.writeEdit(Change{Effect: Reverted}, r.target, subresource, body); err != nil || r.target == nil {
-				return err
-			}
-		}
 	}
-	return nil
+	body, err := rv.undoPatch(r, "")
+	if err != nil {
+		return err
+	}
+	remaining := slices.DeleteFunc(slices.Clone(r.fields), r.isUndeclared)
+	return rv.writeRecord(Change{Effect: Reverted}, r, remaining, merge.CopyMap(body))
 }
 
-func (p *pass) newestOr(o *object.Object) *object.Object {
-	if newest := p.newest(o); newest != nil {
-		return newest
+// undoPatch returns the merge patch that puts back the undeclared fields of one subresource, or of the object itself.
+func (rv *reverter) undoPatch(r *revertRecord, subresource string) (map[string]any, error) {
+	undone := slices.DeleteFunc(slices.Clone(r.fields), func(field marks.Overwrite) bool {
+		return field.Subresource != subresource || !r.isUndeclared(field)
+	})
+	if len(undone) == 0 {
+		return nil, nil
 	}
-	return o
-}
-
-// undo gives a value with one field put back, unless someone has changed that since. Nil stands for absent.
-func undo(value any, at route, depth int, field marks.Overwrite, schema *openapi.Schema) any {
-	if depth == len(at) {
-		// An empty map is held by any, but what others have put in it is theirs.
-		set, isMap := field.Set.JSON.(map[string]any)
-		if filled := isMap && len(set) == 0 && len(copyOf(value)) > 0; !filled && holdsAll(value, field.Set.JSON, schema) {
-			return field.Was.JSON
-		}
-		return value
+	before, schema, err := rv.patcher.valueToPatch(r.target, subresource)
+	if err != nil || before == nil {
+		return nil, err
 	}
-	if value == nil && field.Was.JSON == nil {
-		return nil
-	}
-	// A map or list that the patch itself brought goes with its last entry.
-	brought := field.Was.JSON == nil && depth > field.Existed
-	if name, isField := at[depth].(string); isField {
-		entries := copyOf(value)
-		below, _ := schema.Field(name)
-		if entries[name] = undo(entries[name], at, depth+1, field, below); entries[name] == nil {
-			delete(entries, name)
-		}
-		if len(entries) == 0 && (brought || value == nil) {
-			return nil
-		}
-		return entries
-	}
-	items := asList(value)
-	i := findItem(items, at[depth], schema)
-	if i < 0 {
-		return value
-	}
-	items[i] = undo(items[i], at, depth+1, field, schema.Items())
-	if items = asList(items); len(items) == 0 && brought {
-		return nil
-	}
-	return items
+	return patchBody(r.target, subresource, before, merge.Undo(before, undone, schema))
 }

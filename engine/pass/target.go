@@ -4,17 +4,29 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/rules"
 )
 
-// eachTarget runs an action that changes existing objects. render prepares, for one item, what to do to each of its targets.
-func (p *pass) eachTarget(s *step, render func(*env) (func(*object.Object) error, error)) {
+// patcher runs the actions that have a target: patch, jsonPatch and delete.
+// A target is an existing object that the pass has read, and need not be a child.
+type patcher struct {
+	*passContext
+	eval      *evaluator
+	writer    *writer
+	inventory *inventory
+}
+
+// targetFunc changes one target.
+type targetFunc func(target *object.Object) error
+
+// eachTarget calls render for each item of an action that has targets, and then the function
+// it returns for each of them.
+func (pt *patcher) eachTarget(run *actionRun, render func(*env) (targetFunc, error)) {
 	var tasks []task
-	s.each(func(e *env) error {
-		targets, err := p.targetsOf(s, e)
+	run.each(func(e *env) error {
+		targets, err := pt.targetsOf(run.Action, e)
 		if err != nil || len(targets) == 0 {
 			return err
 		}
@@ -23,48 +35,38 @@ func (p *pass) eachTarget(s *step, render func(*env) (func(*object.Object) error
 			return err
 		}
 		for _, target := range targets {
-			tasks = append(tasks, task{target.Ref, func() error {
-				if target = p.newest(target); target == nil {
-					return nil
+			tasks = append(tasks, task{ref: target.Ref, do: func() error {
+				if newest := pt.writer.newest(target); newest != nil {
+					return change(newest)
 				}
-				return change(target)
+				return nil
 			}})
 		}
 		return nil
 	})
-	p.perform(tasks, &s.faults)
+	pt.writer.runTasks(tasks, &run.errs)
 }
 
-// targetsOf evaluates target. It admits only objects that the pass has read, as it read them.
-func (p *pass) targetsOf(s *step, e *env) ([]*object.Object, error) {
-	value, err := s.Target.Eval(e)
+// targetsOf evaluates an action's target. It accepts only objects exactly as the pass read them,
+// so that an expression cannot make up a reference to an object that the rule has not looked at.
+func (pt *patcher) targetsOf(action *rules.Action, e *env) (targets []*object.Object, _ error) {
+	value, err := action.Target.Eval(e)
 	if err != nil {
 		return nil, prefix("target", err)
 	}
-	cluster, err := p.cluster(s.Cluster, e)
+	cluster, err := pt.eval.cluster(action.Cluster, e)
 	if err != nil {
 		return nil, err
 	}
-	var targets []*object.Object
-	for _, item := range asList(value) {
-		target := p.viewed(item)
+	for _, item := range merge.AsList(value) {
+		target := pt.eval.objectOf(item)
 		switch {
 		case target == nil:
 			return nil, errors.New("the target must be object, or objects from related or actions, as they were read")
-		case s.Cluster != nil && target.Cluster != cluster:
+		case action.Cluster != nil && target.Cluster != cluster:
 			return nil, fmt.Errorf("the target %s is not in cluster %s", target.Ref, cluster)
 		}
 		targets = append(targets, target)
 	}
 	return targets, nil
-}
-
-func (p *pass) viewed(value any) *object.Object {
-	views := p.views[types.UID(object.TextAt(value, "metadata", "uid"))]
-	for i := len(views) - 1; i >= 0; i-- {
-		if jsonvalue.Equal(views[i].value, value) {
-			return views[i].object
-		}
-	}
-	return nil
 }

@@ -1,16 +1,112 @@
-// Package runner turns events into due work for one rule, and does that work through package pass.
+// Package runner turns watch events into work for one rule.
+//
+// A world calls the On methods of a [Runner] for each event. They note the event, and say which objects
+// to enqueue. A worker then takes an object from the queue and calls [Runner.Process], which makes at
+// most one pass (package pass), runs the object's waiting hooks, and says when to enqueue it again.
 package runner
 
-import "windvane.dev/windvane/engine/pass"
+import (
+	"maps"
+	"slices"
+	"time"
 
-type (
-	Runner   = pass.Runner
-	Options  = pass.Options
-	Outcome  = pass.Outcome
-	Event    = pass.Event_
-	Failures = pass.Failures
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/fields"
 )
 
-const MaxObjectBacklog, MaxRuleBacklog = pass.MaxObjectBacklog, pass.MaxRuleBacklog
+// Options is what a Runner needs besides its rule.
+type Options struct {
+	// Formerly, Finalizers, Parallel and Explain are those of pass.Options.
+	Formerly, Finalizers []string
+	Parallel             int
+	Explain              bool
+	// Previous is the runner of the last revision, whose state this one takes over.
+	Previous *Runner
+	// Clock, if set, returns the time at the end of a pass, from which its backoff counts.
+	Clock func() time.Time
+	// CacheMayBeStaleUntil is the end of the period after a failover in which the cache may lag behind the last leader's.
+	CacheMayBeStaleUntil time.Time
+	// Dropped, if set, is called for each event that is dropped because too many hooks are waiting.
+	Dropped func(object.Ref)
+}
 
-var New = pass.New
+// Runner runs one revision of a rule. It is safe for concurrent use.
+type Runner struct {
+	*pass.Reconciler
+	rule    *rules.Rule
+	signer  *marks.Signer
+	options Options
+	store   *stateStore
+	// childReads is the fields of children that the rule's expressions read.
+	childReads *fields.Set
+	prefilter  prefilter
+}
+
+// New returns the runner of a revision.
+func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
+	r := &Runner{
+		Reconciler: pass.NewReconciler(rule, signer, pass.Options{
+			Formerly:   options.Formerly,
+			Finalizers: options.Finalizers,
+			Parallel:   options.Parallel,
+			Explain:    options.Explain,
+		}),
+		rule:      rule,
+		signer:    signer,
+		options:   options,
+		store:     &stateStore{states: map[object.Ref]*objectState{}},
+		prefilter: prefilter{match: rule.Match, reads: objectReads(rule.Match)},
+	}
+	if options.Previous != nil {
+		r.store = options.Previous.store
+		r.options.Previous = nil // Otherwise no earlier revision could be garbage-collected.
+	}
+	for _, action := range rule.AllActions() {
+		if action.Child != nil {
+			r.childReads = fields.Union(r.childReads, action.Child.Reads)
+		}
+	}
+	return r
+}
+
+// RequestPass makes the next Process of an object make a pass. The caller enqueues the object.
+func (r *Runner) RequestPass(ref object.Ref) {
+	r.store.update(ref, func(s *objectState) { s.pending.pass = true })
+}
+
+// Tracked lists the objects for which the runner keeps state: those that match, or have work waiting.
+func (r *Runner) Tracked() []object.Ref {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	return slices.Collect(maps.Keys(r.store.states))
+}
+
+// Counts returns how many objects match, and how many children they have.
+func (r *Runner) Counts() (objects, children int) {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	return r.store.matching, r.store.children
+}
+
+// Failures describes the objects whose last pass failed. It holds no Secret value.
+type Failures struct {
+	Count int
+	// First names the first of them in alphabetical order, with its error.
+	First string
+}
+
+// Failures returns the objects that are failing now.
+func (r *Runner) Failures() (failures Failures) {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	for _, text := range r.store.failing {
+		failures.Count++
+		if failures.First == "" || text < failures.First {
+			failures.First = text
+		}
+	}
+	return failures
+}

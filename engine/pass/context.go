@@ -1,0 +1,145 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/world"
+)
+
+// Request asks for one pass.
+type Request struct {
+	World world.World
+	// Ref names the watched object, in the version in which the rule watches it.
+	Ref object.Ref
+	// Now is the time that expressions see.
+	Now   time.Time
+	State *State
+	// Rate enforces the rule's flow.rate. Nil means no limit.
+	Rate *RateLimiter
+	// CacheMayBeStale is set for a while after a failover, when the previous leader may have acted on a newer
+	// version of the object than the cache shows. The pass then reads the object from the server before it writes.
+	CacheMayBeStale bool
+	// MatchOnly ends the pass as soon as the object is found to match. An object that does not is cleaned up as usual.
+	MatchOnly bool
+	// Last says that no pass will follow, so the pass prunes even if it changed something that it had read.
+	Last bool
+}
+
+// passContext is what all parts of one pass share: the rule, the world, the watched object,
+// and the list of what has been done so far.
+type passContext struct {
+	*Reconciler
+	Request
+	ctx context.Context
+	// hook is nil unless the pass runs the actions of a hook.
+	hook *Hook
+
+	// parent is the watched object as the pass found it, and current is the same object after the
+	// pass's own writes. Both are nil if the object does not exist.
+	parent, current *object.Object
+	// finalizing is true while the pass runs the rule's finalizer.
+	finalizing bool
+
+	// secrets collects the Secret values that the pass meets, to redact them from every text that leaves it.
+	secrets redact.Secrets
+	changes []Change
+	// again is true if the pass changed something that it had already read, so that another pass must follow.
+	again bool
+	// wakeAt is the earliest time for which a timer asked for another pass, or zero.
+	wakeAt time.Time
+}
+
+func (c *passContext) note(change Change) { c.changes = append(c.changes, change) }
+
+// requeueAt asks for another pass, at this time or earlier.
+func (c *passContext) requeueAt(at time.Time) { c.wakeAt = Earliest(c.wakeAt, at) }
+
+// Earliest returns the earlier of two times. The zero time stands for never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// homeNamespace returns the default namespace of children and look-ups: that of the
+// watched object, or the object itself if it is a Namespace.
+func (c *passContext) homeNamespace() string {
+	if c.Ref.Kind.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) {
+		return c.Ref.Name
+	}
+	return c.Ref.Namespace
+}
+
+// isParentUID reports whether the watched object exists and has this UID.
+func (c *passContext) isParentUID(uid types.UID) bool { return c.parent != nil && c.parent.UID == uid }
+
+// namesParent reports whether a claim is this rule's, for an object with the name of the watched one.
+// It does not compare UIDs, so the claim may be for an earlier object of that name.
+func (c *passContext) namesParent(claim marks.Claim) bool {
+	return c.isOwnClaim(claim) && claim.Parent.Ref().Unversioned() == c.Ref.Unversioned()
+}
+
+// warn reports a problem in the log, and as a Warning Event on the watched object.
+func (c *passContext) warn(reason, message string) {
+	message = shorten(c.secrets.Text(message))
+	c.note(Change{Effect: Warned, Ref: c.Ref, Detail: message})
+	RecordWarning(c.ctx, c.World, c.parent, reason, message)
+}
+
+// RecordWarning records a Warning Event of the engine's own on an object, unless that is nil.
+// The caller also logs the message, so an Event that the server refuses is no error.
+func RecordWarning(ctx context.Context, w world.Writer, on *object.Object, reason, message string) {
+	if on != nil {
+		_ = w.Event(ctx, on, world.Event{Type: corev1.EventTypeWarning, Reason: reason, Message: message, Own: true})
+	}
+}
+
+// recovering calls a function, and turns a panic into an error, so that it fails this pass alone.
+func (c *passContext) recovering(do func() error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("internal error: %v", recovered)
+			c.note(Change{Effect: Warned, Ref: c.Ref, Detail: c.secrets.Text(err.Error()) + "\n" + string(debug.Stack())})
+		}
+	}()
+	return do()
+}
+
+// message returns the text of an error as users see it, with no Secret value.
+// The message of a wait or a fail action is shown as the rule wrote it, without the action's name before it.
+func (c *passContext) message(err error) string {
+	if stop, ok := errors.AsType[*stopError](err); ok && !stop.retry.Wanted {
+		err = stop
+	}
+	return shorten(c.secrets.Text(err.Error()))
+}
+
+// maxMessage keeps a message within the size that an Event may have.
+const maxMessage = 1000
+
+func shorten(text string) string {
+	if len(text) <= maxMessage {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxMessage], "") + "…"
+}

@@ -1,0 +1,129 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/template"
+)
+
+// DryRun makes one pass that starts with no State, and explains it.
+// It is the same pass as any other, so the world must be one that only records writes and sends no request.
+func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, now time.Time) Result {
+	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}, Last: true})
+	x := &Explanation{Redact: p.secrets.Text}
+	p.explainer.explanation = x
+	err := p.recovering(p.reconcile)
+
+	result := p.report(err).Result
+	result.Explanation = x
+	x.Object = p.parent
+	x.Decided = p.decided
+	x.Finalizing = p.finalizing
+	_, x.Unknown = errors.AsType[*world.UnavailableError](err)
+	x.Transient = isTransient(err)
+	x.SimulateRemaining = func() Remaining { return p.simulateRemaining(x, err) }
+	if !p.decided || p.matched || p.finalizing {
+		p.explainer.noteUnreached(&p.inventory)
+	}
+	return result
+}
+
+// Evaluate renders a template as a pass would before its first action, whether or not the
+// object matches. It only reads.
+func (r *Reconciler) Evaluate(
+	ctx context.Context, w world.World, ref object.Ref, now time.Time, t *template.Template,
+) (value any, err error) {
+	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}})
+	if err = p.load(); err == nil {
+		value, err = t.Render(p.eval.env())
+	}
+	if err != nil {
+		return nil, errors.New(p.message(err))
+	}
+	return value, nil
+}
+
+// Remaining is what a dry run would go on to do if it had not stopped, as far as can be told
+// now. It includes no pruning.
+type Remaining struct {
+	// Changes holds the changes of the remaining actions. Where the targets of a delete cannot be
+	// evaluated yet, it holds a deletion of every object that the delete could choose.
+	Changes []Change
+	// Rendered holds those of Explanation.Unrendered that the remaining actions render.
+	Rendered map[object.Ref]bool
+	// Unknown holds, by the name of a delete, the error that hides even which objects it could choose.
+	Unknown map[string]error
+}
+
+// simulateRemaining runs the actions that a dry run did not reach because of stop,
+// and the hooks that the rule's own timer would start.
+func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remaining) {
+	// A real pass would leave such an object alone too, unless it could decide on a match where the dry run could not.
+	unmatched := !p.matched && !p.finalizing && (p.decided || !x.Transient)
+	if reason, _ := classify(stop); reason == Skipped || unmatched {
+		return remaining
+	}
+	p.explainer.explanation = nil
+	p.changes = nil
+	for _, action := range p.remainingActions(x) {
+		err := stop
+		if p.parent != nil {
+			err = p.recovering(func() error { return p.runner.run(action) })
+		}
+		if err == nil || action.Delete == nil {
+			continue
+		}
+		if err := p.notePossibleDeletes(action, stop); err != nil {
+			lazymap.Put(&remaining.Unknown, action.Name, err)
+		}
+	}
+	for _, c := range x.Unrendered {
+		if p.inventory.children[c.Ref.Unversioned()].rendered {
+			lazymap.Put(&remaining.Rendered, c.Ref, true)
+		}
+	}
+	remaining.Changes = p.changes
+	return remaining
+}
+
+func (p *pass) remainingActions(x *Explanation) (actions []*rules.Action) {
+	for _, result := range x.Actions {
+		undecidedDelete := result.Action.Name == p.runner.stoppedAt && result.Action.Delete != nil && x.Transient
+		if result.Outcome == NotReached || undecidedDelete {
+			actions = append(actions, result.Action)
+		}
+	}
+	if !p.finalizing && (p.rule.Every > 0 || p.rule.Schedule != nil) {
+		actions = append(actions, p.rule.Hooks[rules.Generic]...)
+	}
+	return actions
+}
+
+// notePossibleDeletes records a deletion of every object from which a delete action chooses its targets.
+func (p *pass) notePossibleDeletes(action *rules.Action, stop error) error {
+	if p.parent == nil {
+		return stop
+	}
+	for _, root := range action.Reaches {
+		candidates := p.eval.object
+		if root.Member != "" {
+			var err error
+			if candidates, err = p.eval.env().Member(root.Variable, root.Member); isTransient(err) {
+				return err
+			}
+		}
+		for _, item := range merge.AsList(candidates) {
+			if target := p.eval.objectOf(item); target != nil && !isTerminating(target) {
+				p.note(Change{Effect: Deleted, Action: action.Name, Ref: target.Ref})
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package pass
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
+)
+
+// evaluator holds the values that the expressions of one pass see. Each is computed when it is first read.
+// Evaluating an expression may read from the world, but never writes and never sends a request.
+type evaluator struct {
+	*passContext
+	// object, old and result are the variables of those names.
+	object, old, result any
+	lookups             lookups
+
+	// vars holds the vars that do not depend on actions, which keep their value for the whole pass.
+	vars map[string]any
+	// actionVars holds the vars that read actions. It is nil except while an action runs, and is cleared
+	// when the result of an action changes.
+	actionVars map[string]any
+
+	// results holds the value of actions.NAME, which readResults computes.
+	results     map[string]actionValue
+	readResults func(*rules.Action) ([]any, error)
+	// resultsRead holds the names of the actions whose result an expression has read.
+	resultsRead map[string]bool
+
+	// exposed holds the objects that expressions have seen, so that the target of a patch or a delete can be
+	// traced back to one. It stays empty for a rule with no such action.
+	exposed map[types.UID][]exposedObject
+	// allowedClusters holds the computed names of remote clusters that may serve the object's namespace.
+	allowedClusters []string
+	// sustained replaces State.sustained after the pass, so that a condition which is no longer true is forgotten.
+	sustained map[string]time.Time
+}
+
+type actionValue struct {
+	value any
+	err   error
+}
+
+type exposedObject struct {
+	object *object.Object
+	value  map[string]any
+}
+
+// setParent makes an object the watched object of the pass, and drops the values that were computed from the last.
+func (ev *evaluator) setParent(o *object.Object) {
+	ev.parent, ev.current = o, o
+	ev.vars = nil
+	ev.lookups.found = nil
+	ev.object = ev.expose(o)
+	ev.secrets.SetPublic(ev.rule, ev.object)
+}
+
+// expose decodes an object for expressions. It returns nil for nil.
+func (ev *evaluator) expose(o *object.Object) any {
+	value := o.Value()
+	if value == nil {
+		return nil
+	}
+	if redact.IsSecret(o.Kind) {
+		ev.secrets.AddData(value)
+	}
+	if ev.hasTargets {
+		lazymap.Put(&ev.exposed, o.UID, append(ev.exposed[o.UID], exposedObject{object: o, value: value}))
+	}
+	return value
+}
+
+// objectOf returns the object that expose turned into this value, or nil if an expression built or changed the value.
+func (ev *evaluator) objectOf(value any) *object.Object {
+	for _, exposed := range slices.Backward(ev.exposed[uidOf(value)]) {
+		if jsonvalue.Equal(exposed.value, value) {
+			return exposed.object
+		}
+	}
+	return nil
+}
+
+func uidOf(value any) types.UID { return types.UID(object.TextAt(value, "metadata", "uid")) }
+
+// substituteObject makes expressions see another value as object, until restore is called.
+func (ev *evaluator) substituteObject(value any) (restore func()) {
+	original, vars, actionVars := ev.object, ev.vars, ev.actionVars
+	ev.object, ev.vars, ev.actionVars = value, nil, nil
+	return func() { ev.object, ev.vars, ev.actionVars = original, vars, actionVars }
+}
+
+// variable returns vars.NAME.
+func (ev *evaluator) variable(name string) (any, error) {
+	v := ev.rule.Vars[name]
+	cache := &ev.vars
+	if v.Fresh {
+		cache = &ev.actionVars
+	}
+	if value, known := (*cache)[name]; known {
+		return value, nil
+	}
+	value, err := v.Template.Render(ev.env())
+	if err != nil {
+		return nil, prefix("vars."+name, err)
+	}
+	if !v.Fresh || ev.actionVars != nil {
+		lazymap.Put(cache, name, value)
+	}
+	return value, nil
+}
+
+// actionResult returns actions.NAME.
+func (ev *evaluator) actionResult(action *rules.Action) (any, error) {
+	lazymap.Put(&ev.resultsRead, action.Name, true)
+	if _, known := ev.results[action.Name]; !known {
+		values, err := ev.readResults(action)
+		ev.setResult(action, values, err)
+	}
+	result := ev.results[action.Name]
+	return result.value, result.err
+}
+
+// setResult sets actions.NAME: to the list of values under forEach, and otherwise to the last value or nil.
+func (ev *evaluator) setResult(action *rules.Action, values []any, err error) {
+	result := actionValue{err: prefix("actions."+action.Name, err)}
+	if action.ForEach != nil {
+		result.value = append([]any{}, values...)
+	} else if len(values) > 0 {
+		result.value = values[len(values)-1]
+	}
+	lazymap.Put(&ev.results, action.Name, result)
+}
+
+// resultChanged drops the cached result of an action. If an expression has read the old one, another pass must follow.
+func (ev *evaluator) resultChanged(action string) {
+	delete(ev.results, action)
+	clear(ev.actionVars)
+	ev.again = ev.again || ev.resultsRead[action]
+}
+
+// hasReadResultFrom reports whether an expression has read the result of an action at or after a position in the rule.
+func (ev *evaluator) hasReadResultFrom(position int) bool {
+	for name := range ev.resultsRead {
+		if ev.actions[name].position >= position {
+			return true
+		}
+	}
+	return false
+}
+
+// holds evaluates a condition. One that the rule leaves out is true.
+func holds(condition *expression.Expression, e *env) (bool, error) {
+	if condition == nil {
+		return true, nil
+	}
+	return condition.Bool(e)
+}

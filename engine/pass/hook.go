@@ -1,0 +1,89 @@
+package pass
+
+import (
+	"context"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules"
+)
+
+// Hook is one event for which a rule has actions. It keeps the progress of those actions from one attempt to the next.
+type Hook struct {
+	Event rules.Event
+	// Object is what the actions see as object, and Old what they see as old. Either may be nil.
+	Old, Object *object.Object
+	// Failure is what the actions of an errored hook see as error.
+	Failure map[string]any
+	// TriggerErr is set if the event's trigger could not be evaluated. The hook then fails with it.
+	TriggerErr error
+
+	// matched is true once the rule's match has been true for the event. It is not evaluated again on a retry.
+	matched bool
+	// done holds the actions that have succeeded, which a retry skips.
+	done map[string]bool
+	// receipts holds the receipts of the hook's requests, by action. They are not stored on the object.
+	receipts map[string][]marks.Receipt
+}
+
+// RunHook makes one attempt at the actions of a hook.
+func (r *Reconciler) RunHook(ctx context.Context, request Request, hook *Hook) Report {
+	p := r.newPass(ctx, request)
+	p.hook = hook
+	report := p.report(p.recovering(p.runHook))
+	report.Hook = hook.Event
+	return report
+}
+
+func (p *pass) runHook() error {
+	h := p.hook
+	if p.rule.Suspend {
+		return nil
+	}
+	p.eval.setParent(h.Object)
+	p.eval.old = p.eval.expose(h.Old)
+	p.eval.lookups.allowMissing = h.Event == rules.Deleted || h.Event == rules.Errored
+	if h.TriggerErr != nil {
+		return &stopError{reason: Failed, err: h.TriggerErr}
+	}
+	if !h.matched && h.Event != rules.Errored {
+		matches, err := holds(p.rule.Match, p.eval.env())
+		paused := p.paused() && h.Event != rules.Deleted
+		if err != nil || !matches || paused || p.holder.otherInstance() != "" {
+			return prefix("match", err)
+		}
+		h.matched = true
+	}
+	for _, action := range p.rule.Hooks[h.Event] {
+		if h.done[action.Name] {
+			continue
+		}
+		if err := p.runHookAction(action); err != nil {
+			return err
+		}
+		lazymap.Put(&h.done, action.Name, true)
+	}
+	return nil
+}
+
+// runHookAction runs one action of a hook. The object may have changed since the event, so a patch of it
+// is applied to its present version, and a delete evaluates its conditions on that version too.
+func (p *pass) runHookAction(action *rules.Action) error {
+	if action.Target == nil || p.parent == nil {
+		return p.runner.run(action)
+	}
+	present, err := p.World.Parent(p.ctx, p.Key(p.Ref))
+	if err != nil {
+		return err
+	}
+	if present != nil && present.UID != p.parent.UID {
+		present = nil
+	}
+	lazymap.Put(&p.writer.latest, p.parent.UID, present)
+	if action.Delete != nil && present != nil {
+		defer p.eval.setParent(p.parent)
+		p.eval.setParent(present)
+	}
+	return p.runner.run(action)
+}

@@ -1,0 +1,161 @@
+package pass
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
+)
+
+// call is one HTTP request as an action renders it.
+type call struct {
+	world.Request
+	env  *env
+	host string
+	// digest is the same for two calls that count as the same request, which is sent only once.
+	digest string
+	// first is true if no earlier pass has tried the request, and sent is true once this pass has.
+	first, sent bool
+}
+
+// String names the request without its path or query, which may hold a token.
+func (c *call) String() string { return c.Method + " to " + c.host }
+
+func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
+	spec := action.HTTP
+	c := &call{env: e, Request: world.Request{
+		Method:       spec.Method,
+		Timeout:      spec.Timeout,
+		Header:       http.Header{},
+		ComputedHost: spec.URL.HostIsComputed(),
+	}}
+	if err := c.renderURLAndBody(spec); err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(c.URL)
+	if err != nil || address.Hostname() == "" {
+		return nil, errors.New("url: it does not give a valid URL with a host")
+	}
+	c.host = address.Host
+	if (c.ComputedHost || len(spec.AllowedHosts) > 0) && !hostAllowed(address, spec.AllowedHosts) {
+		return nil, fmt.Errorf("the host %s is not in allowedHosts", address.Host)
+	}
+	if err := c.renderHeaders(spec); err != nil {
+		return nil, prefix("headers", err)
+	}
+	if spec.CA != nil {
+		if c.CA, err = spec.CA.RenderText(e); err != nil {
+			return nil, prefix("ca", err)
+		}
+	}
+	c.digest, err = rq.digest(spec, *c)
+	return c, err
+}
+
+func (c *call) renderURLAndBody(spec *rules.HTTP) (err error) {
+	if c.URL, err = spec.URL.RenderURL(c.env); err != nil {
+		return prefix("url", err)
+	}
+	switch {
+	case spec.JSON != nil:
+		value, err := spec.JSON.Render(c.env)
+		if err == nil {
+			c.Body, err = json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		}
+		return prefix("json", err)
+	case spec.Body != nil:
+		text, err := spec.Body.RenderText(c.env)
+		c.Body = []byte(text)
+		return prefix("body", err)
+	}
+	return nil
+}
+
+func (c *call) renderHeaders(spec *rules.HTTP) error {
+	if spec.JSON != nil {
+		c.Header.Set("Content-Type", "application/json")
+	}
+	if spec.Headers == nil {
+		return nil
+	}
+	value, err := spec.Headers.Render(c.env)
+	if err != nil {
+		return err
+	}
+	headers, isMap := value.(map[string]any)
+	if !isMap && value != nil {
+		return errors.New("it must give a map")
+	}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		if headers[name] == nil {
+			continue
+		}
+		text, err := jsonvalue.Text(headers[name])
+		if err != nil {
+			return prefix(name, err)
+		}
+		c.Header.Set(name, text)
+	}
+	return nil
+}
+
+// hostAllowed matches a URL against a list of host names, name:port pairs and *.suffix patterns.
+func hostAllowed(address *url.URL, allowed []string) bool {
+	name := strings.ToLower(address.Hostname())
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	return slices.ContainsFunc(allowed, func(pattern string) bool {
+		entry := url.URL{Host: strings.ToLower(pattern)}
+		suffix, wildcard := strings.CutPrefix(entry.Hostname(), "*")
+		nameMatches := name == suffix || wildcard && strings.HasSuffix(name, suffix)
+		return nameMatches && (entry.Port() == "" || entry.Port() == port)
+	})
+}
+
+// digest returns the digest of the action's key or, without a key, of the method, URL and body.
+func (rq *requester) digest(spec *rules.HTTP, c call) (string, error) {
+	adjusted := rq.objectWithoutOwnGenerations()
+	if adjusted != nil {
+		defer rq.eval.substituteObject(adjusted)()
+	}
+	if spec.Key != nil {
+		key, err := spec.Key.Render(c.env)
+		if err != nil {
+			return "", prefix("key", err)
+		}
+		return rq.signer.Digest(map[string]any{"key": key})
+	}
+	if adjusted != nil {
+		if err := c.renderURLAndBody(spec); err != nil {
+			return "", err
+		}
+	}
+	return rq.signer.Digest([]any{c.Method, c.URL, c.Body})
+}
+
+// objectWithoutOwnGenerations returns a watched Deployment with the generation that it would have without the
+// writes of receipts, or nil if the rule cannot see those. Otherwise a request that
+// includes the generation would change with each of its own receipts, and be sent for ever.
+func (rq *requester) objectWithoutOwnGenerations() map[string]any {
+	generation, read := fields.Path{"metadata", "generation"}.Get(rq.eval.object).(int64)
+	if !read || rq.hook != nil || !rq.receipts.raisesGeneration() {
+		return nil
+	}
+	generation -= rq.receipts.ownGenerations()
+	return merge.Patch(rq.eval.object, map[string]any{
+		"metadata": map[string]any{"generation": generation},
+		"status":   map[string]any{"observedGeneration": generation},
+	})
+}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"slices"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/lazymap"
+)
+
+// OnChild notes an event of a child, or of an object with a revert record, and returns the parents to enqueue.
+// Either old or current may be nil.
+func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
+	if !r.IsNamedBy(old) && !r.IsNamedBy(current) {
+		return nil
+	}
+	if old != nil && current != nil && !r.childDiffers(old, current) {
+		return nil
+	}
+	parents = r.Parents(old)
+	if old == nil || current != nil && !slices.Equal(old.Annotations, current.Annotations) {
+		parents = append(parents, r.Parents(current)...)
+	}
+	if len(parents) == 0 {
+		return nil
+	}
+	lostBy := r.parentThatLost(old, current)
+	for _, parent := range parents {
+		r.store.update(parent, func(s *objectState) {
+			s.pending.addChange(change{version: pass.VersionOf(old, current)})
+			if parent == lostBy {
+				lazymap.Put(&s.pending.ensureExtra().lostChildren, old.Unversioned(), old.UID)
+			}
+		})
+	}
+	return parents
+}
+
+// parentThatLost returns the parent of a child that this event has deleted, or whose mark it has changed.
+// Otherwise it returns the zero Ref.
+func (r *Runner) parentThatLost(old, current *object.Object) object.Ref {
+	const key = marks.ChildAnnotation
+	if old != nil && (current == nil || current.Annotations.Get(key) != old.Annotations.Get(key)) {
+		if mark, verified := r.signer.ReadChild(old); verified {
+			return r.Key(mark.Parent.Ref())
+		}
+	}
+	return object.Ref{}
+}
+
+// childDiffers reports whether an update of a child matters to its parent.
+// Drift shows as a change of the engine's managedFields, so no field of the manifest needs comparing.
+func (r *Runner) childDiffers(old, current *object.Object) bool {
+	return old.UID != current.UID ||
+		!old.Deleting.Equal(current.Deleting) ||
+		!slices.Equal(old.Annotations, current.Annotations) ||
+		!slices.Equal(old.Owners, current.Owners) ||
+		!slices.Equal(old.Managed, current.Managed) ||
+		object.Differs(old, current, r.childReads)
+}

@@ -1,0 +1,263 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
+)
+
+const (
+	// firstBackoff is the pause before the first retry of a failure. It doubles with each further one.
+	firstBackoff = 250 * time.Millisecond
+	// firstStaleBackoff is shorter, because a stale cache usually catches up at once.
+	firstStaleBackoff = 10 * time.Millisecond
+	// maxReportedErrors is the most distinct errors that are remembered for one object.
+	maxReportedErrors = 32
+)
+
+// messageSeed seeds objectState.lastMessage.
+var messageSeed = maphash.MakeSeed()
+
+// Outcome is what Process did for one object.
+type Outcome struct {
+	// Results holds the result of the pass, if there was one, and those of the hooks that ran.
+	Results []pass.Result
+	// Passed is true if a whole pass was made, so that its look-ups replace those of earlier passes.
+	Passed bool
+	// WakeAt is when the object must be processed again even if nothing changes, or zero.
+	WakeAt time.Time
+}
+
+// workItem is one call of Process.
+type workItem struct {
+	Outcome
+	runner *Runner
+	ctx    context.Context
+	world  world.World
+	ref    object.Ref
+	now    time.Time
+	state  *objectState
+
+	// These fields are copied into the store's totals when the work is done.
+	matched, gone       bool
+	children, hooksDone int
+}
+
+// Process does the work that is waiting for an object: at most one pass, and then its hooks.
+// Two calls for the same object must not overlap, which the queue ensures.
+func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now time.Time) Outcome {
+	s, pending := r.store.begin(ref)
+	item := &workItem{
+		runner: r, ctx: ctx, world: w, ref: ref, now: now, state: s, matched: s.matched, children: s.children,
+	}
+	if s.revision != r.rule.Revision {
+		s.revision = r.rule.Revision
+		s.resetBackoff()
+		s.hooks.resetBackoff()
+		s.pass.NoteNewRevision()
+		// The new revision's watches do not know what the object looks up until a pass has done so again.
+		pending.pass = pending.pass || s.lookedUp
+	}
+	item.takeExtraEvents(pending.extra)
+
+	if ref.Name != "" && ref == r.Key(ref) {
+		item.reconcileIfNeeded(pending)
+		item.scheduleTick()
+	} else {
+		// The zero Ref carries the errored hooks of failed watches. Any other is
+		// left from a revision that watched the kind in another API version. Both only run their hooks.
+		item.matched, item.gone, item.children = false, true, 0
+		s.finalizing = false
+		s.wakeAt, s.tickAt = time.Time{}, time.Time{}
+	}
+	item.WakeAt = pass.Earliest(s.wakeAt, s.tickAt)
+	if s.hooks != nil {
+		item.runHooks(&s.hooks.events)
+		item.runHooks(&s.hooks.errored)
+	}
+	r.store.finish(item)
+	return item.Outcome
+}
+
+func (item *workItem) takeExtraEvents(extra *extraEvents) {
+	if extra == nil {
+		return
+	}
+	for _, h := range extra.hooks {
+		item.state.appendHook(h)
+	}
+	for ref, uid := range extra.lostChildren {
+		item.state.pass.NoteLostChild(ref, uid)
+	}
+	if extra.orphaningParent != "" {
+		item.state.pass.NoteOrphaning(extra.orphaningParent)
+	}
+}
+
+// request returns the request for a pass, or for a hook, of the item's object.
+func (item *workItem) request() pass.Request {
+	return pass.Request{
+		World: item.world, Ref: item.ref, Now: item.now, State: &item.state.pass, Rate: &item.runner.store.rate,
+	}
+}
+
+// reconcileIfNeeded makes a pass if an event or a timer asks for one.
+func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
+	s := item.state
+	tick := isDue(s.tickAt, item.now)
+	if tick {
+		s.tickAt = time.Time{}
+	}
+	generic := (tick || pending.requested) && item.onGenericEvent(tick)
+	foreignChange, ownChange := s.ownWrites.split(pending.changes)
+	external := pending.pass || generic || foreignChange
+	needed := external || ownChange || isDue(s.wakeAt, item.now)
+
+	pausedUntil := s.ownWrites.pausedUntil
+	switch {
+	case needed && !external && item.now.Before(pausedUntil):
+		s.wakeAt = pausedUntil
+	case needed || pending.checkMatch:
+		request := item.request()
+		request.MatchOnly = !needed
+		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
+		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
+		item.afterPass(item.runner.Reconcile(item.ctx, request), request.MatchOnly, selfCaused)
+	}
+}
+
+// afterPass updates the object's state from the report of a pass.
+func (item *workItem) afterPass(report pass.Report, matchOnly, selfCaused bool) {
+	s := item.state
+	if report.Replaced {
+		s.resetBackoff()
+		s.reportedErrors = nil
+	}
+	if report.Decided {
+		item.noteMatch(report)
+	}
+	if matchOnly && report.Matched {
+		s.wakeAt = pass.Earliest(s.wakeAt, report.WakeAt)
+		return
+	}
+	if !item.matched {
+		item.children = 0
+	} else if report.Children >= 0 {
+		item.children = report.Children
+	}
+	s.lookedUp = report.LookedUp
+	item.Passed = true
+	item.gone = report.Object == nil
+
+	item.scheduleNextPass(report)
+	item.reportResult(&report)
+	s.ownWrites.record(report.Writes, selfCaused)
+	item.detectLoop(&report, selfCaused)
+	// An object that is gone and needed no clean-up is not worth reporting.
+	if !item.gone || len(report.Changes) > 0 || report.Reason != pass.Unmatched {
+		item.Results = append(item.Results, report.Result)
+	}
+}
+
+func (item *workItem) noteMatch(report pass.Report) {
+	s, finalizer := item.state, item.runner.rule.Finalizer
+	if s.finalizing && !report.Finalizing && finalizer != nil {
+		// If the object is finalized a second time, the actions must announce and fetch everything again.
+		s.pass.ForgetActions(finalizer.Actions)
+	}
+	s.finalizing = report.Finalizing
+	item.matched = report.Matched
+}
+
+// scheduleNextPass turns the outcome of a pass into the time of the next: at once, after a
+// backoff, on a timer, or never.
+func (item *workItem) scheduleNextPass(report pass.Report) {
+	s := item.state
+	s.wakeAt = report.WakeAt
+	if report.Again {
+		s.wakeAt = item.now
+	}
+	if report.Retry.Wanted {
+		s.failures++
+		s.wakeAt = pass.Earliest(s.wakeAt, item.retryTime(report, s.failures))
+	} else {
+		s.failures = 0
+	}
+}
+
+// retryTime returns when to try again after a number of consecutive failures.
+func (item *workItem) retryTime(report pass.Report, failures int) time.Time {
+	first := firstBackoff
+	if report.Reason == pass.Stale {
+		first = firstStaleBackoff
+	}
+	end := item.now
+	if clock := item.runner.options.Clock; clock != nil {
+		end = clock()
+	}
+	return end.Add(max(pass.Backoff(first, failures-1), report.Retry.After))
+}
+
+// reportResult decides whether the outcome of a pass differs from what was last reported.
+func (item *workItem) reportResult(report *pass.Report) {
+	s := item.state
+	item.runner.store.noteResult(item.ref, report.Result)
+	switch {
+	case report.Reason.IsFailure():
+		item.reportFailure(report, s.failures)
+	case !report.Reason.Interrupted():
+		message := maphash.String(messageSeed, report.Message)
+		report.Changed = message != s.lastMessage && report.Reason != pass.Reconciled && report.Reason != pass.Unmatched
+		s.lastMessage = message
+		// A hook that is still failing must not have its error reported again after each good pass.
+		if s.hooks.isEmpty() {
+			clear(s.reportedErrors)
+		}
+	}
+}
+
+// reportFailure records a Warning Event for a new error, and queues the rule's errored hook.
+func (item *workItem) reportFailure(report *pass.Report, attempts int) {
+	s := item.state
+	if s.reportedErrors[report.Message] {
+		return
+	}
+	if len(s.reportedErrors) == maxReportedErrors {
+		clear(s.reportedErrors)
+	}
+	lazymap.Put(&s.reportedErrors, report.Message, true)
+	report.Changed = true
+	// A failure with no retry comes from a fail action. That is a settled state, which must
+	// cause no write after a restart.
+	if report.Retry.Wanted {
+		pass.RecordWarning(item.ctx, item.world, report.Object, string(report.Reason), report.Message)
+	}
+	if len(item.runner.rule.Hooks[rules.Errored]) > 0 && report.Hook != rules.Errored {
+		item.queueOwnHook(item.runner.erroredHook(report.Object, report.Result, max(attempts, 1)))
+	}
+}
+
+// detectLoop slows down a rule whose writes keep causing its next writes.
+func (item *workItem) detectLoop(report *pass.Report, selfCaused bool) {
+	writes := &item.state.ownWrites
+	if !report.Wrote || !selfCaused && !report.Again {
+		writes.resetLoop()
+	} else if writes.countLoopPass(item.now) {
+		r := item.runner
+		message := fmt.Sprintf(
+			"rule %s (field manager %q) feeds itself: each of its last %d passes wrote what caused the next; backing off",
+			r.rule.ID(), marks.PatchManager(r.signer.Instance(), r.rule.Name), freeLoopPasses)
+		report.Changes = append(report.Changes, pass.Change{Effect: pass.Warned, Ref: item.ref, Detail: message})
+		pass.RecordWarning(item.ctx, item.world, report.Object, "Loop", message)
+	}
+}
+
+func isDue(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }

@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"sync"
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/lazymap"
+)
+
+// stateStore holds what a rule remembers of its objects. Each revision takes it over from the one before.
+// It is in memory only: losing it loses the hooks that are waiting, and costs some reads.
+type stateStore struct {
+	mu     sync.Mutex
+	states map[object.Ref]*objectState
+	// matching, children and hookBacklog are totals over all states.
+	matching, children, hookBacklog int
+	// failing holds the error of each object whose last pass failed.
+	failing      map[object.Ref]string
+	recentEvents recentEvents
+	rate         pass.RateLimiter
+}
+
+// objectState is what the runner remembers of one watched object.
+type objectState struct {
+	// These fields are guarded by stateStore.mu.
+	pending     pendingEvents
+	hookBacklog int
+	children    int
+	matched     bool
+
+	// The other fields belong to the worker that is processing the object.
+
+	// lookedUp and finalizing are copied from the report of the last pass.
+	lookedUp, finalizing bool
+	// revision is that of the rule when the object was last processed.
+	revision string
+	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.
+	wakeAt, tickAt time.Time
+	// failures counts the consecutive failed passes, for the backoff.
+	failures int
+	// lastMessage is a hash of the message of the last pass that did not fail, so that it is logged only once.
+	lastMessage uint64
+	// reportedErrors holds the errors that have been logged and recorded as Events since the last success.
+	reportedErrors map[string]bool
+	ownWrites      ownWrites
+	// hooks is nil until the object has its first hook.
+	hooks *hookQueues
+	pass  pass.State
+}
+
+// resetBackoff drops the timers and backoffs that an earlier revision, or an earlier object of this name, has left.
+func (s *objectState) resetBackoff() {
+	s.tickAt = time.Time{}
+	s.failures = 0
+	s.ownWrites.resetLoop()
+}
+
+// update changes the state of an object under the lock, and creates it if there is none.
+func (st *stateStore) update(ref object.Ref, change func(*objectState)) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	s := st.states[ref]
+	if s == nil {
+		s = &objectState{}
+		st.states[ref] = s
+	}
+	change(s)
+}
+
+func (st *stateStore) has(ref object.Ref) bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.states[ref] != nil
+}
+
+// begin returns an object's state for a worker, and takes the pending events out of it.
+func (st *stateStore) begin(ref object.Ref) (state *objectState, pending pendingEvents) {
+	st.update(ref, func(s *objectState) {
+		state = s
+		pending, s.pending = s.pending, pendingEvents{}
+	})
+	return state, pending
+}
+
+// finish updates the totals after a work item, and drops the state of an object for which nothing is left to do.
+func (st *stateStore) finish(item *workItem) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	s := item.state
+	if s.matched {
+		st.matching--
+	}
+	if item.matched {
+		st.matching++
+	}
+	st.children += item.children - s.children
+	st.hookBacklog -= item.hooksDone
+	s.matched, s.children = item.matched, item.children
+	s.hookBacklog -= item.hooksDone
+
+	// The errors of an object that exists are kept, so that they are not reported again.
+	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || len(s.reportedErrors) == 0)
+	if idle && !s.matched && !s.finalizing {
+		st.children -= s.children
+		delete(st.states, item.ref)
+		delete(st.failing, item.ref)
+	}
+}
+
+// noteResult records whether an object is failing.
+func (st *stateStore) noteResult(ref object.Ref, result pass.Result) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if result.Reason.IsFailure() {
+		lazymap.Put(&st.failing, ref, ref.String()+": "+result.Message)
+	} else if !result.Reason.Interrupted() {
+		delete(st.failing, ref)
+	}
+}
