@@ -1,4 +1,4 @@
-// Package charts_test keeps the chart's generated files up to date.
+// Package charts_test checks that the files generated from the chart's values.yaml and from package rbac are current.
 package charts_test
 
 import (
@@ -21,7 +21,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the generated files")
 
-// frame is what the schema holds besides the values. Helm hands "global" to every subchart.
+// frame is the part of values.schema.json that does not come from values.yaml. It allows "global" because Helm passes
+// that key to every subchart.
 const frame = `
 $schema: http://json-schema.org/draft-07/schema#
 type: object
@@ -52,7 +53,8 @@ definitions:
 
 const preamble = `# Chart values
 
-The values of ` + "`charts/windvane`" + `. The chart refuses a key that is not listed here. [Install](install.md) shows
+The values of ` +
+	"`charts/windvane`" + `. The chart rejects any key that is not listed here. [Install](install.md) shows
 them in use. This page is generated from ` + "`values.yaml` by `go test ./charts -update`" + `.
 
 | Value | Default | Meaning |
@@ -77,17 +79,19 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 func TestEnginePermissionsAreCurrent(t *testing.T) {
 	permissions, err := kubectlyaml.Marshal(rbac.EngineRules())
 	must(t, err)
-	const heading = "# What the engine needs in its own namespace. Generated from rules/rbac by `go test ./charts -update`.\n"
+	const heading = "# The permissions that the engine needs in its own namespace. " +
+		"Generated from rules/rbac by `go test ./charts -update`.\n"
 	compare(t, "windvane/files/engine-permissions.yaml", heading+string(permissions))
 }
 
-// describeGroup adds the keys of a mapping to properties, and returns their rows of the table.
+// describeGroup adds the schema of each key of a mapping to properties, and returns their rows for docs/values.md.
 func describeGroup(t *testing.T, prefix string, group *yaml.Node, properties map[string]any) (rows []string) {
 	for pair := range slices.Chunk(group.Content, 2) {
 		key, value := pair[0], pair[1]
 		if key.HeadComment != "" {
 			schema, row := describeValue(t, prefix+key.Value, key.HeadComment, value)
-			properties[key.Value], rows = schema, append(rows, row)
+			properties[key.Value] = schema
+			rows = append(rows, row)
 			continue
 		}
 		if value.Kind != yaml.MappingNode || len(value.Content) == 0 {
@@ -100,10 +104,17 @@ func describeGroup(t *testing.T, prefix string, group *yaml.Node, properties map
 	return rows
 }
 
+// describeValue returns the JSON Schema and the table row of one value, from its comment and its default.
 func describeValue(t *testing.T, name, comment string, value *yaml.Node) (schema map[string]any, row string) {
 	text, extra, _ := strings.Cut(comment, "\n# @schema ")
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "# "), "\n# ", " ")
-	types := map[string]string{"!!map": "object", "!!seq": "array", "!!str": "string", "!!int": "integer", "!!bool": "boolean"}
+	types := map[string]string{
+		"!!map":  "object",
+		"!!seq":  "array",
+		"!!str":  "string",
+		"!!int":  "integer",
+		"!!bool": "boolean",
+	}
 	schema = map[string]any{"type": types[value.Tag], "description": text}
 	must(t, yaml.Unmarshal([]byte(extra), &schema))
 

@@ -1,25 +1,28 @@
 # This file is the source of values.schema.json and docs/values.md: run `go test ./charts -update` after an edit.
-# A key with a comment is a value. An `@schema` line adds to what its default says of its type.
+# Each key with a comment is documented as one value. Its type is that of its default, and an `@schema` line adds
+# JSON Schema constraints.
 
-# Rules, by name. Each is the text of a rule file (`--set-file rules.NAME=FILE`), a whole Rule as YAML, or the
-# `spec` of a rule of that name. Changing them restarts no Pod.
+# The rules to run, by name. Each is the text of a rule file (`--set-file rules.NAME=FILE`), a complete Rule as YAML,
+# or only the `spec` of a rule with that name. Changing them does not restart the Pods.
 # @schema {propertyNames: {pattern: '^[A-Za-z0-9][-._A-Za-z0-9]*$'}, additionalProperties: {type: [string, object, 'null']}}
 rules: {}
 
-# Confine the instance to these namespaces. `rbac.rules` then become Roles. Empty means the whole cluster.
+# Restrict the instance to these namespaces. `rbac.rules` is then granted by a Role in each of them. If the list is
+# empty, the instance watches the whole cluster.
 # @schema {uniqueItems: true, items: {$ref: '#/definitions/namespace'}}
 namespaces: []
 
 rbac:
-  # Create roles and bindings. If false, bind the ServiceAccount yourself, with the output of `windvane rbac`.
+  # Create the RBAC roles and bindings. If false, grant the permissions yourself by applying the output of `windvane rbac`.
   create: true
-  # Permissions in every namespace that the instance covers. `windvane rbac -o values` writes this and the next two.
+  # Permissions in every namespace that the instance watches. `windvane rbac -o values` generates `rbac.rules`,
+  # `rbac.clusterRules` and `rbac.roles`.
   # @schema {items: {$ref: '#/definitions/policyRule'}}
   rules: []
-  # Permissions on cluster-scoped kinds. They make a ClusterRole also when `namespaces` is set.
+  # Permissions on cluster-scoped resources. They are granted by a ClusterRole even if `namespaces` is set.
   # @schema {items: {$ref: '#/definitions/policyRule'}}
   clusterRules: []
-  # Further roles. Each has `rules`, and may have a `namespace` (default: cluster-wide) and a `serviceAccount`
+  # Additional roles. Each has `rules`, and may have a `namespace` (default: cluster-wide) and a `serviceAccount`
   # (`NAMESPACE/NAME`; default: the engine's).
   # @schema {items: {$ref: '#/definitions/role'}}
   roles: []
@@ -28,51 +31,51 @@ image:
   # The repository that you pushed the image to.
   # @schema {minLength: 1}
   repository: windvane
-  # Empty means the chart's `appVersion`.
+  # The image tag. It defaults to the chart's `appVersion`.
   tag: ""
-  # A `sha256:` digest, used in place of the tag.
+  # A `sha256:` image digest. If set, it is used instead of the tag.
   # @schema {pattern: '^(sha256:[0-9a-f]{64})?$'}
   digest: ""
-  # The pull policy of the engine and of the hook Jobs.
+  # The image pull policy for the engine and for the hook Jobs.
   # @schema {enum: [Always, IfNotPresent, Never]}
   pullPolicy: IfNotPresent
-  # Names of Secrets to pull with.
+  # The names of image pull Secrets.
   # @schema {items: {type: string}}
   pullSecrets: []
 
-# One replica is active. The others keep warm caches and take over.
+# The number of replicas. One is elected leader. The others keep their caches in sync, so that they can take over.
 # @schema {minimum: 0}
 replicas: 2
 
-# `--max-deletes`: a new revision of a rule that would delete more objects than this is held for approval.
+# A new revision of a rule that would delete more objects than this is held until it is approved (`--max-deletes`).
 # @schema {minimum: 0}
 maxDeletes: 25
 
-# `--workers`: how many passes run at once. Zero keeps the engine's default.
+# How many objects are reconciled concurrently (`--workers`). Zero uses the engine's default.
 # @schema {minimum: 0}
 workers: 0
 
-# `--log-level`.
+# The minimum level of log messages (`--log-level`).
 # @schema {enum: [debug, info, warn, error]}
 logLevel: info
 
-# Further arguments of `windvane run`.
+# Additional arguments for `windvane run`.
 # @schema {items: {type: string}}
 extraArgs: []
 
-# Further environment variables, such as `HTTPS_PROXY`. A `GOMEMLIMIT` here replaces the computed one.
+# Additional environment variables, such as `HTTPS_PROXY`. Setting `GOMEMLIMIT` here overrides the computed value.
 # @schema {items: {type: object, required: [name]}}
 extraEnv: []
 
-# Further volumes of the engine's Pods, such as a CA bundle.
+# Additional volumes for the engine's Pods, such as a CA bundle.
 # @schema {items: {type: object}}
 extraVolumes: []
 
-# Where the engine's container mounts them.
+# Additional volume mounts for the engine's container.
 # @schema {items: {type: object}}
 extraVolumeMounts: []
 
-# Resources of the engine and of the hook Jobs. `GOMEMLIMIT` is nine tenths of the memory limit.
+# Resource requests and limits for the engine and for the hook Jobs. `GOMEMLIMIT` is set to 90% of the memory limit.
 resources:
   requests:
     cpu: 50m
@@ -81,35 +84,35 @@ resources:
     memory: 512Mi
 
 serviceAccount:
-  # Annotations of the engine's ServiceAccount.
+  # Annotations for the engine's ServiceAccount.
   # @schema {additionalProperties: {type: string}}
   annotations: {}
 
-# Further labels of the Pods.
+# Additional labels for the Pods.
 # @schema {additionalProperties: {type: string}}
 podLabels: {}
 
-# Annotations of the Pods.
+# Annotations for the Pods.
 # @schema {additionalProperties: {type: string}}
 podAnnotations: {}
 
-# The default meets the `restricted` Pod Security Standard.
+# The Pods' security context. The default meets the `restricted` Pod Security Standard.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
     type: RuntimeDefault
 
-# The container's security context. The image's own user is 65532.
+# The container's security context. The image runs as user 65532.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
 
-# The Pods' priority class.
+# The name of the Pods' PriorityClass.
 priorityClassName: ""
 
-# Labels of the nodes that the Pods may run on.
+# The Pods' node selector.
 # @schema {additionalProperties: {type: string}}
 nodeSelector:
   kubernetes.io/os: linux
@@ -118,50 +121,52 @@ nodeSelector:
 # @schema {items: {type: object}}
 tolerations: []
 
-# The Pods' affinity. If empty, replicas prefer different nodes.
+# The Pods' affinity. If it is empty, the replicas prefer to run on different nodes.
 affinity: {}
 
 podDisruptionBudget:
-  # Let a drain evict one replica at a time. It needs two replicas or more.
+  # Create a PodDisruptionBudget, so that a drain evicts one replica at a time. It needs at least two replicas.
   enabled: true
 
 hooks:
-  # Run the Jobs that take finalizers off before an upgrade or rollback drops a rule, and before an uninstall.
+  # Run Helm hook Jobs that remove a rule's finalizers from objects before an upgrade or rollback drops the rule, and
+  # before an uninstall.
   enabled: true
-  # How long such a Job may take. Keep it below Helm's `--timeout`.
+  # How long a hook Job may run, in seconds. Keep it below Helm's `--timeout`.
   # @schema {minimum: 1}
   timeoutSeconds: 240
 
 serviceMonitor:
   # Create a ServiceMonitor for the Prometheus Operator.
   enabled: false
-  # How often to scrape.
+  # The scrape interval.
   interval: 30s
-  # Labels by which your Prometheus selects it.
+  # Labels for the ServiceMonitor, to match the `serviceMonitorSelector` of your Prometheus.
   # @schema {additionalProperties: {type: string}}
   labels: {}
 
 alerts:
   # Create a PrometheusRule with alerts.
   enabled: false
-  # Labels by which your Prometheus selects it.
+  # Labels for the PrometheusRule, to match the `ruleSelector` of your Prometheus.
   # @schema {additionalProperties: {type: string}}
   labels: {}
 
 dashboard:
   # Create a ConfigMap that holds a Grafana dashboard.
   enabled: false
-  # Labels by which Grafana's sidecar finds it.
+  # Labels for the ConfigMap, so that Grafana's dashboard sidecar discovers it.
   # @schema {additionalProperties: {type: string}}
   labels:
     grafana_dashboard: "1"
 
 flowControl:
-  # Create two FlowSchemas: lease requests go to the `leader-election` level, and the rest to a level of their own.
+  # Configure API Priority and Fairness with two FlowSchemas. Lease requests use the `leader-election` priority level,
+  # and all other requests use a priority level that the chart creates.
   enabled: false
-  # That level's `nominalConcurrencyShares`.
+  # The `nominalConcurrencyShares` of the chart's priority level.
   # @schema {minimum: 1}
   shares: 30
-  # The precedence of the FlowSchema for leases. The other has the next number.
+  # The `matchingPrecedence` of the FlowSchema for Lease requests. The other FlowSchema uses this number plus one.
   # @schema {minimum: 2, maximum: 8998}
   matchingPrecedence: 950

@@ -1,4 +1,4 @@
-# A Release runs each image in a Deployment of its own, and moves traffic once that is ready.
+# Creates a Deployment for each image of a Release, and switches the Service to it once it is ready.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -46,7 +46,7 @@ spec:
                   readinessProbe:
                     tcpSocket:
                       port: ${object.spec.port}
-    # A pass that waits prunes nothing, so the old Deployment serves until the switch.
+    # Nothing is pruned while this waits, so the old Deployment keeps serving until the switch.
     - wait: vars.active == vars.name || (ready(actions.deployment) && !object.spec.hold)
       message: ${vars.name} is starting or on hold
     - name: service

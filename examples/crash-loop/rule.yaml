@@ -1,4 +1,4 @@
-# Evicts a Pod that has crash-looped for ten minutes, so that its controller makes a new one.
+# Evicts a Pod that has crash-looped for ten minutes, so that its controller creates a new one.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -10,7 +10,7 @@ spec:
     namespaceSelector: example.com/evict-crash-loops=true
   match: any(object.metadata.ownerReferences, .controller && .kind in ["ReplicaSet", "StatefulSet", "DaemonSet"])
   vars:
-    # A looping container runs for a moment between crashes, so CrashLoopBackOff alone would restart the count.
+    # A container runs briefly between crashes, so testing only for CrashLoopBackOff would keep resetting the timer.
     crashing: >-
       ${any(concat(object.status.initContainerStatuses, object.status.containerStatuses),
       .restartCount > 0 && .state.terminated.exitCode != 0 && !elapsed(.state.running.startedAt, "2m"))}

@@ -1,4 +1,4 @@
-# Tells a web service about every change to one object.
+# Posts every change of one ConfigMap to a web service.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

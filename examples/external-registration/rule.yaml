@@ -1,4 +1,4 @@
-# Keeps a record in an outside DNS service for each labelled load balancer.
+# Manages a record in an external DNS service for each labelled load balancer.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -15,7 +15,7 @@ spec:
       namespace: dns-system
       name: dns-account
   vars:
-    # The name comes from the Service's identity, so nobody can claim another's.
+    # The host is derived from the Service's name and namespace, so no tenant can claim another tenant's host.
     host: ${object.metadata.name}.${object.metadata.namespace}.apps.example
     address: ${object.status.loadBalancer.ingress[0].ip}
     headers:

@@ -1,4 +1,4 @@
-# A Work on this cluster, the hub, lists manifests to keep on another, the spoke.
+# Applies the manifests that a Work lists on this cluster (the hub) to another cluster (the spoke).
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -1,4 +1,4 @@
-# Stands in for the kind of your database operator.
+# This is a placeholder for the CRD of your database operator.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -1,4 +1,4 @@
-# A Backend gets its database, then a migration for each image, then its Deployment.
+# Creates the database of a Backend, then runs a migration Job for each new image, and then updates the Deployment.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -1,4 +1,4 @@
-# A NodeSet keeps a number of worker Pods for a Controller.
+# Manages the worker Pods of a NodeSet, which connect to the Controller that it names.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -1,4 +1,4 @@
-# Scales labelled workloads to zero for the night and the weekend, and back.
+# Scales labelled workloads to zero at night and on weekends, and restores their replicas afterwards.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -1,4 +1,4 @@
-# A Password keeps a Secret of its name with a random value, and rotates it.
+# Creates a Secret with a random value for each Password, and rotates it.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -27,7 +27,7 @@ spec:
             example.com/generated-at: ${now()}
         stringData:
           password: ${random(object.spec.length)}
-    # A child that is deleted is made again, with a new value.
+    # Deleting the Secret rotates it, because the action above then recreates it with a new value.
     - when: >-
         object.spec.rotateAfter != nil &&
         elapsed(actions.secret.metadata.annotations["example.com/generated-at"], object.spec.rotateAfter)

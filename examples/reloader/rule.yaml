@@ -41,7 +41,7 @@ spec:
     secrets: >-
       ${concat(vars.listed.Secret, vars.auto.Secret || vars.search
       ? deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name") : [])}
-    # A hash for each source, as of the last pass and now. A missing source keeps its last hash.
+    # seen has the stored hash of each source, and current has its hash now. A missing source keeps its stored hash.
     seen: >-
       ${pick(fromJSON(vars.notes["example.com/config-hashes"] ?? "{}"),
       concat(map(vars.configMaps, "ConfigMap/" + #), map(vars.secrets, "Secret/" + #)))}

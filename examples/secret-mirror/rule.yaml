@@ -39,7 +39,7 @@ spec:
         type: ${object.type}
         data: ${object.data}
 ---
-# Fills a Secret that asks for a source, if the source allows that namespace.
+# Copies the source's data into a Secret with the reflects annotation, if the source allows that namespace.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -34,7 +34,7 @@ spec:
         spec:
           priorityLevelConfiguration:
             name: ${vars.name}
-          # After the cluster's own components, and before service-accounts at 9000.
+          # This is matched after the FlowSchemas of the control plane, and before service-accounts at 9000.
           matchingPrecedence: 8000
           distinguisherMethod: {type: ByUser}
           rules:

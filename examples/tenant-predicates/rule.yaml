@@ -1,4 +1,4 @@
-# Ten event predicates. Each rule logs the events that its triggers admit.
+# Ten event predicates. Each rule logs the events that pass its triggers.
 # Administrators, admission or impersonation changed.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule

@@ -1,4 +1,4 @@
-# Deletes an object once it is older than its example.com/ttl label says.
+# Deletes an object once it is older than the duration in its example.com/ttl label.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:

@@ -9,7 +9,7 @@ spec:
     kind: Event
     fields:
       type: Warning
-  # A failure to forward must not become one more Event to forward.
+  # A failed request records a Warning Event about the Event. Ignore those, or each failure would cause another.
   match: object.involvedObject.kind != "Event"
   related:
     webhook:

@@ -1,6 +1,5 @@
-// Package catalog gathers what some files hold for the commands that read them
-// without running them: their rules, those inside ConfigMap manifests included,
-// and the kinds that they define.
+// Package catalog loads files for the commands that inspect rules without running them, such as check and rbac. It
+// collects the rules, including those inside ConfigMap manifests, and the kinds that the files define.
 package catalog
 
 import (
@@ -13,23 +12,27 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Catalog is the content of some files.
+// Catalog holds the rules and kinds that were found in a set of files.
 type Catalog struct {
-	// Rules are those that load, and Errors the mistakes of all else.
+	// Rules holds the valid rules. Errors holds the errors of the invalid rules and CRDs.
 	Rules  []*rules.Rule
 	Errors []*rules.Error
-	// Others holds the files' documents that are no rules.
+	// Others holds the YAML documents that are not rules.
 	Others []rules.Document
-	// Defined holds the kinds of define and of CustomResourceDefinition manifests.
+	// Defined holds the kinds that are declared by a rule's define or by a CustomResourceDefinition manifest.
 	Defined map[schema.GroupVersionKind]openapi.Kind
 }
 
-// Load reads files.
+// Load parses the files into a Catalog.
 func Load(files ...rules.File) *Catalog {
 	set := rules.Load(files...)
-	c := &Catalog{Others: set.Others, Defined: map[schema.GroupVersionKind]openapi.Kind{}}
 	embedded := set.Embedded()
-	c.Rules, c.Errors = slices.Concat(set.Rules, embedded.Rules), slices.Concat(set.Errors(), embedded.Errors())
+	c := &Catalog{
+		Rules:   slices.Concat(set.Rules, embedded.Rules),
+		Errors:  slices.Concat(set.Errors(), embedded.Errors()),
+		Others:  set.Others,
+		Defined: map[schema.GroupVersionKind]openapi.Kind{},
+	}
 	for _, document := range slices.Concat(set.Others, embedded.Others) {
 		if !openapi.IsCRD(document.Value) {
 			continue
@@ -46,14 +49,14 @@ func Load(files ...rules.File) *Catalog {
 	return c
 }
 
-// DefinedBy describes the kind that a rule defines, if any.
+// DefinedBy returns the kind that a rule declares with define. The result is empty if the rule declares none.
 func DefinedBy(rule *rules.Rule) map[schema.GroupVersionKind]openapi.Kind {
-	// It fails only for a rule that has no definition, as the loader has checked any other.
+	// The loader has validated the definition, so an error can only mean that the rule has none.
 	kinds, _ := openapi.FromCRD(rule.Definition)
 	return kinds
 }
 
-// Kind describes a kind that the files define, or that Kubernetes itself serves.
+// Kind returns a kind that the files define or that is built into Kubernetes, and false for any other.
 func (c *Catalog) Kind(kind schema.GroupVersionKind) (openapi.Kind, bool) {
 	if defined, ok := c.Defined[kind]; ok {
 		return defined, true

@@ -8,10 +8,12 @@ import (
 )
 
 var (
-	errOverflow = errors.New("the result does not fit in a 64-bit integer")
-	errZero     = errors.New("division by zero")
+	errOverflow       = errors.New("the result does not fit in a 64-bit integer")
+	errDivisionByZero = errors.New("division by zero")
 )
 
+// integers returns both operands as int64 if both are integers. Arithmetic on two integers is exact and fails on
+// overflow. With any other operand it uses floating point.
 func integers(a, b any) (x, y int64, both bool) {
 	x, xWhole := a.(int64)
 	y, yWhole := b.(int64)
@@ -51,22 +53,31 @@ func multiply(a, b any) (any, error) {
 	return x * y, nil
 }
 
+// divide returns an integer if the division is exact, and a float otherwise.
 func divide(a, b any) (any, error) {
 	x, y, both := integers(a, b)
 	switch {
 	case jsonvalue.Float(b) == 0:
-		return nil, errZero
+		return nil, errDivisionByZero
 	case both && y == -1:
-		return multiply(a, b)
+		return multiply(a, b) // This detects the overflow of math.MinInt64 / -1.
 	case both && x%y == 0:
 		return x / y, nil
 	}
 	return finite(jsonvalue.Float(a) / jsonvalue.Float(b))
 }
 
+// finite normalizes the result of floating-point arithmetic. It rejects NaN and infinity, which JSON cannot represent.
+func finite(f float64) (any, error) {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return nil, errors.New("the result is not a finite number")
+	}
+	return jsonvalue.Normalize(f), nil
+}
+
 func remainder(_ *machine, a arguments) (any, error) {
 	if a.integer(1) == 0 {
-		return nil, errZero
+		return nil, errDivisionByZero
 	}
 	return a.integer(0) % a.integer(1), nil
 }
@@ -76,11 +87,13 @@ func power(a, b any) (any, error) {
 	if !both || y < 0 {
 		return finite(math.Pow(jsonvalue.Float(a), jsonvalue.Float(b)))
 	}
+	// For the bases -1, 0 and 1 only the parity of the exponent matters. Any other base overflows within 64
+	// multiplications, so the loop below is always short.
 	if x >= -1 && x <= 1 && y > 2 {
 		y = 2 - y%2
 	}
 	var product any = int64(1)
-	for range y { // any other base overflows within 64 turns
+	for range y {
 		var err error
 		if product, err = multiply(product, a); err != nil {
 			return nil, err

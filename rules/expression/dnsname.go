@@ -6,10 +6,15 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// DNSName joins the parts with hyphens into a DNS label. One that has to be cut or changed ends in a hash of the
-// original. Its output must never change.
+// DNSName joins the parts with hyphens into a valid RFC 1123 label. If the name has to be truncated or sanitized, a
+// hash of the original is appended so that different inputs stay distinct.
+//
+// Its output must never change, because rules use it to name their children.
 func DNSName(parts ...string) string {
-	const longest, suffix = 63, 8
+	const (
+		maxLength  = 63
+		hashLength = 8
+	)
 	joined := strings.Join(parts, "-")
 	name := strings.Trim(strings.Map(func(r rune) rune {
 		switch {
@@ -20,9 +25,9 @@ func DNSName(parts ...string) string {
 		}
 		return '-'
 	}, joined), "-")
-	if name == joined && name != "" && len(name) <= longest {
+	if name == joined && name != "" && len(name) <= maxLength {
 		return name
 	}
-	name = strings.TrimRight(name[:min(len(name), longest-suffix-1)], "-")
-	return strings.TrimPrefix(name+"-"+jsonvalue.Hash(joined)[:suffix], "-")
+	name = strings.TrimRight(name[:min(len(name), maxLength-hashLength-1)], "-")
+	return strings.TrimPrefix(name+"-"+jsonvalue.Hash(joined)[:hashLength], "-")
 }

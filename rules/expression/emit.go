@@ -12,36 +12,39 @@ import (
 	"github.com/expr-lang/expr/vm"
 )
 
-// emitter builds the tree that expr compiles. Of expr's own semantics it uses only jumps, variables and loops.
+// emitter converts lowered nodes to the syntax tree that expr compiles. It uses expr only for control flow (branches,
+// variables and loops). Every operator becomes a call into this package, because expr's own operators treat nil and
+// integer overflow differently and have no cost limit.
 type emitter struct {
-	// traced makes the program record the value of each node outside loops.
+	// traced makes the program record the value of each node outside loop bodies, for Explain.
 	traced bool
 }
 
 func emit(tree *node, traced bool) (*vm.Program, error) {
-	return compiler.Compile(&parser.Tree{Node: emitter{traced}.value(tree)}, &conf.Config{ShortCircuit: true})
+	return compiler.Compile(&parser.Tree{Node: emitter{traced: traced}.value(tree)}, &conf.Config{ShortCircuit: true})
 }
 
-// invoke emits a call of f. The VM would allocate for a list of arguments, so they go one by one onto the stack of
-// the machine, which is the VM's environment.
+// invoke emits a call of f. expr's VM allocates a slice for each variadic call, so the arguments are instead pushed one
+// by one onto the stack of the machine, which the program reaches as $env.
 func invoke(f implementation, args ...ast.Node) ast.Node {
 	var env ast.Node = &ast.IdentifierNode{Value: "$env"}
 	for _, arg := range args {
 		env = callDirectly(func(env, v any) any { return env.(*machine).push(v) }, env, arg)
 	}
 	count := len(args)
-	return callDirectly(func(env any) any { return env.(*machine).popInto(f, count) }, env)
+	return callDirectly(func(env any) any { return env.(*machine).callWithStack(f, count) }, env)
 }
 
-// callDirectly emits a call of a type that the VM makes without reflection.
+// callDirectly emits a call with one of the signatures that the VM can call without reflection.
 func callDirectly[F func(any) any | func(any, any) any](f F, args ...ast.Node) ast.Node {
 	callee := &ast.ConstantNode{Value: f}
 	callee.SetType(reflect.TypeFor[F]())
 	return &ast.CallNode{Callee: callee, Arguments: args}
 }
 
-// concrete tells the compiler that a node is no pointer, which spares a check by reflection each time it runs.
-func concrete(n ast.Node) ast.Node {
+// nonPointer tells expr's compiler that a node's value is not a pointer. Otherwise the VM would use reflection to
+// dereference it on every evaluation. The type itself does not matter.
+func nonPointer(n ast.Node) ast.Node {
 	n.SetType(reflect.TypeFor[bool]())
 	return n
 }
@@ -54,6 +57,7 @@ func declare(name *ast.IdentifierNode, value, body ast.Node) ast.Node {
 	return &ast.VariableDeclaratorNode{Name: name.Value, Value: value, Expr: body}
 }
 
+// value emits the code that computes a node.
 func (e emitter) value(n *node) ast.Node {
 	emitted := e.untraced(n)
 	if !e.traced {
@@ -78,22 +82,24 @@ func (e emitter) untraced(n *node) ast.Node {
 	case opIf:
 		return &ast.ConditionalNode{Cond: e.condition(n.args[0]), Exp1: e.value(n.args[1]), Exp2: e.value(n.args[2])}
 	case opDefault:
-		// The VM's own ?? takes an empty list for nil if it is a nil slice.
+		// expr's own ?? operator treats a nil slice as nil, but here a nil slice is an empty list.
 		left := variable("left", 0)
 		present := invoke(func(_ *machine, a arguments) (any, error) { return a[0] != nil, nil }, left)
-		return declare(left, e.value(n.args[0]), &ast.ConditionalNode{Cond: concrete(present), Exp1: left, Exp2: e.value(n.args[1])})
+		choice := &ast.ConditionalNode{Cond: nonPointer(present), Exp1: left, Exp2: e.value(n.args[1])}
+		return declare(left, e.value(n.args[0]), choice)
 	case opLet:
 		return declare(variable("value", n.binding.id), e.value(n.args[0]), e.value(n.args[1]))
 	case opLocal:
 		return variable("value", n.binding.id)
 	case opElement:
 		return &ast.PointerNode{}
-	case opTotal:
+	case opAccumulator:
 		return &ast.PointerNode{Name: "acc"}
 	case opIndex:
-		return invoke(func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }, &ast.PointerNode{Name: "index"})
+		toInt64 := func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }
+		return invoke(toInt64, &ast.PointerNode{Name: "index"})
 	case opIdentity:
-		return invoke(identify, variable("value", n.binding.id), variable("index", n.binding.id))
+		return invoke(elementIdentity, variable("value", n.binding.id), variable("index", n.binding.id))
 	}
 	if n.function.loop != nil {
 		return e.loop(n)
@@ -101,6 +107,7 @@ func (e emitter) untraced(n *node) ast.Node {
 	return invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 0, a) }, e.arguments(n.args)...)
 }
 
+// arguments emits the arguments of a call. A constant is emitted in the converted form that lowering computed.
 func (e emitter) arguments(args []*node) []ast.Node {
 	emitted := make([]ast.Node, len(args))
 	for i, arg := range args {
@@ -113,7 +120,7 @@ func (e emitter) arguments(args []*node) []ast.Node {
 	return emitted
 }
 
-// path emits a whole chain of fields as one call.
+// path emits a chain of field accesses, such as object.spec.replicas, as a single call.
 func (e emitter) path(n *node) ast.Node {
 	base := n.base()
 	if base.op != opRoot {
@@ -128,12 +135,13 @@ func (e emitter) path(n *node) ast.Node {
 	})
 }
 
+// condition emits a node whose value must be a boolean. Unless that is known statically, it adds a run-time check.
 func (e emitter) condition(n *node) ast.Node {
 	if n.kind == kindBool {
-		return concrete(e.value(n))
+		return nonPointer(e.value(n))
 	}
-	return concrete(invoke(func(_ *machine, a arguments) (any, error) {
-		holds, err := Truth(a[0])
+	return nonPointer(invoke(func(_ *machine, a arguments) (any, error) {
+		holds, err := truth(a[0])
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", n, err)
 		}
@@ -141,45 +149,51 @@ func (e emitter) condition(n *node) ast.Node {
 	}, e.value(n)))
 }
 
-// loop is how one of expr's loops serves a function. The function gets the list, and then what the loop gave.
+// loop names the expr builtin that does the iteration for a loop function. The function's implementation then receives
+// the list as its first argument and the builtin's result as its second.
 type loop struct {
 	builtin string
-	// negated makes the loop look for a false predicate.
+	// negated makes the builtin search for an element whose predicate is false.
 	negated bool
 }
 
 var (
-	everyResult = &loop{builtin: "map"}
-	firstTrue   = &loop{builtin: "findIndex"}
-	firstFalse  = &loop{builtin: "findIndex", negated: true}
-	lastTrue    = &loop{builtin: "findLastIndex"}
-	folding     = &loop{builtin: "reduce"}
+	// allResults produces a list with the value of the body for each element.
+	allResults = &loop{builtin: "map"}
+	// firstTrue, firstFalse and lastTrue produce the index of the element that they find, or nil.
+	firstTrue  = &loop{builtin: "findIndex"}
+	firstFalse = &loop{builtin: "findIndex", negated: true}
+	lastTrue   = &loop{builtin: "findLastIndex"}
+	// accumulate produces the final value of #acc.
+	accumulate = &loop{builtin: "reduce"}
 )
 
 func (e emitter) loop(n *node) ast.Node {
-	list := concrete(variable("value", n.binding.id)).(*ast.IdentifierNode)
+	list := nonPointer(variable("value", n.binding.id)).(*ast.IdentifierNode)
 	walk := &ast.BuiltinNode{Name: n.function.loop.builtin, Arguments: []ast.Node{list, loopBody(n)}}
 	args := []ast.Node{list, walk}
-	if n.function.loop == folding {
+	if n.function.loop == accumulate {
 		walk.Arguments = append(walk.Arguments, e.arguments(n.args[2:])...)
 	} else {
 		args = append(args, e.arguments(n.args[2:])...)
 	}
 	elements := invoke(func(m *machine, a arguments) (any, error) { return m.convert(n, 0, a[0]) }, e.value(n.args[0]))
-	return declare(list, elements, invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...))
+	result := invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...)
+	return declare(list, elements, result)
 }
 
+// loopBody emits the code that runs for each element. Every iteration is charged for all the nodes of the body.
 func loopBody(n *node) ast.Node {
-	cost, negated := n.args[1].size()+1, n.function.loop.negated
+	cost := n.args[1].size() + 1
 	body := invoke(func(m *machine, a arguments) (any, error) {
-		m.spend(cost)
+		m.charge(cost)
 		v, err := m.convert(n, 1, a[0])
-		if negated {
+		if n.function.loop.negated {
 			return v == false, err
 		}
 		return v, err
 	}, emitter{}.value(n.args[1]))
-	if n.binding.identified {
+	if n.binding.needsIdentity {
 		body = declare(variable("index", n.binding.id), &ast.PointerNode{Name: "index"}, body)
 	}
 	return &ast.PredicateNode{Node: body}

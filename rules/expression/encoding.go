@@ -15,18 +15,24 @@ import (
 
 var encodingFunctions = []*Function{
 	{
-		Name: "hash", Doc: "16 hexadecimal digits that are the same for equal values, in every version of Windvane.",
-		Example: `hash({a: 1})`, Result: `"bd02a2bc458a2ec1"`,
-		parameters: []parameter{{"value", anyValue, inspected}}, gives: kindText,
+		Name:       "hash",
+		Doc:        "16 hexadecimal digits that are the same for equal values, in every version of Windvane.",
+		Example:    `hash({a: 1})`,
+		Result:     `"bd02a2bc458a2ec1"`,
+		parameters: []parameter{{name: "value", accepts: anyValue, flow: readsAll}},
+		returns:    kindText,
 		call: func(m *machine, a arguments) (any, error) {
-			m.write(m.measure(a[0]))
+			m.chargeWrite(m.chargeWalk(a[0]))
 			return jsonvalue.Hash(a[0]), nil
 		},
 	},
 	{
-		Name: "type", Doc: "One of `nil`, `bool`, `int`, `float`, `string`, `array` and `map`, as text.",
-		Example: `type(6 / 2)`, Result: `"int"`,
-		parameters: []parameter{{"value", anyValue, judged}}, gives: kindText,
+		Name:       "type",
+		Doc:        "The name of the value's type: `nil`, `bool`, `int`, `float`, `string`, `array` or `map`.",
+		Example:    `type(6 / 2)`,
+		Result:     `"int"`,
+		parameters: []parameter{{name: "value", accepts: anyValue, flow: readsShape}},
+		returns:    kindText,
 		call: func(_ *machine, a arguments) (any, error) {
 			if _, whole := jsonvalue.AsInt(a[0]); whole {
 				return "int", nil
@@ -37,49 +43,70 @@ var encodingFunctions = []*Function{
 		},
 	},
 	{
-		Name: "toJSON", Doc: "The value as JSON on one line, with sorted keys.",
-		Example: `toJSON({b: [1], a: nil})`, Result: `"{\"a\":null,\"b\":[1]}"`,
-		parameters: []parameter{{"value", anyValue, copied}}, gives: kindText, call: encoder(jsonvalue.Encode),
+		Name:       "toJSON",
+		Doc:        "The value as JSON on one line, with sorted keys.",
+		Example:    `toJSON({b: [1], a: nil})`,
+		Result:     `"{\"a\":null,\"b\":[1]}"`,
+		parameters: []parameter{{name: "value", accepts: anyValue, flow: disclosesAll}},
+		returns:    kindText,
+		call:       encoder(jsonvalue.Encode),
 	},
 	{
-		Name: "fromJSON", Doc: "The value that a JSON text holds. Integers stay exact.",
-		Example: `fromJSON("[9007199254740993]")`, Result: `[9007199254740993]`,
-		parameters: oneText,
+		Name:       "fromJSON",
+		Doc:        "The value parsed from a JSON string. Integers keep their full 64-bit precision.",
+		Example:    `fromJSON("[9007199254740993]")`,
+		Result:     `[9007199254740993]`,
+		parameters: textParam,
 		call: func(m *machine, a arguments) (any, error) {
-			m.spend(len(a.text(0)) / 2)
+			m.charge(len(a.text(0)) / 2)
 			v, err := jsonvalue.Decode([]byte(a.text(0)))
-			return v, unreadable("JSON", err)
+			return v, decodeError("JSON", err)
 		},
 	},
 	{
-		Name: "toYAML", Doc: "The value as YAML, with sorted keys.", Example: `toYAML({a: "yes"})`, Result: `"a: \"yes\"\n"`,
-		parameters: []parameter{{"value", anyValue, copied}}, gives: kindText, call: encoder(toYAML),
+		Name:       "toYAML",
+		Doc:        "The value as YAML, with sorted keys.",
+		Example:    `toYAML({a: "yes"})`,
+		Result:     `"a: \"yes\"\n"`,
+		parameters: []parameter{{name: "value", accepts: anyValue, flow: disclosesAll}},
+		returns:    kindText,
+		call:       encoder(toYAML),
 	},
 	{
-		Name: "fromYAML", Doc: "The value that one YAML document holds, as kubectl reads it.",
-		Example: `fromYAML("a: [1, b]")`, Result: `{"a":[1,"b"]}`,
-		parameters: oneText,
+		Name:       "fromYAML",
+		Doc:        "The value parsed from one YAML document, as kubectl would parse it.",
+		Example:    `fromYAML("a: [1, b]")`,
+		Result:     `{"a":[1,"b"]}`,
+		parameters: textParam,
 		call: func(m *machine, a arguments) (any, error) {
 			v, err := m.fromYAML(a.text(0))
-			return v, unreadable("one YAML document", err)
+			return v, decodeError("one YAML document", err)
 		},
 	},
 	{
-		Name: "toBase64", Doc: "The text in base64.", Example: `toBase64("hi")`, Result: `"aGk="`,
-		parameters: oneText, gives: kindText,
+		Name:       "toBase64",
+		Doc:        "The string encoded as base64.",
+		Example:    `toBase64("hi")`,
+		Result:     `"aGk="`,
+		parameters: textParam,
+		returns:    kindText,
 		call: func(_ *machine, a arguments) (any, error) {
 			return base64.StdEncoding.EncodeToString([]byte(a.text(0))), nil
 		},
 	},
 	{
-		Name: "fromBase64", Doc: "The text that base64 holds.", Example: `fromBase64("aGk=")`, Result: `"hi"`,
-		parameters: oneText, gives: kindText,
-		call: func(m *machine, a arguments) (any, error) { return m.fromBase64(a.text(0)) },
+		Name:       "fromBase64",
+		Doc:        "The string decoded from base64.",
+		Example:    `fromBase64("aGk=")`,
+		Result:     `"hi"`,
+		parameters: textParam,
+		returns:    kindText,
+		call:       func(m *machine, a arguments) (any, error) { return m.fromBase64(a.text(0)) },
 	},
 }
 
-// unreadable replaces a decoder's error, which may quote the text.
-func unreadable(format string, err error) error {
+// decodeError replaces a decoder's error with a generic one, because the original may quote data from a Secret.
+func decodeError(format string, err error) error {
 	if err == nil || errors.Is(err, jsonvalue.ErrNumberRange) {
 		return err
 	}
@@ -88,12 +115,13 @@ func unreadable(format string, err error) error {
 
 func (m *machine) fromBase64(text string) (string, error) {
 	data, err := base64.StdEncoding.DecodeString(text)
-	return m.decoded(data), unreadable("base64", err)
+	return m.bytesToText(data), decodeError("base64", err)
 }
 
+// encoder builds the implementation of a function that serializes its argument.
 func encoder(encode func(any) ([]byte, error)) implementation {
 	return func(m *machine, a arguments) (any, error) {
-		m.spend(m.measure(a[0]) / 2)
+		m.charge(m.chargeWalk(a[0]) / 2)
 		if err := m.checkText(a[0]); err != nil {
 			return nil, err
 		}
@@ -110,8 +138,10 @@ func toYAML(v any) ([]byte, error) {
 	return data, nil
 }
 
+// fromYAML decodes one YAML document. It first parses the text into nodes, to reject further documents and to charge
+// for aliases before they are expanded.
 func (m *machine) fromYAML(text string) (any, error) {
-	m.spend(parseSteps + len(text))
+	m.charge(parseSteps + len(text))
 	d := yamlnode.NewDecoder(strings.NewReader(text))
 	for documents := 0; ; documents++ {
 		var document yamlnode.Node
@@ -120,10 +150,10 @@ func (m *machine) fromYAML(text string) (any, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if first := document.Content[0]; documents > 0 && first.Tag != "!!null" {
+		if documents > 0 && document.Content[0].Tag != "!!null" {
 			return nil, errors.New("several documents")
 		}
-		m.payForAliases(&document, 0)
+		m.chargeAliases(&document, 0)
 	}
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
@@ -132,16 +162,17 @@ func (m *machine) fromYAML(text string) (any, error) {
 	return jsonvalue.Decode(data)
 }
 
-// payForAliases charges for a document as it will be once its aliases are expanded.
-func (m *machine) payForAliases(n *yamlnode.Node, depth int) {
+// chargeAliases charges for the size that a document will have once its aliases are expanded. A small document can
+// expand exponentially (the "billion laughs" attack).
+func (m *machine) chargeAliases(n *yamlnode.Node, depth int) {
 	if depth > maxDepth {
 		panic(errDepth)
 	}
-	m.write(stepsPerEntry*bytesWrittenPerStep + len(n.Value))
+	m.chargeWrite(stepsPerEntry*bytesWrittenPerStep + len(n.Value))
 	if n.Alias != nil {
-		m.payForAliases(n.Alias, depth+1)
+		m.chargeAliases(n.Alias, depth+1)
 	}
 	for _, child := range n.Content {
-		m.payForAliases(child, depth+1)
+		m.chargeAliases(child, depth+1)
 	}
 }

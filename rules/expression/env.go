@@ -2,31 +2,32 @@ package expression
 
 import "time"
 
-// Env is what an expression sees of the world.
+// Env supplies the inputs of an evaluation and receives its side effects. The engine implements it for each pass.
 type Env interface {
-	// Variable returns the value of a plain name, or nil.
+	// Variable returns the value of a top-level variable such as object, or nil if it has none.
 	Variable(name string) any
-	// Member returns an entry of related, vars or actions. Its error ends the evaluation.
+	// Member returns an entry of related, vars or actions. An error aborts the evaluation.
 	Member(root, name string) (any, error)
-	// Now returns the time at which the pass began.
+	// Now returns the time at which the pass began, so that all of its expressions see the same time.
 	Now() time.Time
-	// WakeAt asks for a pass at a moment when a result may change.
+	// WakeAt asks for the object to be enqueued again at a time when the result may change, like RequeueAfter in
+	// controller-runtime.
 	WakeAt(time.Time)
-	// Sustained records whether a condition holds, and returns since when it has held in every pass.
-	// The site is the same across reloads, and differs for each element of a loop.
+	// Sustained records whether a condition is true in this pass, and returns the time since which it has been true in
+	// every pass. site identifies the call: it is stable across reloads, and differs for each element of a loop.
 	Sustained(site string, holds bool) time.Time
 	// HasStatus reports whether a kind has a status subresource.
 	HasStatus(apiVersion, kind string) bool
-	// MarkSecret reports a text that is, or derives from, a Secret's value or random().
+	// MarkSecret reports a string that must be redacted from output, because it derives from a Secret or from random().
 	MarkSecret(text string)
 }
 
-// Values holds variables by name. Those of related, vars and actions are maps.
+// Values holds variables by name. The values of related, vars and actions are maps from member names to values.
 type Values map[string]any
 
-// NewEnv returns an Env that remembers nothing and schedules nothing. It knows no kinds, so it takes each to have a
-// status subresource.
-func NewEnv(values Values, now time.Time) Env { return &plainEnv{values, now} }
+// NewEnv returns an Env with fixed values, for use outside a running rule. It keeps no state, schedules nothing, and
+// assumes that every kind has a status subresource.
+func NewEnv(values Values, now time.Time) Env { return &plainEnv{values: values, now: now} }
 
 type plainEnv struct {
 	values Values

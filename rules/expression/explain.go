@@ -6,25 +6,27 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Fact is the value of one operand. A secret one has no Value.
+// Fact is the source and the value of one operand. If Secret is set, the value is withheld and Value is nil.
 type Fact struct {
 	Source string
 	Value  any
 	Secret bool
 }
 
-// Explain evaluates the expression and returns the operands that decided it, as far as it got.
+// Explain evaluates the expression and returns the operands that determined its result. If the evaluation fails, it
+// returns those that were evaluated before the error.
 func (e *Expression) Explain(env Env) []Fact {
 	program, err := emit(e.tree, true)
 	if err != nil {
 		return nil
 	}
 	x := &explanation{expression: e, env: env, values: map[*node]any{}, seen: map[*node]bool{}}
-	_, _ = run(program, e.tree, env, x.values) // Eval reports the error
+	_, _ = run(program, e.tree, env, x.values) // The caller gets the error from Eval.
 	x.visit(e.tree)
 	return x.facts
 }
 
+// explanation collects Facts by walking the tree with the values that a traced evaluation recorded.
 type explanation struct {
 	expression *Expression
 	env        Env
@@ -44,15 +46,16 @@ func (x *explanation) visit(n *node) {
 	case n.op == opLocal && evaluated:
 		operands = []*node{n.binding.value}
 	case !evaluated:
-	case n.op == opLet, n.op == opAnd && value == false && x.values[n.args[0]] == true, n.op == opOr && value == true && x.values[n.args[0]] != true:
+		// The node was skipped or failed, but some of its operands may have values.
+	case x.onlySecondOperandMatters(n):
 		operands = n.args[1:]
 	case isPath(n):
 		x.add(n, value, x.mayBeSecret(n))
 		return
-	case n.op == opCall && n.function.conceals:
+	case n.op == opCall && n.function.returnsSecret:
 		x.add(n, nil, true)
 		return
-	case n.op == opCall && n.function.Name != "" && showsNothing(n):
+	case n.op == opCall && n.function.Name != "" && disclosesNothing(n):
 		x.add(n, value, false)
 		operands = slices.DeleteFunc(slices.Clone(operands), func(arg *node) bool {
 			v, known := x.values[arg]
@@ -64,6 +67,17 @@ func (x *explanation) visit(n *node) {
 	}
 }
 
+// onlySecondOperandMatters reports whether n is a let, or an && or || whose result was decided by its right side.
+func (x *explanation) onlySecondOperandMatters(n *node) bool {
+	switch n.op {
+	case opAnd:
+		return x.values[n] == false && x.values[n.args[0]] == true
+	case opOr:
+		return x.values[n] == true && x.values[n.args[0]] != true
+	}
+	return n.op == opLet
+}
+
 // isPath reports whether n is a root followed only by fields and indexes.
 func isPath(n *node) bool {
 	for n.op == opField || n.function == operators["index"] {
@@ -72,22 +86,24 @@ func isPath(n *node) bool {
 	return n.op == opRoot
 }
 
-// showsNothing reports whether a call only judges its arguments, so that its value is safe to show.
-func showsNothing(n *node) bool {
+// disclosesNothing reports whether the result of a call contains nothing from its arguments, as with ready() or len().
+// Such a result is safe to show even if an argument is a Secret.
+func disclosesNothing(n *node) bool {
 	a := &analysis{}
 	for i := range n.args {
-		if _, shows := n.function.parameter(i).flow(use{a, n, i, fields.All()}); shows != nil {
+		use := argumentUse{analysis: a, call: n, index: i, demand: fields.All()}
+		if _, discloses := n.function.parameter(i).flow(use); discloses != nil {
 			return false
 		}
 	}
 	return true
 }
 
-// mayBeSecret reports whether a path leads into the data of an object that is not known to be something else than a
-// Secret. A var or an item that holds such data has been through Env.MarkSecret.
+// mayBeSecret reports whether a path reaches the data or stringData of an object that may be a Secret. It need not
+// trace Secret data through vars and items, because those were reported to Env.MarkSecret when they were computed.
 func (x *explanation) mayBeSecret(n *node) bool {
-	for root, shows := range x.expression.analyse(n, fields.All(), true) {
-		if shows.Overlaps(fields.Path{"data"}) || shows.Overlaps(fields.Path{"stringData"}) {
+	for root, discloses := range x.expression.analyse(n, fields.All(), true) {
+		if discloses.Overlaps(fields.Path{"data"}) || discloses.Overlaps(fields.Path{"stringData"}) {
 			if v, err := root.read(x.env); err != nil || mayHoldSecret(v) {
 				return true
 			}
@@ -96,6 +112,7 @@ func (x *explanation) mayBeSecret(n *node) bool {
 	return false
 }
 
+// mayHoldSecret reports whether v is, or is a list that contains, an object with data whose kind is Secret or unknown.
 func mayHoldSecret(v any) bool {
 	switch v := v.(type) {
 	case []any:
@@ -106,6 +123,7 @@ func mayHoldSecret(v any) bool {
 	return false
 }
 
+// add records the value of a node, unless the same source text has been recorded already.
 func (x *explanation) add(n *node, value any, secret bool) {
 	fact := Fact{Source: n.String(), Value: value}
 	if secret || x.expression.hidden {

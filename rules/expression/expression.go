@@ -1,10 +1,17 @@
-// Package expression compiles and runs the expressions of a rule, and tells which fields they read.
+// Package expression compiles and evaluates the expressions of a rule, and works out which fields they read.
 //
-// The expr library parses the source. lower.go checks that tree and reduces it to a few kinds of node, on which the
-// analyses in reads.go and references.go work. emit.go turns those back into a tree in which every operator and
-// function is one of ours, and expr compiles and runs it.
+// An expression goes through four stages:
 //
-// A value is nil, bool, int64, float64, string, []any or map[string]any, and is never changed once built.
+//  1. Parsing (parse.go). The expr library turns the source into its own syntax tree.
+//  2. Lowering (lower.go, names.go, call.go). That tree is checked against a Scope and reduced to the few kinds of
+//     node in node.go. The static analyses (reads.go, references.go) work on these nodes.
+//  3. Emitting (emit.go). The nodes become an expr program in which every operator and function is implemented here.
+//  4. Evaluation (machine.go). expr's virtual machine runs the program, within the cost limit of budget.go.
+//
+// Each function is one entry in a table, such as that of lists.go, which also holds its documentation. function.go
+// describes the fields of an entry.
+//
+// Values are those of package jsonvalue. They are never modified, so a result can share memory with cached objects.
 package expression
 
 import (
@@ -14,23 +21,23 @@ import (
 	"github.com/expr-lang/expr/vm"
 )
 
-// Scope is the names that an expression may use.
+// Scope declares the names that an expression may use. Any other name is a compile error.
 type Scope struct {
-	// Variables are the plain names, such as object and item.
+	// Variables lists the top-level variables, such as object and item.
 	Variables []string
-	// Members holds the names that exist under related, vars and actions.
+	// Members maps each of related, vars and actions to the names that the rule declares under it.
 	Members map[string][]string
-	// Refused says why a function or variable cannot be used here.
+	// Refused maps each function or variable that is not allowed here to the error message for using it.
 	Refused map[string]string
-	// IsList reports whether a root is always a list or nil, which narrows what len and indexes read of it.
-	// It is optional, and only the analyses call it.
+	// IsList reports whether a root is always a list or nil. It is optional. With it, Reads can tell that len and indexing
+	// need only the length of a value, where a map would need all of its keys.
 	IsList func(Root) bool
 }
 
-// Root is where a value comes from: a variable, or a member of related, vars or actions.
+// Root is an input of an expression: a variable such as object, or a member such as related.pods.
 type Root struct{ Variable, Member string }
 
-// String writes the root as an expression does.
+// String returns the root as it is written in an expression.
 func (r Root) String() string {
 	if r.Member == "" {
 		return r.Variable
@@ -38,9 +45,9 @@ func (r Root) String() string {
 	return r.Variable + "." + r.Member
 }
 
-// Error is why an expression does not compile.
+// Error is a compile error, with its position and an optional hint on how to fix it.
 type Error struct {
-	// Offset counts bytes into the source.
+	// Offset is the position of the error in the source, in bytes.
 	Offset              int
 	Message, Suggestion string
 }
@@ -52,18 +59,20 @@ func (e *Error) Error() string {
 	return e.Message + "; " + e.Suggestion
 }
 
-// Expression is a compiled expression. All its methods but MarkSecret and HideValues are safe for concurrent use.
+// Expression is a compiled expression. Its methods are safe for concurrent use, except MarkSecret and HideValues.
 type Expression struct {
 	source string
 	tree   *node
-	// program is nil for a constant or a plain path, which need no VM.
-	program        *vm.Program
-	isList         func(Root) bool
-	calls          []Call
+	// program is nil for a constant and for a plain field path, which are evaluated without the virtual machine.
+	program *vm.Program
+	isList  func(Root) bool
+	calls   []Call
+	// secret is set by MarkSecret. hidden is set by MarkSecret and HideValues.
 	secret, hidden bool
 }
 
-// Compile checks source against the scope. Source wrapped in ${} means the same. Its error is an *Error.
+// Compile parses source and checks it against the scope. The source may be wrapped in ${}, which changes nothing. Any
+// error is an *Error.
 func Compile(source string, scope *Scope) (*Expression, error) {
 	if scope == nil {
 		scope = &Scope{}
@@ -74,7 +83,7 @@ func Compile(source string, scope *Scope) (*Expression, error) {
 		return nil, err
 	}
 	e := &Expression{source: strings.TrimSpace(l.source), tree: tree, isList: scope.IsList, calls: l.calls}
-	if base := tree.base(); tree.op != opConstant && base.op != opRoot {
+	if tree.op != opConstant && tree.base().op != opRoot {
 		if e.program, err = emit(tree, false); err != nil {
 			return nil, &Error{Message: err.Error()}
 		}
@@ -85,25 +94,26 @@ func Compile(source string, scope *Scope) (*Expression, error) {
 // String returns the source, without any ${} around it.
 func (e *Expression) String() string { return e.source }
 
-// IsPath reports whether the expression is only a root and its fields, and so always reads that root.
+// IsPath reports whether the expression is a plain field path such as object.spec.replicas. Such an expression has no
+// branches, so it always reads its root.
 func (e *Expression) IsPath() bool { return e.program == nil && e.tree.op != opConstant }
 
-// MarkSecret makes the expression pass the strings in its result to Env.MarkSecret, and hide the values of its Facts.
-// Call it before the expression is shared.
+// MarkSecret declares that the result may contain data from a Secret. Eval then reports every string in the result to
+// Env.MarkSecret, and Explain omits all values. Call it before the expression is shared between goroutines.
 func (e *Expression) MarkSecret() { e.secret, e.hidden = true, true }
 
-// HideValues makes the expression hide the values of its Facts. Call it before the expression is shared.
+// HideValues makes Explain omit all values. Call it before the expression is shared between goroutines.
 func (e *Expression) HideValues() { e.hidden = true }
 
 // IsSecret reports whether MarkSecret was called.
 func (e *Expression) IsSecret() bool { return e.secret }
 
-// Eval returns the value, which may share subtrees with the inputs. An error from the Env is returned as it is.
-// No other error shows a value, because any value may be a Secret's.
+// Eval evaluates the expression. The result may share memory with the inputs, so the caller must not modify it. An
+// error from the Env is returned unchanged. Other errors never include a value, because it may come from a Secret.
 func (e *Expression) Eval(env Env) (any, error) {
 	v, err := e.evaluate(env)
 	if err == nil && e.secret {
-		conceal(env, v)
+		markSecrets(env, v)
 	}
 	return v, err
 }
@@ -116,9 +126,9 @@ func (e *Expression) evaluate(env Env) (any, error) {
 		return e.tree.value, nil
 	}
 	v, err := e.tree.read(env)
-	// Vars can hold one another many times over, so their size is not bounded by the input's.
-	if base := e.tree.base(); err == nil && base.root.Variable == "vars" {
-		err = e.tree.explainError(checkSize(v))
+	// A var can contain other vars many times over, so it can be far larger than the objects it was computed from.
+	if err == nil && e.tree.base().root.Variable == "vars" {
+		err = e.tree.wrapError(checkSize(v))
 	}
 	if err != nil {
 		return nil, err
@@ -132,15 +142,16 @@ func (e *Expression) Bool(env Env) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	holds, err := Truth(v)
+	holds, err := truth(v)
 	if err != nil {
 		return false, fmt.Errorf("%s %w", e.tree, err)
 	}
 	return holds, nil
 }
 
-// conceal reports every string in v. Of a whole Secret it reports only the data, so that its name stays readable.
-func conceal(env Env, v any) {
+// markSecrets reports every string in v to Env.MarkSecret. For a complete Secret object it reports only the data, so
+// that the Secret's name is not redacted from logs.
+func markSecrets(env Env, v any) {
 	switch v := v.(type) {
 	case string:
 		if v != "" {
@@ -148,19 +159,20 @@ func conceal(env Env, v any) {
 		}
 	case []any:
 		for _, item := range v {
-			conceal(env, item)
+			markSecrets(env, item)
 		}
 	case map[string]any:
-		whole := v["kind"] == "Secret" && v["apiVersion"] == "v1"
+		isSecret := v["kind"] == "Secret" && v["apiVersion"] == "v1"
 		for key, item := range v {
-			if !whole || key == "data" || key == "stringData" {
-				conceal(env, item)
+			if !isSecret || key == "data" || key == "stringData" {
+				markSecrets(env, item)
 			}
 		}
 	}
 }
 
-// End returns the index of the } that closes an expression, given the text after its ${. It is -1 if there is none.
+// End takes the text that follows a ${ and returns the index of the matching }, or -1 if there is none. It skips braces
+// that are nested or inside string literals.
 func End(text string) int {
 	depth := 0
 	var quote byte

@@ -55,13 +55,13 @@ func compile(t testing.TB, source string) *Expression {
 	return e
 }
 
-// recorder is an Env that keeps what it is told.
+// recorder is an Env that records the side effects of an evaluation, with a clock that the test can set.
 type recorder struct {
 	Env
-	now       time.Time
-	wakes     []time.Time
-	concealed []string
-	since     map[string]time.Time
+	now     time.Time
+	wakes   []time.Time
+	secrets []string
+	since   map[string]time.Time
 }
 
 func record(t testing.TB, values string) *recorder {
@@ -71,7 +71,7 @@ func record(t testing.TB, values string) *recorder {
 
 func (r *recorder) Now() time.Time                { return r.now }
 func (r *recorder) WakeAt(at time.Time)           { r.wakes = append(r.wakes, at) }
-func (r *recorder) MarkSecret(text string)        { r.concealed = append(r.concealed, text) }
+func (r *recorder) MarkSecret(text string)        { r.secrets = append(r.secrets, text) }
 func (r *recorder) HasStatus(_, kind string) bool { return kind != "Plain" }
 
 func (r *recorder) Sustained(site string, holds bool) time.Time {
@@ -83,7 +83,7 @@ func (r *recorder) Sustained(site string, holds bool) time.Time {
 	return r.since[site]
 }
 
-// outcome is the result as JSON, or "error: " and the message.
+// outcome evaluates source, and returns the result as JSON or "error: " followed by the message.
 func outcome(t testing.TB, source string, env Env) string {
 	t.Helper()
 	v, err := compile(t, source).Eval(env)
@@ -110,111 +110,150 @@ index: 1
 
 func TestValues(t *testing.T) {
 	env := record(t, sample)
-	for source, want := range map[string]string{
+	for _, c := range []struct{ source, want string }{
 		// Nil.
-		`object.no.such.field`: `null`, `object.list[7].x`: `null`, `object.list[-9]`: `null`, `object.no[0]["a"]`: `null`,
-		`object.no?.x`: `null`, `object.no[1:]`: `null`, `object.map[object.no]`: `null`, `object.no ?? object.nothing ?? 3`: `3`,
-		`!object.no`: `true`, `object.no && true`: `false`, `true && object.no`: `false`, `false || object.no`: `false`,
-		`object.no ? 1 : 2`: `2`, `if object.no { 1 } else { 2 }`: `2`, `filter(object.list, object.no)`: `[]`,
-		`[len(object.no), 1 in object.no, keys(object.no), values(object.no), toPairs(object.no)]`:        `[0,false,[],[],[]]`,
-		`[all(object.no, #), any(object.no, #), none(object.no, #), count(object.no), sum(object.no)]`:    `[true,false,true,0,0]`,
-		`[map(object.no, #), sort(object.no), uniq(object.no), flatten(object.no), take(object.no, 1)]`:   `[[],[],[],[],[]]`,
-		`[first(object.no), max(object.no), mean(object.no), join(object.no), pick(object.no, "a")]`:      `[null,null,null,"",{}]`,
-		`[object.no contains "a", object.no matches "a", "a" startsWith object.no, glob(object.no, "*")]`: `[false,false,false,false]`,
-		`[nil == false, nil == 0, nil == "", nil == [], object.no == nil]`:                                `[false,false,false,false,true]`,
-		`[object.empty ?? 1, false ?? 1, 0 ?? 1, "" ?? 1, filter(object.no, #) ?? 1]`:                     `[[],false,0,"",[]]`,
-		`object.no ?? (object.nothing ?? object.half)`:                                                    `0.5`,
+		{`object.no.such.field`, `null`},
+		{`object.list[7].x`, `null`},
+		{`object.list[-9]`, `null`},
+		{`object.no[0]["a"]`, `null`},
+		{`object.no?.x`, `null`},
+		{`object.no[1:]`, `null`},
+		{`object.map[object.no]`, `null`},
+		{`object.no ?? object.nothing ?? 3`, `3`},
+		{`!object.no`, `true`},
+		{`object.no && true`, `false`},
+		{`true && object.no`, `false`},
+		{`false || object.no`, `false`},
+		{`object.no ? 1 : 2`, `2`},
+		{`if object.no { 1 } else { 2 }`, `2`},
+		{`filter(object.list, object.no)`, `[]`},
+		{`[len(object.no), 1 in object.no, keys(object.no), values(object.no), toPairs(object.no)]`, `[0,false,[],[],[]]`},
+		{
+			`[all(object.no, #), any(object.no, #), none(object.no, #), count(object.no), sum(object.no)]`,
+			`[true,false,true,0,0]`,
+		},
+		{`[map(object.no, #), sort(object.no), uniq(object.no), flatten(object.no), take(object.no, 1)]`, `[[],[],[],[],[]]`},
+		{
+			`[first(object.no), max(object.no), mean(object.no), join(object.no), pick(object.no, "a")]`,
+			`[null,null,null,"",{}]`,
+		},
+		{
+			`[object.no contains "a", object.no matches "a", "a" startsWith object.no, glob(object.no, "*")]`,
+			`[false,false,false,false]`,
+		},
+		{`[nil == false, nil == 0, nil == "", nil == [], object.no == nil]`, `[false,false,false,false,true]`},
+		{`[object.empty ?? 1, false ?? 1, 0 ?? 1, "" ?? 1, filter(object.no, #) ?? 1]`, `[[],false,0,"",[]]`},
+		{`object.no ?? (object.nothing ?? object.half)`, `0.5`},
 
 		// Numbers.
-		`object.big + 1`: `9007199254740994`, `object.big == 9007199254740992.0`: `false`, `object.big > 9007199254740992.0`: `true`,
-		`object.big / 3`: `3002399751580331`, `3 ** 39`: `4052555153018976267`, `(-1) ** 9223372036854775807`: `-1`,
-		`[7 / 2, 6 / 2, 7 % 2, -7 % 2, 2 ** -1, object.half * 4]`:      `[3.5,3,1,-1,0.5,2]`,
-		`[type(1.0), type(1e3), type(object.half * 2), type(len([]))]`: `["int","int","int","int"]`,
-		`[string(1e6), string(1e21), string(0.0000001), string(true)]`: `["1000000","1000000000000000000000","0.0000001","true"]`,
-		`[1] == [1.0] && {a: 1} == {a: 2 / 2} && 1 in [1.0]`:           `true`,
-		`9223372036854775807 < 9223372036854775808.0`:                  `true`,
-		`fromYAML("a: 9007199254740993").a == object.big`:              `true`, `toYAML(object.big)`: `"9007199254740993\n"`,
-		`[quantity("1.5Gi"), quantity("1e3"), quantity(2), quantity("9007199254740993"), quantity("2000m")]`: `[1610612736,1000,2,9007199254740993,2]`,
-		`[int(" 42 "), int(-1.9), int("1.5"), round(-2.5), median([1, 2, 3, 10])]`:                           `[42,-1,1,-3,2.5]`,
-		`[1..3, 3..1, 1 < 2 < 3]`: `[[1,2,3],[],true]`,
+		{`object.big + 1`, `9007199254740994`},
+		{`object.big == 9007199254740992.0`, `false`},
+		{`object.big > 9007199254740992.0`, `true`},
+		{`object.big / 3`, `3002399751580331`},
+		{`3 ** 39`, `4052555153018976267`},
+		{`(-1) ** 9223372036854775807`, `-1`},
+		{`[7 / 2, 6 / 2, 7 % 2, -7 % 2, 2 ** -1, object.half * 4]`, `[3.5,3,1,-1,0.5,2]`},
+		{`[type(1.0), type(1e3), type(object.half * 2), type(len([]))]`, `["int","int","int","int"]`},
+		{
+			`[string(1e6), string(1e21), string(0.0000001), string(true)]`,
+			`["1000000","1000000000000000000000","0.0000001","true"]`,
+		},
+		{`[1] == [1.0] && {a: 1} == {a: 2 / 2} && 1 in [1.0]`, `true`},
+		{`9223372036854775807 < 9223372036854775808.0`, `true`},
+		{`fromYAML("a: 9007199254740993").a == object.big`, `true`},
+		{`toYAML(object.big)`, `"9007199254740993\n"`},
+		{
+			`[quantity("1.5Gi"), quantity("1e3"), quantity(2), quantity("9007199254740993"), quantity("2000m")]`,
+			`[1610612736,1000,2,9007199254740993,2]`,
+		},
+		{`[int(" 42 "), int(-1.9), int("1.5"), round(-2.5), median([1, 2, 3, 10])]`, `[42,-1,1,-3,2.5]`},
+		{`[1..3, 3..1, 1 < 2 < 3]`, `[[1,2,3],[],true]`},
 
 		// Order and plain maps.
-		`[keys(object.map), values(object.map)]`:                                                                   `[["a","b"],[1,2]]`,
-		`sortBy([[1, "b"], [0, "c"], [1, "a"]], #[0], "desc")`:                                                     `[[1,"b"],[1,"a"],[0,"c"]]`,
-		`groupBy(object.list, # > 1) == {"true": [3, 2], "false": [1]}`:                                            `true`,
-		`fromPairs([["a", 1], ["b", 2]]) == object.map`:                                                            `true`,
-		`uniq([1, 1.0, "1", [1], [1], {a: nil}, {}, nil, nil])`:                                                    `[1,"1",[1],{"a":null},{},null]`,
-		`merge(nil, {a: [1], b: {c: 1, d: nil}}, {a: [2], b: {e: 1}}, {x: nil})`:                                   `{"a":[2],"b":{"c":1,"e":1}}`,
-		`[merge(object, {map: {a: 5}}).map.a, sort(object.list), reverse(object.list), object.map.a, object.list]`: `[5,[1,2,3],[2,1,3],1,[3,1,2]]`,
+		{`[keys(object.map), values(object.map)]`, `[["a","b"],[1,2]]`},
+		{`sortBy([[1, "b"], [0, "c"], [1, "a"]], #[0], "desc")`, `[[1,"b"],[1,"a"],[0,"c"]]`},
+		{`groupBy(object.list, # > 1) == {"true": [3, 2], "false": [1]}`, `true`},
+		{`fromPairs([["a", 1], ["b", 2]]) == object.map`, `true`},
+		{`uniq([1, 1.0, "1", [1], [1], {a: nil}, {}, nil, nil])`, `[1,"1",[1],{"a":null},{},null]`},
+		{`merge(nil, {a: [1], b: {c: 1, d: nil}}, {a: [2], b: {e: 1}}, {x: nil})`, `{"a":[2],"b":{"c":1,"e":1}}`},
+		{
+			`[merge(object, {map: {a: 5}}).map.a, sort(object.list), reverse(object.list), object.map.a, object.list]`,
+			`[5,[1,2,3],[2,1,3],1,[3,1,2]]`,
+		},
 
 		// Text and syntax.
-		`[len(object.text), object.text[1:3], object.text[-2:], indexOf(object.text, "l")]`: `[5,"él","lo",2]`,
-		`[object.list[index], object.list[-1], object.list[1:], object.list[2:1]]`:          `[1,2,[1,2],[]]`,
-		`object.script`: `"${x}"`, ` ${ {a: "}"}.a } `: `"}"`, `toBase64(fromBase64(object.binary))`: `"/w=="`,
-		`object.list | filter(# > 1) | map(# * #index)`: `[0,2]`, `"a" not in object.map`: `false`,
-		`map([1, 2], let outer = #; map([10, 20], # + outer))`: `[[11,21],[12,22]]`,
-		`let a = 1; (let a = 2; a) + a`:                        `3`,
-		`map([5], reduce([1, 2], #acc + #, #))`:                `[8]`, `{("a" + "b"): 1, (2): 2}`: `{"2":2,"ab":1}`,
-		`[glob("a/b.c", "a*.?"), glob("abc", "a.c"), glob("a\\b", "a\\*"), toJSON("<&>")]`: `[true,false,true,"\"<&>\""]`,
-		`regexReplace("a-db", "(.*)-(?P<end>db)", "$1_old ${1}0 $end ${end}x $$1 $0 $")`:   `"a_old a0 db dbx $1 a-db $"`,
-		`false && 1 / object.no > 0`: `false`, `any([1, nil], # + 1 > 1)`: `true`,
-		`[date("2026-03-04T13:00:00+01:00"), date("Wed, 04 Mar 2026 12:00:00 GMT")] == [now(), now()]`: `true`,
+		{`[len(object.text), object.text[1:3], object.text[-2:], indexOf(object.text, "l")]`, `[5,"él","lo",2]`},
+		{`[object.list[index], object.list[-1], object.list[1:], object.list[2:1]]`, `[1,2,[1,2],[]]`},
+		{`object.script`, `"${x}"`},
+		{` ${ {a: "}"}.a } `, `"}"`},
+		{`toBase64(fromBase64(object.binary))`, `"/w=="`},
+		{`object.list | filter(# > 1) | map(# * #index)`, `[0,2]`},
+		{`"a" not in object.map`, `false`},
+		{`map([1, 2], let outer = #; map([10, 20], # + outer))`, `[[11,21],[12,22]]`},
+		{`let a = 1; (let a = 2; a) + a`, `3`},
+		{`map([5], reduce([1, 2], #acc + #, #))`, `[8]`},
+		{`{("a" + "b"): 1, (2): 2}`, `{"2":2,"ab":1}`},
+		{`[glob("a/b.c", "a*.?"), glob("abc", "a.c"), glob("a\\b", "a\\*"), toJSON("<&>")]`, `[true,false,true,"\"<&>\""]`},
+		{`regexReplace("a-db", "(.*)-(?P<end>db)", "$1_old ${1}0 $end ${end}x $$1 $0 $")`, `"a_old a0 db dbx $1 a-db $"`},
+		{`false && 1 / object.no > 0`, `false`},
+		{`any([1, nil], # + 1 > 1)`, `true`},
+		{`[date("2026-03-04T13:00:00+01:00"), date("Wed, 04 Mar 2026 12:00:00 GMT")] == [now(), now()]`, `true`},
 	} {
-		if got := outcome(t, source, env); got != want {
-			t.Errorf("%s\n got %s\nwant %s", source, got, want)
+		if got := outcome(t, c.source, env); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.source, got, c.want)
 		}
 	}
 }
 
 func TestRunTimeErrors(t *testing.T) {
 	env := record(t, sample)
-	for source, want := range map[string]string{
-		`object.no + 1`:                     `object.no + 1: object.no is nil, not a number or text; give it a default with ??`,
-		`object.no < 1`:                     `??`,
-		`-object.no`:                        `??`,
-		`1..object.no`:                      `??`,
-		`string(object.no)`:                 `??`,
-		`upper(object.no)`:                  `??`,
-		`sort([1, object.no])`:              `??`,
-		`max(1, object.no)`:                 `??`,
-		`sum(object.list, object.no)`:       `??`,
-		`join([object.no])`:                 `item 0 is nil`,
-		`string(object.map)`:                `is a map, not text`,
-		`object.text && true`:               `object.text is text, not true or false`,
-		`filter(object.list, #)`:            `# is a number, not true or false`,
-		`map(object.map, #)`:                `object.map is a map, not a list`,
-		`object.list.name`:                  `object.list is a list, so it has no field "name"`,
-		`object.text < 1`:                   `cannot order text and a number`,
-		`now() + duration("1h")`:            `addDuration`,
-		`"a" in object.text`:                `use contains`,
-		`object.big * object.big`:           `64-bit`,
-		`9223372036854775807 + index`:       `64-bit`,
-		`-9223372036854775807 - 2`:          `64-bit`,
-		`2 ** 63`:                           `64-bit`,
-		`int(1e30)`:                         `64-bit`,
-		`1 / 0`:                             `division by zero`,
-		`1 % 0`:                             `division by zero`,
-		`log2(0)`:                           `not a finite number`,
-		`fromJSON("9223372036854775808")`:   `64 bits`,
-		`fromJSON("1 2")`:                   `not JSON`,
-		`fromYAML("a: 1\n---\nb: 2")`:       `not one YAML document`,
-		`fromBase64(object.binary)`:         `not UTF-8`,
-		`toJSON(fromBase64(object.binary))`: `not UTF-8`,
-		`reduce(object.no, #acc + #)`:       `empty`,
-		`"x" matches repeat("x{999}", 99)`:  `limit of 50000 terms`,
-		`regexReplace("a", "a", "pa$word")`: `a group that the pattern lacks`,
-		`regexReplace("a", "(a)", "$2")`:    `a group that the pattern lacks`,
-		`random(0)`:                         `from 1 to 4096`,
-		`ready(object)`:                     `no apiVersion and kind`,
+	for _, c := range []struct{ source, want string }{
+		{`object.no + 1`, `object.no + 1: object.no is nil, not a number or text; give it a default with ??`},
+		{`object.no < 1`, `??`},
+		{`-object.no`, `??`},
+		{`1..object.no`, `??`},
+		{`string(object.no)`, `??`},
+		{`upper(object.no)`, `??`},
+		{`sort([1, object.no])`, `??`},
+		{`max(1, object.no)`, `??`},
+		{`sum(object.list, object.no)`, `??`},
+		{`join([object.no])`, `item 0 is nil`},
+		{`string(object.map)`, `is a map, not text`},
+		{`object.text && true`, `object.text is text, not true or false`},
+		{`filter(object.list, #)`, `# is a number, not true or false`},
+		{`map(object.map, #)`, `object.map is a map, not a list`},
+		{`object.list.name`, `object.list is a list, so it has no field "name"`},
+		{`object.text < 1`, `cannot order text and a number`},
+		{`now() + duration("1h")`, `addDuration`},
+		{`"a" in object.text`, `use contains`},
+		{`object.big * object.big`, `64-bit`},
+		{`9223372036854775807 + index`, `64-bit`},
+		{`-9223372036854775807 - 2`, `64-bit`},
+		{`2 ** 63`, `64-bit`},
+		{`int(1e30)`, `64-bit`},
+		{`1 / 0`, `division by zero`},
+		{`1 % 0`, `division by zero`},
+		{`log2(0)`, `not a finite number`},
+		{`fromJSON("9223372036854775808")`, `64 bits`},
+		{`fromJSON("1 2")`, `not JSON`},
+		{`fromYAML("a: 1\n---\nb: 2")`, `not one YAML document`},
+		{`fromBase64(object.binary)`, `not UTF-8`},
+		{`toJSON(fromBase64(object.binary))`, `not UTF-8`},
+		{`reduce(object.no, #acc + #)`, `empty`},
+		{`"x" matches repeat("x{999}", 99)`, `limit of 50000 terms`},
+		{`regexReplace("a", "a", "pa$word")`, `a group that the pattern lacks`},
+		{`regexReplace("a", "(a)", "$2")`, `a group that the pattern lacks`},
+		{`random(0)`, `from 1 to 4096`},
+		{`ready(object)`, `no apiVersion and kind`},
 	} {
-		if got := outcome(t, source, env); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
-			t.Errorf("%s\n got %s\nwant an error with %s", source, got, want)
+		if got := outcome(t, c.source, env); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, c.want) {
+			t.Errorf("%s\n got %s\nwant an error with %s", c.source, got, c.want)
 		}
 	}
 }
 
 func TestCompileErrors(t *testing.T) {
-	// The caret marks the offset.
+	// The ‸ marks the position at which the error must be reported.
 	for marked, want := range map[string]string{
 		`‸`:                             `is empty`,
 		`${‸ }`:                         `is empty`,
@@ -259,6 +298,9 @@ func TestCompileErrors(t *testing.T) {
 		`item | default ‸"a"`:           `value ?? fallback`,
 		`item | uppe‸r`:                 `needs parentheses`,
 		`item ‸+`:                       `ends too soon`,
+		`99999999999999999999‸9`:        `invalid integer literal`,
+		`item‸)`:                        `unexpected ")"`,
+		`{a‸:`:                          `ends too soon`,
 		`‸b"x"`:                         `not a JSON value`,
 		`1; ‸2`:                         `semicolon`,
 		`let ‸object = 1; 2`:            `already has a meaning`,
@@ -285,11 +327,14 @@ func TestCompileErrors(t *testing.T) {
 
 func TestScopeRefusals(t *testing.T) {
 	scope := &Scope{Variables: []string{"object"}, Refused: map[string]string{"now": "use elapsed"}}
-	for source, want := range map[string]string{
-		`now()`: "use elapsed", `::now()`: "use elapsed", `changed("a")`: "changed compares with old", `labelsChanged()`: "compares with old",
+	for _, c := range []struct{ source, want string }{
+		{`now()`, "use elapsed"},
+		{`::now()`, "use elapsed"},
+		{`changed("a")`, "changed compares with old"},
+		{`labelsChanged()`, "compares with old"},
 	} {
-		if _, err := Compile(source, scope); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", source, err, want)
+		if _, err := Compile(c.source, scope); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", c.source, err, c.want)
 		}
 	}
 }
@@ -301,14 +346,27 @@ func TestLimits(t *testing.T) {
 	}
 	const doubled = `reduce(1..60, [#acc, #acc], "x")`
 	for _, source := range []string{
-		`1..9223372036854775807`, `-9223372036854775807..9223372036854775807`, `repeat("ab", 9223372036854775807)`,
-		`let l = 1..9999; any(l, any(l, false))`, `reduce(1..60, #acc + #acc, "x")`, `reduce(1..60, concat(#acc, #acc), [1])`,
-		`reduce(1..60, toJSON([#acc]), "x")`, `reduce(1..60, replace(#acc, "", #acc), "xx")`,
-		`let s = repeat("x", 99999); regexReplace(s, "", s)`, `let s = repeat("x", 99999); join(1..99999, s)`,
-		`split(repeat("x", 9999999), "")`, `repeat("x", 999999) matches "(x{900})y"`,
-		doubled, `hash(` + doubled + `)`, `flatten(` + doubled + `)`, `toYAML(` + doubled + `)`, `let d = ` + doubled + `; d == d`,
-		`merge(reduce(1..60, ({a: #acc, b: #acc}), {}))`, `reduce(1..999, [#acc], 1)`,
-		`fromJSON(repeat("[", 999) + repeat("]", 999))`, `fromYAML("` + laughs + `")`,
+		`1..9223372036854775807`,
+		`-9223372036854775807..9223372036854775807`,
+		`repeat("ab", 9223372036854775807)`,
+		`let l = 1..9999; any(l, any(l, false))`,
+		`reduce(1..60, #acc + #acc, "x")`,
+		`reduce(1..60, concat(#acc, #acc), [1])`,
+		`reduce(1..60, toJSON([#acc]), "x")`,
+		`reduce(1..60, replace(#acc, "", #acc), "xx")`,
+		`let s = repeat("x", 99999); regexReplace(s, "", s)`,
+		`let s = repeat("x", 99999); join(1..99999, s)`,
+		`split(repeat("x", 9999999), "")`,
+		`repeat("x", 999999) matches "(x{900})y"`,
+		doubled,
+		`hash(` + doubled + `)`,
+		`flatten(` + doubled + `)`,
+		`toYAML(` + doubled + `)`,
+		`let d = ` + doubled + `; d == d`,
+		`merge(reduce(1..60, ({a: #acc, b: #acc}), {}))`,
+		`reduce(1..999, [#acc], 1)`,
+		`fromJSON(repeat("[", 999) + repeat("]", 999))`,
+		`fromYAML("` + laughs + `")`,
 	} {
 		got := outcome(t, source, record(t, "{}"))
 		if !strings.Contains(got, "limit of 5000000 steps") && !strings.Contains(got, "limit of 200 levels") {
@@ -391,14 +449,14 @@ func TestMarkSecret(t *testing.T) {
 		if c.marked {
 			e.MarkSecret()
 		}
-		if _, err := e.Eval(env); err != nil || !slices.Equal(env.concealed, c.want) {
-			t.Errorf("%s: concealed %q, %v", c.source, env.concealed, err)
+		if _, err := e.Eval(env); err != nil || !slices.Equal(env.secrets, c.want) {
+			t.Errorf("%s: marked %q as secret, %v", c.source, env.secrets, err)
 		}
 	}
 	env := record(t, secrets)
 	first, second := outcome(t, `random(32)`, env), outcome(t, `random(32)`, env)
-	if first == second || len(env.concealed) != 2 || encode(env.concealed[0]) != first {
-		t.Errorf("random gave %s and %s, and concealed %q", first, second, env.concealed)
+	if first == second || len(env.secrets) != 2 || encode(env.secrets[0]) != first {
+		t.Errorf("random gave %s and %s, and marked %q as secret", first, second, env.secrets)
 	}
 }
 
@@ -445,7 +503,9 @@ func FuzzExpression(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		e, err := Compile(source, testScope())
 		if err != nil {
-			if problem, ok := errors.AsType[*Error](err); !ok || problem.Offset < 0 || problem.Offset > len(source) || strings.Contains(problem.Message, "goroutine") {
+			problem, ok := errors.AsType[*Error](err)
+			inSource := ok && problem.Offset >= 0 && problem.Offset <= len(source)
+			if !inSource || strings.Contains(problem.Message, "goroutine") {
 				t.Fatalf("got %#v", err)
 			}
 			return
@@ -471,7 +531,7 @@ func TestConditionsAllocateNothing(t *testing.T) {
 				t.Fatalf("%s: got false, %v", source, err)
 			}
 		}
-		// Under the race detector, a pool drops some of what it is given.
+		// Take the best of several runs, because sync.Pool drops items at random under the race detector.
 		least := testing.AllocsPerRun(1, evaluate)
 		for range 50 {
 			least = min(least, testing.AllocsPerRun(1, evaluate))
@@ -485,7 +545,9 @@ func TestConditionsAllocateNothing(t *testing.T) {
 func BenchmarkEval(b *testing.B) {
 	env := record(b, exampleValues).Env
 	for _, source := range []string{
-		`object.metadata.name`, `object.spec.replicas > 1 && object.metadata.labels["tier"] == "gold"`, `map(filter(object.spec.ports, .port > 80), .name)`,
+		`object.metadata.name`,
+		`object.spec.replicas > 1 && object.metadata.labels["tier"] == "gold"`,
+		`map(filter(object.spec.ports, .port > 80), .name)`,
 	} {
 		b.Run(source, func(b *testing.B) {
 			e := compile(b, source)

@@ -7,26 +7,32 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-// Function is all that is known of one function: how it runs, what it reads, and its page in the manual.
+// Function is the table entry for one function. It declares how the function is evaluated and which fields it reads,
+// and it is the source of the function's row in docs/functions.md.
 type Function struct {
-	Name, Group, Doc string
-	// Example is an expression, and Result is its value as JSON.
+	Name string
+	// Group is the section of docs/functions.md, and Doc describes the result in Markdown.
+	Group, Doc string
+	// Example is an expression, and Result is its value as JSON. A test checks that they agree.
 	Example, Result string
 
 	parameters []parameter
-	gives      kind
-	call       implementation
+	// returns is the static type of the result. It is left out if that depends on the arguments.
+	returns kind
+	call    implementation
 	// loop is set if the second argument is evaluated for each element of the first.
 	loop *loop
-	// supplied gives the first arguments, which the user does not write.
-	supplied func(*lowering, ast.Node) []*node
-	// holds is how the result is made of the first argument, if it is.
-	holds holding
-	// compares is set if it is false unless a field that it reads has changed, and conceals if it gives a secret.
-	compares, conceals bool
+	// implicitArgs builds the leading arguments that the user does not write, such as old and object for changed().
+	implicitArgs func(*lowering, ast.Node) []*node
+	// resultFrom lets References follow a path through the call, so that lint can check first(list).name.
+	resultFrom resultSource
+	// detectsChange is set if the result is false unless a field that it reads differs between old and object.
+	detectsChange bool
+	// returnsSecret is set if Explain must never show the result.
+	returnsSecret bool
 }
 
-// Functions is every function, in the order of the manual.
+// Functions lists every function, in the order of docs/functions.md.
 var Functions = slices.Concat(
 	group("Objects", objectFunctions),
 	group("Changes", changeFunctions),
@@ -40,7 +46,7 @@ var Functions = slices.Concat(
 	group("Encoding", encodingFunctions),
 )
 
-// functionNamed returns nil for a name that no function has.
+// functionNamed returns the function with that name, or nil.
 func functionNamed(name string) *Function {
 	if i := slices.IndexFunc(Functions, func(f *Function) bool { return f.Name == name }); i >= 0 {
 		return Functions[i]
@@ -55,18 +61,22 @@ func group(name string, functions []*Function) []*Function {
 	return functions
 }
 
-// parameter is one argument of a function. Its name ends in ? if it is optional and in ... if it repeats, and is
-// empty if the user does not write it.
+// parameter declares one parameter of a function.
 type parameter struct {
+	// name ends in ? if the parameter is optional and in ... if it is variadic. It is empty for an implicit argument and
+	// for the operand of an operator.
 	name    string
-	accepts *valueType
-	flow    flow
+	accepts *argType
+	// flow declares which fields of the argument the function uses. Field projection relies on it: the cache drops a
+	// field that no flow reads.
+	flow flow
 }
 
-// parameter returns the parameter that takes argument i.
+// parameter returns the parameter for argument i. The last parameter applies to all further arguments.
 func (f *Function) parameter(i int) *parameter { return &f.parameters[min(i, len(f.parameters)-1)] }
 
-func (f *Function) written() []string {
+// parameterNames returns the names of the parameters that the user writes.
+func (f *Function) parameterNames() []string {
 	var names []string
 	for _, p := range f.parameters {
 		if p.name != "" {
@@ -76,21 +86,24 @@ func (f *Function) written() []string {
 	return names
 }
 
-// Signature shows how the function is called.
-func (f *Function) Signature() string { return f.Name + "(" + strings.Join(f.written(), ", ") + ")" }
+// Signature returns the name and the parameters, as in "trim(text, characters?)".
+func (f *Function) Signature() string {
+	return f.Name + "(" + strings.Join(f.parameterNames(), ", ") + ")"
+}
 
-func (f *Function) takes(count int) bool {
-	names := f.written()
+func (f *Function) acceptsCount(count int) bool {
+	names := f.parameterNames()
 	if count < len(names) {
 		return strings.HasSuffix(names[count], "?")
 	}
 	return count == len(names) || len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
 }
 
-// implementation computes a function. It must not keep the slice of arguments, nor show a value in an error.
+// implementation computes the result of a function. It must not retain the slice of arguments, which is part of the
+// machine's stack, and its errors must not include a value, which may come from a Secret.
 type implementation func(m *machine, a arguments) (any, error)
 
-// arguments have been converted to the types that the parameters accept.
+// arguments holds the arguments of a call, already converted by the argType of each parameter.
 type arguments []any
 
 func (a arguments) text(i int) string            { return a[i].(string) }
@@ -98,7 +111,7 @@ func (a arguments) integer(i int) int64          { return a[i].(int64) }
 func (a arguments) list(i int) []any             { return a[i].([]any) }
 func (a arguments) entries(i int) map[string]any { return a[i].(map[string]any) }
 
-// optional returns argument i, or the fallback if it is left out.
+// optional returns argument i, or the fallback if the call omits it.
 func optional[T any](a arguments, i int, fallback T) T {
 	if i < len(a) {
 		return a[i].(T)

@@ -13,8 +13,8 @@ import (
 	"windvane.dev/windvane/rules/labelselector"
 )
 
-// A change to any of these would rename children and roll workloads. The hashes are the start of the SHA-256 of the
-// text in the comment.
+// A change to any of these results would rename children and restart workloads. Each hash is a prefix of the SHA-256 of
+// the canonical encoding that its comment shows.
 func TestHashAndDNSNameAreFrozen(t *testing.T) {
 	for source, want := range map[string]string{
 		`hash(nil)`:                           "88561e211e862344", // null;
@@ -36,8 +36,10 @@ func TestHashAndDNSNameAreFrozen(t *testing.T) {
 func TestDNSNamesAreValidAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		start := rapid.StringMatching(`[aA.é-]{0,80}`).Draw(t, "start")
-		a, b := start+rapid.StringMatching(`[aA._-]?`).Draw(t, "a"), start+rapid.StringMatching(`[aA._-]?`).Draw(t, "b")
-		if problems := validation.IsDNS1123Label(DNSName(a)); len(problems) > 0 || (DNSName(a) == DNSName(b)) != (a == b) {
+		a := start + rapid.StringMatching(`[aA._-]?`).Draw(t, "a")
+		b := start + rapid.StringMatching(`[aA._-]?`).Draw(t, "b")
+		problems := validation.IsDNS1123Label(DNSName(a))
+		if len(problems) > 0 || (DNSName(a) == DNSName(b)) != (a == b) {
 			t.Fatalf("%q and %q: %v", DNSName(a), DNSName(b), problems)
 		}
 	})
@@ -48,51 +50,59 @@ func TestReadyAndFailed(t *testing.T) {
 		pod        = "apiVersion: v1, kind: Pod, "
 		job        = "apiVersion: batch/v1, kind: Job, "
 		deployment = "apiVersion: apps/v1, kind: Deployment, metadata: {generation: 2}, spec: {replicas: 2}, "
-		rolledOut  = "replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2, conditions: [{type: Available, status: 'True'}]"
-		custom     = "apiVersion: example.com/v1, kind: Site, metadata: {generation: 2}, "
-		unplaced   = "status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}"
+		rolledOut  = "replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2, " +
+			"conditions: [{type: Available, status: 'True'}]"
+		custom   = "apiVersion: example.com/v1, kind: Site, metadata: {generation: 2}, "
+		unplaced = "status: {phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}"
 
 		ready, failed, neither = "[true,false]", "[false,true]", "[false,false]"
 	)
-	for object, want := range map[string]string{
-		"apiVersion: v1, kind: ConfigMap": ready,
-		"apiVersion: v1, kind: ConfigMap, metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}": neither,
-		"apiVersion: batch/v1, kind: CronJob, status: {}":                                        ready,
-		"apiVersion: example.com/v1, kind: Plain":                                                ready,
+	for _, c := range []struct{ object, want string }{
+		{"apiVersion: v1, kind: ConfigMap", ready},
+		{"apiVersion: v1, kind: ConfigMap, metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", neither},
+		{"apiVersion: batch/v1, kind: CronJob, status: {}", ready},
+		{"apiVersion: example.com/v1, kind: Plain", ready},
 
-		pod + "status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}":                                  ready,
-		pod + "status: {phase: Succeeded, conditions: [{type: Ready, status: 'False'}]}":                               ready,
-		pod + "status: {phase: Running}":                                                                               neither,
-		pod + "status: {phase: Unknown}":                                                                               neither,
-		pod + "status: {phase: Failed}":                                                                                failed,
-		pod + "status: {phase: Running, containerStatuses: [{name: a, state: {waiting: {reason: CrashLoopBackOff}}}]}": failed,
-		pod + "metadata: {creationTimestamp: '2026-03-04T11:59:50Z'}, " + unplaced:                                     neither,
-		pod + "metadata: {creationTimestamp: '2026-03-04T11:59:40Z'}, " + unplaced:                                     failed,
+		{pod + "status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}", ready},
+		{pod + "status: {phase: Succeeded, conditions: [{type: Ready, status: 'False'}]}", ready},
+		{pod + "status: {phase: Running}", neither},
+		{pod + "status: {phase: Unknown}", neither},
+		{pod + "status: {phase: Failed}", failed},
+		{
+			pod + "status: {phase: Running, containerStatuses: [{name: a, state: {waiting: {reason: CrashLoopBackOff}}}]}",
+			failed,
+		},
+		{pod + "metadata: {creationTimestamp: '2026-03-04T11:59:50Z'}, " + unplaced, neither},
+		{pod + "metadata: {creationTimestamp: '2026-03-04T11:59:40Z'}, " + unplaced, failed},
 
-		job + "status: {startTime: '2026-01-01T00:00:00Z', active: 1}":   neither,
-		job + "status: {conditions: [{type: Complete, status: 'True'}]}": ready,
-		job + "status: {conditions: [{type: Failed, status: 'True'}]}":   failed,
+		{job + "status: {startTime: '2026-01-01T00:00:00Z', active: 1}", neither},
+		{job + "status: {conditions: [{type: Complete, status: 'True'}]}", ready},
+		{job + "status: {conditions: [{type: Failed, status: 'True'}]}", failed},
 
-		deployment + "status: {observedGeneration: 2, " + rolledOut + "}":                            ready,
-		deployment + "status: {observedGeneration: 1, " + rolledOut + "}":                            neither,
-		deployment + "status: {conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]}": failed,
+		{deployment + "status: {observedGeneration: 2, " + rolledOut + "}", ready},
+		{deployment + "status: {observedGeneration: 1, " + rolledOut + "}", neither},
+		{deployment + "status: {conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]}", failed},
 
-		custom: neither, custom + "status: {}": neither, custom + "status: {url: x}": ready,
-		custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 2}]}": ready,
-		custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}": neither,
-		custom + "status: {conditions: [{type: Ready, status: Maybe}]}":                         neither,
-		custom + "status: {conditions: [{type: Stalled, status: 'True'}]}":                      failed,
+		{custom, neither},
+		{custom + "status: {}", neither},
+		{custom + "status: {url: x}", ready},
+		{custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 2}]}", ready},
+		{custom + "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}", neither},
+		{custom + "status: {conditions: [{type: Ready, status: Maybe}]}", neither},
+		{custom + "status: {conditions: [{type: Stalled, status: 'True'}]}", failed},
 	} {
-		values := "object: {" + object + "}"
-		if got := outcome(t, `[ready(object), failed(object)]`, record(t, values)); got != want {
-			t.Errorf("%s: got %s, want %s", object, got, want)
+		values := "object: {" + c.object + "}"
+		if got := outcome(t, `[ready(object), failed(object)]`, record(t, values)); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.object, got, c.want)
 		}
-		if _, err := checkProjection(t, compile(t, `[ready(object), failed(object)]`), decode(t, values).(map[string]any), nil); err != nil {
+		e := compile(t, `[ready(object), failed(object)]`)
+		if _, err := checkProjection(t, e, decode(t, values).(map[string]any), nil); err != nil {
 			t.Error(err)
 		}
 	}
 	env := record(t, "{object: {apiVersion: v1, kind: Secret}, old: {"+pod+"status: {phase: Failed}}}")
-	const lists = `[ready(nil), ready([]), ready([object, nil]), ready([object, old]), failed(nil), failed([]), failed([object, old])]`
+	const lists = `[ready(nil), ready([]), ready([object, nil]), ready([object, old]), failed(nil), failed([]), ` +
+		`failed([object, old])]`
 	if got := outcome(t, lists, env); got != "[false,true,false,false,false,false,true]" {
 		t.Errorf("lists: got %s", got)
 	}
@@ -102,14 +112,26 @@ func TestChanges(t *testing.T) {
 	env := record(t, `
 old:    {metadata: {labels: {a: x}}, spec: {"n": 1, zero: 0, e: {f: []}, s: "", l: [{a: 1, b: 1}]}}
 object: {metadata: {labels: {a: x, b.c/d: ""}, annotations: {}}, spec: {"n": 2, l: [{a: 1, b: 2}], m: {k: v}}}`)
-	for source, want := range map[string]bool{
-		`changed("spec.n")`: true, `changed("spec.e", "spec.s", "no.such")`: false, `changed("spec.zero")`: true,
-		`changed("spec.e", "spec.m")`: true, `changed("spec.l.a")`: false, `changed("spec.l.b")`: true, `changed("spec.l")`: true,
-		`changed('metadata.labels["b.c/d"]')`: false, `labelsChanged(["b.c/d"])`: true, `labelsChanged("a")`: false,
-		`labelsChanged()`: true, `labelsChanged([])`: false, `annotationsChanged()`: false,
+	for _, c := range []struct {
+		source string
+		want   bool
+	}{
+		{`changed("spec.n")`, true},
+		{`changed("spec.e", "spec.s", "no.such")`, false},
+		{`changed("spec.zero")`, true},
+		{`changed("spec.e", "spec.m")`, true},
+		{`changed("spec.l.a")`, false},
+		{`changed("spec.l.b")`, true},
+		{`changed("spec.l")`, true},
+		{`changed('metadata.labels["b.c/d"]')`, false},
+		{`labelsChanged(["b.c/d"])`, true},
+		{`labelsChanged("a")`, false},
+		{`labelsChanged()`, true},
+		{`labelsChanged([])`, false},
+		{`annotationsChanged()`, false},
 	} {
-		if got := outcome(t, source, env); got != encode(want) {
-			t.Errorf("%s: got %s", source, got)
+		if got := outcome(t, c.source, env); got != encode(c.want) {
+			t.Errorf("%s: got %s", c.source, got)
 		}
 	}
 }
@@ -149,7 +171,7 @@ func TestWakeUps(t *testing.T) {
 		{nights, "2026-03-04T17:59:59Z", "false", "2026-03-04T18:00:00Z"},
 		{nights, "2026-03-04T18:00:00Z", "true", "2026-03-05T06:00:00Z"},
 		{nights, "2026-03-05T06:00:00Z", "false", "2026-03-05T18:00:00Z"},
-		{nights, "2026-03-28T12:00:00Z", "true", "2026-03-30T05:00:00Z"}, // the weekend on which the clocks change
+		{nights, "2026-03-28T12:00:00Z", "true", "2026-03-30T05:00:00Z"}, // Daylight saving time begins on this weekend.
 		{`between("0 0 29 2 *", "0 0 1 1 *")`, "2028-12-31T00:00:00Z", "true", "2029-01-01T00:00:00Z"},
 		{`between("* * * * *", "30 12 * * *")`, "2026-03-04T12:30:59Z", "false", "2026-03-04T12:31:00Z"},
 		{`between("* * * * *", "30 12 * * *")`, "2026-03-04T12:31:00Z", "true", "2026-03-05T12:30:00Z"},

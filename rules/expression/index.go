@@ -8,6 +8,7 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
+// index implements value[key] for lists and maps. The result is nil if either is nil or the entry does not exist.
 func index(m *machine, a arguments) (any, error) {
 	if a[0] == nil || a[1] == nil {
 		return nil, nil
@@ -24,13 +25,13 @@ func index(m *machine, a arguments) (any, error) {
 		if !ok {
 			return nil, fmt.Errorf("the key of a map %w; convert it with string", jsonvalue.TypeError(a[1], "text"))
 		}
-		m.scan(len(key))
+		m.chargeRead(len(key))
 		return in[key], nil
 	}
 	return nil, fmt.Errorf("%s has no items", jsonvalue.TypeName(a[0]))
 }
 
-// itemAt counts from the end if i is negative.
+// itemAt returns an item of a list, or nil if i is out of range. A negative i counts from the end.
 func itemAt(list []any, i int64) any {
 	if i < 0 {
 		i += int64(len(list))
@@ -41,7 +42,9 @@ func itemAt(list []any, i int64) any {
 	return list[i]
 }
 
-func indexed(u use) (needs, shows *fields.Set) {
+// indexFlow narrows the demand to one key if the key is a constant, and passes it through for a list. A computed key
+// may name any entry of a map, so then the whole map is needed.
+func indexFlow(u argumentUse) (reads, discloses *fields.Set) {
 	at := u.call.args[1]
 	if key, ok := at.value.(string); ok {
 		return nil, fields.Under(fields.Path{key}, u.demand)
@@ -52,6 +55,8 @@ func indexed(u use) (needs, shows *fields.Set) {
 	return nil, fields.All()
 }
 
+// slice implements value[from:to] for lists and strings. Negative bounds count from the end, and bounds that are out of
+// range are clamped. A string is sliced by characters, unless it is not valid UTF-8.
 func slice(m *machine, a arguments) (any, error) {
 	bounds := func(length int) (from, to int64) {
 		clamp := func(i int64) int64 {
@@ -70,7 +75,7 @@ func slice(m *machine, a arguments) (any, error) {
 		from, to := bounds(len(v))
 		return v[from:to:to], nil
 	case string:
-		m.write(len(v))
+		m.chargeWrite(len(v))
 		if utf8.RuneCountInString(v) == len(v) || !utf8.ValidString(v) {
 			from, to := bounds(len(v))
 			return v[from:to], nil

@@ -12,34 +12,67 @@ import (
 
 var listFunctions = []*Function{
 	{
-		Name: "len", Doc: "The number of items in a list, keys in a map or characters in a text. 0 for nil.",
-		Example: `len(object.spec.ports)`, Result: `2`,
-		parameters: []parameter{{"value", anyValue, counted}}, gives: kindNumber, call: length,
+		Name:       "len",
+		Doc:        "The number of items in a list, keys in a map or characters in a string. It is 0 for nil.",
+		Example:    `len(object.spec.ports)`,
+		Result:     `2`,
+		parameters: []parameter{{name: "value", accepts: anyValue, flow: lenFlow}},
+		returns:    kindNumber,
+		call:       length,
 	},
 	{
-		Name: "first", Doc: "The first item, or nil.", Example: `first([1, 2])`, Result: `1`,
-		parameters: oneList, holds: holdsItem,
-		call: func(_ *machine, a arguments) (any, error) { return itemAt(a.list(0), 0), nil },
+		Name:       "first",
+		Doc:        "The first item, or nil.",
+		Example:    `first([1, 2])`,
+		Result:     `1`,
+		parameters: listParam,
+		resultFrom: fromItem,
+		call:       func(_ *machine, a arguments) (any, error) { return itemAt(a.list(0), 0), nil },
 	},
 	{
-		Name: "last", Doc: "The last item, or nil.", Example: `last([1, 2])`, Result: `2`,
-		parameters: oneList, holds: holdsItem,
-		call: func(_ *machine, a arguments) (any, error) { return itemAt(a.list(0), -1), nil },
+		Name:       "last",
+		Doc:        "The last item, or nil.",
+		Example:    `last([1, 2])`,
+		Result:     `2`,
+		parameters: listParam,
+		resultFrom: fromItem,
+		call:       func(_ *machine, a arguments) (any, error) { return itemAt(a.list(0), -1), nil },
 	},
 	{
-		Name: "get", Doc: "The same as `value[key]`.", Example: `get([1, 2], 5)`, Result: `null`,
-		parameters: []parameter{{"value", anyValue, indexed}, {"key", anyValue, judged}}, holds: holdsItem, call: index,
+		Name:    "get",
+		Doc:     "The same as `value[key]`.",
+		Example: `get([1, 2], 5)`,
+		Result:  `null`,
+		parameters: []parameter{
+			{name: "value", accepts: anyValue, flow: indexFlow},
+			{name: "key", accepts: anyValue, flow: readsShape},
+		},
+		resultFrom: fromItem,
+		call:       index,
 	},
 	{
-		Name: "take", Doc: "The first items, at most that many.", Example: `take([1, 2, 3], 2)`, Result: `[1,2]`,
-		parameters: []parameter{{"list", aList, passed}, {"count", aCount, judged}}, gives: kindList, holds: holdsItems,
+		Name:    "take",
+		Doc:     "The first `count` items, or all items if there are fewer.",
+		Example: `take([1, 2, 3], 2)`,
+		Result:  `[1,2]`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: passesThrough},
+			{name: "count", accepts: aCount, flow: readsShape},
+		},
+		returns:    kindList,
+		resultFrom: fromSublist,
 		call: func(_ *machine, a arguments) (any, error) {
 			return slices.Clip(a.list(0)[:min(a.integer(1), int64(len(a.list(0))))]), nil
 		},
 	},
 	{
-		Name: "reverse", Doc: "The items, last first.", Example: `reverse([1, 2])`, Result: `[2,1]`,
-		parameters: oneList, gives: kindList, holds: holdsItems,
+		Name:       "reverse",
+		Doc:        "The items in reverse order.",
+		Example:    `reverse([1, 2])`,
+		Result:     `[2,1]`,
+		parameters: listParam,
+		returns:    kindList,
+		resultFrom: fromSublist,
 		call: func(m *machine, a arguments) (any, error) {
 			reversed := append(m.newList(len(a.list(0))), a.list(0)...)
 			slices.Reverse(reversed)
@@ -47,18 +80,37 @@ var listFunctions = []*Function{
 		},
 	},
 	{
-		Name: "sort", Doc: "Numbers or texts in order. `order` is `\"asc\"` or `\"desc\"`.",
-		Example: `sort(["b", "a"])`, Result: `["a","b"]`,
-		parameters: []parameter{{"list", aList, shown}, {"order?", anOrder, judged}}, gives: kindList,
-		call: func(m *machine, a arguments) (any, error) { return m.sort(a.list(0), a.list(0), optional(a, 1, false)) },
+		Name:    "sort",
+		Doc:     "The numbers or strings, sorted. `order` is `\"asc\"` (the default) or `\"desc\"`.",
+		Example: `sort(["b", "a"])`,
+		Result:  `["a","b"]`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: disclosesShape},
+			{name: "order?", accepts: anOrder, flow: readsShape},
+		},
+		returns: kindList,
+		call: func(m *machine, a arguments) (any, error) {
+			return m.sort(a.list(0), a.list(0), optional(a, 1, false))
+		},
 	},
 	{
-		Name: "uniq", Doc: "The items without repeats, in their order.", Example: `uniq([2, 1, 2])`, Result: `[2,1]`,
-		parameters: []parameter{{"list", aList, deduplicated}}, gives: kindList, holds: holdsItems, call: uniq,
+		Name:       "uniq",
+		Doc:        "The items without duplicates, in their original order.",
+		Example:    `uniq([2, 1, 2])`,
+		Result:     `[2,1]`,
+		parameters: []parameter{{name: "list", accepts: aList, flow: uniqFlow}},
+		returns:    kindList,
+		resultFrom: fromSublist,
+		call:       uniq,
 	},
 	{
-		Name: "concat", Doc: "The items of all the lists.", Example: `concat([1], nil, [2])`, Result: `[1,2]`,
-		parameters: []parameter{{"lists...", aList, passed}}, gives: kindList, holds: holdsAllItems,
+		Name:       "concat",
+		Doc:        "One list with the items of all the lists.",
+		Example:    `concat([1], nil, [2])`,
+		Result:     `[1,2]`,
+		parameters: []parameter{{name: "lists...", accepts: aList, flow: passesThrough}},
+		returns:    kindList,
+		resultFrom: fromConcatenation,
 		call: func(m *machine, a arguments) (any, error) {
 			count := 0
 			for i := range a {
@@ -72,18 +124,21 @@ var listFunctions = []*Function{
 		},
 	},
 	{
-		Name: "flatten", Doc: "The items of nested lists, at any depth, as one list.",
-		Example: `flatten([1, [2, [3]]])`, Result: `[1,2,3]`,
-		parameters: oneList, gives: kindList,
-		call: func(m *machine, a arguments) (any, error) { return m.flatten([]any{}, a.list(0), 0), nil },
+		Name:       "flatten",
+		Doc:        "The items of nested lists, at any depth, as one list.",
+		Example:    `flatten([1, [2, [3]]])`,
+		Result:     `[1,2,3]`,
+		parameters: listParam,
+		returns:    kindList,
+		call:       func(m *machine, a arguments) (any, error) { return m.flatten([]any{}, a.list(0), 0), nil },
 	},
 }
 
 var (
-	oneList = []parameter{{"list", aList, passed}}
+	listParam = []parameter{{name: "list", accepts: aList, flow: passesThrough}}
 
-	// anOrder gives whether the order is descending.
-	anOrder = &valueType{convert: func(v any) (any, error) {
+	// anOrder accepts "asc" or "desc", and converts it to a boolean that is true for descending order.
+	anOrder = &argType{convert: func(v any) (any, error) {
 		if v != "asc" && v != "desc" {
 			return nil, invalid(`"asc" or "desc"`, nil)
 		}
@@ -96,7 +151,7 @@ func length(m *machine, a arguments) (any, error) {
 	case nil:
 		return int64(0), nil
 	case string:
-		m.scan(len(v))
+		m.chargeRead(len(v))
 		return int64(utf8.RuneCountInString(v)), nil
 	case []any:
 		return int64(len(v)), nil
@@ -106,22 +161,26 @@ func length(m *machine, a arguments) (any, error) {
 	return nil, fmt.Errorf("%s has no length", jsonvalue.TypeName(a[0]))
 }
 
-// counted needs all of what may be a map, because a shape does not hold a map's keys.
-func counted(u use) (needs, shows *fields.Set) {
+// lenFlow reads the whole argument if it may be a map. Projection keeps the length of a list, but it drops the keys of
+// a map that nothing reads.
+func lenFlow(u argumentUse) (reads, discloses *fields.Set) {
 	if arg := u.call.args[0]; arg.kind.scalar() || u.isList(arg) {
 		return nil, nil
 	}
 	return fields.All(), nil
 }
 
-func deduplicated(u use) (needs, shows *fields.Set) { return fields.All(), u.demand }
+// uniqFlow reads every field, because any of them can make two items different.
+func uniqFlow(u argumentUse) (reads, discloses *fields.Set) { return fields.All(), u.demand }
 
 func uniq(m *machine, a arguments) (any, error) {
-	m.write(m.measure(a[0]))
-	kept, seen := m.newList(len(a.list(0))), map[string]bool{}
+	m.chargeWrite(m.chargeWalk(a[0]))
+	kept := m.newList(len(a.list(0)))
+	seen := map[string]bool{}
 	var encoded []byte
 	for _, item := range a.list(0) {
-		if encoded = jsonvalue.AppendCanonical(encoded[:0], item); !seen[string(encoded)] {
+		encoded = jsonvalue.AppendCanonical(encoded[:0], item)
+		if !seen[string(encoded)] {
 			seen[string(encoded)] = true
 			kept = append(kept, item)
 		}
@@ -129,11 +188,12 @@ func uniq(m *machine, a arguments) (any, error) {
 	return kept, nil
 }
 
+// flatten appends the items of list to flat, and recurses into those that are lists.
 func (m *machine) flatten(flat, list []any, depth int) []any {
 	if depth > maxDepth {
 		panic(errDepth)
 	}
-	m.spend(len(list) * stepsPerItem)
+	m.charge(len(list) * stepsPerItem)
 	for _, item := range list {
 		if inner, ok := item.([]any); ok {
 			flat = m.flatten(flat, inner, depth+1)
@@ -144,9 +204,9 @@ func (m *machine) flatten(flat, list []any, depth int) []any {
 	return flat
 }
 
-// sort returns the items in the order of their keys, stably.
+// sort returns the items in the order of their keys, where keys[i] belongs to items[i]. The sort is stable.
 func (m *machine) sort(items, keys []any, descending bool) ([]any, error) {
-	m.spend(len(items) * bits.Len(uint(len(items))) / 2)
+	m.charge(len(items) * bits.Len(uint(len(items))) / 2)
 	positions := make([]int, len(items))
 	for i, key := range keys {
 		if _, err := m.compare(keys[0], key); err != nil {
@@ -155,7 +215,7 @@ func (m *machine) sort(items, keys []any, descending bool) ([]any, error) {
 		positions[i] = i
 	}
 	slices.SortFunc(positions, func(i, j int) int {
-		order, _ := m.compare(keys[i], keys[j]) // all are of one type
+		order, _ := m.compare(keys[i], keys[j]) // The loop above has checked that the keys are comparable.
 		switch {
 		case order == 0:
 			return i - j

@@ -2,39 +2,72 @@ package expression
 
 import "windvane.dev/windvane/rules/fields"
 
+// loopFunctions evaluate their second argument for each item of the first. The implementations receive the list in a[0]
+// and the result of the iteration in a[1]; see the type loop.
 var loopFunctions = []*Function{
 	{
-		Name: "all", Doc: "Whether the predicate holds for every item. True for an empty list.",
-		Example: `all(object.spec.ports, .port < 1024)`, Result: `true`,
-		parameters: judging, gives: kindBool, loop: firstFalse, call: noneFound,
+		Name:       "all",
+		Doc:        "True if the predicate is true for every item, or if the list is empty.",
+		Example:    `all(object.spec.ports, .port < 1024)`,
+		Result:     `true`,
+		parameters: predicateParams,
+		returns:    kindBool,
+		loop:       firstFalse,
+		call:       noneFound,
 	},
 	{
-		Name: "any", Doc: "Whether it holds for some item.",
-		Example: `any(object.spec.ports, .name == "https")`, Result: `true`,
-		parameters: judging, gives: kindBool, loop: firstTrue,
-		call: func(_ *machine, a arguments) (any, error) { return a[1] != nil, nil },
+		Name:       "any",
+		Doc:        "True if the predicate is true for at least one item.",
+		Example:    `any(object.spec.ports, .name == "https")`,
+		Result:     `true`,
+		parameters: predicateParams,
+		returns:    kindBool,
+		loop:       firstTrue,
+		call:       func(_ *machine, a arguments) (any, error) { return a[1] != nil, nil },
 	},
 	{
-		Name: "none", Doc: "Whether it holds for no item.",
-		Example: `none(object.spec.ports, .port == 22)`, Result: `true`,
-		parameters: judging, gives: kindBool, loop: firstTrue, call: noneFound,
+		Name:       "none",
+		Doc:        "True if the predicate is true for no item.",
+		Example:    `none(object.spec.ports, .port == 22)`,
+		Result:     `true`,
+		parameters: predicateParams,
+		returns:    kindBool,
+		loop:       firstTrue,
+		call:       noneFound,
 	},
 	{
-		Name: "one", Doc: "Whether it holds for exactly one item.",
-		Example: `one([1, 2, 3], # > 1)`, Result: `false`,
-		parameters: judging, gives: kindBool, loop: everyResult,
-		call: func(_ *machine, a arguments) (any, error) { return countTrue(a.list(1)) == 1, nil },
+		Name:       "one",
+		Doc:        "True if the predicate is true for exactly one item.",
+		Example:    `one([1, 2, 3], # > 1)`,
+		Result:     `false`,
+		parameters: predicateParams,
+		returns:    kindBool,
+		loop:       allResults,
+		call:       func(_ *machine, a arguments) (any, error) { return countTrue(a.list(1)) == 1, nil },
 	},
 	{
-		Name: "count", Doc: "For how many items it holds. With no predicate, how many items are true.",
-		Example: `count([1, 2, 3], # > 1)`, Result: `2`,
-		parameters: []parameter{{"list", aList, judged}, {"predicate?", aBool, judged}}, gives: kindNumber, loop: everyResult,
-		call: func(_ *machine, a arguments) (any, error) { return int64(countTrue(a.list(1))), nil },
+		Name: "count",
+		Doc: "The number of items for which the predicate is true. Without a predicate, " +
+			"the number of items that are true.",
+		Example: `count([1, 2, 3], # > 1)`,
+		Result:  `2`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: readsShape},
+			{name: "predicate?", accepts: aBool, flow: readsShape},
+		},
+		returns: kindNumber,
+		loop:    allResults,
+		call:    func(_ *machine, a arguments) (any, error) { return int64(countTrue(a.list(1))), nil },
 	},
 	{
-		Name: "filter", Doc: "The items for which it holds.",
-		Example: `filter([1, 2, 3], # > 1)`, Result: `[2,3]`,
-		parameters: choosing, gives: kindList, holds: holdsItems, loop: everyResult,
+		Name:       "filter",
+		Doc:        "The items for which the predicate is true.",
+		Example:    `filter([1, 2, 3], # > 1)`,
+		Result:     `[2,3]`,
+		parameters: selectionParams,
+		returns:    kindList,
+		resultFrom: fromSublist,
+		loop:       allResults,
 		call: func(m *machine, a arguments) (any, error) {
 			kept := m.newList(countTrue(a.list(1)))
 			for i, holds := range a.list(1) {
@@ -46,62 +79,126 @@ var loopFunctions = []*Function{
 		},
 	},
 	{
-		Name: "find", Doc: "The first item for which it holds, or nil.",
-		Example: `find(object.spec.ports, .name == "https").port`, Result: `443`,
-		parameters: choosing, holds: holdsItem, loop: firstTrue, call: foundItem,
+		Name:       "find",
+		Doc:        "The first item for which the predicate is true, or nil.",
+		Example:    `find(object.spec.ports, .name == "https").port`,
+		Result:     `443`,
+		parameters: selectionParams,
+		resultFrom: fromItem,
+		loop:       firstTrue,
+		call:       foundItem,
 	},
 	{
-		Name: "findLast", Doc: "The last such item, or nil.",
-		Example: `findLast([1, 2, 3], # < 3)`, Result: `2`,
-		parameters: choosing, holds: holdsItem, loop: lastTrue, call: foundItem,
+		Name:       "findLast",
+		Doc:        "The last item for which the predicate is true, or nil.",
+		Example:    `findLast([1, 2, 3], # < 3)`,
+		Result:     `2`,
+		parameters: selectionParams,
+		resultFrom: fromItem,
+		loop:       lastTrue,
+		call:       foundItem,
 	},
 	{
-		Name: "findIndex", Doc: "The index of the first such item, or nil.",
-		Example: `findIndex([1, 2, 3], # > 1)`, Result: `1`,
-		parameters: judging, gives: kindNumber, loop: firstTrue, call: foundIndex,
+		Name:       "findIndex",
+		Doc:        "The index of the first item for which the predicate is true, or nil.",
+		Example:    `findIndex([1, 2, 3], # > 1)`,
+		Result:     `1`,
+		parameters: predicateParams,
+		returns:    kindNumber,
+		loop:       firstTrue,
+		call:       foundIndex,
 	},
 	{
-		Name: "findLastIndex", Doc: "The index of the last such item, or nil.",
-		Example: `findLastIndex([1, 2, 3], # > 1)`, Result: `2`,
-		parameters: judging, gives: kindNumber, loop: lastTrue, call: foundIndex,
+		Name:       "findLastIndex",
+		Doc:        "The index of the last item for which the predicate is true, or nil.",
+		Example:    `findLastIndex([1, 2, 3], # > 1)`,
+		Result:     `2`,
+		parameters: predicateParams,
+		returns:    kindNumber,
+		loop:       lastTrue,
+		call:       foundIndex,
 	},
 	{
-		Name: "map", Doc: "The value of the expression for each item.",
-		Example: `map(object.spec.ports, .name)`, Result: `["http","https"]`,
-		parameters: []parameter{{"list", aList, judged}, {"expression", anyValue, passed}}, gives: kindList, loop: everyResult,
+		Name:    "map",
+		Doc:     "A list with the value of the expression for each item.",
+		Example: `map(object.spec.ports, .name)`,
+		Result:  `["http","https"]`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: readsShape},
+			{name: "expression", accepts: anyValue, flow: passesThrough},
+		},
+		returns: kindList,
+		loop:    allResults,
+		call:    func(_ *machine, a arguments) (any, error) { return a[1], nil },
+	},
+	{
+		Name:    "sum",
+		Doc:     "The sum of the items, or of the expression's value for each item.",
+		Example: `sum(object.spec.ports, .port)`,
+		Result:  `523`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: readsShape},
+			{name: "expression?", accepts: aNumber, flow: disclosesShape},
+		},
+		returns: kindNumber,
+		loop:    allResults,
+		call:    func(_ *machine, a arguments) (any, error) { return total(a.list(1)) },
+	},
+	{
+		Name:    "groupBy",
+		Doc:     "A map from each key, converted to a string, to the list of items with that key.",
+		Example: `groupBy([1, 2, 3], # % 2)`,
+		Result:  `{"0":[2],"1":[1,3]}`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: groupByFlow},
+			{name: "key", accepts: aScalar, flow: disclosesShape},
+		},
+		returns: kindMap,
+		loop:    allResults,
+		call:    groupBy,
+	},
+	{
+		Name:    "sortBy",
+		Doc:     "The items sorted by a key. The sort is stable. `order` is `\"asc\"` (the default) or `\"desc\"`.",
+		Example: `sortBy(object.spec.ports, .port, "desc")[0].name`,
+		Result:  `"https"`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: passesThrough},
+			{name: "key", accepts: aNumberOrText, flow: readsShape},
+			{name: "order?", accepts: anOrder, flow: readsShape},
+		},
+		returns:    kindList,
+		resultFrom: fromSublist,
+		loop:       allResults,
+		call: func(m *machine, a arguments) (any, error) {
+			return m.sort(a.list(0), a.list(1), optional(a, 2, false))
+		},
+	},
+	{
+		Name: "reduce",
+		Doc: "The list reduced to one value. In the expression, `#acc` is the result so far. " +
+			"It starts as `initial`, or else as the first item.",
+		Example: `reduce([1, 2, 3], #acc * #, 10)`,
+		Result:  `60`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: reduceFlow},
+			{name: "expression", accepts: anyValue, flow: disclosesAll},
+			{name: "initial?", accepts: anyValue, flow: disclosesAll},
+		},
+		loop: accumulate,
 		call: func(_ *machine, a arguments) (any, error) { return a[1], nil },
-	},
-	{
-		Name: "sum", Doc: "The total of the items, or of the expression for each.",
-		Example: `sum(object.spec.ports, .port)`, Result: `523`,
-		parameters: []parameter{{"list", aList, judged}, {"expression?", aNumber, shown}}, gives: kindNumber, loop: everyResult,
-		call: func(_ *machine, a arguments) (any, error) { return total(a.list(1)) },
-	},
-	{
-		Name: "groupBy", Doc: "A map from each key, as text, to the items that have it.",
-		Example: `groupBy([1, 2, 3], # % 2)`, Result: `{"0":[2],"1":[1,3]}`,
-		parameters: []parameter{{"list", aList, grouped}, {"key", aScalar, shown}}, gives: kindMap, loop: everyResult,
-		call: groupBy,
-	},
-	{
-		Name: "sortBy", Doc: "The items in the order of a key. Equal ones keep their order. `order` is `\"asc\"` or `\"desc\"`.",
-		Example: `sortBy(object.spec.ports, .port, "desc")[0].name`, Result: `"https"`,
-		parameters: []parameter{{"list", aList, passed}, {"key", anOperand, judged}, {"order?", anOrder, judged}},
-		gives:      kindList, holds: holdsItems, loop: everyResult,
-		call: func(m *machine, a arguments) (any, error) { return m.sort(a.list(0), a.list(1), optional(a, 2, false)) },
-	},
-	{
-		Name: "reduce", Doc: "Folds a list: `#acc` is the result so far. It starts as `initial`, or else as the first item.",
-		Example: `reduce([1, 2, 3], #acc * #, 10)`, Result: `60`,
-		parameters: []parameter{{"list", aList, seeding}, {"expression", anyValue, copied}, {"initial?", anyValue, copied}},
-		loop:       folding,
-		call:       func(_ *machine, a arguments) (any, error) { return a[1], nil },
 	},
 }
 
 var (
-	judging  = []parameter{{"list", aList, judged}, {"predicate", aBool, judged}}
-	choosing = []parameter{{"list", aList, passed}, {"predicate", aBool, judged}}
+	predicateParams = []parameter{
+		{name: "list", accepts: aList, flow: readsShape},
+		{name: "predicate", accepts: aBool, flow: readsShape},
+	}
+	selectionParams = []parameter{
+		{name: "list", accepts: aList, flow: passesThrough},
+		{name: "predicate", accepts: aBool, flow: readsShape},
+	}
 )
 
 func noneFound(_ *machine, a arguments) (any, error) { return a[1] == nil, nil }
@@ -133,20 +230,22 @@ func countTrue(results []any) int {
 func groupBy(m *machine, a arguments) (any, error) {
 	groups := map[string]any{}
 	for i, key := range a.list(1) {
-		m.spend(stepsPerEntry)
-		m.scan(len(key.(string)))
+		m.charge(stepsPerEntry)
+		m.chargeRead(len(key.(string)))
 		items, _ := groups[key.(string)].([]any)
 		groups[key.(string)] = append(items, a.list(0)[i])
 	}
 	return groups, nil
 }
 
-func grouped(u use) (needs, shows *fields.Set) { return nil, u.demand.AnyChild() }
+// groupByFlow applies to the items whatever is demanded of any group.
+func groupByFlow(u argumentUse) (reads, discloses *fields.Set) { return nil, u.demand.AnyChild() }
 
-// seeding is the list of reduce, whose first item is the first result unless another is given.
-func seeding(u use) (needs, shows *fields.Set) {
+// reduceFlow is the flow of the list of reduce. Without an initial value, the first item becomes #acc, so any part of
+// it can reach the result.
+func reduceFlow(u argumentUse) (reads, discloses *fields.Set) {
 	if len(u.call.args) == 2 {
-		return copied(u)
+		return disclosesAll(u)
 	}
 	return nil, nil
 }

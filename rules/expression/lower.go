@@ -9,20 +9,25 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// lowering checks the parser's tree and builds ours. It keeps the first error and carries on with nil in its place.
+// lowering holds the state for converting expr's syntax tree to nodes, which also resolves names and checks calls.
 type lowering struct {
 	scope *Scope
-	// source is what the parser sees, and start is where that begins in what the user wrote.
+	// source is the text that is parsed, without any ${} around it. start is its byte offset in the original text.
 	source string
 	start  int
-	// offsets maps the parser's positions, which count runes, to bytes. It is nil for ASCII.
-	offsets     []int
+	// offsets maps the parser's positions, which count runes, to byte offsets. It is nil if the two are the same.
+	offsets []int
+	// lets and loops hold the bindings that are in scope at the current node, innermost last.
 	lets, loops []*binding
-	nodes       int
-	calls       []Call
-	err         *Error
+	// nodes counts the nodes so far, to enforce maxNodes.
+	nodes int
+	calls []Call
+	// err is the first error that was found.
+	err *Error
 }
 
+// fail records an error, unless there is one already. It returns a nil constant in place of the invalid node, so that
+// callers can continue without checking for errors.
 func (l *lowering) fail(at ast.Node, message, suggestion string) *node {
 	if l.err == nil {
 		l.err = &Error{Offset: l.offset(at.Location()), Message: message, Suggestion: suggestion}
@@ -40,7 +45,7 @@ func (l *lowering) constant(at ast.Node, v any) *node {
 	return n
 }
 
-func (l *lowering) all(nodes ...ast.Node) []*node {
+func (l *lowering) lowerAll(nodes ...ast.Node) []*node {
 	lowered := make([]*node, len(nodes))
 	for i, n := range nodes {
 		lowered[i] = l.lower(n)
@@ -49,21 +54,13 @@ func (l *lowering) all(nodes ...ast.Node) []*node {
 }
 
 func (l *lowering) lower(at ast.Node) *node {
-	// The parser shares a node in a ?: b and in a < b < c, so its own count is not enough.
-	if l.nodes++; l.nodes > maxNodes {
+	// The parser has the same limit, but it reuses a subtree in "a ?: b" and in "a < b < c". Lowering copies that subtree,
+	// so nesting those forms would grow exponentially.
+	l.nodes++
+	if l.nodes > maxNodes {
 		return l.fail(at, tooManyNodes(), "")
 	}
 	switch n := at.(type) {
-	case *ast.NilNode:
-		return l.constant(n, nil)
-	case *ast.BoolNode:
-		return l.constant(n, n.Value)
-	case *ast.IntegerNode:
-		return l.constant(n, int64(n.Value))
-	case *ast.FloatNode:
-		return l.constant(n, jsonvalue.Normalize(n.Value))
-	case *ast.StringNode:
-		return l.constant(n, n.Value)
 	case *ast.IdentifierNode:
 		return l.identifier(n)
 	case *ast.PointerNode:
@@ -79,12 +76,12 @@ func (l *lowering) lower(at ast.Node) *node {
 	case *ast.BinaryNode:
 		return l.binary(n)
 	case *ast.ConditionalNode:
-		args := l.all(n.Cond, n.Exp1, n.Exp2)
-		return l.node(n, opIf, either(args[1], args[2]), l.condition(args[0]), args[1], args[2])
+		args := l.lowerAll(n.Cond, n.Exp1, n.Exp2)
+		return l.node(n, opIf, commonKind(args[1], args[2]), l.condition(args[0]), args[1], args[2])
 	case *ast.VariableDeclaratorNode:
 		return l.let(n)
 	case *ast.ArrayNode:
-		return l.fold(l.apply(n, operators["list"], l.all(n.Nodes...)...))
+		return l.fold(l.apply(n, operators["list"], l.lowerAll(n.Nodes...)...))
 	case *ast.MapNode:
 		return l.mapLiteral(n)
 	case *ast.BuiltinNode:
@@ -97,11 +94,28 @@ func (l *lowering) lower(at ast.Node) *node {
 	case *ast.SequenceNode:
 		return l.fail(n.Nodes[1], "only a let may end in a semicolon", "")
 	}
+	return l.literal(at)
+}
+
+// literal lowers a scalar literal. It rejects any other node, such as a byte string.
+func (l *lowering) literal(at ast.Node) *node {
+	switch n := at.(type) {
+	case *ast.NilNode:
+		return l.constant(n, nil)
+	case *ast.BoolNode:
+		return l.constant(n, n.Value)
+	case *ast.IntegerNode:
+		return l.constant(n, int64(n.Value))
+	case *ast.FloatNode:
+		return l.constant(n, jsonvalue.Normalize(n.Value))
+	case *ast.StringNode:
+		return l.constant(n, n.Value)
+	}
 	return l.fail(at, "this is not a JSON value", "")
 }
 
-// either is the kind of a value that comes from a or from b.
-func either(a, b *node) kind {
+// commonKind returns the most specific kind that covers the values of both a and b.
+func commonKind(a, b *node) kind {
 	switch {
 	case a.kind == b.kind:
 		return a.kind
@@ -111,9 +125,10 @@ func either(a, b *node) kind {
 	return kindAny
 }
 
+// condition rejects a constant that cannot be used as a condition, as in: name || "default".
 func (l *lowering) condition(n *node) *node {
 	if n.op == opConstant {
-		if _, err := Truth(n.value); err != nil {
+		if _, err := truth(n.value); err != nil {
 			return l.fail(n.source, fmt.Sprintf("%s %v", n, err), "for a default, use ??")
 		}
 	}
@@ -128,7 +143,7 @@ func (l *lowering) binary(n *ast.BinaryNode) *node {
 	case "||", "or":
 		return l.node(n, opOr, kindBool, l.condition(left), l.condition(right))
 	case "??":
-		return l.node(n, opDefault, either(left, right), left, right)
+		return l.node(n, opDefault, commonKind(left, right), left, right)
 	}
 	return l.apply(n, operators[n.Operator], left, right)
 }
@@ -152,12 +167,12 @@ func (l *lowering) mapLiteral(n *ast.MapNode) *node {
 	var args []*node
 	for _, pair := range n.Pairs {
 		pair := pair.(*ast.PairNode)
-		args = append(args, l.all(pair.Key, pair.Value)...)
+		args = append(args, l.lowerAll(pair.Key, pair.Value)...)
 	}
 	return l.fold(l.apply(n, operators["map"], args...))
 }
 
-// fold computes a literal or a sign whose operands are constants.
+// fold evaluates a list literal, a map literal or a unary operator at compile time if all its operands are constants.
 func (l *lowering) fold(n *node) *node {
 	if l.err != nil || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.op != opConstant }) {
 		return n

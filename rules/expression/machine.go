@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -11,42 +12,48 @@ import (
 	"github.com/expr-lang/expr/vm"
 )
 
-// machine is the state of one evaluation.
+// machine holds the state of one evaluation, and is passed to every function. Machines are pooled, so that evaluating a
+// typical condition allocates nothing.
 type machine struct {
-	vm    vm.VM
-	env   Env
-	steps int
-	// stack holds the arguments of the calls that are under way.
+	budget
+	vm  vm.VM
+	env Env
+	// stack holds the arguments of the calls that are in progress.
 	stack arguments
-	// members holds what Env.Member gave, so that a loop asks once.
-	members []member
-	// binary is set once some text is not UTF-8.
-	binary     bool
-	trace      map[*node]any
+	// members caches the results of Env.Member, so that a loop fetches each member once.
+	members []cachedMember
+	// sawInvalidUTF8 is set once binary data has been decoded. Until then, results need no UTF-8 check.
+	sawInvalidUTF8 bool
+	// trace receives the value of each node when the program was emitted for Explain.
+	trace map[*node]any
+	// identities caches the results of elementIdentity for each list.
 	identities map[listKey][]string
-	// parsed outlives the evaluation: a filter meets the same computed pattern for each of its items.
-	parsed map[parsedKey]any
+	// parseCache holds the results of expensive conversions. It is kept between evaluations, because a look-up's where
+	// typically uses the same computed pattern or selector for every object.
+	parseCache map[parseCacheKey]any
 }
 
-type member struct {
+type cachedMember struct {
 	root  Root
 	value any
 }
 
-type parsedKey struct {
-	accepts *valueType
+type parseCacheKey struct {
+	accepts *argType
 	text    string
 }
 
 const (
-	// A machine that ran more steps than this has grown too large to keep.
-	maxStepsToReuse = 100_000
-	maxParsed       = 32
-	parseSteps      = 50
+	// maxStepsToReuse keeps a machine whose stacks may have grown large from returning to the pool.
+	maxStepsToReuse      = 100_000
+	maxParseCacheEntries = 32
+	// parseSteps is the fixed cost of an expensive operation, such as parsing a pattern.
+	parseSteps = 50
 )
 
 var machines = sync.Pool{New: func() any { return &machine{vm: vm.VM{MemoryBudget: math.MaxInt}} }}
 
+// run evaluates a program that was emitted from tree, and checks that the result is valid JSON of a bounded size.
 func run(program *vm.Program, tree *node, env Env, trace map[*node]any) (any, error) {
 	m := machines.Get().(*machine)
 	defer m.release()
@@ -55,21 +62,23 @@ func run(program *vm.Program, tree *node, env Env, trace map[*node]any) (any, er
 	if thrown, ok := errors.AsType[*file.Error](err); ok && thrown.Prev != nil {
 		err = thrown.Prev
 	}
-	if _, ours := err.(limitError); ours { //nolint:errorlint // A var's error is wrapped, and has its place already.
-		return nil, tree.explainError(err)
+	//nolint:errorlint // A wrapped limitError comes from a var that the expression reads, and names its own source.
+	if _, overLimit := err.(limitError); overLimit {
+		return nil, tree.wrapError(err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := checkSize(v); err != nil {
-		return nil, tree.explainError(err)
+		return nil, tree.wrapError(err)
 	}
 	if err := m.checkText(v); err != nil {
-		return nil, tree.explainError(err)
+		return nil, tree.wrapError(err)
 	}
 	return v, nil
 }
 
+// release returns the machine to the pool, after dropping its references to objects so that those can be collected.
 func (m *machine) release() {
 	if m.steps > maxStepsToReuse {
 		return
@@ -77,7 +86,7 @@ func (m *machine) release() {
 	clear(m.members)
 	clear(m.stack[:cap(m.stack)])
 	clear(m.vm.Variables)
-	*m = machine{vm: m.vm, stack: m.stack[:0], members: m.members[:0], parsed: m.parsed}
+	*m = machine{vm: m.vm, stack: m.stack[:0], members: m.members[:0], parseCache: m.parseCache}
 	machines.Put(m)
 }
 
@@ -86,8 +95,9 @@ func (m *machine) push(v any) *machine {
 	return m
 }
 
-// popInto calls f with the last arguments that were pushed. It panics with an error, which is how the VM takes one.
-func (m *machine) popInto(f implementation, count int) any {
+// callWithStack calls f with the top count values of the stack, and pops them. It panics with any error from f, which
+// expr's VM recovers and returns.
+func (m *machine) callWithStack(f implementation, count int) any {
 	below := len(m.stack) - count
 	v, err := f(m, m.stack[below:])
 	if err != nil {
@@ -97,6 +107,7 @@ func (m *machine) popInto(f implementation, count int) any {
 	return v
 }
 
+// read returns the value of a root.
 func (m *machine) read(root Root) (any, error) {
 	if root.Member == "" {
 		return root.read(m.env)
@@ -107,16 +118,17 @@ func (m *machine) read(root Root) (any, error) {
 		}
 	}
 	v, err := root.read(m.env)
-	m.members = append(m.members, member{root, v})
+	m.members = append(m.members, cachedMember{root: root, value: v})
 	return v, err
 }
 
-// call runs the function of a node. The arguments before from need no converting.
+// call converts the arguments of a call node and runs its function. Arguments before the index from are already
+// converted, and so are constants.
 func (m *machine) call(n *node, from int, args arguments) (any, error) {
 	for i := from; i < len(args); i++ {
 		if n.args[i].op == opConstant {
 			text, _ := args[i].(string)
-			m.scan(len(text))
+			m.chargeRead(len(text))
 			continue
 		}
 		var err error
@@ -126,49 +138,50 @@ func (m *machine) call(n *node, from int, args arguments) (any, error) {
 	}
 	v, err := n.function.call(m, args)
 	if err != nil {
-		return nil, n.explainError(err)
+		return nil, n.wrapError(err)
 	}
 	if text, ok := v.(string); ok && n.kind == kindText {
-		m.write(len(text))
+		m.chargeWrite(len(text))
 	}
 	return v, nil
 }
 
-// convert turns v into what the function of a node wants as its argument i.
+// convert converts v to the type of the parameter for argument i of a call node.
 func (m *machine) convert(n *node, i int, v any) (any, error) {
 	accepts := n.function.parameter(i).accepts
 	text, isText := v.(string)
-	key, keep := parsedKey{accepts, text}, isText && accepts.costly
-	if accepts.costly {
-		m.spend(parseSteps + m.measure(v))
+	key := parseCacheKey{accepts: accepts, text: text}
+	cacheable := isText && accepts.expensive
+	if accepts.expensive {
+		m.charge(parseSteps + m.chargeWalk(v))
 	} else if accepts != anyValue {
-		m.scan(len(text))
+		m.chargeRead(len(text))
 	}
-	if keep && m.parsed[key] != nil {
-		return m.parsed[key], nil
+	if cacheable && m.parseCache[key] != nil {
+		return m.parseCache[key], nil
 	}
 	converted, err := accepts.convert(v)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s %w", n, n.args[i], withoutValue(err))
+		return nil, fmt.Errorf("%s: %s %w", n, n.args[i], redactError(err))
 	}
-	if keep {
-		if m.parsed == nil || len(m.parsed) >= maxParsed {
-			m.parsed = map[parsedKey]any{}
+	if cacheable {
+		if m.parseCache == nil || len(m.parseCache) >= maxParseCacheEntries {
+			m.parseCache = map[parseCacheKey]any{}
 		}
-		m.parsed[key] = converted
+		m.parseCache[key] = converted
 	}
 	return converted, nil
 }
 
-// decoded notes bytes that became text.
-func (m *machine) decoded(data []byte) string {
-	m.binary = m.binary || !utf8.Valid(data)
+// bytesToText converts decoded bytes to a string, and records whether they are valid UTF-8 for checkText.
+func (m *machine) bytesToText(data []byte) string {
+	m.sawInvalidUTF8 = m.sawInvalidUTF8 || !utf8.Valid(data)
 	return string(data)
 }
 
-// checkText refuses a value that JSON would silently damage.
+// checkText rejects a value that contains invalid UTF-8, because JSON encoding would silently replace those bytes.
 func (m *machine) checkText(v any) error {
-	if m.binary && !validText(v) {
+	if m.sawInvalidUTF8 && !validText(v) {
 		return errors.New("the value holds bytes that are not UTF-8 text; encode them with toBase64")
 	}
 	return nil
@@ -179,11 +192,7 @@ func validText(v any) bool {
 	case string:
 		return utf8.ValidString(v)
 	case []any:
-		for _, item := range v {
-			if !validText(item) {
-				return false
-			}
-		}
+		return !slices.ContainsFunc(v, func(item any) bool { return !validText(item) })
 	case map[string]any:
 		for key, item := range v {
 			if !utf8.ValidString(key) || !validText(item) {

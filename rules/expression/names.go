@@ -4,21 +4,22 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 
 	"windvane.dev/windvane/rules/suggest"
 )
 
+// bind creates the binding for a let or a loop. It uses the node counter as a source of unique IDs.
 func (l *lowering) bind(name string, value *node) *binding {
 	l.nodes++
 	return &binding{id: l.nodes, name: name, value: value}
 }
 
+// local builds a node that refers to a binding.
 func (l *lowering) local(at ast.Node, op op, kind kind, b *binding) *node {
 	n := l.node(at, op, kind)
 	n.binding = b
@@ -47,19 +48,21 @@ func (l *lowering) findLet(name string) *binding {
 	return nil
 }
 
+// pointer lowers #, #index and #acc, which refer to the innermost loop. expr's parser calls them pointers.
 func (l *lowering) pointer(n *ast.PointerNode) *node {
-	loop := l.loops[len(l.loops)-1] // the parser takes # only inside a loop
+	loop := l.loops[len(l.loops)-1] // The parser accepts # only inside a loop.
 	switch {
 	case n.Name == "":
 		return l.local(n, opElement, kindAny, loop)
 	case n.Name == "index":
 		return l.local(n, opIndex, kindNumber, loop)
-	case n.Name == "acc" && loop.folds:
-		return l.local(n, opTotal, kindAny, loop)
+	case n.Name == "acc" && loop.hasAccumulator:
+		return l.local(n, opAccumulator, kindAny, loop)
 	}
 	return l.fail(n, fmt.Sprintf("#%s does not exist here", n.Name), "use #, #index or, in reduce, #acc")
 }
 
+// identifier resolves a name to a let binding or to a variable of the scope.
 func (l *lowering) identifier(n *ast.IdentifierNode) *node {
 	name := n.Value
 	if b := l.findLet(name); b != nil {
@@ -80,7 +83,7 @@ func (l *lowering) identifier(n *ast.IdentifierNode) *node {
 	case "null":
 		return l.fail(n, `unknown name "null"`, suggest.DidYouMean("nil"))
 	case "object", "old", "item", "index", "result", "error", "response", "related", "vars", "actions":
-		return l.fail(n, name+" does not exist here", l.listNames())
+		return l.fail(n, name+" does not exist here", listing("the names here are ", l.names()))
 	}
 	return l.fail(n, fmt.Sprintf("unknown name %q", name), l.suggestName(n))
 }
@@ -94,36 +97,37 @@ func (l *lowering) root(at ast.Node, root Root) *node {
 	return n
 }
 
+// member lowers a.b and a[b]. That is a root such as vars.name, a field with a constant key, or a computed index.
 func (l *lowering) member(n *ast.MemberNode) *node {
 	key, literal := n.Property.(*ast.StringNode)
 	if root, ok := n.Node.(*ast.IdentifierNode); ok && literal && l.findLet(root.Value) == nil {
 		_, refused := l.scope.Refused[root.Value]
 		if names, ok := l.scope.Members[root.Value]; ok && !refused {
-			return l.entry(n, Root{root.Value, key.Value}, names)
+			return l.rootMember(n, Root{Variable: root.Value, Member: key.Value}, names)
 		}
 	}
 	if !literal {
-		return l.apply(n, operators["index"], l.all(n.Node, n.Property)...)
+		return l.apply(n, operators["index"], l.lowerAll(n.Node, n.Property)...)
 	}
 	field := l.node(n, opField, kindAny, l.lower(n.Node))
-	field.key, field.offset = key.Value, l.offset(key.Location())
+	field.key = key.Value
+	field.offset = l.offset(key.Location())
 	return field
 }
 
-func (l *lowering) entry(n *ast.MemberNode, root Root, names []string) *node {
+// rootMember lowers a root such as related.pods, and checks that the member is one of the declared names.
+func (l *lowering) rootMember(n *ast.MemberNode, root Root, names []string) *node {
 	if why, refused := l.scope.Refused[root.String()]; refused {
 		return l.fail(n.Property, why, "")
 	}
 	if slices.Contains(names, root.Member) {
 		return l.root(n, root)
 	}
-	suggestion := suggest.DidYouMean(suggest.Nearest(root.Member, names))
-	if suggestion == "" {
-		suggestion = listing(root.Variable+" has ", names)
-	}
+	suggestion := cmp.Or(suggest.DidYouMean(suggest.Nearest(root.Member, names)), listing(root.Variable+" has ", names))
 	return l.fail(n.Property, root.String()+" does not exist", suggestion)
 }
 
+// names returns the top-level names that are in scope.
 func (l *lowering) names() []string {
 	names := slices.Concat(l.scope.Variables, slices.Sorted(maps.Keys(l.scope.Members)))
 	for _, b := range l.lets {
@@ -132,8 +136,7 @@ func (l *lowering) names() []string {
 	return names
 }
 
-func (l *lowering) listNames() string { return listing("the names here are ", l.names()) }
-
+// listing returns the names after a lead-in, or "" if there are none.
 func listing(lead string, names []string) string {
 	if len(names) == 0 {
 		return ""
@@ -141,14 +144,19 @@ func listing(lead string, names []string) string {
 	return lead + strings.Join(names, ", ")
 }
 
+// These match the text before a name that is really the rest of a key, as in labels.app-name and labels.a.io/name.
+var (
+	wordAndHyphen = regexp.MustCompile(`\pL-$`)
+	wordAndSlash  = regexp.MustCompile(`\pL/$`)
+)
+
+// suggestName returns a hint for an unknown name, or "" if it has none.
 func (l *lowering) suggestName(n *ast.IdentifierNode) string {
 	lead := l.source[:l.offset(n.Location())-l.start]
-	before, hyphen := strings.CutSuffix(lead, "-")
-	if last, _ := utf8.DecodeLastRuneInString(before); hyphen && unicode.IsLetter(last) {
+	if wordAndHyphen.MatchString(lead) {
 		return `a key with a hyphen goes in brackets, as in labels["a-b"]`
 	}
-	before, slash := strings.CutSuffix(lead, "/")
-	if last, _ := utf8.DecodeLastRuneInString(before); slash && unicode.IsLetter(last) {
+	if wordAndSlash.MatchString(lead) {
 		return `a key with a slash goes in brackets, as in labels["example.com/name"]`
 	}
 	for _, root := range slices.Sorted(maps.Keys(l.scope.Members)) {
@@ -160,8 +168,10 @@ func (l *lowering) suggestName(n *ast.IdentifierNode) string {
 		return suggest.DidYouMean("object." + n.Value)
 	}
 	var quote string
-	if lead = strings.TrimSpace(lead); strings.HasSuffix(lead, "==") || strings.HasSuffix(lead, "!=") {
+	lead = strings.TrimSpace(lead)
+	if strings.HasSuffix(lead, "==") || strings.HasSuffix(lead, "!=") {
 		quote = fmt.Sprintf("text goes in quotes: %q", n.Value)
 	}
-	return cmp.Or(foreignNames[n.Value], suggest.DidYouMean(suggest.Nearest(n.Value, append(l.names(), "true", "false", "nil"))), quote)
+	nearest := suggest.Nearest(n.Value, append(l.names(), "true", "false", "nil"))
+	return cmp.Or(nameHints[n.Value], suggest.DidYouMean(nearest), quote)
 }

@@ -1,7 +1,6 @@
 package expression
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -10,32 +9,35 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
+// op is the operation of a node. The comment on each shows the syntax that it stands for, in terms of the node's
+// fields.
 type op uint8
 
 const (
-	opConstant op = iota // value
-	opRoot               // root
-	opField              // args[0].key
-	opCall               // function(args...); operators and literals are functions too
-	opAnd                // args[0] && args[1]
-	opOr                 // args[0] || args[1]
-	opDefault            // args[0] ?? args[1]
-	opIf                 // args[0] ? args[1] : args[2]
-	opLet                // let binding = args[0]; args[1]
-	opLocal              // the name that a let binds
-	opElement            // #
-	opIndex              // #index
-	opTotal              // #acc
-	opIdentity           // what tells the current element of a loop from the others
+	opConstant    op = iota // a literal, held in value
+	opRoot                  // a variable or a member, held in root
+	opField                 // args[0].key
+	opCall                  // function(args...); operators and literals are functions too
+	opAnd                   // args[0] && args[1]
+	opOr                    // args[0] || args[1]
+	opDefault               // args[0] ?? args[1]
+	opIf                    // args[0] ? args[1] : args[2]
+	opLet                   // let binding = args[0]; args[1]
+	opLocal                 // a use of the name that a let binds
+	opElement               // #
+	opIndex                 // #index
+	opAccumulator           // #acc
+	opIdentity              // no syntax: the stable identity of the current loop element, for sustained()
 )
 
-// kind is what is known of a value before it is computed. Any kind may turn out to be nil, but for kindBool.
+// kind is the static type of a node. A value of any kind except kindBool may also be nil at run time.
 type kind uint8
 
 const (
 	kindAny kind = iota
 	kindList
 	kindMap
+	// kindScalar is any value except a list or a map. The kinds after it are specific scalars.
 	kindScalar
 	kindBool
 	kindNumber
@@ -60,33 +62,36 @@ func kindOf(v any) kind {
 	return kindScalar
 }
 
+// node is one node of a lowered expression.
 type node struct {
-	op     op
-	kind   kind
-	args   []*node
+	op   op
+	kind kind
+	args []*node
+	// source is the syntax that the node came from, and offset is its position in bytes. Both are used in errors.
 	source ast.Node
 	offset int
 
-	// value is a constant's value, and converted is that value as the function that takes it wants it.
+	// value is the value of a constant. If the constant is an argument, converted is the result of the parameter's
+	// argType, such as a compiled pattern.
 	value, converted any
 	root             Root
 	key              string
 	function         *Function
-	// binding is what a let or a loop binds, or what a local name refers to.
+	// binding is the binding that a let or a loop introduces, or the one that a local name refers to.
 	binding *binding
 }
 
-// binding is the name of a let, or the element of a loop.
+// binding is a local variable: the name that a let declares, or the current element of a loop.
 type binding struct {
 	id   int
 	name string
-	// value is what the let names, or the list that the loop walks.
+	// value is the expression that the let names, or the list that the loop iterates over.
 	value *node
-	// folds is set where #acc exists, and identified where an opIdentity refers to the loop.
-	folds, identified bool
+	// hasAccumulator is set for reduce, whose body may use #acc. needsIdentity is set if an opIdentity refers to the loop.
+	hasAccumulator, needsIdentity bool
 }
 
-// String returns the source of the node, cut to a length that suits a message.
+// String returns the source of the node, truncated for use in a message.
 func (n *node) String() string {
 	const longest = 120
 	text := n.source.String()
@@ -96,7 +101,7 @@ func (n *node) String() string {
 	return text
 }
 
-// base returns what a chain of fields starts from.
+// base returns the node at which a chain of field accesses starts: for object.spec.replicas, that is object.
 func (n *node) base() *node {
 	for n.op == opField {
 		n = n.args[0]
@@ -104,7 +109,8 @@ func (n *node) base() *node {
 	return n
 }
 
-// size counts the nodes that one evaluation may visit, without the repeats of inner loops.
+// size counts the nodes in the subtree. The body of a nested loop counts once, because it charges for its own
+// iterations.
 func (n *node) size() int {
 	size := 1
 	for _, arg := range n.args {
@@ -113,10 +119,9 @@ func (n *node) size() int {
 	return size
 }
 
-// read evaluates a chain of fields that starts from a root.
+// read evaluates a chain of field accesses that starts at a root, without the virtual machine.
 func (n *node) read(env Env) (any, error) {
-	base := n.base()
-	v, err := base.root.read(env)
+	v, err := n.base().root.read(env)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,7 @@ func (r Root) read(env Env) (any, error) {
 	return env.Member(r.Variable, r.Member)
 }
 
-// follow evaluates a chain of fields, given the value that it starts from.
+// follow evaluates a chain of field accesses, given the value of its base. A field of nil is nil.
 func (n *node) follow(base any) (any, error) {
 	if n.op != opField {
 		return base, nil
@@ -143,34 +148,4 @@ func (n *node) follow(base any) (any, error) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("%s is %s, so it has no field %q", n.args[0], jsonvalue.TypeName(v), n.key)
-}
-
-// explainError places an error at the node, and drops the part of it that may show a value.
-func (n *node) explainError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", n, withoutValue(err))
-}
-
-// invalidError says that a text does not parse. Its cause may quote the text.
-type invalidError struct {
-	want  string
-	cause error
-}
-
-func invalid(want string, cause error) error { return &invalidError{want, cause} }
-
-func (e *invalidError) Error() string {
-	if e.cause == nil {
-		return "is not " + e.want
-	}
-	return "is not " + e.want + ": " + e.cause.Error()
-}
-
-func withoutValue(err error) error {
-	if e, ok := errors.AsType[*invalidError](err); ok {
-		return invalid(e.want, nil)
-	}
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,24 +15,39 @@ import (
 
 var numberFunctions = []*Function{
 	{
-		Name: "int", Doc: "A number without its fraction, or the integer that a text spells.",
-		Example: `int("42") + int(1.9)`, Result: `43`,
-		parameters: []parameter{{"value", aNumeral, shown}}, gives: kindNumber, call: rounding(math.Trunc),
+		Name:       "int",
+		Doc:        "A number or a numeric string, truncated to an integer.",
+		Example:    `int("42") + int(1.9)`,
+		Result:     `43`,
+		parameters: []parameter{{name: "value", accepts: aNumberOrNumericText, flow: disclosesShape}},
+		returns:    kindNumber,
+		call:       rounding(math.Trunc),
 	},
 	{
-		Name: "float", Doc: "The number that a text spells.",
-		Example: `float("1.5")`, Result: `1.5`,
-		parameters: []parameter{{"value", aNumeral, shown}}, gives: kindNumber, call: firstArgument,
+		Name:       "float",
+		Doc:        "A numeric string converted to a number.",
+		Example:    `float("1.5")`,
+		Result:     `1.5`,
+		parameters: []parameter{{name: "value", accepts: aNumberOrNumericText, flow: disclosesShape}},
+		returns:    kindNumber,
+		call:       firstArgument,
 	},
 	{
-		Name: "quantity", Doc: "A Kubernetes quantity as a number.",
-		Example: `[quantity("1Ki"), quantity("250m")]`, Result: `[1024,0.25]`,
-		parameters: []parameter{{"value", aQuantity, shown}}, gives: kindNumber, call: firstArgument,
+		Name:       "quantity",
+		Doc:        "A Kubernetes resource quantity converted to a number.",
+		Example:    `[quantity("1Ki"), quantity("250m")]`,
+		Result:     `[1024,0.25]`,
+		parameters: []parameter{{name: "value", accepts: aQuantity, flow: disclosesShape}},
+		returns:    kindNumber,
+		call:       firstArgument,
 	},
 	{
-		Name: "abs", Doc: "A number without its sign.",
-		Example: `abs(-3)`, Result: `3`,
-		parameters: oneNumber, gives: kindNumber,
+		Name:       "abs",
+		Doc:        "The absolute value.",
+		Example:    `abs(-3)`,
+		Result:     `3`,
+		parameters: numberParam,
+		returns:    kindNumber,
 		call: func(_ *machine, a arguments) (any, error) {
 			if jsonvalue.Float(a[0]) < 0 {
 				return subtract(int64(0), a[0])
@@ -42,41 +56,78 @@ var numberFunctions = []*Function{
 		},
 	},
 	{
-		Name: "ceil", Doc: "Rounds up.", Example: `ceil(5 / 2)`, Result: `3`,
-		parameters: oneNumber, gives: kindNumber, call: rounding(math.Ceil),
+		Name:       "ceil",
+		Doc:        "The number rounded up.",
+		Example:    `ceil(5 / 2)`,
+		Result:     `3`,
+		parameters: numberParam,
+		returns:    kindNumber,
+		call:       rounding(math.Ceil),
 	},
 	{
-		Name: "floor", Doc: "Rounds down.", Example: `floor(5 / 2)`, Result: `2`,
-		parameters: oneNumber, gives: kindNumber, call: rounding(math.Floor),
+		Name:       "floor",
+		Doc:        "The number rounded down.",
+		Example:    `floor(5 / 2)`,
+		Result:     `2`,
+		parameters: numberParam,
+		returns:    kindNumber,
+		call:       rounding(math.Floor),
 	},
 	{
-		Name: "round", Doc: "Rounds to the nearest integer, and a half away from zero.", Example: `round(2.5)`, Result: `3`,
-		parameters: oneNumber, gives: kindNumber, call: rounding(math.Round),
+		Name:       "round",
+		Doc:        "The nearest integer. A half is rounded away from zero.",
+		Example:    `round(2.5)`,
+		Result:     `3`,
+		parameters: numberParam,
+		returns:    kindNumber,
+		call:       rounding(math.Round),
 	},
 	{
-		Name: "log2", Doc: "The logarithm to base 2.", Example: `log2(1024)`, Result: `10`,
-		parameters: oneNumber, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return finite(math.Log2(jsonvalue.Float(a[0]))) },
+		Name:       "log2",
+		Doc:        "The logarithm to base 2.",
+		Example:    `log2(1024)`,
+		Result:     `10`,
+		parameters: numberParam,
+		returns:    kindNumber,
+		call:       func(_ *machine, a arguments) (any, error) { return finite(math.Log2(jsonvalue.Float(a[0]))) },
 	},
 	{
-		Name: "max", Doc: "The greatest of numbers, texts or times, given one by one or in lists. Nil if there are none.",
-		Example: `max(1, [5, 3])`, Result: `5`,
-		parameters: someValues, gives: kindScalar, call: extreme(1),
+		Name: "max",
+		Doc: "The largest of some numbers, strings or times, passed as separate arguments or in lists. " +
+			"It is nil if there are none.",
+		Example:    `max(1, [5, 3])`,
+		Result:     `5`,
+		parameters: valuesParam,
+		returns:    kindScalar,
+		call:       extreme(1),
 	},
 	{
-		Name: "min", Doc: "The least, as for `max`.", Example: `min(object.spec.replicas, 2)`, Result: `2`,
-		parameters: someValues, gives: kindScalar, call: extreme(-1),
+		Name:       "min",
+		Doc:        "The smallest of the values, which are passed as for `max`.",
+		Example:    `min(object.spec.replicas, 2)`,
+		Result:     `2`,
+		parameters: valuesParam,
+		returns:    kindScalar,
+		call:       extreme(-1),
 	},
 	{
-		Name: "mean", Doc: "The average of numbers, given as for `max`.", Example: `mean([1, 2])`, Result: `1.5`,
-		parameters: someValues, gives: kindNumber,
-		call: func(m *machine, a arguments) (any, error) { return mean(m.operands(a)) },
+		Name:       "mean",
+		Doc:        "The average of the numbers, which are passed as for `max`.",
+		Example:    `mean([1, 2])`,
+		Result:     `1.5`,
+		parameters: valuesParam,
+		returns:    kindNumber,
+		call:       func(m *machine, a arguments) (any, error) { return mean(m.flattenArguments(a)) },
 	},
 	{
-		Name: "median", Doc: "The middle one of numbers, given as for `max`.", Example: `median([9, 1, 2])`, Result: `2`,
-		parameters: someValues, gives: kindNumber,
+		Name:       "median",
+		Doc:        "The median of the numbers, which are passed as for `max`.",
+		Example:    `median([9, 1, 2])`,
+		Result:     `2`,
+		parameters: valuesParam,
+		returns:    kindNumber,
 		call: func(m *machine, a arguments) (any, error) {
-			numbers := m.operands(a)
+			numbers := m.flattenArguments(a)
 			sorted, err := m.sort(numbers, numbers, false)
 			if err != nil || len(sorted) == 0 {
 				return nil, err
@@ -84,28 +135,34 @@ var numberFunctions = []*Function{
 			return mean(sorted[(len(sorted)-1)/2 : len(sorted)/2+1])
 		},
 	},
-	bitwise("bitand", "The bits that are set in both.", "4", func(a, b int64) int64 { return a & b }),
-	bitwise("bitor", "The bits that are set in either.", "7", func(a, b int64) int64 { return a | b }),
-	bitwise("bitxor", "The bits that are set in just one.", "3", func(a, b int64) int64 { return a ^ b }),
+	bitwise("bitand", "The bitwise AND.", "4", func(a, b int64) int64 { return a & b }),
+	bitwise("bitor", "The bitwise OR.", "7", func(a, b int64) int64 { return a | b }),
+	bitwise("bitxor", "The bitwise XOR.", "3", func(a, b int64) int64 { return a ^ b }),
 	bitwise("bitnand", "The bits of `a` that are not set in `b`.", "2", func(a, b int64) int64 { return a &^ b }),
-	shift("bitshl", "Shifts bits to the left.", "24", func(a, b int64) int64 { return a << b }),
-	shift("bitshr", "Shifts bits to the right, and keeps the sign.", "1", func(a, b int64) int64 { return a >> b }),
-	shift("bitushr", "Shifts bits to the right, and fills with zeros.", "1", func(a, b int64) int64 { return int64(uint64(a) >> b) }),
+	shift("bitshl", "The integer shifted left.", "24", func(a, b int64) int64 { return a << b }),
+	shift("bitshr", "The integer shifted right, keeping its sign.", "1", func(a, b int64) int64 { return a >> b }),
+	shift("bitushr",
+		"The integer shifted right, filled with zeros.", "1", func(a, b int64) int64 { return int64(uint64(a) >> b) }),
 	{
-		Name: "bitnot", Doc: "Flips every bit.", Example: `bitnot(0)`, Result: `-1`,
-		parameters: []parameter{{"a", anInteger, shown}}, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return ^a.integer(0), nil },
+		Name:       "bitnot",
+		Doc:        "The integer with every bit inverted.",
+		Example:    `bitnot(0)`,
+		Result:     `-1`,
+		parameters: []parameter{{name: "a", accepts: anInteger, flow: disclosesShape}},
+		returns:    kindNumber,
+		call:       func(_ *machine, a arguments) (any, error) { return ^a.integer(0), nil },
 	},
 }
 
 var (
-	oneNumber  = []parameter{{"number", aNumber, shown}}
-	someValues = []parameter{{"values...", anyValue, shown}}
+	numberParam = []parameter{{name: "number", accepts: aNumber, flow: disclosesShape}}
+	valuesParam = []parameter{{name: "values...", accepts: anyValue, flow: disclosesShape}}
 
-	// decimal keeps the exponent short: a quantity with a long one takes minutes to parse.
+	// decimal matches a number with an optional exponent or quantity suffix. It limits their lengths, because
+	// resource.ParseQuantity takes minutes on input such as 1e999999999.
 	decimal = regexp.MustCompile(`^[-+]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,3}|[a-zA-Z]{1,2})?$`)
 
-	aNumeral = numberOr("a number", jsonvalue.ParseNumber)
+	aNumberOrNumericText = numberOr("a number", jsonvalue.ParseNumber)
 
 	aQuantity = numberOr("a quantity such as 500m or 1Gi", func(text string) (any, error) {
 		q, err := resource.ParseQuantity(text)
@@ -119,7 +176,8 @@ var (
 		return jsonvalue.ParseNumber(digits)
 	})
 
-	aCount = &valueType{convert: func(v any) (any, error) {
+	// aCount accepts an integer that is not negative.
+	aCount = &argType{convert: func(v any) (any, error) {
 		n, err := anInteger.convert(v)
 		if err == nil && n.(int64) < 0 {
 			return nil, errors.New("is negative")
@@ -128,15 +186,15 @@ var (
 	}}
 )
 
-// numberOr accepts a number, or a text that spells one.
-func numberOr(want string, parse func(string) (any, error)) *valueType {
-	fromText := parsed(want, func(text string) (any, error) {
+// numberOr accepts a number, or a string that parse converts to one.
+func numberOr(want string, parse func(string) (any, error)) *argType {
+	fromText := parsedText(want, func(text string) (any, error) {
 		if text = strings.TrimSpace(text); !decimal.MatchString(text) {
 			return nil, strconv.ErrSyntax
 		}
 		return parse(text)
 	})
-	return &valueType{convert: func(v any) (any, error) {
+	return &argType{convert: func(v any) (any, error) {
 		if kindOf(v) == kindNumber {
 			return aNumber.convert(v)
 		}
@@ -146,6 +204,7 @@ func numberOr(want string, parse func(string) (any, error)) *valueType {
 
 func firstArgument(_ *machine, a arguments) (any, error) { return a[0], nil }
 
+// rounding builds a function that rounds a float to an integer. An integer is returned unchanged.
 func rounding(round func(float64) float64) implementation {
 	return func(_ *machine, a arguments) (any, error) {
 		f, fractional := a[0].(float64)
@@ -160,17 +219,18 @@ func rounding(round func(float64) float64) implementation {
 	}
 }
 
-// operands flattens the arguments of max and its like. A lone nil is an empty list.
-func (m *machine) operands(a arguments) []any {
+// flattenArguments collects the values for max, min, mean and median. A single nil argument counts as an empty list.
+func (m *machine) flattenArguments(a arguments) []any {
 	if len(a) == 1 && a[0] == nil {
 		return nil
 	}
 	return m.flatten(nil, a, 0)
 }
 
+// extreme builds max if sign is 1, and min if it is -1.
 func extreme(sign int) implementation {
 	return func(m *machine, a arguments) (any, error) {
-		values := m.operands(a)
+		values := m.flattenArguments(a)
 		best := itemAt(values, 0)
 		for _, v := range values {
 			order, err := m.compare(v, best)
@@ -207,17 +267,26 @@ func mean(numbers []any) (any, error) {
 	return divide(sum, int64(len(numbers)))
 }
 
+// bitwise builds the table entry for an operation on two integers. result is its value for the arguments 6 and 5.
 func bitwise(name, doc, result string, f func(a, b int64) int64) *Function {
 	return &Function{
-		Name: name, Doc: doc, Example: name + "(6, 5)", Result: result,
-		parameters: []parameter{{"a", anInteger, shown}, {"b", anInteger, shown}}, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return f(a.integer(0), a.integer(1)), nil },
+		Name:    name,
+		Doc:     doc,
+		Example: name + "(6, 5)",
+		Result:  result,
+		parameters: []parameter{
+			{name: "a", accepts: anInteger, flow: disclosesShape},
+			{name: "b", accepts: anInteger, flow: disclosesShape},
+		},
+		returns: kindNumber,
+		call:    func(_ *machine, a arguments) (any, error) { return f(a.integer(0), a.integer(1)), nil },
 	}
 }
 
+// shift builds the table entry for a bit shift. result is its value for the arguments 6 and 2.
 func shift(name, doc, result string, by func(a, b int64) int64) *Function {
 	f := bitwise(name, doc, result, by)
 	f.Example = name + "(6, 2)"
-	f.parameters = slices.Replace(f.parameters, 1, 2, parameter{"count", aCount, shown})
+	f.parameters[1] = parameter{name: "count", accepts: aCount, flow: disclosesShape}
 	return f
 }

@@ -14,11 +14,14 @@ import (
 var objectFunctions = []*Function{
 	{
 		Name: "ready",
-		Doc: "Whether an object, or every one of a list, has reached the state it asks for, by [kstatus](https://github.com/kubernetes-sigs/cli-utils/tree/master/pkg/kstatus). " +
-			"These are not ready either: nil, a failed Pod, a Job that is not complete, a custom resource that has a status subresource and no status yet, " +
-			"and one whose `Ready` condition is not `True` or is of an older generation.",
-		Example: `ready(object)`, Result: `true`,
-		parameters: []parameter{{"object", someObjects, needing(healthFields)}}, gives: kindBool,
+		Doc: "True if the object, or every object in a list, has reached its desired state according to " +
+			"[kstatus](https://github.com/kubernetes-sigs/cli-utils/tree/master/pkg/kstatus). " +
+			"It is also false for nil, a failed Pod, a Job that is not complete, a custom resource that has a status " +
+			"subresource but no status yet, and one whose `Ready` condition is not `True` or has an older `observedGeneration`.",
+		Example:    `ready(object)`,
+		Result:     `true`,
+		parameters: []parameter{{name: "object", accepts: someObjects, flow: readsFields(healthFields)}},
+		returns:    kindBool,
 		call: func(m *machine, a arguments) (any, error) {
 			count, err := m.countHealth(a.list(0), healthReady)
 			return count == len(a.list(0)), err
@@ -26,19 +29,28 @@ var objectFunctions = []*Function{
 	},
 	{
 		Name: "failed",
-		Doc: "Whether an object, or any of a list, has failed: a Pod that failed, is in a crash loop or cannot be scheduled, " +
-			"a failed Job, a Deployment past its deadline, or anything with a true `Stalled` condition.",
-		Example: `failed(object)`, Result: `false`,
-		parameters: []parameter{{"object", someObjects, needing(healthFields)}}, gives: kindBool,
+		Doc: "True if the object, or any object in a list, has failed: a Pod that has failed, " +
+			"is in CrashLoopBackOff or is unschedulable, a failed Job, a Deployment past its progress deadline, " +
+			"or any object whose `Stalled` condition is `True`.",
+		Example:    `failed(object)`,
+		Result:     `false`,
+		parameters: []parameter{{name: "object", accepts: someObjects, flow: readsFields(healthFields)}},
+		returns:    kindBool,
 		call: func(m *machine, a arguments) (any, error) {
 			count, err := m.countHealth(a.list(0), healthFailed)
 			return count > 0, err
 		},
 	},
 	{
-		Name: "condition", Doc: "The status condition of that type, or nil.",
-		Example: `condition(object, "Ready").status`, Result: `"True"`,
-		parameters: []parameter{{"object", aMap, conditioned}, {"type", aText, judged}}, holds: holdsCondition,
+		Name:    "condition",
+		Doc:     "The entry of `status.conditions` with that type, or nil.",
+		Example: `condition(object, "Ready").status`,
+		Result:  `"True"`,
+		parameters: []parameter{
+			{name: "object", accepts: aMap, flow: conditionFlow},
+			{name: "type", accepts: aText, flow: readsShape},
+		},
+		resultFrom: fromCondition,
 		call: func(m *machine, a arguments) (any, error) {
 			if found := m.condition(a.entries(0), a.text(1)); found != nil {
 				return found, nil
@@ -48,10 +60,15 @@ var objectFunctions = []*Function{
 	},
 	{
 		Name: "selects",
-		Doc: "Whether a label selector matches an object. The selector is a text, a plain map, or `matchLabels` and `matchExpressions`. " +
-			"False if the selector is empty or either is nil.",
-		Example: `selects("tier in (gold, silver)", object)`, Result: `true`,
-		parameters: []parameter{{"selector", aSelector, inspected}, {"object", orNil(aMap), selected}}, gives: kindBool,
+		Doc: "True if the label selector matches the object. The selector is a string, a map of labels, " +
+			"or a map with `matchLabels` and `matchExpressions`. False if the selector is empty or either argument is nil.",
+		Example: `selects("tier in (gold, silver)", object)`,
+		Result:  `true`,
+		parameters: []parameter{
+			{name: "selector", accepts: aSelector, flow: readsAll},
+			{name: "object", accepts: orNil(aMap), flow: selectsFlow},
+		},
+		returns: kindBool,
 		call: func(_ *machine, a arguments) (any, error) {
 			selector, ok := a[0].(*labels.Selector)
 			set, _ := labelsPath.Get(a[1]).(map[string]any)
@@ -59,9 +76,17 @@ var objectFunctions = []*Function{
 		},
 	},
 	{
-		Name: "secret", Doc: "The decoded value of a Secret's key, or nil.",
-		Example: `len(secret(related.account, "token"))`, Result: `6`,
-		parameters: []parameter{{"secret", aMap, secretData}, {"key", aText, judged}}, gives: kindText, conceals: true, call: secret,
+		Name:    "secret",
+		Doc:     "The base64-decoded value of a key in a Secret, or nil if the key does not exist.",
+		Example: `len(secret(related.account, "token"))`,
+		Result:  `6`,
+		parameters: []parameter{
+			{name: "secret", accepts: aMap, flow: secretFlow},
+			{name: "key", accepts: aText, flow: readsShape},
+		},
+		returns:       kindText,
+		returnsSecret: true,
+		call:          secret,
 	},
 }
 
@@ -70,8 +95,8 @@ var (
 	annotationsPath = fields.Path{"metadata", "annotations"}
 	conditionsPath  = fields.Path{"status", "conditions"}
 
-	// someObjects accepts an object, nil or a list of those, and gives a list.
-	someObjects = &valueType{convert: func(v any) (any, error) {
+	// someObjects accepts an object, nil, or a list of those, and converts it to a list.
+	someObjects = &argType{convert: func(v any) (any, error) {
 		objects, ok := v.([]any)
 		if !ok {
 			objects = []any{v}
@@ -89,7 +114,7 @@ var (
 type emptySelector struct{}
 
 // aSelector converts its argument to a *labels.Selector or an emptySelector.
-var aSelector = &valueType{costly: true, convert: func(v any) (any, error) {
+var aSelector = &argType{expensive: true, convert: func(v any) (any, error) {
 	selector, err := labelselector.Parse(v)
 	if errors.Is(err, labelselector.ErrEmpty) {
 		return emptySelector{}, nil
@@ -100,9 +125,10 @@ var aSelector = &valueType{costly: true, convert: func(v any) (any, error) {
 	return &selector, nil
 }}
 
+// condition returns the entry of status.conditions that has the given type, or nil.
 func (m *machine) condition(object map[string]any, conditionType string) map[string]any {
 	conditions, _ := conditionsPath.Get(object).([]any)
-	m.spend(len(conditions))
+	m.charge(len(conditions))
 	for _, item := range conditions {
 		if condition, _ := item.(map[string]any); condition["type"] == conditionType {
 			return condition
@@ -111,11 +137,13 @@ func (m *machine) condition(object map[string]any, conditionType string) map[str
 	return nil
 }
 
-func conditioned(u use) (needs, shows *fields.Set) {
-	return under(conditionsPath, []string{"type"}), fields.Under(conditionsPath, u.demand)
+// conditionFlow reads the type of every condition, and applies the demand to the conditions.
+func conditionFlow(u argumentUse) (reads, discloses *fields.Set) {
+	return keysUnder(conditionsPath, []string{"type"}), fields.Under(conditionsPath, u.demand)
 }
 
-func selected(u use) (needs, shows *fields.Set) {
+// selectsFlow reads only the labels that a constant selector names, and all labels for a computed one.
+func selectsFlow(u argumentUse) (reads, discloses *fields.Set) {
 	selector, constant := u.call.args[0].converted.(*labels.Selector)
 	if !constant {
 		return fields.Of(labelsPath), nil
@@ -125,9 +153,10 @@ func selected(u use) (needs, shows *fields.Set) {
 	for _, r := range requirements {
 		keys = append(keys, r.Key())
 	}
-	return under(labelsPath, keys), nil
+	return keysUnder(labelsPath, keys), nil
 }
 
+// secret decodes one key of a Secret, and marks both the encoded and the decoded value for redaction.
 func secret(m *machine, a arguments) (any, error) {
 	value := fields.Path{"data", a.text(1)}.Get(a[0])
 	if value == nil {
@@ -141,14 +170,15 @@ func secret(m *machine, a arguments) (any, error) {
 	if err != nil {
 		return nil, errors.New("the value is not base64, so this is not a Secret")
 	}
-	conceal(m.env, value)
-	conceal(m.env, text)
+	markSecrets(m.env, value)
+	markSecrets(m.env, text)
 	return text, nil
 }
 
-func secretData(u use) (needs, shows *fields.Set) {
+// secretFlow discloses only the named key of the Secret's data, or all keys if the name is computed.
+func secretFlow(u argumentUse) (reads, discloses *fields.Set) {
 	if keys, ok := u.constantKeys(1); ok {
-		return nil, under(fields.Path{"data"}, keys)
+		return nil, keysUnder(fields.Path{"data"}, keys)
 	}
 	return nil, fields.Of(fields.Path{"data"})
 }

@@ -10,56 +10,72 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// operators holds what is written with signs. They are functions with no name.
+// operators implements the operators, indexing, slicing, and list and map literals as functions without a name, so that
+// evaluation and analysis treat them all alike. Only &&, ||, ?? and ?: have nodes of their own, because they
+// short-circuit.
 var operators = map[string]*Function{
 	"unary !":   negation,
 	"unary not": negation,
 	"unary +":   unary(func(v any) (any, error) { return v, nil }),
 	"unary -":   unary(func(v any) (any, error) { return subtract(int64(0), v) }),
 
-	"+":  binary(anOperand, shown, kindScalar, plus),
+	"+":  binary(aNumberOrText, disclosesShape, kindScalar, plus),
 	"-":  arithmetic(subtract),
 	"*":  arithmetic(multiply),
 	"/":  arithmetic(divide),
 	"**": arithmetic(power),
 	"^":  arithmetic(power),
-	"%":  binary(anInteger, shown, kindNumber, remainder),
-	"..": binary(anInteger, shown, kindList, span),
+	"%":  binary(anInteger, disclosesShape, kindNumber, remainder),
+	"..": binary(anInteger, disclosesShape, kindList, integerRange),
 
-	"==": binary(anyValue, compared, kindBool, func(m *machine, a arguments) (any, error) { return m.equal(a[0], a[1]), nil }),
-	"!=": binary(anyValue, compared, kindBool, func(m *machine, a arguments) (any, error) { return !m.equal(a[0], a[1]), nil }),
+	"==": equality(true),
+	"!=": equality(false),
 	"<":  ordering(func(order int) bool { return order < 0 }),
 	"<=": ordering(func(order int) bool { return order <= 0 }),
 	">":  ordering(func(order int) bool { return order > 0 }),
 	">=": ordering(func(order int) bool { return order >= 0 }),
-	"in": binary(anyValue, searched, kindBool, within),
+	"in": binary(anyValue, inFlow, kindBool, isIn),
 
-	"contains":   binary(orNil(aText), judged, kindBool, textTest(strings.Contains)),
-	"startsWith": binary(orNil(aText), judged, kindBool, textTest(strings.HasPrefix)),
-	"endsWith":   binary(orNil(aText), judged, kindBool, textTest(strings.HasSuffix)),
+	"contains":   binary(orNil(aText), readsShape, kindBool, textTest(strings.Contains)),
+	"startsWith": binary(orNil(aText), readsShape, kindBool, textTest(strings.HasPrefix)),
+	"endsWith":   binary(orNil(aText), readsShape, kindBool, textTest(strings.HasSuffix)),
 	"matches": {
-		parameters: []parameter{{"", orNil(aText), judged}, {"", orNil(aPattern), judged}},
-		gives:      kindBool, call: matches,
+		parameters: []parameter{
+			{accepts: orNil(aText), flow: readsShape},
+			{accepts: orNil(aPattern), flow: readsShape},
+		},
+		returns: kindBool,
+		call:    matches,
 	},
 
 	"index": {
-		parameters: []parameter{{"", anyValue, indexed}, {"", anyValue, judged}},
-		holds:      holdsItem, call: index,
+		parameters: []parameter{
+			{accepts: anyValue, flow: indexFlow},
+			{accepts: anyValue, flow: readsShape},
+		},
+		resultFrom: fromItem,
+		call:       index,
 	},
 	"slice": {
-		parameters: []parameter{{"", anyValue, passed}, {"", anInteger, judged}},
-		holds:      holdsItems, call: slice,
+		parameters: []parameter{
+			{accepts: anyValue, flow: passesThrough},
+			{accepts: anInteger, flow: readsShape},
+		},
+		resultFrom: fromSublist,
+		call:       slice,
 	},
 	"list": {
-		parameters: []parameter{{"", anyValue, passed}}, gives: kindList,
-		call: func(m *machine, a arguments) (any, error) { return append(m.newList(len(a)), a...), nil },
+		parameters: []parameter{{accepts: anyValue, flow: passesThrough}},
+		returns:    kindList,
+		call:       func(m *machine, a arguments) (any, error) { return append(m.newList(len(a)), a...), nil },
 	},
 	"map": {
-		parameters: []parameter{{"", anyValue, keyOrValue}}, gives: kindMap,
+		parameters: []parameter{{accepts: anyValue, flow: mapLiteralFlow}},
+		returns:    kindMap,
 		call: func(m *machine, a arguments) (any, error) {
 			entries := m.newMap(len(a) / 2)
 			for pair := range slices.Chunk(a, 2) {
-				if err := m.put(entries, pair[0], pair[1]); err != nil {
+				if err := m.setEntry(entries, pair[0], pair[1]); err != nil {
 					return nil, err
 				}
 			}
@@ -69,12 +85,13 @@ var operators = map[string]*Function{
 }
 
 var negation = &Function{
-	parameters: []parameter{{"", aBool, judged}}, gives: kindBool,
-	call: func(_ *machine, a arguments) (any, error) { return a[0] == false, nil },
+	parameters: []parameter{{accepts: aBool, flow: readsShape}},
+	returns:    kindBool,
+	call:       func(_ *machine, a arguments) (any, error) { return a[0] == false, nil },
 }
 
-// anOperand is what + and the orderings work on.
-var anOperand = &valueType{convert: func(v any) (any, error) {
+// aNumberOrText is the operand type of + and of the ordering operators.
+var aNumberOrText = &argType{convert: func(v any) (any, error) {
 	switch v := v.(type) {
 	case string, int64:
 		return v, nil
@@ -86,27 +103,40 @@ var anOperand = &valueType{convert: func(v any) (any, error) {
 
 func unary(f func(any) (any, error)) *Function {
 	return &Function{
-		parameters: []parameter{{"", aNumber, shown}}, gives: kindNumber,
-		call: func(_ *machine, a arguments) (any, error) { return f(a[0]) },
+		parameters: []parameter{{accepts: aNumber, flow: disclosesShape}},
+		returns:    kindNumber,
+		call:       func(_ *machine, a arguments) (any, error) { return f(a[0]) },
 	}
 }
 
-func binary(accepts *valueType, flow flow, gives kind, call implementation) *Function {
-	return &Function{parameters: []parameter{{"", accepts, flow}}, gives: gives, call: call}
+func binary(accepts *argType, flow flow, returns kind, call implementation) *Function {
+	return &Function{
+		parameters: []parameter{{accepts: accepts, flow: flow}},
+		returns:    returns,
+		call:       call,
+	}
 }
 
 func arithmetic(f func(a, b any) (any, error)) *Function {
-	return binary(aNumber, shown, kindNumber, func(_ *machine, a arguments) (any, error) { return f(a[0], a[1]) })
+	return binary(aNumber, disclosesShape, kindNumber, func(_ *machine, a arguments) (any, error) {
+		return f(a[0], a[1])
+	})
+}
+
+func equality(want bool) *Function {
+	return binary(anyValue, equalityFlow, kindBool, func(m *machine, a arguments) (any, error) {
+		return m.equal(a[0], a[1]) == want, nil
+	})
 }
 
 func ordering(holds func(order int) bool) *Function {
-	return binary(anOperand, judged, kindBool, func(m *machine, a arguments) (any, error) {
+	return binary(aNumberOrText, readsShape, kindBool, func(m *machine, a arguments) (any, error) {
 		order, err := m.compare(a[0], a[1])
 		return holds(order), err
 	})
 }
 
-// textTest is false if either side is nil.
+// textTest builds an operator such as contains. Its result is false if either operand is nil.
 func textTest(test func(text, part string) bool) implementation {
 	return func(_ *machine, a arguments) (any, error) {
 		return a[0] != nil && a[1] != nil && test(a.text(0), a.text(1)), nil
@@ -115,16 +145,18 @@ func textTest(test func(text, part string) bool) implementation {
 
 func plus(m *machine, a arguments) (any, error) {
 	if kindOf(a[0]) != kindOf(a[1]) {
-		return nil, errors.New("cannot add text and a number; convert one with string or int, or move a time with addDuration")
+		return nil, errors.New("cannot add text and a number; convert one with string or int, " +
+			"or move a time with addDuration")
 	}
 	if kindOf(a[0]) == kindNumber {
 		return add(a[0], a[1])
 	}
-	m.write(len(a.text(0)) + len(a.text(1)))
+	m.chargeWrite(len(a.text(0)) + len(a.text(1)))
 	return a.text(0) + a.text(1), nil
 }
 
-func span(m *machine, a arguments) (any, error) {
+// integerRange implements from..to, which includes both ends.
+func integerRange(m *machine, a arguments) (any, error) {
 	from, to := a.integer(0), a.integer(1)
 	if to < from {
 		return []any{}, nil
@@ -137,35 +169,38 @@ func span(m *machine, a arguments) (any, error) {
 	return numbers, nil
 }
 
-// compared needs only shapes if one side is a scalar or an empty list.
-func compared(u use) (needs, shows *fields.Set) {
+// equalityFlow reads all of both operands, unless one is a scalar or an empty list. Then the shapes decide the result.
+func equalityFlow(u argumentUse) (reads, discloses *fields.Set) {
 	for _, side := range u.call.args {
-		if list, ok := side.value.([]any); side.kind.scalar() || ok && len(list) == 0 {
+		if side.kind.scalar() || jsonvalue.Equal(side.value, []any{}) {
 			return nil, nil
 		}
 	}
 	return fields.All(), nil
 }
 
-func within(m *machine, a arguments) (any, error) {
+// isIn implements the in operator, which searches the items of a list or the keys of a map.
+func isIn(m *machine, a arguments) (any, error) {
 	switch in := a[1].(type) {
 	case nil:
 		return false, nil
 	case []any:
-		m.scan(len(in) * bytesPerValue)
+		m.chargeRead(len(in) * bytesPerValue)
 		return slices.ContainsFunc(in, func(item any) bool { return m.equal(a[0], item) }), nil
 	case map[string]any:
 		if a[0] == nil {
 			return false, nil
 		}
-		key, err := m.key(a[0])
+		key, err := m.mapKey(a[0])
 		_, found := in[key]
 		return found, err
 	}
 	return nil, fmt.Errorf("in looks in a list or a map, not in %s; for text, use contains", jsonvalue.TypeName(a[1]))
 }
 
-func searched(u use) (needs, shows *fields.Set) {
+// inFlow is the flow of both operands of in. A search for a scalar needs only the shapes of a list's items, and a
+// search for a constant key needs only that key of a map. Any other search reads everything.
+func inFlow(u argumentUse) (reads, discloses *fields.Set) {
 	wanted, in := u.call.args[0], u.call.args[1]
 	listed, constant := in.value.([]any)
 	if constant && !slices.ContainsFunc(listed, func(v any) bool { return !kindOf(v).scalar() }) {
@@ -180,24 +215,24 @@ func searched(u use) (needs, shows *fields.Set) {
 	return fields.All(), nil
 }
 
-// key returns a scalar as the key of a map.
-func (m *machine) key(v any) (string, error) {
+// mapKey converts a scalar to the string that is used as a map key.
+func (m *machine) mapKey(v any) (string, error) {
 	key, err := jsonvalue.FormatScalar(v)
 	if err != nil {
 		return "", fmt.Errorf("a key %w", err)
 	}
-	m.scan(len(key))
+	m.chargeRead(len(key))
 	return key, nil
 }
 
-func (m *machine) put(entries map[string]any, key, value any) error {
-	text, err := m.key(key)
+func (m *machine) setEntry(entries map[string]any, key, value any) error {
+	text, err := m.mapKey(key)
 	entries[text] = value
 	return err
 }
 
-// keyOrValue is the flow of a map literal, whose arguments alternate.
-func keyOrValue(u use) (needs, shows *fields.Set) {
+// mapLiteralFlow is the flow of a map literal, whose arguments alternate between keys and values.
+func mapLiteralFlow(u argumentUse) (reads, discloses *fields.Set) {
 	if u.index%2 == 0 {
 		return nil, shape
 	}

@@ -11,16 +11,30 @@ import (
 
 var patternFunctions = []*Function{
 	{
-		Name: "glob", Doc: "Whether all of the text fits a pattern in which `*` is any characters and `?` is one. False for nil.",
-		Example: `glob("team-a", "team-*")`, Result: `true`,
-		parameters: []parameter{{"text", orNil(aText), judged}, {"pattern", orNil(aGlob), judged}}, gives: kindBool, call: matches,
+		Name: "glob",
+		Doc: "True if the whole string matches the pattern, in which `*` matches any characters and `?` matches one. " +
+			"False for nil.",
+		Example: `glob("team-a", "team-*")`,
+		Result:  `true`,
+		parameters: []parameter{
+			{name: "text", accepts: orNil(aText), flow: readsShape},
+			{name: "pattern", accepts: orNil(aGlob), flow: readsShape},
+		},
+		returns: kindBool,
+		call:    matches,
 	},
 	{
-		Name: "regexFind", Doc: "The first match of an [RE2](https://github.com/google/re2/wiki/Syntax) pattern, or nil.",
-		Example: `regexFind("shop:1.24", "[0-9.]+$")`, Result: `"1.24"`,
-		parameters: []parameter{{"text", aText, shown}, {"pattern", aPattern, judged}}, gives: kindText,
+		Name:    "regexFind",
+		Doc:     "The first match of an [RE2](https://github.com/google/re2/wiki/Syntax) pattern, or nil.",
+		Example: `regexFind("shop:1.24", "[0-9.]+$")`,
+		Result:  `"1.24"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "pattern", accepts: aPattern, flow: readsShape},
+		},
+		returns: kindText,
 		call: func(m *machine, a arguments) (any, error) {
-			at := m.pattern(a).FindStringIndex(a.text(0))
+			at := m.chargePattern(a).FindStringIndex(a.text(0))
 			if at == nil {
 				return nil, nil
 			}
@@ -29,26 +43,33 @@ var patternFunctions = []*Function{
 	},
 	{
 		Name: "regexReplace",
-		Doc: "The text with every match replaced. In the replacement, `$1` is the first group, `${name}` a named one, and `$$` a dollar sign. " +
-			"A group that the pattern lacks is an error.",
-		Example: `regexReplace("shop:1.24", "^(.*):.*$", "$1:latest")`, Result: `"shop:latest"`,
-		parameters: []parameter{{"text", aText, shown}, {"pattern", aPattern, judged}, {"replacement", aReplacement, shown}},
-		gives:      kindText,
-		call:       regexReplace,
+		Doc: "The string with every match replaced. In the replacement, `$1` is the first capture group, " +
+			"`${name}` is a named group, and `$$` is a dollar sign. Referring to a group that the pattern does not have is " +
+			"an error.",
+		Example: `regexReplace("shop:1.24", "^(.*):.*$", "$1:latest")`,
+		Result:  `"shop:latest"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "pattern", accepts: aPattern, flow: readsShape},
+			{name: "replacement", accepts: aReplacement, flow: disclosesShape},
+		},
+		returns: kindText,
+		call:    regexReplace,
 	},
 }
 
+// maxPattern limits the size of a regular expression, as patternSize measures it.
 const maxPattern = 50_000
 
-// pattern is a regular expression, with the size that the time of a match is proportional to.
+// pattern is a compiled regular expression. The time of a match is proportional to size times the length of the input.
 type pattern struct {
 	*regexp.Regexp
 	size int
 }
 
 var (
-	aPattern = parsed("a regular expression", compilePattern)
-	aGlob    = parsed("a pattern", func(glob string) (*pattern, error) {
+	aPattern = parsedText("a regular expression", compilePattern)
+	aGlob    = parsedText("a pattern", func(glob string) (*pattern, error) {
 		return compilePattern("(?s)^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob)) + "$")
 	})
 )
@@ -60,12 +81,14 @@ func compilePattern(text string) (*pattern, error) {
 	}
 	size := patternSize(tree)
 	if size > maxPattern {
-		return nil, limitError(fmt.Sprintf("is over the limit of %d terms for a pattern, with its repeats written out", maxPattern))
+		return nil, limitError(fmt.Sprintf("is over the limit of %d terms for a pattern, with its repeats written out",
+			maxPattern))
 	}
 	re, err := regexp.Compile(text)
-	return &pattern{re, size}, err
+	return &pattern{Regexp: re, size: size}, err
 }
 
+// patternSize counts the terms of a regular expression, with counted repetitions such as x{100} expanded.
 func patternSize(re *syntax.Regexp) int {
 	size := 1
 	for _, sub := range re.Sub {
@@ -77,28 +100,30 @@ func patternSize(re *syntax.Regexp) int {
 	return size * max(1, re.Min, re.Max)
 }
 
-// pattern returns the second argument, and pays for running it over the first.
-func (m *machine) pattern(a arguments) *pattern {
+// chargePattern charges for matching the pattern in a[1] against the string in a[0], and returns the pattern.
+func (m *machine) chargePattern(a arguments) *pattern {
 	p := a[1].(*pattern)
-	m.scan((bytesReadPerStep + len(a.text(0))) * p.size)
+	m.chargeRead((bytesReadPerStep + len(a.text(0))) * p.size)
 	return p
 }
 
 func matches(m *machine, a arguments) (any, error) {
-	return a[0] != nil && a[1] != nil && m.pattern(a).MatchString(a.text(0)), nil
+	return a[0] != nil && a[1] != nil && m.chargePattern(a).MatchString(a.text(0)), nil
 }
 
-// replacement is a template for Regexp.Expand, with the groups that it names.
+// replacement is a template for Regexp.Expand, with the names and numbers of the capture groups that it refers to.
 type replacement struct {
 	template string
 	groups   []string
 }
 
 var (
-	// groupReference ends a number at its last digit. To Regexp.Expand, $1_old names the group 1_old.
+	// groupReference matches $$, $1, $name and ${name}. It reads $1_old as group 1 followed by "_old", whereas
+	// Regexp.Expand would look for a group named "1_old".
 	groupReference = regexp.MustCompile(`\$(\$|\d+|[\pL\p{Nd}_]+|\{[\pL\p{Nd}_]+\})`)
 
-	aReplacement = parsed("text", func(text string) (*replacement, error) {
+	// aReplacement puts braces around every group reference, so that Regexp.Expand reads it the same way.
+	aReplacement = parsedText("text", func(text string) (*replacement, error) {
 		r := &replacement{}
 		r.template = groupReference.ReplaceAllStringFunc(text, func(reference string) string {
 			if reference == "$$" {
@@ -112,25 +137,26 @@ var (
 	})
 )
 
+// has reports whether the pattern has a capture group with that name or number.
 func (p *pattern) has(group string) bool {
 	if group[0] < '0' || group[0] > '9' {
 		return p.SubexpIndex(group) >= 0
 	}
-	// Regexp.Expand takes 01 for a name.
+	// Regexp.Expand treats a number with a leading zero, such as 01, as a name.
 	number, err := strconv.Atoi(group)
 	return err == nil && number <= p.NumSubexp() && (group[0] != '0' || group == "0")
 }
 
 func regexReplace(m *machine, a arguments) (any, error) {
-	p, r := m.pattern(a), a[2].(*replacement)
+	p, r := m.chargePattern(a), a[2].(*replacement)
 	for _, group := range r.groups {
 		if !p.has(group) {
 			return nil, errors.New("the replacement names a group that the pattern lacks; for a dollar sign, write $$")
 		}
 	}
-	// A first run pays for the growth before any of it happens.
+	// Charge for every replacement in a first run that produces nothing, before a possibly huge result is allocated.
 	p.ReplaceAllStringFunc(a.text(0), func(match string) string {
-		m.write(bytesPerValue + len(r.template) + len(r.groups)*len(match))
+		m.chargeWrite(bytesPerValue + len(r.template) + len(r.groups)*len(match))
 		return ""
 	})
 	return p.ReplaceAllString(a.text(0), r.template), nil

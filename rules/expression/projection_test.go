@@ -12,8 +12,8 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// checkProjection fails unless the inputs that Reads names give the same result, or error, as whole ones.
-// A nil demand is all of the result.
+// checkProjection evaluates e on the full inputs and on the inputs projected to what Reads returns, and fails the test
+// if the results or errors differ. A nil demand stands for the whole result.
 func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.Set) (any, error) {
 	t.Helper()
 	if demand == nil {
@@ -38,8 +38,9 @@ func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.S
 	if strings.Contains(message, "runtime error") || strings.Contains(message, "interface conversion") {
 		t.Fatalf("%s: %v", e, wantErr)
 	}
-	// Less input is less work, and random is random.
-	if strings.Contains(message, "the limit of") || slices.ContainsFunc(e.Calls(), func(c Call) bool { return c.Name == "random" }) {
+	// The results may differ if the full inputs exceed the cost limit, or if the expression calls random().
+	isRandom := func(c Call) bool { return c.Name == "random" }
+	if strings.Contains(message, "the limit of") || slices.ContainsFunc(e.Calls(), isRandom) {
 		return want, wantErr
 	}
 	if message != fmt.Sprint(gotErr) || !jsonvalue.Equal(demand.Project(want), demand.Project(got)) {
@@ -49,10 +50,11 @@ func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.S
 	return want, wantErr
 }
 
-// generator makes objects whose keys suggest their types, and expressions that mostly respect those.
+// generator produces random objects in which each key usually has a fixed type (m and k are maps, l is a list, s is a
+// string, and so on), and random expressions that usually respect those types.
 type generator struct {
 	*rand.Rand
-	// marks maps each unique text in the object to its path.
+	// marks maps each unique string in the generated object to its path, so that a leak can be traced to its field.
 	marks map[string]fields.Path
 	loops int
 	lets  []string
@@ -75,7 +77,11 @@ func (g *generator) object(depth int, path fields.Path) map[string]any {
 		object["apiVersion"], object["kind"] = "a.b/v1", "Site"
 		object["metadata"] = map[string]any{"labels": map[string]any{g.oneOf("s", "t"): g.oneOf("s", "")}}
 		object["data"] = map[string]any{"s": "aGk=", "t": "aG8="}
-		object["status"] = map[string]any{"conditions": []any{map[string]any{"type": g.oneOf("Ready", "s"), "status": g.oneOf("True", "False"), "n": int64(1)}}}
+		object["status"] = map[string]any{
+			"conditions": []any{
+				map[string]any{"type": g.oneOf("Ready", "s"), "status": g.oneOf("True", "False"), "n": int64(1)},
+			},
+		}
 	}
 	return object
 }
@@ -139,15 +145,36 @@ func (g *generator) expression(want kind, depth int) string {
 		defer func() { g.lets = g.lets[:len(g.lets)-1] }()
 		return fmt.Sprintf("(let %s = %s; %s)", name, value, g.expression(want, depth-1))
 	}
-	// A capital stands for an expression: of Any kind, the Wanted one, or a Bool, List, Map, Number or Text.
+	// Each capital letter is replaced by a subexpression of one kind: Any, Wanted, Bool, List, Map, Number or Text.
 	form := g.oneOf(append([]string{"W ?? W", "B ? W : W", "[W, W][N]", "{s: W, m: W}[T]"}, map[kind][]string{
-		kindList:   {"[A, A]", "M.l", "L[N:]", "N..N"},
-		kindMap:    {"{m: M, s: T, l: L}", "{(T): A}", "M.m", "L[N]", "M[T]", "fromPairs([[T, A]])", "fromPairs(toPairs(M))"},
-		kindBool:   {"A == A", "A != nil", "L == []", "T in M", "T in L", "A in L", "A in [1, {}]", "N < N", "B && B", "B || !B", "T contains T", "T matches T"},
+		kindList: {"[A, A]", "M.l", "L[N:]", "N..N"},
+		kindMap:  {"{m: M, s: T, l: L}", "{(T): A}", "M.m", "L[N]", "M[T]", "fromPairs([[T, A]])", "fromPairs(toPairs(M))"},
+		kindBool: {
+			"A == A",
+			"A != nil",
+			"L == []",
+			"T in M",
+			"T in L",
+			"A in L",
+			"A in [1, {}]",
+			"N < N",
+			"B && B",
+			"B || !B",
+			"T contains T",
+			"T matches T",
+		},
 		kindNumber: {"N + N", "N / N", "M.n", "-N"},
 		kindText:   {"T + T", "M.s", "T[N:]", "keys(M)[N]"},
 	}[want]...)...)
-	kinds := map[rune]kind{'A': kindAny, 'W': want, 'B': kindBool, 'L': kindList, 'M': kindMap, 'N': kindNumber, 'T': kindText}
+	kinds := map[rune]kind{
+		'A': kindAny,
+		'W': want,
+		'B': kindBool,
+		'L': kindList,
+		'M': kindMap,
+		'N': kindNumber,
+		'T': kindText,
+	}
 	var b strings.Builder
 	for _, r := range form {
 		if kind, ok := kinds[r]; ok {
@@ -161,7 +188,7 @@ func (g *generator) expression(want kind, depth int) string {
 
 func (g *generator) call(want kind, depth int) string {
 	f := Functions[g.IntN(len(Functions))]
-	for f.gives != want && f.gives != kindAny && f.gives != kindScalar {
+	for f.returns != want && f.returns != kindAny && f.returns != kindScalar {
 		f = Functions[g.IntN(len(Functions))]
 	}
 	var args []string
@@ -172,12 +199,14 @@ func (g *generator) call(want kind, depth int) string {
 		if f.loop != nil && i == 1 {
 			g.loops++
 			args = append(args, g.argument(p, depth))
-			if g.loops--; f.loop == folding {
+			g.loops--
+			if f.loop == accumulate {
 				args[1] = fmt.Sprintf(g.oneOf("[#acc, %s]", "#acc.m ?? %s", "merge(#acc, %s)"), args[1])
 			}
 			continue
 		}
-		if args = append(args, g.argument(p, depth)); strings.HasSuffix(p.name, "...") && g.IntN(2) == 0 {
+		args = append(args, g.argument(p, depth))
+		if strings.HasSuffix(p.name, "...") && g.IntN(2) == 0 {
 			args = append(args, g.argument(p, depth))
 		}
 	}
@@ -185,7 +214,7 @@ func (g *generator) call(want kind, depth int) string {
 }
 
 func (g *generator) argument(p parameter, depth int) string {
-	if literals, ok := map[*valueType][]string{
+	if literals, ok := map[*argType][]string{
 		someKeys: {`"m"`, `["s", "l"]`, `object.t`}, aPath: {`"m.s"`, `"l.n"`, `"k"`, `object.t`}, anOrder: {`"desc"`},
 		aSelector: {`"s=s"`, `"!t"`, `object.t`, `old.metadata.labels`}, aSchedule: {`"@daily"`}, aZone: {`"UTC"`},
 	}[p.accepts]; ok {
@@ -209,10 +238,17 @@ func (g *generator) argument(p parameter, depth int) string {
 
 func TestProjectionChangesNoResultAndDisclosesIsComplete(t *testing.T) {
 	g := &generator{Rand: rand.New(rand.NewPCG(1, 2))}
-	demands := []*fields.Set{fields.All(), fields.All(), fields.Of(), fields.Of(fields.Path{"s"}, fields.Path{"m", "n"}), fields.Of(fields.Path{"l", "s"})}
+	demands := []*fields.Set{
+		fields.All(),
+		fields.All(),
+		fields.Of(),
+		fields.Of(fields.Path{"s"}, fields.Path{"m", "n"}),
+		fields.Of(fields.Path{"l", "s"}),
+	}
 	untried := map[string]bool{}
 	for _, f := range Functions {
-		// A function may parse its text, which a random one never passes. If it takes only scalars, it has no fields to miss.
+		// Only functions that accept a list or a map must be covered. The others have no fields to miss, and many parse their
+		// argument, which fails on a random string.
 		if slices.ContainsFunc(f.parameters, takesCollection) {
 			untried[f.Name] = true
 		}
@@ -227,7 +263,7 @@ func TestProjectionChangesNoResultAndDisclosesIsComplete(t *testing.T) {
 		for range each {
 			e, err := Compile(g.expression(kindAny, 1+g.IntN(3)), testScope())
 			if err != nil {
-				continue // a constant of the wrong type
+				continue // The generator produced a constant of the wrong type.
 			}
 			demand := demands[g.IntN(len(demands))]
 			v, err := checkProjection(t, e, values, demand)
@@ -251,7 +287,8 @@ func takesCollection(p parameter) bool {
 	return listErr == nil || mapErr == nil
 }
 
-// checkDisclosure fails if an error shows a marked text of object, or the result one that Discloses does not name.
+// checkDisclosure fails the test if a marked string of object appears in an error, or appears in the result although
+// Discloses does not include its field.
 func checkDisclosure(t *testing.T, e *Expression, demand *fields.Set, marks map[string]fields.Path, v any, err error) {
 	t.Helper()
 	result, message := strings.ToLower(encode(demand.Project(v))), fmt.Sprint(err)

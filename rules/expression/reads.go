@@ -8,24 +8,26 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Reads returns what the expression needs of each root to give that part of its result. On inputs projected to it,
-// the expression gives the same part, or the same error. A nil demand needs nothing.
+// Reads returns the fields of each root that are needed to compute the demanded fields of the result. The cache keeps
+// only these fields: on inputs projected to them, the expression returns the same demanded fields, or the same error. A
+// nil demand reads nothing.
 func (e *Expression) Reads(demand *fields.Set) map[Root]*fields.Set {
 	return e.analyse(e.tree, demand, false)
 }
 
-// Discloses returns the part of each root whose content can reach that part of the result. What is only hashed,
-// counted or compared is not disclosed.
+// Discloses returns the fields of each root whose content can appear in the demanded fields of the result. It is used
+// to track data from Secrets. A field that is only hashed, counted or compared is not disclosed.
 func (e *Expression) Discloses(demand *fields.Set) map[Root]*fields.Set {
 	return e.analyse(e.tree, demand, true)
 }
 
-// Origins returns the roots of which the result may be a whole object, or a list of them, sorted.
+// Origins returns, sorted, the roots whose objects the result may be or may list. For filter(related.pods, ...) that is
+// related.pods, and for object.spec there is none.
 func (e *Expression) Origins() []Root {
 	if e.tree.kind.scalar() {
 		return nil
 	}
-	// An object is whole if its identity comes along.
+	// The result counts as one of a root's objects if its metadata.uid comes from that root.
 	identity := fields.Of(fields.Path{"metadata", "uid"})
 	roots := e.Discloses(identity)
 	maps.DeleteFunc(roots, func(_ Root, s *fields.Set) bool { return !s.Covers(identity) })
@@ -35,17 +37,24 @@ func (e *Expression) Origins() []Root {
 // IsList reports whether the result is known to be a list or nil.
 func (e *Expression) IsList() bool { return (&analysis{rootIsList: e.isList}).isList(e.tree) }
 
-// analysis carries a demand from the result of an expression back to its roots.
+// analysis propagates a demand (the set of fields that the caller wants) from the result of an expression down to its
+// roots.
 type analysis struct {
-	// disclosing follows only content; otherwise it follows all that evaluation depends on.
+	// disclosing selects the analysis of Discloses instead of that of Reads.
 	disclosing bool
 	rootIsList func(Root) bool
-	roots      map[Root][]*fields.Set
-	locals     map[*binding][]*fields.Set
+	// roots and locals collect the demands on each root and on each let or loop binding.
+	roots  map[Root][]*fields.Set
+	locals map[*binding][]*fields.Set
 }
 
 func (e *Expression) analyse(n *node, demand *fields.Set, disclosing bool) map[Root]*fields.Set {
-	a := &analysis{disclosing, e.isList, map[Root][]*fields.Set{}, map[*binding][]*fields.Set{}}
+	a := &analysis{
+		disclosing: disclosing,
+		rootIsList: e.isList,
+		roots:      map[Root][]*fields.Set{},
+		locals:     map[*binding][]*fields.Set{},
+	}
 	if demand != nil {
 		a.visit(n, demand)
 	}
@@ -61,7 +70,7 @@ func (a *analysis) visit(n *node, demand *fields.Set) {
 		if a.disclosing {
 			return
 		}
-		// A value that is thrown away is still computed, and may fail.
+		// A value that does not reach the result is still evaluated, and its type can cause an error.
 		demand = shape
 	}
 	switch n.op {
@@ -70,7 +79,7 @@ func (a *analysis) visit(n *node, demand *fields.Set) {
 	case opLocal, opElement:
 		a.locals[n.binding] = append(a.locals[n.binding], demand)
 	case opIdentity:
-		a.locals[n.binding] = append(a.locals[n.binding], identifying)
+		a.locals[n.binding] = append(a.locals[n.binding], identityFields)
 	case opField:
 		a.visit(n.args[0], fields.Under(fields.Path{n.key}, demand))
 	case opAnd, opOr:
@@ -91,17 +100,18 @@ func (a *analysis) visit(n *node, demand *fields.Set) {
 	}
 }
 
-// visitCall goes backwards, so that a loop's list comes after the body that says what it needs of the elements.
+// visitCall visits the arguments in reverse, so that the demand of a loop's body on the element is known by the time
+// the list is visited.
 func (a *analysis) visitCall(n *node, demand *fields.Set) {
 	for i, arg := range slices.Backward(n.args) {
-		needs, shows := n.function.parameter(i).flow(use{a, n, i, demand})
+		reads, discloses := n.function.parameter(i).flow(argumentUse{analysis: a, call: n, index: i, demand: demand})
 		if !a.disclosing {
-			shows = fields.Union(needs, shows)
+			discloses = fields.Union(reads, discloses)
 		}
 		if i == 0 && n.binding != nil {
-			shows = fields.Union(append(a.locals[n.binding], shows)...)
+			discloses = fields.Union(append(a.locals[n.binding], discloses)...)
 		}
-		a.visit(arg, shows)
+		a.visit(arg, discloses)
 	}
 }
 
@@ -110,73 +120,10 @@ func (a *analysis) isList(n *node) bool {
 	case opRoot:
 		return a.rootIsList != nil && a.rootIsList(n.root)
 	case opLocal:
-		// One hop only: following every name could take exponential time.
+		// Follow only a binding that names a root directly. Following chains of bindings could take exponential time.
 		return n.kind == kindList || n.binding.value.op == opRoot && a.isList(n.binding.value)
 	case opDefault, opIf:
 		return a.isList(n.args[len(n.args)-2]) && a.isList(n.args[len(n.args)-1])
 	}
 	return n.kind == kindList
-}
-
-// use is one argument of one call, of whose result a part is wanted.
-type use struct {
-	*analysis
-	call   *node
-	index  int
-	demand *fields.Set
-}
-
-// flow says what a function needs of an argument to decide its result, and what of it can show in that result.
-// The argument's shape is always read.
-type flow func(use) (needs, shows *fields.Set)
-
-// shape holds whether a value is there, a scalar's value and a list's length.
-var shape = fields.Of()
-
-// judged is an argument whose shape decides the result, but is no part of it.
-func judged(use) (needs, shows *fields.Set) { return nil, nil }
-
-// inspected is an argument of which anything may decide the result, but is no part of it.
-func inspected(use) (needs, shows *fields.Set) { return fields.All(), nil }
-
-// shown is a scalar, or a list of them, that the result is made of.
-func shown(use) (needs, shows *fields.Set) { return nil, shape }
-
-// copied is an argument of which anything may turn up anywhere in the result.
-func copied(use) (needs, shows *fields.Set) { return nil, fields.All() }
-
-// passed is an argument whose fields keep their paths in the result.
-func passed(u use) (needs, shows *fields.Set) { return nil, u.demand }
-
-// needing is an argument of which these fields decide the result.
-func needing(s *fields.Set) flow {
-	return func(use) (needs, shows *fields.Set) { return s, nil }
-}
-
-// constantKeys returns the keys that the arguments from i on name, if they are all constants.
-func (u use) constantKeys(i int) (keys []string, ok bool) {
-	for _, arg := range u.call.args[i:] {
-		if arg.op != opConstant {
-			return nil, false
-		}
-		listed, isList := arg.value.([]any)
-		if !isList {
-			listed = []any{arg.value}
-		}
-		for _, key := range listed {
-			if key, isText := key.(string); isText {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys, true
-}
-
-// under returns the set that holds each key below a path whole.
-func under(path fields.Path, keys []string) *fields.Set {
-	paths := make([]fields.Path, len(keys))
-	for i, key := range keys {
-		paths[i] = fields.Path{key}
-	}
-	return fields.Under(path, fields.Of(paths...))
 }

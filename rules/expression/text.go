@@ -12,74 +12,141 @@ import (
 
 var textFunctions = []*Function{
 	{
-		Name: "string", Doc: "A number or a boolean as text. Nil, a list and a map are errors.",
-		Example: `string(1000000)`, Result: `"1000000"`,
-		parameters: []parameter{{"value", aScalar, shown}}, gives: kindText, call: firstArgument,
+		Name:       "string",
+		Doc:        "A number or a boolean converted to a string. Nil, a list and a map are errors.",
+		Example:    `string(1000000)`,
+		Result:     `"1000000"`,
+		parameters: []parameter{{name: "value", accepts: aScalar, flow: disclosesShape}},
+		returns:    kindText,
+		call:       firstArgument,
 	},
 	{
-		Name: "upper", Doc: "The text in upper case.", Example: `upper("a")`, Result: `"A"`,
-		parameters: oneText, gives: kindText,
-		call: func(_ *machine, a arguments) (any, error) { return strings.ToUpper(a.text(0)), nil },
+		Name:       "upper",
+		Doc:        "The string in upper case.",
+		Example:    `upper("a")`,
+		Result:     `"A"`,
+		parameters: textParam,
+		returns:    kindText,
+		call:       mapText(strings.ToUpper),
 	},
 	{
-		Name: "lower", Doc: "The text in lower case.", Example: `lower("A")`, Result: `"a"`,
-		parameters: oneText, gives: kindText,
-		call: func(_ *machine, a arguments) (any, error) { return strings.ToLower(a.text(0)), nil },
+		Name:       "lower",
+		Doc:        "The string in lower case.",
+		Example:    `lower("A")`,
+		Result:     `"a"`,
+		parameters: textParam,
+		returns:    kindText,
+		call:       mapText(strings.ToLower),
 	},
 	{
-		Name: "trim", Doc: "The text without white space, or those characters, at its ends.",
-		Example: `trim(" a ")`, Result: `"a"`,
-		parameters: []parameter{{"text", aText, shown}, {"characters?", aText, judged}}, gives: kindText,
+		Name:    "trim",
+		Doc:     "The string without leading and trailing white space, or else without leading and trailing `characters`.",
+		Example: `trim(" a ")`,
+		Result:  `"a"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "characters?", accepts: aText, flow: readsShape},
+		},
+		returns: kindText,
 		call: func(m *machine, a arguments) (any, error) {
 			if len(a) == 1 {
 				return strings.TrimSpace(a.text(0)), nil
 			}
-			m.scan(len(a.text(0)) * len(a.text(1)))
+			m.chargeRead(len(a.text(0)) * len(a.text(1)))
 			return strings.Trim(a.text(0), a.text(1)), nil
 		},
 	},
 	{
-		Name: "trimPrefix", Doc: "The text without that start.", Example: `trimPrefix("v1.2", "v")`, Result: `"1.2"`,
-		parameters: []parameter{{"text", aText, shown}, {"prefix", aText, judged}}, gives: kindText,
-		call: func(_ *machine, a arguments) (any, error) { return strings.TrimPrefix(a.text(0), a.text(1)), nil },
+		Name:    "trimPrefix",
+		Doc:     "The string without the prefix.",
+		Example: `trimPrefix("v1.2", "v")`,
+		Result:  `"1.2"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "prefix", accepts: aText, flow: readsShape},
+		},
+		returns: kindText,
+		call:    func(_ *machine, a arguments) (any, error) { return strings.TrimPrefix(a.text(0), a.text(1)), nil },
 	},
 	{
-		Name: "trimSuffix", Doc: "The text without that end.", Example: `trimSuffix("a.yaml", ".yaml")`, Result: `"a"`,
-		parameters: []parameter{{"text", aText, shown}, {"suffix", aText, judged}}, gives: kindText,
-		call: func(_ *machine, a arguments) (any, error) { return strings.TrimSuffix(a.text(0), a.text(1)), nil },
+		Name:    "trimSuffix",
+		Doc:     "The string without the suffix.",
+		Example: `trimSuffix("a.yaml", ".yaml")`,
+		Result:  `"a"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "suffix", accepts: aText, flow: readsShape},
+		},
+		returns: kindText,
+		call:    func(_ *machine, a arguments) (any, error) { return strings.TrimSuffix(a.text(0), a.text(1)), nil },
 	},
 	{
-		Name: "hasPrefix", Doc: "The same as `text startsWith prefix`.", Example: `hasPrefix("kube-system", "kube-")`, Result: `true`,
-		parameters: []parameter{{"text", orNil(aText), judged}, {"prefix", orNil(aText), judged}}, gives: kindBool,
-		call: textTest(strings.HasPrefix),
+		Name:    "hasPrefix",
+		Doc:     "The same as `text startsWith prefix`.",
+		Example: `hasPrefix("kube-system", "kube-")`,
+		Result:  `true`,
+		parameters: []parameter{
+			{name: "text", accepts: orNil(aText), flow: readsShape},
+			{name: "prefix", accepts: orNil(aText), flow: readsShape},
+		},
+		returns: kindBool,
+		call:    textTest(strings.HasPrefix),
 	},
 	{
-		Name: "hasSuffix", Doc: "The same as `text endsWith suffix`.", Example: `hasSuffix(nil, "-dev")`, Result: `false`,
-		parameters: []parameter{{"text", orNil(aText), judged}, {"suffix", orNil(aText), judged}}, gives: kindBool,
-		call: textTest(strings.HasSuffix),
+		Name:    "hasSuffix",
+		Doc:     "The same as `text endsWith suffix`.",
+		Example: `hasSuffix(nil, "-dev")`,
+		Result:  `false`,
+		parameters: []parameter{
+			{name: "text", accepts: orNil(aText), flow: readsShape},
+			{name: "suffix", accepts: orNil(aText), flow: readsShape},
+		},
+		returns: kindBool,
+		call:    textTest(strings.HasSuffix),
 	},
 	{
-		Name: "indexOf", Doc: "How many characters come before the first `part`, or -1.", Example: `indexOf("a.b.c", ".")`, Result: `1`,
-		parameters: textAndPart, gives: kindNumber, call: position(strings.Index),
+		Name:       "indexOf",
+		Doc:        "The position of the first occurrence of `part`, in characters, or -1.",
+		Example:    `indexOf("a.b.c", ".")`,
+		Result:     `1`,
+		parameters: searchParams,
+		returns:    kindNumber,
+		call:       position(strings.Index),
 	},
 	{
-		Name: "lastIndexOf", Doc: "The same for the last `part`.", Example: `lastIndexOf("a.b.c", ".")`, Result: `3`,
-		parameters: textAndPart, gives: kindNumber, call: position(strings.LastIndex),
+		Name:       "lastIndexOf",
+		Doc:        "The position of the last occurrence of `part`, in characters, or -1.",
+		Example:    `lastIndexOf("a.b.c", ".")`,
+		Result:     `3`,
+		parameters: searchParams,
+		returns:    kindNumber,
+		call:       position(strings.LastIndex),
 	},
 	{
-		Name: "split", Doc: "The pieces between separators, at most `count` of them.",
-		Example: `split("a,b,c", ",", 2)`, Result: `["a","b,c"]`,
-		parameters: splitting, gives: kindList, call: splitter(strings.SplitN),
+		Name:       "split",
+		Doc:        "The substrings between the separators, at most `count` of them.",
+		Example:    `split("a,b,c", ",", 2)`,
+		Result:     `["a","b,c"]`,
+		parameters: splitParams,
+		returns:    kindList,
+		call:       splitter(strings.SplitN),
 	},
 	{
-		Name: "splitAfter", Doc: "The same, but each piece keeps its separator.",
-		Example: `splitAfter("a,b", ",")`, Result: `["a,","b"]`,
-		parameters: splitting, gives: kindList, call: splitter(strings.SplitAfterN),
+		Name:       "splitAfter",
+		Doc:        "The same as `split`, but each substring keeps its separator.",
+		Example:    `splitAfter("a,b", ",")`,
+		Result:     `["a,","b"]`,
+		parameters: splitParams,
+		returns:    kindList,
+		call:       splitter(strings.SplitAfterN),
 	},
 	{
-		Name: "commaList", Doc: "The items of a comma-separated text, trimmed, without empty ones. Empty for nil.",
-		Example: `commaList("a, b,,")`, Result: `["a","b"]`,
-		parameters: []parameter{{"text", orNil(aText), shown}}, gives: kindList,
+		Name:       "commaList",
+		Doc:        "The items of a comma-separated string, trimmed and without empty ones. It is an empty list for nil.",
+		Example:    `commaList("a, b,,")`,
+		Result:     `["a","b"]`,
+		parameters: []parameter{{name: "text", accepts: orNil(aText), flow: disclosesShape}},
+		returns:    kindList,
 		call: func(m *machine, a arguments) (any, error) {
 			text, _ := a[0].(string)
 			items := m.newList(strings.Count(text, ",") + 1)
@@ -92,35 +159,59 @@ var textFunctions = []*Function{
 		},
 	},
 	{
-		Name: "join", Doc: "The items as one text.", Example: `join(["a", 1], "-")`, Result: `"a-1"`,
-		parameters: []parameter{{"list", aList, shown}, {"separator?", aText, shown}}, gives: kindText, call: join,
+		Name:    "join",
+		Doc:     "The items joined into one string.",
+		Example: `join(["a", 1], "-")`,
+		Result:  `"a-1"`,
+		parameters: []parameter{
+			{name: "list", accepts: aList, flow: disclosesShape},
+			{name: "separator?", accepts: aText, flow: disclosesShape},
+		},
+		returns: kindText,
+		call:    join,
 	},
 	{
-		Name: "replace", Doc: "The text with every `old`, or the first `count`, replaced.",
-		Example: `replace("a.b.c", ".", "-")`, Result: `"a-b-c"`,
-		parameters: []parameter{{"text", aText, shown}, {"old", aText, judged}, {"new", aText, shown}, {"count?", anInteger, judged}},
-		gives:      kindText,
+		Name:    "replace",
+		Doc:     "The string with every occurrence of `old`, or only the first `count`, replaced by `new`.",
+		Example: `replace("a.b.c", ".", "-")`,
+		Result:  `"a-b-c"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "old", accepts: aText, flow: readsShape},
+			{name: "new", accepts: aText, flow: disclosesShape},
+			{name: "count?", accepts: anInteger, flow: readsShape},
+		},
+		returns: kindText,
 		call: func(m *machine, a arguments) (any, error) {
 			count := atMost(strings.Count(a.text(0), a.text(1)), optional(a, 3, int64(-1)))
-			m.write(count * len(a.text(2)))
+			m.chargeWrite(count * len(a.text(2)))
 			return strings.Replace(a.text(0), a.text(1), a.text(2), count), nil
 		},
 	},
 	{
-		Name: "repeat", Doc: "The text that many times over.", Example: `repeat("ab", 2)`, Result: `"abab"`,
-		parameters: []parameter{{"text", aText, shown}, {"count", aCount, judged}}, gives: kindText,
+		Name:    "repeat",
+		Doc:     "The string repeated `count` times.",
+		Example: `repeat("ab", 2)`,
+		Result:  `"abab"`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "count", accepts: aCount, flow: readsShape},
+		},
+		returns: kindText,
 		call: func(m *machine, a arguments) (any, error) {
 			count := atMost(maxBytes, a.integer(1))
-			m.write(count * len(a.text(0)))
+			m.chargeWrite(count * len(a.text(0)))
 			return strings.Repeat(a.text(0), count), nil
 		},
 	},
 	{
 		Name: "dnsName",
-		Doc: "The parts joined by hyphens, as a valid name of at most 63 characters. " +
-			"A name that has to be cut or changed for that ends in a hash of the original, so that names stay distinct.",
-		Example: `[dnsName("shop", 0), dnsName("Shop.example")]`, Result: `["shop-0","shop-example-5d804209"]`,
-		parameters: []parameter{{"parts...", aScalar, shown}}, gives: kindText,
+		Doc: "The parts joined with hyphens, as a valid DNS label of at most 63 characters. " +
+			"A name that has to be truncated or sanitized ends in a hash of the original, so that names stay distinct.",
+		Example:    `[dnsName("shop", 0), dnsName("Shop.example")]`,
+		Result:     `["shop-0","shop-example-5d804209"]`,
+		parameters: []parameter{{name: "parts...", accepts: aScalar, flow: disclosesShape}},
+		returns:    kindText,
 		call: func(_ *machine, a arguments) (any, error) {
 			parts := make([]string, len(a))
 			for i := range a {
@@ -130,19 +221,36 @@ var textFunctions = []*Function{
 		},
 	},
 	{
-		Name: "random", Doc: "That many cryptographically random letters and digits, from 1 to 4096. Only inside `create`.",
-		Example: `len(random(32))`, Result: `32`,
-		parameters: []parameter{{"count", anInteger, judged}}, gives: kindText, conceals: true, call: random,
+		Name: "random",
+		Doc: "A string of `count` cryptographically random letters and digits, where `count` is from 1 to " +
+			"4096. It is allowed only inside `create`.",
+		Example:       `len(random(32))`,
+		Result:        `32`,
+		parameters:    []parameter{{name: "count", accepts: anInteger, flow: readsShape}},
+		returns:       kindText,
+		returnsSecret: true,
+		call:          random,
 	},
 }
 
 var (
-	oneText     = []parameter{{"text", aText, shown}}
-	textAndPart = []parameter{{"text", aText, judged}, {"part", aText, judged}}
-	splitting   = []parameter{{"text", aText, shown}, {"separator", aText, judged}, {"count?", anInteger, judged}}
+	textParam    = []parameter{{name: "text", accepts: aText, flow: disclosesShape}}
+	searchParams = []parameter{
+		{name: "text", accepts: aText, flow: readsShape},
+		{name: "part", accepts: aText, flow: readsShape},
+	}
+	splitParams = []parameter{
+		{name: "text", accepts: aText, flow: disclosesShape},
+		{name: "separator", accepts: aText, flow: readsShape},
+		{name: "count?", accepts: anInteger, flow: readsShape},
+	}
 )
 
-// atMost caps n, unless the limit is negative.
+func mapText(f func(string) string) implementation {
+	return func(_ *machine, a arguments) (any, error) { return f(a.text(0)), nil }
+}
+
+// atMost returns the smaller of n and limit. A negative limit means no limit.
 func atMost(n int, limit int64) int {
 	if limit < 0 {
 		return n
@@ -150,6 +258,7 @@ func atMost(n int, limit int64) int {
 	return int(min(int64(n), limit))
 }
 
+// position builds indexOf or lastIndexOf, which count characters where find counts bytes.
 func position(find func(text, part string) int) implementation {
 	return func(_ *machine, a arguments) (any, error) {
 		i := find(a.text(0), a.text(1))
@@ -179,7 +288,7 @@ func join(m *machine, a arguments) (any, error) {
 		if texts[i], err = jsonvalue.FormatScalar(item); err != nil {
 			return nil, fmt.Errorf("item %d %w", i, err)
 		}
-		m.write(bytesPerValue + len(texts[i]) + len(separator))
+		m.chargeWrite(bytesPerValue + len(texts[i]) + len(separator))
 	}
 	return strings.Join(texts, separator), nil
 }
@@ -192,8 +301,9 @@ func random(m *machine, a arguments) (any, error) {
 	if a.integer(0) < 1 || a.integer(0) > longest {
 		return nil, fmt.Errorf("the count must be from 1 to %d", longest)
 	}
-	m.spend(int(a.integer(0)) * stepsPerItem)
-	text, choices := make([]byte, a.integer(0)), big.NewInt(int64(len(alphabet)))
+	m.charge(int(a.integer(0)) * stepsPerItem)
+	text := make([]byte, a.integer(0))
+	choices := big.NewInt(int64(len(alphabet)))
 	for i := range text {
 		choice, err := rand.Int(rand.Reader, choices)
 		if err != nil {

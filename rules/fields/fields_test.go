@@ -109,9 +109,12 @@ func TestCoversAndOverlaps(t *testing.T) {
 func TestProject(t *testing.T) {
 	type object = map[string]any
 	whole := object{
-		"kind":   "Service",
-		"data":   object{"key": "value"},
-		"spec":   object{"type": "x", "ports": []any{object{"name": "a", "port": int64(1)}, object{"port": int64(2)}, "text"}},
+		"kind": "Service",
+		"data": object{"key": "value"},
+		"spec": object{
+			"type":  "x",
+			"ports": []any{object{"name": "a", "port": int64(1)}, object{"port": int64(2)}, "text"},
+		},
 		"status": object{"phase": "Up", "ip": nil},
 	}
 	want := object{

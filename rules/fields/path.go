@@ -1,5 +1,5 @@
-// Package fields names parts of JSON values. A Path is one field, and a Set is a tree of them: what a rule reads,
-// and so what the engine decodes and caches.
+// Package fields identifies parts of JSON values. A Path is one field, and a Set is a tree of fields. The engine uses
+// Sets for field projection: it decodes and caches only the fields of an object that some rule reads.
 package fields
 
 import (
@@ -10,10 +10,10 @@ import (
 	"unicode"
 )
 
-// Path is the map keys that lead to a field.
+// Path lists the map keys that lead to a field, like the arguments of unstructured.NestedFieldNoCopy.
 type Path []string
 
-// ParsePath reads a path such as spec.owners or metadata.labels["a.b/c"]. A leading dot is allowed.
+// ParsePath parses a path such as spec.owners or metadata.labels["a.b/c"]. A leading dot is allowed.
 func ParsePath(text string) (Path, error) {
 	var path Path
 	rest := strings.TrimPrefix(text, ".")
@@ -38,6 +38,7 @@ func ParsePath(text string) (Path, error) {
 	return path, nil
 }
 
+// cutPlainKey splits text after the unquoted key at its start.
 func cutPlainKey(text string) (key, rest string, err error) {
 	end := strings.IndexAny(text, ".[")
 	if end < 0 {
@@ -53,7 +54,7 @@ func cutPlainKey(text string) (key, rest string, err error) {
 	return key, rest, nil
 }
 
-// cutQuotedKey reads what follows an opening bracket.
+// cutQuotedKey parses a quoted key and its closing bracket, given the text after the opening bracket.
 func cutQuotedKey(text string) (key, rest string, err error) {
 	if single, ok := strings.CutPrefix(text, "'"); ok {
 		if key, rest, ok = strings.Cut(single, "']"); ok {
@@ -68,13 +69,14 @@ func cutQuotedKey(text string) (key, rest string, err error) {
 	return "", "", errors.New(`brackets hold one quoted key, as in ["a.b/c"], and never a list index`)
 }
 
+// isPlain reports whether a key can be written without brackets and quotes.
 func isPlain(key string) bool {
 	return key != "" && !strings.ContainsFunc(key, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
 	})
 }
 
-// String writes the path so that ParsePath reads it back.
+// String formats the path in the syntax of ParsePath.
 func (p Path) String() string {
 	var b strings.Builder
 	for i, key := range p {
@@ -90,13 +92,10 @@ func (p Path) String() string {
 	return b.String()
 }
 
-// Get returns the value at the path, or nil if a step is missing or is not a map.
+// Get returns the value at the path in v. It returns nil if the field is missing or one of its ancestors is not a map.
 func (p Path) Get(v any) any {
 	for _, key := range p {
-		m, ok := v.(map[string]any)
-		if !ok {
-			return nil
-		}
+		m, _ := v.(map[string]any)
 		v = m[key]
 	}
 	return v

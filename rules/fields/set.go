@@ -6,19 +6,20 @@ import (
 	"strings"
 )
 
-// Set is an immutable tree of paths. The nil *Set is nothing, and every method accepts it.
+// Set is an immutable set of fields, stored as a tree. A nil *Set selects nothing, and is valid for every method.
 //
-// Lists are transparent: a set applies to every item. A set that is not whole still holds the shape of its value:
-// whether it is there, a scalar's value, and a list's length.
+// Paths have no list indexes: a set that is applied to a list applies to each of its items. A set is whole if it
+// selects a value with everything in it. Any other non-nil set selects its children and the shape of the value: whether
+// it exists, its type, the value of a scalar and the length of a list.
 type Set struct {
 	whole    bool
 	children map[string]*Set
 }
 
-// All returns the set that holds a whole value.
+// All returns the set that selects a whole value.
 func All() *Set { return &Set{whole: true} }
 
-// Of returns the set that holds each path whole. Of() holds no fields, but is not nil.
+// Of returns the set that selects the whole value at each path. With no paths, it selects only the shape.
 func Of(paths ...Path) *Set {
 	sets := []*Set{{}}
 	for _, p := range paths {
@@ -27,7 +28,7 @@ func Of(paths ...Path) *Set {
 	return Union(sets...)
 }
 
-// Under returns s moved down to p. It is nil if s is.
+// Under returns the set that applies s to the value at p. It returns nil if s is nil.
 func Under(p Path, s *Set) *Set {
 	if s == nil {
 		return nil
@@ -38,8 +39,9 @@ func Under(p Path, s *Set) *Set {
 	return s
 }
 
-// Union returns the set that holds what any of the sets holds. It is nil if they all are.
+// Union returns the set that selects everything that any of the sets selects. It returns nil if they are all nil.
 func Union(sets ...*Set) *Set {
+	// Most calls have only one distinct set, which can be returned without allocating.
 	var last *Set
 	several := false
 	for _, s := range sets {
@@ -70,10 +72,10 @@ func Union(sets ...*Set) *Set {
 	return union
 }
 
-// Whole reports whether the set holds the value and everything below it.
+// Whole reports whether the set selects the value with everything in it.
 func (s *Set) Whole() bool { return s != nil && s.whole }
 
-// Child returns what the set holds under a key, or nil. A whole set's child is whole.
+// Child returns the set that applies to the value under a key, or nil. Every child of a whole set is whole.
 func (s *Set) Child(key string) *Set {
 	if s == nil || s.whole {
 		return s
@@ -81,7 +83,7 @@ func (s *Set) Child(key string) *Set {
 	return s.children[key]
 }
 
-// AnyChild returns what the set holds under one key or another: what it wants of a value whose key is not known.
+// AnyChild returns the union of all children. It is the set that applies to a value whose key is not known statically.
 func (s *Set) AnyChild() *Set {
 	if s == nil || s.whole {
 		return s
@@ -89,7 +91,7 @@ func (s *Set) AnyChild() *Set {
 	return Union(slices.Collect(maps.Values(s.children))...)
 }
 
-// Keys returns the keys that the set names, sorted. A whole set names none.
+// Keys returns the sorted keys of the set's children. It returns none for a whole set.
 func (s *Set) Keys() []string {
 	if s == nil {
 		return nil
@@ -97,7 +99,7 @@ func (s *Set) Keys() []string {
 	return slices.Sorted(maps.Keys(s.children))
 }
 
-// Covers reports whether s holds everything that other holds.
+// Covers reports whether s selects everything that other selects.
 func (s *Set) Covers(other *Set) bool {
 	if other == nil || s == other || s.Whole() {
 		return true
@@ -113,7 +115,7 @@ func (s *Set) Covers(other *Set) bool {
 	return true
 }
 
-// Overlaps reports whether the set holds p, something below it, or all of something above it.
+// Overlaps reports whether the set selects p, a field inside p, or the whole of an ancestor of p.
 func (s *Set) Overlaps(p Path) bool {
 	if len(p) == 0 {
 		return s != nil && (s.whole || len(s.children) > 0)
@@ -124,8 +126,8 @@ func (s *Set) Overlaps(p Path) bool {
 	return s != nil
 }
 
-// Paths returns the path of each leaf, sorted, whether the leaf is whole or only a shape.
-// All has one, the empty path, and Of() has none.
+// Paths returns the sorted paths of the set's leaves, including those that select only a shape. For All() that is one
+// empty path, and for Of() there is none.
 func (s *Set) Paths() []Path {
 	var paths []Path
 	s.leaves(Path{}, func(p Path, _ *Set) { paths = append(paths, slices.Clone(p)) })
@@ -133,7 +135,8 @@ func (s *Set) Paths() []Path {
 }
 
 func (s *Set) leaves(at Path, visit func(Path, *Set)) {
-	if s.Whole() || s != nil && len(s.children) == 0 && len(at) > 0 {
+	isShapeLeaf := s != nil && len(s.children) == 0 && len(at) > 0
+	if s.Whole() || isShapeLeaf {
 		visit(at, s)
 	}
 	for _, key := range s.Keys() {
@@ -141,8 +144,8 @@ func (s *Set) leaves(at Path, visit func(Path, *Set)) {
 	}
 }
 
-// Project returns the part of v that the set holds. It shares whole subtrees with v, and does not change v.
-// Maps lose the keys that the set does not name, lists keep their length, and scalars stay.
+// Project returns the part of v that the set selects. Maps keep only the selected keys, lists keep their length, and
+// scalars are unchanged. It does not modify v, but the result shares the values that are selected whole with it.
 func (s *Set) Project(v any) any {
 	if s == nil {
 		return nil
@@ -169,7 +172,8 @@ func (s *Set) Project(v any) any {
 	return v
 }
 
-// String lists the paths. Equal sets, and no others, give equal text. A leaf that is only a shape ends in {}.
+// String lists the paths of the set, with {} after each that selects only a shape. Two sets have the same string only
+// if they are equal, so it can be used as a map key.
 func (s *Set) String() string {
 	switch {
 	case s == nil:

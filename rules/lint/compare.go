@@ -9,23 +9,23 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// condition reports a field that stands for a whole condition, and is no boolean.
-func (c *checker) condition(site rules.Site) {
-	tests := []*expression.Expression{c.rule.Match}
+// checkCondition reports a condition, such as match or when, that consists of a field that is not a boolean.
+func (c *checker) checkCondition(site rules.Site) {
+	conditions := []*expression.Expression{c.rule.Match}
 	if site.Action != nil {
-		tests = append(tests, site.Action.When)
+		conditions = append(conditions, site.Action.When)
 		if site.Action.Wait != nil {
-			tests = append(tests, site.Action.Wait.Until)
+			conditions = append(conditions, site.Action.Wait.Until)
 		}
 	}
 	if site.Lookup != nil {
-		tests = append(tests, site.Lookup.Where)
+		conditions = append(conditions, site.Lookup.Where)
 	}
-	if !slices.Contains(tests, site.Expression) {
+	if !slices.Contains(conditions, site.Expression) {
 		return
 	}
 	references, _ := site.Expression.Results()
-	if v := c.at(site).all(references); v.neverHolds(openapi.TypeBoolean) {
+	if v := c.resolverAt(site).all(references); v.neverHasType(openapi.TypeBoolean) {
 		c.report(site.Path, site.InKey, site.Offset, &expression.Error{
 			Message:    fmt.Sprintf("%s is %s, not true or false", v[0], describeType(v[0].schema.Type())),
 			Suggestion: "compare it with a value, or with != nil to see that it is there",
@@ -33,33 +33,34 @@ func (c *checker) condition(site rules.Site) {
 	}
 }
 
-// neverHolds reports whether the value is a field whose type is known to be another.
-func (v value) neverHolds(wanted string) bool {
-	return len(v) > 0 && v[0].path != "" && !slices.ContainsFunc(v, func(p part) bool {
-		held := p.schema.Type()
-		return held == "" || held == wanted || held == openapi.TypeInteger && wanted == openapi.TypeNumber
+// neverHasType reports whether every candidate is a field that is known to have a type other than the wanted one.
+func (v candidates) neverHasType(wanted string) bool {
+	return len(v) > 0 && v[0].path != "" && !slices.ContainsFunc(v, func(p candidate) bool {
+		actual := p.schema.Type()
+		return actual == "" || actual == wanted || actual == openapi.TypeInteger && wanted == openapi.TypeNumber
 	})
 }
 
-// incomparable says why a field never equals a literal. Such a comparison would give the same answer for every object.
-func (v value) incomparable(comparison expression.Comparison) *expression.Error {
-	stated := literalType(comparison.Literal)
-	if !v.neverHolds(stated) {
+// incomparable returns an error if a field is compared with a literal of another type, as in labels.keep == true. Such
+// a comparison has the same result for every object.
+func (v candidates) incomparable(comparison expression.Comparison) *expression.Error {
+	literal := literalType(comparison.Literal)
+	if !v.neverHasType(literal) {
 		return nil
 	}
-	held := v[0].schema.Type()
+	actual := v[0].schema.Type()
 	problem := &expression.Error{
 		Offset:  comparison.Offset,
-		Message: fmt.Sprintf("%s is %s, and cannot be compared with %s", v[0], describeType(held), describeType(stated)),
+		Message: fmt.Sprintf("%s is %s, and cannot be compared with %s", v[0], describeType(actual), describeType(literal)),
 	}
 	switch {
-	case held == openapi.TypeString && stated == openapi.TypeNumber:
+	case actual == openapi.TypeString && literal == openapi.TypeNumber:
 		problem.Suggestion = "put the number in quotes, or convert the field with int()"
-	case held == openapi.TypeString && v[0].path == "status.conditions[].status":
+	case actual == openapi.TypeString && v[0].path == "status.conditions[].status":
 		problem.Suggestion = `write "True" or "False"`
-	case held == openapi.TypeString:
+	case actual == openapi.TypeString:
 		problem.Suggestion = "put it in quotes"
-	case stated == openapi.TypeString && held != openapi.TypeObject && held != openapi.TypeArray:
+	case literal == openapi.TypeString && actual != openapi.TypeObject && actual != openapi.TypeArray:
 		problem.Suggestion = "write it without quotes"
 	}
 	return problem

@@ -17,27 +17,28 @@ import (
 	"windvane.dev/windvane/rules/suggest"
 )
 
-// oldestMinor is the minor version of the oldest Kubernetes that Windvane is tried on.
+// oldestMinor is the minor version of the oldest Kubernetes release that Windvane is tested against.
 const oldestMinor = 34
 
-// Cluster gives the schema of a kind that a cluster serves, or nil if it publishes none. It fails on any other kind.
+// Cluster returns the schema of a kind that a cluster serves, or nil if the cluster publishes no schema for it. It
+// returns an error if the cluster does not serve the kind.
 type Cluster func(schema.GroupVersionKind) (*openapi.Schema, error)
 
-// Report is what CheckAll finds.
+// Report is the result of CheckAll.
 type Report struct {
 	Errors []*rules.Error
-	// Unchecked lists the kinds that have no known schema, of which only metadata is checked.
+	// Unchecked lists the kinds that have no known schema. Only their metadata was checked.
 	Unchecked []string
 }
 
-// CheckAll checks that the kinds of some files' rules exist, and each rule against their schemas.
-// Kinds that the files do not define are those of the cluster or, if that is nil, the built-in ones.
+// CheckAll checks that every kind that the rules use exists, and then checks each rule against the schemas. A kind that
+// the files do not define is looked up in the cluster, or among the built-in kinds if cluster is nil.
 func CheckAll(files *catalog.Catalog, cluster Cluster) Report {
 	report := Report{Errors: slices.Clone(files.Errors)}
 	for _, rule := range files.Rules {
 		schemas := map[schema.GroupVersionKind]*openapi.Schema{}
-		for _, use := range usesOf(rule) {
-			described, problem := use.describe(files, cluster)
+		for _, use := range kindReferences(rule) {
+			described, problem := use.lookUpSchema(files, cluster)
 			if problem != nil {
 				err := rule.ErrorAt(use.path, false, 0, problem.Message)
 				err.Suggestion = problem.Suggestion
@@ -49,27 +50,34 @@ func CheckAll(files *catalog.Catalog, cluster Cluster) Report {
 				schemas[use.kind] = described
 			}
 		}
-		report.Errors = append(report.Errors, Check(rule, func(kind schema.GroupVersionKind) *openapi.Schema { return schemas[kind] })...)
+		schemaOf := func(kind schema.GroupVersionKind) *openapi.Schema { return schemas[kind] }
+		report.Errors = append(report.Errors, Check(rule, schemaOf)...)
 	}
-	report.Errors = inOrder(report.Errors)
+	report.Errors = sortAndDedupe(report.Errors)
 	slices.Sort(report.Unchecked)
 	report.Unchecked = slices.Compact(report.Unchecked)
 	return report
 }
 
-// use is a place where a rule names a kind.
-type use struct {
-	kind   schema.GroupVersionKind
-	path   []string
+// kindReference is one mention of a kind in a rule.
+type kindReference struct {
+	kind schema.GroupVersionKind
+	// path is the location of the mention in the rule.
+	path []string
+	// remote is set if the kind is used in a remote cluster.
 	remote bool
 }
 
-func usesOf(rule *rules.Rule) (uses []use) {
+func kindReferences(rule *rules.Rule) (references []kindReference) {
 	for i, source := range rule.Watch {
-		uses = append(uses, use{source.Kind, []string{"watch", strconv.Itoa(i), "kind"}, false})
+		references = append(references, kindReference{kind: source.Kind, path: []string{"watch", strconv.Itoa(i), "kind"}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(rule.Related)) {
-		uses = append(uses, use{rule.Related[name].Kind, []string{"related", name, "kind"}, rule.Related[name].Cluster != nil})
+		references = append(references, kindReference{
+			kind:   rule.Related[name].Kind,
+			path:   []string{"related", name, "kind"},
+			remote: rule.Related[name].Cluster != nil,
+		})
 	}
 	for _, action := range rule.AllActions() {
 		if action.Child == nil {
@@ -80,13 +88,19 @@ func usesOf(rule *rules.Rule) (uses []use) {
 			if action.Child.ComputedKind {
 				at = []string{"kinds", strconv.Itoa(i), "kind"}
 			}
-			uses = append(uses, use{kind, slices.Concat(action.Path, at), action.Cluster != nil})
+			references = append(references, kindReference{
+				kind:   kind,
+				path:   slices.Concat(action.Path, at),
+				remote: action.Cluster != nil,
+			})
 		}
 	}
-	return uses
+	return references
 }
 
-func (u use) describe(files *catalog.Catalog, cluster Cluster) (*openapi.Schema, *expression.Error) {
+// lookUpSchema returns the schema of the kind, or an error if the kind is known not to exist. It returns neither for a
+// custom kind that nothing describes.
+func (u kindReference) lookUpSchema(files *catalog.Catalog, cluster Cluster) (*openapi.Schema, *expression.Error) {
 	if _, defined := files.Defined[u.kind]; !defined && !u.remote && cluster != nil {
 		described, err := cluster(u.kind)
 		if err != nil {
@@ -109,11 +123,12 @@ func (u use) describe(files *catalog.Catalog, cluster Cluster) (*openapi.Schema,
 	return nil, nil
 }
 
-// nearestBuiltin suggests the built-in kind that an unknown one is a slip for. It leaves custom groups alone.
+// nearestBuiltin returns a hint if an unknown kind looks like a misspelt built-in kind or one with the wrong
+// apiVersion. It returns "" for a kind in a custom API group.
 func nearestBuiltin(kind schema.GroupVersionKind) string {
 	all := openapi.BuiltinKinds()
-	ours := slices.ContainsFunc(all, func(k schema.GroupVersionKind) bool { return k.Group == kind.Group })
-	if slices.Contains(all, kind) || !ours && strings.Contains(kind.Group, ".") {
+	builtinGroup := slices.ContainsFunc(all, func(k schema.GroupVersionKind) bool { return k.Group == kind.Group })
+	if slices.Contains(all, kind) || (!builtinGroup && strings.Contains(kind.Group, ".")) {
 		return ""
 	}
 	if newest := newestVersion(kind); newest != "" {
@@ -125,15 +140,14 @@ func nearestBuiltin(kind schema.GroupVersionKind) string {
 			neighbours = append(neighbours, other.Kind)
 		}
 	}
-	if near := suggest.Nearest(kind.Kind, neighbours); near != "" {
-		return fmt.Sprintf("did you mean %q?", near)
-	}
-	return ""
+	return suggest.DidYouMean(suggest.Nearest(kind.Kind, neighbours))
 }
 
-// newestVersion suggests the newest other apiVersion that has a built-in kind of that name.
+// newestVersion returns a hint that names the newest other apiVersion with a built-in kind of that name, or "".
 func newestVersion(kind schema.GroupVersionKind) string {
-	others := slices.DeleteFunc(openapi.BuiltinKinds(), func(k schema.GroupVersionKind) bool { return k.Kind != kind.Kind || k == kind })
+	others := slices.DeleteFunc(openapi.BuiltinKinds(), func(k schema.GroupVersionKind) bool {
+		return k.Kind != kind.Kind || k == kind
+	})
 	if len(others) == 0 {
 		return ""
 	}

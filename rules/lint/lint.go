@@ -1,7 +1,8 @@
-// Package lint checks rules against the OpenAPI schemas of the kinds that they
-// use: the paths that expressions read, and the fields that manifests, patches
-// and status write. It reports only what every schema in question rules out,
-// because a finding keeps a rule from running.
+// Package lint checks rules against the OpenAPI schemas of the kinds that they use. It checks the fields that
+// expressions read, and the fields that manifests, patches and status write.
+//
+// An error keeps a rule from running, so lint avoids false positives: if a value may have several kinds, it reports a
+// field only if none of them has it.
 package lint
 
 import (
@@ -18,55 +19,61 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Check gives a rule's mistakes, in the order of its text. schemas gives nil for
-// a kind that is not known. It is asked neither about the kind that the rule
-// defines, of which a cluster may hold an earlier form, nor about those of remote clusters.
+// Check returns the errors in a rule, sorted by position. schemas returns the schema of a kind, or nil if it is
+// unknown. It is not called for kinds in remote clusters, or for the kind that the rule defines, because the cluster
+// may still have an older version of that CRD.
 func Check(rule *rules.Rule, schemas func(schema.GroupVersionKind) *openapi.Schema) []*rules.Error {
 	c := &checker{
-		rule: rule, schemas: schemas, defined: catalog.DefinedBy(rule),
-		vars: map[*template.Template]value{}, spliced: map[splice]bool{},
+		rule:        rule,
+		schemas:     schemas,
+		defined:     catalog.DefinedBy(rule),
+		vars:        map[*template.Template]candidates{},
+		checkedVars: map[varUse]bool{},
 	}
 	for _, site := range rule.Sites {
-		c.site(site)
+		c.checkSite(site)
 	}
 	for i, source := range rule.Watch {
 		for _, field := range source.Fields {
-			c.filter(c.kinds(false, source.Kind), field.Path, "watch", strconv.Itoa(i))
+			c.checkFieldFilter(c.objectsOfKinds(false, source.Kind), field.Path, "watch", strconv.Itoa(i))
 		}
 	}
 	for name, lookup := range rule.Related {
 		for _, field := range lookup.Fields {
-			c.filter(c.found(lookup), field.Path, "related", name)
+			c.checkFieldFilter(c.lookupResult(lookup), field.Path, "related", name)
 		}
 	}
 	for _, action := range rule.AllActions() {
-		c.action(action)
+		c.checkAction(action)
 	}
-	c.status()
-	c.schedule()
-	return inOrder(c.errors)
+	c.checkStatus()
+	c.checkSchedule()
+	return sortAndDedupe(c.errors)
 }
 
-// inOrder sorts errors, and drops those that an alias or a var repeats.
-func inOrder(errs []*rules.Error) []*rules.Error {
+// sortAndDedupe sorts errors by position and removes duplicates, which arise when a YAML alias or a var is used twice.
+func sortAndDedupe(errs []*rules.Error) []*rules.Error {
 	slices.SortStableFunc(errs, func(a, b *rules.Error) int { return a.Compare(b.Position) })
-	return slices.CompactFunc(errs, func(a, b *rules.Error) bool { return a.Position == b.Position && a.Message == b.Message })
+	return slices.CompactFunc(errs, func(a, b *rules.Error) bool {
+		return a.Position == b.Position && a.Message == b.Message
+	})
 }
 
+// checker holds the state for checking one rule.
 type checker struct {
 	rule    *rules.Rule
 	schemas func(schema.GroupVersionKind) *openapi.Schema
 	defined map[schema.GroupVersionKind]openapi.Kind
-	// vars holds the parts of vars whose values have been worked out.
-	vars map[*template.Template]value
-	// spliced holds the vars that have been checked as parts of a manifest.
-	spliced map[splice]bool
-	errors  []*rules.Error
+	// vars caches the candidates for each var, or part of a var, that has been resolved.
+	vars map[*template.Template]candidates
+	// checkedVars records the vars that have been checked against a field of a manifest, so that each is checked once.
+	checkedVars map[varUse]bool
+	errors      []*rules.Error
 }
 
-// kinds gives an object of any of some kinds.
-func (c *checker) kinds(remote bool, kinds ...schema.GroupVersionKind) value {
-	var v value
+// objectsOfKinds returns one candidate for each kind. For a remote cluster, only built-in kinds have known schemas.
+func (c *checker) objectsOfKinds(remote bool, kinds ...schema.GroupVersionKind) candidates {
+	var v candidates
 	for _, kind := range kinds {
 		described := c.defined[kind].Schema
 		if remote {
@@ -79,11 +86,11 @@ func (c *checker) kinds(remote bool, kinds ...schema.GroupVersionKind) value {
 	return v
 }
 
-// objects gives one of the objects behind object, old, a look-up or a child.
-func (c *checker) objects(root expression.Root) value {
+// objectsOfRoot returns the candidates for one object of a root: the watched object, a look-up's result or a child.
+func (c *checker) objectsOfRoot(root expression.Root) candidates {
 	kinds, anyKind := c.rule.KindsOf(root)
 	if anyKind {
-		return value{object("an object", nil)}
+		return candidates{object("an object", nil)}
 	}
 	remote := false
 	if root.Variable == "related" {
@@ -91,16 +98,17 @@ func (c *checker) objects(root expression.Root) value {
 	} else if root.Variable == "actions" && kinds != nil {
 		remote = c.rule.Named[root.Member].Cluster != nil
 	}
-	return c.kinds(remote, kinds...)
+	return c.objectsOfKinds(remote, kinds...)
 }
 
-// filter checks a key of fields.
-func (c *checker) filter(v value, path fields.Path, source ...string) {
+// checkFieldFilter checks one key of the fields filter of a watch or a look-up. source is the path to that in the rule.
+func (c *checker) checkFieldFilter(v candidates, path fields.Path, source ...string) {
 	if _, problem := v.follow(path...); problem != nil {
 		c.reportAtKey(append(source, "fields", path.String()), problem)
 	}
 }
 
+// reportAtKey records an error at the last key of a path in the rule, instead of at its value.
 func (c *checker) reportAtKey(path []string, problem *expression.Error) {
 	c.report(path, false, -1, problem)
 }

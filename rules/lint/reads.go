@@ -9,24 +9,26 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Expression gives the mistakes in what an expression reads of object and old, which are of one kind.
-func Expression(e *expression.Expression, kind string, described *openapi.Schema) (problems []*expression.Error) {
-	resolve := func(reference expression.Reference) (value, *expression.Error) {
+// Expression checks the fields that a standalone expression reads from object and old, which both have the given kind
+// and schema.
+func Expression(e *expression.Expression, kind string, described *openapi.Schema) []*expression.Error {
+	resolve := func(reference expression.Reference) (candidates, *expression.Error) {
 		if reference.Variable != "object" && reference.Variable != "old" {
 			return nil, nil
 		}
-		return value{object(kind, described)}.walk(reference.Steps)
+		return candidates{object(kind, described)}.walk(reference.Steps)
 	}
+	return checkReads(e, resolve)
+}
+
+// checkReads returns an error for each field that an expression reads and that does not exist, and for each comparison
+// of a field with a literal of another type.
+func checkReads(e *expression.Expression, resolve resolver) (problems []*expression.Error) {
 	for _, reference := range e.References() {
 		if _, problem := resolve(reference); problem != nil {
 			problems = append(problems, problem)
 		}
 	}
-	return append(problems, comparisons(e, resolve)...)
-}
-
-// comparisons gives the mistakes among an expression's comparisons with literals.
-func comparisons(e *expression.Expression, resolve resolver) (problems []*expression.Error) {
 	for _, comparison := range e.Comparisons() {
 		if problem := resolve.all(comparison.Paths).incomparable(comparison); problem != nil {
 			problems = append(problems, problem)
@@ -35,11 +37,11 @@ func comparisons(e *expression.Expression, resolve resolver) (problems []*expres
 	return problems
 }
 
-// resolver gives the value at the end of a path.
-type resolver func(expression.Reference) (value, *expression.Error)
+// resolver returns the candidates for the field at the end of a path, or an error if no such field can exist.
+type resolver func(expression.Reference) (candidates, *expression.Error)
 
-// all gives what any of some paths may hold, or nothing if one of them is not known.
-func (resolve resolver) all(references []expression.Reference) (all value) {
+// all returns the combined candidates of several paths. It returns none if nothing is known about one of the paths.
+func (resolve resolver) all(references []expression.Reference) (all candidates) {
 	for _, reference := range references {
 		v, _ := resolve(reference)
 		if len(v) == 0 {
@@ -54,56 +56,61 @@ func (resolve resolver) all(references []expression.Reference) (all value) {
 	return all
 }
 
-func (c *checker) at(site rules.Site) resolver {
-	return func(reference expression.Reference) (value, *expression.Error) { return c.resolve(reference, site) }
+// resolverAt returns the resolver for the expression at a site.
+func (c *checker) resolverAt(site rules.Site) resolver {
+	return func(reference expression.Reference) (candidates, *expression.Error) {
+		return c.resolve(reference, site)
+	}
 }
 
-func (c *checker) site(site rules.Site) {
-	c.condition(site)
-	for _, reference := range site.Expression.References() {
-		if _, problem := c.resolve(reference, site); problem != nil {
-			c.report(site.Path, site.InKey, site.Offset+problem.Offset, problem)
-		}
-	}
-	for _, problem := range comparisons(site.Expression, c.at(site)) {
+// checkSite checks one expression of the rule.
+func (c *checker) checkSite(site rules.Site) {
+	c.checkCondition(site)
+	for _, problem := range checkReads(site.Expression, c.resolverAt(site)) {
 		c.report(site.Path, site.InKey, site.Offset+problem.Offset, problem)
 	}
 }
 
-// resolve gives the value at the end of a path that is read at a site.
-func (c *checker) resolve(reference expression.Reference, site rules.Site) (value, *expression.Error) {
+// resolve implements resolver. The meaning of object and item depends on the site of the expression.
+func (c *checker) resolve(reference expression.Reference, site rules.Site) (candidates, *expression.Error) {
 	root, steps := reference.Root, reference.Steps
-	var v value
+	var v candidates
 	switch root.Variable {
 	case "object", "old":
-		if v = c.objects(root); site.Lookup != nil && site.Path[2] == "triggers" {
-			v = c.found(site.Lookup)
+		v = c.objectsOfRoot(root)
+		// In the triggers of a look-up, object is the related object that changed instead of the watched one.
+		if site.Lookup != nil && site.Path[2] == "triggers" {
+			v = c.lookupResult(site.Lookup)
 		}
 	case "related":
-		if v = c.objects(root); !c.rule.Related[root.Member].Single {
-			v = v.listed(root)
+		v = c.objectsOfRoot(root)
+		if !c.rule.Related[root.Member].Single {
+			v = v.asList(root)
 		}
 	case "actions":
-		if v = c.objects(root); v != nil && c.rule.Named[root.Member].ForEach != nil {
-			v = v.listed(root)
+		v = c.objectsOfRoot(root)
+		if v != nil && c.rule.Named[root.Member].ForEach != nil {
+			v = v.asList(root)
 		}
 	case "item":
 		if site.Lookup != nil {
-			v = c.found(site.Lookup)
-		} else if all := c.result(site.Action.ForEach); all.isList() {
+			v = c.lookupResult(site.Lookup)
+		} else if all := c.resolveTemplate(site.Action.ForEach); all.isList() {
 			v = all.item()
 		}
 	case "vars":
-		v, steps = c.variable(root.Member, steps)
+		v, steps = c.resolveVar(root.Member, steps)
 	}
 	return v.walk(steps)
 }
 
-func (c *checker) found(lookup *rules.Lookup) value {
-	return c.kinds(lookup.Cluster != nil, lookup.Kind)
+// lookupResult returns the candidate for one object that a look-up finds.
+func (c *checker) lookupResult(lookup *rules.Lookup) candidates {
+	return c.objectsOfKinds(lookup.Cluster != nil, lookup.Kind)
 }
 
-func (v value) walk(steps []expression.Step) (_ value, problem *expression.Error) {
+// walk follows the steps of a reference. An error has the offset of the step that failed.
+func (v candidates) walk(steps []expression.Step) (_ candidates, problem *expression.Error) {
 	for _, step := range steps {
 		if step.Item {
 			v = v.item()
@@ -115,20 +122,22 @@ func (v value) walk(steps []expression.Step) (_ value, problem *expression.Error
 	return v, nil
 }
 
-// variable follows steps through the literal keys of a var, and gives the value there and the steps that remain.
-func (c *checker) variable(name string, steps []expression.Step) (value, []expression.Step) {
+// resolveVar follows steps as far as they match literal keys in a var's template. It returns the candidates for the
+// template that it reaches, and the remaining steps.
+func (c *checker) resolveVar(name string, steps []expression.Step) (candidates, []expression.Step) {
 	t := c.rule.Vars[name].Template
 	for len(steps) > 0 && !steps[0].Item && t.Field(steps[0].Key) != nil {
 		t, steps = t.Field(steps[0].Key), steps[1:]
 	}
 	if _, known := c.vars[t]; !known {
-		c.vars[t] = c.result(t)
+		c.vars[t] = c.resolveTemplate(t)
 	}
 	return c.vars[t], steps
 }
 
-// result gives what a var or a forEach renders, if that is a part of some object.
-func (c *checker) result(t *template.Template) value {
+// resolveTemplate returns the candidates for a var or a forEach that is a single expression and returns a field of an
+// object unchanged. It returns none for any other template.
+func (c *checker) resolveTemplate(t *template.Template) candidates {
 	if t.Unwrap() == nil {
 		return nil
 	}
@@ -136,5 +145,5 @@ func (c *checker) result(t *template.Template) value {
 	if !complete {
 		return nil
 	}
-	return c.at(rules.Site{}).all(references)
+	return c.resolverAt(rules.Site{}).all(references)
 }

@@ -15,121 +15,137 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// splice is a var that stands for a field of a manifest.
-type splice struct {
+// varUse is a use of a var as the value of a manifest field with a certain schema.
+type varUse struct {
 	name string
 	into *openapi.Schema
 }
 
-func (c *checker) action(action *rules.Action) {
-	path := under(action.Path, string(action.Verb))
+// checkAction checks the manifest or the patch that an action writes.
+func (c *checker) checkAction(action *rules.Action) {
+	path := childPath(action.Path, string(action.Verb))
 	if action.Child != nil {
-		c.write(action.Child.Manifest, c.objects(expression.Root{Variable: "actions", Member: action.Name}), path)
+		children := c.objectsOfRoot(expression.Root{Variable: "actions", Member: action.Name})
+		c.checkWrite(action.Child.Manifest, children, path)
 	}
 	if action.Patch == nil {
 		return
 	}
-	var targets value
+	var targets candidates
 	for _, root := range action.Reaches {
-		targets = append(targets, c.objects(root)...)
+		targets = append(targets, c.objectsOfRoot(root)...)
 	}
 	if action.Patch.Subresource == "scale" {
 		scale, _, _ := openapi.Builtin(schema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"})
-		targets = value{object("Scale", scale)}
+		targets = candidates{object("Scale", scale)}
 	}
 	if !action.Patch.Operations {
-		c.write(action.Patch.Body, targets, path)
+		c.checkWrite(action.Patch.Body, targets, path)
 		return
 	}
 	for i := 0; action.Patch.Body.Field(strconv.Itoa(i)) != nil; i++ {
-		operation, at := action.Patch.Body.Field(strconv.Itoa(i)), under(path, strconv.Itoa(i))
-		c.pointer(operation.Field("from"), targets, under(at, "from"))
-		c.write(operation.Field("value"), c.pointer(operation.Field("path"), targets, under(at, "path")), under(at, "value"))
+		operation := action.Patch.Body.Field(strconv.Itoa(i))
+		at := childPath(path, strconv.Itoa(i))
+		c.checkPointer(operation.Field("from"), targets, childPath(at, "from"))
+		destination := c.checkPointer(operation.Field("path"), targets, childPath(at, "path"))
+		c.checkWrite(operation.Field("value"), destination, childPath(at, "value"))
 	}
 }
 
-func (c *checker) status() {
-	parents := c.objects(expression.Root{Variable: "object"})
+// checkStatus checks the rule's status and conditions against the schemas of the watched kinds.
+func (c *checker) checkStatus() {
+	parents := c.objectsOfRoot(expression.Root{Variable: "object"})
 	if c.rule.Status != nil {
 		status, problem := parents.follow("status")
 		if problem != nil {
 			c.reportAtKey([]string{"status"}, problem)
 		}
-		c.write(c.rule.Status, status, []string{"status"})
+		c.checkWrite(c.rule.Status, status, []string{"status"})
 	}
 	if _, problem := parents.follow("status", "conditions"); problem != nil && len(c.rule.Conditions) > 0 {
 		c.reportAtKey([]string{"conditions"}, problem)
 	}
 }
 
-// write checks a template, at a path of the rule, whose result goes into a value.
-func (c *checker) write(t *template.Template, into value, path []string) {
+// checkWrite checks a template against the schema of the field that its result is written into. path is the location of
+// the template in the rule.
+func (c *checker) checkWrite(t *template.Template, into candidates, path []string) {
 	if t == nil || len(into) == 0 {
 		return
 	}
-	if problem := into.refuses(t, path[0] == "vars"); problem != nil {
+	if problem := into.typeMismatch(t, path[0] == "vars"); problem != nil {
 		c.reportAtKey(path, problem)
 		return
 	}
 	for key, entry := range t.Entries() {
 		field, problem := into.follow(key)
 		if problem != nil {
-			c.reportAtKey(under(path, key), problem)
+			c.reportAtKey(childPath(path, key), problem)
 		}
-		c.write(entry, field, under(path, key))
+		c.checkWrite(entry, field, childPath(path, key))
 	}
 	for i := 0; t.IsList() && t.Field(strconv.Itoa(i)) != nil; i++ {
-		c.write(t.Field(strconv.Itoa(i)), into.item(), under(path, strconv.Itoa(i)))
+		c.checkWrite(t.Field(strconv.Itoa(i)), into.item(), childPath(path, strconv.Itoa(i)))
 	}
-	if t.Unwrap() == nil {
-		return
+	if e := t.Unwrap(); e != nil {
+		c.checkWrittenVars(e, into)
 	}
-	references, _ := t.Unwrap().Results()
+}
+
+// checkWrittenVars checks each var that an expression may return unchanged against the field that it is written into.
+func (c *checker) checkWrittenVars(e *expression.Expression, into candidates) {
+	references, _ := e.Results()
 	for _, r := range references {
-		// A list may be only some of the var's items.
-		whole := r.Variable == "vars" && len(r.Steps) == 0 && (!into.isList() || t.Unwrap().String() == r.String())
-		if at := (splice{r.Member, into[0].schema}); whole && !c.spliced[at] {
-			c.spliced[at] = true
-			c.write(c.rule.Vars[r.Member].Template, into, []string{"vars", r.Member})
+		isVar := r.Variable == "vars" && len(r.Steps) == 0
+		// An expression such as filter(vars.list, ...) may remove the items that would not fit the schema.
+		mayBeFiltered := into.isList() && e.String() != r.String()
+		use := varUse{name: r.Member, into: into[0].schema}
+		if isVar && !mayBeFiltered && !c.checkedVars[use] {
+			c.checkedVars[use] = true
+			c.checkWrite(c.rule.Vars[r.Member].Template, into, []string{"vars", r.Member})
 		}
 	}
 }
 
-// refuses says why the value cannot take a template's type. A scalar of a var may still become text.
-func (v value) refuses(t *template.Template, inVar bool) *expression.Error {
-	stated := typeOf(t)
-	scalar := stated != openapi.TypeObject && stated != openapi.TypeArray
-	takes := func(p part) bool {
+// typeMismatch returns an error if no candidate accepts the type of the template. In a var, any scalar is accepted for
+// a string, because it may be converted when the manifest is rendered.
+func (v candidates) typeMismatch(t *template.Template, inVar bool) *expression.Error {
+	actual := typeOf(t)
+	scalar := actual != openapi.TypeObject && actual != openapi.TypeArray
+	accepts := func(p candidate) bool {
 		switch wanted := p.schema.Type(); wanted {
 		case "":
 			return p.schema == nil || scalar
 		case openapi.TypeInteger:
-			return stated == openapi.TypeNumber
+			return actual == openapi.TypeNumber
 		default:
-			return stated == wanted || wanted == openapi.TypeString && scalar && inVar
+			return actual == wanted || wanted == openapi.TypeString && scalar && inVar
 		}
 	}
-	if stated == "" || slices.ContainsFunc(v, takes) {
+	if actual == "" || slices.ContainsFunc(v, accepts) {
 		return nil
 	}
 	wanted := v[0].schema.Type()
-	problem := &expression.Error{Message: fmt.Sprintf("%s must be %s, not %s", v[0], describeType(wanted), describeType(stated))}
+	problem := &expression.Error{
+		Message: fmt.Sprintf("%s must be %s, not %s", v[0], describeType(wanted), describeType(actual)),
+	}
 	switch {
 	case wanted == openapi.TypeArray:
 		problem.Suggestion = `begin each item with "- "`
 	case wanted == openapi.TypeString && scalar:
 		problem.Suggestion = "put it in quotes"
-	case stated == openapi.TypeString:
+	case actual == openapi.TypeString:
 		problem.Suggestion = "write a value without quotes, and an expression as ${…}"
 	}
 	return problem
 }
 
-// typeOf gives the type of a template's result as far as its own text tells, or "".
+// typeOf returns the OpenAPI type of a template's result, or "" if that depends on an expression.
 func typeOf(t *template.Template) string {
 	if len(t.Keys()) > 0 {
 		return openapi.TypeObject
-	} else if t.IsList() && t.Unwrap() == nil {
+	}
+	if t.IsList() && t.Unwrap() == nil {
 		return openapi.TypeArray
 	}
 	literal, _ := t.Literal()
@@ -150,8 +166,9 @@ func literalType(literal any) string {
 	return ""
 }
 
-// pointer checks a literal JSON pointer, and gives the value that it names.
-func (c *checker) pointer(t *template.Template, v value, path []string) value {
+// checkPointer checks a literal JSON pointer of a JSON patch against the targets v, and returns the candidates for the
+// field that it points to. It returns none for a computed pointer.
+func (c *checker) checkPointer(t *template.Template, v candidates, path []string) candidates {
 	literal, _ := t.Literal()
 	text, ok := literal.(string)
 	if !ok {
@@ -161,7 +178,9 @@ func (c *checker) pointer(t *template.Template, v value, path []string) value {
 	for _, token := range strings.Split(text, "/")[1:] {
 		offset++
 		var problem *expression.Error
-		if _, err := strconv.Atoi(token); (err == nil || token == "-") && slices.ContainsFunc(v, part.isList) {
+		_, err := strconv.Atoi(token)
+		isIndex := err == nil || token == "-"
+		if isIndex && slices.ContainsFunc(v, candidate.isList) {
 			v = v.item()
 		} else if v, problem = v.follow(jsonpointer.Unescape(token)); problem != nil {
 			c.report(path, false, offset, problem)
@@ -171,4 +190,4 @@ func (c *checker) pointer(t *template.Template, v value, path []string) value {
 	return v
 }
 
-func under(path []string, key string) []string { return append(slices.Clip(path), key) }
+func childPath(path []string, key string) []string { return append(slices.Clip(path), key) }

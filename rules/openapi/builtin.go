@@ -14,7 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// Builtin describes a kind that Kubernetes itself serves, as of the version of k8s.io/api that is linked.
+// Builtin returns the schema and resource information of a built-in kind, according to the linked version of
+// k8s.io/api. It returns false for any other kind.
 func Builtin(kind schema.GroupVersionKind) (*Schema, Info, bool) {
 	describe, ok := builtins()[kind]
 	if !ok {
@@ -24,23 +25,23 @@ func Builtin(kind schema.GroupVersionKind) (*Schema, Info, bool) {
 	return described.Schema, described.Info, true
 }
 
-// BuiltinKinds lists the kinds that Builtin describes, sorted. It includes versions that servers no longer serve.
+// BuiltinKinds returns the sorted kinds that Builtin knows, including versions that Kubernetes has removed.
 func BuiltinKinds() []schema.GroupVersionKind {
 	return slices.SortedFunc(maps.Keys(builtins()), func(a, b schema.GroupVersionKind) int {
 		return cmp.Compare(a.String(), b.String())
 	})
 }
 
-// RemovedIn gives the minor version of Kubernetes that stops serving a built-in kind, or 0.
+// RemovedIn returns the minor version of Kubernetes in which a built-in kind is removed, or 0 if no removal is planned.
 func RemovedIn(kind schema.GroupVersionKind) (minor int) {
 	empty, _ := scheme.Scheme.New(kind)
-	if early, ok := empty.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
-		_, minor = early.APILifecycleRemoved()
+	if prerelease, ok := empty.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
+		_, minor = prerelease.APILifecycleRemoved()
 	}
 	return minor
 }
 
-// builtins describes each kind when it is first asked for.
+// builtins maps each built-in kind to a function that builds its description on first use.
 var builtins = sync.OnceValue(func() map[schema.GroupVersionKind]func() Kind {
 	all := map[schema.GroupVersionKind]func() Kind{}
 	for kind, t := range scheme.Scheme.AllKnownTypes() {
@@ -48,7 +49,7 @@ var builtins = sync.OnceValue(func() map[schema.GroupVersionKind]func() Kind {
 			all[kind] = sync.OnceValue(func() Kind { return describeBuiltin(kind, t) })
 		}
 	}
-	// The types of these two live in the servers' own modules, which are not linked.
+	// The Go types of these two kinds are in modules that are not linked, so their spec and status are not described.
 	for plural, kind := range map[string]schema.GroupVersionKind{
 		"customresourcedefinitions": {Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"},
 		"apiservices":               {Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"},
@@ -61,9 +62,11 @@ var builtins = sync.OnceValue(func() map[schema.GroupVersionKind]func() Kind {
 	return all
 })
 
+// describeBuiltin derives a kind's description from its Go type.
 func describeBuiltin(kind schema.GroupVersionKind, t reflect.Type) Kind {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
 	status, ok := t.FieldByName("Status")
+	// These kinds have a status field that holds the response to a request, but no status subresource.
 	isRequest := strings.HasSuffix(kind.Kind, "Review") || kind.Kind == "TokenRequest" || kind.Kind == "Scale"
 	return Kind{Schema: reflector{}.schema(t), Info: Info{
 		Plural:     resource.Resource,
@@ -72,7 +75,8 @@ func describeBuiltin(kind schema.GroupVersionKind, t reflect.Type) Kind {
 	}}
 }
 
-// clusterScoped says what the Go types do not. Tests compare it with client-go's clients and with a real server.
+// clusterScoped reports whether a built-in kind is cluster-scoped, which cannot be derived from its Go type. Tests
+// compare this list with client-go's typed clients and with a real API server.
 func clusterScoped(kind string) bool {
 	switch kind {
 	case "CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// definition is the part of a CustomResourceDefinition's spec that matters here.
-type definition struct {
+// crdSpec holds the fields of a CustomResourceDefinition's spec that FromCRD needs.
+type crdSpec struct {
 	Group string `json:"group"`
 	Scope string `json:"scope"`
 	Names struct {
@@ -34,9 +34,9 @@ func IsCRD(manifest map[string]any) bool {
 	return manifest["apiVersion"] == "apiextensions.k8s.io/v1" && manifest["kind"] == "CustomResourceDefinition"
 }
 
-// FromCRD describes each version that a CustomResourceDefinition serves.
+// FromCRD returns a Kind for each version that a CustomResourceDefinition serves.
 func FromCRD(crd map[string]any) (map[schema.GroupVersionKind]Kind, error) {
-	var spec definition
+	var spec crdSpec
 	data, err := json.Marshal(crd["spec"])
 	if err == nil {
 		err = json.Unmarshal(data, &spec)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// ErrNotDescribed says that an OpenAPI document has no schema for a kind. A server publishes the schema of a new
-// CustomResourceDefinition a moment after it begins to serve the kind.
+// ErrNotDescribed is returned if an OpenAPI document has no schema for a kind. That can be temporary: the API server
+// publishes the schema of a new CustomResourceDefinition shortly after it starts serving the kind.
 var ErrNotDescribed = errors.New("the OpenAPI document does not describe it")
 
 const (
@@ -20,41 +20,42 @@ const (
 	quantityName    = "io.k8s.apimachinery.pkg.api.resource.Quantity"
 )
 
-// node is the part of an OpenAPI v3 schema that matters here.
+// node holds the fields of an OpenAPI v3 schema object that a Schema is built from.
 type node struct {
-	Ref        string           `json:"$ref"`
-	AllOf      []*node          `json:"allOf"`
-	Type       string           `json:"type"`
-	Format     string           `json:"format"`
-	Default    any              `json:"default"`
-	Properties map[string]*node `json:"properties"`
-	Additional *additional      `json:"additionalProperties"`
-	Items      *node            `json:"items"`
+	Ref                  string                `json:"$ref"`
+	AllOf                []*node               `json:"allOf"`
+	Type                 string                `json:"type"`
+	Format               string                `json:"format"`
+	Default              any                   `json:"default"`
+	Properties           map[string]*node      `json:"properties"`
+	AdditionalProperties *additionalProperties `json:"additionalProperties"`
+	Items                *node                 `json:"items"`
 
-	IntOrString   bool     `json:"x-kubernetes-int-or-string"`
-	Preserve      bool     `json:"x-kubernetes-preserve-unknown-fields"`
-	Embedded      bool     `json:"x-kubernetes-embedded-resource"`
-	MapType       string   `json:"x-kubernetes-map-type"`
-	ListType      string   `json:"x-kubernetes-list-type"`
-	ListKeys      []string `json:"x-kubernetes-list-map-keys"`
-	PatchStrategy string   `json:"x-kubernetes-patch-strategy"`
-	PatchKey      string   `json:"x-kubernetes-patch-merge-key"`
+	IntOrString           bool     `json:"x-kubernetes-int-or-string"`
+	PreserveUnknownFields bool     `json:"x-kubernetes-preserve-unknown-fields"`
+	Embedded              bool     `json:"x-kubernetes-embedded-resource"`
+	MapType               string   `json:"x-kubernetes-map-type"`
+	ListType              string   `json:"x-kubernetes-list-type"`
+	ListKeys              []string `json:"x-kubernetes-list-map-keys"`
+	PatchStrategy         string   `json:"x-kubernetes-patch-strategy"`
+	PatchKey              string   `json:"x-kubernetes-patch-merge-key"`
 }
 
-// additional is additionalProperties: a schema, or a boolean, which says nothing of the values.
-type additional struct{ values *node }
+// additionalProperties is either a schema or a boolean in JSON. For a boolean, values is nil, which allows any value.
+type additionalProperties struct{ values *node }
 
-func (a *additional) UnmarshalJSON(data []byte) error {
+func (a *additionalProperties) UnmarshalJSON(data []byte) error {
 	if data[0] != '{' {
 		return nil
 	}
 	return json.Unmarshal(data, &a.values)
 }
 
-// Document is the OpenAPI v3 document of a group version. The zero value describes nothing. It is safe for concurrent use.
+// Document is the OpenAPI v3 document of one API group version. It is safe for concurrent use. The zero value describes
+// no kinds.
 type Document struct{ components map[string]*component }
 
-// ParseDocument reads a document from JSON.
+// ParseDocument parses the JSON that the API server returns under /openapi/v3.
 func ParseDocument(data []byte) (Document, error) {
 	var parsed struct {
 		Components struct {
@@ -62,12 +63,12 @@ func ParseDocument(data []byte) (Document, error) {
 		} `json:"components"`
 	}
 	err := json.Unmarshal(data, &parsed)
-	return Document{parsed.Components.Schemas}, err
+	return Document{components: parsed.Components.Schemas}, err
 }
 
-// Schema gives one kind's schema, which keeps nothing else of the document.
+// Schema returns the schema of a kind. The result has no reference to the document, which can be garbage collected.
 func (d Document) Schema(kind schema.GroupVersionKind) (*Schema, error) {
-	c := converter{components: d.components, done: map[string]*Schema{}}
+	c := converter{components: d.components, converted: map[string]*Schema{}}
 	for name, component := range c.components {
 		if component != nil && slices.Contains(component.Kinds, metav1.GroupVersionKind(kind)) {
 			return asResource(c.named(name)), nil
@@ -76,18 +77,19 @@ func (d Document) Schema(kind schema.GroupVersionKind) (*Schema, error) {
 	return nil, fmt.Errorf("%s %s: %w", kind.GroupVersion(), kind.Kind, ErrNotDescribed)
 }
 
-// component is a named schema of a document.
+// component is an entry of components.schemas in a document.
 type component struct {
 	node
 	Kinds []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
 }
 
-// converter turns nodes into schemas. Its zero value serves nodes that have no references.
+// converter converts nodes to Schemas. The zero value works for nodes without $ref, such as those of a CRD.
 type converter struct {
 	components map[string]*component
-	done       map[string]*Schema
+	converted  map[string]*Schema
 }
 
+// named converts the component with that name, once. It returns nil if there is none.
 func (c converter) named(name string) *Schema {
 	if name == quantityName {
 		return &Schema{quantity: true}
@@ -96,15 +98,15 @@ func (c converter) named(name string) *Schema {
 	if component == nil {
 		return nil
 	}
-	if c.done[name] == nil {
-		// It is entered before it is filled in, as a schema may contain itself.
+	if c.converted[name] == nil {
+		// Register the schema before converting it, because it may refer to itself.
 		s := &Schema{open: true}
-		c.done[name] = s
+		c.converted[name] = s
 		if converted := c.convert(&component.node); converted != nil {
 			*s = *converted
 		}
 	}
-	return c.done[name]
+	return c.converted[name]
 }
 
 func (c converter) convert(n *node) *Schema {
@@ -112,10 +114,11 @@ func (c converter) convert(n *node) *Schema {
 	if s == nil || n.MapType == "" {
 		return s
 	}
-	how := merging{atomicMap: n.MapType == "atomic"}
-	return s.mergingAs(func() merging { return how })
+	strategy := mergeStrategy{atomicMap: n.MapType == "atomic"}
+	return s.withStrategy(func() mergeStrategy { return strategy })
 }
 
+// structure converts everything in a node except its x-kubernetes-map-type.
 func (c converter) structure(n *node) *Schema {
 	switch {
 	case n == nil:
@@ -125,8 +128,8 @@ func (c converter) structure(n *node) *Schema {
 	case n.IntOrString || n.Format == "int-or-string":
 		return &Schema{}
 	case n.Type == TypeArray:
-		how := c.merging(n)
-		return &Schema{typ: TypeArray, items: c.convert(n.Items), merging: func() merging { return how }}
+		strategy := c.listStrategy(n)
+		return &Schema{typ: TypeArray, items: c.convert(n.Items), mergeStrategy: func() mergeStrategy { return strategy }}
 	case n.Type == TypeObject || len(n.Properties) > 0:
 		return c.object(n)
 	case n.Type == "":
@@ -135,11 +138,12 @@ func (c converter) structure(n *node) *Schema {
 	return &Schema{typ: n.Type}
 }
 
-// object takes a schema that names no field as open: that is how servers publish raw JSON.
+// object converts a node of type object. One without properties allows any field, because that is how the API server
+// publishes a RawExtension.
 func (c converter) object(n *node) *Schema {
-	s := &Schema{typ: TypeObject, open: n.Preserve || n.Additional != nil || len(n.Properties) == 0}
-	if n.Additional != nil {
-		s.rest = c.convert(n.Additional.values)
+	s := &Schema{typ: TypeObject, open: n.PreserveUnknownFields || n.AdditionalProperties != nil || len(n.Properties) == 0}
+	if n.AdditionalProperties != nil {
+		s.additional = c.convert(n.AdditionalProperties.values)
 	}
 	s.fields = make(map[string]*Schema, len(n.Properties))
 	for name, property := range n.Properties {
@@ -151,34 +155,37 @@ func (c converter) object(n *node) *Schema {
 	return s
 }
 
-// merging follows server-side apply, which falls back on the markers of strategic merge patch.
-func (c converter) merging(n *node) merging {
-	how := merging{listType: n.ListType, keys: n.ListKeys, defaults: map[string]any{}}
+// listStrategy returns the merge strategy of a list. Like server-side apply, it falls back to the strategic merge patch
+// extensions if there is no x-kubernetes-list-type.
+func (c converter) listStrategy(n *node) mergeStrategy {
+	strategy := mergeStrategy{listType: n.ListType, keys: n.ListKeys, defaults: map[string]any{}}
 	switch {
 	case n.ListType != "":
 	case !slices.Contains(strings.Split(n.PatchStrategy, ","), "merge"):
-		how.listType = ListAtomic
+		strategy.listType = ListAtomic
 	case n.PatchKey == "":
-		how.listType = ListSet
+		strategy.listType = ListSet
 	default:
-		how.listType, how.keys = ListMap, []string{n.PatchKey}
+		strategy.listType = ListMap
+		strategy.keys = []string{n.PatchKey}
 	}
 	item := n.Items
 	if item == nil {
-		return how
+		return strategy
 	}
 	if component := c.components[item.reference()]; component != nil {
 		item = &component.node
 	}
-	for _, key := range how.keys {
+	for _, key := range strategy.keys {
 		if property := item.Properties[key]; property != nil {
-			how.defaults[key] = property.Default
+			strategy.defaults[key] = property.Default
 		}
 	}
-	return how
+	return strategy
 }
 
-// reference returns the name of the component that the node stands for, if any.
+// reference returns the name of the component that the node refers to, or "". Kubernetes wraps a $ref in allOf when the
+// field has its own description or default.
 func (n *node) reference() string {
 	if len(n.AllOf) == 1 && n.AllOf[0] != nil && n.Ref == "" {
 		return n.AllOf[0].reference()

@@ -16,7 +16,7 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// describe sums up the schema at a dotted path, in which "[]" steps into a list.
+// describe summarizes the schema at a dotted path, in which "[]" stands for the items of a list.
 func describe(s *openapi.Schema, path string) string {
 	for step := range strings.SplitSeq(path, ".") {
 		var allowed bool
@@ -79,7 +79,8 @@ func TestBuiltinFields(t *testing.T) {
 	}
 }
 
-// client-go's typed clients are generated from the markers that the server's own registry follows.
+// client-go's typed clients are generated from the same markers as the API server's resources, so they are an
+// independent source for each kind's plural, scope and status subresource.
 func TestBuiltinInfoAgreesWithTheTypedClients(t *testing.T) {
 	compared := 0
 	for group := range reflect.TypeFor[kubernetes.Interface]().Methods() {
@@ -97,7 +98,11 @@ func TestBuiltinInfoAgreesWithTheTypedClients(t *testing.T) {
 				t.Fatal(err)
 			}
 			_, hasStatus := client.MethodByName("UpdateStatus")
-			want := openapi.Info{Plural: strings.ToLower(getter.Name), Namespaced: getter.Type.NumIn() == 1, HasStatus: hasStatus}
+			want := openapi.Info{
+				Plural:     strings.ToLower(getter.Name),
+				Namespaced: getter.Type.NumIn() == 1,
+				HasStatus:  hasStatus,
+			}
 			if _, got, _ := openapi.Builtin(kinds[0]); got != want {
 				t.Errorf("%v is %+v, want %+v", kinds[0], got, want)
 			}

@@ -16,9 +16,11 @@ import (
 	smd "sigs.k8s.io/structured-merge-diff/v6/schema"
 )
 
+// objectMeta returns the schema of metav1.ObjectMeta.
 var objectMeta = sync.OnceValue(func() *Schema { return reflector{}.schema(reflect.TypeFor[metav1.ObjectMeta]()) })
 
-// reflector makes schemas from the types of k8s.io/api. It holds the structs that it has seen.
+// reflector builds Schemas from the Go types of k8s.io/api. It caches the schema of each struct, which also ends the
+// recursion for types that contain themselves.
 type reflector map[reflect.Type]*Schema
 
 func (r reflector) schema(t reflect.Type) *Schema {
@@ -39,14 +41,15 @@ func (r reflector) schema(t reflect.Type) *Schema {
 	case reflect.Struct:
 		if r[t] == nil {
 			r[t] = &Schema{typ: TypeObject, fields: map[string]*Schema{}}
-			r[t].merging = sync.OnceValue(func() merging { return mergingOf(mergeType(t)) })
+			r[t].mergeStrategy = sync.OnceValue(func() mergeStrategy { return strategyOf(mergeType(t)) })
 			r.addFields(t, t)
 		}
 		return r[t]
 	case reflect.Map:
-		return &Schema{typ: TypeObject, open: true, rest: r.schema(t.Elem())}
+		return &Schema{typ: TypeObject, open: true, additional: r.schema(t.Elem())}
 	case reflect.Slice:
-		return &Schema{typ: TypeArray, items: r.schema(t.Elem()), merging: func() merging { return merging{listType: ListAtomic} }}
+		atomic := func() mergeStrategy { return mergeStrategy{listType: ListAtomic} }
+		return &Schema{typ: TypeArray, items: r.schema(t.Elem()), mergeStrategy: atomic}
 	case reflect.String:
 		return &Schema{typ: TypeString}
 	case reflect.Bool:
@@ -60,7 +63,7 @@ func (r reflector) schema(t reflect.Type) *Schema {
 	}
 }
 
-// addFields gives owner the fields of t, which is owner itself or a struct inlined in it.
+// addFields adds the JSON fields of t to the schema of owner. t is owner itself, or a struct that is embedded in it.
 func (r reflector) addFields(owner, t reflect.Type) {
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
@@ -70,14 +73,15 @@ func (r reflector) addFields(owner, t reflect.Type) {
 		case name != "" && name != "-":
 			s := r.schema(field.Type)
 			if s.Type() == TypeArray || s.Type() == TypeObject {
-				s = s.mergingAs(sync.OnceValue(func() merging { return fieldMerging(owner, name, field.Type) }))
+				s = s.withStrategy(sync.OnceValue(func() mergeStrategy { return fieldStrategy(owner, name, field.Type) }))
 			}
 			r[owner].fields[name] = s
 		}
 	}
 }
 
-// mergeSchema is what server-side apply knows of the built-in types. client-go hands it out only with a value.
+// mergeSchema returns the structured-merge-diff schema of all built-in types. client-go does not export it, so it is
+// taken from an arbitrary object that has been converted to a typed value.
 var mergeSchema = sync.OnceValue(func() *smd.Schema {
 	sample := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap"}}
 	value, err := applyconfigurations.NewTypeConverter(scheme.Scheme).ObjectToTyped(sample)
@@ -87,28 +91,30 @@ var mergeSchema = sync.OnceValue(func() *smd.Schema {
 	return value.Schema()
 })
 
+// mergeType returns the structured-merge-diff definition of a Go type, or the zero value if it has none.
 func mergeType(t reflect.Type) smd.Atom {
 	definition, _ := mergeSchema().FindNamedType(util.ToRESTFriendlyName(t.PkgPath() + "." + t.Name()))
 	return definition.Atom
 }
 
-// fieldMerging says how a struct's field merges. Types that are never applied have only atomic lists.
-func fieldMerging(owner reflect.Type, name string, t reflect.Type) merging {
+// fieldStrategy returns the merge strategy of one field of a struct. A type that cannot be applied is missing from
+// mergeSchema, and its lists count as atomic.
+func fieldStrategy(owner reflect.Type, name string, t reflect.Type) mergeStrategy {
 	value, _ := mergeSchema().Resolve(mergeField(mergeType(owner), name).Type)
 	if value.List == nil && t.Kind() == reflect.Slice {
-		return merging{listType: ListAtomic}
+		return mergeStrategy{listType: ListAtomic}
 	}
-	return mergingOf(value)
+	return strategyOf(value)
 }
 
-func mergingOf(value smd.Atom) merging {
+func strategyOf(value smd.Atom) mergeStrategy {
 	switch {
 	case value.List == nil:
-		return merging{atomicMap: value.Map != nil && value.Map.ElementRelationship == smd.Atomic}
+		return mergeStrategy{atomicMap: value.Map != nil && value.Map.ElementRelationship == smd.Atomic}
 	case value.List.ElementRelationship != smd.Associative:
-		return merging{listType: ListAtomic}
+		return mergeStrategy{listType: ListAtomic}
 	case len(value.Keys) == 0:
-		return merging{listType: ListSet}
+		return mergeStrategy{listType: ListSet}
 	}
 	item, _ := mergeSchema().Resolve(value.List.ElementType)
 	defaults := map[string]any{}
@@ -118,7 +124,7 @@ func mergingOf(value smd.Atom) merging {
 			defaults[key] = int64(n)
 		}
 	}
-	return merging{listType: ListMap, keys: value.Keys, defaults: defaults}
+	return mergeStrategy{listType: ListMap, keys: value.Keys, defaults: defaults}
 }
 
 func mergeField(of smd.Atom, name string) smd.StructField {

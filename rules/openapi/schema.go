@@ -1,5 +1,5 @@
-// Package openapi says which fields a kind has and how its lists merge. Schemas come from the Go types of built-in
-// kinds, from CustomResourceDefinitions, and from a cluster's OpenAPI v3 documents.
+// Package openapi describes which fields a kind has, and how server-side apply merges its lists and maps. A Schema is
+// built from the Go type of a built-in kind, from a CustomResourceDefinition, or from a cluster's OpenAPI v3 document.
 package openapi
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The values of Schema.Type.
+// These are the OpenAPI types that Schema.Type returns.
 const (
 	TypeObject  = "object"
 	TypeArray   = "array"
@@ -17,50 +17,52 @@ const (
 	TypeBoolean = "boolean"
 )
 
-// The values of Schema.ListType.
+// These are the values of x-kubernetes-list-type, which Schema.ListType returns.
 const (
 	ListAtomic = "atomic"
 	ListSet    = "set"
 	ListMap    = "map"
 )
 
-// Info is how the API server serves a kind.
+// Info describes the API resource that serves a kind, as discovery would report it.
 type Info struct {
 	Plural     string
 	Namespaced bool
-	// HasStatus says that the kind has a status subresource.
+	// HasStatus is set if the kind has a status subresource.
 	HasStatus bool
 }
 
-// Kind is all that is known of one version of a kind.
+// Kind holds the schema and the resource information for one version of a kind.
 type Kind struct {
 	Schema *Schema
 	Info
 }
 
-// Schema describes a value. It is immutable, and safe for concurrent use.
-// The nil *Schema allows anything, and every method accepts it.
+// Schema describes a JSON value. It is immutable and safe for concurrent use. A nil *Schema allows any value, and is
+// valid for every method.
 type Schema struct {
 	typ      string
 	quantity bool
 	fields   map[string]*Schema
-	// open allows keys beyond fields, with the values that rest describes.
-	open  bool
-	rest  *Schema
-	items *Schema
-	// merging is a function because it is costly to learn for built-in kinds, and few rules ask.
-	merging func() merging
+	// open is set if keys other than those in fields are allowed. additional is the schema of their values.
+	open       bool
+	additional *Schema
+	items      *Schema
+	// mergeStrategy is computed lazily. For built-in kinds it requires parsing client-go's large apply schema, and few
+	// rules need it.
+	mergeStrategy func() mergeStrategy
 }
 
-// merging is how a list or a map merges.
-type merging struct {
+// mergeStrategy describes how server-side apply merges a list or a map.
+type mergeStrategy struct {
 	atomicMap bool
 	listType  string
-	keys      []string
-	defaults  map[string]any
+	// keys lists the fields that identify an item of a ListMap, and defaults holds their default values.
+	keys     []string
+	defaults map[string]any
 }
 
-// Field returns the schema under a key, and whether the key is allowed. Lists and scalars allow none.
+// Field returns the schema of the value under a key, and whether the key is allowed. Lists and scalars allow no keys.
 func (s *Schema) Field(name string) (*Schema, bool) {
 	if s == nil {
 		return nil, true
@@ -68,10 +70,10 @@ func (s *Schema) Field(name string) (*Schema, bool) {
 	if field, ok := s.fields[name]; ok {
 		return field, true
 	}
-	return s.rest, s.open
+	return s.additional, s.open
 }
 
-// Names returns the keys that the schema names, sorted.
+// Names returns the sorted names of the properties that the schema declares.
 func (s *Schema) Names() []string {
 	if s == nil {
 		return nil
@@ -87,7 +89,7 @@ func (s *Schema) Items() *Schema {
 	return s.items
 }
 
-// Type returns the OpenAPI type. It is empty if that is unknown, and for a value that is a number or a string.
+// Type returns the OpenAPI type. It is empty if the type is unknown, and for an IntOrString or a Quantity.
 func (s *Schema) Type() string {
 	if s == nil {
 		return ""
@@ -99,32 +101,33 @@ func (s *Schema) Type() string {
 func (s *Schema) IsQuantity() bool { return s != nil && s.quantity }
 
 // ListType returns ListAtomic, ListSet or ListMap. It is empty unless the value is known to be a list.
-func (s *Schema) ListType() string { return s.merges().listType }
+func (s *Schema) ListType() string { return s.strategy().listType }
 
 // ListKeys returns the fields that identify an item of a ListMap.
-func (s *Schema) ListKeys() []string { return slices.Clone(s.merges().keys) }
+func (s *Schema) ListKeys() []string { return slices.Clone(s.strategy().keys) }
 
-// KeyDefault returns the value that one of the list's keys has in an item that omits it, or nil.
-func (s *Schema) KeyDefault(key string) any { return s.merges().defaults[key] }
+// KeyDefault returns the default value of one of the ListKeys, such as TCP for the protocol of a port, or nil.
+func (s *Schema) KeyDefault(key string) any { return s.strategy().defaults[key] }
 
 // AtomicMap reports whether the value is a map that server-side apply owns and replaces as a whole.
-func (s *Schema) AtomicMap() bool { return s.merges().atomicMap }
+func (s *Schema) AtomicMap() bool { return s.strategy().atomicMap }
 
-// mergingAs returns a copy of s that merges in another way.
-func (s *Schema) mergingAs(how func() merging) *Schema {
+// withStrategy returns a copy of s with another merge strategy. A field can override the strategy of its type.
+func (s *Schema) withStrategy(strategy func() mergeStrategy) *Schema {
 	other := *s
-	other.merging = how
+	other.mergeStrategy = strategy
 	return &other
 }
 
-func (s *Schema) merges() merging {
-	if s == nil || s.merging == nil {
-		return merging{}
+func (s *Schema) strategy() mergeStrategy {
+	if s == nil || s.mergeStrategy == nil {
+		return mergeStrategy{}
 	}
-	return s.merging()
+	return s.mergeStrategy()
 }
 
-// asResource returns s with the fields that the server allows on every object, whatever its schema says.
+// asResource returns a copy of s with apiVersion, kind and the full ObjectMeta, which the API server accepts on every
+// object even if the schema of a CRD omits them.
 func asResource(s *Schema) *Schema {
 	resource := Schema{open: true}
 	if s != nil {
@@ -142,5 +145,5 @@ func asResource(s *Schema) *Schema {
 	return &resource
 }
 
-// Any returns the schema of an object of unknown kind: it has metadata, and may have anything else.
+// Any returns the schema for an object of an unknown kind, which has metadata and may have any other field.
 func Any() *Schema { return asResource(nil) }

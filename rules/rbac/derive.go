@@ -16,76 +16,90 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Options say where rules will run.
+// Options describes the instance and the cluster that the rules will run in.
 type Options struct {
-	// Namespaces are those to which the instance is confined, or nil.
+	// Namespaces lists the namespaces that the instance is restricted to. It is nil for a cluster-wide instance.
 	Namespaces []string
-	// Describe says how the cluster serves a kind.
+	// Describe returns the resource name, scope and subresources of a kind, as a RESTMapper would.
 	Describe func(schema.GroupVersionKind) (openapi.Info, error)
 }
 
-// Derive gives the permissions that rules need. It fails on each kind that cannot be described.
+// Derive returns the permissions that the rules need. Its error lists every kind for which Options.Describe failed.
 func Derive(all []*rules.Rule, options Options) (*Permissions, error) {
-	permissions := &Permissions{namespaces: slices.Compact(slices.Sorted(slices.Values(options.Namespaces))), granted: map[right]bool{}}
+	permissions := &Permissions{
+		namespaces: slices.Compact(slices.Sorted(slices.Values(options.Namespaces))),
+		granted:    map[permission]bool{},
+	}
 	var failures []error
 	for _, rule := range all {
-		d := deriver{Permissions: permissions, rule: rule, describe: options.Describe, failed: map[schema.GroupVersionKind]bool{}}
-		d.derive()
+		d := deriver{
+			Permissions: permissions,
+			rule:        rule,
+			describe:    options.Describe,
+			failed:      map[schema.GroupVersionKind]bool{},
+		}
+		d.grantRule()
 		failures = append(failures, d.failures...)
 	}
 	return permissions, errors.Join(failures...)
 }
 
-// deriver adds the needs of one rule.
+// deriver adds the permissions of one rule.
 type deriver struct {
 	*Permissions
 	rule     *rules.Rule
 	describe func(schema.GroupVersionKind) (openapi.Info, error)
+	// failed records the kinds that describe has failed on, so that each is reported once.
 	failed   map[schema.GroupVersionKind]bool
 	failures []error
 }
 
-// engine is the account of the engine itself.
-var engine types.NamespacedName
+// engineAccount stands for the engine's own ServiceAccount. It is also the account of a rule that sets no
+// serviceAccount.
+var engineAccount types.NamespacedName
 
 var (
-	reading       = []string{"get", "list", "watch"}
-	owning        = []string{"get", "list", "watch", "create", "patch", "delete"}
+	readVerbs     = []string{"get", "list", "watch"}
+	childVerbs    = []string{"get", "list", "watch", "create", "patch", "delete"}
 	namespaceKind = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
 )
 
-func (d *deriver) derive() {
+func (d *deriver) grantRule() {
 	account := d.rule.ServiceAccount
-	if account != engine {
-		d.allow(engine, []string{account.Namespace}, right{resource: "serviceaccounts", name: account.Name}, "impersonate")
+	if account != engineAccount {
+		serviceAccount := permission{resource: "serviceaccounts", name: account.Name}
+		d.allow(engineAccount, []string{account.Namespace}, serviceAccount, "impersonate")
 	}
 	if name, defines := (fields.Path{"metadata", "name"}).Get(d.rule.Definition).(string); defines {
-		// An apply that creates is authorised by name, unlike a POST.
-		d.allow(account, []string{clusterScope}, right{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: name}, "get", "create", "patch")
+		// The CRD is created by server-side apply. Unlike a POST, that lets RBAC restrict create to one resource name.
+		crd := permission{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: name}
+		d.allow(account, []string{clusterScope}, crd, "get", "create", "patch")
 	}
 	for _, source := range d.rule.Watch {
-		d.watch(source)
+		d.grantWatch(source)
 	}
 	for _, lookup := range d.rule.Related {
 		if lookup.Cluster == nil {
-			d.grant(account, d.found(lookup), "", reading...)
-			d.selectNamespaces(lookup.NamespaceSelector != nil)
+			d.grant(account, d.lookedUp(lookup), "", readVerbs...)
+			d.grantNamespaceReads(lookup.NamespaceSelector != nil)
 		}
 	}
 	for _, action := range d.rule.AllActions() {
 		if action.Child != nil && action.Cluster == nil {
-			d.child(action)
+			d.grantChild(action)
 		} else if action.Target != nil {
-			d.target(action)
+			d.grantTarget(action)
 		}
 	}
 }
 
-func (d *deriver) watch(source *rules.Source) {
-	account, parents := d.rule.ServiceAccount, watched(source)
+// grantWatch grants what the rule needs on the objects that it watches.
+func (d *deriver) grantWatch(source *rules.Source) {
+	account := d.rule.ServiceAccount
+	parents := watched(source)
 	info := d.info(source.Kind)
-	d.grant(account, parents, "", reading...)
-	d.selectNamespaces(source.NamespaceSelector != nil)
+	d.grant(account, parents, "", readVerbs...)
+	d.grantNamespaceReads(source.NamespaceSelector != nil)
 	if d.rule.Status != nil || len(d.rule.Conditions) > 0 {
 		subresource := ""
 		if info.HasStatus {
@@ -93,123 +107,135 @@ func (d *deriver) watch(source *rules.Source) {
 		}
 		d.grant(account, parents, subresource, "patch")
 	}
+	// The engine writes finalizers and receipts as itself, even if the rule has its own ServiceAccount.
 	if d.rule.Finalizer != nil {
-		d.grant(engine, parents, "", "get", "list", "patch")
+		d.grant(engineAccount, parents, "", "get", "list", "patch")
 	} else if d.rule.KeepsReceipts() {
-		d.grant(engine, parents, "", "get", "patch")
+		d.grant(engineAccount, parents, "", "get", "patch")
 	}
-	// Every rule emits Warnings. Those about cluster-scoped objects go to one namespace, however the instance is confined.
-	homes := []string{metav1.NamespaceDefault}
+	// Any rule may record Warning Events. Events about cluster-scoped objects go to the default namespace, even if the
+	// instance is restricted to other namespaces.
+	eventNamespaces := []string{metav1.NamespaceDefault}
 	if info.Namespaced {
-		homes = d.scopes(parents)
+		eventNamespaces = d.scopes(parents)
 	}
-	d.allow(engine, homes, right{resource: "events"}, "create")
+	d.allow(engineAccount, eventNamespaces, permission{resource: "events"}, "create")
 	if d.rule.Finalizer != nil && d.rule.Finalizer.Timeout == 0 && info.Namespaced {
-		// The default time-out applies in a namespace that is being deleted. A Role may grant reading its own.
-		d.allow(account, homes, right{resource: "namespaces"}, "get")
+		// The default finalizer timeout applies only in a terminating namespace, so the rule must get the Namespace. A Role
+		// can grant that for its own namespace, although Namespaces are cluster-scoped.
+		d.allow(account, eventNamespaces, permission{resource: "namespaces"}, "get")
 	}
 }
 
-func (d *deriver) selectNamespaces(selects bool) {
+// grantNamespaceReads grants watching Namespaces if a namespaceSelector needs their labels.
+func (d *deriver) grantNamespaceReads(selects bool) {
 	if selects {
-		d.grant(d.rule.ServiceAccount, objects{kind: namespaceKind}, "", reading...)
+		d.grant(d.rule.ServiceAccount, objectSet{kind: namespaceKind}, "", readVerbs...)
 	}
 }
 
-func (d *deriver) child(action *rules.Action) {
+// grantChild grants what an apply or create action needs to manage its children.
+func (d *deriver) grantChild(action *rules.Action) {
 	if action.Child.AnyKind {
-		d.note(action, "makes children of any kind: grant %v on those that you accept", owning)
+		d.note(action, "makes children of any kind: grant %v on those that you accept", childVerbs)
 	}
 	for _, children := range d.children(action) {
-		verbs := slices.Clone(owning)
+		verbs := slices.Clone(childVerbs)
 		if action.Child.AlwaysKept(children.kind.GroupKind()) {
 			verbs = slices.DeleteFunc(verbs, func(verb string) bool { return verb == "delete" })
 		}
 		d.grant(d.rule.ServiceAccount, children, "", verbs...)
-		d.delegate(action, children)
+		d.grantBind(action, children)
 	}
 }
 
-func (d *deriver) target(action *rules.Action) {
-	need, grant := "[patch] on those that you accept", d.patch
+// grantTarget grants what a patch, delete or evict action needs on the objects that it may target.
+func (d *deriver) grantTarget(action *rules.Action) {
+	need, grant := "[patch] on those that you accept", d.grantPatch
 	switch {
 	case action.Delete == nil:
 	case action.Delete.Evict:
-		need, grant = "create on pods/eviction", d.evict
+		need, grant = "create on pods/eviction", d.grantEvict
 	default:
-		need, grant = "[delete] on those that you accept", d.delete
+		need, grant = "[delete] on those that you accept", d.grantDelete
 	}
 	for _, root := range action.Reaches {
 		if _, anyKind := d.rule.KindsOf(root); anyKind {
 			d.note(action, "acts on objects of any kind: grant %s", need)
 		}
-		for _, targets := range d.reached(root) {
+		for _, targets := range d.objectsOfRoot(root) {
 			grant(action, targets)
 		}
 	}
 }
 
-func (d *deriver) delete(_ *rules.Action, targets objects) {
+func (d *deriver) grantDelete(_ *rules.Action, targets objectSet) {
 	d.grant(d.rule.ServiceAccount, targets, "", "delete")
 }
 
-func (d *deriver) evict(_ *rules.Action, targets objects) {
+func (d *deriver) grantEvict(_ *rules.Action, targets objectSet) {
 	if targets.kind.GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
 		d.grant(d.rule.ServiceAccount, targets, "eviction", "create")
 	}
 }
 
-func (d *deriver) patch(action *rules.Action, targets objects) {
+func (d *deriver) grantPatch(action *rules.Action, targets objectSet) {
 	account := d.rule.ServiceAccount
 	d.grant(account, targets, action.Patch.Subresource, "get", "patch")
 	if action.Patch.Revert {
-		// The record of what to put back is on the object itself, and is found by a watch of its kind.
+		// The original values are recorded on the target itself, and the engine finds such targets by watching their kind.
 		d.grant(account, targets, "", "patch")
-		d.grant(account, objects{kind: targets.kind, namespaces: targets.namespaces}, "", reading...)
+		d.grant(account, objectSet{kind: targets.kind, namespaces: targets.namespaces}, "", readVerbs...)
 	}
 	if targets.kind.Group == rbacv1.GroupName {
-		d.note(action, "changes a %s, which the server allows only to an account that holds every right that it gives", targets.kind.Kind)
+		d.note(action, "changes a %s, which the server allows only to an account that holds every permission that it grants",
+			targets.kind.Kind)
 	}
 }
 
-// delegate covers what the server demands of an account that hands permissions to others.
-func (d *deriver) delegate(action *rules.Action, children objects) {
+// grantBind handles children that are roles or bindings. To prevent privilege escalation, the API server lets an
+// account create those only if it has the permissions in them itself, or has the bind or escalate verb.
+func (d *deriver) grantBind(action *rules.Action, children objectSet) {
 	if children.kind.Group != rbacv1.GroupName {
 		return
 	}
 	if children.kind.Kind == "Role" || children.kind.Kind == "ClusterRole" {
-		d.note(action, "makes a %s: grant every right in it, as the server otherwise demands escalate", children.kind.Kind)
+		d.note(action, "makes a %s: grant every permission in it, as the server otherwise demands escalate",
+			children.kind.Kind)
 		return
 	}
 	kind, _ := action.Child.Manifest.Field("roleRef", "kind").Literal()
-	stated, _ := action.Child.Manifest.Field("roleRef", "name").Literal()
-	name, _ := stated.(string)
+	nameLiteral, _ := action.Child.Manifest.Field("roleRef", "name").Literal()
+	name, _ := nameLiteral.(string)
 	resource := map[string]string{"Role": "roles", "ClusterRole": "clusterroles"}[fmt.Sprint(kind)]
 	if resource == "" || name == "" {
 		d.note(action, "binds a role whose name is computed: grant bind on the roles that you accept")
 		return
 	}
-	d.allow(d.rule.ServiceAccount, d.scopes(children), right{group: rbacv1.GroupName, resource: resource, name: name}, "bind")
+	role := permission{group: rbacv1.GroupName, resource: resource, name: name}
+	d.allow(d.rule.ServiceAccount, d.scopes(children), role, "bind")
 }
 
-func (d *deriver) grant(account types.NamespacedName, on objects, subresource string, verbs ...string) {
+// grant grants an account the verbs on a set of objects, or on one of their subresources.
+func (d *deriver) grant(account types.NamespacedName, on objectSet, subresource string, verbs ...string) {
 	resource := d.info(on.kind).Plural
 	if subresource != "" {
 		resource += "/" + subresource
 	}
-	d.allow(account, d.scopes(on), right{group: on.kind.Group, resource: resource, name: on.name}, verbs...)
+	d.allow(account, d.scopes(on), permission{group: on.kind.Group, resource: resource, name: on.name}, verbs...)
 }
 
-// scopes gives where a right on some objects is held. A confined instance gets none outside its namespaces.
-func (d *deriver) scopes(on objects) []string {
+// scopes returns the namespaces in which a permission on the objects is needed. It omits, with a note, those outside
+// the namespaces that the instance is restricted to.
+func (d *deriver) scopes(on objectSet) []string {
 	if !d.info(on.kind).Namespaced {
 		return []string{clusterScope}
 	}
 	if on.namespaces == nil {
-		return []string{everywhere}
+		return []string{allNamespaces}
 	}
 	return slices.DeleteFunc(slices.Clone(on.namespaces), func(namespace string) bool {
-		outside := d.namespaces != nil && !slices.Contains(d.namespaces, namespace)
+		outside := !d.covers(namespace)
 		if outside {
 			d.note(nil, "needs %s in namespace %s, which lies outside --namespaces", d.info(on.kind).Plural, namespace)
 		}
@@ -217,6 +243,7 @@ func (d *deriver) scopes(on objects) []string {
 	})
 }
 
+// info describes a kind. On failure it records the error and returns an Info that must not be relied on.
 func (d *deriver) info(kind schema.GroupVersionKind) openapi.Info {
 	if d.failed[kind] {
 		return openapi.Info{}
@@ -229,7 +256,7 @@ func (d *deriver) info(kind schema.GroupVersionKind) openapi.Info {
 	return info
 }
 
-// note records a remark on an action, or on the rule if that is nil.
+// note adds to Permissions.Notes, at the position of an action, or of the rule if action is nil.
 func (d *deriver) note(action *rules.Action, format string, args ...any) {
 	position := cmp.Or(action, &rules.Action{Position: d.rule.Position}).Position
 	text := fmt.Sprintf("%s: rule %s %s", position, d.rule.Name, fmt.Sprintf(format, args...))

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Manifest is a Role, a ClusterRole or a binding.
+// Manifest is a Role, a ClusterRole, a RoleBinding or a ClusterRoleBinding.
 type Manifest struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta   `json:"metadata"`
@@ -17,13 +17,14 @@ type Manifest struct {
 	Subjects        []rbacv1.Subject    `json:"subjects,omitempty"`
 }
 
-// Manifests gives roles and bindings for an engine that runs as an account, in that account's namespace.
+// Manifests returns the roles and bindings for an engine that runs as the given ServiceAccount. They include
+// EngineRules in the namespace of that account.
 func (r *Permissions) Manifests(engine types.NamespacedName) []Manifest {
-	policies := r.place(r.policies())
-	own := holder{namespace: engine.Namespace}
+	policies := r.expandScopes(r.policies())
+	own := grantee{namespace: engine.Namespace}
 	policies[own] = append(EngineRules(), policies[own]...)
 	var manifests []Manifest
-	for _, h := range sortedHolders(policies) {
+	for _, h := range sortedGrantees(policies) {
 		role := Manifest{
 			TypeMeta: metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role"},
 			Metadata: metav1.ObjectMeta{Namespace: h.namespace, Name: "windvane:" + engine.Namespace + ":" + engine.Name},
@@ -34,18 +35,21 @@ func (r *Permissions) Manifests(engine types.NamespacedName) []Manifest {
 		if h.account.Name != "" {
 			role.Metadata.Name += ":" + h.account.Namespace + ":" + h.account.Name
 		}
-		account, binding := cmp.Or(h.account, engine), role
+		account := cmp.Or(h.account, engine)
+		binding := role
 		role.Rules = policies[h]
 		binding.Kind += "Binding"
 		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Metadata.Name}
-		binding.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}}
+		binding.Subjects = []rbacv1.Subject{
+			{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name},
+		}
 		manifests = append(manifests, role, binding)
 	}
 	return manifests
 }
 
-// Values is the part of the chart's values that holds permissions. Empty lists are
-// written out, so that they replace those of an earlier release.
+// Values is the part of the Helm chart's values that holds permissions. Empty lists are not omitted, so that they
+// override the lists of an earlier release.
 type Values struct {
 	Namespaces []string `json:"namespaces,omitempty"`
 	RBAC       struct {
@@ -62,16 +66,20 @@ type Role struct {
 	Rules          []rbacv1.PolicyRule `json:"rules"`
 }
 
-// Values gives the permissions as values of the chart, which adds the engine's own.
+// Values returns the permissions as Helm values. They do not include EngineRules, which the chart adds itself.
 func (r *Permissions) Values() Values {
-	values, policies := Values{Namespaces: r.namespaces}, r.policies()
+	values := Values{Namespaces: r.namespaces}
+	policies := r.policies()
+	// take removes the engine's rules for one scope from policies, and returns them as a list that is never nil.
 	take := func(namespace string) []rbacv1.PolicyRule {
-		defer delete(policies, holder{namespace: namespace})
-		return append([]rbacv1.PolicyRule{}, policies[holder{namespace: namespace}]...)
+		defer delete(policies, grantee{namespace: namespace})
+		return append([]rbacv1.PolicyRule{}, policies[grantee{namespace: namespace}]...)
 	}
-	values.RBAC.Rules, values.RBAC.ClusterRules, values.RBAC.Roles = take(everywhere), take(clusterScope), []Role{}
-	policies = r.place(policies)
-	for _, h := range sortedHolders(policies) {
+	values.RBAC.Rules = take(allNamespaces)
+	values.RBAC.ClusterRules = take(clusterScope)
+	values.RBAC.Roles = []Role{}
+	policies = r.expandScopes(policies)
+	for _, h := range sortedGrantees(policies) {
 		role := Role{Namespace: h.namespace, Rules: policies[h]}
 		if h.account.Name != "" {
 			role.ServiceAccount = h.account.String()

@@ -1,5 +1,5 @@
-// Package rbac derives the least permissions that rules need, and writes them as
-// roles and bindings or as the chart's values.
+// Package rbac derives the least RBAC permissions that a set of rules needs. It outputs them as roles and bindings, or
+// as values for the Helm chart.
 package rbac
 
 import (
@@ -12,37 +12,40 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Two values of holder.namespace are no names.
+// These are the special values of grantee.namespace.
 const (
-	// everywhere is each namespace that the instance covers.
-	everywhere = "*"
-	// clusterScope is for kinds that have no namespace.
+	// allNamespaces stands for every namespace that the instance watches.
+	allNamespaces = "*"
+	// clusterScope is used for cluster-scoped resources.
 	clusterScope = ""
 )
 
-// holder says who holds a right, and where. The zero account is the engine's.
-type holder struct {
+// grantee is a ServiceAccount and the namespace in which it has a permission. The zero account stands for the engine's
+// own.
+type grantee struct {
 	account   types.NamespacedName
 	namespace string
 }
 
-// right is a verb on a resource, or on one object of it.
-type right struct {
-	holder
+// permission allows a grantee one verb on a resource. If name is set, it applies only to the object with that name.
+type permission struct {
+	grantee
 	group, resource, name, verb string
 }
 
-// Permissions is what some rules need.
+// Permissions holds the RBAC permissions that a set of rules needs.
 type Permissions struct {
-	// Notes tell of needs that only the reader can judge, and that are not granted.
+	// Notes describes permissions that cannot be derived, such as those for children of a computed kind. They are not
+	// granted, so an administrator must decide on them.
 	Notes []string
 
+	// namespaces lists the namespaces that the instance is restricted to. It is nil for a cluster-wide instance.
 	namespaces []string
-	granted    map[right]bool
+	granted    map[permission]bool
 }
 
-// EngineRules lists what the engine needs in its own namespace, whatever its rules: rule ConfigMaps, Events
-// about them, the ledger and the kubeconfigs of remote clusters, and the leader's Lease.
+// EngineRules returns the permissions that the engine always needs in its own namespace: ConfigMaps for rules, Events
+// about those, Secrets for the ledger and for the kubeconfigs of remote clusters, and a Lease for leader election.
 func EngineRules() []rbacv1.PolicyRule {
 	rule := func(group, resource string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
@@ -55,78 +58,101 @@ func EngineRules() []rbacv1.PolicyRule {
 	}
 }
 
-// allow grants verbs on a resource, which leaves its holder and verb open, in each of some namespaces.
-func (r *Permissions) allow(account types.NamespacedName, namespaces []string, on right, verbs ...string) {
+// allow grants an account the verbs in each of the namespaces. on supplies only the group, resource and name.
+func (r *Permissions) allow(account types.NamespacedName, namespaces []string, on permission, verbs ...string) {
 	for _, namespace := range namespaces {
 		for _, verb := range verbs {
-			on.holder, on.verb = holder{account, namespace}, verb
+			on.grantee = grantee{account: account, namespace: namespace}
+			on.verb = verb
 			r.granted[on] = true
 		}
 	}
 }
 
-// implied reports whether a wider right makes this one needless.
-func (r *Permissions) implied(narrow right) bool {
-	anyName, anyPlace, both := narrow, narrow, narrow
-	anyName.name, both.name = "", ""
-	if narrow.namespace != clusterScope && (r.namespaces == nil || slices.Contains(r.namespaces, narrow.namespace)) {
-		anyPlace.namespace, both.namespace = everywhere, everywhere
+// implied reports whether a permission is redundant, because the same verb is also granted for all names, in all
+// namespaces, or both.
+func (r *Permissions) implied(narrow permission) bool {
+	namespaces := []string{narrow.namespace}
+	if narrow.namespace != clusterScope && r.covers(narrow.namespace) {
+		namespaces = append(namespaces, allNamespaces)
 	}
-	return slices.ContainsFunc([]right{anyName, anyPlace, both}, func(wide right) bool { return wide != narrow && r.granted[wide] })
-}
-
-// policies gives each holder's rules, sorted. Resources of one group with the same verbs share a rule.
-func (r *Permissions) policies() map[holder][]rbacv1.PolicyRule {
-	verbs := map[right][]string{}
-	for one := range r.granted {
-		if verb := one.verb; !r.implied(one) {
-			one.verb = ""
-			verbs[one] = append(verbs[one], verb)
+	for _, namespace := range namespaces {
+		for _, name := range []string{narrow.name, ""} {
+			wide := narrow
+			wide.namespace = namespace
+			wide.name = name
+			if wide != narrow && r.granted[wide] {
+				return true
+			}
 		}
 	}
-	resources := map[right][]string{}
+	return false
+}
+
+// covers reports whether the instance watches a namespace.
+func (r *Permissions) covers(namespace string) bool {
+	return r.namespaces == nil || slices.Contains(r.namespaces, namespace)
+}
+
+// policies returns the sorted PolicyRules of each grantee. Resources in the same API group that have the same verbs are
+// combined into one PolicyRule.
+func (r *Permissions) policies() map[grantee][]rbacv1.PolicyRule {
+	// First collect the verbs of each resource, under a key that has no verb.
+	verbs := map[permission][]string{}
+	for one := range r.granted {
+		if !r.implied(one) {
+			resource := one
+			resource.verb = ""
+			verbs[resource] = append(verbs[resource], one.verb)
+		}
+	}
+	// Then collect the resources of each set of verbs, under a key that has all those verbs and no resource.
+	resources := map[permission][]string{}
 	for on, list := range verbs {
 		slices.Sort(list)
-		shared := right{holder: on.holder, group: on.group, name: on.name, verb: strings.Join(list, " ")}
+		shared := permission{grantee: on.grantee, group: on.group, name: on.name, verb: strings.Join(list, " ")}
 		resources[shared] = append(resources[shared], on.resource)
 	}
-	policies := map[holder][]rbacv1.PolicyRule{}
+	policies := map[grantee][]rbacv1.PolicyRule{}
 	for shared, list := range resources {
 		slices.Sort(list)
 		rule := rbacv1.PolicyRule{APIGroups: []string{shared.group}, Resources: list, Verbs: strings.Fields(shared.verb)}
 		if shared.name != "" {
 			rule.ResourceNames = []string{shared.name}
 		}
-		policies[shared.holder] = append(policies[shared.holder], rule)
+		policies[shared.grantee] = append(policies[shared.grantee], rule)
+	}
+	sortKey := func(rule rbacv1.PolicyRule) []string {
+		return slices.Concat(rule.APIGroups, rule.Resources[:1], rule.ResourceNames)
 	}
 	for _, list := range policies {
-		slices.SortFunc(list, func(a, b rbacv1.PolicyRule) int {
-			return slices.Compare(slices.Concat(a.APIGroups, a.Resources[:1], a.ResourceNames), slices.Concat(b.APIGroups, b.Resources[:1], b.ResourceNames))
-		})
+		slices.SortFunc(list, func(a, b rbacv1.PolicyRule) int { return slices.Compare(sortKey(a), sortKey(b)) })
 	}
 	return policies
 }
 
-// place turns the two scopes that are no names into namespaces, or "" for the whole cluster.
-func (r *Permissions) place(policies map[holder][]rbacv1.PolicyRule) map[holder][]rbacv1.PolicyRule {
-	placed := map[holder][]rbacv1.PolicyRule{}
-	for _, h := range sortedHolders(policies) {
+// expandScopes replaces allNamespaces with each namespace that the instance is restricted to, or with clusterScope if
+// it is not restricted. Each grantee of the result corresponds to one Role or ClusterRole.
+func (r *Permissions) expandScopes(policies map[grantee][]rbacv1.PolicyRule) map[grantee][]rbacv1.PolicyRule {
+	expanded := map[grantee][]rbacv1.PolicyRule{}
+	for _, h := range sortedGrantees(policies) {
 		namespaces := []string{h.namespace}
-		if h.namespace == everywhere {
-			if namespaces = r.namespaces; namespaces == nil {
+		if h.namespace == allNamespaces {
+			namespaces = r.namespaces
+			if namespaces == nil {
 				namespaces = []string{clusterScope}
 			}
 		}
 		for _, namespace := range namespaces {
-			at := holder{h.account, namespace}
-			placed[at] = append(placed[at], policies[h]...)
+			at := grantee{account: h.account, namespace: namespace}
+			expanded[at] = append(expanded[at], policies[h]...)
 		}
 	}
-	return placed
+	return expanded
 }
 
-func sortedHolders(policies map[holder][]rbacv1.PolicyRule) []holder {
-	return slices.SortedFunc(maps.Keys(policies), func(a, b holder) int {
+func sortedGrantees(policies map[grantee][]rbacv1.PolicyRule) []grantee {
+	return slices.SortedFunc(maps.Keys(policies), func(a, b grantee) int {
 		return cmp.Or(cmp.Compare(a.account.String(), b.account.String()), cmp.Compare(a.namespace, b.namespace))
 	})
 }

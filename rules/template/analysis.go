@@ -7,7 +7,8 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// Writes returns the paths that the result may set. They end at lists, computed keys and whole-value expressions.
+// Writes returns the fields that the result may set. A list, a map with a computed key, and a value that comes from an
+// expression are each included whole.
 func (t *Template) Writes() *fields.Set {
 	if t == nil {
 		return nil
@@ -25,8 +26,8 @@ func (t *Template) Writes() *fields.Set {
 	return fields.Union(sets...)
 }
 
-// MaySet reports whether the result may set a path, or something above or below it. A computed key may be any that
-// begins and ends as its own text does. Of a nil template nothing is known.
+// MaySet reports whether the result may set a path, or one of its ancestors or descendants. A computed key is assumed
+// to match any key that has its literal prefix and suffix. A nil template may set anything.
 func (t *Template) MaySet(path fields.Path) bool {
 	if t == nil || t.form != formMap || len(path) == 0 {
 		return true
@@ -34,7 +35,8 @@ func (t *Template) MaySet(path fields.Path) bool {
 	for i, key := range t.keys {
 		fits := key.value == path[0]
 		if !key.constant {
-			fits = strings.HasPrefix(path[0], key.pieces[0].text) && strings.HasSuffix(path[0], key.pieces[len(key.pieces)-1].text)
+			prefix, suffix := key.segments[0].text, key.segments[len(key.segments)-1].text
+			fits = strings.HasPrefix(path[0], prefix) && strings.HasSuffix(path[0], suffix)
 		}
 		if fits && t.children[i].MaySet(path[1:]) {
 			return true
@@ -43,29 +45,35 @@ func (t *Template) MaySet(path fields.Path) bool {
 	return false
 }
 
-// Reads returns what the template needs of each root to give that part of its result, or the same error.
+// Reads returns the fields of each root that are needed to render the demanded fields of the result, or to fail with
+// the same error. See expression.Expression.Reads.
 func (t *Template) Reads(demand *fields.Set) map[expression.Root]*fields.Set {
-	return t.analyse(demand, func(t *Template, e *expression.Expression, demand *fields.Set) map[expression.Root]*fields.Set {
-		if t.form == formValue && t.place != (place{}) {
-			return e.Reads(fields.All()) // a nil anywhere in it may be an error
+	return t.analyse(demand, func(t *Template, e *expression.Expression, demand *fields.Set) fieldsByRoot {
+		if t.form == formValue && t.position != (position{}) {
+			// The whole value is checked for nil, so any of its fields can cause an error.
+			return e.Reads(fields.All())
 		}
-		return e.Reads(fields.Union(demand, fields.Of())) // what is not wanted is still rendered
+		// An expression is evaluated even if none of its result is demanded.
+		return e.Reads(fields.Union(demand, fields.Of()))
 	})
 }
 
-// Discloses returns the part of each root whose content can reach that part of the result.
+// Discloses returns the fields of each root whose content can appear in the demanded fields of the result.
 func (t *Template) Discloses(demand *fields.Set) map[expression.Root]*fields.Set {
-	return t.analyse(demand, func(_ *Template, e *expression.Expression, demand *fields.Set) map[expression.Root]*fields.Set {
+	return t.analyse(demand, func(_ *Template, e *expression.Expression, demand *fields.Set) fieldsByRoot {
 		return e.Discloses(demand)
 	})
 }
 
-type question func(*Template, *expression.Expression, *fields.Set) map[expression.Root]*fields.Set
+type fieldsByRoot = map[expression.Root]*fields.Set
 
-func (t *Template) analyse(demand *fields.Set, ask question) map[expression.Root]*fields.Set {
+// expressionAnalysis analyses one expression of the string t, given the demand on the expression's result.
+type expressionAnalysis func(t *Template, e *expression.Expression, demand *fields.Set) fieldsByRoot
+
+func (t *Template) analyse(demand *fields.Set, analysis expressionAnalysis) fieldsByRoot {
 	found := map[expression.Root][]*fields.Set{}
 	if t != nil && demand != nil {
-		t.collect(demand, ask, found)
+		t.collect(demand, analysis, found)
 	}
 	roots := make(map[expression.Root]*fields.Set, len(found))
 	for root, sets := range found {
@@ -74,10 +82,12 @@ func (t *Template) analyse(demand *fields.Set, ask question) map[expression.Root
 	return roots
 }
 
-func (t *Template) collect(demand *fields.Set, ask question, found map[expression.Root][]*fields.Set) {
+// collect passes the demand down the template, and adds the analysis of each expression to found.
+func (t *Template) collect(demand *fields.Set, analysis expressionAnalysis, found map[expression.Root][]*fields.Set) {
 	if t.constant {
 		return
 	}
+	// An expression in a key or in the middle of a string has no fields, so only its scalar value can be demanded.
 	var scalar *fields.Set
 	if demand != nil {
 		scalar = fields.Of()
@@ -85,23 +95,23 @@ func (t *Template) collect(demand *fields.Set, ask question, found map[expressio
 	if t.form == formText {
 		demand = scalar
 	}
-	for _, p := range t.pieces {
+	for _, p := range t.segments {
 		if p.expression == nil {
 			continue
 		}
-		for root, set := range ask(t, p.expression, demand) {
+		for root, set := range analysis(t, p.expression, demand) {
 			found[root] = append(found[root], set)
 		}
 	}
 	for i, child := range t.children {
 		switch {
 		case t.form == formList:
-			child.collect(demand, ask, found)
+			child.collect(demand, analysis, found)
 		case t.keys[i].constant:
-			child.collect(demand.Child(t.keyText(i)), ask, found)
+			child.collect(demand.Child(t.keyText(i)), analysis, found)
 		default:
-			t.keys[i].collect(scalar, ask, found)
-			child.collect(demand.AnyChild(), ask, found)
+			t.keys[i].collect(scalar, analysis, found)
+			child.collect(demand.AnyChild(), analysis, found)
 		}
 	}
 }

@@ -30,8 +30,15 @@ func someTemplate(t *rapid.T, depth int) any {
 }
 
 func TestProjectionChangesNoResult(t *testing.T) {
-	whole := decode(t, `{key: a, a: {a: 1, b: {a: 2, b: null}}, b: {a: {a: 3, b: 4}, b: b}, list: [{a: {a: 5, b: 6}, b: 7}, {}]}`)
-	demands := []*fields.Set{fields.All(), fields.Of(), fields.Of(fields.Path{"a"}), fields.Of(fields.Path{"a", "b"}), fields.Of(fields.Path{"b", "a", "a"})}
+	whole := decode(t,
+		`{key: a, a: {a: 1, b: {a: 2, b: null}}, b: {a: {a: 3, b: 4}, b: b}, list: [{a: {a: 5, b: 6}, b: 7}, {}]}`)
+	demands := []*fields.Set{
+		fields.All(),
+		fields.Of(),
+		fields.Of(fields.Path{"a"}),
+		fields.Of(fields.Path{"a", "b"}),
+		fields.Of(fields.Path{"b", "a", "a"}),
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		written := someTemplate(t, 3)
 		compiled, problems := Compile(written, scope, Options{Manifest: rapid.Bool().Draw(t, "manifest")})

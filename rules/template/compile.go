@@ -15,17 +15,23 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// Compile checks a value against the scope. It returns the template, or else every error.
+// Compile compiles a decoded YAML value whose expressions may use the names in scope. It returns either the template or
+// all the errors that it found.
 func Compile(value any, scope *expression.Scope, options Options) (*Template, []*Error) {
 	if scope == nil {
 		scope = &expression.Scope{}
 	}
 	c := &compiler{scope: scope, options: options}
-	t := c.compile(value, nil, topPlace(options).forKind(value))
+	t := c.compile(value, nil, topPosition(options).forKind(value))
 	if len(c.errors) > 0 {
 		return nil, c.errors
 	}
 	return t, nil
+}
+
+func (t *Template) setConstant(value any) {
+	t.constant = true
+	t.value = value
 }
 
 type compiler struct {
@@ -35,11 +41,11 @@ type compiler struct {
 }
 
 func (c *compiler) fail(at Site, message, suggestion string) {
-	c.errors = append(c.errors, &Error{at, message, suggestion})
+	c.errors = append(c.errors, &Error{Site: at, Message: message, Suggestion: suggestion})
 }
 
-func (c *compiler) compile(value any, path []string, at place) *Template {
-	t := &Template{path: path, place: at}
+func (c *compiler) compile(value any, path []string, at position) *Template {
+	t := &Template{path: path, position: at}
 	below := func(key string) []string { return append(slices.Clip(path), key) }
 	switch value := value.(type) {
 	case string:
@@ -49,7 +55,7 @@ func (c *compiler) compile(value any, path []string, at place) *Template {
 		for i, item := range value {
 			t.children = append(t.children, c.compile(item, below(strconv.Itoa(i)), at.item()))
 		}
-		c.share(t)
+		c.precompute(t)
 	case map[string]any:
 		t.form = formMap
 		for _, name := range slices.Sorted(maps.Keys(value)) {
@@ -58,19 +64,22 @@ func (c *compiler) compile(value any, path []string, at place) *Template {
 			t.keys = append(t.keys, key)
 			t.children = append(t.children, c.compile(value[name], key.path, at.field(name)))
 		}
-		c.share(t)
+		c.precompute(t)
 	default:
 		c.compileScalar(t, value)
 	}
 	return t
 }
 
+// compileScalar compiles a literal number, boolean or null. It converts the literal to a string if its position
+// requires one.
 func (c *compiler) compileScalar(t *Template, value any) {
-	t.constant, t.value = true, value
-	if value == nil && t.place.guarded {
-		c.fail(Site{Path: t.path}, "this has no value, and leaving it out would widen what it applies to", "give it a value or remove it")
+	t.setConstant(value)
+	if value == nil && t.position.required {
+		c.fail(Site{Path: t.path}, "this has no value, and leaving it out would widen what it applies to",
+			"give it a value or remove it")
 	}
-	if value == nil || !t.place.wantsText() {
+	if value == nil || !t.position.wantsText() {
 		return
 	}
 	text, _ := jsonvalue.Text(value)
@@ -79,12 +88,13 @@ func (c *compiler) compileScalar(t *Template, value any) {
 		return
 	}
 	if written := c.options.Spelling(t.path); !strings.EqualFold(written, text) {
-		c.fail(Site{Path: t.path}, fmt.Sprintf("Kubernetes wants text here, and YAML reads %s as %s", written, text), "put it in quotes")
+		c.fail(Site{Path: t.path}, fmt.Sprintf("Kubernetes wants text here, and YAML reads %s as %s", written, text),
+			"put it in quotes")
 	}
 }
 
-// share renders a list or map that holds no expression once, for every result to share.
-func (c *compiler) share(t *Template) {
+// precompute renders a list or a map at compile time if it contains no expression. All results then share that value.
+func (c *compiler) precompute(t *Template) {
 	varies := func(t *Template) bool { return !t.constant }
 	if slices.ContainsFunc(t.children, varies) || slices.ContainsFunc(t.keys, varies) {
 		return
@@ -93,36 +103,37 @@ func (c *compiler) share(t *Template) {
 	if err != nil {
 		c.fail(Site{Path: t.path}, err.Error(), "")
 	}
-	t.constant, t.value = true, value
+	t.setConstant(value)
 }
 
 func (c *compiler) compileString(t *Template, text string, inKey bool) {
-	t.pieces = c.split(text, Site{Path: t.path, InKey: inKey})
+	t.segments = c.split(text, Site{Path: t.path, InKey: inKey})
 	switch {
-	case len(t.pieces) == 0:
-		t.constant, t.value = true, ""
-	case len(t.pieces) > 1:
+	case len(t.segments) == 0:
+		t.setConstant("")
+	case len(t.segments) > 1:
 		t.form = formText
-	case t.pieces[0].expression == nil:
-		t.constant, t.value = true, t.pieces[0].text
+	case t.segments[0].expression == nil:
+		t.setConstant(t.segments[0].text)
 	default:
 		t.form = formValue
-		if options := c.options; options.Var != nil && t.place != (place{}) {
+		if options := c.options; options.Var != nil && t.position != (position{}) {
 			t.guards = sync.OnceValue(func() []guard { return findGuards(t, options) })
 		}
 	}
 }
 
-// foreignBraces finds a path of ours in the brackets of another template language.
+// foreignBraces matches a field path inside the delimiters of another template language, such as {{ .object.spec }} or
+// $(object.spec).
 var foreignBraces = regexp.MustCompile(`(\{\{|\$\()-? *\.?((?:object|related)(?:\.\w+)+)`)
 
-// split cuts a string into literal text and expressions.
-func (c *compiler) split(text string, site Site) []piece {
-	var pieces []piece
+// split divides a string into literal text and expressions. $${ is the escape for a literal ${.
+func (c *compiler) split(text string, site Site) []segment {
+	var segments []segment
 	var literal strings.Builder
 	flush := func() {
 		if literal.Len() > 0 {
-			pieces = append(pieces, piece{text: literal.String()})
+			segments = append(segments, segment{text: literal.String()})
 			literal.Reset()
 		}
 	}
@@ -130,15 +141,16 @@ func (c *compiler) split(text string, site Site) []piece {
 	for {
 		before, after, found := strings.Cut(rest, "${")
 		literal.WriteString(before)
-		if at := foreignBraces.FindStringSubmatchIndex(before); at != nil {
-			site.Offset = len(text) - len(rest) + at[0]
+		if match := foreignBraces.FindStringSubmatch(before); match != nil {
+			site.Offset = len(text) - len(rest) + strings.Index(before, match[0])
 			c.fail(site, "this would stay as it is written, because an expression goes in ${ }",
-				fmt.Sprintf(`write ${%s}; for the literal text, begin it with ${%q}`, before[at[4]:at[5]], before[at[2]:at[3]]))
+				fmt.Sprintf(`write ${%s}; for the literal text, begin it with ${%q}`, match[2], match[1]))
 		}
 		if !found {
 			break
 		}
-		if rest = after; strings.HasSuffix(before, "$") {
+		if strings.HasSuffix(before, "$") {
+			rest = after
 			literal.WriteByte('{')
 			continue
 		}
@@ -150,17 +162,21 @@ func (c *compiler) split(text string, site Site) []piece {
 			break
 		}
 		flush()
-		if e := c.compileExpression(after[:end], site, len(text) > end+len("${}")); e != nil {
-			pieces = append(pieces, piece{expression: e, offset: site.Offset})
+		inText := len(text) > end+len("${}")
+		if e := c.compileExpression(after[:end], site, inText); e != nil {
+			segments = append(segments, segment{expression: e, offset: site.Offset})
 		}
 		rest = after[end+1:]
 	}
 	flush()
-	return pieces
+	return segments
 }
 
+// compileExpression compiles the source between ${ and }, or records an error and returns nil. inText is set if the
+// string contains more than this expression.
 func (c *compiler) compileExpression(source string, site Site, inText bool) *expression.Expression {
 	escape := fmt.Sprintf("for a literal ${%s}, write $${%[1]s}", source)
+	// Inside a longer string, ${1} is almost certainly a shell parameter or a regular expression group.
 	if _, err := strconv.ParseUint(source, 10, 8); err == nil && inText {
 		c.fail(site, fmt.Sprintf("${%s} would only give %[1]s", source), escape)
 		return nil
@@ -168,7 +184,7 @@ func (c *compiler) compileExpression(source string, site Site, inText bool) *exp
 	e, err := expression.Compile(source, c.scope)
 	if problem, ok := errors.AsType[*expression.Error](err); ok {
 		suggestion := problem.Suggestion
-		if c.foreign(source) {
+		if c.looksLikeShell(source) {
 			suggestion = strings.TrimSpace(suggestion + " " + escape)
 			if problem.Suggestion != "" && !strings.HasSuffix(problem.Suggestion, "?") {
 				suggestion = problem.Suggestion + "; " + escape
@@ -180,11 +196,13 @@ func (c *compiler) compileExpression(source string, site Site, inText bool) *exp
 	return e
 }
 
-// foreign reports whether source may be meant for another program, as in a script: it is short, and uses no function
-// and none of our names.
-func (c *compiler) foreign(source string) bool {
+// looksLikeShell reports whether source is probably a variable for another program, such as ${HOME} in a shell script:
+// it is short, calls no function, and uses none of the names in scope.
+func (c *compiler) looksLikeShell(source string) bool {
 	const longest = 80
-	words := strings.FieldsFunc(source, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' })
+	words := strings.FieldsFunc(source, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_'
+	})
 	ours := slices.ContainsFunc(words, func(word string) bool {
 		_, root := c.scope.Members[word]
 		return root || slices.Contains(c.scope.Variables, word)

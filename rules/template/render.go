@@ -10,10 +10,11 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
+// maxText limits the length of a rendered string, in bytes.
 const maxText = 32 << 20
 
-// Render returns the value. A key or item whose expression gives nil is left out. The result may share subtrees with
-// the template and the inputs, so copy what you change.
+// Render evaluates the template. A map entry or list item whose expression returns nil is omitted. The result may share
+// memory with the template and with cached objects, so deep-copy it before modifying it.
 func (t *Template) Render(env expression.Env) (any, error) {
 	switch {
 	case t.constant:
@@ -28,8 +29,9 @@ func (t *Template) Render(env expression.Env) (any, error) {
 	return t.renderMap(env, func(_ string, child *Template) (any, error) { return child.Render(env) })
 }
 
+// errorf returns an error that is prefixed with the path of the template.
 func (t *Template) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s%w", describe(t.path), fmt.Errorf(format, args...))
+	return fmt.Errorf("%s%w", pathPrefix(t.path), fmt.Errorf(format, args...))
 }
 
 func (t *Template) eval(e *expression.Expression, env expression.Env) (any, error) {
@@ -40,25 +42,28 @@ func (t *Template) eval(e *expression.Expression, env expression.Env) (any, erro
 	return v, nil
 }
 
+// renderValue renders a formValue, and adapts the result to its position.
 func (t *Template) renderValue(env expression.Env) (any, error) {
 	v, err := t.evalGuarded(env)
 	if err != nil {
 		return nil, err
 	}
-	v, _, lost := t.place.forKind(v).conform(v)
+	v, _, missing := t.position.forKind(v).conform(v)
 	switch {
-	case lost != nil && len(lost.path) == 0:
-		return nil, widening(t.path, t.Unwrap().String())
-	case lost != nil && t.Unwrap().IsSecret():
-		return nil, widening(t.path, "a part of "+t.Unwrap().String())
-	case lost != nil:
-		return nil, widening(slices.Concat(t.path, lost.path), "this part of "+t.Unwrap().String())
-	case t.place.role == roleNarrowing && isEmpty(v):
+	case missing != nil && len(missing.path) == 0:
+		return nil, wideningError(t.path, t.Unwrap().String())
+	case missing != nil && t.Unwrap().IsSecret():
+		// The keys of the value may be Secret data, so the error must not include their path.
+		return nil, wideningError(t.path, "a part of "+t.Unwrap().String())
+	case missing != nil:
+		return nil, wideningError(slices.Concat(t.path, missing.path), "this part of "+t.Unwrap().String())
+	case t.position.role == roleFilter && isEmpty(v):
 		return nil, t.errorf("%s is empty, which would apply to everything; leave the whole entry out when it is", t.Unwrap())
 	}
 	return v, nil
 }
 
+// isEmpty reports whether v is neither a string nor a list or map with at least one entry.
 func isEmpty(v any) bool {
 	list, _ := v.([]any)
 	entries, _ := v.(map[string]any)
@@ -80,6 +85,7 @@ func (t *Template) renderList(env expression.Env) (any, error) {
 	return list, nil
 }
 
+// renderMap renders the keys of a map, and calls render for each value.
 func (t *Template) renderMap(env expression.Env, render func(key string, child *Template) (any, error)) (any, error) {
 	entries := make(map[string]any, len(t.children))
 	for i, child := range t.children {
@@ -94,21 +100,23 @@ func (t *Template) renderMap(env expression.Env, render func(key string, child *
 		if value == nil && !child.constant {
 			continue
 		}
+		// If the map does not grow, the key was there already. This saves a second lookup for each entry.
 		count := len(entries)
-		if entries[key] = value; len(entries) == count {
+		entries[key] = value
+		if len(entries) == count {
 			return nil, child.errorf("this key comes out the same as another")
 		}
 	}
 	return entries, nil
 }
 
-// RenderText returns a scalar as text. The error for nil wraps ErrNil.
+// RenderText renders a scalar and converts it to a string. If an expression returns nil, the error wraps ErrNil.
 func (t *Template) RenderText(env expression.Env) (string, error) {
 	if text, ok := t.value.(string); ok {
 		return text, nil
 	}
 	if t.form == formValue {
-		return t.pieceText(t.pieces[0], env)
+		return t.segmentText(t.segments[0], env)
 	}
 	if t.form != formText {
 		v, err := t.Render(env)
@@ -117,14 +125,16 @@ func (t *Template) RenderText(env expression.Env) (string, error) {
 		}
 		return t.text("the value", v)
 	}
-	// With room for the usual number of pieces, only the result is allocated.
-	texts, size := make([]string, 0, 8), 0
-	for _, p := range t.pieces {
-		text, err := t.pieceText(p, env)
+	// The constant capacity keeps the slice on the stack, so that usually only the result is allocated.
+	texts := make([]string, 0, 8)
+	size := 0
+	for _, p := range t.segments {
+		text, err := t.segmentText(p, env)
 		if err != nil {
 			return "", err
 		}
-		if size += len(text); size > maxText {
+		size += len(text)
+		if size > maxText {
 			return "", t.errorf("the text is over the limit of %d MiB", maxText>>20)
 		}
 		texts = append(texts, text)
@@ -132,7 +142,7 @@ func (t *Template) RenderText(env expression.Env) (string, error) {
 	return strings.Join(texts, ""), nil
 }
 
-func (t *Template) pieceText(p piece, env expression.Env) (string, error) {
+func (t *Template) segmentText(p segment, env expression.Env) (string, error) {
 	if p.expression == nil {
 		return p.text, nil
 	}
@@ -143,6 +153,7 @@ func (t *Template) pieceText(p piece, env expression.Env) (string, error) {
 	return t.text(p.expression.String(), v)
 }
 
+// text converts a scalar to a string. subject names the value in errors.
 func (t *Template) text(subject string, v any) (string, error) {
 	if v == nil {
 		return "", t.errorf("%s %w, so it cannot be text; give it a default with ??", subject, ErrNil)
@@ -152,20 +163,20 @@ func (t *Template) text(subject string, v any) (string, error) {
 		return text, nil
 	}
 	advice := "write it with toJSON, toYAML or join"
-	if len(t.pieces) == 2 && t.pieces[1].text == "\n" {
+	if len(t.segments) == 2 && t.segments[1].text == "\n" {
 		advice = "to keep its type, drop the line break after it by starting the block with >- or |-"
 	}
 	return "", t.errorf("%s is %s, so it cannot be text; %s", subject, jsonvalue.TypeName(v), advice)
 }
 
-// Failure is a field that did not render.
+// Failure is a field that RenderPartial could not render, and the reason.
 type Failure struct {
 	Path fields.Path
 	Err  error
 }
 
-// RenderPartial renders what it can. A field that fails is left out, and so is all of a list in which anything
-// fails, and all of a map in which a key does.
+// RenderPartial is like Render, but omits the fields that fail and returns them as Failures. An error in a list item
+// omits the whole list, and an error in a key omits the whole map.
 func (t *Template) RenderPartial(env expression.Env) (any, []Failure) {
 	var v any
 	var err error
@@ -174,7 +185,7 @@ func (t *Template) RenderPartial(env expression.Env) (any, []Failure) {
 		v, err = t.renderMap(env, func(key string, child *Template) (any, error) {
 			v, below := child.RenderPartial(env)
 			for _, f := range below {
-				failures = append(failures, Failure{slices.Concat(fields.Path{key}, f.Path), f.Err})
+				failures = append(failures, Failure{Path: slices.Concat(fields.Path{key}, f.Path), Err: f.Err})
 			}
 			return v, nil
 		})
@@ -182,7 +193,7 @@ func (t *Template) RenderPartial(env expression.Env) (any, []Failure) {
 		v, err = t.Render(env)
 	}
 	if err != nil {
-		return nil, []Failure{{fields.Path{}, err}}
+		return nil, []Failure{{Path: fields.Path{}, Err: err}}
 	}
 	return v, failures
 }

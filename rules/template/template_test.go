@@ -48,7 +48,7 @@ func compile(t testing.TB, text string, options Options) *Template {
 	return compiled
 }
 
-// varEnv renders vars as a pass does.
+// varEnv renders vars on demand, as the engine does in a pass.
 type varEnv struct {
 	expression.Env
 	vars map[string]*Template
@@ -68,19 +68,20 @@ func newEnv(t testing.TB) varEnv {
 	}}
 }
 
-// check renders each template. What is wanted is YAML, or ! and a part of the error.
-func check(t *testing.T, options Options, cases map[string]string) {
+// check renders each template. The expected result is YAML, or "!" followed by a substring of the error.
+func check(t *testing.T, options Options, cases []renderCase) {
 	t.Helper()
 	env := newEnv(t)
 	options.Var = env.find
-	for text, want := range cases {
-		got, err := compile(t, text, options).Render(env)
-		if part, fails := strings.CutPrefix(want, "!"); fails {
-			if err == nil || !strings.Contains(err.Error(), part) || errors.Is(err, ErrNil) != strings.Contains(part, "is nil") {
-				t.Errorf("%s\n got %v, %v\nwant %s", text, got, err, want)
+	for _, c := range cases {
+		got, err := compile(t, c.text, options).Render(env)
+		if part, fails := strings.CutPrefix(c.want, "!"); fails {
+			wantErrNil := strings.Contains(part, "is nil")
+			if err == nil || !strings.Contains(err.Error(), part) || errors.Is(err, ErrNil) != wantErrNil {
+				t.Errorf("%s\n got %v, %v\nwant %s", c.text, got, err, c.want)
 			}
-		} else if err != nil || !reflect.DeepEqual(got, decode(t, want)) {
-			t.Errorf("%s\n got %#v, %v\nwant %s", text, got, err, want)
+		} else if err != nil || !reflect.DeepEqual(got, decode(t, c.want)) {
+			t.Errorf("%s\n got %#v, %v\nwant %s", c.text, got, err, c.want)
 		}
 	}
 	if !reflect.DeepEqual(env.Variable("object"), decode(t, object)) {
@@ -88,73 +89,99 @@ func check(t *testing.T, options Options, cases map[string]string) {
 	}
 }
 
-func TestRender(t *testing.T) {
-	check(t, Options{}, map[string]string{
-		`["${object.count}", "${object.map}", "${object.flag}", "${object.list}"]`:  `[1000000, {a: 1}, true, [1, null]]`,
-		`"${object.count}/${object.big}/${object.flag}"`:                            `"1000000/9007199254740993/true"`,
-		`["${object.tricky}", "<${object.tricky}>"]`:                                `["${object.name}: yes\n- 1e3", "<${object.name}: yes\n- 1e3>"]`,
-		`{a: "${object.no}", b: ["${object.no}", null], c: null, d: {e: "${nil}"}}`: `{b: [null], c: null, d: {}}`,
-		`{"$${k}": "$${HOME} $$ $x ${object.name} $${"}`:                            `{"${k}": "${HOME} $$ $x web ${"}`,
-		`'${ {a: "}"}.a }${"\"${"}'`:                                                `'}"${'`,
-		`{"${object.name}.txt": 1, "${object.count}": 2}`:                           `{web.txt: 1, "1000000": 2}`,
-		`{labels: {a: "${1}"}, namespace: "${nil}"}`:                                `{labels: {a: 1}}`,
-		`"${object.no}"`: `null`,
+type renderCase struct{ text, want string }
 
-		`{a: [{b.c: "x${object.no}"}]}`:                          `!a[0]["b.c"]: object.no is nil`,
-		`{"${object.no}": 1}`:                                    `!object.no is nil`,
-		`"x${object.map}"`:                                       `!object.map is a map`,
-		`"${object.list}\n"`:                                     `!>-`,
-		`{web: 1, "${object.name}": 2}`:                          `!same as another`,
-		`{a: {b: "${object.count / 0}"}}`:                        `!a.b: object.count / 0: division by zero`,
-		`"` + strings.Repeat("${repeat('x', 9000000)}", 4) + `"`: `!limit of 32 MiB`,
+func TestRender(t *testing.T) {
+	check(t, Options{}, []renderCase{
+		{`["${object.count}", "${object.map}", "${object.flag}", "${object.list}"]`, `[1000000, {a: 1}, true, [1, null]]`},
+		{`"${object.count}/${object.big}/${object.flag}"`, `"1000000/9007199254740993/true"`},
+		{`["${object.tricky}", "<${object.tricky}>"]`, `["${object.name}: yes\n- 1e3", "<${object.name}: yes\n- 1e3>"]`},
+		{`{a: "${object.no}", b: ["${object.no}", null], c: null, d: {e: "${nil}"}}`, `{b: [null], c: null, d: {}}`},
+		{`{"$${k}": "$${HOME} $$ $x ${object.name} $${"}`, `{"${k}": "${HOME} $$ $x web ${"}`},
+		{`'${ {a: "}"}.a }${"\"${"}'`, `'}"${'`},
+		{`{"${object.name}.txt": 1, "${object.count}": 2}`, `{web.txt: 1, "1000000": 2}`},
+		{`{labels: {a: "${1}"}, namespace: "${nil}"}`, `{labels: {a: 1}}`},
+		{`"${object.no}"`, `null`},
+
+		{`{a: [{b.c: "x${object.no}"}]}`, `!a[0]["b.c"]: object.no is nil`},
+		{`{"${object.no}": 1}`, `!object.no is nil`},
+		{`"x${object.map}"`, `!object.map is a map`},
+		{`"${object.list}\n"`, `!>-`},
+		{`{web: 1, "${object.name}": 2}`, `!same as another`},
+		{`{a: {b: "${object.count / 0}"}}`, `!a.b: object.count / 0: division by zero`},
+		{`"` + strings.Repeat("${repeat('x', 9000000)}", 4) + `"`, `!limit of 32 MiB`},
 	})
 }
 
 func TestManifestsGetStrings(t *testing.T) {
-	check(t, Options{Manifest: true}, map[string]string{
-		`{metadata: {name: "${1}", labels: {a: "${true}", b: 2, namespace: "${nil}"}, annotations: "${object.map}"}}`: `{metadata: {name: "1", labels: {a: "true", b: "2"}, annotations: {a: "1"}}}`,
+	check(t, Options{Manifest: true}, []renderCase{
+		{
+			`{metadata: {name: "${1}", labels: {a: "${true}", b: 2, namespace: "${nil}"}, annotations: "${object.map}"}}`,
+			`{metadata: {name: "1", labels: {a: "true", b: "2"}, annotations: {a: "1"}}}`,
+		},
 
-		`{kind: ConfigMap, data: {a: "${object.count}", selector: "${nil}"}}`:          `{kind: ConfigMap, data: {a: "1000000"}}`,
-		`"${{kind: 'Secret', stringData: {a: 0.5, b: nil}}}"`:                          `{kind: Secret, stringData: {a: "0.5"}}`,
-		`{data: "${object.map}"}`:                                                      `{data: {a: "1"}}`,
-		`{kind: Service, spec: {selector: "${object.map}", ports: [{port: 80}]}}`:      `{kind: Service, spec: {selector: {a: "1"}, ports: [{port: 80}]}}`,
-		`{containers: [{args: "${object.list}", env: [{value: "${1}"}], tty: true}]}`:  `{containers: [{args: ["1"], env: [{value: "1"}], tty: true}]}`,
-		`{spec: {selector: {matchLabels: {a: 1}, matchExpressions: [{values: [1]}]}}}`: `{spec: {selector: {matchLabels: {a: "1"}, matchExpressions: [{values: ["1"]}]}}}`,
+		{`{kind: ConfigMap, data: {a: "${object.count}", selector: "${nil}"}}`, `{kind: ConfigMap, data: {a: "1000000"}}`},
+		{`"${{kind: 'Secret', stringData: {a: 0.5, b: nil}}}"`, `{kind: Secret, stringData: {a: "0.5"}}`},
+		{`{data: "${object.map}"}`, `{data: {a: "1"}}`},
+		{
+			`{kind: Service, spec: {selector: "${object.map}", ports: [{port: 80}]}}`,
+			`{kind: Service, spec: {selector: {a: "1"}, ports: [{port: 80}]}}`,
+		},
+		{
+			`{containers: [{args: "${object.list}", env: [{value: "${1}"}], tty: true}]}`,
+			`{containers: [{args: ["1"], env: [{value: "1"}], tty: true}]}`,
+		},
+		{
+			`{spec: {selector: {matchLabels: {a: 1}, matchExpressions: [{values: [1]}]}}}`,
+			`{spec: {selector: {matchLabels: {a: "1"}, matchExpressions: [{values: ["1"]}]}}}`,
+		},
 
-		`{kind: Site, data: {a: 1}, spec: {selector: {a: 1}, args: [1], labels: {a: 1}}}`: `{kind: Site, data: {a: 1}, spec: {selector: {a: 1}, args: [1], labels: {a: 1}}}`,
-		`"${{kind: 'Site', data: {a: 1}}}"`:                                               `{kind: Site, data: {a: 1}}`,
-		`{openAPIV3Schema: {properties: {matchLabels: {maxProperties: 5}}}}`:              `{openAPIV3Schema: {properties: {matchLabels: {maxProperties: 5}}}}`,
+		{
+			`{kind: Site, data: {a: 1}, spec: {selector: {a: 1}, args: [1], labels: {a: 1}}}`,
+			`{kind: Site, data: {a: 1}, spec: {selector: {a: 1}, args: [1], labels: {a: 1}}}`,
+		},
+		{`"${{kind: 'Site', data: {a: 1}}}"`, `{kind: Site, data: {a: 1}}`},
+		{
+			`{openAPIV3Schema: {properties: {matchLabels: {maxProperties: 5}}}}`,
+			`{openAPIV3Schema: {properties: {matchLabels: {maxProperties: 5}}}}`,
+		},
 	})
 }
 
 func TestNilNeverWidens(t *testing.T) {
-	check(t, Options{Manifest: true}, map[string]string{
-		`{metadata: {namespace: "${object.no}"}}`:                   `!metadata.namespace: object.no is nil`,
-		`{subjects: [{namespace: "${object.no}"}]}`:                 `!is nil`,
-		`{rules: [{resourceNames: ["${object.no}"]}]}`:              `!is nil`,
-		`{rules: [{resourceNames: "${object.no}"}]}`:                `!is nil`,
-		`{rules: [{resourceNames: "${object.list}"}]}`:              `!resourceNames[1]: this part of object.list is nil`,
-		`{rules: [{resourceNames: "${map(object.no, .name)}"}]}`:    `!is empty`,
-		`{spec: {selector: "${object.no}"}}`:                        `!is nil`,
-		`{spec: {selector: {app: "${object.no}"}}}`:                 `!is nil`,
-		`{spec: {podSelector: {matchLabels: {a: "${object.no}"}}}}`: `!is nil`,
-		`{spec: {podSelector: {matchLabels: "${pick(nil, 'a')}"}}}`: `!is empty`,
-		`{from: [{namespaceSelector: "${object.no}"}]}`:             `!is nil`,
-		`"${{spec: {selector: {app: object.no}}}}"`:                 `!spec.selector.app: this part of` + " {spec: {selector: {app: object.no}}} is nil",
+	check(t, Options{Manifest: true}, []renderCase{
+		{`{metadata: {namespace: "${object.no}"}}`, `!metadata.namespace: object.no is nil`},
+		{`{subjects: [{namespace: "${object.no}"}]}`, `!is nil`},
+		{`{rules: [{resourceNames: ["${object.no}"]}]}`, `!is nil`},
+		{`{rules: [{resourceNames: "${object.no}"}]}`, `!is nil`},
+		{`{rules: [{resourceNames: "${object.list}"}]}`, `!resourceNames[1]: this part of object.list is nil`},
+		{`{rules: [{resourceNames: "${map(object.no, .name)}"}]}`, `!is empty`},
+		{`{spec: {selector: "${object.no}"}}`, `!is nil`},
+		{`{spec: {selector: {app: "${object.no}"}}}`, `!is nil`},
+		{`{spec: {podSelector: {matchLabels: {a: "${object.no}"}}}}`, `!is nil`},
+		{`{spec: {podSelector: {matchLabels: "${pick(nil, 'a')}"}}}`, `!is empty`},
+		{`{from: [{namespaceSelector: "${object.no}"}]}`, `!is nil`},
+		{
+			`"${{spec: {selector: {app: object.no}}}}"`,
+			`!spec.selector.app: this part of` + " {spec: {selector: {app: object.no}}} is nil",
+		},
 
-		`{matchLabels: "${vars.holed}"}`:                  `!matchLabels: object.no in vars.holed is nil`,
-		`{matchLabels: "${merge(vars.holed, {a: 1})}"}`:   `!is nil`,
-		`{matchLabels: "${vars.nested.bad}"}`:             `!is nil`,
-		`{spec: "${vars.spec}"}`:                          `!is nil`,
-		`{matchLabels: "${vars.nested.good}"}`:            `{matchLabels: {app: web}}`,
-		`{selector: "${true ? vars.whole : vars.holed}"}`: `{selector: {app: web}}`,
-		`{selector: {a: "${vars.holed.tier ?? 'x'}"}}`:    `{selector: {a: x}}`,
-		`{metadata: {labels: "${vars.holed}"}}`:           `{metadata: {labels: {app: web}}}`,
-		`{nodeSelector: "${object.no}", podSelector: {}}`: `{podSelector: {}}`,
+		{`{matchLabels: "${vars.holed}"}`, `!matchLabels: object.no in vars.holed is nil`},
+		{`{matchLabels: "${merge(vars.holed, {a: 1})}"}`, `!is nil`},
+		{`{matchLabels: "${vars.nested.bad}"}`, `!is nil`},
+		{`{spec: "${vars.spec}"}`, `!is nil`},
+		{`{matchLabels: "${vars.nested.good}"}`, `{matchLabels: {app: web}}`},
+		{`{selector: "${true ? vars.whole : vars.holed}"}`, `{selector: {app: web}}`},
+		{`{selector: {a: "${vars.holed.tier ?? 'x'}"}}`, `{selector: {a: x}}`},
+		{`{metadata: {labels: "${vars.holed}"}}`, `{metadata: {labels: {app: web}}}`},
+		{`{nodeSelector: "${object.no}", podSelector: {}}`, `{podSelector: {}}`},
 	})
-	check(t, Options{Strict: true}, map[string]string{
-		`"${object.no}"`: `!is nil`, `[a, "${object.no}"]`: `!is nil`, `"${object.list}"`: `!is nil`, `"${vars.holed}"`: `!is nil`,
-		`"${vars.whole}"`: `{app: web}`,
+	check(t, Options{Strict: true}, []renderCase{
+		{`"${object.no}"`, `!is nil`},
+		{`[a, "${object.no}"]`, `!is nil`},
+		{`"${object.list}"`, `!is nil`},
+		{`"${vars.holed}"`, `!is nil`},
+		{`"${vars.whole}"`, `{app: web}`},
 	})
 }
 
@@ -172,8 +199,12 @@ func (e itemEnv) Variable(name string) any {
 }
 
 func TestNilThatAnItemLostNeverWidens(t *testing.T) {
-	const selector, good, holed = `{matchLabels: "${item.labels}"}`, `{labels: {app: "${object.name}"}}`, `{labels: {app: b, tier: "${object.no}"}}`
-	// refused has an x for each item that must not render.
+	const (
+		selector = `{matchLabels: "${item.labels}"}`
+		good     = `{labels: {app: "${object.name}"}}`
+		holed    = `{labels: {app: b, tier: "${object.no}"}}`
+	)
+	// refused has one character for each item: x if it must fail with ErrNil, and - if it must render.
 	for _, c := range []struct{ items, manifest, refused string }{
 		{"[" + good + ", " + holed + "]", selector, "-x"},
 		{"[" + holed + "]", `{metadata: {labels: "${item.labels}"}}`, "-"},
@@ -182,7 +213,12 @@ func TestNilThatAnItemLostNeverWidens(t *testing.T) {
 		{`[{labels: "${vars.holed}"}, {name: b, labels: "${vars.whole}"}]`, selector, "x-"},
 		{`"${filter(vars.items.list, .labels != nil)}"`, selector, "-x"},
 		{"{a: " + holed + ", b: " + good + "}", `{matchLabels: "${item.value.labels}"}`, "x-"},
-		{`[{spec: {podSelector: {matchLabels: {app: "${object.no}"}}}}, {metadata: {namespace: "${object.no}"}}, {spec: {size: "${object.no}"}}]`, `"${item}"`, "xx-"},
+		{
+			`[{spec: {podSelector: {matchLabels: {app: "${object.no}"}}}}, {metadata: {namespace: "${object.no}"}}, ` +
+				`{spec: {size: "${object.no}"}}]`,
+			`"${item}"`,
+			"xx-",
+		},
 	} {
 		env, forEach := newEnv(t), compile(t, c.items, Options{})
 		manifest := compile(t, c.manifest, Options{Manifest: true, Var: env.find, Items: forEach})
@@ -226,7 +262,8 @@ func TestCompileErrors(t *testing.T) {
 			continue
 		}
 		e := problems[0]
-		if got := fmt.Sprintf("%v %v %d %s | %s", e.Path, e.InKey, e.Offset, e.Message, e.Suggestion); !strings.Contains(got, want) {
+		got := fmt.Sprintf("%v %v %d %s | %s", e.Path, e.InKey, e.Offset, e.Message, e.Suggestion)
+		if !strings.Contains(got, want) {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -236,15 +273,24 @@ func TestCompileErrors(t *testing.T) {
 }
 
 func TestALiteralDoesNotTurnIntoAnotherText(t *testing.T) {
-	for written, want := range map[string]string{
-		"1.10": "", "1.0": "", "0755": "", "0x1F": "", "1e3": "", "yes": "", "NO": "", "80": "80", "0.5": "0.5", "True": "true",
+	for _, c := range []struct{ written, want string }{
+		{"1.10", ""},
+		{"1.0", ""},
+		{"0755", ""},
+		{"0x1F", ""},
+		{"1e3", ""},
+		{"yes", ""},
+		{"NO", ""},
+		{"80", "80"},
+		{"0.5", "0.5"},
+		{"True", "true"},
 	} {
-		options := Options{Manifest: true, Spelling: func([]string) string { return written }}
-		compiled, problems := Compile(decode(t, "{size: "+written+", data: {k: "+written+"}}"), scope, options)
-		if got, _ := compiled.Field("data", "k").Literal(); want != "" && got != want {
-			t.Errorf("%s: got %v, %v", written, got, problems)
-		} else if want == "" && (len(problems) != 1 || !strings.Contains(problems[0].Error(), "YAML reads "+written)) {
-			t.Errorf("%s: got %v, %v", written, got, problems)
+		options := Options{Manifest: true, Spelling: func([]string) string { return c.written }}
+		compiled, problems := Compile(decode(t, "{size: "+c.written+", data: {k: "+c.written+"}}"), scope, options)
+		if got, _ := compiled.Field("data", "k").Literal(); c.want != "" && got != c.want {
+			t.Errorf("%s: got %v, %v", c.written, got, problems)
+		} else if c.want == "" && (len(problems) != 1 || !strings.Contains(problems[0].Error(), "YAML reads "+c.written)) {
+			t.Errorf("%s: got %v, %v", c.written, got, problems)
 		}
 	}
 }
@@ -255,7 +301,11 @@ func TestRenderURL(t *testing.T) {
 		computed   bool
 	}{
 		{`https://a.example/x`, `https://a.example/x`, false},
-		{`https://a.example/${object.path}?q=${object.path}#${object.dots}`, `https://a.example/a%2Fb%20c%3F&%23?q=a%2Fb%20c%3F%26%23#..`, false},
+		{
+			`https://a.example/${object.path}?q=${object.path}#${object.dots}`,
+			`https://a.example/a%2Fb%20c%3F&%23?q=a%2Fb%20c%3F%26%23#..`,
+			false,
+		},
 		{`https://a.example?q=${object.blank}`, `https://a.example?q=`, false},
 		{`https://a.example/v${object.dots}/x`, `https://a.example/v../x`, false},
 		{`https://a.example/x/${object.dots}/y`, ``, false},
@@ -278,7 +328,8 @@ func TestRenderURL(t *testing.T) {
 }
 
 func TestRenderPartial(t *testing.T) {
-	got, failures := compile(t, `{a: 1, b: {c: "${1 / 0}", d: 2}, e: [{f: "${1 / 0}"}, 3], g: {"${nil}": 1, h: 2}, i: "${nil}"}`, Options{}).RenderPartial(newEnv(t))
+	const text = `{a: 1, b: {c: "${1 / 0}", d: 2}, e: [{f: "${1 / 0}"}, 3], g: {"${nil}": 1, h: 2}, i: "${nil}"}`
+	got, failures := compile(t, text, Options{}).RenderPartial(newEnv(t))
 	var failed []string
 	for _, f := range failures {
 		failed = append(failed, f.Path.String())
@@ -289,7 +340,9 @@ func TestRenderPartial(t *testing.T) {
 }
 
 func TestStructure(t *testing.T) {
-	compiled := compile(t, `{kind: Pod, fixed: {a: [1]}, spec: {m: "${object.m}", l: [{a: "x${item.a}"}], keyed: {"${item.k}": "${hash(item.v)}"}}}`, Options{})
+	compiled := compile(t,
+		`{kind: Pod, fixed: {a: [1]}, spec: {m: "${object.m}", l: [{a: "x${item.a}"}], `+
+			`keyed: {"${item.k}": "${hash(item.v)}"}}}`, Options{})
 	env := expression.NewEnv(expression.Values{"item": map[string]any{"a": "a", "k": "k"}}, time.Time{})
 	rendered, err := compiled.Render(env)
 	if err != nil {
@@ -316,7 +369,10 @@ func TestStructure(t *testing.T) {
 		{compiled.Reads(part), `map[item:a{}, k{}, v object:m.x]`},
 		{compiled.Discloses(part), `map[object:m.x]`},
 		{compiled.Discloses(fields.All()), `map[item:a{}, k{} object:m]`},
-		{sites, `[{[spec keyed ${item.k}] true 2} {[spec keyed ${item.k}] false 2} {[spec l 0 a] false 3} {[spec m] false 2}]`},
+		{
+			sites,
+			`[{[spec keyed ${item.k}] true 2} {[spec keyed ${item.k}] false 2} {[spec l 0 a] false 3} {[spec m] false 2}]`,
+		},
 	} {
 		if got := fmt.Sprint(c.got); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
@@ -325,8 +381,9 @@ func TestStructure(t *testing.T) {
 }
 
 func TestRenderingAllocatesOnlyTheResult(t *testing.T) {
-	env := expression.NewEnv(expression.Values{"object": decode(t, object), "vars": decode(t, "whole: {app: web}")}, time.Time{})
-	// A map takes two allocations, and so does a text as a value.
+	values := expression.Values{"object": decode(t, object), "vars": decode(t, "whole: {app: web}")}
+	env := expression.NewEnv(values, time.Time{})
+	// Each map costs two allocations, and so does a string that is stored in an interface.
 	for text, want := range map[string]float64{
 		`"${object.name}.${object.base}.${object.path}"`: 2,
 		`{spec: {matchLabels: "${vars.whole}"}}`:         4,
@@ -339,7 +396,18 @@ func TestRenderingAllocatesOnlyTheResult(t *testing.T) {
 }
 
 func FuzzTemplate(f *testing.F) {
-	for _, seed := range []string{"", "a", "$${a}", "$$${", "${object.name}", "x${object.map.a}y${'}'}", "${", "${{a: item}}", "${`\\`}", "é${object.list[0]}"} {
+	for _, seed := range []string{
+		"",
+		"a",
+		"$${a}",
+		"$$${",
+		"${object.name}",
+		"x${object.map.a}y${'}'}",
+		"${",
+		"${{a: item}}",
+		"${`\\`}",
+		"é${object.list[0]}",
+	} {
 		f.Add(seed)
 	}
 	env := newEnv(f)
@@ -351,7 +419,8 @@ func FuzzTemplate(f *testing.F) {
 		if got, _ := escaped.Literal(); problems != nil || got != text {
 			t.Fatalf("escaped, it gives %q, %v", got, problems)
 		}
-		compiled, problems := Compile(map[string]any{"metadata": text, "data": map[string]any{text: text}}, scope, Options{Manifest: true, Var: env.find})
+		manifest := map[string]any{"metadata": text, "data": map[string]any{text: text}}
+		compiled, problems := Compile(manifest, scope, Options{Manifest: true, Var: env.find})
 		for _, e := range problems {
 			if e.Offset < 0 || e.Offset > len(text) {
 				t.Fatalf("%v is at %d", e, e.Offset)
@@ -381,7 +450,11 @@ func FuzzValuesStayInTheirPartOfAURL(f *testing.F) {
 			return
 		}
 		u, err := url.Parse(text)
-		if err != nil || u.Host != "a.example" || u.Path != "/x/"+value+"/y" || strings.Count(u.EscapedPath(), "/") != 3 || u.Query().Get("q") != value {
+		if err != nil {
+			t.Fatal(err)
+		}
+		pathIntact := u.Path == "/x/"+value+"/y" && strings.Count(u.EscapedPath(), "/") == 3
+		if u.Host != "a.example" || !pathIntact || u.Query().Get("q") != value {
 			t.Fatalf("got %q, %v", text, err)
 		}
 	})

@@ -9,16 +9,17 @@ import (
 	"windvane.dev/windvane/rules/expression"
 )
 
-// urlPart is the part of a URL in which a text ends.
+// urlPart is a component of a URL.
 type urlPart uint8
 
 const (
 	inScheme urlPart = iota
 	inHost
 	inPath
-	inQuery // or in the fragment
+	inQuery // This includes the fragment.
 )
 
+// partAfter returns the component that any text appended to the given start of a URL would belong to.
 func partAfter(start string) urlPart {
 	_, rest, hasScheme := strings.Cut(start, "://")
 	switch {
@@ -32,23 +33,24 @@ func partAfter(start string) urlPart {
 	return inHost
 }
 
-// HostIsComputed reports whether an expression has a say in the scheme, host or port of a URL.
+// HostIsComputed reports whether an expression can affect the scheme, host or port of a URL template.
 func (t *Template) HostIsComputed() bool {
-	return !t.constant && (len(t.pieces) == 0 || partAfter(t.pieces[0].text) < inPath)
+	return !t.constant && (len(t.segments) == 0 || partAfter(t.segments[0].text) < inPath)
 }
 
 var hostText = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 
-// RenderURL renders a URL. A value that starts it may be a URL itself; every other one stays within its part, and is
-// percent-encoded for it. Errors do not show the values.
+// RenderURL renders a URL so that the value of an expression cannot escape its component: values in the path and the
+// query are percent-encoded, and values in the host are validated. Only an expression at the very start may supply a
+// base URL. Errors never include the values.
 func (t *Template) RenderURL(env expression.Env) (string, error) {
 	if t.form != formText {
 		return t.RenderText(env)
 	}
 	var built string
-	var inSegments []int
-	for i, p := range t.pieces {
-		text, err := t.pieceText(p, env)
+	var pathOffsets []int // These are the positions in built at which values were inserted into the path.
+	for i, p := range t.segments {
+		text, err := t.segmentText(p, env)
 		if err != nil {
 			return "", err
 		}
@@ -58,7 +60,7 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 				return "", t.errorf("%s %w", p.expression, err)
 			}
 			if part == inPath {
-				inSegments = append(inSegments, len(built))
+				pathOffsets = append(pathOffsets, len(built))
 			}
 			if p.expression.IsSecret() && text != "" {
 				env.MarkSecret(text)
@@ -66,18 +68,24 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 		}
 		built += text
 	}
-	for _, at := range inSegments {
-		segment := built[strings.LastIndexByte(built[:at], '/')+1:]
-		if end := strings.IndexAny(segment, "/?#"); end >= 0 {
-			segment = segment[:end]
-		}
-		if segment == "" || segment == "." || segment == ".." {
+	for _, at := range pathOffsets {
+		if element := pathElementAt(built, at); element == "" || element == "." || element == ".." {
 			return "", t.errorf(`a value makes a part of the path empty, "." or "..", which would name another resource`)
 		}
 	}
 	return built, nil
 }
 
+// pathElementAt returns the text between the slashes around an offset in the path of a URL.
+func pathElementAt(address string, offset int) string {
+	element := address[strings.LastIndexByte(address[:offset], '/')+1:]
+	if end := strings.IndexAny(element, "/?#"); end >= 0 {
+		return element[:end]
+	}
+	return element
+}
+
+// encodeFor escapes or validates a value for one component of a URL. first is set if the value starts the URL.
 func encodeFor(part urlPart, text string, first bool) (string, error) {
 	switch {
 	case part == inQuery:

@@ -8,10 +8,10 @@ import (
 	"windvane.dev/windvane/rules/expression"
 )
 
-// Env gives an expression some values. statusless holds the kinds that are known
-// to have no status subresource, of which ready expects no status.
+// Env returns an expression.Env with fixed values. statusless lists the kinds that are known to have no status
+// subresource, so that ready() does not wait for a controller to write their status.
 func Env(values expression.Values, now time.Time, statusless map[schema.GroupVersionKind]bool) expression.Env {
-	return env{expression.NewEnv(values, now), statusless}
+	return env{Env: expression.NewEnv(values, now), statusless: statusless}
 }
 
 type env struct {

@@ -1,4 +1,5 @@
-// Package trial serves expressions that stand in no rule: those of the eval command, and of tests.
+// Package trial compiles standalone expressions, which are not part of a rule: those of the eval command and of rule
+// tests.
 package trial
 
 import (
@@ -14,23 +15,24 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Subject is what an expression is tried on.
+// Subject is the context in which a standalone expression is compiled.
 type Subject struct {
-	// Values holds object and old, as far as they are given.
+	// Values holds the variables that the user has supplied, such as object and old.
 	Values expression.Values
-	// Kind and Schema describe both. Schema is nil if it is not known.
+	// Kind and Schema describe object and old. Schema is nil if it is not known.
 	Kind   string
 	Schema *openapi.Schema
-	// Rule, unless nil, lends its vars, related and actions.
+	// Rule is optional. It makes that rule's vars, related and actions available.
 	Rule *rules.Rule
 }
 
-// Compile compiles a bare expression, or else a text that holds some in ${}.
-func (s Subject) Compile(source string) (compiled *template.Template, mistakes []*rules.Error) {
+// Compile compiles a bare expression or a string that contains ${} expressions, and checks the fields that it reads
+// against the schema.
+func (s Subject) Compile(source string) (compiled *template.Template, errs []*rules.Error) {
 	note := func(offset int, message, suggestion string) {
-		mistakes = append(mistakes, mistakeAt(source, offset, message, suggestion))
+		errs = append(errs, errorAt(source, offset, message, suggestion))
 	}
-	// A bare expression may hold ${ inside a string.
+	// Try it as a bare expression first, because one may contain ${ inside a string literal.
 	e, err := expression.Compile(source, s.scope())
 	if err == nil {
 		compiled = template.FromExpression(e)
@@ -48,7 +50,7 @@ func (s Subject) Compile(source string) (compiled *template.Template, mistakes [
 			note(site.Offset+problem.Offset, problem.Message, problem.Suggestion)
 		}
 	}
-	return compiled, mistakes
+	return compiled, errs
 }
 
 func (s Subject) scope() *expression.Scope {
@@ -66,7 +68,11 @@ func (s Subject) scope() *expression.Scope {
 		}
 		return scope
 	}
-	scope.Members = map[string][]string{"vars": slices.Sorted(maps.Keys(s.Rule.Vars)), "related": slices.Sorted(maps.Keys(s.Rule.Related)), "actions": nil}
+	scope.Members = map[string][]string{
+		"vars":    slices.Sorted(maps.Keys(s.Rule.Vars)),
+		"related": slices.Sorted(maps.Keys(s.Rule.Related)),
+		"actions": nil,
+	}
 	for _, action := range s.Rule.AllActions() {
 		if action.Child != nil || action.HTTP != nil {
 			scope.Members["actions"] = append(scope.Members["actions"], action.Name)
@@ -75,10 +81,15 @@ func (s Subject) scope() *expression.Scope {
 	return scope
 }
 
-func mistakeAt(source string, offset int, message, suggestion string) *rules.Error {
+// errorAt builds an error with the line and column of a byte offset in source.
+func errorAt(source string, offset int, message, suggestion string) *rules.Error {
 	before := source[:min(offset, len(source))]
 	start := strings.LastIndexByte(before, '\n') + 1
 	line, _, _ := strings.Cut(source[start:], "\n")
-	position := rules.Position{File: "<expression>", Line: strings.Count(before, "\n") + 1, Column: len([]rune(before[start:])) + 1}
+	position := rules.Position{
+		File:   "<expression>",
+		Line:   strings.Count(before, "\n") + 1,
+		Column: len([]rune(before[start:])) + 1,
+	}
 	return &rules.Error{Position: position, Message: message, Suggestion: suggestion, LineText: line}
 }

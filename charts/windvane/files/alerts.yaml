@@ -1,28 +1,28 @@
-# The chart replaces INSTANCE with the matchers of its release.
+# The chart replaces INSTANCE with the label matchers that select the metrics of its release.
 - alert: WindvaneNoLeader
   expr: absent(windvane_leader{INSTANCE} == 1)
   for: 5m
   labels: {severity: critical}
   annotations:
-    summary: No replica of Windvane runs the rules, so objects with its finalizers cannot go.
+    summary: Windvane has no leader, so no rules are running and objects with its finalizers cannot be deleted.
 - alert: WindvaneRuleNotRunning
   expr: max by (namespace, service, rule, state) (windvane_rule_state{INSTANCE,state!~"Running|Suspended"}) == 1
   for: 10m
   labels: {severity: warning}
   annotations:
-    summary: Rule {{ $labels.rule }} is {{ $labels.state }}. `windvane status` says why.
+    summary: Rule {{ $labels.rule }} is {{ $labels.state }}. Run `windvane status` for the reason.
 - alert: WindvanePassesFailing
   expr: sum by (namespace, service, rule) (rate(windvane_passes_total{INSTANCE,result=~"(?i)failed|conflict"}[15m])) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
-    summary: Passes of rule {{ $labels.rule }} keep failing. Warning Events name the objects.
+    summary: Passes of rule {{ $labels.rule }} keep failing. See the Warning Events on its objects.
 - alert: WindvaneObjectsFailing
   expr: max by (namespace, service, rule) (windvane_failing_objects{INSTANCE}) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
-    summary: Rule {{ $labels.rule }} fails for {{ $value }} of its objects. `windvane status` names one.
+    summary: Rule {{ $labels.rule }} fails for {{ $value }} of its objects. Run `windvane status` for an example.
 - alert: WindvaneQueueBacklog
   expr: |-
     max by (namespace, service, rule) (
@@ -36,4 +36,4 @@
   expr: sum by (namespace, service, rule) (increase(windvane_hooks_dropped_total{INSTANCE}[10m])) > 0
   labels: {severity: warning}
   annotations:
-    summary: Rule {{ $labels.rule }} has lost events, as the backlog of its hooks was full.
+    summary: Rule {{ $labels.rule }} has dropped events, because its hook backlog was full.

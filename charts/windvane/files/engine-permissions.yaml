@@ -1,4 +1,4 @@
-# What the engine needs in its own namespace. Generated from rules/rbac by `go test ./charts -update`.
+# The permissions that the engine needs in its own namespace. Generated from rules/rbac by `go test ./charts -update`.
 - apiGroups:
   - ""
   resources:

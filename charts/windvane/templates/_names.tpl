@@ -1,4 +1,7 @@
-{{/* The name of the release's objects. It cannot be set, so that a hook of the next revision finds the account of this one. */}}
+{{/*
+The name of the release's objects. It has no override, because the pre-upgrade hook of the next Helm revision must
+find the ServiceAccount of this one.
+*/}}
 {{- define "windvane.name" -}}
 {{- $name := .Release.Name -}}
 {{- if not (contains "windvane" $name) -}}
@@ -10,7 +13,10 @@
 {{- $name -}}
 {{- end -}}
 
-{{/* The name of objects outside the release's namespace, where releases of one name must not collide. */}}
+{{/*
+The name of objects outside the release's namespace. It must not collide with that of a release with the same name in
+another namespace.
+*/}}
 {{- define "windvane.globalName" -}}
 {{ include "windvane.name" . }}.{{ .Release.Namespace }}
 {{- end -}}
@@ -32,7 +38,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | quote }}
 {{- end -}}
 
-{{/* The metadata of an object in the release's namespace. Takes the root, a suffix for the name, and perhaps more labels. */}}
+{{/* The metadata of an object in the release's namespace. Takes a dict of root, suffix and optional labels. */}}
 {{- define "windvane.metadata" -}}
 name: {{ include "windvane.name" .root }}{{ .suffix }}
 namespace: {{ quote .root.Release.Namespace }}

@@ -1,4 +1,4 @@
-{{/* The metadata of a Pod. Takes the root and the component. */}}
+{{/* The metadata of a Pod. Takes a dict of root and component. */}}
 {{- define "windvane.podMetadata" -}}
 {{- $own := set (include "windvane.instanceLabels" .root | fromYaml) "app.kubernetes.io/component" .component -}}
 labels:
@@ -7,7 +7,7 @@ annotations:
   {{- toYaml .root.Values.podAnnotations | nindent 2 }}
 {{- end -}}
 
-{{/* What the Pods of the engine and of the hooks share. */}}
+{{/* The Pod spec fields that the engine and the hook Jobs have in common. */}}
 {{- define "windvane.pod" -}}
 serviceAccountName: {{ include "windvane.name" . }}
 enableServiceLinks: false
@@ -26,7 +26,7 @@ imagePullSecrets:
 {{- end }}
 {{- end -}}
 
-{{/* What their containers share. */}}
+{{/* The container fields that the engine and the hook Jobs have in common. */}}
 {{- define "windvane.container" -}}
 {{- $image := .Values.image -}}
 name: windvane
@@ -52,7 +52,7 @@ env:
   {{- toYaml $env | nindent 2 }}
 {{- end -}}
 
-{{/* Nine tenths of a quantity, in bytes. The rest is for what Go's runtime does not count. */}}
+{{/* 90% of a memory quantity, in bytes. The rest is headroom for memory that GOMEMLIMIT does not count. */}}
 {{- define "windvane.goMemoryLimit" -}}
 {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
 {{- $unit := regexFind "[A-Za-z]*$" (toString .) -}}

@@ -1,6 +1,6 @@
 {{/*
-The data of a ConfigMap that holds the rules. Text is quoted, never indented or rendered, so that it arrives byte
-for byte. Helm deletes "<no value>" from what it renders, so that is written with an escape.
+The data of a ConfigMap that holds the rules. Each rule is quoted instead of being indented or passed to tpl, so that
+it is stored unchanged. Helm removes the string "<no value>" from its output, so that string is escaped.
 */}}
 {{- define "windvane.rules" -}}
 data:

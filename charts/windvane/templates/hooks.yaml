@@ -1,6 +1,6 @@
 {{- /*
-Helm changes rules and roles together, so the engine may lose the right to take a dropped rule's finalizers off.
-These Jobs do it first, as the engine's account, while the old roles still stand.
+Helm updates the rules and the RBAC roles together, so the engine may lose the permission to remove the finalizers of
+a rule that is dropped. These Jobs remove them first, as the engine's ServiceAccount, while the old roles still exist.
 */}}
 {{- if .Values.hooks.enabled }}
 {{- $name := include "windvane.name" . }}

@@ -2,7 +2,7 @@
 {{- $engine := printf "%s/%s" .Release.Namespace (include "windvane.name" .) }}
 {{- $global := include "windvane.globalName" . }}
 
-{{- /* The rules of one account in one namespace, or cluster-wide, make one role. */}}
+{{- /* Create one role for each combination of a ServiceAccount and a namespace or the cluster scope. */}}
 {{- $wanted := list (dict "rules" .Values.rbac.clusterRules) }}
 {{- range .Values.namespaces | default (list "") }}
 {{- $wanted = append $wanted (dict "namespace" . "rules" $.Values.rbac.rules) }}

@@ -3,7 +3,7 @@ kind: Service
 metadata:
   {{- include "windvane.metadata" (dict "root" . "suffix" "") | nindent 2 }}
 spec:
-  # It serves only metrics, which matter most while a replica is not ready.
+  # The Service is used only for metrics, which must also be scraped from a replica that is not ready.
   publishNotReadyAddresses: true
   selector:
     {{- include "windvane.selector" . | nindent 4 }}

@@ -3,14 +3,13 @@ package expression
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// Truth returns a value as a condition. Nil is false, and any other value that is not a boolean is an error.
-func Truth(v any) (bool, error) {
+// truth interprets a value as a condition. Nil is false, and any other value that is not a boolean is an error.
+func truth(v any) (bool, error) {
 	holds, ok := v.(bool)
 	if !ok && v != nil {
 		return false, jsonvalue.TypeError(v, "true or false")
@@ -18,20 +17,20 @@ func Truth(v any) (bool, error) {
 	return holds, nil
 }
 
-// equal is jsonvalue.Equal, paid for.
+// equal is jsonvalue.Equal, with its cost charged to the budget.
 func (m *machine) equal(a, b any) bool {
 	if kindOf(a) != kindOf(b) {
 		return false
 	}
 	if text, ok := a.(string); ok {
-		m.scan(min(len(text), len(b.(string))))
+		m.chargeRead(min(len(text), len(b.(string))))
 	} else if !kindOf(a).scalar() {
-		m.measure(a)
+		m.chargeWalk(a)
 	}
 	return jsonvalue.Equal(a, b)
 }
 
-// compare orders two numbers, or two texts.
+// compare orders two numbers or two strings as cmp.Compare does. Any other pair of values is an error.
 func (m *machine) compare(a, b any) (int, error) {
 	switch kind := kindOf(a); {
 	case a == nil || b == nil:
@@ -39,16 +38,8 @@ func (m *machine) compare(a, b any) (int, error) {
 	case kind == kindNumber && kindOf(b) == kind:
 		return jsonvalue.CompareNumbers(a, b), nil
 	case kind == kindText && kindOf(b) == kind:
-		m.scan(min(len(a.(string)), len(b.(string))))
+		m.chargeRead(min(len(a.(string)), len(b.(string))))
 		return strings.Compare(a.(string), b.(string)), nil
 	}
 	return 0, fmt.Errorf("cannot order %s and %s", jsonvalue.TypeName(a), jsonvalue.TypeName(b))
-}
-
-// finite is jsonvalue.Normalize for the result of arithmetic.
-func finite(f float64) (any, error) {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return nil, errors.New("the result is not a finite number")
-	}
-	return jsonvalue.Normalize(f), nil
 }
