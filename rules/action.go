@@ -12,37 +12,38 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// Verb is the key by which an action says what it does. It is for messages: what
-// runs an action, or judges it, goes by the effect into which its verb compiles.
+// Verb is the YAML key that says what an action does, such as apply. Use it only in messages: code that runs or
+// analyses an action looks at its effect (Child, Patch and so on) instead.
 type Verb string
 
 // Action is one step of actions, of the finalizer or of a hook.
 type Action struct {
-	// Name is unique in the rule. An action that states none is named by its
-	// place, as in "actions[2]" or "hooks.added[0]".
+	// Name is unique in the rule. An action without a name is named after its path, as in "actions[2]" or
+	// "hooks.added[0]".
 	Name string
 	Verb Verb
 	When *expression.Expression
 	// ForEach renders a list, a map or nil.
 	ForEach *template.Template
 	Cluster *template.Template
-	// Shape is a hash of what decides which objects the action yields: its name,
-	// when, forEach and cluster, and the kind, namespace and name of its manifest.
+	// Shape is a hash of everything that decides which objects the action manages: its name, when, forEach and
+	// cluster, and the kind, namespace and name in its manifest.
 	Shape string
-	// Follows says that what Shape hashes reads actions, so that other actions have a say.
+	// Follows is true if an expression covered by Shape reads actions.NAME, so that editing another action can change
+	// which objects this one manages.
 	Follows bool
 	// Digest is a hash of the whole action, with the vars and look-ups that it reads.
 	Digest string
 	// ReadsActions names the actions whose results (actions.NAME) the expressions of this action can read, directly
 	// or through vars and look-ups. The names are in the order of Rule.AllActions.
 	ReadsActions []string
-	// SecretPaths lists the keys under Path of the values that may hold the data of a Secret.
+	// SecretPaths lists the paths, relative to Path, of the values that may contain Secret data.
 	SecretPaths [][]string
-	// Path is the action's keys under spec, as in hooks, added, 0.
+	// Path is the action's path under spec, such as ["hooks", "added", "0"].
 	Path     []string
 	Position Position
 
-	// Exactly one of these is set. It is the action's effect.
+	// Exactly one of the following fields is set. It is the action's effect.
 	Child    *Child
 	Patch    *Patch
 	Delete   *Delete
@@ -52,42 +53,43 @@ type Action struct {
 	// Fail is the message with which the pass fails.
 	Fail *template.Template
 
-	// Target gives the objects of a Patch or a Delete.
+	// Target evaluates to the objects that a Patch or a Delete acts on.
 	Target *expression.Expression
-	// Reaches lists the roots whose objects Target may give: object, look-ups and children.
+	// Reaches lists where the objects that Target returns may come from: the watched object, look-ups or children.
 	Reaches []expression.Root
 }
 
-// Child keeps a child for each item.
+// Child is the effect of apply and create. It manages one child object for each item of the action.
 type Child struct {
-	// Once says that the child is made whenever it is absent, and never updated.
+	// Once is true for create: the child is created whenever it is absent, and never updated.
 	Once     bool
 	Manifest *template.Template
-	// Kinds is the literal kind, or the kinds option. It is empty under AnyKind.
+	// Kinds holds the manifest's literal kind, or the kinds listed in the kinds option. It is empty if AnyKind is set.
 	Kinds   []schema.GroupVersionKind
 	AnyKind bool
-	// AnyNamespace says that the child may lie outside a namespaced parent's
-	// namespace: the option is set, or the rule itself writes metadata.namespace.
+	// AnyNamespace is true if the child may be outside its parent's namespace, either because the option is set or
+	// because the manifest sets metadata.namespace.
 	AnyNamespace bool
-	// ComputedKind says that the rule's own text does not fix the kind.
+	// ComputedKind is true if the manifest's apiVersion or kind comes from an expression.
 	ComputedKind bool
 	Adopt        bool
 	Recreate     bool
 	Reclaim      *template.Template
 	Update       *expression.Expression
 	Key          *template.Template
-	// Reads is what the rule needs of the live child.
+	// Reads holds the fields of the live child that the rule's expressions read.
 	Reads *fields.Set
 }
 
-// Patch changes the targets.
+// Patch is the effect of patch and jsonPatch. It changes the objects that Action.Target returns.
 type Patch struct {
-	// Body renders a partial object or, under Operations, a list of RFC 6902 operations.
+	// Body renders a partial object or, if Operations is true, a list of JSON Patch (RFC 6902) operations.
 	Body        *template.Template
 	Operations  bool
 	Subresource string
 	Revert      bool
-	// FixedEnds lists the last keys of the pointers at which an operation removes, where the rule's text fixes them.
+	// FixedEnds lists the last segment of each JSON pointer that an operation removes or moves from, if that segment
+	// is literal.
 	FixedEnds []string
 }
 
@@ -99,17 +101,17 @@ type Delete struct {
 // Announce records an Event on the object, or writes a line of the log.
 type Announce struct {
 	Log bool
-	// Type may be nil, for Normal. Reason is nil under Log.
+	// Type may be nil, which means Normal. Reason is nil if Log is true.
 	Type, Reason, Message *template.Template
 }
 
-// Wait ends the pass until something holds. Message may be nil.
+// Wait ends the pass as Waiting while Until is false. Message may be nil.
 type Wait struct {
 	Until   *expression.Expression
 	Message *template.Template
 }
 
-// HTTP sends a request.
+// HTTP is the effect of http. It sends a request.
 type HTTP struct {
 	// Method is in upper case.
 	Method  string
@@ -118,7 +120,7 @@ type HTTP struct {
 	JSON    *template.Template
 	Body    *template.Template
 	Timeout time.Duration
-	// Expect is empty for any 2xx.
+	// Expect lists the status codes that count as success. If it is empty, any 2xx does.
 	Expect []int
 	Save   *expression.Expression
 	Key    *template.Template
@@ -127,17 +129,18 @@ type HTTP struct {
 	CA           *template.Template
 }
 
-// IsRead reports whether the request is a GET or a HEAD, which has no receipt. It is false for nil.
+// IsRead reports whether the request is a GET or a HEAD, for which no receipt is recorded. It is false for a nil
+// receiver.
 func (h *HTTP) IsRead() bool {
 	return h != nil && (h.Method == http.MethodGet || h.Method == http.MethodHead)
 }
 
-// KeepsReceipts reports whether a pass may record a request on the watched object.
+// KeepsReceipts reports whether a pass may record the receipt of an HTTP request on the watched object.
 func (r *Rule) KeepsReceipts() bool {
 	return slices.ContainsFunc(r.Actions, func(action *Action) bool { return action.HTTP != nil && !action.HTTP.IsRead() })
 }
 
-// AllActions lists the actions, then those of the finalizer, then those of the hooks.
+// AllActions returns the actions of spec.actions, then those of the finalizer, then those of the hooks.
 func (r *Rule) AllActions() []*Action {
 	all := append([]*Action(nil), r.Actions...)
 	if r.Finalizer != nil {

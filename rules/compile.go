@@ -7,102 +7,125 @@ import (
 	kubectlyaml "sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// compiler turns one document into a rule. It goes on after a mistake, so that
-// it finds them all; the rule is then incomplete, and is never used.
+// compiler turns one document into a rule. It continues after an error, so that it finds them all. The rule is then
+// incomplete, and is never run.
 type compiler struct {
-	decoder
-	root *node
-	rule *Rule
-	// members holds the names under related, vars and actions.
-	members map[string][]string
-	// formulas holds every expression and template, in the order of compiling.
-	formulas []*formula
-	// definitions holds the vars and look-ups, and order lists each after those that it reads.
-	definitions map[expression.Root]*definition
-	order       []expression.Root
-	steps       map[*Action]*step
-	// statusFields lists what the status section may set.
+	*validate.Validator
+	rule            *Rule
+	formulas        *formulaCompiler
+	compiledActions map[*Action]*actionCompiler
+	// statusFields holds the fields that the status section may set.
 	statusFields []write
 }
 
-// compile gives the compiler of a document, which holds its rule and its errors.
-func compile(document Document, known format) *compiler {
-	root := document.root
+// compiled is the result of compiling one document on its own, before the checks across rules.
+type compiled struct {
+	rule   *Rule
+	errors []*Error
+}
+
+func compile(document Document, format yamlnode.Format) compiled {
+	root := document.Root
+	v := &validate.Validator{Format: format}
+	rule := &Rule{
+		Revision: revision(root.Get("spec").Plain()),
+		Position: document.Position,
+		Text:     document.Source,
+		Named:    map[string]*Action{},
+		spec:     root.Get("spec"),
+		lists:    map[expression.Root]bool{},
+	}
 	c := &compiler{
-		decoder: decoder{report: &report{}, format: known},
-		root:    root,
-		rule: &Rule{
-			Revision: revision(root.get("spec").plain()), Position: document.Position, Text: document.source,
-			spec: root.get("spec"), Named: map[string]*Action{}, lists: map[expression.Root]bool{},
+		Validator: v,
+		rule:      rule,
+		formulas: &formulaCompiler{
+			Validator:   v,
+			rule:        rule,
+			members:     map[string][]string{},
+			definitions: map[expression.Root]*definition{},
 		},
-		members:     map[string][]string{},
-		definitions: map[expression.Root]*definition{},
-		steps:       map[*Action]*step{},
+		compiledActions: map[*Action]*actionCompiler{},
 	}
 	for _, err := range document.Errors {
-		own := *err
-		c.add(&own)
+		v.Add(err)
 	}
-	spec := decodeAs[documentSpec](&c.decoder, root, "a rule")
+	spec := validate.Decode[documentSpec](v, root, "a rule")
 	if spec.Metadata != nil {
 		c.metadata(spec.Metadata)
 	}
 	if spec.Spec != nil {
-		c.compileSpec(spec.Spec)
+		c.compileSpec(spec.Spec, root.KeyAt("spec"))
 	}
-	if c.rule.Text == "" {
+	if rule.Text == "" {
 		text, err := kubectlyaml.Marshal(document.Value)
 		if err != nil {
-			c.errorf(root.at, "%v", err)
+			v.Errorf(root.At, "%v", err)
 		}
-		c.rule.Text = string(text)
+		rule.Text = string(text)
 	}
-	return c
+	return compiled{rule: rule, errors: v.Errors}
 }
 
 func (c *compiler) metadata(spec *metadataSpec) {
-	if c.valid(spec.Name, "the rule's name", validation.IsDNS1123Label) {
-		c.rule.Name = spec.Name.str()
+	if c.Valid(spec.Name, "the rule's name", validation.IsDNS1123Label) {
+		c.rule.Name = spec.Name.Str()
 	}
-	for _, e := range spec.Annotations.pairs() {
-		if e.name() == approveAnnotation {
-			c.rule.Approved = e.value.str()
-		} else if strings.HasPrefix(e.name(), Group+"/") {
-			c.errorf(e.key.at, "unknown annotation %q", e.name()).nearest(e.name(), []string{approveAnnotation})
+	for _, e := range spec.Annotations.Pairs() {
+		if e.Name() == approveAnnotation {
+			c.rule.Approved = e.Value.Str()
+		} else if strings.HasPrefix(e.Name(), Group+"/") {
+			c.Errorf(e.Key.At, "unknown annotation %q", e.Name()).SuggestNearest(e.Name(), []string{approveAnnotation})
 		}
 	}
 }
 
-// compileSpec compiles each section, and then checks what only shows across them.
-func (c *compiler) compileSpec(spec *ruleSpec) {
-	if count := spec.yaml.countExpressions(); count > maxExpressions {
-		c.errorf(c.root.keyAt("spec"), "a rule may have at most %d expressions, and this one has %d", maxExpressions, count)
+// compileSpec compiles each section, and then analyses the rule as a whole.
+func (c *compiler) compileSpec(spec *ruleSpec, at yamlnode.Cursor) {
+	if count := countExpressions(spec.YAML); count > maxExpressions {
+		c.Errorf(at, "a rule may have at most %d expressions, and this one has %d", maxExpressions, count)
 		return
 	}
 	if !c.declareNames(spec) {
 		return
 	}
-	c.watch(spec)
+	(&watchCompiler{Validator: c.Validator, rule: c.rule, formulas: c.formulas}).watch(spec)
 	c.define(spec.Define)
 	c.settings(spec)
 	c.vars(spec.Vars)
-	c.related(spec)
-	match := c.expression(spec.Match, inPass("match").refusing(actionsInMatch, nowInCondition, sustainedInMatch))
+	(&lookupCompiler{Validator: c.Validator, rule: c.rule, formulas: c.formulas}).related(spec)
+	match := c.formulas.expression(spec.Match, inPass("match").refusing(actionsInMatch, nowInCondition, sustainedInMatch))
 	c.rule.Match = match.expression
 	c.rule.Actions = c.actions(spec.Actions, inPass("actions"))
 	c.status(spec.Status)
 	c.conditions(spec.Conditions)
 	c.finalizer(spec.Finalizer)
 	c.hooks(spec.Hooks)
+	c.analyse(match)
+}
 
-	c.sortDefinitions()
-	c.checkRestrictions()
-	c.resolveTargets()
-	c.resolveOwned()
-	c.computeShapes(spec, match)
-	c.computeReads()
-	c.checkUndoing(match)
-	c.guardSecrets()
+// analyse runs the analyses that need every section. Their order matters: all need the sorted definitions, and the
+// undo check needs the targets.
+func (c *compiler) analyse(match *formula) {
+	g := &graph{
+		Validator:    c.Validator,
+		rule:         c.rule,
+		formulas:     c.formulas.all,
+		actions:      c.compiledActions,
+		members:      c.formulas.members,
+		definitions:  c.formulas.definitions,
+		statusWrites: c.statusWrites(),
+	}
+	g.sortDefinitions()
+	g.resolveActionReads()
+	(&restrictionChecker{graph: g, uses: map[expression.Root]map[string]bool{}}).check()
+	g.resolveTargets()
+	g.resolveOwned()
+	computeHashes(g, match)
+	g.computeReads()
+	undoChecker{graph: g}.check(match)
+	secretGuard{graph: g}.check()
 }

@@ -50,7 +50,8 @@ func TestCompiledValues(t *testing.T) {
 			"2030-01-02 00:00:00 +0000 UTC",
 		},
 		{
-			"watch: {apiVersion: apps/v1, kind: Deployment, name: a, namespace: [b, c, b], selector: {d: e}, fields: {spec.replicas: 1}}",
+			"watch: {apiVersion: apps/v1, kind: Deployment, name: a, namespace: [b, c, b], selector: {d: e}, fields: " +
+				"{spec.replicas: 1}}",
 			func(r *rules.Rule) any {
 				s := r.Watch[0]
 				return []any{s.Kind, s.Names, s.Namespaces, s.Selector, s.Fields}
@@ -89,7 +90,8 @@ func TestCompiledValues(t *testing.T) {
 		},
 		{"actions: [{name: a, patch: {spec: {a: 1}}}]", func(r *rules.Rule) any { return []any{r.Actions[0].Target, r.Actions[0].Reaches, len(r.Sites)} }, "[object [object] 0]"},
 		{
-			"related: {a: {apiVersion: v1, kind: Pod}, b: {apiVersion: v1, kind: Node}}\nvars: {all: {pods: '${concat(related.a, [actions.c])}'}}\n" +
+			"related: {a: {apiVersion: v1, kind: Pod}, b: {apiVersion: v1, kind: Node}}\nvars: {all: {pods: " +
+				"'${concat(related.a, [actions.c])}'}}\n" +
 				"actions: [{forEach: vars.all.pods, delete: 'len(related.b) > object.spec.n ? item : nil'}, {name: c, apply: " + pod + "}]",
 			func(r *rules.Rule) any { return r.Actions[0].Reaches },
 			"[actions.c related.a]",
@@ -141,7 +143,10 @@ actions:
   - {name: a, apply: {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {selector: '${vars.labels}'}}}
   - {name: b, apply: {apiVersion: v1, kind: Service, metadata: {name: b, labels: '${vars.labels}'}}}`))
 	dropped := map[string]any{"app": "web"}
-	env := expression.NewEnv(expression.Values{"object": map[string]any{}, "vars": map[string]any{"labels": dropped, "same": dropped}}, time.Time{})
+	env := expression.NewEnv(
+		expression.Values{"object": map[string]any{}, "vars": map[string]any{"labels": dropped, "same": dropped}},
+		time.Time{},
+	)
 	if got, err := rule.Related["pods"].Selector.Render(env); !errors.Is(err, template.ErrNil) {
 		t.Errorf("the look-up selects by %v (%v), want it to find nothing", got, err)
 	}
@@ -184,7 +189,10 @@ vars:
 }
 
 func TestObjectsThatMayBeSecretsKeepTheirNames(t *testing.T) {
-	rule := mustLoad(t, document("watch: [{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: ConfigMap}]\nactions: [delete: object]"))
+	rule := mustLoad(
+		t,
+		document("watch: [{apiVersion: v1, kind: Secret}, {apiVersion: v1, kind: ConfigMap}]\nactions: [delete: object]"),
+	)
 	object := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "settings"}}
 	env := &concealing{Env: expression.NewEnv(expression.Values{"object": object}, time.Time{})}
 	if _, err := rule.Actions[0].Target.Eval(env); err != nil || env.texts != nil {

@@ -73,8 +73,11 @@ spec:
 	}
 }
 
-func TestDefineAddsReadyUnlessStated(t *testing.T) {
-	env := expression.NewEnv(expression.Values{"result": map[string]any{"ok": false, "reason": "Waiting", "message": "soon"}}, time.Time{})
+func TestDefineAddsReadyUnlessDeclared(t *testing.T) {
+	env := expression.NewEnv(
+		expression.Values{"result": map[string]any{"ok": false, "reason": "Waiting", "message": "soon"}},
+		time.Time{},
+	)
 	conditions := mustLoad(t, document("define: {}\nconditions: [{type: Other, status: true}]")).Conditions
 	if len(conditions) != 2 || conditions[1].Type != "Ready" {
 		t.Fatalf("got the conditions %+v, want Other and Ready", conditions)
@@ -85,7 +88,11 @@ func TestDefineAddsReadyUnlessStated(t *testing.T) {
 	if diff := cmp.Diff([]any{false, "Waiting", "soon"}, []any{status, reason, message}); diff != "" {
 		t.Error(diff)
 	}
-	if got := mustLoad(t, document("define: {}\nconditions: [{type: Ready, status: true}]")).Conditions; len(got) != 1 || got[0].Reason != nil {
+	if got := mustLoad(
+		t,
+		document("define: {}\nconditions: [{type: Ready, status: true}]"),
+	).Conditions; len(got) != 1 ||
+		got[0].Reason != nil {
 		t.Errorf("got the conditions %+v, want only the stated one", got)
 	}
 }
@@ -104,12 +111,13 @@ func TestDefinitionUpdates(t *testing.T) {
 	field := func(schema string) string { return "define: {spec: {type: object, properties: {a: " + schema + "}}}" }
 	list := func(items string) string { return field("{type: array, items: " + items + "}") }
 	for name, c := range map[string]struct{ stored, next, want string }{
-		"the same":        {field("{type: string}"), field("{type: string}"), ""},
-		"a new field":     {field("{type: string}"), field("{type: string}, b: {type: integer}"), ""},
-		"a new bound":     {field("{type: integer}"), field("{type: integer, minimum: 1}"), ""},
-		"to any value":    {field("{type: string}"), field("{" + open + "}"), ""},
-		"to any fields":   {field("{type: string}"), "define: {}", ""},
-		"fields to a map": {field("{type: object, properties: {b: {type: string}}}"), field("{type: object, additionalProperties: {type: string}}"), ""},
+		"the same":      {field("{type: string}"), field("{type: string}"), ""},
+		"a new field":   {field("{type: string}"), field("{type: string}, b: {type: integer}"), ""},
+		"a new bound":   {field("{type: integer}"), field("{type: integer, minimum: 1}"), ""},
+		"to any value":  {field("{type: string}"), field("{" + open + "}"), ""},
+		"to any fields": {field("{type: string}"), "define: {}", ""},
+		"fields to a map": {field("{type: object, properties: {b: {type: string}}}"), field("{type: object, " +
+			"additionalProperties: {type: string}}"), ""},
 
 		"a dropped field":   {field("{type: string}, b: {type: integer}"), field("{type: string}"), "drop spec.b"},
 		"a retyped field":   {field("{type: string}"), field("{type: integer}"), "change spec.a from string to integer"},
@@ -123,7 +131,10 @@ func TestDefinitionUpdates(t *testing.T) {
 		"the version":       {"define: {}", "watch: {apiVersion: example.com/v2, kind: Site}\ndefine: {}", "drop the version v1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := rules.CheckDefinitionUpdate(mustLoad(t, document(c.stored)).Definition, mustLoad(t, document(c.next)).Definition)
+			err := rules.CheckDefinitionUpdate(
+				mustLoad(t, document(c.stored)).Definition,
+				mustLoad(t, document(c.next)).Definition,
+			)
 			if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}

@@ -15,7 +15,9 @@ var (
 	yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```$")
 	isWhole   = regexp.MustCompile(`(?m)^ *kind: Rule$`)
 	// A fragment begins with a key of spec.
-	isFragment = regexp.MustCompile(`\A(#.*\n)*(watch|match|related|vars|actions|status|conditions|finalizer|hooks|every|schedule|define|flow|pausable|suspend|formerly):|\AserviceAccount: \S`)
+	isFragment = regexp.MustCompile(
+		`\A(#.*\n)*(watch|match|related|vars|actions|status|conditions|finalizer|hooks|every|schedule|define|flow|pausable|suspend|formerly):|\AserviceAccount: \S`,
+	)
 )
 
 func TestRulesInTheDocsLoad(t *testing.T) {

@@ -5,15 +5,20 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"windvane.dev/windvane/rules/validate"
 )
 
 func (c *compiler) finalizer(spec *finalizerSpec) {
 	if spec == nil {
 		return
 	}
-	c.rule.Finalizer = &Finalizer{Actions: c.actions(spec.Actions, inPass("finalizer", "actions")), Timeout: c.duration(spec.Timeout, "timeout")}
-	if c.valid(spec.Name, "a finalizer's name", finalizerProblems) {
-		c.rule.Finalizer.Name = spec.Name.raw
+	c.rule.Finalizer = &Finalizer{
+		Actions: c.actions(spec.Actions, inPass("finalizer", "actions")),
+		Timeout: c.ParseDuration(spec.Timeout, "timeout"),
+	}
+	if c.Valid(spec.Name, "a finalizer's name", finalizerProblems) {
+		c.rule.Finalizer.Name = spec.Name.Raw
 	}
 }
 
@@ -22,19 +27,16 @@ func finalizerProblems(name string) []string {
 	switch {
 	case !qualified:
 		return []string{"it needs a domain, as in example.com/clean-up"}
-	case isKubernetesDomain(domain):
+	case validate.IsKubernetesDomain(domain):
 		return []string{"that domain is Kubernetes' own, and the rule would take its finalizer off"}
 	}
 	return validation.IsQualifiedName(name)
 }
 
-func isKubernetesDomain(domain string) bool {
-	return strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
-}
-
-// checkFinalizersDiffer refuses two rules with one finalizer on one kind: each would take off the other's.
-func checkFinalizersDiffer(loaded []*compiler) {
-	byName := map[string][]*compiler{}
+// checkFinalizersDiffer reports two rules that use the same finalizer on the same kind, because each would remove the
+// other's.
+func checkFinalizersDiffer(loaded []*candidate) {
+	byName := map[string][]*candidate{}
 	for _, c := range loaded {
 		if c.rule.Finalizer == nil || c.rule.Finalizer.Name == "" {
 			continue
@@ -44,9 +46,11 @@ func checkFinalizersDiffer(loaded []*compiler) {
 			if other.rule.Name == c.rule.Name || !shareKind(c.rule, other.rule) {
 				continue
 			}
-			for _, pair := range [][2]*compiler{{c, other}, {other, c}} {
-				pair[0].errorf(pair[0].root.get("spec", "finalizer", "name").at, "the rule %s puts the same finalizer on the same kind, and each would take off the other's", pair[1].rule.Name).
-					suggest("give each a name of its own")
+			for _, pair := range [][2]*candidate{{c, other}, {other, c}} {
+				at := pair[0].root.Get("spec", "finalizer", "name").At
+				pair[0].Errorf(at, "the rule %s puts the same finalizer on the same kind, and each would take off the other's",
+					pair[1].rule.Name).
+					Suggest("give each a name of its own")
 			}
 			break
 		}

@@ -7,70 +7,43 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// setting is where in a rule a formula stands, and so what it may read and where its value goes.
-type setting struct {
-	// path is its keys under spec.
-	path      []string
-	variables []string
-	// owner is the var or look-up of which it is a part.
-	owner  expression.Root
-	action *Action
-	lookup *Lookup
-	// trigger says that it sees only the object of an event.
-	trigger bool
-	// public names the place, if others can read what it gives.
-	public       string
-	restrictions []restriction
-	// demand is what the engine uses of its value.
-	demand *fields.Set
+// formulaCompiler compiles the expressions and templates of one rule, and keeps them for the analyses.
+type formulaCompiler struct {
+	*validate.Validator
+	rule *Rule
+	// members holds the names that the rule declares under related, vars and actions.
+	members map[string][]string
+	// all holds every formula that compiled, in the order of compilation.
+	all []*formula
+	// definitions holds the vars and look-ups.
+	definitions map[expression.Root]*definition
 }
 
-func inPass(path ...string) setting {
-	return setting{path: path, variables: []string{varObject}, restrictions: []restriction{randomOutsideCreate}, demand: fields.All()}
-}
-
-func (s setting) at(keys ...string) setting {
-	s.path = slices.Concat(s.path, keys)
-	return s
-}
-
-func (s setting) with(variables ...string) setting {
-	s.variables = slices.Concat(s.variables, variables)
-	return s
-}
-
-func (s setting) refusing(restrictions ...restriction) setting {
-	s.restrictions = slices.Concat(s.restrictions, restrictions)
-	return s
-}
-
-func (s setting) shownIn(place string) setting {
-	s.public = place
-	return s
-}
-
-func (s setting) demanding(demand *fields.Set) setting {
-	s.demand = demand
-	return s
-}
-
-func (s setting) inHook() bool { return s.path[0] == "hooks" }
-
-func (c *compiler) scope(in setting) *expression.Scope {
-	scope := &expression.Scope{Variables: in.variables, Members: c.members, IsList: c.rule.isList, Refused: map[string]string{
-		varOld:      "old exists only in a modified trigger or hook",
-		varItem:     "item exists only in where, and in an action with forEach",
-		varIndex:    "index exists only in an action with forEach",
-		varResult:   "result exists only in status and conditions",
-		varError:    "error exists only in the errored hook",
-		varResponse: "response exists only in the save of an http action",
-	}}
+// scope returns the variables that a formula at the location may use, and an explanation for each one that it may not.
+func (c *formulaCompiler) scope(in location) *expression.Scope {
+	scope := &expression.Scope{
+		Variables: in.variables,
+		Members:   c.members,
+		IsList:    c.rule.isList,
+		Refused: map[string]string{
+			varOld:      "old exists only in a modified trigger or hook",
+			varItem:     "item exists only in where, and in an action with forEach",
+			varIndex:    "index exists only in an action with forEach",
+			varResult:   "result exists only in status and conditions",
+			varError:    "error exists only in the errored hook",
+			varResponse: "response exists only in the save of an http action",
+		},
+	}
 	for _, variable := range in.variables {
 		delete(scope.Refused, variable)
 	}
@@ -83,52 +56,53 @@ func (c *compiler) scope(in setting) *expression.Scope {
 	return scope
 }
 
-// formula is a compiled expression or template. Its template is nil if the rule
-// does not state it, or if it has a mistake.
+// formula is a compiled field of a rule: either a bare expression or a template. Its template is nil if the field is
+// absent or has an error.
 type formula struct {
-	setting
-	yaml     *node
+	location
+	yaml     *yamlnode.Node
 	template *template.Template
 	// expression is set for a bare expression, which the template then wraps.
 	expression *expression.Expression
 	sites      []*site
 }
 
-// site is one expression of a formula, as it is written.
+// site is one expression in a formula, with what the analyses need to know about it.
 type site struct {
 	Site
 	// yaml is the string that holds it.
-	yaml         *node
+	yaml         *yamlnode.Node
 	restrictions []restriction
-	// mentions lists the variables that it reads.
+	// mentions lists the variables that the expression reads.
 	mentions []expression.Root
 }
 
 // expression compiles a field that holds a bare expression.
-func (c *compiler) expression(n *node, in setting) *formula {
-	f := &formula{setting: in, yaml: n}
+func (c *formulaCompiler) expression(n *yamlnode.Node, in location) *formula {
+	f := &formula{location: in, yaml: n}
 	if n == nil {
 		return f
 	}
-	source := n.raw
-	if n.jsonType() == "boolean" {
-		source, _ = jsonvalue.Text(n.value)
+	source := n.Raw
+	if n.JSONType() == "boolean" {
+		source, _ = jsonvalue.Text(n.Value)
 	}
 	compiled, err := expression.Compile(source, c.scope(in))
 	if err != nil {
-		mistake, _ := errors.AsType[*expression.Error](err)
-		c.refuseSource(n, mistake.Offset, mistake.Message, mistake.Suggestion)
+		failure, _ := errors.AsType[*expression.Error](err)
+		c.refuseSource(n, failure.Offset, failure.Message, failure.Suggestion)
 		return f
 	}
-	f.expression, f.template = compiled, template.FromExpression(compiled)
+	f.expression = compiled
+	f.template = template.FromExpression(compiled)
 	c.addSite(f, template.Site{}, compiled)
 	c.keep(f)
 	return f
 }
 
 // template compiles a field that holds a template.
-func (c *compiler) template(n *node, in setting, options template.Options) *formula {
-	f := &formula{setting: in, yaml: n}
+func (c *formulaCompiler) template(n *yamlnode.Node, in location, options template.Options) *formula {
+	f := &formula{location: in, yaml: n}
 	if n == nil {
 		return f
 	}
@@ -136,17 +110,18 @@ func (c *compiler) template(n *node, in setting, options template.Options) *form
 		options.Items = in.action.ForEach
 	}
 	options.Var = c.rule.varTemplate
-	options.Spelling = func(path []string) string { return n.stringAt(path, false).raw }
-	compiled, mistakes := template.Compile(n.value, c.scope(in), options)
-	for _, mistake := range mistakes {
-		holder := n.stringAt(mistake.Path, mistake.InKey)
-		if mistake.InKey && holder.isPlainScalar() && strings.Count(holder.raw, "{") > strings.Count(holder.raw, "}") {
-			c.errorf(holder.within(len(holder.raw)).skip(isBlank), colonInValue).suggest("put the whole value in quotes")
+	options.Spelling = func(path []string) string { return n.StringAt(path, false).Raw }
+	compiled, errs := template.Compile(n.Value, c.scope(in), options)
+	for _, err := range errs {
+		holder := n.StringAt(err.Path, err.InKey)
+		unclosed := strings.Count(holder.Raw, "{") > strings.Count(holder.Raw, "}")
+		if err.InKey && holder.IsPlainScalar() && unclosed {
+			c.Errorf(holder.After(), yamlnode.ColonInValue).Suggest("put the whole value in quotes")
 			continue
 		}
-		c.refuseSource(holder, mistake.Offset, mistake.Message, mistake.Suggestion)
+		c.refuseSource(holder, err.Offset, err.Message, err.Suggestion)
 	}
-	if len(mistakes) > 0 {
+	if len(errs) > 0 {
 		return f
 	}
 	f.template = compiled
@@ -157,34 +132,35 @@ func (c *compiler) template(n *node, in setting, options template.Options) *form
 	return f
 }
 
-// text compiles a template of a text.
-func (c *compiler) text(n *node, in setting) *template.Template {
+// text compiles a template with the default options.
+func (c *formulaCompiler) text(n *yamlnode.Node, in location) *template.Template {
 	return c.template(n, in, template.Options{}).template
 }
 
-// structure compiles a template of a map or a list, which may be one expression as a whole.
-func (c *compiler) structure(n *node, in setting, options template.Options) *formula {
+// structure compiles a template that must render a map or a list. It is written either as YAML or as a single ${…}.
+func (c *formulaCompiler) structure(n *yamlnode.Node, in location, options template.Options) *formula {
 	f := c.template(n, in, options)
-	if f.template != nil && n.jsonType() == "string" && f.template.Unwrap() == nil {
-		c.errorf(n.at, "%s is a piece of text here", in.path[len(in.path)-1]).suggest("write it as YAML, or as exactly one ${…}")
+	if f.template != nil && n.JSONType() == "string" && f.template.Unwrap() == nil {
+		c.Errorf(n.At, "%s is a piece of text here", in.path[len(in.path)-1]).
+			Suggest("write it as YAML, or as exactly one ${…}")
 		f.template = nil
 	}
 	return f
 }
 
-// refuseSource reports a mistake inside a string. If YAML took the rest of the
-// line for a comment, that is the cause.
-func (c *compiler) refuseSource(n *node, offset int, message, suggestion string) {
+// refuseSource reports an error at a byte offset in a string. If YAML cut the string short at " #", it reports that
+// instead, as the real cause.
+func (c *formulaCompiler) refuseSource(n *yamlnode.Node, offset int, message, suggestion string) {
 	switch {
-	case n.broken, c.full():
-	case n.cutByComment() && isUnfinished(n.raw):
-		c.errorf(n.within(len(n.raw)).skip(isBlank), `YAML reads " #" as the start of a comment`).suggest("put the whole value in quotes")
+	case n.Broken, c.Full():
+	case n.CutByComment() && isUnfinished(n.Raw):
+		c.Errorf(n.After(), `YAML reads " #" as the start of a comment`).Suggest("put the whole value in quotes")
 	default:
-		c.errorf(n.within(offset), "%s", message).suggest(suggestion)
+		c.Errorf(n.Within(offset), "%s", message).Suggest(suggestion)
 	}
 }
 
-// isUnfinished reports whether a text leaves a bracket or a quote open.
+// isUnfinished reports whether a text has an unclosed bracket or quote.
 func isUnfinished(text string) bool {
 	count := func(chars string) (n int) {
 		for _, char := range chars {
@@ -195,17 +171,27 @@ func isUnfinished(text string) bool {
 	return count("([{") > count(")]}") || count(`"'`)%2 == 1
 }
 
-func (c *compiler) addSite(f *formula, at template.Site, e *expression.Expression) {
+func (c *formulaCompiler) addSite(f *formula, at template.Site, e *expression.Expression) {
 	s := &site{
-		Site: Site{Path: slices.Concat(f.path, at.Path), InKey: at.InKey, Offset: at.Offset, Expression: e, Action: f.action, Lookup: f.lookup},
-		yaml: f.yaml.stringAt(at.Path, at.InKey), restrictions: f.restrictions, mentions: sortedRoots(e.Reads(fields.All())),
+		Site: Site{
+			Path:       slices.Concat(f.path, at.Path),
+			InKey:      at.InKey,
+			Offset:     at.Offset,
+			Expression: e,
+			Action:     f.action,
+			Lookup:     f.lookup,
+		},
+		yaml:         f.yaml.StringAt(at.Path, at.InKey),
+		restrictions: f.restrictions,
+		mentions:     sortedRoots(e.Reads(fields.All())),
 	}
 	f.sites = append(f.sites, s)
 	c.rule.Sites = append(c.rule.Sites, s.Site)
 }
 
-func (c *compiler) keep(f *formula) {
-	c.formulas = append(c.formulas, f)
+// keep registers a compiled formula for the analyses.
+func (c *formulaCompiler) keep(f *formula) {
+	c.all = append(c.all, f)
 	if d := c.definitions[f.owner]; d != nil {
 		d.formulas = append(d.formulas, f)
 	}
@@ -217,16 +203,47 @@ func sortedRoots[V any](byRoot map[expression.Root]V) []expression.Root {
 	})
 }
 
-// at gives the place where the expression begins.
-func (s *site) at() place { return s.yaml.within(s.Offset) }
+// at returns the cursor at which the expression begins.
+func (s *site) at() yamlnode.Cursor { return s.yaml.Within(s.Offset) }
 
-// mention gives the place where the expression first names a variable.
-func (s *site) mention(root expression.Root) place {
+// mention returns the cursor at which the expression first names a variable.
+func (s *site) mention(root expression.Root) yamlnode.Cursor {
 	name := root.String()
-	for i := s.Offset; i < len(s.yaml.raw); i++ {
-		if rest, ok := strings.CutPrefix(s.yaml.raw[i:], name); ok && (rest == "" || !identifier.MatchString("_"+rest[:1])) {
-			return s.yaml.within(i)
+	for i := s.Offset; i < len(s.yaml.Raw); i++ {
+		rest, ok := strings.CutPrefix(s.yaml.Raw[i:], name)
+		if ok && (rest == "" || !identifier.MatchString("_"+rest[:1])) {
+			return s.yaml.Within(i)
 		}
 	}
 	return s.at()
+}
+
+// cluster compiles the name of the Secret that holds a remote cluster's kubeconfig.
+func (c *formulaCompiler) cluster(n *yamlnode.Node, in location) *formula {
+	c.ValidLiterals(n, "the name of a Secret", validation.IsDNS1123Subdomain)
+	return c.template(n, in.at("cluster"), template.Options{})
+}
+
+func (c *formulaCompiler) triggers(spec *triggersSpec, in location) Triggers {
+	if spec == nil {
+		return nil
+	}
+	in.trigger = true
+	in.owner = expression.Root{}
+	in.restrictions = []restriction{randomOutsideCreate, sustainedInTrigger}
+	triggers := Triggers{}
+	for _, trigger := range []struct {
+		event Event
+		yaml  *yamlnode.Node
+	}{
+		{event: Added, yaml: spec.Added},
+		{event: Modified, yaml: spec.Modified},
+		{event: Deleted, yaml: spec.Deleted},
+		{event: Generic, yaml: spec.Generic},
+	} {
+		if f := c.expression(trigger.yaml, in.forEvent(trigger.event)); f.expression != nil {
+			triggers[trigger.event] = f.expression
+		}
+	}
+	return triggers
 }

@@ -16,11 +16,11 @@ const (
 	caret = "‸"
 )
 
-var statesWatch = regexp.MustCompile(`(?m)^` + caret + `?watch:`)
+var setsWatch = regexp.MustCompile(`(?m)^` + caret + `?watch:`)
 
 // document makes a rule of the keys of a spec. It watches Sites unless they say otherwise.
 func document(spec string) string {
-	if !statesWatch.MatchString(spec) {
+	if !setsWatch.MatchString(spec) {
 		spec = watchSites + spec
 	}
 	return header + indent(spec, "  ")
@@ -74,7 +74,10 @@ func expectErrors(t *testing.T, marked string, errorsOf func(text string) []*rul
 		if err.Position != positions[i] {
 			t.Errorf("got %v, want it at %v", err, positions[i])
 		}
-		if line := strings.Split(text, "\n")[err.Line-1]; err.LineText != strings.ToValidUTF8(strings.TrimSuffix(line, "\r"), "") {
+		if line := strings.Split(text, "\n")[err.Line-1]; err.LineText != strings.ToValidUTF8(
+			strings.TrimSuffix(line, "\r"),
+			"",
+		) {
 			t.Errorf("the error's line is %q, want %q", err.LineText, line)
 		}
 		for piece := range strings.SplitSeq(wants[i], " … ") {

@@ -16,114 +16,131 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 const defaultHTTPTimeout = 10 * time.Second
 
-// request compiles the effect HTTP.
-func (c *compiler) request(s *step, spec *httpSpec) *HTTP {
+// request compiles the value of an http action.
+func (a *actionCompiler) request(spec *httpSpec) *HTTP {
 	if spec == nil {
 		return &HTTP{}
 	}
-	in := s.underVerb()
+	in := a.underVerb()
 	request := &HTTP{
-		Method:  c.method(spec),
-		URL:     c.text(spec.URL, in.at("url")),
-		Headers: c.structure(spec.Headers, in.at("headers"), template.Options{}).template,
-		JSON:    c.text(spec.JSON, in.at("json")),
-		Body:    c.text(spec.Body, in.at("body")),
-		Timeout: cmp.Or(c.duration(spec.Timeout, "timeout"), defaultHTTPTimeout),
-		Expect:  c.statusCodes(spec.Expect),
-		Save:    c.expression(spec.Save, in.at("save").with(varResponse).shownIn("a saved value")).expression,
-		Key:     c.requestKey(s, spec.Key, in.at("key")),
-		CA:      c.text(spec.CA, in.at("ca")),
+		Method:  a.method(spec),
+		URL:     a.formulas.text(spec.URL, in.at("url")),
+		Headers: a.formulas.structure(spec.Headers, in.at("headers"), template.Options{}).template,
+		JSON:    a.formulas.text(spec.JSON, in.at("json")),
+		Body:    a.formulas.text(spec.Body, in.at("body")),
+		Timeout: cmp.Or(a.ParseDuration(spec.Timeout, "timeout"), defaultHTTPTimeout),
+		Expect:  a.statusCodes(spec.Expect),
+		Save:    a.formulas.expression(spec.Save, in.at("save").with(varResponse).shownIn("a saved value")).expression,
+		Key:     a.requestKey(spec.Key, in.at("key")),
+		CA:      a.formulas.text(spec.CA, in.at("ca")),
 	}
-	s.saves = spec.yaml.has("save")
-	c.refuseBoth(spec.yaml, "json", "body")
-	c.checkURL(spec, request)
-	c.checkHeaders(spec.Headers)
-	if request.Method == http.MethodPost && spec.Save != nil && !spec.yaml.has("key") && !in.inHook() {
-		c.errorf(spec.yaml.keyAt("save"), "a POST with save needs key: without one, each change to the request would make another record and forget the last").
-			suggest("add key: ${object.metadata.uid} to send it once, or under forEach a key that names the item")
+	a.saves = spec.YAML.Has("save")
+	a.RefuseBoth(spec.YAML, "json", "body")
+	a.checkURL(spec, request)
+	a.checkHeaders(spec.Headers)
+	if request.Method == http.MethodPost && spec.Save != nil && !spec.YAML.Has("key") && !in.inHook() {
+		a.Errorf(spec.YAML.KeyAt("save"),
+			"a POST with save needs key: without one, each change to the request would make another record and forget the last").
+			Suggest("add key: ${object.metadata.uid} to send it once, or under forEach a key that names the item")
 	}
-	if spec.CA.isLiteral() && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CA.raw)) {
-		c.errorf(spec.CA.at, "ca holds no PEM certificate").suggest("give the certificate's text, not the name of a file")
+	if spec.CA.IsLiteral() && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.CA.Raw)) {
+		a.Errorf(spec.CA.At, "ca holds no PEM certificate").Suggest("give the certificate's text, not the name of a file")
 	}
 	return request
 }
 
-// requestKey compiles key. Requests with one key are one request, so each item needs its own.
-func (c *compiler) requestKey(s *step, n *node, in setting) *template.Template {
-	key := c.template(n, in, template.Options{})
+// requestKey compiles key. Requests with the same key count as one request, so under forEach the key must depend on
+// the item.
+func (a *actionCompiler) requestKey(n *yamlnode.Node, in location) *template.Template {
+	key := a.formulas.template(n, in, template.Options{})
 	perItem := slices.ContainsFunc(key.sites, func(at *site) bool {
-		return slices.ContainsFunc(at.mentions, func(root expression.Root) bool { return root.Variable == varItem || root.Variable == varIndex })
+		return slices.ContainsFunc(
+			at.mentions,
+			func(root expression.Root) bool { return root.Variable == varItem || root.Variable == varIndex },
+		)
 	})
-	if key.template != nil && s.yaml.has("forEach") && !perItem {
-		c.errorf(key.yaml.at, "this key is the same for every item of forEach, so only the first request would be sent").
-			suggest("make it name the item, as in ${item.name}")
+	if key.template != nil && a.YAML.Has("forEach") && !perItem {
+		a.Errorf(key.yaml.At, "this key is the same for every item of forEach, so only the first request would be sent").
+			Suggest("make it name the item, as in ${item.name}")
 	}
 	return key.template
 }
 
-func (c *compiler) method(spec *httpSpec) string {
-	body := slices.IndexFunc(spec.yaml.entries, func(e entry) bool { return e.name() == "json" || e.name() == "body" })
-	if !c.literal(spec.Method, "method") {
+func (a *actionCompiler) method(spec *httpSpec) string {
+	body := slices.IndexFunc(
+		spec.YAML.Entries,
+		func(e yamlnode.Entry) bool { return e.Name() == "json" || e.Name() == "body" },
+	)
+	if !a.Literal(spec.Method, "method") {
 		if body >= 0 {
 			return http.MethodPost
 		}
 		return http.MethodGet
 	}
-	method := strings.ToUpper(spec.Method.raw)
-	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	method := strings.ToUpper(spec.Method.Raw)
+	methods := []string{
+		http.MethodGet,
+		http.MethodHead,
+		http.MethodPost,
+		http.MethodPut,
+		http.MethodPatch,
+		http.MethodDelete,
+	}
 	if !slices.Contains(methods, method) {
-		c.oneOf(spec.Method, "method", methods)
+		a.OneOf(spec.Method, "method", methods)
 	}
 	if body >= 0 && (method == http.MethodGet || method == http.MethodHead) {
-		c.errorf(spec.yaml.entries[body].key.at, "a %s has no body", method).suggest("use POST or PUT")
+		a.Errorf(spec.YAML.Entries[body].Key.At, "a %s has no body", method).Suggest("use POST or PUT")
 	}
 	return method
 }
 
-func (c *compiler) statusCodes(n *node) []int {
+func (a *actionCompiler) statusCodes(n *yamlnode.Node) []int {
 	var codes []int
-	for _, item := range n.list() {
-		code, _ := item.value.(int64)
+	for _, item := range n.List() {
+		code, _ := item.Value.(int64)
 		if code < 100 || code > 599 {
-			c.errorf(item.at, "%d is not an HTTP status code", code)
+			a.Errorf(item.At, "%d is not an HTTP status code", code)
 		}
 		codes = append(codes, int(code))
 	}
 	if n != nil && codes == nil {
-		c.errorf(n.at, "expect is empty").suggest("remove it to expect any 2xx")
+		a.Errorf(n.At, "expect is empty").Suggest("remove it to expect any 2xx")
 	}
 	return codes
 }
 
-func (c *compiler) checkURL(spec *httpSpec, request *HTTP) {
-	for _, item := range spec.AllowedHosts.list() {
-		if c.valid(item, "a host", hostProblems) {
-			request.AllowedHosts = append(request.AllowedHosts, strings.ToLower(item.raw))
+// checkURL validates url and allowedHosts, and sets request.AllowedHosts.
+func (a *actionCompiler) checkURL(spec *httpSpec, request *HTTP) {
+	for _, item := range spec.AllowedHosts.List() {
+		if a.Valid(item, "a host", hostProblems) {
+			request.AllowedHosts = append(request.AllowedHosts, strings.ToLower(item.Raw))
 		}
 	}
-	if spec.AllowedHosts != nil && len(spec.AllowedHosts.items) == 0 {
-		c.errorf(spec.AllowedHosts.at, "allowedHosts is empty").suggest("list at least one host")
+	if spec.AllowedHosts != nil && len(spec.AllowedHosts.Items) == 0 {
+		a.Errorf(spec.AllowedHosts.At, "allowedHosts is empty").Suggest("list at least one host")
 	}
 	if request.URL == nil {
 		return
 	}
-	literal, _, computed := strings.Cut(strings.TrimSpace(spec.URL.raw), "${")
+	literal, _, computed := strings.Cut(strings.TrimSpace(spec.URL.Raw), "${")
 	lower := strings.ToLower(literal)
 	hasScheme := func(scheme string) bool {
 		return strings.HasPrefix(lower, scheme) || computed && strings.HasPrefix(scheme, lower)
 	}
 	switch parsed, err := url.Parse(literal); {
 	case !hasScheme("http://") && !hasScheme("https://"):
-		c.errorf(spec.URL.at, "url must begin with https:// or http://")
+		a.Errorf(spec.URL.At, "url must begin with https:// or http://")
 	case !computed && (err != nil || parsed.Hostname() == ""):
-		c.errorf(spec.URL.at, "url is not a valid URL with a host")
-	case request.URL.HostIsComputed() && !spec.yaml.has("allowedHosts"):
-		c.errorf(spec.URL.within(strings.Index(spec.URL.raw, "${")), "the host of this url is computed, so the action needs allowedHosts").
-			suggest("list the hosts that it may call, as in allowedHosts: [api.example.com]")
+		a.Errorf(spec.URL.At, "url is not a valid URL with a host")
+	case request.URL.HostIsComputed() && !spec.YAML.Has("allowedHosts"):
+		a.Errorf(spec.URL.Within(strings.Index(spec.URL.Raw, "${")), "the host of this url is computed, so the action needs allowedHosts").
+			Suggest("list the hosts that it may call, as in allowedHosts: [api.example.com]")
 	}
 }
 
@@ -134,24 +151,26 @@ func hostProblems(pattern string) []string {
 			host = name
 		}
 	}
-	if net.ParseIP(strings.Trim(host, "[]")) == nil && validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*.")) != nil {
+	if net.ParseIP(strings.Trim(host, "[]")) == nil &&
+		validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*.")) != nil {
 		return []string{"it is name, name:port or *.suffix, with no scheme and no path"}
 	}
 	return nil
 }
 
-func (c *compiler) checkHeaders(headers *node) {
-	first := map[string]*node{}
-	for _, e := range headers.pairs() {
-		name := http.CanonicalHeaderKey(e.name())
+func (a *actionCompiler) checkHeaders(headers *yamlnode.Node) {
+	first := map[string]*yamlnode.Node{}
+	for _, e := range headers.Pairs() {
+		name := http.CanonicalHeaderKey(e.Name())
 		switch {
-		case e.key.isLiteral() && !httpguts.ValidHeaderFieldName(name):
-			c.errorf(e.key.at, "%q is not a valid header name", e.name())
+		case e.Key.IsLiteral() && !httpguts.ValidHeaderFieldName(name):
+			a.Errorf(e.Key.At, "%q is not a valid header name", e.Name())
 		case first[name] != nil:
-			c.errorf(e.key.at, "the header %s is already on line %d", name, first[name].at.position().Line)
-		case e.value.isLiteral() && !httpguts.ValidHeaderFieldValue(e.value.raw):
-			c.errorf(e.value.at, "a header cannot hold a line break or a control character").suggest("write it on one line, or with >-")
+			a.Errorf(e.Key.At, "the header %s is already on line %d", name, first[name].At.Position().Line)
+		case e.Value.IsLiteral() && !httpguts.ValidHeaderFieldValue(e.Value.Raw):
+			a.Errorf(e.Value.At, "a header cannot hold a line break or a control character").
+				Suggest("write it on one line, or with >-")
 		}
-		first[name] = e.key
+		first[name] = e.Key
 	}
 }

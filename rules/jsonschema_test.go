@@ -76,7 +76,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 			}
 		}
 	}
-	for _, mistake := range []string{
+	for _, invalid := range []string{
 		"mach: true",
 		"watch: {kind: Pod}",
 		"actions: [when: true]",
@@ -85,8 +85,8 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 		"actions: [patch: {}]",
 		"define: {spec: {type: object, properties: {a: {type: int}}}}",
 	} {
-		if text := document(mistake); check(text) == nil || len(loadErrors(text)) == 0 {
-			t.Errorf("%s: the schema says %v, and the loader %v", mistake, check(text), loadErrors(text))
+		if text := document(invalid); check(text) == nil || len(loadErrors(text)) == 0 {
+			t.Errorf("%s: the schema says %v, and the loader %v", invalid, check(text), loadErrors(text))
 		}
 	}
 }

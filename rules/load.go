@@ -1,39 +1,53 @@
 package rules
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"slices"
 	"strings"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/suggest"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// The names by which rules are known.
+// These constants identify rules in manifests.
 const (
 	// Group is the API group of rules, and the prefix of the engine's labels and annotations.
 	Group = "windvane.dev"
 	// APIVersion is the apiVersion of a rule.
 	APIVersion = Group + "/v1alpha1"
-	// ConfigMapLabel marks a ConfigMap whose keys hold rules. Its value names an instance.
+	// ConfigMapLabel marks a ConfigMap whose keys hold rules. Its value is the name of an engine instance.
 	ConfigMapLabel = Group + "/rules"
 
 	approveAnnotation = Group + "/approve"
 )
 
-// Set is what some files hold, in the order in which they hold it.
+// MaxFileSize is the size in bytes of the largest file that Load accepts.
+const MaxFileSize = yamlnode.MaxFileSize
+
+// These types of package yamlnode are part of this package's API.
+type (
+	// File is the name and content of a YAML or JSON file.
+	File = yamlnode.File
+	// Position is a location in a file.
+	Position = yamlnode.Position
+	// Error is a problem at a position in a file.
+	Error = yamlnode.Error
+	// Document is one manifest in a file.
+	Document = yamlnode.Document
+)
+
+// Set is the result of loading some files. Each list is in the order of the files.
 type Set struct {
 	Rules []*Rule
-	// Invalid holds the rules that have a name but do not load. Two rules of one name are both here.
+	// Invalid holds the rules that have a name but fail to compile. If two rules have the same name, both are here.
 	Invalid []Invalid
-	// Unreadable holds the errors of files and documents in which a rule may hide unseen.
+	// Unreadable holds the errors of files and documents from which no rule name could be read. Any of them may
+	// contain a rule, so a rule that is missing from the set cannot be assumed to be removed.
 	Unreadable []*Error
-	// Others holds the documents that are no rules.
+	// Others holds the documents that are not rules.
 	Others []Document
 }
 
-// Invalid is a rule that does not load.
+// Invalid is a rule that fails to compile.
 type Invalid struct {
 	Name     string
 	Revision string
@@ -41,26 +55,15 @@ type Invalid struct {
 	Errors   []*Error
 }
 
-// Load reads files and compiles the rules in them. It reports every mistake
-// that it finds, and a mistake in one rule does not affect another.
+// Load parses files and compiles the rules in them. It reports every error that it finds, and an error in one rule
+// does not affect the others.
 func Load(files ...File) *Set { return new(Loader).Load(files...) }
 
 // Loader loads successive versions of the same files, and compiles only the rules that changed in between. A document
 // that moved within its file counts as changed, because a compiled rule holds positions. The zero value is ready for
 // use. A Loader is not safe for concurrent use.
 type Loader struct {
-	compiled map[documentKey]compiled
-}
-
-type documentKey struct {
-	source    string
-	firstLine int
-	position  Position
-}
-
-type compiled struct {
-	rule   *Rule
-	errors []*Error
+	compiled map[yamlnode.DocumentKey]compiled
 }
 
 // Load returns what the function Load would. An unchanged rule is the same *Rule as in the previous call.
@@ -68,25 +71,26 @@ func (l *Loader) Load(files ...File) *Set {
 	var documents []Document
 	var unreadable []*Error
 	for _, file := range files {
-		read, errs := readFile(file)
-		documents, unreadable = append(documents, read...), append(unreadable, errs...)
+		read, errs := yamlnode.Read(file)
+		documents = append(documents, read...)
+		unreadable = append(unreadable, errs...)
 	}
 	return l.newSet(documents, unreadable)
 }
 
-// Errors lists every mistake, by file and line. That includes doubtful YAML in
-// the other documents of Windvane's own group, such as tests.
+// Errors returns every error, sorted by position. It includes the YAML errors of other Windvane documents, such as
+// RuleTests.
 func (s *Set) Errors() []*Error {
 	errs := slices.Clone(s.Unreadable)
 	for _, invalid := range s.Invalid {
 		errs = append(errs, invalid.Errors...)
 	}
 	for _, other := range s.Others {
-		if other.root.get("apiVersion").str() == APIVersion {
+		if other.Root.Get("apiVersion").Str() == APIVersion {
 			errs = append(errs, other.Errors...)
 		}
 	}
-	sortErrors(errs)
+	yamlnode.SortErrors(errs)
 	return errs
 }
 
@@ -96,103 +100,129 @@ func (s *Set) Embedded() *Set {
 	var documents []Document
 	var unreadable []*Error
 	for _, other := range s.Others {
-		root := other.root
-		if root.get("apiVersion").str() != "v1" || root.get("kind").str() != "ConfigMap" || root.get("metadata", "labels", ConfigMapLabel) == nil {
+		root := other.Root
+		isConfigMap := root.Get("apiVersion").Str() == "v1" && root.Get("kind").Str() == "ConfigMap"
+		if !isConfigMap || root.Get("metadata", "labels", ConfigMapLabel) == nil {
 			continue
 		}
 		unreadable = append(unreadable, other.Errors...)
-		for _, e := range root.get("data").pairs() {
-			if e.value.jsonType() != "string" {
-				unreadable = append(unreadable, e.key.at.errorf("the key %s of a ConfigMap must hold text", e.name()).suggest("write | after the colon"))
+		for _, e := range root.Get("data").Pairs() {
+			if e.Value.JSONType() != "string" {
+				unreadable = append(unreadable, e.Key.At.Errorf("the key %s of a ConfigMap must hold text", e.Name()).
+					Suggest("write | after the colon"))
 				continue
 			}
-			read, errs := readText(newText(other.File, e.value.str(), e.value))
-			documents, unreadable = append(documents, read...), append(unreadable, errs...)
+			read, errs := yamlnode.ReadEmbedded(e.Value)
+			documents = append(documents, read...)
+			unreadable = append(unreadable, errs...)
 		}
 	}
 	return new(Loader).newSet(documents, unreadable)
 }
 
+// candidate is a compiled rule during the checks across rules. It has its own copy of the errors, because those
+// checks depend on the other documents and must not be cached.
+type candidate struct {
+	yamlnode.Report
+	rule *Rule
+	root *yamlnode.Node
+}
+
+// newSet compiles the documents that are rules, and replaces the loader's cache with the results.
 func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 	set := &Set{Unreadable: unreadable}
-	var loaded []*compiler
-	known := format{}
+	var loaded []*candidate
+	format := yamlnode.Format{}
 	previous := l.compiled
-	l.compiled = map[documentKey]compiled{}
+	l.compiled = map[yamlnode.DocumentKey]compiled{}
 	for _, document := range documents {
-		mistyped := isMistypedTest(document.root)
+		mistyped := isMistypedTest(document.Root)
 		if mistyped {
-			document.Errors = append(slices.Clip(document.Errors), document.ErrorAt([]string{"kind"}, "this document has steps, so its kind must be RuleTest"))
+			err := document.ErrorAt([]string{"kind"}, "this document has steps, so its kind must be RuleTest")
+			document.Errors = append(slices.Clip(document.Errors), err)
 		}
-		if mistyped || !isRule(document.root) {
+		if mistyped || !isRule(document.Root) {
 			set.Others = append(set.Others, document)
 			continue
 		}
-		result, unchanged := previous[document.key]
+		result, unchanged := previous[document.Key]
 		if !unchanged {
-			c := compile(document, known)
-			result = compiled{rule: c.rule, errors: c.errors}
+			result = compile(document, format)
 		}
-		l.compiled[document.key] = result
-		c := &compiler{decoder: decoder{report: &report{}}, root: document.root, rule: result.rule}
+		l.compiled[document.Key] = result
+		c := &candidate{rule: result.rule, root: document.Root}
 		for _, err := range result.errors {
-			c.add(new(*err))
+			c.Add(new(*err))
 		}
 		if c.rule.Name != "" {
 			loaded = append(loaded, c)
 		} else {
-			set.Unreadable = append(set.Unreadable, c.errors...)
+			set.Unreadable = append(set.Unreadable, c.Errors...)
 		}
 	}
 	checkNamesDiffer(loaded)
 	checkFinalizersDiffer(loaded)
 	for _, c := range loaded {
-		if len(c.errors) == 0 {
-			set.Rules = append(set.Rules, c.rule)
-			continue
-		}
-		for _, err := range c.errors {
-			err.Rule = c.rule.Name
-		}
-		sortErrors(c.errors)
-		set.Invalid = append(set.Invalid, Invalid{c.rule.Name, c.rule.Revision, c.rule.Position, c.errors})
+		set.add(c)
 	}
 	return set
 }
 
-// isRule reports whether a document is meant as a rule. It errs towards yes,
-// because a rule that is skipped for a typo counts as removed. Other projects
-// have kinds named Rule too, and those are skipped.
-func isRule(root *node) bool {
-	kind, apiVersion := root.get("kind").str(), root.get("apiVersion").str()
-	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	ours := strings.Contains(group, "windvane") || expression.Nearest(group, []string{Group}) != ""
-	if kind == "Rule" {
-		return ours || !strings.Contains(group, ".") || root.get("spec", "watch") != nil
+// add files a rule under Rules or Invalid.
+func (s *Set) add(c *candidate) {
+	if len(c.Errors) == 0 {
+		s.Rules = append(s.Rules, c.rule)
+		return
 	}
-	return ours && kind != "RuleTest" && (group == Group || root.get("spec", "watch") != nil) ||
-		kind == "" && root.get("spec", "watch") != nil
+	for _, err := range c.Errors {
+		err.Rule = c.rule.Name
+	}
+	yamlnode.SortErrors(c.Errors)
+	s.Invalid = append(
+		s.Invalid,
+		Invalid{Name: c.rule.Name, Revision: c.rule.Revision, Position: c.rule.Position, Errors: c.Errors},
+	)
 }
 
-// isMistypedTest reports whether a document is a test in all but its kind. Taken
-// for a rule, it would stop the one that it tests, which often has the same name.
-func isMistypedTest(root *node) bool {
-	kind, spec := root.get("kind").str(), root.get("spec")
-	return root.get("apiVersion").str() == APIVersion && kind != "Rule" && kind != "RuleTest" && spec.has("steps") && !spec.has("watch")
+// isRule reports whether a document is meant to be a rule. When in doubt it says yes, because a rule that was skipped
+// for a typo would count as removed. Kinds named Rule in other projects' API groups are skipped.
+func isRule(root *yamlnode.Node) bool {
+	kind, apiVersion := root.Get("kind").Str(), root.Get("apiVersion").Str()
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	ours := strings.Contains(group, "windvane") || suggest.Nearest(group, []string{Group}) != ""
+	watches := root.Get("spec").Has("watch")
+	switch kind {
+	case "Rule":
+		return ours || watches || !strings.Contains(group, ".")
+	case "RuleTest":
+		return false
+	case "":
+		return watches || group == Group
+	}
+	return group == Group || ours && watches
 }
 
-// checkNamesDiffer refuses two rules that would share children: by one name, or
-// because one is formerly the other.
-func checkNamesDiffer(loaded []*compiler) {
-	first := map[string]*compiler{}
+// isMistypedTest reports whether a document looks like a RuleTest with a misspelt kind. If it were treated as a rule,
+// it would invalidate the rule under test, which often has the same name.
+func isMistypedTest(root *yamlnode.Node) bool {
+	kind, spec := root.Get("kind").Str(), root.Get("spec")
+	unknownKind := kind != "Rule" && kind != "RuleTest"
+	return root.Get("apiVersion").Str() == APIVersion && unknownKind && spec.Has("steps") && !spec.Has("watch")
+}
+
+// checkNamesDiffer reports two rules that would claim the same children, because they have the same name or one names
+// the other in formerly.
+func checkNamesDiffer(loaded []*candidate) {
+	first := map[string]*candidate{}
 	for _, c := range loaded {
 		other := first[c.rule.Name]
 		if other == nil {
 			first[c.rule.Name] = c
 			continue
 		}
-		for _, pair := range [][2]*compiler{{c, other}, {other, c}} {
-			pair[0].errorf(pair[0].root.get("metadata", "name").at, "another rule is named %q, at %s", c.rule.Name, pair[1].rule.Position)
+		for _, pair := range [][2]*candidate{{c, other}, {other, c}} {
+			at := pair[0].root.Get("metadata", "name").At
+			pair[0].Errorf(at, "another rule is named %q, at %s", c.rule.Name, pair[1].rule.Position)
 		}
 	}
 	for _, c := range loaded {
@@ -200,17 +230,9 @@ func checkNamesDiffer(loaded []*compiler) {
 			continue
 		}
 		if other := first[c.rule.Formerly]; other != nil {
-			c.errorf(c.root.get("spec", "formerly").at, "the name %q still belongs to the rule at %s", c.rule.Formerly, other.rule.Position)
+			c.Errorf(c.root.Get("spec", "formerly").At, "the name %q still belongs to the rule at %s",
+				c.rule.Formerly, other.rule.Position)
 		}
 		first[c.rule.Formerly] = c
 	}
-}
-
-// revision hashes a value. It begins with a letter, so that YAML never reads it
-// as a number. Revisions are stored and approved by name: this must not change.
-func revision(value any) string {
-	// The value came from a node, which holds nothing that JSON cannot.
-	canonical, _ := json.Marshal(value)
-	sum := sha256.Sum256(canonical)
-	return "r" + hex.EncodeToString(sum[:6])
 }

@@ -105,7 +105,7 @@ func TestValuesAreKubectls(t *testing.T) {
 	}
 }
 
-func TestMistakesInDocuments(t *testing.T) {
+func TestErrorsInDocuments(t *testing.T) {
 	rule := document("")
 	with := func(old, changed string) string { return strings.Replace(rule, old, changed, 1) }
 	named := func(name, spec string) string {
@@ -130,12 +130,13 @@ func TestMistakesInDocuments(t *testing.T) {
 		"fence":                            {"‸```yaml\n" + rule + "```\n", []string{"Markdown"}},
 		"no-break space after a key":       {with("kind: Rule", "kind:‸\u00a0Rule"), []string{"no-break space"}},
 		"no-break space in the first line": {with("apiVersion: ", "apiVersion:‸\u00a0"), []string{"no-break space"}},
-		"no-break space in a value":        {document("vars:\n  a:\n    b:‸\u00a01\n  c:\n    ‸\u00a0\u00a0d: 10\u00a0km"), []string{"no-break space", "no-break space"}},
-		"text":                             {"‸hello\n", []string{"not a manifest"}},
-		"CRLF":                             {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
-		"one name twice":                   {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
-		"formerly a live one":              {named("a", "") + named("b", "formerly: ‸a"), []string{"still belongs to the rule at rule.yaml:2:1"}},
-		"one finalizer twice":              {named("a", finalizer) + named("b", finalizer), []string{"the rule b puts the same", "the rule a puts the same"}},
+		"no-break space in a value": {document("vars:\n  a:\n    b:‸\u00a01\n  c:\n    " +
+			"‸\u00a0\u00a0d: 10\u00a0km"), []string{"no-break space", "no-break space"}},
+		"text":                {"‸hello\n", []string{"not a manifest"}},
+		"CRLF":                {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
+		"one name twice":      {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
+		"formerly a live one": {named("a", "") + named("b", "formerly: ‸a"), []string{"still belongs to the rule at rule.yaml:2:1"}},
+		"one finalizer twice": {named("a", finalizer) + named("b", finalizer), []string{"the rule b puts the same", "the rule a puts the same"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectErrors(t, c.text, loadErrors, c.wants...)
@@ -143,9 +144,14 @@ func TestMistakesInDocuments(t *testing.T) {
 	}
 }
 
-func TestOneMistakeHidesNoOtherRule(t *testing.T) {
+func TestOneErrorHidesNoOtherRule(t *testing.T) {
 	named := func(name, spec string) string { return strings.Replace(document(spec), "name: test", "name: "+name, 1) }
-	set := load(strings.Join([]string{named("unreadable", "match: [a"), named("invalid", "match: objct"), named("good", "")}, "---\n"))
+	set := load(
+		strings.Join(
+			[]string{named("unreadable", "match: [a"), named("invalid", "match: objct"), named("good", "")},
+			"---\n",
+		),
+	)
 	if len(set.Rules) != 1 || set.Rules[0].Name != "good" {
 		t.Errorf("got %d rules, want only the good one", len(set.Rules))
 	}
@@ -169,7 +175,10 @@ func TestAMistypedTestSparesItsRule(t *testing.T) {
 
 func TestRulesInAConfigMap(t *testing.T) {
 	configMap := func(labels, spec string) string {
-		return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  labels: " + labels + "\ndata:\n  a.yaml: |\n" + indent(document(spec), "    ")
+		return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  labels: " + labels + "\ndata:\n  a.yaml: |\n" + indent(
+			document(spec),
+			"    ",
+		)
 	}
 	embedded := func(text string) []*rules.Error { return load(text).Embedded().Errors() }
 	expectErrors(t, configMap("{windvane.dev/rules: local}", "match: object.a && ‸objct.b"), embedded, "objct")
@@ -192,7 +201,10 @@ func TestLimits(t *testing.T) {
 		return "vars:\n  a: " + strings.Repeat("[", depth) + strings.Repeat("]", depth)
 	}
 	vars := func(count int) string {
-		return "vars:\n  v0: ${object.a}\n" + lines(count-1, func(i int) string { return fmt.Sprintf("  v%d: ${vars.v%d}", i+1, i) })
+		return "vars:\n  v0: ${object.a}\n" + lines(
+			count-1,
+			func(i int) string { return fmt.Sprintf("  v%d: ${vars.v%d}", i+1, i) },
+		)
 	}
 	doubling := func(format string) string {
 		return lines(40, func(i int) string { return fmt.Sprintf(format, i+1, i) })
@@ -228,7 +240,11 @@ func TestErrorsAreLimited(t *testing.T) {
 }
 
 func TestErrorAt(t *testing.T) {
-	text, want := cutCarets(document("watch:\n  apiVersion: v1\n  ‸kind: Pod\nvars:\n  ‸a: 'x ${object.‸b}'\n  c:\n    k‸${object.d}: 1\n  ‸e: {}"))
+	text, want := cutCarets(
+		document(
+			"watch:\n  apiVersion: v1\n  ‸kind: Pod\nvars:\n  ‸a: 'x ${object.‸b}'\n  c:\n    k‸${object.d}: 1\n  ‸e: {}",
+		),
+	)
 	rule := mustLoad(t, text)
 	got := []rules.Position{
 		rule.PositionOf("watch", "0", "kind"),
@@ -243,7 +259,7 @@ func TestErrorAt(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	paths, _ := filepath.Glob("testdata/mistakes/*.txt")
+	paths, _ := filepath.Glob("testdata/errors/*.txt")
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {

@@ -7,97 +7,100 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/labelselector"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-func (c *compiler) related(spec *ruleSpec) {
+// lookupCompiler compiles the related section.
+type lookupCompiler struct {
+	*validate.Validator
+	rule     *Rule
+	formulas *formulaCompiler
+}
+
+func (c *lookupCompiler) related(spec *ruleSpec) {
 	c.rule.Related = map[string]*Lookup{}
-	for _, name := range c.members[varRelated] {
+	for _, name := range c.formulas.members[varRelated] {
 		if lookupSpec := spec.Related[name]; lookupSpec != nil {
 			c.rule.Related[name] = c.lookup(name, lookupSpec)
 		}
 	}
 }
 
-func (c *compiler) lookup(name string, spec *lookupSpec) *Lookup {
+func (c *lookupCompiler) lookup(name string, spec *lookupSpec) *Lookup {
 	lookup := &Lookup{
 		Name:     name,
-		Kind:     c.kind(spec.APIVersion, spec.Kind),
-		Single:   spec.yaml.has("name") || spec.yaml.has("ownerOf"),
-		Optional: spec.Optional.isTrue(),
+		Kind:     c.ParseKind(spec.APIVersion, spec.Kind),
+		Single:   spec.YAML.Has("name") || spec.YAML.Has("ownerOf"),
+		Optional: spec.Optional.IsTrue(),
 	}
 	in := inPass(varRelated, name).refusing(actionsInLookup)
-	in.owner, in.lookup = expression.Root{Variable: varRelated, Member: name}, lookup
-	c.definitions[in.owner] = &definition{yaml: spec.yaml}
+	in.owner = expression.Root{Variable: varRelated, Member: name}
+	in.lookup = lookup
+	c.formulas.definitions[in.owner] = &definition{yaml: spec.YAML}
 
-	c.refuseBoth(spec.yaml, "name", "names")
+	c.RefuseBoth(spec.YAML, "name", "names")
 	if lookup.Optional && !lookup.Single {
-		c.errorf(spec.yaml.keyAt("optional"), "optional is for a look-up of one object, by name or ownerOf").suggest("remove it: a list may always be empty")
+		c.Errorf(spec.YAML.KeyAt("optional"), "optional is for a look-up of one object, by name or ownerOf").
+			Suggest("remove it: a list may always be empty")
 	}
-	if lookup.Names = c.filter(spec.Name, in.at("name")); spec.Name == nil {
+	lookup.Names = c.filter(spec.Name, in.at("name"))
+	if spec.Name == nil {
 		lookup.Names = c.filter(spec.Names, in.at("names"))
 	}
-	c.validLiterals(spec.Name, "a name", nameProblems)
-	c.validLiterals(spec.Names, "a name", nameProblems)
+	c.ValidLiterals(spec.Name, "a name", nameProblems)
+	c.ValidLiterals(spec.Names, "a name", nameProblems)
 	c.lookupNamespaces(lookup, spec, in)
 	lookup.Selector = c.lookupSelector(spec.Selector, in, "selector")
-	for _, e := range spec.Fields.pairs() {
-		lookup.Fields = append(lookup.Fields, FieldTemplate{Path: c.fieldPath(e.key), Value: c.filter(e.value, in.at("fields", e.name()))})
+	for _, e := range spec.Fields.Pairs() {
+		lookup.Fields = append(
+			lookup.Fields,
+			FieldTemplate{Path: c.ParseFieldPath(e.Key), Value: c.filter(e.Value, in.at("fields", e.Name()))},
+		)
 	}
 	if spec.Fields != nil && lookup.Fields == nil {
-		c.errorf(spec.Fields.at, "fields is empty").suggest("remove it")
+		c.Errorf(spec.Fields.At, "fields is empty").Suggest("remove it")
 	}
 	owners := fields.Union(identity(), fields.Of(fields.Path{"metadata", "ownerReferences"}))
-	lookup.OwnedBy = c.expression(spec.OwnedBy, in.at("ownedBy").demanding(identity())).expression
-	lookup.OwnerOf = c.expression(spec.OwnerOf, in.at("ownerOf").demanding(owners)).expression
-	lookup.Where = c.expression(spec.Where, in.at("where").with(varItem)).expression
-	lookup.Cluster = c.cluster(spec.Cluster, in).template
-	lookup.Triggers = c.triggers(spec.Triggers, in.at("triggers"))
+	lookup.OwnedBy = c.formulas.expression(spec.OwnedBy, in.at("ownedBy").demanding(identity())).expression
+	lookup.OwnerOf = c.formulas.expression(spec.OwnerOf, in.at("ownerOf").demanding(owners)).expression
+	lookup.Where = c.formulas.expression(spec.Where, in.at("where").with(varItem)).expression
+	lookup.Cluster = c.formulas.cluster(spec.Cluster, in).template
+	lookup.Triggers = c.formulas.triggers(spec.Triggers, in.at("triggers"))
 	return lookup
 }
 
-func (c *compiler) lookupNamespaces(lookup *Lookup, spec *lookupSpec, in setting) {
-	c.refuseNamespaces(spec.yaml, lookup.Kind)
+func (c *lookupCompiler) lookupNamespaces(lookup *Lookup, spec *lookupSpec, in location) {
+	refuseNamespaces(c.Validator, c.rule, spec.YAML, lookup.Kind)
 	lookup.NamespaceSelector = c.lookupSelector(spec.NamespaceSelector, in, "namespaceSelector")
 	switch {
-	case spec.Namespace.str() == "*", !spec.yaml.has("namespace") && spec.yaml.has("namespaceSelector"):
+	case spec.Namespace.Str() == "*", !spec.YAML.Has("namespace") && spec.YAML.Has("namespaceSelector"):
 		lookup.AllNamespaces = true
-	case spec.yaml.has("namespace"):
+	case spec.YAML.Has("namespace"):
 		lookup.Namespaces = c.filter(spec.Namespace, in.at("namespace"))
-		c.validLiterals(spec.Namespace, "a namespace", validation.IsDNS1123Label)
-	case !spec.yaml.has("ownerOf") && c.needsNamespace(lookup.Kind):
-		c.errorf(spec.yaml.at, "related.%s needs a namespace, because the watched object is in none", lookup.Name).
-			suggest(`add namespace: NAME, or namespace: "*" for all`)
+		c.ValidLiterals(spec.Namespace, "a namespace", validation.IsDNS1123Label)
+	case !spec.YAML.Has("ownerOf") && c.rule.needsNamespace(lookup.Kind):
+		c.Errorf(spec.YAML.At, "related.%s needs a namespace, because the watched object is in none", lookup.Name).
+			Suggest(`add namespace: NAME, or namespace: "*" for all`)
 	}
 }
 
-// resolveOwned learns whose owner each look-up with ownerOf may find.
-func (c *compiler) resolveOwned() {
-	for _, f := range c.formulas {
-		if f.lookup != nil && f.expression != nil && f.expression == f.lookup.OwnerOf {
-			f.lookup.owned = c.objectsIn(f)
-		}
-	}
+// filter compiles a filter of a look-up. It is strict, so that a nil value selects nothing rather than everything.
+func (c *lookupCompiler) filter(n *yamlnode.Node, in location) *template.Template {
+	return c.formulas.template(n, in, template.Options{Strict: true}).template
 }
 
-func (c *compiler) filter(n *node, in setting) *template.Template {
-	return c.template(n, in, template.Options{Strict: true}).template
-}
-
-func (c *compiler) lookupSelector(n *node, in setting, key string) *template.Template {
+func (c *lookupCompiler) lookupSelector(n *yamlnode.Node, in location, key string) *template.Template {
 	filter := c.filter(n, in.at(key))
 	if filter == nil {
 		return nil
 	}
 	if value, ok := filter.Literal(); ok {
-		if _, err := expression.ParseSelector(value); err != nil && !errors.Is(err, expression.ErrEmptySelector) {
-			c.errorf(n.at, "%s: %v", key, err)
+		if _, err := labelselector.Parse(value); err != nil && !errors.Is(err, labelselector.ErrEmpty) {
+			c.Errorf(n.At, "%s: %v", key, err)
 		}
 	}
 	return filter
-}
-
-func (c *compiler) cluster(n *node, in setting) *formula {
-	c.validLiterals(n, "the name of a Secret", validation.IsDNS1123Subdomain)
-	return c.template(n, in.at("cluster"), template.Options{})
 }

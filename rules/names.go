@@ -4,16 +4,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 const (
-	// maxEntries is how many vars a rule may have, and how many look-ups and actions.
+	// maxEntries limits the number of vars in a rule, and likewise its look-ups and its actions.
 	maxEntries = 1000
-	// maxExpressions is how many expressions it may have.
+	// maxExpressions limits the number of expressions in a rule.
 	maxExpressions = 10_000
 )
 
-// The variables of expressions.
+// These are the variables that expressions can read.
 const (
 	varObject   = "object"
 	varOld      = "old"
@@ -27,13 +29,13 @@ const (
 	varActions  = "actions"
 )
 
-// declareNames collects the names of vars, look-ups and actions, which
-// expressions may use in any order. It reports whether they are within the limit.
+// declareNames collects the names of vars, look-ups and actions before anything is compiled, because an expression may
+// use a name that is declared later. It reports whether their numbers are within the limit.
 func (c *compiler) declareNames(spec *ruleSpec) bool {
-	names := map[string][]*node{}
+	names := map[string][]*yamlnode.Node{}
 	for _, section := range []string{varVars, varRelated} {
-		for _, e := range spec.yaml.get(section).pairs() {
-			names[section] = append(names[section], e.key)
+		for _, e := range spec.YAML.Get(section).Pairs() {
+			names[section] = append(names[section], e.Key)
 		}
 	}
 	actions := slices.Clone(spec.Actions)
@@ -43,19 +45,19 @@ func (c *compiler) declareNames(spec *ruleSpec) bool {
 	for _, list := range spec.Hooks.byEvent() {
 		actions = append(actions, list...)
 	}
-	slices.SortStableFunc(actions, func(a, b *actionSpec) int { return a.yaml.at.index - b.yaml.at.index })
+	slices.SortStableFunc(actions, func(a, b *actionSpec) int { return a.YAML.At.Compare(b.YAML.At) })
 	for _, action := range actions {
 		if action.Name != nil {
 			names[varActions] = append(names[varActions], action.Name)
 		}
 	}
 	if len(actions) > maxEntries {
-		c.errorf(actions[maxEntries].yaml.at, "a rule may have at most %d actions", maxEntries)
+		c.Errorf(actions[maxEntries].YAML.At, "a rule may have at most %d actions", maxEntries)
 		return false
 	}
 	for _, section := range []string{varVars, varRelated, varActions} {
 		if len(names[section]) > maxEntries {
-			c.errorf(names[section][maxEntries].at, "%s may have at most %d entries", section, maxEntries)
+			c.Errorf(names[section][maxEntries].At, "%s may have at most %d entries", section, maxEntries)
 			return false
 		}
 		c.declare(section, names[section])
@@ -68,27 +70,45 @@ var (
 	wordBreak  = regexp.MustCompile(`[^A-Za-z0-9_]+(.?)`)
 )
 
-func (c *compiler) declare(section string, names []*node) {
-	c.members[section] = []string{}
-	first := map[string]*node{}
+// declare records the names of one section, and reports those that are duplicates or not identifiers.
+func (c *compiler) declare(section string, names []*yamlnode.Node) {
+	c.formulas.members[section] = []string{}
+	first := map[string]*yamlnode.Node{}
 	for _, name := range names {
-		if other := first[name.raw]; other != nil {
-			c.errorf(name.at, "another action is named %q, on line %d", name.raw, other.at.position().Line)
+		if other := first[name.Raw]; other != nil {
+			c.Errorf(name.At, "another action is named %q, on line %d", name.Raw, other.At.Position().Line)
 			continue
 		}
-		first[name.raw] = name
-		c.members[section] = append(c.members[section], name.raw)
-		if identifier.MatchString(name.raw) {
+		first[name.Raw] = name
+		c.formulas.members[section] = append(c.formulas.members[section], name.Raw)
+		if identifier.MatchString(name.Raw) {
 			continue
 		}
-		err := c.errorf(name.at, "the name %q is not an identifier: expressions could not read it as %s.NAME", name.raw, section)
-		camel := wordBreak.ReplaceAllStringFunc(name.raw, func(gap string) string {
-			return strings.ToUpper(wordBreak.FindStringSubmatch(gap)[1])
+		err := c.Errorf(
+			name.At,
+			"the name %q is not an identifier: expressions could not read it as %s.NAME",
+			name.Raw,
+			section,
+		)
+		camel := wordBreak.ReplaceAllStringFunc(name.Raw, func(separator string) string {
+			return strings.ToUpper(wordBreak.FindStringSubmatch(separator)[1])
 		})
 		if identifier.MatchString(camel) {
-			err.suggest("write " + camel)
+			err.Suggest("write " + camel)
 		} else {
-			err.suggest("use letters, digits and _, and begin with a letter")
+			err.Suggest("use letters, digits and _, and begin with a letter")
 		}
 	}
+}
+
+// countExpressions counts the unescaped occurrences of ${ in a value.
+func countExpressions(n *yamlnode.Node) int {
+	count := strings.Count(n.Raw, "${") - strings.Count(n.Raw, "$${")
+	for _, item := range n.Items {
+		count += countExpressions(item)
+	}
+	for _, e := range n.Entries {
+		count += countExpressions(e.Key) + countExpressions(e.Value)
+	}
+	return count
 }

@@ -8,35 +8,39 @@ import (
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// LookupNamespaces gives the namespaces in which a look-up may search, or nil if the rule's text does not fix them.
+// LookupNamespaces returns the namespaces that a look-up may search, or nil if they are only known at run time.
 func (r *Rule) LookupNamespaces(lookup *Lookup) []string {
 	switch {
 	case lookup.Namespaces != nil || lookup.AllNamespaces:
-		return statedNamespaces(lookup.Namespaces)
+		return literalNamespaces(lookup.Namespaces)
 	case lookup.OwnerOf == nil:
-		return r.homeNamespaces()
+		return r.defaultNamespaces()
 	}
-	// An owner is in the namespace of what it owns.
+	// A namespaced owner is always in the same namespace as the object that it owns.
 	return allNamespaces(lookup.owned, func(root expression.Root) []string {
 		if root.Variable == varRelated {
 			return r.LookupNamespaces(r.Related[root.Member])
 		}
-		return r.homeNamespaces()
+		return r.defaultNamespaces()
 	})
 }
 
-// ChildNamespaces gives the namespaces in which an action may have children, or nil if the rule's text does not fix them.
+// ChildNamespaces returns the namespaces in which an action may have children, or nil if they are only known at run
+// time.
 func (r *Rule) ChildNamespaces(action *Action) []string {
 	if action.Child.AnyNamespace {
-		return statedNamespaces(action.Child.Manifest.Field("metadata", "namespace"))
+		return literalNamespaces(action.Child.Manifest.Field("metadata", "namespace"))
 	}
-	return r.homeNamespaces()
+	return r.defaultNamespaces()
 }
 
-// homeNamespaces gives those that look-ups and children default to: a parent's own, or a Namespace's itself.
-func (r *Rule) homeNamespaces() []string {
+// defaultNamespaces returns the namespaces that look-ups and children default to. That is the parent's namespace or,
+// if the parent is a Namespace, the parent itself.
+func (r *Rule) defaultNamespaces() []string {
 	return allNamespaces(r.Watch, func(source *Source) []string {
 		if isNamespace(source.Kind) {
 			return source.Names
@@ -45,7 +49,7 @@ func (r *Rule) homeNamespaces() []string {
 	})
 }
 
-// allNamespaces gives the namespaces of some things, or nil if those of any are not fixed.
+// allNamespaces returns the sorted union of the namespaces of some items, or nil if those of any item are unknown.
 func allNamespaces[T any](things []T, of func(T) []string) (namespaces []string) {
 	for _, thing := range things {
 		own := of(thing)
@@ -58,7 +62,7 @@ func allNamespaces[T any](things []T, of func(T) []string) (namespaces []string)
 	return slices.Compact(namespaces)
 }
 
-func statedNamespaces(t *template.Template) (namespaces []string) {
+func literalNamespaces(t *template.Template) (namespaces []string) {
 	value, _ := t.Literal()
 	items, isList := value.([]any)
 	if !isList {
@@ -72,14 +76,15 @@ func statedNamespaces(t *template.Template) (namespaces []string) {
 	return namespaces
 }
 
-// scopeOf says whether a kind is namespaced, if that is known without a cluster.
-func (c *compiler) scopeOf(kind schema.GroupVersionKind) (namespaced, known bool) {
+// scopeOf reports whether a kind is namespaced. Without a cluster, that is known only for built-in kinds and for the
+// kind that the rule defines.
+func (r *Rule) scopeOf(kind schema.GroupVersionKind) (namespaced, known bool) {
 	if _, info, ok := openapi.Builtin(kind); ok {
 		return info.Namespaced, true
 	}
-	define := c.rule.spec.get("define")
-	if define != nil && len(c.rule.Watch) > 0 && c.rule.Watch[0].Kind == kind {
-		return define.get("scope").str() != "Cluster", true
+	define := r.spec.Get("define")
+	if define != nil && len(r.Watch) > 0 && r.Watch[0].Kind == kind {
+		return define.Get("scope").Str() != "Cluster", true
 	}
 	return false, false
 }
@@ -88,25 +93,26 @@ func isNamespace(kind schema.GroupVersionKind) bool {
 	return kind.Group == "" && kind.Kind == "Namespace"
 }
 
-// refuseNamespaces refuses a filter by namespace on a kind that has none.
-func (c *compiler) refuseNamespaces(source *node, kind schema.GroupVersionKind) {
+// refuseNamespaces reports a namespace filter on a cluster-scoped kind.
+func refuseNamespaces(v *validate.Validator, rule *Rule, source *yamlnode.Node, kind schema.GroupVersionKind) {
 	for _, key := range []string{"namespace", "namespaceSelector"} {
-		if !source.has(key) || source.get(key).str() == "*" || isNamespace(kind) {
+		if !source.Has(key) || source.Get(key).Str() == "*" || isNamespace(kind) {
 			continue
 		}
-		if namespaced, known := c.scopeOf(kind); known && !namespaced {
-			c.errorf(source.keyAt(key), "a %s is in no namespace", kind.Kind).suggest("remove " + key)
+		if namespaced, known := rule.scopeOf(kind); known && !namespaced {
+			v.Errorf(source.KeyAt(key), "a %s is in no namespace", kind.Kind).Suggest("remove " + key)
 		}
 	}
 }
 
-// needsNamespace reports whether a kind is namespaced while no watched object has a namespace to lend it.
-func (c *compiler) needsNamespace(kind schema.GroupVersionKind) bool {
-	for _, source := range c.rule.Watch {
-		if namespaced, known := c.scopeOf(source.Kind); !known || namespaced || isNamespace(source.Kind) {
+// needsNamespace reports whether a kind is namespaced while all watched kinds are cluster-scoped, so that there is no
+// default namespace.
+func (r *Rule) needsNamespace(kind schema.GroupVersionKind) bool {
+	for _, source := range r.Watch {
+		if namespaced, known := r.scopeOf(source.Kind); !known || namespaced || isNamespace(source.Kind) {
 			return false
 		}
 	}
-	namespaced, _ := c.scopeOf(kind)
-	return namespaced && len(c.rule.Watch) > 0
+	namespaced, _ := r.scopeOf(kind)
+	return namespaced && len(r.Watch) > 0
 }

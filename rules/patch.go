@@ -6,62 +6,84 @@ import (
 
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// targetOption and subresourceOption are keys beside a verb that patches.
+// targetOption and subresourceOption are the options that patch and jsonPatch share.
 type targetOption struct {
-	Target *node `json:"target" is:"string" doc:"Expression. The object or list to patch. Default: object."`
+	Target *yamlnode.Node `json:"target" is:"string"`
+}
+
+// Docs implements yamlnode.Documented.
+func (*targetOption) Docs() map[string]string {
+	return map[string]string{
+		"target": "Expression. The object or list to patch. Default: object.",
+	}
 }
 
 type subresourceOption struct {
-	Subresource *node `json:"subresource" is:"string" enum:"status,scale" doc:"Patch this subresource of target."`
+	Subresource *yamlnode.Node `json:"subresource" is:"string" enum:"status,scale"`
 }
 
-// setFields gives an action the effect Patch, with a partial object as its body. A nil target is object.
-func (c *compiler) setFields(s *step, partial, target *node, patch *Patch) {
-	s.action.Patch = patch
-	body := c.patchBody(s, partial, template.Options{Manifest: true})
-	c.checkMarks(body)
+// Docs implements yamlnode.Documented.
+func (*subresourceOption) Docs() map[string]string {
+	return map[string]string{
+		"subresource": "Patch this subresource of target.",
+	}
+}
+
+// compilePatch compiles an action that patches with a partial object. A nil target means the watched object.
+func (a *actionCompiler) compilePatch(partial, target *yamlnode.Node, patch *Patch) {
+	a.action.Patch = patch
+	body := a.patchBody(partial, template.Options{Manifest: true})
+	a.checkMarks(body)
 	var compared []write
-	s.writes, compared = c.writesOf(body)
-	c.patchTarget(s, target, compared)
+	a.writes, compared = a.rule.writesOf(body)
+	a.patchTarget(target, compared)
 	if patch.Revert {
-		s.refuseInShape(sustainedForRevert, conditionalGetDecides)
+		a.refuseInShape(sustainedForRevert, conditionalGetDecides)
 	}
 }
 
 // patchBody compiles the body of the action's patch.
-func (c *compiler) patchBody(s *step, n *node, options template.Options) *formula {
-	in := s.underVerb()
-	if s.action.Patch.Subresource == "status" {
+func (a *actionCompiler) patchBody(n *yamlnode.Node, options template.Options) *formula {
+	in := a.underVerb()
+	if a.action.Patch.Subresource == "status" {
 		in = in.shownIn("status")
 	}
-	body := c.structure(n, in, options)
-	s.action.Patch.Body = body.template
+	body := a.formulas.structure(n, in, options)
+	a.action.Patch.Body = body.template
 	return body
 }
 
-// patchTarget compiles target, of which the engine needs the fields that the patch writes and compares.
-func (c *compiler) patchTarget(s *step, target *node, compared []write) {
-	subresource := s.action.Patch.Subresource
-	if only := map[string]fields.Path{"status": {"status"}, "scale": {"spec", "replicas"}}[subresource]; only != nil {
-		for i, w := range s.writes {
+// patchTarget compiles target. The engine must cache every field of the target that the patch writes or compares, to
+// tell whether a write is needed.
+func (a *actionCompiler) patchTarget(target *yamlnode.Node, compared []write) {
+	subresource := a.action.Patch.Subresource
+	only := map[string]fields.Path{"status": {"status"}, "scale": {"spec", "replicas"}}[subresource]
+	if only != nil {
+		for i, w := range a.writes {
 			if isPrefix(w.path, only) {
-				s.writes[i].path = only
+				a.writes[i].path = only
 			} else if !isPrefix(only, w.path) {
-				c.errorf(w.at, "the %s subresource takes only %s, not %s", subresource, only, w.path)
+				a.Errorf(w.at, "the %s subresource takes only %s, not %s", subresource, only, w.path)
 			}
 		}
 	}
-	// The stringData of a Secret is stored as its data.
-	for _, w := range s.writes {
+	// The API server stores a Secret's stringData in data.
+	for _, w := range a.writes {
 		if isPrefix([]string{"stringData"}, w.path) {
-			s.writes = append(s.writes, write{slices.Concat([]string{"data"}, w.path[1:]), w.at})
+			a.writes = append(a.writes, write{path: slices.Concat([]string{"data"}, w.path[1:]), at: w.at})
 		}
 	}
-	sites := c.rule.Sites
-	c.target(s, cmp.Or(target, impliedText(varObject, s.yaml.at)), s.in.at("target"), pathsOf(slices.Concat(s.writes, compared)))
+	// The default target is not written in the rule, so it must not appear in Rule.Sites.
+	sites := a.rule.Sites
+	a.compileTarget(
+		cmp.Or(target, yamlnode.ImpliedText(varObject, a.YAML.At)),
+		a.in.at("target"),
+		pathsOf(slices.Concat(a.writes, compared)),
+	)
 	if target == nil {
-		c.rule.Sites = sites
+		a.rule.Sites = sites
 	}
 }

@@ -9,17 +9,19 @@ import (
 
 func objectRoot() expression.Root { return expression.Root{Variable: varObject} }
 
-// computeReads learns what the rule needs of the watched object, of each look-up and of each child.
-func (c *compiler) computeReads() {
-	for _, s := range c.steps {
+// computeReads works out which fields the rule needs of the watched object, of each look-up and of each child. The
+// cache keeps only those fields.
+func (g *graph) computeReads() {
+	for _, s := range g.actions {
 		if s.forEach.template.IsList() {
-			// Of a map the engine needs every key, but of a list only the length: those who read item ask for more.
+			// To iterate over a list, the engine needs only its length. Expressions that read item add their own
+			// fields.
 			s.forEach.demand = fields.Of()
 		}
 	}
-	t := c.newTrace(dependencies)
+	t := g.newTrace(dependencies)
 	addAll := func(events bool) *fields.Set {
-		for _, f := range c.formulas {
+		for _, f := range g.formulas {
 			if f.owner == (expression.Root{}) && events == (f.trigger || f.inHook()) {
 				t.add(f, f.demand)
 			}
@@ -27,34 +29,34 @@ func (c *compiler) computeReads() {
 		t.settle()
 		return t.needs[objectRoot()]
 	}
-	reads := &c.rule.Reads
-	reads.Expressions = fields.Union(c.filteredFields(), addAll(false))
-	reads.Pass = fields.Union(reads.Expressions, pathsOf(c.statusWrites()))
-	if c.rule.Conditions != nil {
+	reads := &g.rule.Reads
+	reads.Expressions = fields.Union(g.rule.filteredFields(), addAll(false))
+	reads.Pass = fields.Union(reads.Expressions, pathsOf(g.statusWrites))
+	if g.rule.Conditions != nil {
 		reads.Pass = fields.Union(reads.Pass, fields.Of(fields.Path{"metadata", "generation"}))
 	}
 	reads.Object = fields.Union(reads.Pass, addAll(true))
-	if c.rule.Hooks[Modified] != nil && slices.ContainsFunc(c.rule.Watch, admitsAnyChange) {
+	if g.rule.Hooks[Modified] != nil && slices.ContainsFunc(g.rule.Watch, firesOnAnyChange) {
 		reads.Object = fields.All()
 	}
-	for name, lookup := range c.rule.Related {
+	for name, lookup := range g.rule.Related {
 		paths := make([]fields.Path, len(lookup.Fields))
 		for i, field := range lookup.Fields {
 			paths[i] = field.Path
 		}
 		lookup.Reads = fields.Union(fields.Of(paths...), t.needs[expression.Root{Variable: varRelated, Member: name}])
 	}
-	for action := range c.steps {
+	for action := range g.actions {
 		if action.Child != nil {
 			action.Child.Reads = t.needs[expression.Root{Variable: varActions, Member: action.Name}]
 		}
 	}
 }
 
-// filteredFields gives the paths under the fields of each source.
-func (c *compiler) filteredFields() *fields.Set {
+// filteredFields returns the paths that the fields filters of watch compare.
+func (r *Rule) filteredFields() *fields.Set {
 	var paths []fields.Path
-	for _, source := range c.rule.Watch {
+	for _, source := range r.Watch {
 		for _, field := range source.Fields {
 			if field.Path != nil {
 				paths = append(paths, field.Path)
@@ -64,9 +66,9 @@ func (c *compiler) filteredFields() *fields.Set {
 	return fields.Of(paths...)
 }
 
-// admitsAnyChange reports whether a source's modified trigger may be true for
-// a change to a field that it does not read.
-func admitsAnyChange(source *Source) bool {
+// firesOnAnyChange reports whether a source's modified trigger may be true for a change to a field that the trigger
+// does not read.
+func firesOnAnyChange(source *Source) bool {
 	trigger := source.Triggers[Modified]
 	return trigger == nil || !trigger.NeedsChange()
 }

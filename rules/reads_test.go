@@ -38,14 +38,16 @@ func TestReads(t *testing.T) {
 			map[string]string{"expressions": "spec.a", "pass": "metadata.generation, spec.a, status.a, status.conditions"},
 		},
 		"hooks and triggers start no pass": {
-			"watch: {apiVersion: v1, kind: Pod, triggers: {added: object.spec.a == 1}}\nhooks: {added: [log: '${object.spec.b}']}\nfinalizer: {actions: [log: '${object.spec.c}']}",
+			"watch: {apiVersion: v1, kind: Pod, triggers: {added: object.spec.a == 1}}\nhooks: {added: [log: " +
+				"'${object.spec.b}']}\nfinalizer: {actions: [log: '${object.spec.c}']}",
 			map[string]string{"pass": "spec.c", "object": "spec.a{}, spec.b, spec.c"},
 		},
 		"a modified hook sees every change":  {"hooks: {modified: [log: a]}", map[string]string{"pass": "{}", "object": "*"}},
 		"also with a trigger on the state":   {trigger(`changed("spec.a") || object.spec.b == 1`), map[string]string{"object": "*"}},
 		"but not with one that needs change": {trigger(`changed("spec.a") && old.spec.b == 1`), map[string]string{"object": "spec.a, spec.b{}"}},
 		"a look-up": {
-			"related:\n  pods: {apiVersion: v1, kind: Pod, name: '${object.spec.pod}', fields: {spec.a: 1}, where: item.spec.b == object.spec.b,\n" +
+			"related:\n  pods: {apiVersion: v1, kind: Pod, name: '${object.spec.pod}', fields: {spec.a: 1}, where: " +
+				"item.spec.b == object.spec.b,\n" +
 				"    triggers: {modified: changed('spec.c')}}\nmatch: related.pods.spec.d == 1",
 			map[string]string{"object": "spec.b, spec.pod", "related.pods": "spec.a, spec.b, spec.c, spec.d{}"},
 		},
@@ -62,10 +64,12 @@ func TestReads(t *testing.T) {
 		},
 		"a patch":                 {"actions: [{name: a, patch: {spec: {a: 1, list: [{b: 1}]}}}]", map[string]string{"expressions": "ID, spec.a, spec.list"}},
 		"an empty map in a patch": {"actions: [{name: a, patch: {spec: {a: {}}}}]", map[string]string{"expressions": "ID, spec.a"}},
-		"a patch of items":        {pods + "actions: [{name: a, forEach: related.pods, target: item, patch: {spec: {a: 1}}}]", map[string]string{"object": "{}", "related.pods": "ID, spec.a"}},
-		"scale":                   {"actions: [{name: a, subresource: scale, patch: '${object.spec.b}'}]", map[string]string{"pass": "ID, spec.b, spec.replicas"}},
+		"a patch of items": {pods + "actions: [{name: a, forEach: related.pods, target: item, " +
+			"patch: {spec: {a: 1}}}]", map[string]string{"object": "{}", "related.pods": "ID, spec.a"}},
+		"scale": {"actions: [{name: a, subresource: scale, patch: '${object.spec.b}'}]", map[string]string{"pass": "ID, spec.b, spec.replicas"}},
 		"operations": {
-			"actions: [jsonPatch: [{op: copy, from: /spec/a, path: /spec/list/0/b}, {op: remove, path: '/spec/map/x${object.kind}'}]]",
+			"actions: [jsonPatch: [{op: copy, from: /spec/a, path: /spec/list/0/b}, {op: remove, path: " +
+				"'/spec/map/x${object.kind}'}]]",
 			map[string]string{"pass": "ID, spec.a, spec.list, spec.map"},
 		},
 		"a computed operation": {"actions: [jsonPatch: ['${object.spec.op}']]", map[string]string{"pass": "*"}},
@@ -75,7 +79,11 @@ func TestReads(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rule := mustLoad(t, document(c.spec))
-			sets := map[string]*fields.Set{"expressions": rule.Reads.Expressions, "pass": rule.Reads.Pass, "object": rule.Reads.Object}
+			sets := map[string]*fields.Set{
+				"expressions": rule.Reads.Expressions,
+				"pass":        rule.Reads.Pass,
+				"object":      rule.Reads.Object,
+			}
 			for name, lookup := range rule.Related {
 				sets["related."+name] = lookup.Reads
 			}

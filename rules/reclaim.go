@@ -1,8 +1,11 @@
 package rules
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
-// KeptByDefault reports whether children of a kind are kept unless reclaim says otherwise: deleting one destroys data.
+// KeptByDefault reports whether children of a kind are never pruned unless reclaim says so, because deleting one
+// destroys data.
 func KeptByDefault(kind schema.GroupKind) bool {
 	switch kind.String() {
 	case "Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io":
@@ -11,7 +14,7 @@ func KeptByDefault(kind schema.GroupKind) bool {
 	return false
 }
 
-// AlwaysKept reports whether the action never deletes a child of a kind, neither to reclaim it nor to make it again.
+// AlwaysKept reports whether the action never deletes a child of the kind, either to prune it or to recreate it.
 func (c *Child) AlwaysKept(kind schema.GroupKind) bool {
 	reclaim, _ := c.Reclaim.Literal()
 	return c.Key == nil && !c.Recreate && (reclaim == "keep" || c.Reclaim == nil && KeptByDefault(kind))

@@ -1,29 +1,33 @@
 package rules
 
-import "strings"
+import (
+	"strings"
 
-// IsReserved reports whether a label or annotation is the engine's own, which no action may write.
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
+// IsReserved reports whether a label or annotation key belongs to the engine, so that no action may write it.
 func IsReserved(key string) bool {
 	name, ours := strings.CutPrefix(key, Group+"/")
 	return ours && name != "paused" && name != "requested-at"
 }
 
-func (c *compiler) refuseReserved(key string, at place) {
+func (a *actionCompiler) refuseReserved(key string, at yamlnode.Cursor) {
 	if IsReserved(key) {
-		c.errorf(at, "%s is reserved: of the keys under %s/, an action may write only paused and requested-at", key, Group).
-			suggest("use a prefix of your own")
+		a.Errorf(at, "%s is reserved: of the keys under %s/, an action may write only paused and requested-at", key, Group).
+			Suggest("use a prefix of your own")
 	}
 }
 
-// checkMarks refuses a manifest or a patch that writes one of the engine's labels or annotations.
-func (c *compiler) checkMarks(f *formula) {
+// checkMarks reports a manifest or patch that writes one of the engine's labels or annotations.
+func (a *actionCompiler) checkMarks(f *formula) {
 	for _, section := range []string{"labels", "annotations"} {
-		for _, e := range f.yaml.get("metadata", section).pairs() {
-			c.refuseReserved(e.name(), e.key.at)
+		for _, e := range f.yaml.Get("metadata", section).Pairs() {
+			a.refuseReserved(e.Name(), e.Key.At)
 		}
-		// Those that come from a var show only in the template.
-		for _, key := range c.rule.written(f.template, "metadata", section).Keys() {
-			c.refuseReserved(key, f.yaml.keyAt("metadata", section, key))
+		// Keys that come from a var are visible only in the compiled template.
+		for _, key := range a.rule.written(f.template, "metadata", section).Keys() {
+			a.refuseReserved(key, f.yaml.KeyAt("metadata", section, key))
 		}
 	}
 }

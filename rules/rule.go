@@ -1,5 +1,9 @@
-// Package rules says what a rule is: it parses, validates and compiles rule
-// files. It knows no cluster.
+// Package rules parses, validates and compiles rule files. It never contacts a cluster.
+//
+// Load parses files with package yamlnode, and decodes each rule into the structs of spec.go. The compiler in
+// compile.go turns each section into part of a Rule, and then runs the analyses that need the whole rule:
+// restrictions, targets, hashes, field reads and Secret data. Each verb is one file verb_NAME.go and one entry in the
+// table in verb.go.
 package rules
 
 import (
@@ -13,19 +17,20 @@ import (
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// Rule is a compiled rule. It is immutable, and safe for concurrent use.
-// An expression or template that the rule does not state is nil.
+// Rule is a compiled rule. It is immutable, and safe for concurrent use. An expression or template that the rule does
+// not set is nil.
 type Rule struct {
 	Name string
-	// Revision is a hash of the value of spec: comments and layout do not count.
+	// Revision is a hash of the parsed spec, so comments and formatting do not change it.
 	Revision string
 	// Selection is a hash of watch and match, with the vars and look-ups that match reads.
 	Selection string
 	// Approved is the revision that the annotation windvane.dev/approve names.
 	Approved string
-	// Text is a document that loads to this rule by itself.
+	// Text is a YAML document that compiles to this rule on its own.
 	Text     string
 	Position Position
 
@@ -38,10 +43,10 @@ type Rule struct {
 	Conditions []*Condition
 	Finalizer  *Finalizer
 	Hooks      map[Event][]*Action
-	// Named holds the actions of all those sections by name.
+	// Named holds the actions of spec.actions, the finalizer and the hooks, by name.
 	Named map[string]*Action
 
-	// Every is zero, and Schedule nil, unless the rule states them.
+	// Every is zero and Schedule is nil unless the rule sets them.
 	Every    time.Duration
 	Schedule cron.Schedule
 
@@ -56,30 +61,30 @@ type Rule struct {
 	Reads Reads
 	// StatusReadsActions is Action.ReadsActions for the expressions of status and conditions.
 	StatusReadsActions []string
-	// Sites lists every expression that the rule's text holds.
+	// Sites lists every expression that is written in the rule.
 	Sites []Site
 
 	// spec is the YAML that the rule was compiled from.
-	spec *node
-	// lists holds the vars that are always lists.
+	spec *yamlnode.Node
+	// lists records which vars always evaluate to a list.
 	lists map[expression.Root]bool
 }
 
-// Reads says which fields of the watched object a rule depends on.
+// Reads holds the fields of the watched object that a rule depends on. Each set contains the next.
 type Reads struct {
-	// Object is all that a pass, a trigger or a hook needs.
+	// Object holds every field that a pass, a trigger or a hook needs.
 	Object *fields.Set
-	// Pass is the part that passes need: a change elsewhere starts none.
+	// Pass holds the fields that a pass needs. A change to any other field does not enqueue the object.
 	Pass *fields.Set
-	// Expressions is the part that the expressions of a pass read, without
-	// what the engine only compares before it writes status.
+	// Expressions holds the fields that the expressions of a pass read. It leaves out those that the engine only
+	// compares before writing status.
 	Expressions *fields.Set
 }
 
-// Event is what can happen to an object.
+// Event is the type of event that a trigger filters or a hook handles.
 type Event string
 
-// The events of triggers and hooks. Errored is for hooks only.
+// These are the events of triggers and hooks. Only hooks have Errored.
 const (
 	Added    Event = "added"
 	Modified Event = "modified"
@@ -90,10 +95,11 @@ const (
 
 var hookEvents = [...]Event{Added, Modified, Deleted, Generic, Errored}
 
-// Triggers holds the predicates that are stated. A missing one admits every event.
+// Triggers holds a predicate for each event type, like controller-runtime's predicate.Funcs. An event type without one
+// always passes.
 type Triggers map[Event]*expression.Expression
 
-// Source is one entry of watch. A filter that is not stated is nil.
+// Source is one entry of watch. A filter that is not set is nil.
 type Source struct {
 	Kind              schema.GroupVersionKind
 	Names             []string
@@ -104,18 +110,18 @@ type Source struct {
 	Triggers          Triggers
 }
 
-// FieldValue demands that a path holds a scalar.
+// FieldValue selects the objects that have a scalar value at a path.
 type FieldValue struct {
 	Path  fields.Path
 	Value any
 }
 
-// Lookup is one entry of related. Its filter templates are strict: one that
-// loses anything to nil renders template.ErrNil.
+// Lookup is one entry of related. Its filter templates are strict: if any part evaluates to nil, rendering returns
+// template.ErrNil, so that a missing value never widens the selection.
 type Lookup struct {
 	Name string
 	Kind schema.GroupVersionKind
-	// Single is set by name and by ownerOf.
+	// Single is true if the look-up returns one object rather than a list, as it does with name or ownerOf.
 	Single   bool
 	Optional bool
 	// Names renders one name or a list.
@@ -132,22 +138,22 @@ type Lookup struct {
 	Where             *expression.Expression
 	Cluster           *template.Template
 	Triggers          Triggers
-	// Reads is all that the rule needs of the objects found.
+	// Reads holds the fields that the rule needs of the objects found.
 	Reads *fields.Set
 
-	// owned lists the roots whose objects OwnerOf may give.
+	// owned lists where the object that OwnerOf returns may come from.
 	owned []expression.Root
 }
 
-// FixedName gives the one name that the rule's text fixes, or "". The engine asks
-// the server for such an object by name, so a right to that object is enough.
+// FixedName returns the look-up's name if it is a single literal, and otherwise "". The engine requests such an object
+// by name, so an RBAC rule with resourceNames is enough.
 func (l *Lookup) FixedName() string {
 	value, _ := l.Names.Literal()
 	name, _ := value.(string)
 	return name
 }
 
-// FieldTemplate demands that a path holds the scalar that a template renders.
+// FieldTemplate selects the objects whose value at a path equals the scalar that a template renders.
 type FieldTemplate struct {
 	Path  fields.Path
 	Value *template.Template
@@ -156,7 +162,8 @@ type FieldTemplate struct {
 // Var is one entry of vars.
 type Var struct {
 	Template *template.Template
-	// Fresh says that it reads actions, directly or not, so its value is not kept.
+	// Fresh is true if the var reads actions, directly or through other vars. Its value can then change during a pass,
+	// so it is not cached.
 	Fresh bool
 }
 
@@ -168,17 +175,17 @@ type Condition struct {
 	Message *template.Template
 }
 
-// Finalizer is the finalizer section. Name and Timeout are zero unless stated.
+// Finalizer is the finalizer section. Name and Timeout are zero unless the rule sets them.
 type Finalizer struct {
 	Name    string
 	Actions []*Action
 	Timeout time.Duration
 }
 
-// Flow is a rule's share of the workers, and its limit of passes that write.
+// Flow holds a rule's share of the workers and its rate limit.
 type Flow struct {
 	Shares int
-	// Rate passes may write in each Per. Zero is unlimited.
+	// Rate is how many passes may write in each period Per. Zero means unlimited.
 	Rate int
 	Per  time.Duration
 }

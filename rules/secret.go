@@ -7,37 +7,44 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// guardSecrets marks the expressions that handle the data of a Secret, and
-// refuses those that would put it where others can read it.
-func (c *compiler) guardSecrets() {
+// secretGuard follows Secret data through the expressions of a rule.
+type secretGuard struct{ *graph }
+
+// check marks the expressions that handle Secret data, so that their values are redacted in output. It reports those
+// that would put such data where other users can read it.
+func (c secretGuard) check() {
 	if !c.seesSecrets() {
 		return
 	}
 	for _, f := range c.formulas {
+		// A formula has no template if it is a text where a map or a list belongs, which is already reported.
 		if f.template == nil {
 			continue
 		}
-		for _, e := range f.template.Expressions() {
-			if !passesOn(e) && c.secretAmong(f.setting, e.Discloses(fields.All()), holdsValues) != "" {
-				e.MarkSecret()
-			} else if c.secretAmong(f.setting, e.Reads(fields.All()), holdsAnything) != "" {
-				e.HideValues()
-			}
-		}
 		for _, s := range f.sites {
-			if f.public != "" && !c.full() {
-				c.refuseLeak(f, s)
-			}
-			if s.Action != nil && c.secretAmong(f.setting, s.Expression.Discloses(fields.All()), holdsValues) != "" {
-				s.Action.SecretPaths = append(s.Action.SecretPaths, s.Path[len(s.Action.Path):])
-			}
+			c.checkSite(f, s)
 		}
 	}
 }
 
-// passesOn reports whether an expression gives only whole objects or vars, as
-// they are. The engine conceals what is secret in those where it reads them, and
-// to conceal all their text would hide the names of objects that are no Secrets.
+func (c secretGuard) checkSite(f *formula, s *site) {
+	e := s.Expression
+	discloses := c.secretAmong(f.location, e.Discloses(fields.All()), holdsValues) != ""
+	if discloses && !passesOn(e) {
+		e.MarkSecret()
+	} else if c.secretAmong(f.location, e.Reads(fields.All()), holdsAnything) != "" {
+		e.HideValues()
+	}
+	if f.public != "" && !c.Full() {
+		c.refuseLeak(f, s)
+	}
+	if discloses && s.Action != nil {
+		s.Action.SecretPaths = append(s.Action.SecretPaths, s.Path[len(s.Action.Path):])
+	}
+}
+
+// passesOn reports whether an expression only returns whole objects or vars, unchanged. Their Secret data is redacted
+// where they are read. Redacting the whole result would also hide the names of objects that are not Secrets.
 func passesOn(e *expression.Expression) bool {
 	paths, complete := e.Results()
 	return complete && !slices.ContainsFunc(paths, func(path expression.Reference) bool {
@@ -45,7 +52,8 @@ func passesOn(e *expression.Expression) bool {
 	})
 }
 
-func (c *compiler) seesSecrets() bool {
+// seesSecrets reports whether the watched object, a look-up or a child may be a Secret.
+func (c secretGuard) seesSecrets() bool {
 	roots := []expression.Root{objectRoot()}
 	for section, names := range c.members {
 		for _, name := range names {
@@ -55,19 +63,26 @@ func (c *compiler) seesSecrets() bool {
 	return slices.ContainsFunc(roots, func(root expression.Root) bool { return c.rule.mayBe(root, "Secret") })
 }
 
-func (c *compiler) refuseLeak(f *formula, s *site) {
+// refuseLeak reports an expression whose result may contain Secret data.
+func (c secretGuard) refuseLeak(f *formula, s *site) {
 	disclosed := s.Expression.Discloses(fields.All())
 	for _, root := range sortedRoots(disclosed) {
-		if secret := c.secretAmong(f.setting, map[expression.Root]*fields.Set{root: disclosed[root]}, holdsValues); secret != "" {
-			c.errorf(s.mention(root), "this would put Secret data, from %s, in %s, where others can read it", secret, f.public).
-				suggest("use hash(…) of it, or only the fields that are not secret")
+		taken := map[expression.Root]*fields.Set{root: disclosed[root]}
+		if secret := c.secretAmong(f.location, taken, holdsValues); secret != "" {
+			c.Errorf(s.mention(root), "this would put Secret data, from %s, in %s, where others can read it", secret, f.public).
+				Suggest("use hash(…) of it, or only the fields that are not secret")
 			return
 		}
 	}
 }
 
-// secretAmong names a Secret whose data is in what a formula takes of its variables, if there is one.
-func (c *compiler) secretAmong(in setting, taken map[expression.Root]*fields.Set, counts func(data *fields.Set) bool) string {
+// secretAmong follows the fields that a formula takes from its variables back to their objects. It returns the name of
+// the first that may be a Secret and whose data satisfies counts, or "".
+func (c secretGuard) secretAmong(
+	in location,
+	taken map[expression.Root]*fields.Set,
+	counts func(data *fields.Set) bool,
+) string {
 	t := c.newTrace(provenance)
 	t.addRoots(in, taken)
 	t.settle()
@@ -80,7 +95,7 @@ func (c *compiler) secretAmong(in setting, taken map[expression.Root]*fields.Set
 	return ""
 }
 
-// holdsValues is false for the mere shape of a Secret's data, which tells no more than its keys.
+// holdsValues reports whether a set includes values of a Secret's data, and not just its keys.
 func holdsValues(data *fields.Set) bool { return data.Overlaps(nil) }
 
 func holdsAnything(data *fields.Set) bool { return data != nil }

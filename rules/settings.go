@@ -3,14 +3,17 @@ package rules
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/define"
+	"windvane.dev/windvane/rules/schedule"
+	"windvane.dev/windvane/rules/validate"
 )
 
 const (
@@ -18,23 +21,24 @@ const (
 	maxShares     = 1_000_000
 )
 
-// settings compiles the fields of spec that hold no expression.
+// settings compiles the fields of spec that cannot contain expressions.
 func (c *compiler) settings(spec *ruleSpec) {
 	rule := c.rule
-	rule.Every = c.duration(spec.Every, "every")
+	rule.Every = c.ParseDuration(spec.Every, "every")
 	c.schedule(spec)
 	c.flow(spec.Flow)
-	rule.Pausable = spec.Pausable.isTrue() || spec.Pausable == nil && spec.Define != nil
-	rule.Suspend = spec.Suspend.isTrue()
-	if c.valid(spec.ServiceAccount, "serviceAccount", serviceAccountProblems) {
-		namespace, name, _ := strings.Cut(spec.ServiceAccount.raw, "/")
+	rule.Pausable = spec.Pausable.IsTrue() || spec.Pausable == nil && spec.Define != nil
+	rule.Suspend = spec.Suspend.IsTrue()
+	if c.Valid(spec.ServiceAccount, "serviceAccount", serviceAccountProblems) {
+		namespace, name, _ := strings.Cut(spec.ServiceAccount.Raw, "/")
 		rule.ServiceAccount = types.NamespacedName{Namespace: namespace, Name: name}
 	}
-	if c.valid(spec.Formerly, "a rule's name", validation.IsDNS1123Label) {
-		if spec.Formerly.raw == rule.Name {
-			c.errorf(spec.Formerly.at, "formerly is the rule's own name").suggest("give the name that it had before, or remove it")
+	if c.Valid(spec.Formerly, "a rule's name", validation.IsDNS1123Label) {
+		if spec.Formerly.Raw == rule.Name {
+			c.Errorf(spec.Formerly.At, "formerly is the rule's own name").
+				Suggest("give the name that it had before, or remove it")
 		} else {
-			rule.Formerly = spec.Formerly.raw
+			rule.Formerly = spec.Formerly.Raw
 		}
 	}
 }
@@ -47,36 +51,23 @@ func serviceAccountProblems(text string) []string {
 	return nil
 }
 
-// duration gives zero for a value that is missing or refused.
-func (c *compiler) duration(n *node, what string) time.Duration {
-	if !c.literal(n, what) {
-		return 0
-	}
-	d, err := expression.ParseDuration(n.value)
-	if err != nil {
-		c.errorf(n.at, "%s: %v", what, err)
-	} else if d <= 0 {
-		c.errorf(n.at, "%s must be longer than zero", what)
-	}
-	return d
-}
-
 func (c *compiler) schedule(spec *ruleSpec) {
 	zone := ""
-	if c.literal(spec.TimeZone, "timeZone") {
-		switch _, err := expression.ParseCron("* * * * *", spec.TimeZone.raw); {
+	if c.Literal(spec.TimeZone, "timeZone") {
+		switch _, err := schedule.ParseCron("* * * * *", spec.TimeZone.Raw); {
 		case err != nil:
-			c.errorf(spec.TimeZone.at, "timeZone: %v", err)
-		case !spec.yaml.has("schedule"):
-			c.errorf(spec.yaml.keyAt("timeZone"), "timeZone is the zone of schedule, and there is none").suggest("between() takes its zone as a third argument")
+			c.Errorf(spec.TimeZone.At, "timeZone: %v", err)
+		case !spec.YAML.Has("schedule"):
+			c.Errorf(spec.YAML.KeyAt("timeZone"), "timeZone is the zone of schedule, and there is none").
+				Suggest("between() takes its zone as a third argument")
 		default:
-			zone = spec.TimeZone.raw
+			zone = spec.TimeZone.Raw
 		}
 	}
-	if c.literal(spec.Schedule, "schedule") {
+	if c.Literal(spec.Schedule, "schedule") {
 		var err error
-		if c.rule.Schedule, err = expression.ParseCron(spec.Schedule.raw, zone); err != nil {
-			c.errorf(spec.Schedule.at, "schedule: %v", err)
+		if c.rule.Schedule, err = schedule.ParseCron(spec.Schedule.Raw, zone); err != nil {
+			c.Errorf(spec.Schedule.At, "schedule: %v", err)
 		}
 	}
 }
@@ -89,21 +80,48 @@ func (c *compiler) flow(spec *flowSpec) {
 	if spec == nil {
 		return
 	}
-	if shares, ok := spec.Shares.plain().(int64); ok {
+	if shares, ok := spec.Shares.Plain().(int64); ok {
 		if shares < 1 || shares > maxShares {
-			c.errorf(spec.Shares.at, "shares must be between 1 and %d", maxShares)
+			c.Errorf(spec.Shares.At, "shares must be between 1 and %d", maxShares)
 		}
 		flow.Shares = int(shares)
 	}
 	if spec.Rate == nil {
 		return
 	}
-	if parts := ratePattern.FindStringSubmatch(spec.Rate.raw); parts != nil {
-		// A part that does not parse stays zero, which is refused below.
+	if parts := ratePattern.FindStringSubmatch(spec.Rate.Raw); parts != nil {
+		// A part that does not parse stays zero, which is reported below.
 		flow.Rate, _ = strconv.Atoi(parts[1])
-		flow.Per, _ = expression.ParseDuration(cmp.Or(parts[2], "1") + parts[3])
+		flow.Per, _ = schedule.ParseDuration(cmp.Or(parts[2], "1") + parts[3])
 	}
 	if flow.Rate <= 0 || flow.Per <= 0 {
-		c.errorf(spec.Rate.at, "rate must be a count above zero for each duration, not %q", spec.Rate.raw).suggest("write it as in 10/m or 3/30s")
+		c.Errorf(spec.Rate.At, "rate must be a count above zero for each duration, not %q", spec.Rate.Raw).
+			Suggest("write it as in 10/m or 3/30s")
 	}
+}
+
+// define compiles the define section into the CRD of the watched kind.
+func (c *compiler) define(spec *define.Spec) {
+	if spec != nil {
+		c.rule.Definition = define.Build(c.Validator, spec, c.definedKind())
+	}
+}
+
+// definedKind returns the watched kind, and reports an error if define cannot create a CRD for it.
+func (c *compiler) definedKind() schema.GroupVersionKind {
+	if len(c.rule.Watch) == 0 {
+		return schema.GroupVersionKind{}
+	}
+	kind := c.rule.Watch[0].Kind
+	at := c.rule.spec.KeyAt("define")
+	switch {
+	case slices.ContainsFunc(c.rule.Watch, func(s *Source) bool { return s.Kind.Empty() }):
+	case slices.ContainsFunc(c.rule.Watch, func(s *Source) bool { return s.Kind != kind }):
+		c.Errorf(at, "define describes one kind, and this rule watches several").
+			Suggest("define each kind in a rule of its own")
+	case !strings.Contains(kind.Group, ".") || validate.IsKubernetesDomain(kind.Group):
+		c.Errorf(at, "define needs a kind in a group of your own, and %s is not one", kind.GroupVersion()).
+			Suggest("watch an apiVersion such as example.com/v1")
+	}
+	return kind
 }

@@ -11,36 +11,35 @@ import (
 
 // Site is one expression of a rule, and where it is written.
 type Site struct {
-	// Path is the keys under spec of the string that holds it. List indexes are in decimal.
+	// Path is the path under spec of the string that contains the expression. List indexes are in decimal.
 	Path []string
-	// InKey says that the string is the last key, not its value.
+	// InKey is true if the string is the last key of Path rather than its value.
 	InKey bool
-	// Offset is the byte of that string from which the expression's own offsets count.
+	// Offset is the byte offset of the expression in that string.
 	Offset     int
 	Expression *expression.Expression
-	// Action and Lookup are those that it belongs to, if any.
+	// Action and Lookup are the action and the look-up that contain the expression, if any.
 	Action *Action
 	Lookup *Lookup
 }
 
-// ErrorAt gives an error at a byte of the string under a path of spec, or of the
-// path's last key if inKey is set. With a negative offset it is at that key
-// itself. Where the path leaves the YAML, it is in the last value that is
-// there if that is a scalar, and otherwise at its key.
+// ErrorAt returns an error at a byte offset in the string at a path under spec, or in the path's last key if inKey is
+// true. A negative offset means the key itself. If the path does not exist, the error is in the deepest value that
+// does if that is a scalar, and otherwise at its key.
 func (r *Rule) ErrorAt(path []string, inKey bool, offset int, message string) *Error {
-	if len(path) > 1 && path[0] == "watch" && path[1] == "0" && r.spec.get("watch").jsonType() == "object" {
+	if len(path) > 1 && path[0] == "watch" && path[1] == "0" && r.spec.Get("watch").JSONType() == "object" {
 		path = slices.Delete(slices.Clone(path), 1, 2)
 	}
-	at := r.spec.keyAt(path...)
-	if holder := r.spec.stringAt(path, inKey); holder.raw != "" && offset >= 0 {
-		at = holder.within(offset)
+	at := r.spec.KeyAt(path...)
+	if holder := r.spec.StringAt(path, inKey); holder.Raw != "" && offset >= 0 {
+		at = holder.Within(offset)
 	}
-	err := at.errorf("%s", message)
+	err := at.Errorf("%s", message)
 	err.Rule = r.Name
 	return err
 }
 
-// PositionOf gives the position of a key under spec, as ErrorAt finds it.
+// PositionOf returns the position of a key under spec, or of its nearest ancestor that exists.
 func (r *Rule) PositionOf(path ...string) Position {
 	return r.ErrorAt(path, false, -1, "").Position
 }
@@ -62,9 +61,8 @@ func (r *Rule) Kinds() (kinds []schema.GroupVersionKind) {
 	return kinds
 }
 
-// KindsOf gives the kinds that the objects behind object, old, a look-up or a
-// child may have. anyKind says that a child may be of any kind. In the trigger
-// of a look-up, object is that look-up's instead.
+// KindsOf returns the possible kinds of object, old, a look-up or a child. anyKind is true for a child that may be of
+// any kind. In a look-up's trigger, object is the looked-up object, so callers must pass the look-up's root.
 func (r *Rule) KindsOf(root expression.Root) (kinds []schema.GroupVersionKind, anyKind bool) {
 	switch root.Variable {
 	case varObject, varOld:
@@ -85,8 +83,9 @@ func (r *Rule) KindsOf(root expression.Root) (kinds []schema.GroupVersionKind, a
 	return kinds, false
 }
 
-// mayBe reports whether the objects behind a root may be of a kind of the core group.
+// mayBe reports whether the objects of a root may be of the given kind in the core API group.
 func (r *Rule) mayBe(root expression.Root, kind string) bool {
 	kinds, anyKind := r.KindsOf(root)
-	return anyKind || slices.ContainsFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group == "" && k.Kind == kind })
+	return anyKind ||
+		slices.ContainsFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group == "" && k.Kind == kind })
 }

@@ -8,51 +8,59 @@ import (
 	"windvane.dev/windvane/rules/template"
 )
 
-// question is what a trace asks of each formula.
-type question int
+// traceMode selects which relation between values a trace follows.
+type traceMode int
 
 const (
-	// dependencies asks what a value depends on.
-	dependencies question = iota
-	// disclosures asks whose content can reach it.
+	// dependencies follows everything that a value depends on, including conditions and look-up filters.
+	dependencies traceMode = iota
+	// disclosures follows only the data that can end up in a value.
 	disclosures
-	// provenance asks the same, and also follows a child's fields back to its manifest.
+	// provenance is like disclosures, but also follows a child's fields back to its manifest.
 	provenance
 )
 
 const (
-	// maxTracedFields is how large a demand may grow before it stands for the whole value.
+	// maxTracedFields is the size above which a demand is widened to the whole value, to bound the cost of a trace.
 	maxTracedFields = 2000
-	// maxRounds is how often demands may go round children that read each other before they do the same.
+	// maxRounds is the number of rounds after which demands are widened to the whole value, so that a trace ends even
+	// if children read each other.
 	maxRounds = 8
 )
 
-// trace follows a demand for a formula's value back to the objects that it comes from.
+// trace works out which fields of which objects a formula's value comes from. A demand is the set of fields that are
+// needed of a value. A root is a variable such as object, vars.NAME or related.NAME.
 type trace struct {
-	c        *compiler
-	question question
-	// needs holds the demand on each root, and followed the part of it that was passed on.
+	graph *graph
+	mode  traceMode
+	// needs holds the demand on each root. followed holds the part that has been propagated to the root's own
+	// formulas.
 	needs, followed map[expression.Root]*fields.Set
 }
 
-func (c *compiler) newTrace(q question) *trace {
-	return &trace{c, q, map[expression.Root]*fields.Set{}, map[expression.Root]*fields.Set{}}
+func (g *graph) newTrace(mode traceMode) *trace {
+	return &trace{
+		graph:    g,
+		mode:     mode,
+		needs:    map[expression.Root]*fields.Set{},
+		followed: map[expression.Root]*fields.Set{},
+	}
 }
 
-// add demands a part of a formula's value.
+// add records a demand on a formula's value.
 func (t *trace) add(f *formula, demand *fields.Set) {
 	if f == nil || f.template == nil {
 		return
 	}
 	ask := (*template.Template).Discloses
-	if t.question == dependencies {
+	if t.mode == dependencies {
 		ask = (*template.Template).Reads
 	}
-	t.addRoots(f.setting, ask(f.template, demand))
+	t.addRoots(f.location, ask(f.template, demand))
 }
 
-// addRoots takes demands on the variables of a setting.
-func (t *trace) addRoots(in setting, demands map[expression.Root]*fields.Set) {
+// addRoots records demands on the variables of a location. It maps old and item to the roots that they come from.
+func (t *trace) addRoots(in location, demands map[expression.Root]*fields.Set) {
 	for root, demand := range demands {
 		if root.Variable == varOld {
 			root.Variable = varObject
@@ -61,43 +69,43 @@ func (t *trace) addRoots(in setting, demands map[expression.Root]*fields.Set) {
 		case in.lookup != nil && (in.trigger || root.Variable == varItem):
 			root = expression.Root{Variable: varRelated, Member: in.lookup.Name}
 		case root.Variable == varItem:
-			t.addItem(t.c.steps[in.action].forEach, demand)
+			t.addItem(t.graph.actions[in.action].forEach, demand)
 			continue
 		}
 		t.needs[root] = fields.Union(t.needs[root], demand)
 	}
 }
 
-// addItem demands a part of each item of a forEach.
+// addItem records a demand on each item of a forEach.
 func (t *trace) addItem(forEach *formula, demand *fields.Set) {
-	// Over a map, key and value stand for entries whose keys are not known here.
+	// When forEach iterates over a map, item.key and item.value can refer to any entry, so all are needed.
 	if !forEach.template.IsList() && (demand.Child("key") != nil || demand.Child("value") != nil) {
 		demand = fields.All()
 	}
 	t.add(forEach, demand)
 }
 
-// settle passes the demands on vars, look-ups and children on, until none grows.
+// settle propagates the demands on vars, look-ups and children until it reaches a fixed point.
 func (t *trace) settle() {
 	for round, grew := 0, true; grew; round++ {
 		grew = false
-		for _, root := range slices.Backward(t.c.order) {
-			if root.Variable == varVars || t.question == dependencies {
-				grew = t.follow(root, round, t.c.definitions[root].formulas...) || grew
+		for _, root := range slices.Backward(t.graph.order) {
+			if root.Variable == varVars || t.mode == dependencies {
+				grew = t.follow(root, round, t.graph.definitions[root].formulas...) || grew
 			}
 		}
-		if t.question != provenance {
+		if t.mode != provenance {
 			continue
 		}
 		for _, root := range sortedRoots(t.needs) {
-			if action := t.c.rule.Named[root.Member]; root.Variable == varActions && action != nil {
-				grew = t.follow(root, round, t.c.steps[action].manifest) || grew
+			if action := t.graph.rule.Named[root.Member]; root.Variable == varActions && action != nil {
+				grew = t.follow(root, round, t.graph.actions[action].manifest) || grew
 			}
 		}
 	}
 }
 
-// follow passes the demand on a root to its formulas, and reports whether it was new.
+// follow propagates the demand on a root to its formulas, and reports whether the demand had grown.
 func (t *trace) follow(root expression.Root, round int, formulas ...*formula) bool {
 	demand := t.needs[root]
 	if demand == nil {
@@ -123,7 +131,9 @@ func (t *trace) follow(root expression.Root, round int, formulas ...*formula) bo
 	return true
 }
 
+// fitsIn reports whether a set has at most budget nodes.
 func fitsIn(set *fields.Set, budget *int) bool {
 	*budget--
-	return *budget >= 0 && !slices.ContainsFunc(set.Keys(), func(key string) bool { return !fitsIn(set.Child(key), budget) })
+	tooLarge := func(key string) bool { return !fitsIn(set.Child(key), budget) }
+	return *budget >= 0 && !slices.ContainsFunc(set.Keys(), tooLarge)
 }

@@ -8,10 +8,13 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// checkUndoing refuses a rule that could make its own object stop matching,
-// and so take back what it has just done.
-func (c *compiler) checkUndoing(match *formula) {
-	loss := c.lossOnUnmatch()
+// undoChecker finds rules that would undo their own work.
+type undoChecker struct{ *graph }
+
+// check reports a rule that writes a field that its own match or watch reads. The object could then stop matching, and
+// the engine would undo what the rule has just done.
+func (c undoChecker) check(match *formula) {
+	loss := c.rule.lossOnUnmatch()
 	if loss == "" {
 		return
 	}
@@ -21,29 +24,36 @@ func (c *compiler) checkUndoing(match *formula) {
 	for _, reader := range []struct {
 		name  string
 		reads *fields.Set
-	}{{"match", t.needs[objectRoot()]}, {"watch", c.selectedFields()}} {
+	}{
+		{name: "match", reads: t.needs[objectRoot()]},
+		{name: "watch", reads: c.rule.selectedFields()},
+	} {
 		paths := slices.DeleteFunc(reader.reads.Paths(), isImmutable)
 		for _, w := range c.writesTo(paths) {
-			c.errorf(w.at, "the rule would undo itself: it may write %s, which %s reads, and an object that stops matching %s",
-				append(fields.Path{varObject}, w.path...), reader.name, loss).suggest("move that test to an action's when")
+			c.Errorf(w.at, "the rule would undo itself: it may write %s, which %s reads, and an object that stops matching %s",
+				append(fields.Path{varObject}, w.path...), reader.name, loss).Suggest("move that test to an action's when")
 		}
 	}
 }
 
-// writesTo lists the writes that may change one of some fields of the object, each with the field that it changes.
-func (c *compiler) writesTo(paths []fields.Path) []write {
-	found := overlapping(c.statusWrites(), paths)
+// writesTo returns the rule's writes that may change one of the given fields of the watched object.
+func (c undoChecker) writesTo(paths []fields.Path) []write {
+	found := overlapping(c.statusWrites, paths)
 	for _, action := range c.rule.AllActions() {
 		if action.Patch != nil && slices.Contains(action.Reaches, objectRoot()) {
-			found = append(found, overlapping(c.steps[action].writes, slices.DeleteFunc(slices.Clone(paths), action.Patch.spares))...)
+			atRisk := slices.DeleteFunc(slices.Clone(paths), action.Patch.spares)
+			found = append(found, overlapping(c.actions[action].writes, atRisk)...)
 		}
 	}
 	return found
 }
 
+// overlapping returns the writes that are at, above or below one of the paths, each with the more specific of the two
+// paths.
 func overlapping(writes []write, paths []fields.Path) (found []write) {
 	for _, w := range writes {
-		if i := slices.IndexFunc(paths, func(read fields.Path) bool { return isPrefix(read, w.path) || isPrefix(w.path, read) }); i >= 0 {
+		overlaps := func(read fields.Path) bool { return isPrefix(read, w.path) || isPrefix(w.path, read) }
+		if i := slices.IndexFunc(paths, overlaps); i >= 0 {
 			if len(paths[i]) > len(w.path) {
 				w.path = paths[i]
 			}
@@ -53,7 +63,7 @@ func overlapping(writes []write, paths []fields.Path) (found []write) {
 	return found
 }
 
-// spares reports whether the keys of a patch show that it leaves a field alone.
+// spares reports whether the patch certainly does not change a field.
 func (p *Patch) spares(field fields.Path) bool {
 	if isPrefix([]string{"data"}, field) && p.Body.MaySet(slices.Concat([]string{"stringData"}, field[1:])) {
 		return false
@@ -61,13 +71,13 @@ func (p *Patch) spares(field fields.Path) bool {
 	return p.Subresource == "" && !p.Body.MaySet(field)
 }
 
-// lossOnUnmatch says what an object loses when it stops matching, if anything.
-func (c *compiler) lossOnUnmatch() string {
-	actions := c.rule.AllActions()
+// lossOnUnmatch describes what happens to an object that stops matching. It returns "" if nothing does.
+func (r *Rule) lossOnUnmatch() string {
+	actions := r.AllActions()
 	switch {
 	case slices.ContainsFunc(actions, func(a *Action) bool { return a.Child != nil }):
 		return "loses its children"
-	case c.rule.Finalizer != nil:
+	case r.Finalizer != nil:
 		return "is finalized"
 	case slices.ContainsFunc(actions, func(a *Action) bool { return a.Patch != nil && a.Patch.Revert }):
 		return "has its patches reverted"
@@ -75,10 +85,10 @@ func (c *compiler) lossOnUnmatch() string {
 	return ""
 }
 
-// selectedFields gives the fields of an object by which watch selects it.
-func (c *compiler) selectedFields() *fields.Set {
+// selectedFields returns the fields of an object that the selectors and filters of watch read.
+func (r *Rule) selectedFields() *fields.Set {
 	var paths []fields.Path
-	for _, source := range c.rule.Watch {
+	for _, source := range r.Watch {
 		selectors := []labels.Selector{source.Selector}
 		if isNamespace(source.Kind) {
 			selectors = append(selectors, source.NamespaceSelector)
@@ -93,9 +103,10 @@ func (c *compiler) selectedFields() *fields.Set {
 			}
 		}
 	}
-	return fields.Union(fields.Of(paths...), c.filteredFields())
+	return fields.Union(fields.Of(paths...), r.filteredFields())
 }
 
 func isImmutable(path fields.Path) bool {
-	return len(path) > 0 && fields.Union(identity(), fields.Of(fields.Path{"metadata", "creationTimestamp"})).Covers(fields.Of(path))
+	immutable := fields.Union(identity(), fields.Of(fields.Path{"metadata", "creationTimestamp"}))
+	return len(path) > 0 && immutable.Covers(fields.Of(path))
 }

@@ -30,8 +30,12 @@ func CheckDefinitionUpdate(stored, next map[string]any) error {
 	if problems == nil {
 		return nil
 	}
-	return fmt.Errorf("define would %s, which stored objects of %v may depend on; to do that, edit the CustomResourceDefinition yourself first",
-		strings.Join(problems, " and "), fields.Path{"metadata", "name"}.Get(stored))
+	return fmt.Errorf(
+		"define would %s, which stored objects of %v may depend on; to do that, "+
+			"edit the CustomResourceDefinition yourself first",
+		strings.Join(problems, " and "),
+		fields.Path{"metadata", "name"}.Get(stored),
+	)
 }
 
 func versionSchemas(crd map[string]any) map[string]map[string]any {
@@ -94,3 +98,5 @@ func typeOf(schema map[string]any) string {
 	stated, _ := schema["type"].(string)
 	return cmp.Or(stated, "any value")
 }
+
+const preserveUnknown = "x-kubernetes-preserve-unknown-fields"

@@ -3,6 +3,9 @@ package rules
 import (
 	"reflect"
 	"slices"
+
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 // verbs is the table of verbs, in the order in which messages list them. Each has a file verb_NAME.go.
@@ -23,19 +26,19 @@ type verb struct {
 	name      Verb
 	spec      verbSpec
 	needsName bool
-	// passOnly keeps it out of hooks.
+	// passOnly is true for a verb that hooks may not use.
 	passOnly bool
-	// remote gives it the option cluster.
+	// remote is true for a verb that accepts the cluster option.
 	remote bool
 }
 
-// verbSpec is a struct that declares a verb's own key and its options, with the tags of spec.go.
+// verbSpec is a struct that declares a verb's own key and its options, with the tags that yamlnode.Field describes.
 type verbSpec interface {
-	// compile gives the step's action its effect. The field of a key whose value was refused is nil.
-	compile(c *compiler, s *step)
+	// compile sets the effect of the action. A field whose value was invalid is nil.
+	compile(a *actionCompiler)
 }
 
-// verbsWhere lists the names of the verbs that pass a test.
+// verbsWhere returns the names of the verbs that satisfy a predicate.
 func verbsWhere(test func(verb) bool) []string {
 	var names []string
 	for _, v := range verbs {
@@ -46,64 +49,85 @@ func verbsWhere(test func(verb) bool) []string {
 	return names
 }
 
-// takes reports whether a key is an option of a verb.
-func (f format) takes(v verb, key string) bool {
-	return key == "cluster" && v.remote || key != string(v.name) && hasField(f.fieldsOf(reflect.TypeOf(v.spec)), key)
+// fields returns the verb's own key and its options.
+func (v verb) fields(f yamlnode.Format) []yamlnode.Field { return f.FieldsOf(reflect.TypeOf(v.spec)) }
+
+// ExtraFields implements yamlnode.Extended. It returns the key of each verb, and then each option once.
+func (*actionSpec) ExtraFields(f yamlnode.Format) []yamlnode.Field {
+	var own, options []yamlnode.Field
+	for _, v := range verbs {
+		for _, field := range v.fields(f) {
+			if field.Key == string(v.name) {
+				own = append(own, field)
+			} else if !yamlnode.HasField(options, field.Key) {
+				options = append(options, field)
+			}
+		}
+	}
+	return append(own, options...)
 }
 
-// holds reports whether a key belongs in the map under a verb.
-func (f format) holds(v verb, key string) bool {
-	return slices.ContainsFunc(f.fieldsOf(reflect.TypeOf(v.spec)), func(own specField) bool {
-		return own.key == string(v.name) && own.goType.Kind() == reflect.Pointer && hasField(f.fieldsOf(own.goType.Elem()), key)
+// takes reports whether a key is one of the verb's options.
+func (v verb) takes(f yamlnode.Format, key string) bool {
+	return key == "cluster" && v.remote || key != string(v.name) && yamlnode.HasField(v.fields(f), key)
+}
+
+// holds reports whether a key belongs in the map under the verb's own key, as url does under http.
+func (v verb) holds(f yamlnode.Format, key string) bool {
+	return slices.ContainsFunc(v.fields(f), func(own yamlnode.Field) bool {
+		isOwnMap := own.Key == string(v.name) && own.GoType.Kind() == reflect.Pointer
+		return isOwnMap && yamlnode.HasField(f.FieldsOf(own.GoType.Elem()), key)
 	})
 }
 
-// verb compiles an action's one verb.
-func (c *compiler) verb(s *step) {
-	v, ok := c.verbOf(s)
+// compileVerb is an entry in the table of verbs.
+func (a *actionCompiler) compileVerb() {
+	v, ok := a.verbOf()
 	if !ok {
 		return
 	}
-	s.action.Verb = v.name
+	a.action.Verb = v.name
 	spec := reflect.New(reflect.TypeOf(v.spec)).Elem()
-	c.fill(spec, s.yaml, "an action with "+string(v.name), nil)
-	c.checkOptions(s, v)
-	spec.Interface().(verbSpec).compile(c, s)
+	a.Decoder().Fill(spec, a.YAML, "an action with "+string(v.name))
+	a.checkOptions(v)
+	spec.Interface().(verbSpec).compile(a)
 }
 
-func (c *compiler) verbOf(s *step) (found verb, ok bool) {
-	for _, e := range s.yaml.entries {
-		switch i := slices.IndexFunc(verbs, func(v verb) bool { return string(v.name) == e.name() }); {
+func (a *actionCompiler) verbOf() (found verb, ok bool) {
+	for _, e := range a.YAML.Entries {
+		switch i := slices.IndexFunc(verbs, func(v verb) bool { return string(v.name) == e.Name() }); {
 		case i < 0:
 		case ok:
-			c.errorf(e.key.at, "an action has one verb, and this one has %s and %s", found.name, e.name()).suggest(`begin another action with "- "`)
+			a.Errorf(e.Key.At, "an action has one verb, and this one has %s and %s", found.name, e.Name()).
+				Suggest(`begin another action with "- "`)
 		default:
 			found, ok = verbs[i], true
 		}
 	}
-	if !ok && !s.strays {
-		c.errorf(s.yaml.at, "this action has no verb").suggest("add one of " + enumerate(verbsWhere(func(verb) bool { return true }), "or"))
+	if !ok && !a.HasUnknownKeys {
+		a.Errorf(a.YAML.At, "this action has no verb").
+			Suggest("add one of " + validate.Enumerate(verbsWhere(func(verb) bool { return true }), "or"))
 	}
 	return found, ok
 }
 
-func (c *compiler) checkOptions(s *step, v verb) {
-	at := s.yaml.keyAt(string(v.name))
-	if v.passOnly && s.in.inHook() {
-		c.errorf(at, "a hook cannot %s: it runs once, for one event", v.name).suggest("move this to actions")
+func (a *actionCompiler) checkOptions(v verb) {
+	at := a.YAML.KeyAt(string(v.name))
+	if v.passOnly && a.in.inHook() {
+		a.Errorf(at, "a hook cannot %s: it runs once, for one event", v.name).Suggest("move this to actions")
 	}
-	if v.needsName && !s.yaml.has("name") {
-		c.errorf(at, "an action with %s needs a name", v.name).suggest("add name: beside " + string(v.name))
+	if v.needsName && !a.YAML.Has("name") {
+		a.Errorf(at, "an action with %s needs a name", v.name).Suggest("add name: beside " + string(v.name))
 	}
-	for _, e := range s.yaml.entries {
-		takers := verbsWhere(func(other verb) bool { return c.takes(other, e.name()) })
-		if takers == nil || c.takes(v, e.name()) {
+	for _, e := range a.YAML.Entries {
+		takers := verbsWhere(func(other verb) bool { return other.takes(a.Format, e.Name()) })
+		if takers == nil || v.takes(a.Format, e.Name()) {
 			continue
 		}
-		err := c.errorf(e.key.at, "%s is an option of %s, not of %s", e.name(), enumerate(takers, "and"), v.name)
-		err.suggest("remove it")
-		if c.holds(v, e.name()) {
-			err.suggest("indent it under " + string(v.name))
+		err := a.Errorf(e.Key.At, "%s is an option of %s, not of %s", e.Name(), validate.Enumerate(takers, "and"), v.name)
+		err.Suggest("remove it")
+		if v.holds(a.Format, e.Name()) {
+			err.Suggest("indent it under " + string(v.name))
 		}
 	}
 }

@@ -1,12 +1,29 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type applyVerb struct {
-	Apply *node `json:"apply" is:"object,string" doc:"Manifest of a child to keep as written."`
+	Apply *yamlnode.Node `json:"apply" is:"object,string"`
 	childOptions
-	Update   *node `json:"update" is:"string,boolean" doc:"Expression. While it is false, an existing child is kept but not written."`
-	Recreate *node `json:"recreate" is:"boolean" doc:"Delete the child and make it again when the server refuses a change as immutable."`
+	Update   *yamlnode.Node `json:"update" is:"string,boolean"`
+	Recreate *yamlnode.Node `json:"recreate" is:"boolean"`
 }
 
-func (v applyVerb) compile(c *compiler, s *step) {
-	c.keepChild(s, v.Apply, v.childOptions, &Child{Update: c.expression(v.Update, s.in.at("update")).expression, Recreate: v.Recreate.isTrue()})
+// Docs implements yamlnode.Documented.
+func (*applyVerb) Docs() map[string]string {
+	return map[string]string{
+		"apply":    "Manifest of a child to keep as written.",
+		"update":   "Expression. While it is false, an existing child is kept but not written.",
+		"recreate": "Delete the child and make it again when the server refuses a change as immutable.",
+	}
+}
+
+func (v applyVerb) compile(a *actionCompiler) {
+	a.compileChild(
+		v.Apply,
+		v.childOptions,
+		&Child{Update: a.formulas.expression(v.Update, a.in.at("update")).expression, Recreate: v.Recreate.IsTrue()},
+	)
 }

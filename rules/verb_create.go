@@ -1,10 +1,21 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type createVerb struct {
-	Create *node `json:"create" is:"object,string" doc:"Manifest of a child that is made whenever it is absent, and never updated."`
+	Create *yamlnode.Node `json:"create" is:"object,string"`
 	childOptions
 }
 
-func (v createVerb) compile(c *compiler, s *step) {
-	c.keepChild(s, v.Create, v.childOptions, &Child{Once: true})
+// Docs implements yamlnode.Documented.
+func (*createVerb) Docs() map[string]string {
+	return map[string]string{
+		"create": "Manifest of a child that is made whenever it is absent, and never updated.",
+	}
+}
+
+func (v createVerb) compile(a *actionCompiler) {
+	a.compileChild(v.Create, v.childOptions, &Child{Once: true})
 }

@@ -1,11 +1,23 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type deleteVerb struct {
-	Delete *node `json:"delete" is:"string" doc:"Expression. The object or list to delete."`
-	Evict  *node `json:"evict" is:"boolean" doc:"Evict Pods, which honours disruption budgets."`
+	Delete *yamlnode.Node `json:"delete" is:"string"`
+	Evict  *yamlnode.Node `json:"evict" is:"boolean"`
 }
 
-func (v deleteVerb) compile(c *compiler, s *step) {
-	s.action.Delete = &Delete{Evict: v.Evict.isTrue()}
-	c.target(s, v.Delete, s.underVerb(), nil)
+// Docs implements yamlnode.Documented.
+func (*deleteVerb) Docs() map[string]string {
+	return map[string]string{
+		"delete": "Expression. The object or list to delete.",
+		"evict":  "Evict Pods, which honours disruption budgets.",
+	}
+}
+
+func (v deleteVerb) compile(a *actionCompiler) {
+	a.action.Delete = &Delete{Evict: v.Evict.IsTrue()}
+	a.compileTarget(v.Delete, a.underVerb(), nil)
 }

@@ -1,27 +1,47 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type eventVerb struct {
-	Event *eventSpec `json:"event" doc:"A Kubernetes Event on the object."`
+	Event *eventSpec `json:"event"`
+}
+
+// Docs implements yamlnode.Documented.
+func (*eventVerb) Docs() map[string]string {
+	return map[string]string{
+		"event": "A Kubernetes Event on the object.",
+	}
 }
 
 type eventSpec struct {
-	origin
-	Type    *node `json:"type" is:"string" doc:"Template of Normal or Warning. Default: Normal."`
-	Reason  *node `json:"reason" is:"string" required:"true" doc:"Template of one word in UpperCamelCase."`
-	Message *node `json:"message" is:"string" required:"true" doc:"Template of the text."`
+	yamlnode.Origin
+	Type    *yamlnode.Node `json:"type" is:"string"`
+	Reason  *yamlnode.Node `json:"reason" is:"string" required:"true"`
+	Message *yamlnode.Node `json:"message" is:"string" required:"true"`
 }
 
-func (v eventVerb) compile(c *compiler, s *step) {
-	spec, in := v.Event, s.underVerb().shownIn("an Event")
+// Docs implements yamlnode.Documented.
+func (*eventSpec) Docs() map[string]string {
+	return map[string]string{
+		"type":    "Template of Normal or Warning. Default: Normal.",
+		"reason":  "Template of one word in UpperCamelCase.",
+		"message": "Template of the text.",
+	}
+}
+
+func (v eventVerb) compile(a *actionCompiler) {
+	spec, in := v.Event, a.underVerb().shownIn("an Event")
 	if spec == nil {
 		return
 	}
-	if spec.Type.isLiteral() {
-		c.oneOf(spec.Type, "type", []string{"Normal", "Warning"})
+	if spec.Type.IsLiteral() {
+		a.OneOf(spec.Type, "type", []string{"Normal", "Warning"})
 	}
-	s.action.Announce = &Announce{
-		Type:    c.text(spec.Type, in.at("type")),
-		Reason:  c.text(spec.Reason, in.at("reason")),
-		Message: c.text(spec.Message, in.at("message")),
+	a.action.Announce = &Announce{
+		Type:    a.formulas.text(spec.Type, in.at("type")),
+		Reason:  a.formulas.text(spec.Reason, in.at("reason")),
+		Message: a.formulas.text(spec.Message, in.at("message")),
 	}
 }

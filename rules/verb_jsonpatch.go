@@ -9,78 +9,88 @@ import (
 
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/template"
+	"windvane.dev/windvane/rules/validate"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 type jsonPatchVerb struct {
-	JSONPatch *node `json:"jsonPatch" is:"array,string" items:"object,string" doc:"RFC 6902 operations on target, made repeatable."`
+	JSONPatch *yamlnode.Node `json:"jsonPatch" is:"array,string" items:"object,string"`
 	targetOption
 	subresourceOption
 }
 
-type operationSpec struct {
-	origin
-	Op    *node `json:"op" is:"string" required:"true"`
-	Path  *node `json:"path" is:"string" required:"true"`
-	From  *node `json:"from" is:"string"`
-	Value *node `json:"value" is:"any" blank:"true"`
+// Docs implements yamlnode.Documented.
+func (*jsonPatchVerb) Docs() map[string]string {
+	return map[string]string{
+		"jsonPatch": "RFC 6902 operations on target, made repeatable.",
+	}
 }
 
-func (v jsonPatchVerb) compile(c *compiler, s *step) {
-	s.action.Patch = &Patch{Operations: true, Subresource: v.Subresource.str()}
-	body := c.patchBody(s, v.JSONPatch, template.Options{}).template
+type operationSpec struct {
+	yamlnode.Origin
+	Op    *yamlnode.Node `json:"op" is:"string" required:"true"`
+	Path  *yamlnode.Node `json:"path" is:"string" required:"true"`
+	From  *yamlnode.Node `json:"from" is:"string"`
+	Value *yamlnode.Node `json:"value" is:"any" blank:"true"`
+}
+
+func (v jsonPatchVerb) compile(a *actionCompiler) {
+	a.action.Patch = &Patch{Operations: true, Subresource: v.Subresource.Str()}
+	body := a.patchBody(v.JSONPatch, template.Options{}).template
 	var compared []write
-	for i, item := range v.JSONPatch.list() {
-		if item.jsonType() == "object" {
-			compared = append(compared, c.operation(s, decodeAs[operationSpec](&c.decoder, item, "an operation"))...)
+	for i, item := range v.JSONPatch.List() {
+		if item.JSONType() == "object" {
+			compared = append(compared, a.operation(validate.Decode[operationSpec](a.Validator, item, "an operation"))...)
 			continue
 		}
 		if body != nil && item != v.JSONPatch && body.Field(strconv.Itoa(i)).Unwrap() == nil {
-			c.errorf(item.at, "an operation is a map with op and path, or exactly one ${…}")
+			a.Errorf(item.At, "an operation is a map with op and path, or exactly one ${…}")
 		}
-		s.writes = append(s.writes, write{at: item.at})
+		a.writes = append(a.writes, write{at: item.At})
 	}
-	c.patchTarget(s, v.Target, compared)
+	a.patchTarget(v.Target, compared)
 }
 
-// operation checks one operation and notes what it writes. It gives what it only reads.
-func (c *compiler) operation(s *step, spec *operationSpec) (compared []write) {
-	op := spec.Op.str()
-	if spec.Op.isLiteral() && c.oneOf(spec.Op, "op", []string{"add", "remove", "replace", "move", "copy", "test"}) {
-		c.checkOperand(spec, "value", op == "add" || op == "replace" || op == "test")
-		c.checkOperand(spec, "from", op == "move" || op == "copy")
+// operation validates one JSON Patch operation and records the fields that it writes. It returns those that it only
+// reads.
+func (a *actionCompiler) operation(spec *operationSpec) (compared []write) {
+	op := spec.Op.Str()
+	if spec.Op.IsLiteral() && a.OneOf(spec.Op, "op", []string{"add", "remove", "replace", "move", "copy", "test"}) {
+		a.checkOperand(spec, "value", op == "add" || op == "replace" || op == "test")
+		a.checkOperand(spec, "from", op == "move" || op == "copy")
 	}
-	for _, pointer := range []*node{spec.Path, spec.From} {
+	for _, pointer := range []*yamlnode.Node{spec.Path, spec.From} {
 		if pointer == nil {
 			continue
 		}
-		keys := c.pointer(pointer)
-		w := write{fieldOf(keys), pointer.at}
+		keys := a.pointer(pointer)
+		w := write{path: fieldOf(keys), at: pointer.At}
 		if op == "test" || op == "copy" && pointer == spec.From {
 			compared = append(compared, w)
 			continue
 		}
-		s.writes = append(s.writes, w)
-		if end := path.Base(pointer.raw); (op == "remove" || pointer == spec.From) && !strings.Contains(end, "}") {
-			s.action.Patch.FixedEnds = append(s.action.Patch.FixedEnds, end)
+		a.writes = append(a.writes, w)
+		if end := path.Base(pointer.Raw); (op == "remove" || pointer == spec.From) && !strings.Contains(end, "}") {
+			a.action.Patch.FixedEnds = append(a.action.Patch.FixedEnds, end)
 		}
-		c.checkPointerMarks(keys, pointer.at, spec.Value)
+		a.checkPointerMarks(keys, pointer.At, spec.Value)
 	}
 	return compared
 }
 
-func (c *compiler) checkOperand(spec *operationSpec, key string, needed bool) {
-	if needed && !spec.yaml.has(key) {
-		c.errorf(spec.yaml.at, "op %s needs %s", spec.Op.str(), key)
-	} else if !needed && spec.yaml.has(key) {
-		c.errorf(spec.yaml.keyAt(key), "op %s takes no %s", spec.Op.str(), key).suggest("remove it")
+func (a *actionCompiler) checkOperand(spec *operationSpec, key string, needed bool) {
+	if needed && !spec.YAML.Has(key) {
+		a.Errorf(spec.YAML.At, "op %s needs %s", spec.Op.Str(), key)
+	} else if !needed && spec.YAML.Has(key) {
+		a.Errorf(spec.YAML.KeyAt(key), "op %s takes no %s", spec.Op.Str(), key).Suggest("remove it")
 	}
 }
 
-// pointer gives the keys of a JSON pointer, up to the first that is computed.
-func (c *compiler) pointer(n *node) []string {
-	literal, _, computed := strings.Cut(n.raw, "${")
+// pointer returns the unescaped segments of a JSON pointer, up to the first that contains an expression.
+func (a *actionCompiler) pointer(n *yamlnode.Node) []string {
+	literal, _, computed := strings.Cut(n.Raw, "${")
 	if literal != "" && literal[0] != '/' {
-		c.errorf(n.at, "a JSON pointer begins with /").suggest("write it as in /spec/replicas, with ~1 for a / inside a key")
+		a.Errorf(n.At, "a JSON pointer begins with /").Suggest("write it as in /spec/replicas, with ~1 for a / inside a key")
 		return nil
 	}
 	keys := strings.Split(literal, "/")[1:]
@@ -89,14 +99,14 @@ func (c *compiler) pointer(n *node) []string {
 	}
 	for i, key := range keys {
 		if strings.Count(key, "~") != strings.Count(key, "~0")+strings.Count(key, "~1") {
-			c.errorf(n.at, "in a JSON pointer, ~ is followed by 0 (for ~) or 1 (for /)")
+			a.Errorf(n.At, "in a JSON pointer, ~ is followed by 0 (for ~) or 1 (for /)")
 		}
 		keys[i] = jsonpointer.Unescape(key)
 	}
 	return keys
 }
 
-// fieldOf cuts a pointer's keys at the first that may be a list index.
+// fieldOf truncates a pointer's segments at the first that may be a list index.
 func fieldOf(keys []string) fields.Path {
 	for i, key := range keys {
 		if _, err := strconv.Atoi(key); err == nil || key == "-" {
@@ -106,19 +116,20 @@ func fieldOf(keys []string) fields.Path {
 	return keys
 }
 
-// checkPointerMarks refuses an operation that writes one of the engine's labels or annotations.
-func (c *compiler) checkPointerMarks(keys []string, at place, value *node) {
+// checkPointerMarks reports an operation that writes one of the engine's labels or annotations.
+func (a *actionCompiler) checkPointerMarks(keys []string, at yamlnode.Cursor, value *yamlnode.Node) {
 	for _, section := range [][]string{{"metadata", "labels"}, {"metadata", "annotations"}} {
 		switch {
 		case isPrefix(keys, section):
-			for _, e := range value.get(section[len(keys):]...).pairs() {
-				c.refuseReserved(e.name(), e.key.at)
+			for _, e := range value.Get(section[len(keys):]...).Pairs() {
+				a.refuseReserved(e.Name(), e.Key.At)
 			}
 		case !isPrefix(section, keys):
 		case len(keys) > 3:
-			c.errorf(at, "a / inside a key is written ~1").suggest("write /metadata/" + keys[1] + "/" + strings.Join(keys[2:], "~1"))
+			a.Errorf(at, "a / inside a key is written ~1").
+				Suggest("write /metadata/" + keys[1] + "/" + strings.Join(keys[2:], "~1"))
 		default:
-			c.refuseReserved(keys[2], at)
+			a.refuseReserved(keys[2], at)
 		}
 	}
 }

@@ -1,9 +1,23 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type logVerb struct {
-	Log *node `json:"log" is:"string" doc:"Template of a line for the engine's log."`
+	Log *yamlnode.Node `json:"log" is:"string"`
 }
 
-func (v logVerb) compile(c *compiler, s *step) {
-	s.action.Announce = &Announce{Log: true, Message: c.text(v.Log, s.underVerb().shownIn("the message of a log"))}
+// Docs implements yamlnode.Documented.
+func (*logVerb) Docs() map[string]string {
+	return map[string]string{
+		"log": "Template of a line for the engine's log.",
+	}
+}
+
+func (v logVerb) compile(a *actionCompiler) {
+	a.action.Announce = &Announce{
+		Log:     true,
+		Message: a.formulas.text(v.Log, a.underVerb().shownIn("the message of a log")),
+	}
 }

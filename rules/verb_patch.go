@@ -1,15 +1,29 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type patchVerb struct {
-	Patch *node `json:"patch" is:"object,string" doc:"Fields to set on target."`
+	Patch *yamlnode.Node `json:"patch" is:"object,string"`
 	targetOption
 	subresourceOption
-	Revert *node `json:"revert" is:"boolean" doc:"Put back what the patch overwrote, once it no longer applies."`
+	Revert *yamlnode.Node `json:"revert" is:"boolean"`
 }
 
-func (v patchVerb) compile(c *compiler, s *step) {
-	if v.Revert.isTrue() && s.in.path[0] != varActions {
-		c.errorf(s.yaml.keyAt("revert"), "revert works only under actions, where each pass says whether the patch still applies").suggest("remove it")
+// Docs implements yamlnode.Documented.
+func (*patchVerb) Docs() map[string]string {
+	return map[string]string{
+		"patch":  "Fields to set on target.",
+		"revert": "Put back what the patch overwrote, once it no longer applies.",
 	}
-	c.setFields(s, v.Patch, v.Target, &Patch{Subresource: v.Subresource.str(), Revert: v.Revert.isTrue()})
+}
+
+func (v patchVerb) compile(a *actionCompiler) {
+	if v.Revert.IsTrue() && a.in.path[0] != varActions {
+		a.Errorf(a.YAML.KeyAt("revert"),
+			"revert works only under actions, where each pass says whether the patch still applies").
+			Suggest("remove it")
+	}
+	a.compilePatch(v.Patch, v.Target, &Patch{Subresource: v.Subresource.Str(), Revert: v.Revert.IsTrue()})
 }

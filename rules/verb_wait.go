@@ -1,13 +1,25 @@
 package rules
 
+import (
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
 type waitVerb struct {
-	Wait    *node `json:"wait" is:"string,boolean" doc:"Expression. Ends the pass as Waiting until it is true."`
-	Message *node `json:"message" is:"string" doc:"Template of what the pass waits for."`
+	Wait    *yamlnode.Node `json:"wait" is:"string,boolean"`
+	Message *yamlnode.Node `json:"message" is:"string"`
 }
 
-func (v waitVerb) compile(c *compiler, s *step) {
-	s.action.Wait = &Wait{
-		Until:   c.expression(v.Wait, s.underVerb()).expression,
-		Message: c.text(v.Message, s.in.at("message").shownIn("the message of a wait")),
+// Docs implements yamlnode.Documented.
+func (*waitVerb) Docs() map[string]string {
+	return map[string]string{
+		"wait":    "Expression. Ends the pass as Waiting until it is true.",
+		"message": "Template of what the pass waits for.",
+	}
+}
+
+func (v waitVerb) compile(a *actionCompiler) {
+	a.action.Wait = &Wait{
+		Until:   a.formulas.expression(v.Wait, a.underVerb()).expression,
+		Message: a.formulas.text(v.Message, a.in.at("message").shownIn("the message of a wait")),
 	}
 }

@@ -4,24 +4,26 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// write is a field that a rule may set, with all that lies below it.
+// write is a field that a rule may set, including everything below it.
 type write struct {
 	path fields.Path
-	at   place
+	at   yamlnode.Cursor
 }
 
-// writesOf lists what a template may set, when its value goes under a path. The
-// empty maps in it overwrite nothing, and are only compared with what is there.
-func (c *compiler) writesOf(f *formula, under ...string) (writes, compared []write) {
+// writesOf returns the fields that a template may set when its value is written at the path under. An empty map
+// overwrites nothing, so it is returned in compared instead.
+func (r *Rule) writesOf(f *formula, under ...string) (writes, compared []write) {
 	for _, path := range f.template.Writes().Paths() {
-		paths, at := c.rule.written(f.template, path...).Writes().Paths(), f.yaml.keyAt(path...)
+		paths := r.written(f.template, path...).Writes().Paths()
+		at := f.yaml.KeyAt(path...)
 		if len(paths) == 0 {
-			compared = append(compared, write{slices.Concat(under, path), at})
+			compared = append(compared, write{path: slices.Concat(under, path), at: at})
 		}
 		for _, below := range paths {
-			writes = append(writes, write{slices.Concat(under, path, below), at})
+			writes = append(writes, write{path: slices.Concat(under, path, below), at: at})
 		}
 	}
 	return writes, compared

@@ -18,9 +18,9 @@ func load(t testing.TB, path string) []*Test {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tests, mistakes := Load(files...)
-	for _, mistake := range mistakes {
-		t.Error(mistake)
+	tests, errs := Load(files...)
+	for _, err := range errs {
+		t.Error(err)
 	}
 	if len(tests) == 0 {
 		t.Fatalf("%s holds no test that loads", path)

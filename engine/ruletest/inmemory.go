@@ -10,10 +10,10 @@ import (
 	"windvane.dev/windvane/engine/world/fakecluster"
 )
 
-// manager is the field manager of what a test gives.
+// manager is the field manager of the writes that a test's steps make.
 const manager = "windvane-test"
 
-// Run plays the test in memory. Tests may run at the same time.
+// Run runs the test against an in-memory cluster. Several tests may run concurrently.
 func (t *Test) Run(ctx context.Context) Result {
 	return t.result(func(j *journal) []Failure {
 		engine, err := fakecluster.New(t.memoryConfig(j))
@@ -24,7 +24,7 @@ func (t *Test) Run(ctx context.Context) Result {
 	})
 }
 
-// inMemory is a stage with no cluster behind it.
+// inMemory is an environment that is backed by fake clusters.
 type inMemory struct{ *fakecluster.Engine }
 
 func (t *Test) memoryConfig(j *journal) fakecluster.Config {

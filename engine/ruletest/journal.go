@@ -1,6 +1,7 @@
 package ruletest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -12,34 +13,38 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/ruletest/match"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world"
 )
 
-// maxActivity is how many of a step's last lines of activity a failure shows.
+// maxActivity is how many of a step's last log lines a failure shows.
 const maxActivity = 20
 
-// journal records what the rules do in a step, and answers their requests. It is safe for concurrent use.
+// journal records what the rules do during a step, and answers their HTTP requests from stubs. It is safe for
+// concurrent use.
 type journal struct {
 	mu    sync.Mutex
 	stubs []stub
 	// lists holds the step's requests, events and logs.
 	lists map[string][]any
-	// refused holds the step's requests that got no answer, or an error, so that their retries count as one.
+	// refused holds the step's requests that failed, so that the retries of one count as a single request.
 	refused  map[string]bool
 	activity []string
-	// troubles holds the step's failures of rules, and known those that a step has expected.
-	troubles []trouble
-	known    map[trouble]bool
+	// ruleErrors holds the errors of rules in this step. expected holds those that any step so far has listed under
+	// errors.
+	ruleErrors []ruleError
+	expected   map[ruleError]bool
 }
 
-type trouble struct {
+// ruleError is a failed pass, a warning, or a rule that does not run.
+type ruleError struct {
 	rule    string
 	ref     object.Ref
 	message string
 }
 
-func (t trouble) String() string {
+func (t ruleError) String() string {
 	if t.ref.Name == "" {
 		return fmt.Sprintf("rule %s: %s", t.rule, t.message)
 	}
@@ -47,27 +52,29 @@ func (t trouble) String() string {
 }
 
 func newJournal() *journal {
-	return &journal{lists: map[string][]any{}, refused: map[string]bool{}, known: map[trouble]bool{}}
+	return &journal{lists: map[string][]any{}, refused: map[string]bool{}, expected: map[ruleError]bool{}}
 }
 
-// begin starts a step. A failure that no step has expected stays, so that none gets lost between two.
+// begin starts a step. An error that no step has expected is kept, so that one that occurs between steps is still
+// reported.
 func (j *journal) begin(stubs []stub) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.stubs, j.activity = append(j.stubs, stubs...), nil
-	j.troubles = slices.DeleteFunc(j.troubles, func(t trouble) bool { return j.known[t] })
+	j.stubs = append(j.stubs, stubs...)
+	j.activity = nil
+	j.ruleErrors = slices.DeleteFunc(j.ruleErrors, func(t ruleError) bool { return j.expected[t] })
 	clear(j.lists)
 	clear(j.refused)
 }
 
-// send answers from the last stub that fits.
+// send answers a request from the last stub that matches it.
 func (j *journal) send(_ context.Context, request world.Request) (world.Response, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	line := request.Method + " " + request.URL
 	response, err := world.Response{}, fmt.Errorf("no stub answers %s; add one under http", line)
 	for _, s := range j.stubs {
-		if s.request.matches(line) {
+		if s.request.Matches(line) {
 			response, err = s.response, nil
 		}
 	}
@@ -92,7 +99,8 @@ func describeRequest(line string, request world.Request) map[string]any {
 	return described
 }
 
-func (j *journal) observe(rule string, ref object.Ref, turn runner.Outcome) {
+// observe records the outcome of one work item.
+func (j *journal) observe(rule string, ref object.Ref, outcome runner.Outcome) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	note := func(format string, args ...any) {
@@ -100,25 +108,25 @@ func (j *journal) observe(rule string, ref object.Ref, turn runner.Outcome) {
 		j.activity = append(slices.DeleteFunc(j.activity, func(earlier string) bool { return earlier == line }), line)
 		j.activity = j.activity[max(len(j.activity)-maxActivity, 0):]
 	}
-	for _, result := range turn.Results {
+	for _, result := range outcome.Results {
 		for _, change := range result.Changes {
 			switch change.Effect {
 			case pass.Logged:
 				j.lists["logs"] = append(j.lists["logs"], change.Detail)
 			case pass.Emitted:
-				reason, message, _ := strings.Cut(change.Detail, ": ")
-				j.lists["events"] = append(j.lists["events"],
-					map[string]any{"object": change.Ref.String(), "type": change.Event.Type, "reason": reason, "message": message})
+				j.lists["events"] = append(j.lists["events"], map[string]any{
+					"object":  change.Ref.String(),
+					"type":    change.Event.Type,
+					"reason":  change.Event.Reason,
+					"message": change.Event.Message,
+				})
 			case pass.Warned:
-				j.addTrouble(trouble{rule, ref, change.Detail})
+				j.addError(ruleError{rule: rule, ref: ref, message: change.Detail})
 			}
-			if change.Detail == "" {
-				change.Detail = change.Ref.String()
-			}
-			note("%s %s", change.Effect, change.Detail)
+			note("%s %s", change.Effect, cmp.Or(change.Detail, change.Ref.String()))
 		}
 		if failed(result) {
-			j.addTrouble(trouble{rule, ref, result.Message})
+			j.addError(ruleError{rule: rule, ref: ref, message: result.Message})
 		}
 		if result.Reason != pass.Reconciled {
 			note("%s", strings.TrimSuffix(string(result.Reason)+": "+result.Message, ": "))
@@ -126,16 +134,16 @@ func (j *journal) observe(rule string, ref object.Ref, turn runner.Outcome) {
 	}
 }
 
-// failRule records a failure that concerns no single object.
+// failRule records an error of a whole rule rather than of one object.
 func (j *journal) failRule(rule, message string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.addTrouble(trouble{rule: rule, message: message})
+	j.addError(ruleError{rule: rule, message: message})
 }
 
-func (j *journal) addTrouble(t trouble) {
-	if !slices.Contains(j.troubles, t) {
-		j.troubles = append(j.troubles, t)
+func (j *journal) addError(t ruleError) {
+	if !slices.Contains(j.ruleErrors, t) {
+		j.ruleErrors = append(j.ruleErrors, t)
 	}
 }
 
@@ -143,45 +151,46 @@ func failed(result pass.Result) bool {
 	return result.Reason == pass.Failed || result.Reason == pass.Conflict
 }
 
-// unexpected gives the failures of rules that neither this step nor an earlier one expects.
+// unexpected returns a failure for each rule error that neither this step nor an earlier one expects.
 func (j *journal) unexpected(s *step) (failures []Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, t := range j.troubles {
-		if slices.ContainsFunc(s.errors, func(e located[glob]) bool { return e.value.matches(t.message) }) {
-			j.known[t] = true
+	for _, t := range j.ruleErrors {
+		if slices.ContainsFunc(s.errors, func(e located[match.Glob]) bool { return e.value.Matches(t.message) }) {
+			j.expected[t] = true
 		}
-		if !j.known[t] {
+		if !j.expected[t] {
 			failures = append(failures, failureAt(s.at, "%s\nif that is meant to fail, put part of the message under errors", t))
 		}
 	}
 	return failures
 }
 
-// missing gives the errors that a step expects and that have not happened.
+// missing returns a failure for each error that the step expects but that has not occurred.
 func (j *journal) missing(s *step) (failures []Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, e := range s.errors {
-		if !slices.ContainsFunc(j.troubles, func(t trouble) bool { return e.value.matches(t.message) }) {
+		if !slices.ContainsFunc(j.ruleErrors, func(t ruleError) bool { return e.value.Matches(t.message) }) {
 			failures = append(failures, failureAt(e.at, "no rule failed with %q", e.value[1:len(e.value)-1]))
 		}
 	}
 	return failures
 }
 
-// compare judges one of the step's lists. Only requests have an order.
-func (j *journal) compare(list string, patterns []any) verdict {
+// compare matches the step's requests, events or logs against patterns. Order matters only for requests.
+func (j *journal) compare(list string, patterns []any) match.Result {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if list != "requests" {
-		return compareUnordered(patterns, j.lists[list])
+		return match.CompareUnordered(patterns, j.lists[list])
 	}
-	v := compareList(patterns, j.lists[list], nil)
-	// A request that no pattern is about is shown without its headers and body.
-	shown, _ := v.found.([]any)
+	v := match.CompareList(patterns, j.lists[list], nil)
+	// In the diff, a request that no pattern matched is shown without its headers and body.
+	shown, _ := v.Found.([]any)
 	for i, item := range shown {
-		if request, _ := item.(map[string]any); !v.fits && request["headers"] != nil && request["body"] != nil {
+		request, _ := item.(map[string]any)
+		if !v.Fits && request["headers"] != nil && request["body"] != nil {
 			if line, whole := request["request"].(string); whole {
 				shown[i] = map[string]any{"request": line}
 			}

@@ -15,57 +15,53 @@ import (
 	"windvane.dev/windvane/engine/world/fakecluster"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// kinds finds the kinds that a test names by their bare names.
+// kinds resolves the short kind names in a test, such as Deployment, to a group and version.
 type kinds struct {
-	// used are those of the rules, and then those of the CRDs among the files.
+	*validator
+	// used holds the kinds that the rules name, followed by those of the CRDs in the files.
 	used []schema.GroupVersionKind
-	// namespaced gives the scope of custom kinds: by their CRD, or else by how the test first names one.
+	// namespaced holds the scope of each custom kind. It comes from the CRD or, without one, from the test's first
+	// reference to the kind.
 	namespaced map[schema.GroupKind]bool
-	described  map[schema.GroupKind]bool
-	schemas    map[schema.GroupVersionKind]*openapi.Schema
-	clusters   map[string][]string
+	// described holds the kinds that have a CRD in the files or a define in a rule.
+	described map[schema.GroupKind]bool
+	schemas   map[schema.GroupVersionKind]*openapi.Schema
+	clusters  map[string][]string
 }
 
-func newKinds(test *Test) *kinds {
-	k := &kinds{namespaced: map[schema.GroupKind]bool{}, described: map[schema.GroupKind]bool{}, clusters: test.clusters}
-	k.schemas = map[schema.GroupVersionKind]*openapi.Schema{}
+func newKinds(test *Test, v *validator) *kinds {
+	k := &kinds{
+		validator:  v,
+		namespaced: map[schema.GroupKind]bool{},
+		described:  map[schema.GroupKind]bool{},
+		schemas:    map[schema.GroupVersionKind]*openapi.Schema{},
+		clusters:   test.clusters,
+	}
 	for _, rule := range test.rules {
-		k.used = append(k.used, kindsOf(rule)...)
+		k.used = append(k.used, rule.Kinds()...)
 	}
 	for _, crd := range append(definitions(test.rules), test.crds...) {
-		// A CRD that cannot be read is refused when it is installed.
+		// An invalid CRD is reported when it is installed.
 		served, _ := openapi.FromCRD(crd)
 		for _, kind := range slices.SortedFunc(maps.Keys(served), newestFirst) {
-			k.used, k.schemas[kind] = append(k.used, kind), served[kind].Schema
-			k.namespaced[kind.GroupKind()], k.described[kind.GroupKind()] = served[kind].Namespaced, true
+			k.used = append(k.used, kind)
+			k.schemas[kind] = served[kind].Schema
+			k.namespaced[kind.GroupKind()] = served[kind].Namespaced
+			k.described[kind.GroupKind()] = true
 		}
 	}
 	return k
 }
 
-// schemaOf gives nil for a kind that is neither built in nor defined among the files.
+// schemaOf returns nil for a kind that is neither built in nor defined in the files.
 func (k *kinds) schemaOf(kind schema.GroupVersionKind) *openapi.Schema {
 	if described, _, builtin := openapi.Builtin(kind); builtin {
 		return described
 	}
 	return k.schemas[kind]
-}
-
-func kindsOf(rule *rules.Rule) (all []schema.GroupVersionKind) {
-	for _, source := range rule.Watch {
-		all = append(all, source.Kind)
-	}
-	for _, name := range slices.Sorted(maps.Keys(rule.Related)) {
-		all = append(all, rule.Related[name].Kind)
-	}
-	for _, action := range rule.AllActions() {
-		if action.Child != nil {
-			all = append(all, action.Child.Kinds...)
-		}
-	}
-	return all
 }
 
 func definitions(of []*rules.Rule) (crds []map[string]any) {
@@ -83,25 +79,18 @@ func newestFirst(a, b schema.GroupVersionKind) int {
 
 var refForm = regexp.MustCompile(`^([A-Za-z][\w.-]*) (?:([^/\s]+)/)?([^/\s]+)(?: in cluster (\S+))?$`)
 
-// refIn reads the name of an object from a value.
-func (k *kinds) refIn(n node) object.Ref {
-	if _, ok := n.value.(string); !ok {
-		n.text()
-		return object.Ref{}
-	}
-	return k.ref(n, n.text())
-}
-
-// ref reads "Kind namespace/name", as object.Ref prints it. The kind may be followed by ".group" or ".version.group".
-func (k *kinds) ref(at node, text string) object.Ref {
+// ref parses "Kind namespace/name", the form that object.Ref prints. The kind may be followed by ".group" or
+// ".version.group".
+func (k *kinds) ref(at *yamlnode.Node, text string) object.Ref {
 	parts := refForm.FindStringSubmatch(text)
 	if parts == nil {
-		at.errorf("%q names no object", text).suggest("write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one")
+		k.errorf(at, "%q names no object", text).Suggest("write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one")
 		return object.Ref{}
 	}
 	ref := object.Ref{Kind: k.find(at, parts[1]), Namespace: parts[2], Name: parts[3], Cluster: parts[4]}
 	if _, declared := k.clusters[ref.Cluster]; ref.Cluster != "" && !declared {
-		at.errorf("the cluster %q is not in spec.clusters", ref.Cluster).suggest(didYouMean(ref.Cluster, slices.Sorted(maps.Keys(k.clusters)), ""))
+		k.errorf(at, "the cluster %q is not in spec.clusters", ref.Cluster).
+			Suggest(didYouMean(ref.Cluster, slices.Sorted(maps.Keys(k.clusters)), ""))
 	}
 	if ref.Kind.Empty() {
 		return ref
@@ -115,27 +104,32 @@ func (k *kinds) ref(at node, text string) object.Ref {
 	}
 	switch {
 	case namespaced && ref.Namespace == "":
-		at.errorf("the kind %s needs a namespace", ref.Kind.Kind).suggest("write " + parts[1] + " NAMESPACE/" + ref.Name)
+		k.errorf(at, "the kind %s needs a namespace", ref.Kind.Kind).Suggest("write " + parts[1] + " NAMESPACE/" + ref.Name)
 	case !namespaced && ref.Namespace != "":
-		at.errorf("the kind %s has no namespace", ref.Kind.Kind).suggest("write " + parts[1] + " " + ref.Name)
+		k.errorf(at, "the kind %s has no namespace", ref.Kind.Kind).Suggest("write " + parts[1] + " " + ref.Name)
 	}
 	return ref
 }
 
-// find prefers a kind that the rules or the files use to a built-in one, and among those the core group.
-func (k *kinds) find(at node, text string) schema.GroupVersionKind {
+// find resolves a kind name. It prefers a kind that the rules or files use to a built-in one, and among built-in ones
+// the newest version, then the core group.
+func (k *kinds) find(at *yamlnode.Node, text string) schema.GroupVersionKind {
 	name, qualifier, qualified := strings.Cut(text, ".")
 	other := func(kind schema.GroupVersionKind) bool {
-		return kind.Kind != name || qualified && qualifier != kind.Group && qualifier != strings.TrimSuffix(kind.Version+"."+kind.Group, ".")
+		return kind.Kind != name || qualified && qualifier != kind.Group && text != qualify(kind)
 	}
 	if used := slices.DeleteFunc(slices.Clone(k.used), other); len(used) > 0 {
-		if i := slices.IndexFunc(used, func(kind schema.GroupVersionKind) bool { return kind.Group != used[0].Group }); i > 0 {
-			at.errorf("the rules use more than one kind called %s", name).suggest("write " + qualify(used[0]) + " or " + qualify(used[i]))
+		inOtherGroup := func(kind schema.GroupVersionKind) bool { return kind.Group != used[0].Group }
+		if i := slices.IndexFunc(used, inOtherGroup); i > 0 {
+			k.errorf(at, "the rules use more than one kind called %s", name).
+				Suggest("write " + qualify(used[0]) + " or " + qualify(used[i]))
 		}
 		return used[0]
 	}
 	all := openapi.BuiltinKinds()
-	builtin := slices.DeleteFunc(slices.Clone(all), func(kind schema.GroupVersionKind) bool { return other(kind) || !fakecluster.Serves(kind) })
+	builtin := slices.DeleteFunc(slices.Clone(all), func(kind schema.GroupVersionKind) bool {
+		return other(kind) || !fakecluster.Serves(kind)
+	})
 	if len(builtin) > 0 {
 		// BuiltinKinds sorts the core group first.
 		slices.SortStableFunc(builtin, newestFirst)
@@ -146,7 +140,8 @@ func (k *kinds) find(at node, text string) schema.GroupVersionKind {
 		names = append(names, kind.Kind)
 	}
 	names = slices.DeleteFunc(names, func(known string) bool { return known == name })
-	at.errorf("unknown kind %s", text).suggest(didYouMean(name, names, "put its CustomResourceDefinition beside the test"))
+	k.errorf(at, "unknown kind %s", text).
+		Suggest(didYouMean(name, names, "put its CustomResourceDefinition beside the test"))
 	return schema.GroupVersionKind{}
 }
 
@@ -154,15 +149,15 @@ func qualify(kind schema.GroupVersionKind) string {
 	return strings.TrimSuffix(kind.Kind+"."+kind.Version+"."+kind.Group, ".")
 }
 
-// assumed gives CRDs for the custom kinds of the rules that have none among the
-// files. They take any fields, have a status subresource, and are namespaced
-// unless the test names an object otherwise.
+// assumed returns stand-in CRDs for the custom kinds that have no CRD in the files. They accept any fields, have a
+// status subresource, and are namespaced unless the test refers to an object without a namespace.
 func (k *kinds) assumed() (crds []map[string]any) {
 	versions := map[schema.GroupKind][]any{}
 	var order []schema.GroupVersionKind
 	for i, kind := range k.used {
 		_, _, builtin := openapi.Builtin(kind)
-		if builtin || scheme.Scheme.IsGroupRegistered(kind.Group) || k.described[kind.GroupKind()] || slices.Contains(k.used[:i], kind) {
+		known := builtin || scheme.Scheme.IsGroupRegistered(kind.Group) || k.described[kind.GroupKind()]
+		if known || slices.Contains(k.used[:i], kind) {
 			continue
 		}
 		if versions[kind.GroupKind()] == nil {

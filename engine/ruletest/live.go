@@ -3,11 +3,10 @@ package ruletest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,28 +16,30 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/ruletest/writeguard"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// Live says where tests run on real clusters.
+// Live configures running tests on real clusters.
 type Live struct {
 	Cluster *rest.Config
-	// Remotes gives the clusters behind names of spec.clusters. Any other name leads to Cluster.
+	// Remotes holds the cluster for each name in spec.clusters. A name that is not here uses Cluster.
 	Remotes map[string]*rest.Config
-	// RBAC runs the engine with the least permissions that its rules need, and not with the user's.
+	// RBAC runs the engine with only the permissions that its rules need, instead of the user's.
 	RBAC bool
 	// Timeout bounds each wait.
 	Timeout time.Duration
 }
 
-// RunLive plays the test with the real engine. It changes only objects that
-// the test makes, and deletes them afterwards, also when the context ends first.
+// RunLive runs the test with the real engine on a cluster. It changes only objects that the test creates, and deletes
+// them afterwards, even if the context is cancelled.
 func (t *Test) RunLive(ctx context.Context, live Live) Result {
 	return t.result(func(j *journal) (failures []Failure) {
 		on := &onCluster{Live: live, instance: "test-" + rand.String(8), clusters: map[string]*cluster{}}
@@ -54,48 +55,49 @@ func (t *Test) RunLive(ctx context.Context, live Live) Result {
 	})
 }
 
-// onCluster is a stage with real clusters behind it.
+// onCluster is an environment that is backed by real clusters.
 type onCluster struct {
 	Live
 	liveEngine
 	instance string
 	// home is the engine's namespace.
 	home string
-	// clusters goes by name, where "" is the engine's own. Several names may lead to one.
+	// clusters holds the clusters by name, where "" is the engine's own. Several names may refer to the same cluster.
 	clusters map[string]*cluster
 }
 
-// cluster is a fence, and the user's client within it.
+// cluster is a write guard, and a client with the user's credentials that writes through it.
 type cluster struct {
-	*fence
+	*writeguard.Guard
 	client *kube.Client
 }
 
 func (s *onCluster) connect(ctx context.Context, config *rest.Config) (*cluster, error) {
-	outside, err := kube.New(config)
+	unguarded, err := kube.New(config)
 	if err != nil {
 		return nil, err
 	}
-	if err := outside.Ping(ctx); err != nil {
+	if err := unguarded.Ping(ctx); err != nil {
 		return nil, err
 	}
-	c := &cluster{fence: newFence(outside)}
-	c.client, err = c.fence.client(config, &s.activity)
+	c := &cluster{Guard: writeguard.New(unguarded)}
+	c.client, err = c.Client(config, s.activity.during)
 	return c, err
 }
 
-// prepare gives the clusters what the engine and the test's steps need.
+// prepare connects to the clusters, and creates the namespace, Secrets, CRDs and permissions that the engine needs.
 func (s *onCluster) prepare(ctx context.Context, t *Test, j *journal) error {
 	own, err := s.connect(ctx, s.Cluster)
 	if err != nil {
 		return err
 	}
-	s.clusters[""], s.home = own, "windvane-"+s.instance
+	s.clusters[""] = own
+	s.home = "windvane-" + s.instance
 	for _, crd := range definitions(t.rules) {
-		own.defined = append(own.defined, (&unstructured.Unstructured{Object: crd}).GetName())
+		own.DefinedCRDs = append(own.DefinedCRDs, (&unstructured.Unstructured{Object: crd}).GetName())
 	}
 	for _, rule := range t.rules {
-		own.finalizers = append(own.finalizers, pass.FinalizerName(s.instance, rule))
+		own.Finalizers = append(own.Finalizers, pass.FinalizerName(s.instance, rule))
 	}
 	if err := s.create(ctx, coreRef("Namespace", "", "", s.home), map[string]any{}); err != nil {
 		return fmt.Errorf("cannot make a namespace for the engine: %w", err)
@@ -120,7 +122,8 @@ func (s *onCluster) prepare(ctx context.Context, t *Test, j *journal) error {
 	return err
 }
 
-// addRemote makes a cluster's Secret. It holds no credentials: the engine is handed the fenced client.
+// addRemote creates the Secret of a remote cluster. It holds no credentials, because the engine is given the guarded
+// client directly.
 func (s *onCluster) addRemote(ctx context.Context, name string, namespaces []string) error {
 	remote := s.clusters[""]
 	if config := s.Remotes[name]; config != nil {
@@ -136,7 +139,7 @@ func (s *onCluster) addRemote(ctx context.Context, name string, namespaces []str
 	})
 }
 
-// install makes a CRD unless it is there, and waits until its kinds are served.
+// install creates a CRD unless it exists, and waits until its kinds are served.
 func (s *onCluster) install(ctx context.Context, cluster string, crd map[string]any) error {
 	manifest := unstructured.Unstructured{Object: crd}
 	ref := object.Ref{Cluster: cluster, Kind: manifest.GroupVersionKind(), Name: manifest.GetName()}
@@ -147,17 +150,21 @@ func (s *onCluster) install(ctx context.Context, cluster string, crd map[string]
 	if err != nil {
 		return fmt.Errorf("cannot install %s: %w", ref, err)
 	}
-	// The loader has read it.
+	// The CRD was validated when the test was loaded.
 	served, _ := openapi.FromCRD(crd)
 	for kind := range served {
-		if err := s.await(ctx, func() error { _, err := s.clusters[cluster].client.Resource(ctx, kind); return err }); err != nil {
+		isServed := func() error {
+			_, err := s.clusters[cluster].client.Resource(ctx, kind)
+			return err
+		}
+		if err := s.await(ctx, isServed); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// await repeats a check until it passes, and gives its last error if that takes too long.
+// await polls a check until it passes, and returns its last error on timeout.
 func (s *onCluster) await(ctx context.Context, check func() error) (last error) {
 	if wait.PollUntilContextTimeout(ctx, pollTime, s.Timeout, true, func(context.Context) (bool, error) {
 		last = check()
@@ -172,53 +179,59 @@ func (s *onCluster) cleanUp(ctx context.Context) error {
 	err := s.stop()
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	// A fence forgets what it has cleaned up, so it does not matter that two names lead to one.
+	// A guard forgets what it has cleaned up, so cleaning the same cluster twice is harmless.
 	for _, name := range slices.Sorted(maps.Keys(s.clusters)) {
-		err = errors.Join(err, s.clusters[name].cleanUp(ctx, s.instance))
+		err = errors.Join(err, s.clusters[name].CleanUp(ctx, s.instance))
 	}
 	return err
 }
 
-// scope hides from the rules all that the test did not make, and the engine's own namespace.
+// scope reports whether the rules may see an object. They see only what the test created, except for the engine's
+// namespace.
 func (s *onCluster) scope(ctx context.Context, ref object.Ref) bool {
 	home := ref.Namespace == s.home || ref == coreRef("Namespace", ref.Cluster, "", s.home)
-	return !home && s.clusters[ref.Cluster] != nil && s.clusters[ref.Cluster].holds(ctx, ref)
+	return !home && s.clusters[ref.Cluster] != nil && s.clusters[ref.Cluster].Owns(ctx, ref)
 }
 
 func (s *onCluster) hasStatus(ctx context.Context, ref object.Ref) (bool, error) {
-	resource, err := s.clusters[ref.Cluster].outside.Resource(ctx, ref.Kind)
+	resource, err := s.clusters[ref.Cluster].Unguarded.Resource(ctx, ref.Kind)
 	return resource.HasStatus, err
 }
 
-func (s *onCluster) get(ctx context.Context, ref object.Ref) (map[string]any, error) {
-	client := s.clusters[ref.Cluster].outside
-	request, err := locate(ctx, client, ref)
+// resourceClient returns the dynamic client for the kind and the namespace of a reference.
+func resourceClient(ctx context.Context, client *kube.Client, ref object.Ref) (dynamic.ResourceInterface, error) {
+	resource, err := client.Resource(ctx, ref.Kind)
 	if err != nil {
 		return nil, err
 	}
-	found, err := fetch(ctx, client, request)
-	return found.Value(), err
+	return client.DynamicFor(resource, ref.Namespace), nil
 }
 
-func (s *onCluster) write(ctx context.Context, ref object.Ref, shape func(*kube.Request), body map[string]any) error {
-	client := s.clusters[ref.Cluster].client
-	request, err := locate(ctx, client, ref)
+func (s *onCluster) get(ctx context.Context, ref object.Ref) (map[string]any, error) {
+	objects, err := resourceClient(ctx, s.clusters[ref.Cluster].Unguarded, ref)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	request.Query = url.Values{"fieldManager": {"windvane-" + s.instance}, "fieldValidation": {metav1.FieldValidationStrict}}
-	shape(&request)
-	return do(ctx, client, request, body)
+	found, err := writeguard.Get(ctx, objects, ref.Name)
+	return found.Value(), err
 }
 
 func (s *onCluster) create(ctx context.Context, ref object.Ref, body map[string]any) error {
 	manifest := unstructured.Unstructured{Object: withoutNulls(body)}
 	manifest.SetGroupVersionKind(ref.Kind)
 	manifest.SetName(ref.Name)
-	return s.write(ctx, ref, func(r *kube.Request) { r.Method, r.Name = http.MethodPost, "" }, manifest.Object)
+	objects, err := resourceClient(ctx, s.clusters[ref.Cluster].client, ref)
+	if err != nil {
+		return err
+	}
+	_, err = objects.Create(ctx, &manifest, metav1.CreateOptions{
+		FieldManager:    "windvane-" + s.instance,
+		FieldValidation: metav1.FieldValidationStrict,
+	})
+	return err
 }
 
-// withoutNulls gives a copy that means the same in a new object as the body does in a merge patch.
+// withoutNulls returns a copy without null values, so that null means "absent" in a create just as in a merge patch.
 func withoutNulls(body map[string]any) map[string]any {
 	copied := map[string]any{}
 	for key, value := range body {
@@ -232,14 +245,25 @@ func withoutNulls(body map[string]any) map[string]any {
 }
 
 func (s *onCluster) patch(ctx context.Context, ref object.Ref, subresource string, body map[string]any) error {
-	return s.write(ctx, ref, func(r *kube.Request) {
-		r.Method, r.Subresource, r.ContentType = http.MethodPatch, subresource, string(types.MergePatchType)
-	}, body)
+	objects, err := resourceClient(ctx, s.clusters[ref.Cluster].client, ref)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	options := metav1.PatchOptions{FieldManager: "windvane-" + s.instance, FieldValidation: metav1.FieldValidationStrict}
+	_, err = objects.Patch(ctx, ref.Name, types.MergePatchType, data, options, strings.Fields(subresource)...)
+	return err
 }
 
 func (s *onCluster) delete(ctx context.Context, ref object.Ref) error {
-	return s.write(ctx, ref, func(r *kube.Request) { r.Method, r.Query = http.MethodDelete, nil },
-		map[string]any{"propagationPolicy": metav1.DeletePropagationBackground})
+	objects, err := resourceClient(ctx, s.clusters[ref.Cluster].client, ref)
+	if err != nil {
+		return err
+	}
+	return objects.Delete(ctx, ref.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 }
 
 func (s *onCluster) patience() time.Duration { return s.Timeout }

@@ -22,21 +22,21 @@ import (
 )
 
 const (
-	// The engine has settled when it was idle for quietRounds pauses of pollTime, each with a
-	// round trip to every server. So the wait grows with the time that a watch event may take.
+	// The engine has settled once it has been idle for quietRounds polls in a row. Each poll includes a request to
+	// every API server, so the wait grows with the latency of watch events.
 	pollTime    = 25 * time.Millisecond
 	quietRounds = 5
 )
 
-// liveEngine is the real engine of a live test, and its clock.
+// liveEngine is the real engine of a live test, with a clock that the test can advance.
 type liveEngine struct {
 	config   engine.Config
 	journal  *journal
 	activity activity
-	// ahead is how far the clock is from the real time, and advanced tells the engine of a jump.
+	// ahead is the clock's offset from real time. advanced signals the engine that the offset has changed.
 	ahead    atomic.Int64
 	advanced chan struct{}
-	// halt is nil while the engine is down.
+	// halt stops the engine. It is nil while the engine is not running.
 	halt func() error
 
 	mu     sync.Mutex
@@ -52,7 +52,9 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 	if !t.now.IsZero() {
 		s.ahead.Store(int64(time.Until(t.now)))
 	}
-	s.journal, s.advanced, s.timers = j, make(chan struct{}, 1), map[timer]time.Time{}
+	s.journal = j
+	s.advanced = make(chan struct{}, 1)
+	s.timers = map[timer]time.Time{}
 	s.config = engine.Config{
 		Config: live.Config{
 			Client: client, Namespace: s.home, Instance: s.instance, Log: slog.New(slog.DiscardHandler), Send: j.send,
@@ -72,22 +74,26 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 
 func (e *liveEngine) now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
 
-// observe keeps the timers, but not the retries of a failure: stopping at each would take as long as the backoff is short.
-func (e *liveEngine) observe(rule string, ref object.Ref, turn runner.Outcome) {
+// observe records when each object is next due to be enqueued. It ignores the backoff retries of a failure, because
+// advance would have to stop and settle at every one.
+func (e *liveEngine) observe(rule string, ref object.Ref, outcome runner.Outcome) {
 	defer e.activity.during()()
-	e.journal.observe(rule, ref, turn)
-	at := turn.WakeAt
-	if i := slices.IndexFunc(turn.Results, failed); i >= 0 {
-		at = turn.Results[i].WakeAt
+	e.journal.observe(rule, ref, outcome)
+	at := outcome.WakeAt
+	if i := slices.IndexFunc(outcome.Results, failed); i >= 0 {
+		at = outcome.Results[i].WakeAt
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.timers[timer{rule, ref}] = at; at.IsZero() {
-		delete(e.timers, timer{rule, ref})
+	key := timer{rule: rule, ref: ref}
+	if at.IsZero() {
+		delete(e.timers, key)
+	} else {
+		e.timers[key] = at
 	}
 }
 
-// timerBy gives the first timer that is due at a time, if there is one.
+// timerBy returns the earliest timer that fires at or before a time, if there is one.
 func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -101,17 +107,17 @@ func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
 
 func (s *onCluster) start(ctx context.Context) error {
 	config := s.config
-	// states holds, by rule, why it does not run, or nil.
+	// states maps each rule's name to the reason why it is not running, or to nil.
 	var states sync.Map
 	var ready atomic.Bool
 	config.Ready = func() { ready.Store(true) }
 	config.StateChanged = func(rule, state, message string) {
-		var trouble error
+		var reason error
 		if state != ledger.Running && state != ledger.Suspended {
-			trouble = fmt.Errorf("rule %s is %s: %s", rule, state, message)
+			reason = fmt.Errorf("rule %s is %s: %s", rule, state, message)
 			s.journal.failRule(rule, state+": "+message)
 		}
-		states.Store(rule, trouble)
+		states.Store(rule, reason)
 	}
 	running, cancel := context.WithCancel(ctx)
 	config.Scope = func(ref object.Ref) bool { return s.scope(running, ref) }
@@ -127,19 +133,20 @@ func (s *onCluster) start(ctx context.Context) error {
 		<-ended
 		return failure
 	}
-	var troubles []error
+	var notRunning []error
 	err := s.await(running, func() error {
-		troubles = nil
+		notRunning = nil
 		for _, state := range states.Range {
-			trouble, _ := state.(error)
-			troubles = append(troubles, trouble)
+			reason, _ := state.(error)
+			notRunning = append(notRunning, reason)
 		}
-		if !ready.Load() || len(troubles) < len(config.Files) {
+		if !ready.Load() || len(notRunning) < len(config.Files) {
 			return fmt.Errorf("the engine is not ready after %s", s.Timeout)
 		}
 		return nil
 	})
-	if err = cmp.Or(errors.Join(troubles...), err); err != nil {
+	err = cmp.Or(errors.Join(notRunning...), err)
+	if err != nil {
 		return cmp.Or(s.stop(), err)
 	}
 	return nil
@@ -168,7 +175,10 @@ func (s *onCluster) settle(ctx context.Context) error {
 		mark, idle = s.activity.idleSince(mark)
 		if _, due := s.timerBy(s.now()); due || !idle {
 			quiet = 0
-		} else if quiet++; quiet == quietRounds {
+		} else {
+			quiet++
+		}
+		if quiet == quietRounds {
 			return nil
 		}
 		return fmt.Errorf("the rules have not settled after %s", s.Timeout)

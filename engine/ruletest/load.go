@@ -8,91 +8,94 @@ import (
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/suggest"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// Load gives the tests in some files, and every mistake in those files and in
-// the rules of their tests. A test with a mistake in it or its rules is left out.
-// It reads a test's rules from the paths that it names, or else from its folder.
-func Load(files ...rules.File) (tests []*Test, mistakes []*rules.Error) {
+// Load returns the tests in the files, and every error in those files and in the rules under test. A test is left out
+// if it or its rules have an error. The rules are read from the paths in spec.rules, or else from the test's folder.
+func Load(files ...rules.File) (tests []*Test, loadErrors []*rules.Error) {
 	l := newLoader(files)
 	// The engine checks a rule against the schemas before it runs it.
 	l.vet = func(subject *catalog.Catalog) []*rules.Error { return lint.CheckAll(subject, nil).Errors }
 	for _, file := range files {
 		set := rules.Load(file)
 		found, errs := l.tests(set.Others)
-		tests, mistakes = append(tests, found...), slices.Concat(mistakes, set.Errors(), errs)
+		tests = append(tests, found...)
+		loadErrors = slices.Concat(loadErrors, set.Errors(), errs)
 	}
-	return tests, distinct(mistakes)
+	return tests, distinct(loadErrors)
 }
 
-// Check adds to the catalog of some files the mistakes of their tests, and counts the tests that have none.
-// Unlike Load it holds no rule against schemas, of which the caller may have better ones.
+// Check adds the errors of the tests in the files to their catalog, and returns the number of valid tests. Unlike
+// Load, it does not check rules against schemas, because the caller may have better schemas from a cluster.
 func Check(files []rules.File, found *catalog.Catalog) int {
-	tests, mistakes := newLoader(files).tests(found.Others)
-	found.Errors = distinct(slices.Concat(found.Errors, mistakes))
+	tests, loadErrors := newLoader(files).tests(found.Others)
+	found.Errors = distinct(slices.Concat(found.Errors, loadErrors))
 	return len(tests)
 }
 
-func distinct(mistakes []*rules.Error) []*rules.Error {
+func distinct(loadErrors []*rules.Error) []*rules.Error {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(mistakes, func(err *rules.Error) bool {
+	return slices.DeleteFunc(loadErrors, func(err *rules.Error) bool {
 		again := seen[err.Error()]
 		seen[err.Error()] = true
 		return again
 	})
 }
 
-// isTest errs towards yes, because a test that is skipped for a typo would seem to pass.
+// isTest reports whether a document is meant to be a RuleTest. When in doubt it says yes, because a test that was
+// skipped for a typo would seem to pass.
 func isTest(document rules.Document) bool {
 	apiVersion, _ := document.Value["apiVersion"].(string)
 	group, _, _ := strings.Cut(apiVersion, "/")
-	return document.Value["kind"] == "RuleTest" && (strings.Contains(group, "windvane") || !strings.Contains(group, ".") ||
-		didYouMean(group, []string{rules.Group}, "") != "")
+	ours := strings.Contains(group, "windvane") || suggest.Nearest(group, []string{rules.Group}) != ""
+	return document.Value["kind"] == "RuleTest" && (ours || !strings.Contains(group, "."))
 }
 
-// loader holds what tests share: their files, and the rules of each list of files.
+// loader loads tests, and caches the files and compiled rules that they share.
 type loader struct {
-	*library
-	// vet gives the mistakes that keep rules from being tested.
+	*fileCache
+	// vet returns the errors that prevent rules from being tested.
 	vet      func(*catalog.Catalog) []*rules.Error
 	catalogs map[string]*catalog.Catalog
 }
 
 func newLoader(given []rules.File) loader {
 	return loader{
-		library: newLibrary(given), catalogs: map[string]*catalog.Catalog{},
+		fileCache: newFileCache(given), catalogs: map[string]*catalog.Catalog{},
 		vet: func(subject *catalog.Catalog) []*rules.Error { return subject.Errors },
 	}
 }
 
-// tests reads those among some documents of the given files.
-func (l loader) tests(documents []rules.Document) (tests []*Test, mistakes []*rules.Error) {
+// tests loads the RuleTests among the documents.
+func (l loader) tests(documents []rules.Document) (tests []*Test, loadErrors []*rules.Error) {
 	for _, document := range documents {
 		if !isTest(document) {
 			continue
 		}
 		test, errs := l.test(document)
-		if mistakes = append(mistakes, errs...); len(errs) == 0 {
+		loadErrors = append(loadErrors, errs...)
+		if len(errs) == 0 {
 			tests = append(tests, test)
 		}
 	}
-	return tests, mistakes
+	return tests, loadErrors
 }
 
 func (l loader) test(document rules.Document) (*Test, []*rules.Error) {
-	mistakes := slices.Clone(document.Errors)
-	root := node{value: document.Value, in: &document, errors: &mistakes, stated: true}
-	files := l.ruleFiles(document.File, root)
-	if len(mistakes) > 0 {
-		return nil, mistakes
+	v := &validator{errors: slices.Clone(document.Errors)}
+	files := l.ruleFiles(document.File, document.Root, v)
+	if len(v.errors) > 0 {
+		return nil, v.errors
 	}
 	subject := l.catalog(files)
 	if len(subject.Errors) > 0 {
 		return nil, subject.Errors
 	}
 	if len(subject.Rules) == 0 {
-		root.get("spec").errorf("there is no rule to test").suggest("put one in the test's folder, or name its path in spec.rules")
-		return nil, mistakes
+		err := document.ErrorAt([]string{"spec"}, "there is no rule to test")
+		return nil, []*rules.Error{err.Suggest("put one in the test's folder, or name its path in spec.rules")}
 	}
 	test := &Test{Position: document.Position, rules: subject.Rules, clusters: map[string][]string{}}
 	for _, other := range subject.Others {
@@ -100,10 +103,16 @@ func (l loader) test(document rules.Document) (*Test, []*rules.Error) {
 			test.crds = append(test.crds, other.Value)
 		}
 	}
-	p := parser{test: test, kinds: newKinds(test)}
-	p.document(root)
+	p := parser{
+		validator: v,
+		decoder:   yamlnode.Decoder{Format: yamlnode.Format{}, Checker: v},
+		test:      test,
+		kinds:     newKinds(test, v),
+	}
+	p.document(document.Root)
 	test.assumed = p.kinds.assumed()
-	return test, mistakes
+	yamlnode.SortErrors(v.errors)
+	return test, v.errors
 }
 
 func (l loader) catalog(files []rules.File) *catalog.Catalog {

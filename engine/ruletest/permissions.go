@@ -2,11 +2,12 @@ package ruletest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,23 +20,26 @@ import (
 	"windvane.dev/windvane/rules/rbac"
 )
 
-// leastPrivileged makes an account with the permissions that package rbac derives from the rules, and gives its client.
+// leastPrivileged creates a ServiceAccount with the permissions that package rbac derives from the rules, and returns
+// a client for it.
 func (s *onCluster) leastPrivileged(ctx context.Context, t *Test) (*kube.Client, error) {
-	own, account := s.clusters[""], types.NamespacedName{Namespace: s.home, Name: "windvane"}
-	permissions, err := rbac.Derive(t.rules, rbac.Options{Describe: func(kind schema.GroupVersionKind) (openapi.Info, error) {
+	own := s.clusters[""]
+	account := types.NamespacedName{Namespace: s.home, Name: "windvane"}
+	describe := func(kind schema.GroupVersionKind) (openapi.Info, error) {
 		for _, rule := range t.rules {
 			if defined, ok := catalog.DefinedBy(rule)[kind]; ok {
 				return defined.Info, nil
 			}
 		}
-		served, err := own.outside.Resource(ctx, kind)
+		served, err := own.Unguarded.Resource(ctx, kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
-	}})
+	}
+	permissions, err := rbac.Derive(t.rules, rbac.Options{Describe: describe})
 	if err != nil {
 		return nil, err
 	}
-	own.granting = true
-	defer func() { own.granting = false }()
+	own.AllowRBAC = true
+	defer func() { own.AllowRBAC = false }()
 	for _, manifest := range permissions.Manifests(account) {
 		if err := s.grant(ctx, manifest); err != nil {
 			return nil, fmt.Errorf("cannot make the %s %s: %w", manifest.Kind, manifest.Metadata.Name, err)
@@ -45,23 +49,22 @@ func (s *onCluster) leastPrivileged(ctx context.Context, t *Test) (*kube.Client,
 	if config.BearerToken, err = token(ctx, own.client, account); err != nil {
 		return nil, fmt.Errorf("cannot get a token for the engine: %w", err)
 	}
-	client, err := own.fence.client(config, &s.activity)
+	client, err := own.Client(config, s.activity.during)
 	if err != nil {
 		return nil, err
 	}
-	// The server takes a moment to learn of a role.
+	// The API server's authorizer sees a new Role only after a short delay.
 	return client, s.await(ctx, func() error {
-		request, err := locate(ctx, client, coreRef("Secret", "", s.home, ""))
-		if err == nil {
-			_, err = client.Do(ctx, request)
-		}
+		secrets := client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(s.home)
+		_, err := secrets.List(ctx, metav1.ListOptions{})
 		return err
 	})
 }
 
-// grant makes a binding's accounts first, so that no right goes to one that was there before the test.
+// grant creates a Role or a binding. It first writes a binding's ServiceAccounts through the guard, which fails for
+// one that existed before the test, so that no such account gains permissions.
 func (s *onCluster) grant(ctx context.Context, manifest rbac.Manifest) error {
-	r := run{stage: s}
+	r := run{environment: s}
 	for _, subject := range manifest.Subjects {
 		if err := r.give(ctx, coreRef(subject.Kind, "", subject.Namespace, subject.Name), map[string]any{}); err != nil {
 			return err
@@ -71,19 +74,21 @@ func (s *onCluster) grant(ctx context.Context, manifest rbac.Manifest) error {
 	if err != nil {
 		return err
 	}
-	return r.give(ctx, object.Ref{Kind: manifest.GroupVersionKind(), Namespace: manifest.Metadata.Namespace, Name: manifest.Metadata.Name}, body)
+	ref := object.Ref{
+		Kind:      manifest.GroupVersionKind(),
+		Namespace: manifest.Metadata.Namespace,
+		Name:      manifest.Metadata.Name,
+	}
+	return r.give(ctx, ref, body)
 }
 
+// token requests a bearer token for a ServiceAccount.
 func token(ctx context.Context, client *kube.Client, account types.NamespacedName) (string, error) {
-	request, err := locate(ctx, client, coreRef("ServiceAccount", "", account.Namespace, account.Name))
-	if err != nil {
-		return "", err
-	}
-	request.Method, request.Subresource, request.Body = http.MethodPost, "token", []byte("{}")
-	var granted authenticationv1.TokenRequest
-	data, err := client.Do(ctx, request)
-	if err == nil {
-		err = json.Unmarshal(data, &granted)
-	}
+	accounts := client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("serviceaccounts"))
+	request := &unstructured.Unstructured{}
+	request.SetGroupVersionKind(authenticationv1.SchemeGroupVersion.WithKind("TokenRequest"))
+	request.SetName(account.Name)
+	granted, err := kube.FromUnstructured[authenticationv1.TokenRequest](
+		accounts.Namespace(account.Namespace).Create(ctx, request, metav1.CreateOptions{}, "token"))
 	return granted.Status.Token, err
 }

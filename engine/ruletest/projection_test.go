@@ -21,7 +21,7 @@ import (
 
 var seeds = flag.Uint64("seeds", 60, "how many generated rules to try")
 
-// outcome is all that can be seen after one move.
+// outcome is everything that can be observed after one step.
 type outcome struct {
 	Refusal  string
 	Objects  map[string]string
@@ -29,7 +29,7 @@ type outcome struct {
 	Failures []string
 }
 
-// outcomes makes the moves of some steps, and heeds none of their expectations.
+// outcomes applies the changes of the steps, and ignores their expectations.
 func outcomes(t *testing.T, test *Test, steps []*step, whole bool) (all []outcome) {
 	t.Helper()
 	cryptotest.SetGlobalRandom(t, 1)
@@ -46,13 +46,17 @@ func outcomes(t *testing.T, test *Test, steps []*step, whole bool) (all []outcom
 	}
 	for _, s := range steps {
 		j.begin(s.stubs)
-		o := outcome{Refusal: fmt.Sprint(run{on, j}.change(t.Context(), s)), Objects: map[string]string{}, Lists: maps.Clone(j.lists)}
+		o := outcome{
+			Refusal: fmt.Sprint(run{environment: on, journal: j}.applyChanges(t.Context(), s)),
+			Objects: map[string]string{},
+			Lists:   maps.Clone(j.lists),
+		}
 		for _, cluster := range append(slices.Collect(maps.Keys(test.clusters)), "") {
 			for _, stored := range on.Server(cluster).All() {
 				o.Objects[stored.String()] = fmt.Sprint(string(stored.Body), stored.Labels, stored.Annotations, stored.Managed)
 			}
 		}
-		for _, failure := range j.troubles {
+		for _, failure := range j.ruleErrors {
 			o.Failures = append(o.Failures, failure.String())
 		}
 		slices.Sort(o.Failures)
@@ -66,7 +70,7 @@ func requireSameOutcomes(t *testing.T, what string, test *Test, steps []*step) [
 	got, want := outcomes(t, test, steps, false), outcomes(t, test, steps, true)
 	for i := range steps {
 		if diff := cmp.Diff(want[i], got[i]); diff != "" {
-			t.Fatalf("%s\nstep %d, %+v (-whole +projected):\n%s", what, i, steps[i].moves, diff)
+			t.Fatalf("%s\nstep %d, %+v (-whole +projected):\n%s", what, i, steps[i].changes, diff)
 		}
 	}
 	return got
@@ -76,7 +80,7 @@ type generator struct{ *rand.Rand }
 
 func pick[T any](g generator, among ...T) T { return among[g.IntN(len(among))] }
 
-// vary gives a value with some of its parts dropped or changed.
+// vary returns a value with some of its parts dropped or changed.
 func (g generator) vary(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -103,39 +107,41 @@ func (g generator) vary(value any) any {
 	return value
 }
 
-// varySteps keeps a test's steps, and puts after each one a variation of an earlier move.
+// varySteps keeps a test's steps, and adds after each one a variation of an earlier change.
 func (g generator) varySteps(steps []*step) (varied []*step) {
 	var gives []*step
 	for _, s := range steps {
 		varied = append(varied, s)
-		for _, m := range s.moves {
+		for _, m := range s.changes {
 			if m.give != nil {
-				gives = append(gives, &step{reads: s.reads, moves: []move{m}})
+				gives = append(gives, &step{reads: s.reads, changes: []change{m}})
 			}
 		}
 		earlier := pick(g, gives...)
-		m := earlier.moves[0]
+		m := earlier.changes[0]
 		switch g.IntN(8) {
 		case 0:
-			m = move{ref: m.ref, delete: true}
+			m = change{ref: m.ref, delete: true}
 		case 1:
-			m = move{restart: true}
+			m = change{restart: true}
 		case 2:
-			m.give = map[string]any{"metadata": map[string]any{pick(g, "labels", "annotations"): map[string]any{"noise": pick(g, "a", "b")}}}
+			m.give = map[string]any{
+				"metadata": map[string]any{pick(g, "labels", "annotations"): map[string]any{"noise": pick(g, "a", "b")}},
+			}
 		case 3, 4:
 			m.ref.Name += "-twin"
 			fallthrough
 		default:
 			m.give = g.vary(m.give).(map[string]any)
 		}
-		varied = append(varied, &step{reads: earlier.reads, moves: []move{m}})
+		varied = append(varied, &step{reads: earlier.reads, changes: []change{m}})
 	}
-	// A failing object is retried each minute, which days would repeat for long.
+	// A failing object is retried every minute, so advancing by days would be slow.
 	for i, s := range varied {
 		short := *s
-		short.moves = slices.Clone(s.moves)
-		for j := range short.moves {
-			short.moves[j].advance = min(short.moves[j].advance, 2*time.Hour)
+		short.changes = slices.Clone(s.changes)
+		for j := range short.changes {
+			short.changes[j].advance = min(short.changes[j].advance, 2*time.Hour)
 		}
 		varied[i] = &short
 	}
@@ -156,7 +162,7 @@ func TestProjectionChangesNothingInTheExamples(t *testing.T) {
 	}
 }
 
-// value gives JSON over a few keys, so that the paths of generated rules often lead somewhere.
+// value returns JSON with few distinct keys, so that the paths in generated rules often exist.
 func (g generator) value(depth int) any {
 	switch choice := g.IntN(6); {
 	case depth == 0 || choice == 0:
@@ -241,7 +247,11 @@ func (g generator) rule() string {
 	unfed := func(roots ...string) string {
 		for {
 			e := g.expression(roots...)
-			if !slices.ContainsFunc(roots, func(root string) bool { return strings.Count(e, root) > strings.Count(e, root+".") }) && !strings.Contains(e, "object.status") {
+			if !slices.ContainsFunc(
+				roots,
+				func(root string) bool { return strings.Count(e, root) > strings.Count(e, root+".") },
+			) &&
+				!strings.Contains(e, "object.status") {
 				return e
 			}
 		}
@@ -266,8 +276,15 @@ func (g generator) rule() string {
 
 func (g generator) steps() (steps []*step) {
 	for range 14 {
-		m := move{ref: object.Ref{Namespace: "n", Name: pick(g, "a", "b")}}
-		m.ref.Kind.Group, m.ref.Kind.Version, m.ref.Kind.Kind = "test.example", "v1", pick(g, "Widget", "Widget", "Gadget", "Gadget", "Part")
+		m := change{ref: object.Ref{Namespace: "n", Name: pick(g, "a", "b")}}
+		m.ref.Kind.Group, m.ref.Kind.Version, m.ref.Kind.Kind = "test.example", "v1", pick(
+			g,
+			"Widget",
+			"Widget",
+			"Gadget",
+			"Gadget",
+			"Part",
+		)
 		switch g.IntN(10) {
 		case 0:
 			m.delete = true
@@ -278,7 +295,7 @@ func (g generator) steps() (steps []*step) {
 		default:
 			m.give = map[string]any{"spec": g.entries(3)}
 		}
-		steps = append(steps, &step{moves: []move{m}})
+		steps = append(steps, &step{changes: []change{m}})
 	}
 	return steps
 }
@@ -298,25 +315,26 @@ func TestProjectionChangesNothingInGeneratedRules(t *testing.T) {
 	}
 }
 
-// A change to fields that a rule does not read starts no pass. So a restart, which makes every pass, must find nothing to do.
+// A change to fields that a rule does not read enqueues nothing. If that is correct, a restart, which reconciles every
+// object, finds nothing to do.
 func TestNoChangeThatMattersIsMissed(t *testing.T) {
 	for seed := range *seeds / 2 {
 		g := generator{rand.New(rand.NewPCG(seed, 3))}
 		text := g.rule()
 		var steps []*step
 		for _, s := range g.steps() {
-			steps = append(steps, s, &step{moves: []move{{restart: true}}})
+			steps = append(steps, s, &step{changes: []change{{restart: true}}})
 		}
 		results := outcomes(t, loadText(t, text), steps, false)
 		for i := 0; i < len(steps); i += 2 {
 			if diff := cmp.Diff(results[i].Objects, results[i+1].Objects); diff != "" && len(results[i+1].Failures) == 0 {
-				t.Fatalf("seed %d%s\nstep %d, %+v (-before +after a restart):\n%s", seed, text, i, steps[i].moves, diff)
+				t.Fatalf("seed %d%s\nstep %d, %+v (-before +after a restart):\n%s", seed, text, i, steps[i].changes, diff)
 			}
 		}
 	}
 }
 
-// The comparison must be able to fail: a rule that is given less than it reads behaves otherwise.
+// The comparison must be able to fail: a rule whose projection lacks a field that it reads behaves differently.
 func TestTooNarrowAProjectionShows(t *testing.T) {
 	folder := filepath.Join(examplesFolder, "ttl")
 	narrow := load(t, folder)[0]

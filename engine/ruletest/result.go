@@ -11,7 +11,7 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// Result is how a test went.
+// Result is the outcome of one test.
 type Result struct {
 	Name    string  `json:"name"`
 	File    string  `json:"file"`
@@ -19,13 +19,13 @@ type Result struct {
 	Seconds float64 `json:"seconds"`
 	// Failures are those of the first step that failed, and of the clean-up.
 	Failures []Failure `json:"failures,omitempty"`
-	// Activity is what the rules did in that step.
+	// Activity is a log of what the rules did in that step.
 	Activity []string `json:"activity,omitempty"`
 }
 
-// Failure is one thing that is not as a test says.
+// Failure is one unmet expectation, or one error in running a test.
 type Failure struct {
-	// Step counts from 1. It is zero outside the steps.
+	// Step starts at 1. It is zero for a failure outside the steps.
 	Step     int    `json:"step,omitempty"`
 	StepName string `json:"stepName,omitempty"`
 	File     string `json:"file"`
@@ -40,11 +40,13 @@ func failureAt(at rules.Position, format string, args ...any) Failure {
 	return Failure{File: at.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
 }
 
-// result times one playing of the test.
+// result runs the test through play, and times it.
 func (t *Test) result(play func(*journal) []Failure) Result {
-	began, j := time.Now(), newJournal()
+	began := time.Now()
+	j := newJournal()
 	result := Result{Name: t.Name, File: t.Position.File, Failures: play(j)}
-	if result.Passed = len(result.Failures) == 0; !result.Passed && result.Failures[0].Step > 0 {
+	result.Passed = len(result.Failures) == 0
+	if !result.Passed && result.Failures[0].Step > 0 {
 		result.Activity = j.lastActivity()
 	}
 	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
@@ -79,11 +81,14 @@ func (r Result) Details() string {
 	return text.String()
 }
 
-// WriteJUnit writes results in the XML format that CI systems show. Each mistake in a file counts as a failed test.
-func WriteJUnit(w io.Writer, results []Result, mistakes []*rules.Error) error {
-	for _, mistake := range mistakes {
-		failure := failureAt(mistake.Position, "%s\n%s", mistake.Message, mistake.Suggestion)
-		results = append(slices.Clip(results), Result{Name: mistake.String(), File: mistake.File, Failures: []Failure{failure}})
+// WriteJUnit writes results as JUnit XML, which CI systems display. Each load error counts as a failed test.
+func WriteJUnit(w io.Writer, results []Result, loadErrors []*rules.Error) error {
+	for _, loadError := range loadErrors {
+		failure := failureAt(loadError.Position, "%s\n%s", loadError.Message, loadError.Suggestion)
+		results = append(
+			slices.Clip(results),
+			Result{Name: loadError.String(), File: loadError.File, Failures: []Failure{failure}},
+		)
 	}
 	type failure struct {
 		Message string `xml:"message,attr"`
@@ -106,12 +111,13 @@ func WriteJUnit(w io.Writer, results []Result, mistakes []*rules.Error) error {
 		} `xml:"testsuite"`
 	}
 	suite := &report.Suite
-	suite.Name, suite.Tests = "windvane", len(results)
+	suite.Name = "windvane"
+	suite.Tests = len(results)
 	for _, r := range results {
 		c := testCase{Name: r.Name, Class: r.File, File: r.File, Seconds: fmt.Sprintf("%.3f", r.Seconds)}
 		if !r.Passed {
 			suite.Failures++
-			c.Failure = &failure{r.Failures[0].Message, r.Details()}
+			c.Failure = &failure{Message: r.Failures[0].Message, Details: r.Details()}
 		}
 		suite.Cases = append(suite.Cases, c)
 	}

@@ -16,10 +16,11 @@ import (
 	"windvane.dev/windvane/rules/trial"
 )
 
-// stage is where a test plays: clusters, an engine over them, and a clock.
-type stage interface {
+// environment is what a test runs against: clusters, an engine and a clock. Like controller-runtime's envtest and fake
+// client, one implementation uses real API servers and the other none.
+type environment interface {
 	hasStatus(ctx context.Context, ref object.Ref) (bool, error)
-	// get gives an object as expressions see it, or nil.
+	// get returns an object as expressions see it, or nil if it does not exist.
 	get(ctx context.Context, ref object.Ref) (map[string]any, error)
 	create(ctx context.Context, ref object.Ref, body map[string]any) error
 	patch(ctx context.Context, ref object.Ref, subresource string, body map[string]any) error
@@ -27,31 +28,32 @@ type stage interface {
 
 	start(ctx context.Context) error
 	stop() error
-	// settle returns when the engine has nothing more to do at this time.
+	// settle returns when the engine has no more work at the current time.
 	settle(ctx context.Context) error
-	// advance moves the clock, and settles at each timer on the way.
+	// advance moves the clock forward, and settles at each timer on the way.
 	advance(ctx context.Context, by time.Duration) error
 	now() time.Time
-	// patience is how long an expectation may take to come true after the engine has settled.
+	// patience is how long to keep rechecking an expectation after the engine has settled.
 	patience() time.Duration
 }
 
-// run is one playing of a test.
+// run is one execution of a test.
 type run struct {
-	stage   stage
-	journal *journal
+	environment environment
+	journal     *journal
 }
 
-// play runs the steps up to the first that fails.
-func (t *Test) play(ctx context.Context, on stage, journal *journal) []Failure {
-	r := run{on, journal}
+// play runs the steps, and stops at the first that fails.
+func (t *Test) play(ctx context.Context, on environment, journal *journal) []Failure {
+	r := run{environment: on, journal: journal}
 	if err := r.start(ctx); err != nil {
 		return []Failure{failureAt(t.Position, "the rules do not start: %v", err)}
 	}
 	for i, s := range t.steps {
 		if failures := r.step(ctx, s); len(failures) > 0 {
 			for j := range failures {
-				failures[j].Step, failures[j].StepName = i+1, s.name
+				failures[j].Step = i + 1
+				failures[j].StepName = s.name
 			}
 			return failures
 		}
@@ -60,25 +62,25 @@ func (t *Test) play(ctx context.Context, on stage, journal *journal) []Failure {
 }
 
 func (r run) start(ctx context.Context) error {
-	if err := r.stage.start(ctx); err != nil {
+	if err := r.environment.start(ctx); err != nil {
 		return err
 	}
-	return r.stage.settle(ctx)
+	return r.environment.settle(ctx)
 }
 
 func (r run) step(ctx context.Context, s *step) []Failure {
 	before := map[object.Ref]map[string]any{}
 	for _, e := range s.expect {
 		var err error
-		if before[e.ref], err = r.stage.get(ctx, e.ref); err != nil {
+		if before[e.ref], err = r.environment.get(ctx, e.ref); err != nil {
 			return []Failure{failureAt(e.at, "%v", err)}
 		}
 	}
 	r.journal.begin(s.stubs)
-	if failures := r.change(ctx, s); failures != nil {
+	if failures := r.applyChanges(ctx, s); failures != nil {
 		return failures
 	}
-	for deadline := time.Now().Add(r.stage.patience()); ; {
+	for deadline := time.Now().Add(r.environment.patience()); ; {
 		if failures := r.journal.unexpected(s); len(failures) > 0 {
 			return failures
 		}
@@ -86,20 +88,20 @@ func (r run) step(ctx context.Context, s *step) []Failure {
 		if len(failures) == 0 || !time.Now().Before(deadline) {
 			return failures
 		}
-		if err := r.stage.settle(ctx); err != nil {
+		if err := r.environment.settle(ctx); err != nil {
 			return []Failure{failureAt(s.at, "%v", err)}
 		}
 	}
 }
 
-// change makes a step's moves. After restart, the engine is down for the rest of them.
-func (r run) change(ctx context.Context, s *step) []Failure {
-	for _, m := range s.moves {
-		if err := r.move(ctx, s, m); err != nil {
-			return []Failure{failureAt(m.at, "%v", err)}
+// applyChanges applies a step's changes in order. After a restart, the engine stays stopped for the remaining ones.
+func (r run) applyChanges(ctx context.Context, s *step) []Failure {
+	for _, c := range s.changes {
+		if err := r.apply(ctx, s, c); err != nil {
+			return []Failure{failureAt(c.at, "%v", err)}
 		}
 	}
-	if slices.ContainsFunc(s.moves, func(m move) bool { return m.restart }) {
+	if slices.ContainsFunc(s.changes, func(c change) bool { return c.restart }) {
 		if err := r.start(ctx); err != nil {
 			return []Failure{failureAt(s.at, "the rules do not start again: %v", err)}
 		}
@@ -107,62 +109,63 @@ func (r run) change(ctx context.Context, s *step) []Failure {
 	return nil
 }
 
-func (r run) move(ctx context.Context, s *step, m move) error {
+func (r run) apply(ctx context.Context, s *step, c change) error {
 	switch {
-	case m.restart:
-		return r.stage.stop()
-	case m.advance > 0:
-		return r.stage.advance(ctx, m.advance)
-	case m.delete:
-		if err := r.stage.delete(ctx, m.ref); err != nil {
-			return fmt.Errorf("cannot delete %s: %w", m.ref, err)
+	case c.restart:
+		return r.environment.stop()
+	case c.advance > 0:
+		return r.environment.advance(ctx, c.advance)
+	case c.delete:
+		if err := r.environment.delete(ctx, c.ref); err != nil {
+			return fmt.Errorf("cannot delete %s: %w", c.ref, err)
 		}
-		return r.stage.settle(ctx)
+		return r.environment.settle(ctx)
 	}
-	body, err := r.render(ctx, s, m.give)
+	body, err := r.render(ctx, s, c.give)
 	if err != nil {
 		return err
 	}
-	if err := r.give(ctx, m.ref, body.(map[string]any)); err != nil {
-		return fmt.Errorf("cannot give %s: %w", m.ref, err)
+	if err := r.give(ctx, c.ref, body.(map[string]any)); err != nil {
+		return fmt.Errorf("cannot give %s: %w", c.ref, err)
 	}
 	return nil
 }
 
-// give makes an object, with its namespace, or merges into the one that is there.
-// The engine settles after each write, so that every run sees the same states.
+// give creates an object and its namespace, or merge-patches the object if it exists. The engine settles after each
+// write, so that every run sees the same sequence of states.
 func (r run) give(ctx context.Context, ref object.Ref, body map[string]any) error {
 	if err := r.needNamespace(ctx, ref); err != nil {
 		return err
 	}
-	existing, err := r.stage.get(ctx, ref)
+	existing, err := r.environment.get(ctx, ref)
 	if err != nil {
 		return err
 	}
-	hasStatus, err := r.stage.hasStatus(ctx, ref)
+	hasStatus, err := r.environment.hasStatus(ctx, ref)
 	if err != nil {
 		return err
 	}
-	status, stated := body["status"]
-	if stated = stated && hasStatus; stated {
+	status, setsStatus := body["status"]
+	viaSubresource := setsStatus && hasStatus
+	if viaSubresource {
 		delete(body, "status")
 	}
 	switch {
 	case existing == nil:
 		err = r.create(ctx, ref, body)
-	case len(body) > 0 || !stated:
-		err = r.stage.patch(ctx, ref, "", body)
+	case len(body) > 0 || !viaSubresource:
+		err = r.environment.patch(ctx, ref, "", body)
 	}
 	if err == nil {
-		err = r.stage.settle(ctx)
+		err = r.environment.settle(ctx)
 	}
-	if err != nil || !stated {
+	if err != nil || !viaSubresource {
 		return err
 	}
-	if err := r.stage.patch(ctx, ref, "status", map[string]any{"status": status}); err != nil {
+	if err := r.environment.patch(ctx, ref, "status", map[string]any{"status": status}); err != nil {
 		return err
 	}
-	return r.stage.settle(ctx)
+	return r.environment.settle(ctx)
 }
 
 func (r run) needNamespace(ctx context.Context, of object.Ref) error {
@@ -170,18 +173,19 @@ func (r run) needNamespace(ctx context.Context, of object.Ref) error {
 		return nil
 	}
 	ref := coreRef("Namespace", of.Cluster, "", of.Namespace)
-	if existing, err := r.stage.get(ctx, ref); err != nil || existing != nil {
+	if existing, err := r.environment.get(ctx, ref); err != nil || existing != nil {
 		return err
 	}
 	return r.give(ctx, ref, map[string]any{})
 }
 
-// create gives a new namespace the account without which a server admits no Pod, unless its controller is first.
+// create creates an object. In a new namespace it also creates the default ServiceAccount, without which the API
+// server admits no Pod, unless the controller manager already has.
 func (r run) create(ctx context.Context, ref object.Ref, body map[string]any) error {
-	if err := r.stage.create(ctx, ref, body); err != nil || ref.Kind != coreRef("Namespace", "", "", "").Kind {
+	if err := r.environment.create(ctx, ref, body); err != nil || ref.Kind != coreRef("Namespace", "", "", "").Kind {
 		return err
 	}
-	err := r.stage.create(ctx, coreRef("ServiceAccount", ref.Cluster, ref.Name, "default"), map[string]any{})
+	err := r.environment.create(ctx, coreRef("ServiceAccount", ref.Cluster, ref.Name, "default"), map[string]any{})
 	if apierrors.IsAlreadyExists(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return nil
 	}
@@ -192,25 +196,27 @@ func coreRef(kind, cluster, namespace, name string) object.Ref {
 	return object.Ref{Cluster: cluster, Kind: corev1.SchemeGroupVersion.WithKind(kind), Namespace: namespace, Name: name}
 }
 
-// env gives a step's expressions the objects as they are now.
+// env returns the environment for a step's expressions, with the current state of the objects that they name.
 func (r run) env(ctx context.Context, s *step) (expression.Env, error) {
-	objects, statusless := map[string]any{}, map[schema.GroupVersionKind]bool{}
+	objects := map[string]any{}
+	statusless := map[schema.GroupVersionKind]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.reads)) {
 		ref := s.reads[name]
-		value, err := r.stage.get(ctx, ref)
+		value, err := r.environment.get(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
 		if value == nil {
 			continue
 		}
-		hasStatus, err := r.stage.hasStatus(ctx, ref)
+		hasStatus, err := r.environment.hasStatus(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
-		objects[name], statusless[ref.Kind] = value, !hasStatus
+		objects[name] = value
+		statusless[ref.Kind] = !hasStatus
 	}
-	return trial.Env(expression.Values{objectsVariable: objects}, r.stage.now(), statusless), nil
+	return trial.Env(expression.Values{objectsVariable: objects}, r.environment.now(), statusless), nil
 }
 
 func (r run) render(ctx context.Context, s *step, value any) (any, error) {

@@ -1,6 +1,7 @@
 package ruletest
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,14 +15,14 @@ import (
 
 func loadText(t testing.TB, text string) *Test {
 	t.Helper()
-	tests, mistakes := Load(rules.File{Name: "<text>", Data: []byte(text)})
-	if len(mistakes) > 0 || len(tests) != 1 {
-		t.Fatalf("got %d tests and %v from:\n%s", len(tests), mistakes, text)
+	tests, errs := Load(rules.File{Name: "<text>", Data: []byte(text)})
+	if len(errs) > 0 || len(tests) != 1 {
+		t.Fatalf("got %d tests and %v from:\n%s", len(tests), errs, text)
 	}
 	return tests[0]
 }
 
-// withSteps gives a test whose steps begin on line 2, and its rule.
+// withSteps returns a test whose steps begin on line 2, and its rule.
 func withSteps(steps string) string {
 	return "{apiVersion: windvane.dev/v1alpha1, kind: RuleTest, metadata: {name: t}, spec: {steps: [\n" + steps + `
 ]}}
@@ -45,25 +46,27 @@ spec:
 func TestEveryExpectationCanFail(t *testing.T) {
 	const give = "{give: {ConfigMap n/a: {data: {k: v}}}"
 	for name, c := range map[string]struct{ steps, want string }{
-		"value":           {give + ", expect: {ConfigMap n/a: {data: {k: w}}}}", "  data:\n    -   k: w\n    +   k: v\n"},
-		"type":            {`{give: {ConfigMap n/a: {data: {k: "1"}}}, expect: {ConfigMap n/a: {data: {k: 1}}}}`, "-   k: 1\n    +   k: \"1\""},
-		"missing object":  {"{expect: {ConfigMap n/a: {data: (absent)}}}", "- (present)\n    + (absent)"},
-		"absent":          {give + ", expect: {ConfigMap n/a: (absent)}}", "- (absent)\n    + (present)"},
-		"absent field":    {give + ", expect: {ConfigMap n/a: {data: {k: null}}}}", "+   k: v"},
-		"unchanged":       {give + "}, {give: {ConfigMap n/a: {data: {k: w}}}, expect: {ConfigMap n/a: (unchanged)}}", "-   k: v\n    +   k: w"},
-		"new":             {give + ", expect: {ConfigMap n/a: (unchanged)}}", "+ (new)"},
-		"never there":     {"{expect: {ConfigMap n/a: (unchanged)}}", "+ (absent)"},
-		"changed":         {give + "}, {expect: {ConfigMap n/a: {data: (changed)}}}", "- data: (changed)\n    + data: (unchanged)"},
-		"assert":          {give + `, assert: ['objects["ConfigMap n/a"].data.k == "w"']}`, `is false`},
-		"unexpected":      {"{give: {ConfigMap n/a: {data: {fail: stop}}}}", "rule r, ConfigMap n/a: told to stop"},
-		"another error":   {"{give: {ConfigMap n/a: {data: {fail: stop}}}, errors: [stop]}, {give: {ConfigMap n/a: {data: {fail: halt}}}}", "told to halt"},
-		"missing error":   {give + ", errors: [stop]}", `no rule failed with "stop"`},
-		"extra log":       {"{give: {ConfigMap n/a: {data: {log: hello}}}, logs: []}", "+ - hello"},
-		"missing log":     {"{give: {ConfigMap n/a: {data: {log: hello}}}, logs: [hello, hel*]}", "- - hel*"},
-		"event":           {"{give: {ConfigMap n/a: {data: {event: hi}}}, events: [type: Warning]}", "type: Normal"},
-		"no stub":         {"{give: {ConfigMap n/a: {data: {post: x}}}}", "no stub answers POST https://api.example/x"},
-		"extra request":   {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: []}", "+ - request: POST https://api.example/x"},
-		"request body":    {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: [POST *: {json: {a: 2}}]}", "-     a: 2\n    +     a: 1"},
+		"value":          {give + ", expect: {ConfigMap n/a: {data: {k: w}}}}", "  data:\n    -   k: w\n    +   k: v\n"},
+		"type":           {`{give: {ConfigMap n/a: {data: {k: "1"}}}, expect: {ConfigMap n/a: {data: {k: 1}}}}`, "-   k: 1\n    +   k: \"1\""},
+		"missing object": {"{expect: {ConfigMap n/a: {data: (absent)}}}", "- (present)\n    + (absent)"},
+		"absent":         {give + ", expect: {ConfigMap n/a: (absent)}}", "- (absent)\n    + (present)"},
+		"absent field":   {give + ", expect: {ConfigMap n/a: {data: {k: null}}}}", "+   k: v"},
+		"unchanged":      {give + "}, {give: {ConfigMap n/a: {data: {k: w}}}, expect: {ConfigMap n/a: (unchanged)}}", "-   k: v\n    +   k: w"},
+		"new":            {give + ", expect: {ConfigMap n/a: (unchanged)}}", "+ (new)"},
+		"never there":    {"{expect: {ConfigMap n/a: (unchanged)}}", "+ (absent)"},
+		"changed":        {give + "}, {expect: {ConfigMap n/a: {data: (changed)}}}", "- data: (changed)\n    + data: (unchanged)"},
+		"assert":         {give + `, assert: ['objects["ConfigMap n/a"].data.k == "w"']}`, `is false`},
+		"unexpected":     {"{give: {ConfigMap n/a: {data: {fail: stop}}}}", "rule r, ConfigMap n/a: told to stop"},
+		"another error": {"{give: {ConfigMap n/a: {data: {fail: stop}}}, errors: [stop]}, {give: {ConfigMap n/a: " +
+			"{data: {fail: halt}}}}", "told to halt"},
+		"missing error": {give + ", errors: [stop]}", `no rule failed with "stop"`},
+		"extra log":     {"{give: {ConfigMap n/a: {data: {log: hello}}}, logs: []}", "+ - hello"},
+		"missing log":   {"{give: {ConfigMap n/a: {data: {log: hello}}}, logs: [hello, hel*]}", "- - hel*"},
+		"event":         {"{give: {ConfigMap n/a: {data: {event: hi}}}, events: [type: Warning]}", "type: Normal"},
+		"no stub":       {"{give: {ConfigMap n/a: {data: {post: x}}}}", "no stub answers POST https://api.example/x"},
+		"extra request": {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: []}", "+ - request: POST https://api.example/x"},
+		"request body": {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: " +
+			"[POST *: {json: {a: 2}}]}", "-     a: 2\n    +     a: 1"},
 		"unknown field":   {"{give: {ConfigMap n/a: {dat: {}}}}", `cannot give ConfigMap n/a: unknown field "dat"`},
 		"nothing to drop": {"{delete: [ConfigMap n/a]}", "cannot delete ConfigMap n/a"},
 	} {
@@ -115,91 +118,73 @@ func TestFailuresShowNoSecretValue(t *testing.T) {
 		`assert: ['objects["Secret n/s"] == nil']`,
 		`assert: ['int(secret(objects["Secret n/s"], "key")) == 1']`,
 	} {
-		result := loadText(t, withSteps("{give: {ConfigMap n/a: {data: {secret: hunter1}}}}, {give: {ConfigMap n/a: {data: {secret: hunter2}}}, "+check+"}")).Run(t.Context())
+		result := loadText(
+			t,
+			withSteps(
+				"{give: {ConfigMap n/a: {data: {secret: hunter1}}}}, {give: {ConfigMap n/a: {data: {secret: hunter2}}}, "+check+"}",
+			),
+		).Run(t.Context())
 		details := result.Details()
-		if result.Passed || strings.Contains(details, "hunter") || strings.Contains(details, "aHVudGVy") || strings.Contains(details, "guessed") {
+		if result.Passed || strings.Contains(details, "hunter") || strings.Contains(details, "aHVudGVy") ||
+			strings.Contains(details, "guessed") {
 			t.Errorf("%s: want a failure without the value, got:\n%s", check, details)
 		}
 	}
 }
 
-func TestMistakesHaveTheirPlace(t *testing.T) {
+func TestLoadErrorsHaveTheirPlace(t *testing.T) {
 	for steps, want := range map[string]string{
-		"{giv: {}}":                                        `2:2: unknown key "giv"; did you mean "give"?`,
-		"{give: [a]}":                                      "2:2: give must be a map",
-		"{expect: }":                                       "2:2: expect must be a map",
-		"{give: {ConfigMap n/a: }}":                        "2:9: ConfigMap n/a must be a map; write {} for an object with only a name",
-		"{give: {Configmap n/a: {}}}":                      `2:9: unknown kind Configmap; did you mean "ConfigMap"?`,
-		"{give: {ConfigMap a: {}}}":                        "2:9: the kind ConfigMap needs a namespace; write ConfigMap NAMESPACE/a",
-		"{give: {Node n/a: {}}}":                           "2:9: the kind Node has no namespace; write Node a",
-		"{give: {ConfigMap/a: {}}}":                        `2:9: "ConfigMap/a" names no object; write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one`,
-		"{give: {Node a: {metadata: {name: b}}}}":          `2:29: Node a makes the name "a"; remove this key`,
-		"{delete: [Node a in cluster x]}":                  `2:11: the cluster "x" is not in spec.clusters`,
-		"{delete: [3]}":                                    "2:11: an item of delete must be a string",
-		"{expect: {Node a: {spec: {tants: (absent)}}}}":    `2:27: there is no field tants here; did you mean "taints"?`,
-		"{give: {Node a: {metadata: {labels: {a: yes}}}}}": "2:38: a must be text, and YAML reads it as true; put it in quotes",
-		"{advance: soon}":                                  "2:2: advance must be a duration such as 90s, 10m or 2d",
-		"{expect: {Node a: {spec: (absnt)}}}":              `2:20: unknown keyword (absnt); did you mean "(absent)"?`,
-		"{expect: {Node a: absent}}":                       "2:11: Node a must be a map, (present), (absent), (changed) or (unchanged)",
-		"{http: {/records: {}}}":                           `2:9: "/records" is not of the form METHOD URL; as in POST https://example.com/records/*`,
-		"{http: {GET *: {status: ok}}}":                    "2:17: status must be a number from 200 to 599",
-		"{requests: [{GET *: null, json: {}}]}":            "2:13: a request is written METHOD URL; indent its headers, json or body below that, after a colon",
-		"{events: [reson: A]}":                             `2:11: unknown key "reson"; did you mean "reason"?`,
-		`{errors: [""]}`:                                   "2:11: an empty text would expect any error",
-		`{assert: ['objects["Nod a"] != nil']}`:            `2:11: unknown kind Nod; did you mean "Node"?`,
-		`{assert: ['len(objects) > 0']}`:                   `2:11: an object must be named in full; as in objects["ConfigMap shop/settings"]`,
-		"{logs: [], logs: []}":                             `2:12: the key "logs" is already on line 2`,
-		"":                                                 "1:81: a test needs a step",
-		`{give: {Node a: {spec: {podCIDR: "${nope}"}}}}`:   "2:25: ",
+		"{giv: {}}":   `2:2: unknown key "giv"; did you mean "give"?`,
+		"{give: [a]}": "2:2: give must be a map",
+		"{expect: }":  "2:2: expect must be a map",
+		"{give: {ConfigMap n/a: }}": "2:9: ConfigMap n/a must be a map; write {} for an " +
+			"object with only a name",
+		"{give: {Configmap n/a: {}}}": `2:9: unknown kind Configmap; did you mean "ConfigMap"?`,
+		"{give: {ConfigMap a: {}}}": "2:9: the kind ConfigMap needs a namespace; " +
+			"write ConfigMap NAMESPACE/a",
+		"{give: {Node n/a: {}}}":                        "2:9: the kind Node has no namespace; write Node a",
+		"{give: {ConfigMap/a: {}}}":                     `2:9: "ConfigMap/a" names no object; write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one`,
+		"{give: {Node a: {metadata: {name: b}}}}":       `2:29: Node a makes the name "a"; remove this key`,
+		"{delete: [Node a in cluster x]}":               `2:11: the cluster "x" is not in spec.clusters`,
+		"{delete: [3]}":                                 "2:11: an item of delete must be a string",
+		"{expect: {Node a: {spec: {tants: (absent)}}}}": `2:27: there is no field tants here; did you mean "taints"?`,
+		"{give: {Node a: {metadata: {labels: {a: yes}}}}}": "2:38: a must be text, and YAML reads it as " +
+			"true; put it in quotes",
+		"{advance: soon}":                     "2:2: advance must be a duration such as 90s, 10m or 2d",
+		"{expect: {Node a: {spec: (absnt)}}}": `2:20: unknown keyword (absnt); did you mean "(absent)"?`,
+		"{expect: {Node a: absent}}": "2:11: Node a must be a map, (present), (absent), " +
+			"(changed) or (unchanged)",
+		"{http: {/records: {}}}":        `2:9: "/records" is not of the form METHOD URL; as in POST https://example.com/records/*`,
+		"{http: {GET *: {status: ok}}}": "2:17: status must be a number from 200 to 599",
+		"{requests: [{GET *: null, json: {}}]}": "2:13: a request is written METHOD URL; indent its " +
+			"headers, json or body below that, after a colon",
+		"{events: [reson: A]}":                  `2:11: unknown key "reson"; did you mean "reason"?`,
+		`{errors: [""]}`:                        "2:11: an empty text would expect any error",
+		`{assert: ['objects["Nod a"] != nil']}`: `2:11: unknown kind Nod; did you mean "Node"?`,
+		`{assert: ['len(objects) > 0']}`:        `2:11: an object must be named in full; as in objects["ConfigMap shop/settings"]`,
+		"{logs: [], logs: []}":                  `2:12: the key "logs" is already on line 2`,
+		"":                                      "1:81: a test needs a step",
+		`{give: {Node a: {spec: {podCIDR: "${nope}"}}}}`: "2:25: ",
 	} {
-		tests, mistakes := Load(rules.File{Name: "<text>", Data: []byte(withSteps(steps))})
-		if len(tests) > 0 || len(mistakes) != 1 || !strings.HasPrefix(mistakes[0].Error(), "<text>:"+want) {
-			t.Errorf("%s\nwant %s\n got %v", steps, want, mistakes)
+		tests, errs := Load(rules.File{Name: "<text>", Data: []byte(withSteps(steps))})
+		if len(tests) > 0 || len(errs) != 1 || !strings.HasPrefix(errs[0].Error(), "<text>:"+want) {
+			t.Errorf("%s\nwant %s\n got %v", steps, want, errs)
 		}
 	}
 }
 
-// With check --live, a field that is newer than the binary is no mistake. A test of that rule must not make it one.
+// With check --live, a field that is newer than the binary is not an error.
+// A test of that rule must not make it one.
 func TestCheckLeavesSchemasToItsCaller(t *testing.T) {
-	files := []rules.File{{Name: "<text>", Data: []byte(strings.Replace(withSteps("{}"), "object.data.fail !=", "object.newField !=", 1))}}
+	files := []rules.File{
+		{Name: "<text>", Data: []byte(strings.Replace(withSteps("{}"), "object.data.fail !=", "object.newField !=", 1))},
+	}
 	found := catalog.Load(files...)
 	if tests := Check(files, found); tests != 1 || len(found.Errors) > 0 {
-		t.Errorf("Check gives %d tests and %v", tests, found.Errors)
+		t.Errorf("Check returns %d tests and %v", tests, found.Errors)
 	}
-	if tests, mistakes := Load(files...); len(tests) > 0 || len(mistakes) != 1 {
-		t.Errorf("Load gives %d tests and %v", len(tests), mistakes)
-	}
-}
-
-func TestPatterns(t *testing.T) {
-	list := func(items ...any) []any { return items }
-	for _, c := range []struct {
-		pattern, found any
-		fits           bool
-	}{
-		{list("a", "b"), list("a", "b"), true},
-		{list("b", "a"), list("a", "b"), false},
-		{list("a"), list("a", "b"), false},
-		{list("b", others), list("a", "b", "c"), true},
-		{list("c", "a", others), list("a", "b", "c"), false},
-		{list("a", "a", others), list("a", "b"), false},
-		{list(), nil, true},
-		{list(present), nil, false},
-		{map[string]any{}, nil, false},
-		{map[string]any{"a": absent}, nil, true},
-		{map[string]any{"a": absent}, "text", false},
-		{present, false, true},
-		{glob("a*b*c"), "abc", true},
-		{glob("a*a"), "a", false},
-		{glob("a"), "ab", false},
-		{glob("*b*"), "a/b\nc", true},
-	} {
-		if v := compare(c.pattern, c.found, nil); v.fits != c.fits || (v.diff() == "") != c.fits {
-			t.Errorf("%v against %v: fits is %v, with the diff:\n%s", c.pattern, c.found, v.fits, v.diff())
-		}
-	}
-	if !compareUnordered(list(glob("a*"), glob("ab")), list("ab", "ac")).fits {
-		t.Error("a wide pattern kept the only item that a narrow one fits")
+	if tests, errs := Load(files...); len(tests) > 0 || len(errs) != 1 {
+		t.Errorf("Load returns %d tests and %v", len(tests), errs)
 	}
 }
 
@@ -207,7 +192,10 @@ func TestWhichRulesATestIsAbout(t *testing.T) {
 	folder := t.TempDir()
 	write := func(name, kind, spec string) string {
 		path := filepath.Join(folder, name)
-		text := "{apiVersion: windvane.dev/v1alpha1, kind: " + kind + ", metadata: {name: " + strings.TrimSuffix(filepath.Base(name), ".yaml") + "}, spec: " + spec + "}"
+		text := "{apiVersion: windvane.dev/v1alpha1, kind: " + kind + ", metadata: {name: " + strings.TrimSuffix(
+			filepath.Base(name),
+			".yaml",
+		) + "}, spec: " + spec + "}"
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 			t.Fatal(err)
 		}
@@ -247,5 +235,19 @@ func TestTheScaffoldPasses(t *testing.T) {
 		if result := load(t, folder)[0].Run(t.Context()); !result.Passed || result.Name != name {
 			t.Errorf("%s: %+v", name, result)
 		}
+	}
+}
+
+func TestJSONSchemaDescribesSteps(t *testing.T) {
+	var schema struct {
+		Definitions map[string]struct {
+			Properties map[string]struct{ Description string }
+		}
+	}
+	if err := json.Unmarshal(JSONSchema(), &schema); err != nil {
+		t.Fatal(err)
+	}
+	if schema.Definitions["step"].Properties["give"].Description == "" {
+		t.Errorf("the schema does not describe give: %+v", schema)
 	}
 }

@@ -18,7 +18,7 @@ var (
 	scaffoldTest string
 )
 
-// Scaffold writes a first rule and its test into a folder, and gives their paths. It overwrites nothing.
+// Scaffold writes a starter rule and its test into a folder, and returns their paths. It never overwrites a file.
 func Scaffold(folder, name string) ([]string, error) {
 	paths := []string{filepath.Join(folder, "rule.yaml"), filepath.Join(folder, "test.yaml")}
 	for _, path := range paths {

@@ -1,56 +1,58 @@
-// Package ruletest reads documents of the kind RuleTest, and runs their steps
-// against rules: in memory, or with the real engine on a cluster.
+// Package ruletest loads RuleTest documents and runs their steps against rules, either in memory or with the real
+// engine on a cluster. Package match compares objects with the expected patterns, and package writeguard keeps a live
+// test from changing objects that it did not create.
 package ruletest
 
 import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/ruletest/match"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/template"
 )
 
-// Test is a RuleTest, with the rules that it is about.
+// Test is a RuleTest with the rules that it tests.
 type Test struct {
 	Name     string
 	Position rules.Position
 
 	rules []*rules.Rule
-	// crds are those among the files, and assumed stand in, in memory, for those that are not.
+	// crds holds the CRDs in the files. assumed holds in-memory stand-ins for the custom kinds that have none.
 	crds, assumed []map[string]any
-	// now is zero unless the test states it.
+	// now is the start time of the clock. It is zero unless the test sets it.
 	now time.Time
-	// clusters gives, for each remote cluster, the namespaces that may use it.
+	// clusters holds, for each remote cluster, the namespaces that may use it.
 	clusters map[string][]string
 	steps    []*step
 }
 
-// step changes the world, and then says what must hold.
+// step makes changes, and then checks expectations.
 type step struct {
 	name  string
 	at    rules.Position
 	stubs []stub
-	// moves are in the order in which they are written.
-	moves []move
-	// reads holds the objects that the step's expressions name, by that name.
+	// changes are in the order in which they are written.
+	changes []change
+	// reads holds the objects that the step's expressions refer to, by the name that they use.
 	reads map[string]object.Ref
 
 	expect  []expectation
 	asserts []assertion
 	lists   []listExpectation
-	errors  []located[glob]
+	errors  []located[match.Glob]
 }
 
-// located is a value and the place where it is written.
+// located is a value with its position in the file.
 type located[T any] struct {
 	value T
 	at    rules.Position
 }
 
-// move is one of: give an object, delete one, advance the clock, stop the engine.
-type move struct {
+// change is exactly one of: give an object, delete one, advance the clock, or restart the engine.
+type change struct {
 	at      rules.Position
 	ref     object.Ref
 	give    map[string]any
@@ -59,9 +61,9 @@ type move struct {
 	restart bool
 }
 
-// stub answers the requests that fit "METHOD URL".
+// stub is the canned response to the requests that match "METHOD URL".
 type stub struct {
-	request  glob
+	request  match.Glob
 	response world.Response
 }
 
@@ -84,10 +86,10 @@ type listExpectation struct {
 	patterns []any
 }
 
-// computed stands, in a body or pattern, for a string that holds an expression.
+// computed replaces a string that contains an expression, in a given object or a pattern.
 type computed struct{ *template.Template }
 
-// render gives a copy of a body or pattern, with the values of its expressions.
+// render returns a copy of a given object or a pattern, with its expressions evaluated.
 func render(value any, env expression.Env) (_ any, err error) {
 	switch value := value.(type) {
 	case computed:
