@@ -40,9 +40,7 @@ func CheckAll(files *catalog.Catalog, cluster Cluster) Report {
 		for _, use := range kindReferences(rule) {
 			described, problem := use.lookUpSchema(files, cluster)
 			if problem != nil {
-				err := rule.ErrorAt(use.path, false, 0, problem.Message)
-				err.Suggestion = problem.Suggestion
-				report.Errors = append(report.Errors, err)
+				report.Errors = append(report.Errors, errorAt(rule, use.path, false, 0, problem))
 			} else if described == nil {
 				report.Unchecked = append(report.Unchecked, nameOf(use.kind))
 			}

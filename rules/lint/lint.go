@@ -114,7 +114,12 @@ func (c *checker) reportAtKey(path []string, problem *expression.Error) {
 }
 
 func (c *checker) report(path []string, inKey bool, offset int, problem *expression.Error) {
-	err := c.rule.ErrorAt(path, inKey, offset, problem.Message)
+	c.errors = append(c.errors, errorAt(c.rule, path, inKey, offset, problem))
+}
+
+// errorAt gives a problem its position in the rule's file.
+func errorAt(rule *rules.Rule, path []string, inKey bool, offset int, problem *expression.Error) *rules.Error {
+	err := rule.ErrorAt(path, inKey, offset, problem.Message)
 	err.Suggestion = problem.Suggestion
-	c.errors = append(c.errors, err)
+	return err
 }

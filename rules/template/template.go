@@ -141,10 +141,8 @@ func (t *Template) Keys() []string {
 		return nil
 	}
 	var keys []string
-	for _, key := range t.keys {
-		if key.constant {
-			keys = append(keys, key.value.(string))
-		}
+	for key := range t.Entries() {
+		keys = append(keys, key)
 	}
 	return keys
 }
