@@ -151,7 +151,7 @@ func (t *trial) editChild() {
 
 func (t *trial) deleteChild() { t.remove(t.pickChild(parentNames()...)) }
 
-// copyChild gives a child's labels and annotations to a foreign object.
+// copyChild copies a child's labels and annotations to a foreign object.
 func (t *trial) copyChild() {
 	ref := t.pickChild(append(parentNames(), "anchor")...)
 	child := t.get(ref)

@@ -1,7 +1,7 @@
 // Command bare is the lower bound that the engine is compared with: a client that makes only the requests that a job
 // needs, 16 at a time, and watches nothing.
 //
-//	bare sites NAMESPACE  gives each Widget its children and status
+//	bare sites NAMESPACE  creates each Widget's children and writes its status
 //	bare list NAMESPACE   lists and decodes the Widgets, as kubectl does
 package main
 
