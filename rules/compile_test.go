@@ -43,7 +43,11 @@ func TestCompiledValues(t *testing.T) {
 		{"", pausable, "false"},
 		{"define: {}", pausable, "true"},
 		{"define: {}\npausable: false", pausable, "false"},
-		{"every: 90\nserviceAccount: a/b\nformerly: c\nsuspend: yes", func(r *rules.Rule) any { return []any{r.Every, r.ServiceAccount, r.Formerly, r.Suspend} }, "[1m30s a/b c true]"},
+		{
+			"every: 90\nserviceAccount: a/b\nformerly: c\nsuspend: yes",
+			func(r *rules.Rule) any { return []any{r.Every, r.ServiceAccount, r.Formerly, r.Suspend} },
+			"[1m30s a/b c true]",
+		},
 		{
 			"schedule: 0 9 * * *\ntimeZone: Asia/Tokyo",
 			func(r *rules.Rule) any { return r.Schedule.Next(time.Date(2030, 1, 1, 1, 0, 0, 0, time.UTC)).UTC() },
@@ -58,20 +62,40 @@ func TestCompiledValues(t *testing.T) {
 			},
 			"[apps/v1, Kind=Deployment [a] [b c] d=e [{spec.replicas 1}]]",
 		},
-		{"watch: {apiVersion: v1, kind: Pod, namespace: '*'}", func(r *rules.Rule) any { return r.Watch[0].Namespaces == nil }, "true"},
+		{
+			"watch: {apiVersion: v1, kind: Pod, namespace: '*'}",
+			func(r *rules.Rule) any { return r.Watch[0].Namespaces == nil },
+			"true",
+		},
 		{"related: {a: {apiVersion: v1, kind: Pod}}", lookup, "[false false false]"},
 		{"related: {a: {apiVersion: v1, kind: Pod, name: a, namespace: '*'}}", lookup, "[true true false]"},
 		{"related: {a: {apiVersion: v1, kind: Pod, ownerOf: object, namespace: '${\"*\"}'}}", lookup, "[true false true]"},
 		{"related: {a: {apiVersion: v1, kind: Pod, names: [a], namespaceSelector: a=b}}", lookup, "[false true false]"},
 		{"related: {a: {apiVersion: v1, kind: Pod, namespace: a, namespaceSelector: a=b}}", lookup, "[false false true]"},
 		{"actions: [{name: a, apply: " + pod + "}]", child, "[[/v1, Kind=Pod] false false false]"},
-		{"actions: [{name: a, apply: {apiVersion: v1, kind: Pod, metadata: {name: a, namespace: b}}}]", child, "[[/v1, Kind=Pod] false false true]"},
-		{"actions: [{name: a, apply: {apiVersion: v1, kind: Pod, metadata: '${object.spec.metadata}'}}]", child, "[[/v1, Kind=Pod] false false false]"},
+		{
+			"actions: [{name: a, apply: {apiVersion: v1, kind: Pod, metadata: {name: a, namespace: b}}}]",
+			child,
+			"[[/v1, Kind=Pod] false false true]",
+		},
+		{
+			"actions: [{name: a, apply: {apiVersion: v1, kind: Pod, metadata: '${object.spec.metadata}'}}]",
+			child,
+			"[[/v1, Kind=Pod] false false false]",
+		},
 		{"actions: [{name: a, apply: '${object.spec.a}', kinds: any, anyNamespace: true}]", child, "[[] true true true]"},
-		{"actions: [{name: a, create: '${object.spec.a}', kinds: [{apiVersion: v1, kind: Pod}]}]", child, "[[/v1, Kind=Pod] true false false]"},
+		{
+			"actions: [{name: a, create: '${object.spec.a}', kinds: [{apiVersion: v1, kind: Pod}]}]",
+			child,
+			"[[/v1, Kind=Pod] true false false]",
+		},
 		{"actions: [{name: a, http: {url: 'https://a.example'}}]", request, "[GET 10s [] []]"},
 		{"actions: [{name: a, http: {url: 'https://a.example', body: '', expect: 201}}]", request, "[POST 10s [201] []]"},
-		{"actions: [{name: a, http: {url: '${object.spec.a}', method: put, timeout: 2, allowedHosts: [A.example]}}]", request, "[PUT 2s [] [a.example]]"},
+		{
+			"actions: [{name: a, http: {url: '${object.spec.a}', method: put, timeout: 2, allowedHosts: [A.example]}}]",
+			request,
+			"[PUT 2s [] [a.example]]",
+		},
 		{
 			"vars: {a: '${vars.b}', b: '${actions.a}', c: 1}\nactions: [{name: a, apply: " + pod + "}]",
 			func(r *rules.Rule) any { return []bool{r.Vars["a"].Fresh, r.Vars["b"].Fresh, r.Vars["c"].Fresh} },
@@ -88,11 +112,16 @@ func TestCompiledValues(t *testing.T) {
 			},
 			"[a [actions 0] actions[1] [actions 1] finalizer.actions[0] [finalizer actions 0] hooks.added[0] [hooks added 0]]",
 		},
-		{"actions: [{name: a, patch: {spec: {a: 1}}}]", func(r *rules.Rule) any { return []any{r.Actions[0].Target, r.Actions[0].Reaches, len(r.Sites)} }, "[object [object] 0]"},
+		{
+			"actions: [{name: a, patch: {spec: {a: 1}}}]",
+			func(r *rules.Rule) any { return []any{r.Actions[0].Target, r.Actions[0].Reaches, len(r.Sites)} },
+			"[object [object] 0]",
+		},
 		{
 			"related: {a: {apiVersion: v1, kind: Pod}, b: {apiVersion: v1, kind: Node}}\nvars: {all: {pods: " +
 				"'${concat(related.a, [actions.c])}'}}\n" +
-				"actions: [{forEach: vars.all.pods, delete: 'len(related.b) > object.spec.n ? item : nil'}, {name: c, apply: " + pod + "}]",
+				"actions: [{forEach: vars.all.pods, delete: 'len(related.b) > object.spec.n ? item : nil'}, {name: c, " +
+				"apply: " + pod + "}]",
 			func(r *rules.Rule) any { return r.Actions[0].Reaches },
 			"[actions.c related.a]",
 		},
@@ -109,7 +138,11 @@ actions:
   - name: a
     when: object.spec.enabled
     forEach: object.spec.list
-    apply: {apiVersion: apps/v1, kind: Deployment, metadata: {name: '${vars.name}', labels: {tier: one}}, spec: {replicas: '${vars.replicas}'}}`
+    apply:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: '${vars.name}', labels: {tier: one}}
+      spec: {replicas: '${vars.replicas}'}`
 	shape := func(spec string) string { return mustLoad(t, document(spec)).Actions[0].Shape }
 	for _, c := range []struct {
 		old, changed string

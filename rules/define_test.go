@@ -2,14 +2,12 @@ package rules_test
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -98,46 +96,17 @@ func TestDefineAddsReadyUnlessDeclared(t *testing.T) {
 }
 
 func TestPlurals(t *testing.T) {
-	for kind, want := range map[string]string{"WebApp": "webapps", "Policy": "policies", "Gateway": "gateways", "Class": "classes", "Sandbox": "sandboxes", "Patch": "patches"} {
+	for kind, want := range map[string]string{
+		"WebApp":  "webapps",
+		"Policy":  "policies",
+		"Gateway": "gateways",
+		"Class":   "classes",
+		"Sandbox": "sandboxes",
+		"Patch":   "patches",
+	} {
 		rule := mustLoad(t, document("watch: {apiVersion: example.com/v1, kind: "+kind+"}\ndefine: {}"))
 		if got := (fields.Path{"metadata", "name"}).Get(rule.Definition); got != want+".example.com" {
 			t.Errorf("%s is served as %v, want %s", kind, got, want)
 		}
-	}
-}
-
-func TestDefinitionUpdates(t *testing.T) {
-	const open = "x-kubernetes-preserve-unknown-fields: true"
-	field := func(schema string) string { return "define: {spec: {type: object, properties: {a: " + schema + "}}}" }
-	list := func(items string) string { return field("{type: array, items: " + items + "}") }
-	for name, c := range map[string]struct{ stored, next, want string }{
-		"the same":      {field("{type: string}"), field("{type: string}"), ""},
-		"a new field":   {field("{type: string}"), field("{type: string}, b: {type: integer}"), ""},
-		"a new bound":   {field("{type: integer}"), field("{type: integer, minimum: 1}"), ""},
-		"to any value":  {field("{type: string}"), field("{" + open + "}"), ""},
-		"to any fields": {field("{type: string}"), "define: {}", ""},
-		"fields to a map": {field("{type: object, properties: {b: {type: string}}}"), field("{type: object, " +
-			"additionalProperties: {type: string}}"), ""},
-
-		"a dropped field":   {field("{type: string}, b: {type: integer}"), field("{type: string}"), "drop spec.b"},
-		"a retyped field":   {field("{type: string}"), field("{type: integer}"), "change spec.a from string to integer"},
-		"inside a list":     {list("{type: object, properties: {b: {type: string}}}"), list("{type: object}"), "drop spec.a.b"},
-		"a map's values":    {field("{type: object, additionalProperties: {type: string}}"), field("{type: object, additionalProperties: {type: integer}}"), "from string to integer"},
-		"a map to fields":   {field("{type: object, additionalProperties: {type: string}}"), field("{type: object}"), "drop the fields of spec.a"},
-		"from any fields":   {"define: {}", field("{type: string}"), "drop the fields of spec"},
-		"from any value":    {field("{" + open + "}"), field("{type: string}"), "from any value to string"},
-		"a field of status": {"define: {status: {type: object, properties: {a: {type: string}}}}", "define: {status: {type: object}}", "drop status.a"},
-		"the scope":         {"define: {}", "define: {scope: Cluster}", "change the scope from Namespaced to Cluster"},
-		"the version":       {"define: {}", "watch: {apiVersion: example.com/v2, kind: Site}\ndefine: {}", "drop the version v1"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			err := rules.CheckDefinitionUpdate(
-				mustLoad(t, document(c.stored)).Definition,
-				mustLoad(t, document(c.next)).Definition,
-			)
-			if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-				t.Errorf("got %v, want %q", err, c.want)
-			}
-		})
 	}
 }

@@ -16,7 +16,8 @@ var (
 	isWhole   = regexp.MustCompile(`(?m)^ *kind: Rule$`)
 	// A fragment begins with a key of spec.
 	isFragment = regexp.MustCompile(
-		`\A(#.*\n)*(watch|match|related|vars|actions|status|conditions|finalizer|hooks|every|schedule|define|flow|pausable|suspend|formerly):|\AserviceAccount: \S`,
+		`\A(#.*\n)*(watch|match|related|vars|actions|status|conditions|finalizer|` +
+			`hooks|every|schedule|define|flow|pausable|suspend|formerly):|\AserviceAccount: \S`,
 	)
 )
 

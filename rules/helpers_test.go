@@ -46,7 +46,7 @@ func mustLoad(t *testing.T, text string) *rules.Rule {
 	return set.Rules[0]
 }
 
-// cutCarets gives a text without its carets, and their positions.
+// cutCarets returns a text without its carets, and their positions.
 func cutCarets(marked string) (text string, positions []rules.Position) {
 	for i, line := range strings.Split(marked, "\n") {
 		parts, column := strings.Split(line, caret), 1
@@ -58,7 +58,7 @@ func cutCarets(marked string) (text string, positions []rules.Position) {
 	return strings.ReplaceAll(marked, caret, ""), positions
 }
 
-// expectErrors demands an error at each caret and no other. Each holds the
+// expectErrors requires an error at each caret and no other. Each holds the
 // pieces of its text in wants, which " … " separates.
 func expectErrors(t *testing.T, marked string, errorsOf func(text string) []*rules.Error, wants ...string) {
 	t.Helper()

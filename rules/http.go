@@ -139,7 +139,8 @@ func (a *actionCompiler) checkURL(spec *httpSpec, request *HTTP) {
 	case !computed && (err != nil || parsed.Hostname() == ""):
 		a.Errorf(spec.URL.At, "url is not a valid URL with a host")
 	case request.URL.HostIsComputed() && !spec.YAML.Has("allowedHosts"):
-		a.Errorf(spec.URL.Within(strings.Index(spec.URL.Raw, "${")), "the host of this url is computed, so the action needs allowedHosts").
+		at := spec.URL.Within(strings.Index(spec.URL.Raw, "${"))
+		a.Errorf(at, "the host of this url is computed, so the action needs allowedHosts").
 			Suggest("list the hosts that it may call, as in allowedHosts: [api.example.com]")
 	}
 }

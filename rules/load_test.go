@@ -57,19 +57,20 @@ func TestFormsOfOneFile(t *testing.T) {
 	}
 	want := mustLoad(t, clean).Revision
 	for name, text := range map[string]string{
-		"BOM":                  "\ufeff" + clean,
-		"CRLF":                 strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16, little":       utf16(unicode.LittleEndian),
-		"UTF-16, big":          utf16(unicode.BigEndian),
-		"comments":             "# first\n" + strings.Replace(clean, "spec:\n", "spec: # why\n\n  # more\n", 1) + "# last",
-		"anchors":              document(strings.NewReplacer("a: {", "a: &a {", "d: {b: é,", "d: {<<: *a,").Replace(spec)),
-		"empty documents":      "---\n---\n# nothing\n---\n" + clean + "---\n...\n",
-		"directive":            "%YAML 1.1\n---\n" + clean,
-		"JSON":                 string(asJSON),
-		"JSON with tabs":       string(tabbed),
-		"JSON with escapes":    strings.NewReplacer("/", `\/`, "é", `\u00e9`, "😀", `\ud83d\ude00`).Replace(string(asJSON)),
-		"List":                 "apiVersion: v1\nkind: List\nitems:\n  -\n" + indent(clean, "    "),
-		"beside others":        "apiVersion: v1\nkind: ConfigMap\n---\n" + clean + "---\napiVersion: other.example/v1\nkind: Rule\n",
+		"BOM":               "\ufeff" + clean,
+		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16, little":    utf16(unicode.LittleEndian),
+		"UTF-16, big":       utf16(unicode.BigEndian),
+		"comments":          "# first\n" + strings.Replace(clean, "spec:\n", "spec: # why\n\n  # more\n", 1) + "# last",
+		"anchors":           document(strings.NewReplacer("a: {", "a: &a {", "d: {b: é,", "d: {<<: *a,").Replace(spec)),
+		"empty documents":   "---\n---\n# nothing\n---\n" + clean + "---\n...\n",
+		"directive":         "%YAML 1.1\n---\n" + clean,
+		"JSON":              string(asJSON),
+		"JSON with tabs":    string(tabbed),
+		"JSON with escapes": strings.NewReplacer("/", `\/`, "é", `\u00e9`, "😀", `\ud83d\ude00`).Replace(string(asJSON)),
+		"List":              "apiVersion: v1\nkind: List\nitems:\n  -\n" + indent(clean, "    "),
+		"beside others": "apiVersion: v1\nkind: ConfigMap\n---\n" + clean + "---\napiVersion: " +
+			"other.example/v1\nkind: Rule\n",
 		"two files, each BOM":  "\ufeffapiVersion: v1\nkind: ConfigMap\n---\n\ufeff" + clean,
 		"metadata of your own": strings.Replace(clean, "name: test\n", "name: test\n  labels: {team: a}\n", 1),
 	} {
@@ -116,15 +117,30 @@ func TestErrorsInDocuments(t *testing.T) {
 		text  string
 		wants []string
 	}{
-		"misspelt group":                   {with("windvane.dev/", "‸windvain.dev/"), []string{`did you mean "windvane.dev/v1alpha1"?`}},
-		"misspelt version":                 {with("windvane.dev/v1alpha1", "‸windvane.dev/v1"), []string{"must be windvane.dev/v1alpha1"}},
-		"no group":                         {with("windvane.dev/v1alpha1", "‸v1alpha1"), []string{"must be windvane.dev/v1alpha1"}},
-		"misspelt kind":                    {with("kind: Rule", "kind: ‸Rules"), []string{`did you mean "Rule"?`}},
-		"no kind":                          {"‸" + with("kind: Rule\n", ""), []string{"a rule needs kind"}},
-		"no spec":                          {"‸" + strings.TrimSuffix(header, "spec:\n"), []string{"a rule needs spec"}},
-		"bad name":                         {with("name: test", "name: ‸My_Rule"), []string{"not valid as the rule's name"}},
-		"namespace":                        {with("name: test", "name: test\n  ‸namespace: a"), []string{`unknown key "namespace"`}},
-		"misspelt annotation":              {with("name: test", "name: test\n  annotations: {‸windvane.dev/aprove: r1}"), []string{"windvane.dev/approve"}},
+		"misspelt group": {
+			with("windvane.dev/", "‸windvain.dev/"),
+			[]string{`did you mean "windvane.dev/v1alpha1"?`},
+		},
+		"misspelt version": {
+			with("windvane.dev/v1alpha1", "‸windvane.dev/v1"),
+			[]string{"must be windvane.dev/v1alpha1"},
+		},
+		"no group": {
+			with("windvane.dev/v1alpha1", "‸v1alpha1"),
+			[]string{"must be windvane.dev/v1alpha1"},
+		},
+		"misspelt kind": {with("kind: Rule", "kind: ‸Rules"), []string{`did you mean "Rule"?`}},
+		"no kind":       {"‸" + with("kind: Rule\n", ""), []string{"a rule needs kind"}},
+		"no spec":       {"‸" + strings.TrimSuffix(header, "spec:\n"), []string{"a rule needs spec"}},
+		"bad name":      {with("name: test", "name: ‸My_Rule"), []string{"not valid as the rule's name"}},
+		"namespace": {
+			with("name: test", "name: test\n  ‸namespace: a"),
+			[]string{`unknown key "namespace"`},
+		},
+		"misspelt annotation": {
+			with("name: test", "name: test\n  annotations: {‸windvane.dev/aprove: r1}"),
+			[]string{"windvane.dev/approve"},
+		},
 		"tab":                              {with("  name: test", "‸\tname: test"), []string{"tab"}},
 		"Latin-1":                          {"# caf‸\xe9\n" + rule, []string{"not UTF-8"}},
 		"fence":                            {"‸```yaml\n" + rule + "```\n", []string{"Markdown"}},
@@ -132,11 +148,17 @@ func TestErrorsInDocuments(t *testing.T) {
 		"no-break space in the first line": {with("apiVersion: ", "apiVersion:‸\u00a0"), []string{"no-break space"}},
 		"no-break space in a value": {document("vars:\n  a:\n    b:‸\u00a01\n  c:\n    " +
 			"‸\u00a0\u00a0d: 10\u00a0km"), []string{"no-break space", "no-break space"}},
-		"text":                {"‸hello\n", []string{"not a manifest"}},
-		"CRLF":                {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
-		"one name twice":      {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
-		"formerly a live one": {named("a", "") + named("b", "formerly: ‸a"), []string{"still belongs to the rule at rule.yaml:2:1"}},
-		"one finalizer twice": {named("a", finalizer) + named("b", finalizer), []string{"the rule b puts the same", "the rule a puts the same"}},
+		"text":           {"‸hello\n", []string{"not a manifest"}},
+		"CRLF":           {strings.ReplaceAll(document("match: ‸objct.a"), "\n", "\r\n"), []string{"objct"}},
+		"one name twice": {named("‸a", "") + named("‸a", ""), []string{"at rule.yaml:11:1", "at rule.yaml:2:1"}},
+		"formerly a live one": {
+			named("a", "") + named("b", "formerly: ‸a"),
+			[]string{"still belongs to the rule at rule.yaml:2:1"},
+		},
+		"one finalizer twice": {
+			named("a", finalizer) + named("b", finalizer),
+			[]string{"the rule b puts the same", "the rule a puts the same"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectErrors(t, c.text, loadErrors, c.wants...)
@@ -164,7 +186,11 @@ func TestOneErrorHidesNoOtherRule(t *testing.T) {
 }
 
 func TestAMistypedTestSparesItsRule(t *testing.T) {
-	for _, test := range []string{"apiVersion: windvane.dev/v1alpha1\n‸kind: RULETEST\n", "apiVersion: windvane.dev/v1alpha1\n‸kind:\n", "‸apiVersion: windvane.dev/v1alpha1\n"} {
+	for _, test := range []string{
+		"apiVersion: windvane.dev/v1alpha1\n‸kind: RULETEST\n",
+		"apiVersion: windvane.dev/v1alpha1\n‸kind:\n",
+		"‸apiVersion: windvane.dev/v1alpha1\n",
+	} {
 		text := document("") + "---\n" + test + "metadata: {name: test}\nspec: {steps: []}\n"
 		expectErrors(t, text, loadErrors, "kind must be RuleTest")
 		if set := load(strings.ReplaceAll(text, caret, "")); len(set.Rules) != 1 || set.Unreadable != nil {
@@ -213,14 +239,20 @@ func TestLimits(t *testing.T) {
 		"file":         {document("") + strings.Repeat("#", rules.MaxFileSize), "larger than 4 MiB"},
 		"nesting":      {document(nested(101)), "more than 100 levels"},
 		"deep nesting": {document(nested(1_000_000)), "more than 100 levels"},
-		"aliases":      {document("vars:\n  v0: &v0 [a]\n" + doubling("  v%[1]d: &v%[1]d [*v%[2]d, *v%[2]d]")), "more than 100000 values"},
-		"vars":         {document(vars(1001)), "at most 1000 entries"},
-		"expressions":  {document("vars: {a: '" + strings.Repeat("${x}", 10_001) + "'}"), "at most 10000 expressions"},
-		"actions":      {document("actions:\n" + strings.Repeat("  - log: a\n", 1001)), "at most 1000 actions"},
+		"aliases": {
+			document("vars:\n  v0: &v0 [a]\n" + doubling("  v%[1]d: &v%[1]d [*v%[2]d, *v%[2]d]")),
+			"more than 100000 values",
+		},
+		"vars":        {document(vars(1001)), "at most 1000 entries"},
+		"expressions": {document("vars: {a: '" + strings.Repeat("${x}", 10_001) + "'}"), "at most 10000 expressions"},
+		"actions":     {document("actions:\n" + strings.Repeat("  - log: a\n", 1001)), "at most 1000 actions"},
 
 		"nesting below the limit": {document(nested(90)), ""},
 		"vars at the limit":       {document(vars(1000) + "match: vars.v999"), ""},
-		"doubling demands":        {document("vars:\n  v0: ${object}\n" + doubling("  v%[1]d: ${vars.v%[2]d.a ?? vars.v%[2]d.b}") + "match: vars.v40.c"), ""},
+		"doubling demands": {
+			document("vars:\n  v0: ${object}\n" + doubling("  v%[1]d: ${vars.v%[2]d.a ?? vars.v%[2]d.b}") + "match: vars.v40.c"),
+			"",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			errs := loadErrors(c.text)
@@ -232,7 +264,10 @@ func TestLimits(t *testing.T) {
 }
 
 func TestErrorsAreLimited(t *testing.T) {
-	for _, spec := range []string{"vars: {a: '" + strings.Repeat("${x} ", 10_000) + "'}", "vars:\n" + strings.Repeat("  a: 1\n", 10_000)} {
+	for _, spec := range []string{
+		"vars: {a: '" + strings.Repeat("${x} ", 10_000) + "'}",
+		"vars:\n" + strings.Repeat("  a: 1\n", 10_000),
+	} {
 		if got := len(loadErrors(document(spec))); got != 200 {
 			t.Errorf("got %d errors, want the first 200", got)
 		}

@@ -13,8 +13,8 @@ func identity() *fields.Set {
 	return fields.Of(append(identityPaths(), fields.Path{"metadata", "uid"})...)
 }
 
-// compileTarget compiles the expression for the objects that an action acts on. demand holds the fields that the action needs
-// besides their identity.
+// compileTarget compiles the expression for the objects that an action acts on. demand holds the fields that the
+// action needs besides their identity.
 func (a *actionCompiler) compileTarget(n *yamlnode.Node, in location, demand *fields.Set) {
 	a.target = a.shapedBy(a.formulas.expression(n, in.demanding(fields.Union(identity(), demand))))
 	a.action.Target = a.target.expression

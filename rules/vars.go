@@ -59,7 +59,7 @@ func (c *compiler) isBarePath(text string) bool {
 	return slices.Contains(c.formulas.members[parts[1]], parts[2])
 }
 
-// varTemplate gives the template of a var, or nil.
+// varTemplate returns the template of a var, or nil.
 func (r *Rule) varTemplate(name string) *template.Template {
 	if v := r.Vars[name]; v != nil {
 		return v.Template

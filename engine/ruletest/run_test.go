@@ -46,17 +46,26 @@ spec:
 func TestEveryExpectationCanFail(t *testing.T) {
 	const give = "{give: {ConfigMap n/a: {data: {k: v}}}"
 	for name, c := range map[string]struct{ steps, want string }{
-		"value":          {give + ", expect: {ConfigMap n/a: {data: {k: w}}}}", "  data:\n    -   k: w\n    +   k: v\n"},
-		"type":           {`{give: {ConfigMap n/a: {data: {k: "1"}}}, expect: {ConfigMap n/a: {data: {k: 1}}}}`, "-   k: 1\n    +   k: \"1\""},
+		"value": {give + ", expect: {ConfigMap n/a: {data: {k: w}}}}", "  data:\n    -   k: w\n    +   k: v\n"},
+		"type": {
+			`{give: {ConfigMap n/a: {data: {k: "1"}}}, expect: {ConfigMap n/a: {data: {k: 1}}}}`,
+			"-   k: 1\n    +   k: \"1\"",
+		},
 		"missing object": {"{expect: {ConfigMap n/a: {data: (absent)}}}", "- (present)\n    + (absent)"},
 		"absent":         {give + ", expect: {ConfigMap n/a: (absent)}}", "- (absent)\n    + (present)"},
 		"absent field":   {give + ", expect: {ConfigMap n/a: {data: {k: null}}}}", "+   k: v"},
-		"unchanged":      {give + "}, {give: {ConfigMap n/a: {data: {k: w}}}, expect: {ConfigMap n/a: (unchanged)}}", "-   k: v\n    +   k: w"},
-		"new":            {give + ", expect: {ConfigMap n/a: (unchanged)}}", "+ (new)"},
-		"never there":    {"{expect: {ConfigMap n/a: (unchanged)}}", "+ (absent)"},
-		"changed":        {give + "}, {expect: {ConfigMap n/a: {data: (changed)}}}", "- data: (changed)\n    + data: (unchanged)"},
-		"assert":         {give + `, assert: ['objects["ConfigMap n/a"].data.k == "w"']}`, `is false`},
-		"unexpected":     {"{give: {ConfigMap n/a: {data: {fail: stop}}}}", "rule r, ConfigMap n/a: told to stop"},
+		"unchanged": {
+			give + "}, {give: {ConfigMap n/a: {data: {k: w}}}, expect: {ConfigMap n/a: (unchanged)}}",
+			"-   k: v\n    +   k: w",
+		},
+		"new":         {give + ", expect: {ConfigMap n/a: (unchanged)}}", "+ (new)"},
+		"never there": {"{expect: {ConfigMap n/a: (unchanged)}}", "+ (absent)"},
+		"changed": {
+			give + "}, {expect: {ConfigMap n/a: {data: (changed)}}}",
+			"- data: (changed)\n    + data: (unchanged)",
+		},
+		"assert":     {give + `, assert: ['objects["ConfigMap n/a"].data.k == "w"']}`, `is false`},
+		"unexpected": {"{give: {ConfigMap n/a: {data: {fail: stop}}}}", "rule r, ConfigMap n/a: told to stop"},
 		"another error": {"{give: {ConfigMap n/a: {data: {fail: stop}}}, errors: [stop]}, {give: {ConfigMap n/a: " +
 			"{data: {fail: halt}}}}", "told to halt"},
 		"missing error": {give + ", errors: [stop]}", `no rule failed with "stop"`},
@@ -64,7 +73,10 @@ func TestEveryExpectationCanFail(t *testing.T) {
 		"missing log":   {"{give: {ConfigMap n/a: {data: {log: hello}}}, logs: [hello, hel*]}", "- - hel*"},
 		"event":         {"{give: {ConfigMap n/a: {data: {event: hi}}}, events: [type: Warning]}", "type: Normal"},
 		"no stub":       {"{give: {ConfigMap n/a: {data: {post: x}}}}", "no stub answers POST https://api.example/x"},
-		"extra request": {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: []}", "+ - request: POST https://api.example/x"},
+		"extra request": {
+			"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: []}",
+			"+ - request: POST https://api.example/x",
+		},
 		"request body": {"{http: {POST *: {}}, give: {ConfigMap n/a: {data: {post: x}}}, requests: " +
 			"[POST *: {json: {a: 2}}]}", "-     a: 2\n    +     a: 1"},
 		"unknown field":   {"{give: {ConfigMap n/a: {dat: {}}}}", `cannot give ConfigMap n/a: unknown field "dat"`},
@@ -81,7 +93,8 @@ func TestEveryExpectationCanFail(t *testing.T) {
 
 func TestRetriesOfARefusedRequestCountOnce(t *testing.T) {
 	result := loadText(t, withSteps(`
-{http: {POST *: {status: 503}}, give: {ConfigMap n/a: {data: {post: x}}}, advance: 1h, errors: ["503"], requests: [POST */x]},
+{http: {POST *: {status: 503}}, give: {ConfigMap n/a: {data: {post: x}}}, advance: 1h,
+  errors: ["503"], requests: [POST */x]},
 {advance: 1h, requests: [POST */x]},
 {http: {POST */x: {}}, advance: 1h, requests: [POST */x]},
 {advance: 1h, requests: []}`)).Run(t.Context())
@@ -142,8 +155,9 @@ func TestLoadErrorsHaveTheirPlace(t *testing.T) {
 		"{give: {Configmap n/a: {}}}": `2:9: unknown kind Configmap; did you mean "ConfigMap"?`,
 		"{give: {ConfigMap a: {}}}": "2:9: the kind ConfigMap needs a namespace; " +
 			"write ConfigMap NAMESPACE/a",
-		"{give: {Node n/a: {}}}":                        "2:9: the kind Node has no namespace; write Node a",
-		"{give: {ConfigMap/a: {}}}":                     `2:9: "ConfigMap/a" names no object; write KIND NAMESPACE/NAME, or KIND NAME for a cluster-scoped one`,
+		"{give: {Node n/a: {}}}": "2:9: the kind Node has no namespace; write Node a",
+		"{give: {ConfigMap/a: {}}}": `2:9: "ConfigMap/a" names no object; write KIND ` +
+			`NAMESPACE/NAME, or KIND NAME for a cluster-scoped one`,
 		"{give: {Node a: {metadata: {name: b}}}}":       `2:29: Node a makes the name "a"; remove this key`,
 		"{delete: [Node a in cluster x]}":               `2:11: the cluster "x" is not in spec.clusters`,
 		"{delete: [3]}":                                 "2:11: an item of delete must be a string",
@@ -154,16 +168,18 @@ func TestLoadErrorsHaveTheirPlace(t *testing.T) {
 		"{expect: {Node a: {spec: (absnt)}}}": `2:20: unknown keyword (absnt); did you mean "(absent)"?`,
 		"{expect: {Node a: absent}}": "2:11: Node a must be a map, (present), (absent), " +
 			"(changed) or (unchanged)",
-		"{http: {/records: {}}}":        `2:9: "/records" is not of the form METHOD URL; as in POST https://example.com/records/*`,
+		"{http: {/records: {}}}": `2:9: "/records" is not of the form METHOD URL; as in POST ` +
+			`https://example.com/records/*`,
 		"{http: {GET *: {status: ok}}}": "2:17: status must be a number from 200 to 599",
 		"{requests: [{GET *: null, json: {}}]}": "2:13: a request is written METHOD URL; indent its " +
 			"headers, json or body below that, after a colon",
 		"{events: [reson: A]}":                  `2:11: unknown key "reson"; did you mean "reason"?`,
 		`{errors: [""]}`:                        "2:11: an empty text would expect any error",
 		`{assert: ['objects["Nod a"] != nil']}`: `2:11: unknown kind Nod; did you mean "Node"?`,
-		`{assert: ['len(objects) > 0']}`:        `2:11: an object must be named in full; as in objects["ConfigMap shop/settings"]`,
-		"{logs: [], logs: []}":                  `2:12: the key "logs" is already on line 2`,
-		"":                                      "1:81: a test needs a step",
+		`{assert: ['len(objects) > 0']}`: `2:11: an object must be named in full; as in objects["ConfigMap ` +
+			`shop/settings"]`,
+		"{logs: [], logs: []}": `2:12: the key "logs" is already on line 2`,
+		"":                     "1:81: a test needs a step",
 		`{give: {Node a: {spec: {podCIDR: "${nope}"}}}}`: "2:25: ",
 	} {
 		tests, errs := Load(rules.File{Name: "<text>", Data: []byte(withSteps(steps))})

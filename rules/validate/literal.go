@@ -56,12 +56,12 @@ func (v *Validator) ValidLiterals(n *yamlnode.Node, what string, problems func(s
 }
 
 // ParseKind parses a literal apiVersion and kind. The result is empty if either is invalid.
-func (v *Validator) ParseKind(apiVersion, ParseKind *yamlnode.Node) schema.GroupVersionKind {
+func (v *Validator) ParseKind(apiVersion, kind *yamlnode.Node) schema.GroupVersionKind {
 	versionOK := v.Valid(apiVersion, "apiVersion", apiVersionProblems)
-	if !v.Valid(ParseKind, "kind", kindProblems) || !versionOK {
+	if !v.Valid(kind, "kind", kindProblems) || !versionOK {
 		return schema.GroupVersionKind{}
 	}
-	return schema.FromAPIVersionAndKind(apiVersion.Str(), ParseKind.Str())
+	return schema.FromAPIVersionAndKind(apiVersion.Str(), kind.Str())
 }
 
 func apiVersionProblems(text string) []string {

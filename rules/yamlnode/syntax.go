@@ -58,7 +58,8 @@ func syntaxError(t *text, from, to int, err error) *Error {
 	at := t.at(line, indentation(t.line(line))+1)
 	above := keyAndValue.FindStringSubmatch(t.line(line - 1))
 	if above != nil && indentation(t.line(line)) > len(above[1]) {
-		return at.Errorf("this line is indented more than line %d, whose key has its value already", t.at(line-1, 1).Position().Line).
+		previous := t.at(line-1, 1).Position().Line
+		return at.Errorf("this line is indented more than line %d, whose key has its value already", previous).
 			Suggest("line up the keys of one map")
 	}
 	invalid := at.Errorf("invalid YAML: %s", problem)
