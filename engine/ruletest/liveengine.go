@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine"
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/runner"
-	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
@@ -56,7 +56,7 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 	s.advanced = make(chan struct{}, 1)
 	s.timers = map[timer]time.Time{}
 	s.config = engine.Config{
-		Config: live.Config{
+		Config: clusters.Config{
 			Client: client, Namespace: s.home, Instance: s.instance, Log: slog.New(slog.DiscardHandler), Send: j.send,
 			Remote: func(name string, _ []byte) (*kube.Client, error) {
 				if s.clusters[name] == nil {
