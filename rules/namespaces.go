@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/validate"
@@ -58,17 +59,12 @@ func allNamespaces[T any](things []T, of func(T) []string) (namespaces []string)
 		}
 		namespaces = append(namespaces, own...)
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return slices.Compact(slices.Sorted(slices.Values(namespaces)))
 }
 
 func literalNamespaces(t *template.Template) (namespaces []string) {
 	value, _ := t.Literal()
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	for _, item := range items {
+	for _, item := range jsonvalue.List(value) {
 		if name, ok := item.(string); ok {
 			namespaces = append(namespaces, name)
 		}

@@ -1,6 +1,9 @@
 package expression
 
-import "windvane.dev/windvane/rules/fields"
+import (
+	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/jsonvalue"
+)
 
 // argumentUse is the input of a flow: the argument at index of a call, and the demand on the result of that call.
 type argumentUse struct {
@@ -45,11 +48,7 @@ func (u argumentUse) constantKeys(i int) (keys []string, ok bool) {
 		if arg.op != opConstant {
 			return nil, false
 		}
-		listed, isList := arg.value.([]any)
-		if !isList {
-			listed = []any{arg.value}
-		}
-		for _, key := range listed {
+		for _, key := range jsonvalue.List(arg.value) {
 			if key, isText := key.(string); isText {
 				keys = append(keys, key)
 			}

@@ -97,10 +97,7 @@ var (
 
 	// someObjects accepts an object, nil, or a list of those, and converts it to a list.
 	someObjects = &argType{convert: func(v any) (any, error) {
-		objects, ok := v.([]any)
-		if !ok {
-			objects = []any{v}
-		}
+		objects := jsonvalue.List(v)
 		for _, object := range objects {
 			if object != nil && kindOf(object) != kindMap {
 				return nil, invalid("an object or a list of objects", nil)

@@ -58,11 +58,7 @@ func (e *Expression) analyse(n *node, demand *fields.Set, disclosing bool) map[R
 	if demand != nil {
 		a.visit(n, demand)
 	}
-	roots := make(map[Root]*fields.Set, len(a.roots))
-	for root, sets := range a.roots {
-		roots[root] = fields.Union(sets...)
-	}
-	return roots
+	return fields.UnionEach(a.roots)
 }
 
 func (a *analysis) visit(n *node, demand *fields.Set) {

@@ -65,11 +65,16 @@ func Union(sets ...*Set) *Set {
 			byKey[key] = append(byKey[key], child)
 		}
 	}
-	union := &Set{children: make(map[string]*Set, len(byKey))}
-	for key, children := range byKey {
-		union.children[key] = Union(children...)
+	return &Set{children: UnionEach(byKey)}
+}
+
+// UnionEach returns, for each key, the union of the sets that are listed under it.
+func UnionEach[K comparable](byKey map[K][]*Set) map[K]*Set {
+	unions := make(map[K]*Set, len(byKey))
+	for key, sets := range byKey {
+		unions[key] = Union(sets...)
 	}
-	return union
+	return unions
 }
 
 // Whole reports whether the set selects the value with everything in it.

@@ -95,3 +95,11 @@ func sortKeysInto(buffer []string, m map[string]any) []string {
 	slices.Sort(buffer)
 	return buffer
 }
+
+// List returns v if it is a list, and otherwise a list whose only item is v.
+func List(v any) []any {
+	if items, isList := v.([]any); isList {
+		return items
+	}
+	return []any{v}
+}

@@ -75,11 +75,7 @@ func (t *Template) analyse(demand *fields.Set, analysis expressionAnalysis) fiel
 	if t != nil && demand != nil {
 		t.collect(demand, analysis, found)
 	}
-	roots := make(map[expression.Root]*fields.Set, len(found))
-	for root, sets := range found {
-		roots[root] = fields.Union(sets...)
-	}
-	return roots
+	return fields.UnionEach(found)
 }
 
 // collect passes the demand down the template, and adds the analysis of each expression to found.

@@ -23,17 +23,7 @@ func CopyMap(value any) map[string]any {
 
 // AsList returns a copy of a list without its nil items. Any other value counts as a list of one.
 func AsList(value any) []any {
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	kept := make([]any, 0, len(items))
-	for _, item := range items {
-		if item != nil {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(append([]any{}, jsonvalue.List(value)...), func(item any) bool { return item == nil })
 }
 
 // KindOf reads the apiVersion and kind of a manifest or an owner reference.
