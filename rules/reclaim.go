@@ -1,17 +1,17 @@
 package rules
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // KeptByDefault reports whether children of a kind are never pruned unless reclaim says so, because deleting one
 // destroys data.
 func KeptByDefault(kind schema.GroupKind) bool {
-	switch kind.String() {
-	case "Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io":
-		return true
-	}
-	return false
+	return slices.Contains([]string{
+		"Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition.apiextensions.k8s.io",
+	}, kind.String())
 }
 
 // AlwaysKept reports whether the action never deletes a child of the kind, either to prune it or to recreate it.

@@ -54,7 +54,7 @@ func serviceAccountProblems(text string) []string {
 func (c *compiler) schedule(spec *ruleSpec) {
 	zone := ""
 	if c.Literal(spec.TimeZone, "timeZone") {
-		switch _, err := schedule.ParseCron("* * * * *", spec.TimeZone.Raw); {
+		switch _, err := schedule.LoadZone(spec.TimeZone.Raw); {
 		case err != nil:
 			c.Errorf(spec.TimeZone.At, "timeZone: %v", err)
 		case !spec.YAML.Has("schedule"):

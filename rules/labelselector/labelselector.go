@@ -2,6 +2,7 @@
 package labelselector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,15 +48,9 @@ func parseMap(v map[string]any) (labels.Selector, error) {
 	if !hasLabels && !hasExpressions {
 		v = map[string]any{"matchLabels": v}
 	}
-	if err := rejectUnknownKeys(v, "matchLabels", "matchExpressions"); err != nil {
-		return nil, err
-	}
-	matchLabels, err := optionalField[map[string]any](v, "matchLabels")
-	if err != nil {
-		return nil, err
-	}
-	matchExpressions, err := optionalField[[]any](v, "matchExpressions")
-	if err != nil {
+	matchLabels, labelsErr := optionalField[map[string]any](v, "matchLabels")
+	matchExpressions, expressionsErr := optionalField[[]any](v, "matchExpressions")
+	if err := cmp.Or(rejectUnknownKeys(v, "matchLabels", "matchExpressions"), labelsErr, expressionsErr); err != nil {
 		return nil, err
 	}
 	selector := metav1.LabelSelector{MatchLabels: map[string]string{}}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
@@ -107,8 +109,7 @@ func (v candidates) missingFieldError(key string) *expression.Error {
 		}
 		names = append(names, p.schema.Names()...)
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
+	names = sets.List(sets.New(names...))
 	first := v[0]
 	problem := &expression.Error{Message: fmt.Sprintf("%s has no field %s", kinds[0], first.pathTo(key))}
 	if len(kinds) > 1 {

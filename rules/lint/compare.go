@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,15 +12,10 @@ import (
 
 // checkCondition reports a condition, such as match or when, that consists of a field that is not a boolean.
 func (c *checker) checkCondition(site rules.Site) {
-	conditions := []*expression.Expression{c.rule.Match}
-	if site.Action != nil {
-		conditions = append(conditions, site.Action.When)
-		if site.Action.Wait != nil {
-			conditions = append(conditions, site.Action.Wait.Until)
-		}
-	}
-	if site.Lookup != nil {
-		conditions = append(conditions, site.Lookup.Where)
+	action, lookup := cmp.Or(site.Action, &rules.Action{}), cmp.Or(site.Lookup, &rules.Lookup{})
+	conditions := []*expression.Expression{c.rule.Match, action.When, lookup.Where}
+	if action.Wait != nil {
+		conditions = append(conditions, action.Wait.Until)
 	}
 	if !slices.Contains(conditions, site.Expression) {
 		return

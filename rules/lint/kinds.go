@@ -52,8 +52,7 @@ func CheckAll(files *catalog.Catalog, cluster Cluster) Report {
 		report.Errors = append(report.Errors, Check(rule, schemaOf)...)
 	}
 	report.Errors = sortAndDedupe(report.Errors)
-	slices.Sort(report.Unchecked)
-	report.Unchecked = slices.Compact(report.Unchecked)
+	report.Unchecked = slices.Compact(slices.Sorted(slices.Values(report.Unchecked)))
 	return report
 }
 

@@ -92,13 +92,9 @@ func (c *checker) objectsOfRoot(root expression.Root) candidates {
 	if anyKind {
 		return candidates{object("an object", nil)}
 	}
-	remote := false
-	if root.Variable == "related" {
-		remote = c.rule.Related[root.Member].Cluster != nil
-	} else if root.Variable == "actions" && kinds != nil {
-		remote = c.rule.Named[root.Member].Cluster != nil
-	}
-	return c.objectsOfKinds(remote, kinds...)
+	remoteLookup := root.Variable == "related" && c.rule.Related[root.Member].Cluster != nil
+	remoteChild := root.Variable == "actions" && kinds != nil && c.rule.Named[root.Member].Cluster != nil
+	return c.objectsOfKinds(remoteLookup || remoteChild, kinds...)
 }
 
 // checkFieldFilter checks one key of the fields filter of a watch or a look-up. source is the path to that in the rule.

@@ -12,13 +12,12 @@ import (
 // Expression checks the fields that a standalone expression reads from object and old, which both have the given kind
 // and schema.
 func Expression(e *expression.Expression, kind string, described *openapi.Schema) []*expression.Error {
-	resolve := func(reference expression.Reference) (candidates, *expression.Error) {
+	return checkReads(e, func(reference expression.Reference) (candidates, *expression.Error) {
 		if reference.Variable != "object" && reference.Variable != "old" {
 			return nil, nil
 		}
 		return candidates{object(kind, described)}.walk(reference.Steps)
-	}
-	return checkReads(e, resolve)
+	})
 }
 
 // checkReads returns an error for each field that an expression reads and that does not exist, and for each comparison

@@ -70,24 +70,20 @@ func describeBuiltin(kind schema.GroupVersionKind, t reflect.Type) Kind {
 	isRequest := strings.HasSuffix(kind.Kind, "Review") || kind.Kind == "TokenRequest" || kind.Kind == "Scale"
 	return Kind{Schema: reflector{}.schema(t), Info: Info{
 		Plural:     resource.Resource,
-		Namespaced: !clusterScoped(kind.Kind),
+		Namespaced: !slices.Contains(clusterScopedKinds, kind.Kind),
 		HasStatus:  ok && status.Type.Kind() != reflect.String && !isRequest,
 	}}
 }
 
-// clusterScoped reports whether a built-in kind is cluster-scoped, which cannot be derived from its Go type. Tests
-// compare this list with client-go's typed clients and with a real API server.
-func clusterScoped(kind string) bool {
-	switch kind {
-	case "CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",
-		"ClusterTrustBundle", "ComponentStatus", "DeviceClass", "DeviceTaintRule", "FlowSchema", "IPAddress",
-		"IngressClass", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
-		"Namespace", "Node", "PersistentVolume", "PriorityClass", "PriorityLevelConfiguration",
-		"ResourcePoolStatusRequest", "ResourceSlice", "RuntimeClass", "SelfSubjectAccessReview", "SelfSubjectReview",
-		"SelfSubjectRulesReview", "ServiceCIDR", "StorageClass", "StorageVersion", "StorageVersionMigration",
-		"SubjectAccessReview", "TokenReview", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
-		"ValidatingWebhookConfiguration", "VolumeAttachment", "VolumeAttributesClass":
-		return true
-	}
-	return false
+// clusterScopedKinds lists the built-in kinds that are cluster-scoped, which cannot be derived from their Go types.
+// Tests compare this list with client-go's typed clients and with a real API server.
+var clusterScopedKinds = []string{
+	"CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",
+	"ClusterTrustBundle", "ComponentStatus", "DeviceClass", "DeviceTaintRule", "FlowSchema", "IPAddress",
+	"IngressClass", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
+	"Namespace", "Node", "PersistentVolume", "PriorityClass", "PriorityLevelConfiguration",
+	"ResourcePoolStatusRequest", "ResourceSlice", "RuntimeClass", "SelfSubjectAccessReview", "SelfSubjectReview",
+	"SelfSubjectRulesReview", "ServiceCIDR", "StorageClass", "StorageVersion", "StorageVersionMigration",
+	"SubjectAccessReview", "TokenReview", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+	"ValidatingWebhookConfiguration", "VolumeAttachment", "VolumeAttributesClass",
 }

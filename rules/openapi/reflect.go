@@ -50,17 +50,22 @@ func (r reflector) schema(t reflect.Type) *Schema {
 	case reflect.Slice:
 		atomic := func() mergeStrategy { return mergeStrategy{listType: ListAtomic} }
 		return &Schema{typ: TypeArray, items: r.schema(t.Elem()), mergeStrategy: atomic}
-	case reflect.String:
-		return &Schema{typ: TypeString}
-	case reflect.Bool:
-		return &Schema{typ: TypeBoolean}
-	case reflect.Int, reflect.Int32, reflect.Int64:
-		return &Schema{typ: TypeInteger}
-	case reflect.Float64:
-		return &Schema{typ: TypeNumber}
 	default:
+		if typ, ok := scalarTypes[t.Kind()]; ok {
+			return &Schema{typ: typ}
+		}
 		return nil
 	}
+}
+
+// scalarTypes maps the scalar kinds of Go that the Kubernetes API uses to their OpenAPI types.
+var scalarTypes = map[reflect.Kind]string{
+	reflect.String:  TypeString,
+	reflect.Bool:    TypeBoolean,
+	reflect.Int:     TypeInteger,
+	reflect.Int32:   TypeInteger,
+	reflect.Int64:   TypeInteger,
+	reflect.Float64: TypeNumber,
 }
 
 // addFields adds the JSON fields of t to the schema of owner. t is owner itself, or a struct that is embedded in it.

@@ -81,11 +81,8 @@ func (p position) field(key string) position {
 
 // limitsScope reports whether a key restricts what an object applies to, so that omitting it would widen that.
 func limitsScope(key string) bool {
-	switch key {
-	case "selector", "matchLabels", "namespace", "resourceNames":
-		return true
-	}
-	return strings.HasSuffix(key, "Selector") && key != "nodeSelector"
+	isSelector := key == "selector" || strings.HasSuffix(key, "Selector") && key != "nodeSelector"
+	return isSelector || key == "matchLabels" || key == "namespace" || key == "resourceNames"
 }
 
 // field returns the role of the value under a key of a map with the role r.

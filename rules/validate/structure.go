@@ -2,6 +2,7 @@
 package validate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -190,15 +191,8 @@ func (v *Validator) CheckType(n *yamlnode.Node, what string, types []string, bla
 }
 
 func typeInWords(jsonType string) string {
-	switch jsonType {
-	case "object":
-		return "a map"
-	case "array":
-		return "a list"
-	case "integer":
-		return "a whole number"
-	}
-	return "a " + jsonType
+	special := map[string]string{"object": "a map", "array": "a list", "integer": "a whole number"}
+	return cmp.Or(special[jsonType], "a "+jsonType)
 }
 
 // Enumerate joins words as in "a, b and c".

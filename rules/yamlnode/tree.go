@@ -219,7 +219,7 @@ func (b *treeBuilder) scalar(n *Node, y *yaml.Node) {
 		b.checkSpaces(n)
 	}
 	if y.Style == 0 || y.Tag == "!!bool" {
-		if truth, ok := yaml11Bool(y.Value); ok {
+		if truth, ok := yaml11Bools[y.Value]; ok {
 			n.Value = truth
 			return
 		}
@@ -261,12 +261,8 @@ func (b *treeBuilder) refuseNumber(n *Node) {
 	b.fail(n, "the number %s does not fit in a Kubernetes object", n.Raw).Suggest("put it in quotes")
 }
 
-func yaml11Bool(word string) (truth, ok bool) {
-	switch word {
-	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
-		return true, true
-	case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
-		return false, true
-	}
-	return false, false
+// yaml11Bools holds the words that YAML 1.1, and therefore kubectl, reads as booleans.
+var yaml11Bools = map[string]bool{
+	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
+	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }

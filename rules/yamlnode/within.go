@@ -64,17 +64,12 @@ func (n *Node) decodeAt(p Cursor) (char rune, width int) {
 	if char != '\\' || n.style&yaml.DoubleQuotedStyle == 0 {
 		return char, 1
 	}
-	var digits int
-	switch char = p.text.char(p.index + 1); char {
-	case 'n', 'r', 't', 'N', 'L', 'P':
+	char = p.text.char(p.index + 1)
+	if strings.ContainsRune("nrtNLP", char) {
 		return ' ', 2
-	case 'x':
-		digits = 2
-	case 'u':
-		digits = 4
-	case 'U':
-		digits = 8
-	default:
+	}
+	digits, isHex := map[rune]int{'x': 2, 'u': 4, 'U': 8}[char]
+	if !isHex {
 		return char, 2
 	}
 	code, _ := strconv.ParseInt(string(p.text.chars[p.index+2:p.index+2+digits]), 16, 32)

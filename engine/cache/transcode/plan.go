@@ -199,15 +199,11 @@ func (c compiler) value(t reflect.Type, wanted *fields.Set) (v value, err error)
 
 // emptyJSON returns the JSON of the zero value of a supported scalar type, and an empty string for any other type.
 func emptyJSON(t reflect.Type) string {
-	switch kind := t.Kind(); {
-	case kind == reflect.String, isBytes(t):
+	if isBytes(t) {
 		return `""`
-	case kind == reflect.Bool:
-		return "false"
-	case kind == reflect.Int32, kind == reflect.Int64:
-		return "0"
 	}
-	return ""
+	byKind := map[reflect.Kind]string{reflect.String: `""`, reflect.Bool: "false", reflect.Int32: "0", reflect.Int64: "0"}
+	return byKind[t.Kind()]
 }
 
 func isBytes(t reflect.Type) bool {
