@@ -74,9 +74,6 @@ type Expression struct {
 // Compile parses source and checks it against the scope. The source may be wrapped in ${}, which changes nothing. Any
 // error is an *Error.
 func Compile(source string, scope *Scope) (*Expression, error) {
-	if scope == nil {
-		scope = &Scope{}
-	}
 	l := newLowering(source, scope)
 	tree, err := l.parse()
 	if err != nil {

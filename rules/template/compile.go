@@ -18,9 +18,6 @@ import (
 // Compile compiles a decoded YAML value whose expressions may use the names in scope. It returns either the template or
 // all the errors that it found.
 func Compile(value any, scope *expression.Scope, options Options) (*Template, []*Error) {
-	if scope == nil {
-		scope = &expression.Scope{}
-	}
 	c := &compiler{scope: scope, options: options}
 	t := c.compile(value, nil, topPosition(options).forKind(value))
 	if len(c.errors) > 0 {
