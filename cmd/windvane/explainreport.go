@@ -45,10 +45,10 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 
 // matching prints whether the rule's watch selects the object, and the result of its match expression.
 func (r *report) matching(rule plan.RuleExplanation) {
-	switch {
-	case rule.Selected == nil:
+	if rule.Selected == nil {
 		return
-	case !*rule.Selected:
+	}
+	if !*rule.Selected {
 		r.line(console.Red, "  watch: does not select it: ", rule.Selector)
 		return
 	}
@@ -121,22 +121,23 @@ func (r *report) hooks(rule plan.RuleExplanation) {
 		rules.Errored:  "on each new failure",
 	}
 	for _, hook := range rule.Hooks {
-		text := descriptions[hook.Event]
-		if hook.Trigger != "" {
-			text += ", if " + oneLine(hook.Trigger)
-		}
+		text := descriptions[hook.Event] + onlyIf(hook.Trigger)
 		if rule.Matched != nil && !*rule.Matched && hook.Event != rules.Errored {
 			text += "; not while it does not match"
 		}
 		r.line(console.Plain, "  hooks.", string(hook.Event), ": ", text)
 		for _, action := range hook.Actions {
-			text := action.Name + " (" + string(action.Verb) + ")"
-			if action.When != "" {
-				text += ", if " + oneLine(action.When)
-			}
-			r.line(console.Plain, "      ", text)
+			r.line(console.Plain, "      ", action.Name, " (", string(action.Verb), ")", onlyIf(action.When))
 		}
 	}
+}
+
+// onlyIf returns the clause that shows an optional condition.
+func onlyIf(condition string) string {
+	if condition == "" {
+		return ""
+	}
+	return ", if " + oneLine(condition)
 }
 
 // facts prints the values of the subexpressions that decided a condition.
@@ -152,17 +153,14 @@ func (r *report) facts(facts []plan.Fact) {
 
 func oneLine(source string) string { return strings.Join(strings.Fields(source), " ") }
 
-func outcomeColour(outcome string) console.Colour {
-	switch strings.ToLower(outcome) {
-	case "done", "reconciled":
-		return console.Green
-	case "failed", "conflict":
-		return console.Red
-	case "waiting", "finalizing", "unknown":
-		return console.Yellow
-	}
-	return console.Plain
+// outcomeColours holds the colour of an action's outcome or a pass's reason, in lower case. Any other is plain.
+var outcomeColours = map[string]console.Colour{
+	"done": console.Green, "reconciled": console.Green,
+	"failed": console.Red, "conflict": console.Red,
+	"waiting": console.Yellow, "finalizing": console.Yellow, "unknown": console.Yellow,
 }
+
+func outcomeColour(outcome string) console.Colour { return outcomeColours[strings.ToLower(outcome)] }
 
 func describeNextPass(rule plan.RuleExplanation, now time.Time) string {
 	text := "when something that it reads changes"

@@ -49,11 +49,9 @@ func (c validatedString) Set(text string) error {
 	return nil
 }
 
-// addNamespacesFlag adds --namespaces. Its value is nil unless the flag is set.
-func addNamespacesFlag(cmd *cobra.Command, usage string) *[]string {
-	var names namespaceList
-	cmd.Flags().Var(&names, "namespaces", usage)
-	return (*[]string)(&names)
+// addNamespacesFlag adds --namespaces. It leaves names nil unless the flag is set.
+func addNamespacesFlag(cmd *cobra.Command, names *[]string, usage string) {
+	cmd.Flags().Var((*namespaceList)(names), "namespaces", usage)
 }
 
 // namespaceList is a flag of comma-separated namespaces. It rejects an empty value, because an unset shell variable

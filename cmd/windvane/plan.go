@@ -36,10 +36,11 @@ The exit status is 1 if a rule has an error, or would be Held, Waiting, Forbidde
 	var options plan.Options
 	cmd.Flags().IntVar(&options.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes, "the instance's --max-deletes")
 	instance := addInstanceFlag(cmd)
-	namespaces := addNamespacesFlag(cmd, "the `namespaces` to which the instance is confined")
+	var namespaces []string
+	addNamespacesFlag(cmd, &namespaces, "the `namespaces` to which the instance is confined")
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		in := plan.Instance{Name: *instance, Namespaces: *namespaces, Now: time.Now()}
+		in := plan.Instance{Name: *instance, Namespaces: namespaces, Now: time.Now()}
 		files, err := readCatalog(cmd, paths)
 		if err != nil {
 			return err
@@ -47,7 +48,7 @@ The exit status is 1 if a rule has an error, or would be Held, Waiting, Forbidde
 		if in.Client, err = c.connect(cmd.Context()); err != nil {
 			return err
 		}
-		if err := failOnErrors(cmd, in.Mistakes(cmd.Context(), files)); err != nil {
+		if err := failOnErrors(cmd, in.Lint(cmd.Context(), files)); err != nil {
 			return err
 		}
 		if err := in.OpenLedger(cmd.Context(), c.namespace()); err != nil {

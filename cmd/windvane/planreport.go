@@ -12,9 +12,7 @@ import (
 func (r *report) plan(made *plan.Plan) {
 	for _, rule := range made.Rules {
 		r.line(console.Bold, "rule ", rule.Name, ": ", describeEdit(rule))
-		if rule.Message != "" {
-			r.text(stateColour(rule), "  ", stateLabel(rule)+rule.Message)
-		}
+		r.state(rule)
 		for _, message := range rule.Unseen {
 			r.text(console.Yellow, "  ", "? some children may be missing: "+message)
 		}
@@ -28,27 +26,27 @@ func (r *report) plan(made *plan.Plan) {
 }
 
 func describeEdit(rule plan.RulePlan) string {
-	switch {
-	case rule.Edit == plan.Removed || rule.Edit == plan.Absent:
+	if rule.Edit == plan.Removed || rule.Edit == plan.Absent {
 		return rule.Edit
-	case rule.State == ledger.Running || rule.State == ledger.Held:
-		return fmt.Sprintf("%s, revision %s, matches %s", rule.Edit, rule.Revision, counted(rule.Objects, "object"))
 	}
-	return fmt.Sprintf("%s, revision %s, %s", rule.Edit, rule.Revision, rule.State)
+	state := rule.State
+	if state == ledger.Running || state == ledger.Held {
+		state = "matches " + counted(rule.Objects, "object")
+	}
+	return fmt.Sprintf("%s, revision %s, %s", rule.Edit, rule.Revision, state)
 }
 
-func stateLabel(rule plan.RulePlan) string {
-	if rule.State == ledger.Held && rule.Edit != plan.Absent {
-		return "Held: "
+// state prints the message that explains a rule's state, if there is one.
+func (r *report) state(rule plan.RulePlan) {
+	switch {
+	case rule.Message == "":
+	case rule.State == ledger.Held && rule.Edit != plan.Absent:
+		r.text(console.Red, "  ", "Held: "+rule.Message)
+	case rule.NeedsAttention() || rule.Edit == plan.Removed:
+		r.text(console.Red, "  ", rule.Message)
+	default:
+		r.text(console.Plain, "  ", rule.Message)
 	}
-	return ""
-}
-
-func stateColour(rule plan.RulePlan) console.Colour {
-	if rule.NeedsAttention() || rule.Edit == plan.Removed {
-		return console.Red
-	}
-	return console.Plain
 }
 
 // stops prints the passes that would end early. Parents with the same reason and message share one line.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"windvane.dev/windvane/engine/process/console"
 )
 
@@ -43,15 +45,12 @@ func (p *progress) show(ctx context.Context, w io.Writer) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var showing sync.WaitGroup
 	showing.Go(func() {
-		defer fmt.Fprint(w, erase)
-		for {
-			select {
-			case <-time.After(period):
-				fmt.Fprint(w, erase, p.String(), end)
-			case <-ctx.Done():
-				return
-			}
-		}
+		// The poll ends only when it is cancelled, so its error says nothing.
+		_ = wait.PollUntilContextCancel(ctx, period, false, func(context.Context) (bool, error) {
+			fmt.Fprint(w, erase, p.String(), end)
+			return false, nil
+		})
+		fmt.Fprint(w, erase)
 	})
 	return func() {
 		cancel()

@@ -40,11 +40,12 @@ What it leaves for you to decide goes to standard error.`,
 	var account string
 	cmd.Flags().Var(validatedString{value: &account, check: checkAccount}, "service-account",
 		"the engine's service account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")
-	namespaces := addNamespacesFlag(cmd, "the `namespaces` to which the instance is confined")
+	var namespaces []string
+	addNamespacesFlag(cmd, &namespaces, "the `namespaces` to which the instance is confined")
 	live := cmd.Flags().Bool("live", false, "ask the cluster about the kinds that the files do not define")
 	format := addOutputFlag(cmd, "yaml", "values", "json")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		permissions, err := derivePermissions(cmd, c, paths, *namespaces, *live)
+		permissions, err := derivePermissions(cmd, c, paths, namespaces, *live)
 		if err != nil {
 			if format.format == "values" {
 				fmt.Fprintln(cmd.OutOrStdout(), failedValues)

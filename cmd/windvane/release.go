@@ -62,7 +62,7 @@ rules will not manage, and pause the outgoing revisions meanwhile.`,
 	flags.StringVar(&o.upgrade.With, "with", "", "the `name` of a ConfigMap that holds its next content")
 	flags.DurationVar(&o.upgrade.Pause, "pause", 5*time.Minute,
 		"with --replace, how long an outgoing revision stays paused")
-	flags.Var((*namespaceList)(&o.upgrade.Namespaces), "namespaces",
+	addNamespacesFlag(cmd, &o.upgrade.Namespaces,
 		"with --replace, the `namespaces` to which the instance will be confined")
 	cmd.MarkFlagsRequiredTogether("replace", "with")
 	cmd.MarkFlagsMutuallyExclusive("rule", "stop", "replace")

@@ -57,18 +57,14 @@ func (r *report) change(indent string, c plan.Change, withParent bool) {
 		sign, colour = "-", console.Red
 	case plan.AtRisk:
 		sign, colour = "!", console.Red
-	default:
 	}
-	var why []string
-	if c.Action != "" {
-		why = append(why, c.Action)
-	}
+	why := c.Action
 	if withParent && c.Parent != c.Object && c.Parent.Name != "" {
-		why = append(why, "for "+c.Parent.String())
+		why = strings.TrimPrefix(why+" for "+c.Parent.String(), " ")
 	}
 	heading := indent + sign + " " + string(c.Effect) + " " + c.Object.String()
-	if why != nil {
-		heading += " (" + strings.Join(why, " ") + ")"
+	if why != "" {
+		heading += " (" + why + ")"
 	}
 	if c.Detail != "" {
 		heading += ": " + c.Detail

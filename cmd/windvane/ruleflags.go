@@ -56,5 +56,5 @@ func (f *ruleFlags) load(cmd *cobra.Command, c *connection, in *plan.Instance) (
 	if err != nil {
 		return nil, err
 	}
-	return files.Rules, failOnErrors(cmd, in.Mistakes(cmd.Context(), files))
+	return files.Rules, failOnErrors(cmd, in.Lint(cmd.Context(), files))
 }

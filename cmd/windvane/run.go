@@ -52,7 +52,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	flags.BoolVar(&own.pprof, "pprof", false, "also serve /debug/pprof/ at --listen")
 	flags.StringVar(&own.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&own.logFormat, "log-format", "auto", "text, json, or auto: text on a terminal")
-	flags.Var((*namespaceList)(&config.Namespaces), "namespaces", "confine the instance to these `namespaces`")
+	addNamespacesFlag(cmd, &config.Namespaces, "confine the instance to these `namespaces`")
 	instance := addInstanceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		shutDownGracefully(cmd)
@@ -107,10 +107,7 @@ func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
 		}
 		group.Go(func() error { return config.Metrics.Serve(serving, listener, ready.Load, own.pprof) })
 	}
-	group.Go(func() error {
-		cores.Govern(serving)
-		return nil
-	})
+	go cores.Govern(serving)
 	group.Go(func() error {
 		defer done()
 		return engine.Run(ctx, config)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/engine/object"
+
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -42,8 +44,7 @@ func versionSchemas(crd map[string]any) map[string]map[string]any {
 	schemas := map[string]map[string]any{}
 	versions, _ := fields.Path{"spec", "versions"}.Get(crd).([]any)
 	for _, version := range versions {
-		name, _ := fields.Path{"name"}.Get(version).(string)
-		schemas[name] = mapAt(version, "schema", "openAPIV3Schema")
+		schemas[object.TextAt(version, "name")] = mapAt(version, "schema", "openAPIV3Schema")
 	}
 	return schemas
 }
@@ -100,6 +101,5 @@ func typeOf(schema map[string]any) string {
 	if schema["x-kubernetes-int-or-string"] == true {
 		return "integer or string"
 	}
-	declared, _ := schema["type"].(string)
-	return cmp.Or(declared, "any value")
+	return cmp.Or(object.TextAt(schema, "type"), "any value")
 }

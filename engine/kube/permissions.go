@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -47,15 +49,16 @@ func (c *Client) Allowed(ctx context.Context, p Permission) (bool, error) {
 	if p.Verb == verbImpersonate {
 		subject = c.catalog.client
 	}
-	var review authorizationv1.SelfSubjectAccessReview
-	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb:        p.Verb,
-		Group:       p.Group,
-		Resource:    p.Resource,
-		Subresource: p.Subresource,
-		Namespace:   p.Namespace,
-		Name:        p.Name,
+	review := authorizationv1.SelfSubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectAccessReview"},
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb:        p.Verb,
+			Group:       p.Group,
+			Resource:    p.Resource,
+			Subresource: p.Subresource,
+			Namespace:   p.Namespace,
+			Name:        p.Name,
+		}},
 	}
 	// This does not go through Dynamic, because a rejected review must not look like a rule's missing permission.
 	reviews := authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews")

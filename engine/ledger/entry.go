@@ -105,11 +105,8 @@ func StoredMessage(text string) string {
 // Inherit adds another entry's scopes and former names to this one. If the other entry has a different name, that
 // becomes a former name too.
 func (e *Entry) Inherit(other Entry) {
-	names := other.Formerly
-	if other.Name != "" {
-		names = append([]string{other.Name}, names...)
-	}
-	e.Formerly = slices.DeleteFunc(union(e.Formerly, names), func(name string) bool { return name == e.Name })
+	names := union(e.Formerly, append([]string{other.Name}, other.Formerly...))
+	e.Formerly = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == e.Name })
 	e.Finalizers, e.ChildScopes = union(e.Finalizers, other.Finalizers), union(e.ChildScopes, other.ChildScopes)
 }
 

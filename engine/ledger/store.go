@@ -141,17 +141,14 @@ func (s *store) readIfStale(ctx context.Context, key string) (state, error) {
 	}
 	name := secretName(s.instance, key)
 	secret, err := kube.FromUnstructured[corev1.Secret](s.secrets.Get(ctx, name, metav1.GetOptions{}))
-	switch {
-	case apierrors.IsNotFound(err):
+	if apierrors.IsNotFound(err) {
 		s.set(key, state{content: known.content})
-	case err != nil:
-		return state{}, err
-	default:
-		if err := s.observe(key, secret); err != nil {
-			return state{}, err
-		}
+		return s.get(key), nil
 	}
-	return s.get(key), nil
+	if err == nil {
+		err = s.observe(key, secret)
+	}
+	return s.get(key), err
 }
 
 func (s *store) write(ctx context.Context, key string, known state, next content) error {
@@ -234,10 +231,7 @@ func (s *store) cached(key string) *cachedSecret {
 func (s *store) get(key string) state {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cached := s.cache[key]; cached != nil {
-		return cached.state
-	}
-	return state{}
+	return s.cached(key).state
 }
 
 func (s *store) set(key string, known state) {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/object/redact"
@@ -74,9 +76,7 @@ func (d *differ) values(path string, before, after any, m redact.Mask) {
 }
 
 func (d *differ) maps(path string, before, after map[string]any, m redact.Mask) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		step := fields.Path{m.Text(key)}.String()
 		if path != "" && !strings.HasPrefix(step, "[") {
 			step = "." + step

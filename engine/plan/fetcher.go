@@ -48,8 +48,6 @@ func newChildFetcher(ctx context.Context, pool *clusters.Pool) *childFetcher {
 	return &childFetcher{pool: pool, cache: cache.New(ctx, pool.Client, "", pool.Log), kinds: map[fetchKey]*fetchState{}}
 }
 
-func (f *childFetcher) close() { f.cache.Close() }
-
 // fetchWith returns the Fetch for one dry run, which sends its GET requests through a reader.
 func (f *childFetcher) fetchWith(reader world.Reader) impact.Fetch {
 	return func(ctx context.Context, request world.Apply, _ *object.Object) (*object.Object, error) {

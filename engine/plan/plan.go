@@ -33,7 +33,7 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 	pool := in.connect(ctx)
 	defer pool.Close()
 	fetcher := newChildFetcher(ctx, pool)
-	defer fetcher.close()
+	defer fetcher.cache.Close()
 
 	// All rules subscribe before any watch starts, so that a kind which several of them read is listed once.
 	startWatches := pool.BatchWatches()

@@ -142,16 +142,13 @@ func (s sweep) release(ctx context.Context, metadata metav1.ObjectMeta) error {
 	write := read
 	write.Method, write.ContentType = http.MethodPatch, string(types.MergePatchType)
 	for conflicts := 0; slices.Contains(metadata.Finalizers, s.finalizer); conflicts++ {
-		var err error
-		write.Body, err = json.Marshal(map[string]any{"metadata": map[string]any{
+		// A map of strings always marshals.
+		write.Body, _ = json.Marshal(map[string]any{"metadata": map[string]any{
 			"uid":             metadata.UID,
 			"resourceVersion": metadata.ResourceVersion,
 			"finalizers":      slices.DeleteFunc(metadata.Finalizers, func(name string) bool { return name == s.finalizer }),
 		}})
-		if err != nil {
-			return err
-		}
-		_, err = s.client.Do(ctx, write)
+		_, err := s.client.Do(ctx, write)
 		if !apierrors.IsConflict(err) || conflicts == maxConflicts {
 			return ignoreNotFound(err)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/redact"
@@ -83,8 +82,7 @@ func (a assertion) check(env expression.Env, secret bool) error {
 	if err != nil || holds {
 		return err
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s is false", a.expression)
+	text := fmt.Sprintf("%s is false", a.expression)
 	for _, fact := range a.expression.Explain(env) {
 		switch fact.Value.(type) {
 		case nil, bool, int64:
@@ -93,7 +91,7 @@ func (a assertion) check(env expression.Env, secret bool) error {
 				continue
 			}
 		}
-		fmt.Fprintf(&text, "\n%s is %s", fact.Source, console.Inline(fact.Value))
+		text += fmt.Sprintf("\n%s is %s", fact.Source, console.Inline(fact.Value))
 	}
-	return errors.New(text.String())
+	return errors.New(text)
 }

@@ -66,10 +66,4 @@ func (m inMemory) stop() error {
 	return nil
 }
 
-func (m inMemory) settle(ctx context.Context) error { return m.Settle(ctx) }
-
-func (m inMemory) advance(ctx context.Context, by time.Duration) error { return m.Advance(ctx, by) }
-
-func (m inMemory) now() time.Time { return m.Now() }
-
 func (inMemory) patience() time.Duration { return 0 }

@@ -190,10 +190,9 @@ func (j *journal) compare(list string, patterns []any) match.Result {
 	shown, _ := v.Found.([]any)
 	for i, item := range shown {
 		request, _ := item.(map[string]any)
-		if !v.Fits && request["headers"] != nil && request["body"] != nil {
-			if line, whole := request["request"].(string); whole {
-				shown[i] = map[string]any{"request": line}
-			}
+		line, unmatched := request["request"].(string)
+		if !v.Fits && unmatched && request["headers"] != nil && request["body"] != nil {
+			shown[i] = map[string]any{"request": line}
 		}
 	}
 	return v

@@ -94,7 +94,7 @@ func (s *onCluster) prepare(ctx context.Context, t *Test, j *journal) error {
 	s.clusters[""] = own
 	s.home = "windvane-" + s.instance
 	for _, crd := range definitions(t.rules) {
-		own.DefinedCRDs = append(own.DefinedCRDs, (&unstructured.Unstructured{Object: crd}).GetName())
+		own.DefinedCRDs = append(own.DefinedCRDs, object.TextAt(crd, "metadata", "name"))
 	}
 	for _, rule := range t.rules {
 		own.Finalizers = append(own.Finalizers, pass.FinalizerName(s.instance, rule))

@@ -12,6 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"windvane.dev/windvane/engine/process/wakeup"
+
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
@@ -35,11 +39,12 @@ type liveEngine struct {
 	activity activity
 	// ahead is the clock's offset from real time. advanced signals the engine that the offset has changed.
 	ahead    atomic.Int64
-	advanced chan struct{}
+	advanced wakeup.Signal
 	// halt stops the engine. It is nil while the engine is not running.
 	halt func() error
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// timers holds the zero time for an object whose last pass set no timer.
 	timers map[timer]time.Time
 }
 
@@ -53,7 +58,7 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 		s.ahead.Store(int64(time.Until(t.now)))
 	}
 	s.journal = j
-	s.advanced = make(chan struct{}, 1)
+	s.advanced = wakeup.New()
 	s.timers = map[timer]time.Time{}
 	s.config = engine.Config{
 		Config: clusters.Config{
@@ -65,14 +70,14 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 				return s.clusters[name].client, nil
 			},
 		},
-		Workers: engine.DefaultWorkers, MaxDeletes: math.MaxInt, Now: s.now, Advanced: s.advanced, Observe: s.observe,
+		Workers: engine.DefaultWorkers, MaxDeletes: math.MaxInt, Now: s.Now, Advanced: s.advanced, Observe: s.observe,
 	}
 	for _, rule := range t.rules {
 		s.config.Files = append(s.config.Files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})
 	}
 }
 
-func (e *liveEngine) now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
+func (e *liveEngine) Now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
 
 // observe records when each object is next due to be enqueued. It ignores the backoff retries of a failure, because
 // advance would have to stop and settle at every one.
@@ -85,12 +90,7 @@ func (e *liveEngine) observe(rule string, ref object.Ref, outcome runner.Outcome
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	key := timer{rule: rule, ref: ref}
-	if at.IsZero() {
-		delete(e.timers, key)
-	} else {
-		e.timers[key] = at
-	}
+	e.timers[timer{rule: rule, ref: ref}] = at
 }
 
 // timerBy returns the earliest timer that fires at or before a time, if there is one.
@@ -98,7 +98,7 @@ func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, at := range e.timers {
-		if !at.After(limit) {
+		if !at.IsZero() && !at.After(limit) {
 			limit, found = at, true
 		}
 	}
@@ -121,17 +121,14 @@ func (s *onCluster) start(ctx context.Context) error {
 	}
 	running, cancel := context.WithCancel(ctx)
 	config.Scope = func(ref object.Ref) bool { return s.scope(running, ref) }
-	var failure error
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
+	var group errgroup.Group
+	group.Go(func() error {
 		defer cancel()
-		failure = engine.Run(running, config)
-	}()
+		return engine.Run(running, config)
+	})
 	s.halt = func() error {
 		cancel()
-		<-ended
-		return failure
+		return group.Wait()
 	}
 	var notRunning []error
 	err := s.await(running, func() error {
@@ -145,8 +142,7 @@ func (s *onCluster) start(ctx context.Context) error {
 		}
 		return nil
 	})
-	err = cmp.Or(errors.Join(notRunning...), err)
-	if err != nil {
+	if err := cmp.Or(errors.Join(notRunning...), err); err != nil {
 		return cmp.Or(s.stop(), err)
 	}
 	return nil
@@ -162,7 +158,7 @@ func (e *liveEngine) stop() error {
 	return err
 }
 
-func (s *onCluster) settle(ctx context.Context) error {
+func (s *onCluster) Settle(ctx context.Context) error {
 	var mark int64
 	quiet := 0
 	return s.await(ctx, func() error {
@@ -173,7 +169,7 @@ func (s *onCluster) settle(ctx context.Context) error {
 		}
 		var idle bool
 		mark, idle = s.activity.idleSince(mark)
-		if _, due := s.timerBy(s.now()); due || !idle {
+		if _, due := s.timerBy(s.Now()); due || !idle {
 			quiet = 0
 		} else {
 			quiet++
@@ -185,19 +181,16 @@ func (s *onCluster) settle(ctx context.Context) error {
 	})
 }
 
-func (s *onCluster) advance(ctx context.Context, by time.Duration) error {
+func (s *onCluster) Advance(ctx context.Context, by time.Duration) error {
 	for left := by; left > 0; {
 		jump := left
-		if at, found := s.timerBy(s.now().Add(left)); found {
-			jump = min(max(at.Sub(s.now()), 0), left)
+		if at, found := s.timerBy(s.Now().Add(left)); found {
+			jump = min(max(at.Sub(s.Now()), 0), left)
 		}
 		s.ahead.Add(int64(jump))
 		left -= jump
-		select {
-		case s.advanced <- struct{}{}:
-		default:
-		}
-		if err := s.settle(ctx); err != nil {
+		s.advanced.Notify()
+		if err := s.Settle(ctx); err != nil {
 			return err
 		}
 	}

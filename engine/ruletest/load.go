@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/engine/object"
+
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
@@ -47,8 +49,7 @@ func distinct(loadErrors []*rules.Error) []*rules.Error {
 // isTest reports whether a document is meant to be a RuleTest. When in doubt it says yes, because a test that was
 // skipped for a typo would seem to pass.
 func isTest(document rules.Document) bool {
-	apiVersion, _ := document.Value["apiVersion"].(string)
-	group, _, _ := strings.Cut(apiVersion, "/")
+	group, _, _ := strings.Cut(object.TextAt(document.Value, "apiVersion"), "/")
 	ours := strings.Contains(group, "windvane") || suggest.Nearest(group, []string{rules.Group}) != ""
 	return document.Value["kind"] == "RuleTest" && (ours || !strings.Contains(group, "."))
 }

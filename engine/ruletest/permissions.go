@@ -85,9 +85,11 @@ func (s *onCluster) grant(ctx context.Context, manifest rbac.Manifest) error {
 // token requests a bearer token for a ServiceAccount.
 func token(ctx context.Context, client *kube.Client, account types.NamespacedName) (string, error) {
 	accounts := client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("serviceaccounts"))
-	request := &unstructured.Unstructured{}
-	request.SetGroupVersionKind(authenticationv1.SchemeGroupVersion.WithKind("TokenRequest"))
-	request.SetName(account.Name)
+	request := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": authenticationv1.SchemeGroupVersion.String(),
+		"kind":       "TokenRequest",
+		"metadata":   map[string]any{"name": account.Name},
+	}}
 	granted, err := kube.FromUnstructured[authenticationv1.TokenRequest](
 		accounts.Namespace(account.Namespace).Create(ctx, request, metav1.CreateOptions{}, "token"))
 	return granted.Status.Token, err

@@ -66,11 +66,10 @@ func (r Result) Details() string {
 			text.WriteString(strings.TrimSuffix(fmt.Sprintf("step %d: %s", f.Step, f.StepName), ": ") + "\n")
 		}
 		first, rest, _ := strings.Cut(f.Message, "\n")
-		fmt.Fprintf(&text, "%s: %s", rules.Position{File: f.File, Line: f.Line, Column: f.Column}, first)
 		if f.Diff != "" {
-			text.WriteString(" (- expected, + found)")
+			first += " (- expected, + found)"
 		}
-		text.WriteString("\n")
+		fmt.Fprintf(&text, "%s: %s\n", rules.Position{File: f.File, Line: f.Line, Column: f.Column}, first)
 		indent(rest)
 		indent(f.Diff)
 	}
@@ -101,18 +100,17 @@ func WriteJUnit(w io.Writer, results []Result, loadErrors []*rules.Error) error 
 		Seconds string   `xml:"time,attr"`
 		Failure *failure `xml:"failure"`
 	}
-	var report struct {
-		XMLName xml.Name `xml:"testsuites"`
-		Suite   struct {
-			Name     string     `xml:"name,attr"`
-			Tests    int        `xml:"tests,attr"`
-			Failures int        `xml:"failures,attr"`
-			Cases    []testCase `xml:"testcase"`
-		} `xml:"testsuite"`
+	type testSuite struct {
+		Name     string     `xml:"name,attr"`
+		Tests    int        `xml:"tests,attr"`
+		Failures int        `xml:"failures,attr"`
+		Cases    []testCase `xml:"testcase"`
 	}
-	suite := &report.Suite
-	suite.Name = "windvane"
-	suite.Tests = len(results)
+	type report struct {
+		XMLName xml.Name  `xml:"testsuites"`
+		Suite   testSuite `xml:"testsuite"`
+	}
+	suite := testSuite{Name: "windvane", Tests: len(results)}
 	for _, r := range results {
 		c := testCase{Name: r.Name, Class: r.File, File: r.File, Seconds: fmt.Sprintf("%.3f", r.Seconds)}
 		if !r.Passed {
@@ -121,7 +119,7 @@ func WriteJUnit(w io.Writer, results []Result, loadErrors []*rules.Error) error 
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
-	text, err := xml.MarshalIndent(report, "", "  ")
+	text, err := xml.MarshalIndent(report{Suite: suite}, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
 	}

@@ -28,11 +28,11 @@ type environment interface {
 
 	start(ctx context.Context) error
 	stop() error
-	// settle returns when the engine has no more work at the current time.
-	settle(ctx context.Context) error
-	// advance moves the clock forward, and settles at each timer on the way.
-	advance(ctx context.Context, by time.Duration) error
-	now() time.Time
+	// Settle returns when the engine has no more work at the current time.
+	Settle(ctx context.Context) error
+	// Advance moves the clock forward, and settles at each timer on the way.
+	Advance(ctx context.Context, by time.Duration) error
+	Now() time.Time
 	// patience is how long to keep rechecking an expectation after the engine has settled.
 	patience() time.Duration
 }
@@ -65,7 +65,7 @@ func (r run) start(ctx context.Context) error {
 	if err := r.environment.start(ctx); err != nil {
 		return err
 	}
-	return r.environment.settle(ctx)
+	return r.environment.Settle(ctx)
 }
 
 func (r run) step(ctx context.Context, s *step) []Failure {
@@ -88,7 +88,7 @@ func (r run) step(ctx context.Context, s *step) []Failure {
 		if len(failures) == 0 || !time.Now().Before(deadline) {
 			return failures
 		}
-		if err := r.environment.settle(ctx); err != nil {
+		if err := r.environment.Settle(ctx); err != nil {
 			return []Failure{failureAt(s.at, "%v", err)}
 		}
 	}
@@ -114,14 +114,18 @@ func (r run) apply(ctx context.Context, s *step, c change) error {
 	case c.restart:
 		return r.environment.stop()
 	case c.advance > 0:
-		return r.environment.advance(ctx, c.advance)
+		return r.environment.Advance(ctx, c.advance)
 	case c.delete:
 		if err := r.environment.delete(ctx, c.ref); err != nil {
 			return fmt.Errorf("cannot delete %s: %w", c.ref, err)
 		}
-		return r.environment.settle(ctx)
+		return r.environment.Settle(ctx)
 	}
-	body, err := r.render(ctx, s, c.give)
+	env, err := r.env(ctx, s)
+	if err != nil {
+		return err
+	}
+	body, err := render(c.give, env)
 	if err != nil {
 		return err
 	}
@@ -157,7 +161,7 @@ func (r run) give(ctx context.Context, ref object.Ref, body map[string]any) erro
 		err = r.environment.patch(ctx, ref, "", body)
 	}
 	if err == nil {
-		err = r.environment.settle(ctx)
+		err = r.environment.Settle(ctx)
 	}
 	if err != nil || !viaSubresource {
 		return err
@@ -165,7 +169,7 @@ func (r run) give(ctx context.Context, ref object.Ref, body map[string]any) erro
 	if err := r.environment.patch(ctx, ref, "status", map[string]any{"status": status}); err != nil {
 		return err
 	}
-	return r.environment.settle(ctx)
+	return r.environment.Settle(ctx)
 }
 
 func (r run) needNamespace(ctx context.Context, of object.Ref) error {
@@ -216,13 +220,5 @@ func (r run) env(ctx context.Context, s *step) (expression.Env, error) {
 		objects[name] = value
 		statusless[ref.Kind] = !hasStatus
 	}
-	return trial.Env(expression.Values{objectsVariable: objects}, r.environment.now(), statusless), nil
-}
-
-func (r run) render(ctx context.Context, s *step, value any) (any, error) {
-	env, err := r.env(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	return render(value, env)
+	return trial.Env(expression.Values{objectsVariable: objects}, r.environment.Now(), statusless), nil
 }

@@ -29,11 +29,8 @@ func Scaffold(folder, name string) ([]string, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
 	}
-	// A name such as 2030 or no needs quotes.
-	scalar, err := yaml.Marshal(name)
-	if err != nil {
-		return nil, err
-	}
+	// A name such as 2030 or no needs quotes. A string always marshals.
+	scalar, _ := yaml.Marshal(name)
 	named := strings.NewReplacer("name: scaffold\n", "name: "+string(scalar), "scaffold", name)
 	for i, text := range []string{scaffoldRule, scaffoldTest} {
 		file, err := os.OpenFile(paths[i], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -53,9 +53,14 @@ func newLock(
 		return nil, err
 	}
 	l := &lock{leases: leasesIn(client, namespace), log: log, identity: newIdentity(), lose: lose}
-	l.lease.SetGroupVersionKind(coordination.SchemeGroupVersion.WithKind("Lease"))
-	l.lease.Namespace, l.lease.Name = namespace, LeaseName(instance)
-	l.lease.Labels = map[string]string{"app.kubernetes.io/managed-by": "windvane"}
+	l.lease = coordination.Lease{
+		TypeMeta: metav1.TypeMeta{APIVersion: coordination.SchemeGroupVersion.String(), Kind: "Lease"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace,
+			Name:      LeaseName(instance),
+			Labels:    map[string]string{"app.kubernetes.io/managed-by": "windvane"},
+		},
+	}
 	l.expiry = time.AfterFunc(renewDeadline, func() { lose(fmt.Errorf("it could not be renewed for %s", renewDeadline)) })
 	l.expiry.Stop()
 	return l, nil

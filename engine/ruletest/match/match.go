@@ -69,7 +69,6 @@ func Mismatch(pattern, found any) Result {
 // Compare matches a value against a pattern. before is the value before the step, for (changed) and (unchanged). Nil
 // stands for an absent value.
 func Compare(pattern, found, before any) Result {
-	fits := false
 	switch pattern := pattern.(type) {
 	case map[string]any:
 		if entries, ok := found.(map[string]any); ok || found == nil && len(pattern) > 0 {
@@ -80,15 +79,15 @@ func Compare(pattern, found, before any) Result {
 			return CompareList(pattern, items, before)
 		}
 	case Glob:
-		text, ok := found.(string)
-		fits = ok && pattern.Matches(text)
+		if text, ok := found.(string); ok && pattern.Matches(text) {
+			return Fit(pattern)
+		}
 	case Keyword:
 		return compareKeyword(pattern, found, before)
 	default:
-		fits = jsonvalue.Equal(pattern, found)
-	}
-	if fits {
-		return Fit(pattern)
+		if jsonvalue.Equal(pattern, found) {
+			return Fit(pattern)
+		}
 	}
 	return Mismatch(pattern, found)
 }

@@ -250,8 +250,7 @@ func refuse(request *http.Request, format string, args ...any) (*http.Response, 
 
 func answer(request *http.Request, refusal *apierrors.StatusError) (*http.Response, error) {
 	status := refusal.ErrStatus
-	status.Kind = "Status"
-	status.APIVersion = "v1"
+	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
 	body, err := json.Marshal(status)
 	return &http.Response{
 		StatusCode: int(status.Code), Request: request,
