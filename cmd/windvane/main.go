@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,12 @@ func addCompletion(root *cobra.Command) {
 func execute(ctx context.Context, root *cobra.Command) int {
 	// An error that cobra returns before it calls a command, such as an unknown flag, is a usage error.
 	called := false
-	recordCalls(root, &called)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		// Cobra itself checks combinations of flags only after this hook.
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		called = err == nil
+		return err
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -96,17 +102,4 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	}
 	fmt.Fprintf(root.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())
 	return 2
-}
-
-// recordCalls makes a command and all its subcommands set called when they run.
-func recordCalls(cmd *cobra.Command, called *bool) {
-	if run := cmd.RunE; run != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*called = true
-			return run(cmd, args)
-		}
-	}
-	for _, sub := range cmd.Commands() {
-		recordCalls(sub, called)
-	}
 }
