@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"windvane.dev/windvane/engine/object/merge"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -141,8 +143,7 @@ func (s *onCluster) addRemote(ctx context.Context, name string, namespaces []str
 
 // install creates a CRD unless it exists, and waits until its kinds are served.
 func (s *onCluster) install(ctx context.Context, cluster string, crd map[string]any) error {
-	manifest := unstructured.Unstructured{Object: crd}
-	ref := object.Ref{Cluster: cluster, Kind: manifest.GroupVersionKind(), Name: manifest.GetName()}
+	ref := object.Ref{Cluster: cluster, Kind: merge.KindOf(crd), Name: object.TextAt(crd, "metadata", "name")}
 	existing, err := s.get(ctx, ref)
 	if err == nil && existing == nil {
 		err = s.create(ctx, ref, crd)
@@ -201,10 +202,7 @@ func (s *onCluster) hasStatus(ctx context.Context, ref object.Ref) (bool, error)
 // resourceClient returns the dynamic client for the kind and the namespace of a reference.
 func resourceClient(ctx context.Context, client *kube.Client, ref object.Ref) (dynamic.ResourceInterface, error) {
 	resource, err := client.Resource(ctx, ref.Kind)
-	if err != nil {
-		return nil, err
-	}
-	return client.DynamicFor(resource, ref.Namespace), nil
+	return client.DynamicFor(resource, ref.Namespace), err
 }
 
 func (s *onCluster) get(ctx context.Context, ref object.Ref) (map[string]any, error) {
@@ -217,7 +215,8 @@ func (s *onCluster) get(ctx context.Context, ref object.Ref) (map[string]any, er
 }
 
 func (s *onCluster) create(ctx context.Context, ref object.Ref, body map[string]any) error {
-	manifest := unstructured.Unstructured{Object: withoutNulls(body)}
+	// Patching nothing drops the null values, so that null means "absent" in a create just as in a merge patch.
+	manifest := unstructured.Unstructured{Object: merge.Patch(nil, body)}
 	manifest.SetGroupVersionKind(ref.Kind)
 	manifest.SetName(ref.Name)
 	objects, err := resourceClient(ctx, s.clusters[ref.Cluster].client, ref)
@@ -229,19 +228,6 @@ func (s *onCluster) create(ctx context.Context, ref object.Ref, body map[string]
 		FieldValidation: metav1.FieldValidationStrict,
 	})
 	return err
-}
-
-// withoutNulls returns a copy without null values, so that null means "absent" in a create just as in a merge patch.
-func withoutNulls(body map[string]any) map[string]any {
-	copied := map[string]any{}
-	for key, value := range body {
-		if entries, ok := value.(map[string]any); ok {
-			copied[key] = withoutNulls(entries)
-		} else if value != nil {
-			copied[key] = value
-		}
-	}
-	return copied
 }
 
 func (s *onCluster) patch(ctx context.Context, ref object.Ref, subresource string, body map[string]any) error {

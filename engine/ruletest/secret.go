@@ -2,7 +2,8 @@ package ruletest
 
 import (
 	"encoding/base64"
-	"maps"
+
+	"windvane.dev/windvane/engine/object/merge"
 
 	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/ruletest/match"
@@ -22,9 +23,7 @@ func withStringData(secret map[string]any) map[string]any {
 		text, _ := base64.StdEncoding.DecodeString(encoded)
 		decoded[key] = string(text)
 	}
-	secret = maps.Clone(secret)
-	secret["stringData"] = decoded
-	return secret
+	return merge.Patch(secret, map[string]any{"stringData": decoded})
 }
 
 // compareSecret is match.Compare for a Secret. Its diff shows which keys differ, but no values.

@@ -3,6 +3,7 @@
 package match
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,17 +36,9 @@ type Glob string
 
 // Matches reports whether the whole text matches.
 func (g Glob) Matches(text string) bool {
-	parts := strings.Split(string(g), "*")
-	text, ok := strings.CutPrefix(text, parts[0])
-	if len(parts) == 1 {
-		return ok && text == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		var found bool
-		_, text, found = strings.Cut(text, part)
-		ok = ok && found
-	}
-	return ok && strings.HasSuffix(text, parts[len(parts)-1])
+	expression := "(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(string(g)), `\*`, ".*") + "$"
+	matches, _ := regexp.MatchString(expression, text) // Quoted text always compiles.
+	return matches
 }
 
 // Result says whether a value fits a pattern. Want and Found are the two sides of a diff: they are equal wherever the
@@ -122,19 +115,15 @@ func compareMap(pattern, found map[string]any, before any) Result {
 // between them.
 func CompareList(pattern, found []any, before any) Result {
 	earlier, _ := before.([]any)
-	compareAt := func(item any, i int) Result {
-		if i < len(earlier) {
-			return Compare(item, found[i], earlier[i])
-		}
-		return Compare(item, found[i], nil)
-	}
+	// An item that the list did not have before was absent.
+	earlier = slices.Concat(earlier, make([]any, len(found)))
 	wanted := withoutOthers(pattern)
 	open := len(wanted) < len(pattern)
 	if !open && len(wanted) == len(found) {
 		fits := true
 		want, shown := []any{}, []any{}
 		for i, item := range wanted {
-			part := compareAt(item, i)
+			part := Compare(item, found[i], earlier[i])
 			fits = fits && part.Fits
 			want = append(want, part.Want)
 			shown = append(shown, part.Found)
@@ -143,7 +132,7 @@ func CompareList(pattern, found []any, before any) Result {
 	}
 	shown := append([]any{}, found...)
 	for i := range found {
-		if len(wanted) > 0 && compareAt(wanted[0], i).Fits {
+		if len(wanted) > 0 && Compare(wanted[0], found[i], earlier[i]).Fits {
 			shown[i] = wanted[0]
 			wanted = wanted[1:]
 		}

@@ -28,13 +28,14 @@ func (g *Guard) CleanUp(ctx context.Context, instance string) error {
 	crds := maps.Clone(g.created)
 	maps.DeleteFunc(crds, func(at address, _ types.UID) bool { return !at.isCRD() })
 	maps.DeleteFunc(g.created, func(at address, _ types.UID) bool { return at.isCRD() })
+	remove := func(at address, uid types.UID) error { return g.remove(ctx, at, uid, instance) }
 	return errors.Join(
 		untilDone(ctx, g.written, func(at address, uid types.UID) error {
 			_, err := g.release(ctx, at, uid, instance)
 			return err
 		}),
-		untilDone(ctx, g.created, func(at address, uid types.UID) error { return g.remove(ctx, at, uid, instance) }),
-		untilDone(ctx, crds, func(at address, uid types.UID) error { return g.remove(ctx, at, uid, instance) }),
+		untilDone(ctx, g.created, remove),
+		untilDone(ctx, crds, remove),
 	)
 }
 
