@@ -88,13 +88,11 @@ func (c *Client) connect(t apiTransport) error {
 		WarningHandler: rest.NoWarnings{},
 	})
 	requests, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: t})
-	if err != nil {
-		return err
-	}
-	streams, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: streamTransport{t}})
+	streams, streamsErr := rest.UnversionedRESTClientForConfigAndClient(config,
+		&http.Client{Transport: streamTransport{t}})
 	c.requests = singleAttempt{requests}
 	c.streams = streams
-	return err
+	return cmp.Or(err, streamsErr)
 }
 
 // singleAttempt keeps client-go from repeating a failed GET, because apiTransport has already retried it.

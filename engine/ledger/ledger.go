@@ -63,11 +63,8 @@ func (l *Ledger) EnsureIdentity(ctx context.Context) (Identity, error) {
 			_, _ = rand.Read(c.identity.Key) // crypto/rand never returns an error.
 		}
 	})
-	if err != nil {
-		return Identity{}, err
-	}
 	identity, _ := l.Identity()
-	return identity, nil
+	return identity, err
 }
 
 // Entries returns a copy of every rule's entry, sorted by name.

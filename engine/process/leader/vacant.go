@@ -16,10 +16,7 @@ const clockSkew = 15 * time.Second
 // Vacant reports whether an instance's Lease shows that it has no leader, and since when. It reports false if the
 // Lease does not exist or cannot be read.
 func Vacant(ctx context.Context, client *kube.Client, namespace, instance string) (since time.Time, vacant bool) {
-	lease, err := getLease(ctx, leasesIn(client, namespace), LeaseName(instance))
-	if err != nil {
-		return time.Time{}, false
-	}
+	lease, _ := getLease(ctx, leasesIn(client, namespace), LeaseName(instance)) // A failure leaves no renew time.
 	return vacancy(lease.Spec, time.Now())
 }
 
