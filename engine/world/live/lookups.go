@@ -1,135 +1,130 @@
 package live
 
 import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
-	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/engine/world/route"
 )
 
-// lookupKey names a lookup. A nil spec is the Namespaces of a remote cluster.
-type lookupKey struct {
-	spec    *rules.Lookup
-	cluster string
+// lookupWatches holds one watch for each entry of a rule's `related`, in each cluster that a pass has queried.
+type lookupWatches struct {
+	plan    watchPlan
+	group   *watchGroup
+	parents *parentWatches
+	queries *route.LookupTracker
+
+	mu      sync.RWMutex
+	watches map[route.LookupKey]lookupWatch
+	// namespaces holds, by cluster, the watches of Namespaces that were started on demand for a namespaceSelector.
+	namespaces map[string]*managedWatch
 }
 
-// lookup is the watch of one entry of related in one cluster, and who has looked for what in it.
-type lookup struct {
-	*lookout
-	spec    *rules.Lookup
-	readers *cache.Tracker[object.Ref]
-	// namespaces serves a namespaceSelector.
-	namespaces *lookout
+// lookupWatch answers the queries of one look-up in one cluster.
+type lookupWatch struct {
+	objects *managedWatch
+	// namespaces watches the Namespaces of the same cluster. It is nil unless the look-up has a namespaceSelector.
+	namespaces *managedWatch
 }
 
-func (w *RuleCache) lookup(spec *rules.Lookup, cluster string) *lookup {
-	key := lookupKey{spec, cluster}
-	w.mu.RLock()
-	l := w.lookups[key]
-	w.mu.RUnlock()
-	if l != nil {
-		return l
+func startLookupWatches(plan watchPlan, group *watchGroup, parents *parentWatches) *lookupWatches {
+	l := &lookupWatches{
+		plan:       plan,
+		group:      group,
+		parents:    parents,
+		queries:    route.NewLookupTracker(),
+		watches:    map[route.LookupKey]lookupWatch{},
+		namespaces: map[string]*managedWatch{},
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.lookups[key] == nil {
-		w.lookups[key] = w.newLookup(spec, cluster)
+	for _, lookup := range plan.staticLookups() {
+		l.ensure(route.LookupKey{Lookup: lookup})
 	}
-	return w.lookups[key]
-}
-
-func (w *RuleCache) newLookup(spec *rules.Lookup, cluster string) *lookup {
-	l := &lookup{spec: spec, readers: cache.NewTracker[object.Ref](), namespaces: w.namespaces}
-	request := cache.Request{Namespaces: w.rule.LookupNamespaces(spec), Projection: w.widen(pass.LookupProjection(spec)), Keep: lookupKeeper(spec)}
-	request.Name = spec.FixedName()
-	if cluster == "" {
-		request.Namespaces = w.clusters.Restrict(request.Namespaces)
-	}
-	if spec.NamespaceSelector != nil && (cluster != "" || l.namespaces == nil) {
-		l.namespaces = w.remoteNamespaces(cluster)
-	}
-	l.lookout = &lookout{cluster: cluster, kind: spec.Kind, request: request, required: true, changed: l.changed, synced: w.resubscribed()}
-	w.post(l.lookout)
 	return l
 }
 
-// resubscribed gives a lookout's synced: a new subscription tells nothing of what changed since the last.
-func (w *RuleCache) resubscribed() func(bool) {
-	again := false
-	return func(fresh bool) {
-		if !fresh {
-			return
-		}
-		if driver := w.driver.Load(); driver != nil && again {
-			w.touch(driver.Runner.Tracked()...)
-		}
-		again = true
+// ensure returns the watch of a look-up, and starts it if it is not running.
+func (l *lookupWatches) ensure(key route.LookupKey) lookupWatch {
+	l.mu.RLock()
+	watch, running := l.watches[key]
+	l.mu.RUnlock()
+	if running {
+		return watch
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, running := l.watches[key]; !running {
+		l.watches[key] = l.startLocked(key)
+	}
+	return l.watches[key]
 }
 
-// remoteNamespaces gives the watch of a cluster's Namespaces. The caller holds w.mu.
-func (w *RuleCache) remoteNamespaces(cluster string) *lookout {
-	key := lookupKey{cluster: cluster}
-	if w.lookups[key] == nil {
-		changed := func(event cache.Event) { w.namespaceMoved(cluster, labelsOf(event.Old), labelsOf(event.New)) }
-		l := &lookout{cluster: cluster, kind: namespaceKind, request: cache.Request{Index: byName()}, changed: changed, synced: w.resubscribed()}
-		w.lookups[key] = &lookup{lookout: w.post(l), readers: cache.NewTracker[object.Ref]()}
+func (l *lookupWatches) startLocked(key route.LookupKey) lookupWatch {
+	var namespaces *managedWatch
+	if key.Lookup.NamespaceSelector != nil {
+		namespaces = l.namespacesLocked(key.Cluster)
 	}
-	return w.lookups[key].lookout
+	onEvent := func(router *route.Router, event cache.Event) {
+		router.LookedUp(key, event.Old, event.New, namespaces.namespaceLabels)
+	}
+	spec := l.plan.lookupWatch(key.Lookup, key.Cluster)
+	objects := l.group.start(spec, watchHandler{onEvent: onEvent, requeuesAll: true})
+	return lookupWatch{objects: objects, namespaces: namespaces}
 }
 
-// lookupKeeper says whose fields are cached before anyone asks: where a look-up goes by name, nobody's.
-func lookupKeeper(spec *rules.Lookup) func(*object.Object) bool {
-	stated, _ := spec.Names.Literal()
-	if spec.Names != nil && stated == nil && spec.Fields == nil || spec.OwnerOf != nil {
-		return func(*object.Object) bool { return false }
+// namespacesLocked returns the watch of a cluster's Namespaces, and starts it if it is not running.
+func (l *lookupWatches) namespacesLocked(cluster string) *managedWatch {
+	if cluster == "" && l.parents.namespaces != nil {
+		return l.parents.namespaces
 	}
-	var query object.Query
-	if names, ok := stated.([]any); ok {
-		for _, name := range names {
-			text, _ := jsonvalue.Text(name)
-			query.Names = append(query.Names, text)
-		}
+	if l.namespaces[cluster] == nil {
+		handler := watchHandler{onEvent: l.parents.onNamespace, requeuesAll: true}
+		l.namespaces[cluster] = l.group.start(namespacesWatch(cluster, false), handler)
 	}
-	if value, _ := spec.Selector.Literal(); value != nil {
-		query.Selector, _ = expression.ParseSelector(value)
-	}
-	return func(o *object.Object) bool { return query.Matches(o, nil) }
+	return l.namespaces[cluster]
 }
 
-// changed starts a pass of those who found the object, or would now.
-func (l *lookup) changed(event cache.Event) {
-	driver := l.world.driver.Load()
-	if driver == nil {
-		return
-	}
-	namespaces := l.namespaces.lastLabels
-	found, finding := l.readers.Affected(event.Old, nil, namespaces), l.readers.Affected(nil, event.New, namespaces)
-	due := driver.Runner.OnLookedUp(l.spec, event.Old, event.New, found, finding, driver.Now())
-	for _, ref := range due {
-		driver.Due(ref, len(due) <= maxFresh)
-	}
-}
-
-// namespaceMoved starts a pass of those whose namespaceSelector a namespace has entered or left.
-func (w *RuleCache) namespaceMoved(cluster string, old, current labels.Labels) {
-	for _, l := range w.allLookups() {
-		if l.cluster == cluster {
-			w.touch(l.readers.NamespaceChanged(old, current)...)
-		}
-	}
-}
-
-func (w *RuleCache) allLookups() []*lookup {
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	all := make([]*lookup, 0, len(w.lookups))
-	for _, l := range w.lookups {
-		all = append(all, l)
+func (l *lookupWatches) all() []*managedWatch {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	all := slices.Collect(maps.Values(l.namespaces))
+	for _, watch := range l.watches {
+		all = append(all, watch.objects)
 	}
 	return all
+}
+
+// find runs a query. An error is a *cache.OutsideError if the watch does not cover the query, and otherwise a
+// *world.UnavailableError.
+func (w lookupWatch) find(ctx context.Context, query object.Query) ([]*object.Object, error) {
+	subscription, err := w.objects.ready(ctx)
+	if err == nil && query.NamespaceSelector != nil {
+		_, err = w.namespaces.ready(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A Namespace that cannot be read must fail the query. Treating it as unselected would shorten the result,
+	// and the rule would prune the children that it made for the missing objects.
+	var namespaceErr error
+	found, err := subscription.Find(ctx, query, func(name string) labels.Labels {
+		var namespace *object.Object
+		namespaces, err := w.namespaces.state()
+		if err == nil {
+			namespace, err = namespaces.Get(ctx, "", name)
+		}
+		namespaceErr = cmp.Or(namespaceErr, err)
+		return route.LabelsOf(namespace)
+	})
+	err = cmp.Or(err, namespaceErr)
+	if is[*cache.OutsideError](err) {
+		return nil, err
+	}
+	return found, w.objects.unavailable(err)
 }

@@ -3,17 +3,19 @@ package live
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
-	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/kube"
@@ -22,82 +24,46 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
-// call is a request about one object.
-type call struct {
-	kube.Request
-	ref object.Ref
-	as  world.Identity
-	// creates says that the request may need the right to create, and optional that the rule works without it.
-	creates, optional bool
+// Prepare implements world.Writer.
+func (c *Client) Prepare(ctx context.Context, scope world.ChildScope, namespace string) error {
+	if err := c.checkInside(object.Ref{Cluster: scope.Cluster, Namespace: namespace}); err != nil {
+		return err
+	}
+	stored := c.cache.children.scopeFor(scope, namespace)
+	watch := c.cache.children.ensure(stored, false)
+	if _, err := watch.ready(ctx); err != nil {
+		return c.noteBlocked(err)
+	}
+	watch.recorded.Store(true)
+	if driver := c.cache.group.driver.Load(); driver != nil {
+		return c.noteBlocked(driver.record(ctx, stored))
+	}
+	return context.Canceled
 }
 
-// do sends a request, and gives the answer.
-func (s *Client) do(ctx context.Context, c call) ([]byte, error) {
-	link, resource, err := s.locate(ctx, c.ref.Cluster, c.ref.Kind, c.as)
-	if err != nil {
-		return nil, err
+// locateForWrite is locate for a write as the rule. It refuses one outside the instance's namespaces, and any once
+// the engine is stopping.
+func (c *Client) locateForWrite(ctx context.Context, ref object.Ref) (endpoint, error) {
+	if isClosed(c.Stopping) {
+		return endpoint{}, context.Canceled
 	}
-	c.Resource, c.Namespace = resource, c.ref.Namespace
-	if c.Method != http.MethodPost || c.Subresource != "" {
-		c.Name = c.ref.Name
+	if err := c.checkInside(ref); err != nil {
+		return endpoint{}, err
 	}
-	response, err := link.Client.Do(ctx, c.Request)
-	switch {
-	case err == nil:
-		return response, nil
-	case apierrors.IsNotFound(err) && !namesAnObject(err):
-		// This 404 says nothing of the object.
-		link.Client.Forget(c.ref.Kind)
-		err = &kube.NotServedError{Kind: c.ref.Kind}
-	case c.ref.Cluster == "" && !c.optional:
-		s.world.noteDenial(link, err, c.creates)
-	}
-	return nil, s.stall(err)
+	return c.locate(ctx, ref, world.AsRule)
 }
 
-func namesAnObject(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && status.ErrStatus.Details != nil && cache.IsMissingObject(err, cmp.Or(status.ErrStatus.Details.Name, "-"))
-}
-
-// learn makes the rule's caches follow an answer, and gives its object with at least what is needed.
-// A cluster that has no link any more has no caches either.
-func (s *Client) learn(ctx context.Context, ref object.Ref, response []byte, needs object.Projection) (*object.Object, error) {
-	if link, err := s.world.link(ctx, ref.Cluster, world.AsRule); err == nil {
-		if o := link.Cache.RecordWrite(ref.Kind, response, needs); o != nil {
-			return o, nil
-		}
-	}
-	return object.Decode(ref.Cluster, ref.Kind, response, needs)
-}
-
-// bury makes the rule's caches follow the end of an object.
-func (s *Client) bury(ctx context.Context, gone *object.Object) {
-	if link, err := s.world.link(ctx, gone.Cluster, world.AsRule); err == nil {
-		link.Cache.RecordDelete(gone)
-	}
-}
-
-// written is what a pass needs of the answer to a write.
-func written(reads *fields.Set) object.Projection {
+// writeProjection is what a pass needs of the response to a write.
+func writeProjection(reads *fields.Set) object.Projection {
 	return object.Projection{Fields: reads, Managers: object.OwnManagers}
 }
 
-// admit refuses a write outside the instance's namespaces, and new work while the engine stops.
-func (s *Client) admit(ref object.Ref) error {
-	select {
-	case <-s.Stopping:
-		return context.Canceled
-	default:
-		return s.world.checkInside(ref)
-	}
-}
-
-// conditional encodes a body with preconditions in its metadata.
-func conditional(body map[string]any, uid types.UID, resourceVersion string) ([]byte, error) {
+// withPreconditions returns a copy of a body with a UID and a resourceVersion in its metadata, unless they are
+// empty. The API server then rejects the write if the stored object has others.
+func withPreconditions(body map[string]any, uid types.UID, resourceVersion string) map[string]any {
 	metadata := map[string]any{}
-	if stated, ok := body["metadata"].(map[string]any); ok {
-		maps.Copy(metadata, stated)
+	if declared, ok := body["metadata"].(map[string]any); ok {
+		maps.Copy(metadata, declared)
 	}
 	if uid != "" {
 		metadata["uid"] = string(uid)
@@ -107,121 +73,176 @@ func conditional(body map[string]any, uid types.UID, resourceVersion string) ([]
 	}
 	body = maps.Clone(body)
 	body["metadata"] = metadata
-	return json.Marshal(body)
+	return body
 }
 
 // Apply implements world.Writer.
-func (s *Client) Apply(ctx context.Context, request world.Apply) (*object.Object, error) {
-	if err := s.admit(request.Ref); err != nil {
-		return nil, err
-	}
-	c := call{ref: request.Ref, creates: request.UID == "", Request: kube.Request{
-		Method: http.MethodPatch, ContentType: string(types.ApplyYAMLPatchType),
-		// An apply refuses unknown fields anyway. Validation would only parse the body again, to look for repeated keys.
-		Query: url.Values{"fieldManager": {request.Manager}, "force": {"true"}, "fieldValidation": {metav1.FieldValidationIgnore}},
-	}}
-	switch {
-	case request.DryRun:
-		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"dryRun": {metav1.DryRunAll}, "fieldValidation": {metav1.FieldValidationStrict}}}
-	case request.CreateByPOST:
-		c.Request = kube.Request{Method: http.MethodPost, Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationIgnore}}}
-	case c.creates:
-		// No stored object has this version, and the server ignores it when it creates one.
-		request.ResourceVersion = "1"
-	}
-	var err error
-	if c.Body, err = conditional(request.Manifest, request.UID, request.ResourceVersion); err != nil {
-		return nil, err
-	}
-	response, err := s.do(ctx, c)
-	switch exists := apierrors.IsAlreadyExists(err); {
-	case exists && request.DryRun:
-		return nil, nil
-	case exists:
-		return nil, apierrors.NewConflict(schema.GroupResource{Resource: request.Ref.Kind.Kind}, request.Ref.Name, err)
-	case err != nil || request.DryRun:
-		return nil, err
-	}
-	return s.learn(ctx, request.Ref, response, written(request.Reads))
-}
-
-// Patch implements world.Writer. It is not refused while the engine stops, as it may be the receipt of a request.
-func (s *Client) Patch(ctx context.Context, request world.Patch) (*object.Object, error) {
-	target := request.Target
-	if err := s.world.checkInside(target.Ref); err != nil {
-		return nil, err
-	}
-	body, err := conditional(request.Body, target.UID, target.ResourceVersion)
+func (c *Client) Apply(ctx context.Context, apply world.Apply) (*object.Object, error) {
+	e, err := c.locateForWrite(ctx, apply.Ref)
 	if err != nil {
 		return nil, err
 	}
-	response, err := s.do(ctx, call{ref: target.Ref, as: request.As, Request: kube.Request{
-		Method: http.MethodPatch, Subresource: request.Subresource, ContentType: string(types.MergePatchType), Body: body,
-		Query: url.Values{"fieldManager": {request.Manager}, "fieldValidation": {metav1.FieldValidationStrict}},
-	}})
+	if apply.DryRun {
+		return nil, validateCreate(ctx, e, withPreconditions(apply.Manifest, apply.UID, apply.ResourceVersion))
+	}
+	// An apply rejects unknown fields anyway. Field validation would only parse the body again, for repeated keys.
+	query := url.Values{"fieldManager": {apply.Manager}, "fieldValidation": {metav1.FieldValidationIgnore}}
+	request := kube.Request{Method: http.MethodPost, Query: query}
+	if !apply.CreateByPOST {
+		request.Method, request.ContentType = http.MethodPatch, string(types.ApplyYAMLPatchType)
+		query.Set("force", "true")
+		e.creates = apply.UID == ""
+	}
+	if e.creates {
+		// This makes the apply create-only. The API server ignores the resourceVersion when it creates an object,
+		// and answers 409 if one exists, because no stored object has this version.
+		apply.ResourceVersion = "1"
+	}
+	request.Body, err = json.Marshal(withPreconditions(apply.Manifest, apply.UID, apply.ResourceVersion))
+	if err != nil {
+		return nil, err
+	}
+	response, err := e.raw(ctx, request)
+	if apierrors.IsAlreadyExists(err) {
+		return nil, apierrors.NewConflict(schema.GroupResource{Resource: apply.Ref.Kind.Kind}, apply.Ref.Name, err)
+	} else if err != nil {
+		return nil, err
+	}
+	return e.recordWrite(response, writeProjection(apply.Reads))
+}
+
+// validateCreate asks the API server, in a dry run, whether it would create an object that is to replace another.
+// The old object still holds its name and its share of the quota, so neither refusal counts.
+func validateCreate(ctx context.Context, e endpoint, manifest map[string]any) error {
+	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+	_, err := e.dynamic().Create(ctx, &unstructured.Unstructured{Object: manifest}, options)
+	err = e.check(err)
+	// The quota admission plugin sets no structured cause, so only its message identifies it.
+	overQuota := apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+	if overQuota || apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// Patch implements world.Writer. It works even while the engine is stopping, because the patch may store the
+// receipt of an HTTP request that has been sent already.
+func (c *Client) Patch(ctx context.Context, patch world.Patch) (*object.Object, error) {
+	target := patch.Target
+	if err := c.checkInside(target.Ref); err != nil {
+		return nil, err
+	}
+	body, err := json.Marshal(withPreconditions(patch.Body, target.UID, target.ResourceVersion))
+	if err != nil {
+		return nil, err
+	}
+	e, err := c.locate(ctx, target.Ref, patch.As)
+	if err != nil {
+		return nil, err
+	}
+	response, err := e.raw(ctx, kube.Request{
+		Method:      http.MethodPatch,
+		Subresource: patch.Subresource,
+		ContentType: string(types.MergePatchType),
+		Query:       url.Values{"fieldManager": {patch.Manager}, "fieldValidation": {metav1.FieldValidationStrict}},
+		Body:        body,
+	})
 	switch {
-	case apierrors.IsNotFound(err) && request.Subresource != "":
-		// The server gives the same 404 for a subresource that the kind does not have.
-		if after, failure := s.reread(ctx, target); failure != nil || after != nil {
-			return nil, cmp.Or(failure, fmt.Errorf("%s has no %s subresource", target.Kind.Kind, request.Subresource))
+	case apierrors.IsNotFound(err) && patch.Subresource != "":
+		// The API server returns the same 404 for a missing object and for a subresource that the kind lacks.
+		if current, getErr := c.refetch(ctx, e, target); getErr != nil || current != nil {
+			return nil, cmp.Or(getErr, fmt.Errorf("%s has no %s subresource", target.Kind.Kind, patch.Subresource))
 		}
 		return nil, err
 	case apierrors.IsNotFound(err):
-		s.bury(ctx, target)
+		e.cache.RecordDelete(target)
 		return nil, err
 	case err != nil:
 		return nil, err
-	case request.Subresource == "scale":
-		return s.reread(ctx, target)
+	case patch.Subresource == "scale":
+		return c.refetch(ctx, e, target)
 	}
-	return s.learn(ctx, target.Ref, response, written(cmp.Or(request.Reads, fields.All())))
+	return e.recordWrite(response, writeProjection(cmp.Or(patch.Reads, fields.All())))
 }
 
-// reread gives an object after a write whose answer is something else, or nil if it is gone.
-func (s *Client) reread(ctx context.Context, target *object.Object) (*object.Object, error) {
-	after, err := s.Get(ctx, target.Ref, world.AsRule, "")
-	if err == nil && (after == nil || after.UID != target.UID) {
-		s.bury(ctx, target)
+// refetch reads an object after a write whose response is not that object, such as a Scale or a Status.
+// It returns nil if the object is gone, or has been replaced by another of the same name.
+func (c *Client) refetch(ctx context.Context, e endpoint, target *object.Object) (*object.Object, error) {
+	current, err := c.Get(ctx, target.Ref, world.AsRule, "")
+	if err == nil && (current == nil || current.UID != target.UID) {
+		e.cache.RecordDelete(target)
 		return nil, nil
 	}
-	return after, err
+	return current, err
 }
 
 // Delete implements world.Writer.
-func (s *Client) Delete(ctx context.Context, target *object.Object, evict bool) (*object.Object, error) {
-	if err := s.admit(target.Ref); err != nil {
+func (c *Client) Delete(ctx context.Context, target *object.Object, evict bool) (*object.Object, error) {
+	e, err := c.locateForWrite(ctx, target.Ref)
+	if err != nil {
 		return nil, err
 	}
 	options := map[string]any{
 		"propagationPolicy": metav1.DeletePropagationBackground,
 		"preconditions":     metav1.Preconditions{UID: &target.UID, ResourceVersion: &target.ResourceVersion},
 	}
-	c := call{ref: target.Ref, Request: kube.Request{Method: http.MethodDelete}}
 	if evict {
-		c.Method, c.Subresource = http.MethodPost, "eviction"
-		options = map[string]any{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": map[string]any{"name": target.Name}, "deleteOptions": options}
+		return c.evict(ctx, e, target, options)
 	}
-	var err error
-	if c.Body, err = json.Marshal(options); err != nil {
+	body, err := json.Marshal(options)
+	if err != nil {
 		return nil, err
 	}
-	response, err := s.do(ctx, c)
+	// The response tells whether the object is gone, or is only terminating because of a finalizer or grace period.
+	response, err := e.raw(ctx, kube.Request{Method: http.MethodDelete, Body: body})
 	switch {
 	case err != nil && !apierrors.IsNotFound(err):
 		return nil, err
-	case evict && err == nil:
-		return s.reread(ctx, target)
 	case !cache.Remains(target.Kind, response):
-		s.bury(ctx, target)
+		e.cache.RecordDelete(target)
 		return nil, err
 	}
-	return s.learn(ctx, target.Ref, response, written(fields.All()))
+	return e.recordWrite(response, writeProjection(fields.All()))
+}
+
+// evict deletes a Pod through the Eviction API, which respects PodDisruptionBudgets.
+func (c *Client) evict(
+	ctx context.Context, e endpoint, pod *object.Object, options map[string]any,
+) (*object.Object, error) {
+	eviction := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion":    "policy/v1",
+		"kind":          "Eviction",
+		"metadata":      map[string]any{"name": pod.Name},
+		"deleteOptions": options,
+	}}
+	_, err := e.dynamic().Create(ctx, eviction, metav1.CreateOptions{}, "eviction")
+	err = e.check(err)
+	if apierrors.IsNotFound(err) {
+		e.cache.RecordDelete(pod)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.refetch(ctx, e, pod)
+}
+
+// Event implements world.Writer.
+func (c *Client) Event(ctx context.Context, on *object.Object, event world.Event) error {
+	if on.Kind.Kind == "Event" && event.Own {
+		return nil // A rule that watches Events would see this warning, and could fail on it in an endless loop.
+	}
+	pool := c.cache.group.pool
+	err := pool.Event(ctx, on, event)
+	if !event.Own {
+		c.cache.noteDenial(pool.Local(), err, false)
+	}
+	return c.noteBlocked(err)
 }
 
 // Send implements world.World.
-func (s *Client) Send(ctx context.Context, request world.Request) (world.Response, error) {
-	if err := s.admit(object.Ref{}); err != nil {
-		return world.Response{}, err
+func (c *Client) Send(ctx context.Context, request world.Request) (world.Response, error) {
+	if isClosed(c.Stopping) {
+		return world.Response{}, context.Canceled
 	}
-	return s.world.clusters.Send(ctx, request)
+	return c.cache.group.pool.Send(ctx, request)
 }

@@ -1,0 +1,65 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"sync/atomic"
+
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/route"
+)
+
+// Client is the world.World of one work item. It reads from the rule's watches, and writes to the API servers.
+type Client struct {
+	// Stopping, once closed, makes the client refuse all work that the next leader can do instead.
+	Stopping <-chan struct{}
+
+	cache  *RuleCache
+	parent object.Ref
+	// queries holds the look-up queries of this work item.
+	queries route.Queries
+	// blocked is true once the work item has met an error that only a recovery or a new permission can end.
+	blocked atomic.Bool
+}
+
+// ClientFor returns the client for one work item of a parent. Call End when the work item is done.
+func (c *RuleCache) ClientFor(parent object.Ref) *Client { return &Client{cache: c, parent: parent} }
+
+// End finishes the work item. If it ran a complete pass, the parent stops depending on what only earlier passes
+// looked up.
+func (c *Client) End(passed bool) {
+	if !passed {
+		return
+	}
+	c.cache.lookups.queries.Replace(c.parent, c.queries)
+	if !c.blocked.Load() {
+		c.cache.group.setBlocked(c.parent, false)
+	}
+}
+
+// noteBlocked inspects an error that is about to be returned to the pass. If a recovery could end it, the parent is
+// registered for a retry at that moment. An unreachable cluster or unserved kind becomes a *world.UnavailableError.
+func (c *Client) noteBlocked(err error) error {
+	if err == nil {
+		return nil
+	}
+	cannotReach := is[*kube.UnreachableError](err) || is[*kube.NotServedError](err)
+	if cannotReach && !is[*world.UnavailableError](err) {
+		err = &world.UnavailableError{Err: err}
+	}
+	recoverable := is[*world.UnavailableError](err) || is[*kube.DeniedError](err)
+	if recoverable && !c.blocked.Swap(true) && c.cache.group.driver.Load() != nil {
+		c.cache.group.setBlocked(c.parent, true)
+	}
+	return err
+}
+
+// checkInside returns an error for an object that the instance's --namespaces do not allow.
+func (c *Client) checkInside(ref object.Ref) error {
+	if !c.cache.group.pool.Inside(ref) {
+		return fmt.Errorf("namespace %s is outside the instance's --namespaces", cmp.Or(ref.Namespace, ref.Name))
+	}
+	return nil
+}

@@ -1,0 +1,310 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/clusters"
+	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/route"
+)
+
+const (
+	// retryInterval is how often a watch retries a kind that is not served, or a cluster that does not answer.
+	retryInterval = time.Second
+	// firstListTimeout is how long after a watch's start a pass is willing to block for its first list.
+	firstListTimeout = 10 * time.Second
+)
+
+// managedWatch keeps one cache subscription alive. It subscribes again when the kind's CRD is installed or replaced,
+// and when the kubeconfig of its cluster changes.
+type managedWatch struct {
+	watchSpec
+	watchHandler
+	group *watchGroup
+	// recorded is true once the rule may have written in the watched child scope. Until then, a failure of the
+	// watch cannot hide any child.
+	recorded atomic.Bool
+
+	cancel  context.CancelFunc
+	started time.Time
+	// settled is closed when the watch has synced or failed for the first time.
+	settled chan struct{}
+	// errChanged is signalled when the subscription fails or recovers.
+	errChanged wakeup.Signal
+	// everSynced is true once any subscription has synced. Only the watch's goroutine uses it.
+	everSynced bool
+
+	mu           sync.Mutex
+	subscription *cache.Subscription
+	// resolveErr is why there is no subscription, or what discovery said after the subscription got a 404.
+	resolveErr error
+}
+
+// watchHandler says what a managedWatch does with its events.
+type watchHandler struct {
+	// onEvent routes one event. It is not called while the cache has no driver.
+	onEvent func(*route.Router, cache.Event)
+	// replays makes the watch pass each cached object to onEvent as an Initial event: when it syncs, when it
+	// recovers, and when the cache gets a new driver.
+	replays bool
+	// requeuesAll makes the watch enqueue every tracked parent when it has had to subscribe again. A new
+	// subscription does not report what changed since the previous one ended.
+	requeuesAll bool
+	// after, if set, is a watch that must have synced or failed before this one starts.
+	after *managedWatch
+}
+
+// start runs a new watch in a goroutine of the group.
+func (g *watchGroup) start(spec watchSpec, handler watchHandler) *managedWatch {
+	ctx, cancel := context.WithCancel(g.ctx)
+	w := &managedWatch{
+		watchSpec:    spec,
+		watchHandler: handler,
+		group:        g,
+		cancel:       cancel,
+		started:      time.Now(),
+		settled:      make(chan struct{}),
+		errChanged:   wakeup.New(),
+		resolveErr:   cache.ErrNotSynced,
+	}
+	// A watch that first waits for another, or for a remote cluster, would hold up the batch for too long.
+	leaveBatch := func() {}
+	if w.cluster == "" && w.after == nil {
+		leaveBatch = g.pool.BatchWatches()
+	}
+	g.running.Go(func() { w.run(ctx, leaveBatch) })
+	return w
+}
+
+// run subscribes until ctx ends. It calls leaveBatch as soon as it has subscribed, or has failed to.
+func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
+	defer leaveBatch()
+	if w.after != nil {
+		select {
+		case <-w.after.settled:
+		case <-ctx.Done():
+		}
+	}
+	handler := cache.Handler{
+		Changed: func(event cache.Event) {
+			if !event.Initial { // The replay after the sync delivers these.
+				w.dispatch(event)
+			}
+		},
+		Failed: func(error) { w.errChanged.Notify() },
+	}
+	for ctx.Err() == nil {
+		conn, resource, err := w.resolve(ctx)
+		if err != nil {
+			leaveBatch()
+			w.publish(nil, err)
+			sleep(ctx, retryInterval)
+			continue
+		}
+		request := w.request
+		request.Resource = resource
+		subscription := conn.Cache.Subscribe(request, handler)
+		w.mu.Lock()
+		w.subscription, w.resolveErr = subscription, nil
+		w.mu.Unlock()
+		leaveBatch()
+		if w.cluster == "" {
+			w.group.pool.WaitForBatch(ctx)
+		}
+		conn.Cache.Start()
+		w.monitor(ctx, conn, resource, subscription)
+		subscription.Close()
+	}
+}
+
+// resolve maps the watch's kind to a resource through discovery. A watch that is not required falls back to another
+// served version of the kind, because marks and finalizers are the same in every version.
+func (w *managedWatch) resolve(ctx context.Context) (*clusters.Connection, object.Resource, error) {
+	conn, err := w.group.connect(ctx, w.cluster)
+	if err != nil {
+		return nil, object.Resource{}, err
+	}
+	resource, err := conn.Client.Resource(ctx, w.kind)
+	if notServed, ok := errors.AsType[*kube.NotServedError](err); ok && !w.required && len(notServed.Versions) > 0 {
+		resource, err = conn.Client.Resource(ctx, w.kind.GroupKind().WithVersion(notServed.Versions[0]))
+	}
+	return conn, resource, err
+}
+
+// monitor publishes each change of a subscription's health. It returns when the subscription must be replaced,
+// because its connection has closed or its kind now maps to another resource.
+func (w *managedWatch) monitor(
+	ctx context.Context, conn *clusters.Connection, resource object.Resource, subscription *cache.Subscription,
+) {
+	var healthy, synced bool
+	for ctx.Err() == nil {
+		var retry <-chan time.Time
+		var resolveErr error
+		err := subscription.Err()
+		switch {
+		case is[*kube.NotServedError](err):
+			conn.Client.Forget(resource.Kind)
+			var current object.Resource
+			_, current, resolveErr = w.resolve(ctx)
+			if resolveErr == nil && current != resource {
+				return
+			}
+			retry = time.After(retryInterval)
+		case errors.Is(err, cache.ErrNotSynced):
+			_ = subscription.Wait(ctx) // The next iteration reads the same error from Err.
+			continue
+		case err == nil && !healthy:
+			w.onSynced(!synced)
+			synced = true
+		}
+		healthy = err == nil
+		w.publish(subscription, resolveErr)
+		select {
+		case <-w.errChanged:
+		case <-retry:
+		case <-conn.Closed:
+			return
+		case <-ctx.Done():
+		}
+	}
+}
+
+// onSynced catches the driver up, after a subscription's first sync or after its recovery from a failure.
+func (w *managedWatch) onSynced(newSubscription bool) {
+	missedEvents := newSubscription && w.everSynced
+	w.everSynced = true
+	if driver := w.group.driver.Load(); driver != nil && missedEvents && w.requeuesAll {
+		driver.RequestPasses(driver.Runner.Tracked()...)
+	}
+	w.replay()
+	w.group.retryBlocked()
+}
+
+func (w *managedWatch) replay() {
+	if w.replays && w.group.driver.Load() != nil {
+		w.each(func(o *object.Object) { w.dispatch(cache.Event{New: o, Initial: true}) })
+	}
+}
+
+func (w *managedWatch) dispatch(event cache.Event) {
+	if driver := w.group.driver.Load(); driver != nil {
+		w.onEvent(&driver.Router, event)
+	}
+}
+
+// publish stores the watch's state, and tells those who wait for it.
+func (w *managedWatch) publish(subscription *cache.Subscription, resolveErr error) {
+	w.mu.Lock()
+	w.subscription, w.resolveErr = subscription, resolveErr
+	if !isClosed(w.settled) {
+		close(w.settled)
+	}
+	w.mu.Unlock()
+	w.group.onHealthChange()
+}
+
+// state returns the subscription, if there is one. The error is nil only if it is synced and working.
+func (w *managedWatch) state() (*cache.Subscription, error) {
+	w.mu.Lock()
+	subscription, resolveErr := w.subscription, w.resolveErr
+	w.mu.Unlock()
+	if subscription == nil {
+		return nil, resolveErr
+	}
+	if err := subscription.Err(); err != nil {
+		return subscription, cmp.Or(resolveErr, err)
+	}
+	return subscription, nil
+}
+
+// ready is like state, but waits for the first list of a watch that has only just started.
+// Its error is a *world.UnavailableError.
+func (w *managedWatch) ready(ctx context.Context) (*cache.Subscription, error) {
+	subscription, err := w.state()
+	if errors.Is(err, cache.ErrNotSynced) {
+		select {
+		case <-w.settled:
+		case <-time.After(firstListTimeout - time.Since(w.started)):
+		case <-ctx.Done():
+		}
+		subscription, err = w.state()
+	}
+	return subscription, w.unavailable(err)
+}
+
+// unavailable wraps an error of the watch in a *world.UnavailableError that says which watch failed. Nil stays nil.
+func (w *managedWatch) unavailable(err error) error {
+	if err == nil || is[*world.UnavailableError](err) {
+		return err
+	}
+	pending := errors.Is(err, cache.ErrNotSynced)
+	if pending {
+		err = fmt.Errorf("%s: %w", w.kind.Kind, err)
+	}
+	return &world.UnavailableError{Err: inCluster(w.cluster, err), Pending: pending}
+}
+
+// inCluster prefixes an error with the name of its cluster, unless that is the local one.
+func inCluster(cluster string, err error) error {
+	if cluster == "" {
+		return err
+	}
+	return fmt.Errorf("cluster %q: %w", cluster, err)
+}
+
+// each visits every cached object, even while the watch is failing.
+func (w *managedWatch) each(visit func(*object.Object)) {
+	if subscription, _ := w.state(); subscription != nil {
+		subscription.Each(visit)
+	}
+}
+
+// indexed returns the cached objects that have a key in the watch's index, even while the watch is failing.
+func (w *managedWatch) indexed(key string) []*object.Object {
+	if subscription, _ := w.state(); subscription != nil {
+		return subscription.Indexed(key)
+	}
+	return nil
+}
+
+// namespaceLabels returns the last known labels of a namespace, or nil. The receiver is a watch of Namespaces, or
+// nil. Stale labels are good enough to route events, because the watch reports every change once it recovers.
+func (w *managedWatch) namespaceLabels(name string) labels.Labels {
+	if w == nil {
+		return nil
+	}
+	if found := w.indexed(name); len(found) > 0 {
+		return found[0].Labels
+	}
+	return nil
+}
+
+// speculative reports whether the watch exists only because a parent asked for a kind that the rule has never
+// written. Its failure is then that parent's error, and not the rule's.
+func (w *managedWatch) speculative() bool { return w.computedKind && !w.recorded.Load() }
+
+// drained reports whether the watch of a leftover scope proves that the scope has no object for which inUse is true.
+// A watch that --namespaces has narrowed sees only a part of its scope, and so proves nothing.
+func (w *managedWatch) drained(namespace string, inUse func(*object.Object) bool) bool {
+	allowed := w.group.pool.Namespaces
+	narrowed := allowed != nil && !slices.Contains(allowed, namespace)
+	if _, err := w.state(); err != nil || !w.leftover || narrowed {
+		return false
+	}
+	found := false
+	w.each(func(o *object.Object) { found = found || inUse(o) })
+	return !found
+}
