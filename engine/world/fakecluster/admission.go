@@ -3,6 +3,7 @@ package fakecluster
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/google/uuid"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,24 +15,29 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-// admit validates a state, and sets the metadata that belongs to the server.
+// admit validates the next state of an object, and sets the metadata that the API server owns: UID, timestamps and
+// generation. Old is nil for a creation.
 func (s *Server) admit(k *kind, ref object.Ref, old *record, next *unstructured.Unstructured) error {
 	metadata := field.NewPath("metadata")
-	faults := apivalidation.ValidateObjectMetaAccessor(next, k.Namespaced, k.checkName, metadata)
+	errs := apivalidation.ValidateObjectMetaAccessor(next, k.Namespaced, k.checkName, metadata)
 	was := blank(ref)
 	if old != nil {
 		was.Object = old.in(ref.Kind)
 		if !old.Deleting.IsZero() {
-			faults = append(faults, apivalidation.ValidateNoNewFinalizers(next.GetFinalizers(), old.Finalizers, metadata.Child("finalizers"))...)
+			path := metadata.Child("finalizers")
+			errs = append(errs, apivalidation.ValidateNoNewFinalizers(next.GetFinalizers(), old.Finalizers, path)...)
 		}
-		faults = append(faults, k.checkImmutable(was.Object, next.Object)...)
-	} else if err := s.admitInto(k, ref); err != nil {
+		errs = append(errs, k.checkImmutable(was.Object, next.Object)...)
+	} else if err := s.checkNamespace(k, ref); err != nil {
 		return err
 	}
-	faults = append(faults, apivalidation.ValidateImmutableField(next.GetName(), ref.Name, metadata.Child("name"))...)
-	faults = append(faults, apivalidation.ValidateImmutableField(next.GetNamespace(), ref.Namespace, metadata.Child("namespace"))...)
-	if faults = append(faults, k.validate(next.Object)...); len(faults) > 0 {
-		return apierrors.NewInvalid(ref.Kind.GroupKind(), ref.Name, faults)
+	errs = slices.Concat(errs,
+		apivalidation.ValidateImmutableField(next.GetName(), ref.Name, metadata.Child("name")),
+		apivalidation.ValidateImmutableField(next.GetNamespace(), ref.Namespace, metadata.Child("namespace")),
+		k.validate(next.Object),
+	)
+	if len(errs) > 0 {
+		return apierrors.NewInvalid(ref.Kind.GroupKind(), ref.Name, errs)
 	}
 	if old == nil {
 		was.SetUID(types.UID(uuid.NewSHA1(uuid.Nil, fmt.Append(nil, s.cluster, "/", s.revision)).String()))
@@ -42,14 +48,15 @@ func (s *Server) admit(k *kind, ref object.Ref, old *record, next *unstructured.
 	next.SetCreationTimestamp(was.GetCreationTimestamp())
 	next.SetDeletionTimestamp(was.GetDeletionTimestamp())
 	next.SetGeneration(was.GetGeneration())
-	if k.hasGeneration && (old == nil || !reflect.DeepEqual(k.intent(was), k.intent(next))) {
+	if k.hasGeneration && (old == nil || !reflect.DeepEqual(k.generationFields(was), k.generationFields(next))) {
 		next.SetGeneration(was.GetGeneration() + 1)
 	}
 	return nil
 }
 
-// admitInto refuses a new object whose namespace is missing or on its way out.
-func (s *Server) admitInto(k *kind, ref object.Ref) error {
+// checkNamespace rejects a new object whose namespace is missing or terminating, as the NamespaceLifecycle admission
+// plugin does.
+func (s *Server) checkNamespace(k *kind, ref object.Ref) error {
 	namespace := s.namespace(ref.Namespace)
 	switch {
 	case !k.Namespaced:

@@ -30,11 +30,13 @@ var (
 	podKind        = corev1.SchemeGroupVersion.WithKind("Pod")
 	deploymentKind = appsv1.SchemeGroupVersion.WithKind("Deployment")
 
-	builtinTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+	builtinTypes = sync.OnceValue(func() managedfields.TypeConverter {
+		return applyconfigurations.NewTypeConverter(scheme.Scheme)
+	})
 )
 
-// Serves reports whether a Server has a kind from the start: it is built in,
-// and is no alpha or beta version of one that has become stable.
+// Serves reports whether a Server serves a kind without a CRD. It serves the built-in kinds, except for alpha and beta
+// versions of those that have reached v1.
 func Serves(kind schema.GroupVersionKind) bool {
 	_, _, known := openapi.Builtin(kind)
 	_, _, stable := openapi.Builtin(kind.GroupKind().WithVersion("v1"))
@@ -58,11 +60,12 @@ func builtinKind(gvk schema.GroupVersionKind) (*kind, error) {
 	return k, nil
 }
 
-// builtin is the format of a kind that has a Go type. The server's own defaults
-// and validation are in no library, so it has only those that rules commonly meet.
+// builtin is the format of a kind that has a Go type in client-go. The API server's defaulting and validation are not
+// available as a library, so this imitates only the parts that rules commonly meet.
 type builtin struct{ kind schema.GroupVersionKind }
 
-// normalize goes through the Go type, as the server does: 0.5 becomes 500m, and empty values go.
+// normalize round-trips an object through its Go type, as the API server does. The quantity 0.5 becomes 500m, and
+// empty values are dropped.
 func (b builtin) normalize(value *unstructured.Unstructured) error {
 	typed, err := scheme.Scheme.New(b.kind)
 	if err != nil {
@@ -126,7 +129,7 @@ func (b builtin) resetStatus(value *unstructured.Unstructured) {
 		status["phase"] = "Pending"
 	}
 	value.Object[statusField] = status
-	// It held no error before, and now holds less.
+	// The object passed normalize before its status was replaced, so this cannot fail.
 	_ = b.normalize(value)
 }
 
@@ -143,13 +146,14 @@ func (b builtin) checkName(name string, prefix bool) []string {
 }
 
 func (b builtin) checkImmutable(old, next map[string]any) field.ErrorList {
-	var faults field.ErrorList
+	var errs field.ErrorList
 	for _, path := range b.immutable(old) {
 		if !reflect.DeepEqual(at(old, path), at(next, path)) {
-			faults = append(faults, field.Invalid(field.NewPath(path), field.OmitValueType{}, apivalidation.FieldImmutableErrorMsg))
+			errs = append(errs, field.Invalid(field.NewPath(path), field.OmitValueType{},
+				apivalidation.FieldImmutableErrorMsg))
 		}
 	}
-	return faults
+	return errs
 }
 
 func (b builtin) immutable(old map[string]any) []string {
@@ -165,7 +169,8 @@ func (b builtin) immutable(old map[string]any) []string {
 	case "StatefulSet":
 		return []string{"spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"}
 	case "Job":
-		return []string{"spec.selector", "spec.template.spec.containers", "spec.template.spec.initContainers", "spec.template.spec.volumes"}
+		const pod = "spec.template.spec."
+		return []string{"spec.selector", pod + "containers", pod + "initContainers", pod + "volumes"}
 	case "RoleBinding", "ClusterRoleBinding":
 		return []string{"roleRef"}
 	case "PersistentVolumeClaim":

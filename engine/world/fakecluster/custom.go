@@ -26,17 +26,18 @@ import (
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
-// resourceFields are the fields of every object, and how the lists of metadata merge.
+// resourceFields is the schema of the fields that every object has. It tells server-side apply how to merge the lists
+// in metadata.
 const resourceFields = `{
 	"apiVersion": {"type": "string"},
 	"kind": {"type": "string"},
 	"metadata": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {
 		"finalizers": {"type": "array", "x-kubernetes-list-type": "set", "items": {"type": "string"}},
-		"ownerReferences": {"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["uid"], "items": {
-			"type": "object", "x-kubernetes-map-type": "atomic", "x-kubernetes-preserve-unknown-fields": true,
+		"ownerReferences": {"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["uid"],
+			"items": {"type": "object", "x-kubernetes-map-type": "atomic", "x-kubernetes-preserve-unknown-fields": true,
 			"properties": {"uid": {"type": "string"}}}}}}}`
 
-// define serves the kinds of a CustomResourceDefinition.
+// define starts to serve the kinds of a CustomResourceDefinition.
 func (s *Server) define(crd map[string]any) error {
 	described, err := openapi.FromCRD(crd)
 	if err != nil {
@@ -72,7 +73,7 @@ func (s *Server) define(crd map[string]any) error {
 	return nil
 }
 
-// describe gives a kind the format of a custom resource. With no schema, it takes any fields.
+// describe makes a kind behave as a custom resource with an OpenAPI schema. If root is nil, any field is accepted.
 func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 	if root == nil {
 		root = new(spec.Schema).Typed(openapi.TypeObject, "")
@@ -81,7 +82,7 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 	if err := json.Unmarshal([]byte(resourceFields), &root.Properties); err != nil {
 		return err
 	}
-	// Managers of every version must be understood, or they lose their fields.
+	// The type converter must know every version, or managedFields entries that were written in another would be dropped.
 	var served []any
 	for _, version := range versions {
 		served = append(served, map[string]any{"group": k.Kind.Group, "version": version, "kind": k.Kind.Kind})
@@ -92,17 +93,18 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 	return err
 }
 
-// custom is the format of a kind that a schema describes. It runs no CEL validation rules.
+// custom is the format of a kind that an OpenAPI schema describes. It does not run CEL validation rules.
 type custom struct{ root *spec.Schema }
 
 func (c custom) normalize(value *unstructured.Unstructured) error {
 	var metadata metav1.ObjectMeta
-	stated, _ := value.Object["metadata"].(map[string]any)
-	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(stated, &metadata, true)
+	declared, _ := value.Object["metadata"].(map[string]any)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(declared, &metadata, true)
 	if err == nil {
 		value.Object["metadata"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
 	}
-	if unknown := conform(c.root, value.Object, nil); err == nil && len(unknown) > 0 {
+	unknown := conform(c.root, value.Object, nil)
+	if err == nil && len(unknown) > 0 {
 		err = fmt.Errorf("unknown field %q", slices.Min(unknown))
 	}
 	if err != nil {
@@ -111,7 +113,8 @@ func (c custom) normalize(value *unstructured.Unstructured) error {
 	return nil
 }
 
-// conform fills in a value's defaults and prunes its nulls, in place. It gives the paths of the unknown fields.
+// conform applies a schema's defaults to a value and prunes its nulls, in place. It returns the paths of the fields
+// that the schema does not allow.
 func conform(s *spec.Schema, value any, path *field.Path) (unknown []string) {
 	switch value := value.(type) {
 	case []any:
@@ -121,11 +124,7 @@ func conform(s *spec.Schema, value any, path *field.Path) (unknown []string) {
 			}
 		}
 	case map[string]any:
-		for key, property := range s.Properties {
-			if stated, ok := value[key]; property.Default != nil && (!ok || stated == nil && !property.Nullable) {
-				value[key] = jsonCopy(property.Default)
-			}
-		}
+		applyDefaults(s, value)
 		for key, entry := range value {
 			switch child, allowed := fieldSchema(s, key); {
 			case !allowed:
@@ -141,9 +140,21 @@ func conform(s *spec.Schema, value any, path *field.Path) (unknown []string) {
 	return unknown
 }
 
-// fieldSchema gives the schema under a key, if it has one, and whether the key is kept.
+// applyDefaults sets each property with a default that is missing, or that is null without being nullable.
+func applyDefaults(s *spec.Schema, value map[string]any) {
+	for key, property := range s.Properties {
+		declared, present := value[key]
+		unset := !present || declared == nil && !property.Nullable
+		if unset && property.Default != nil {
+			value[key] = jsonCopy(property.Default)
+		}
+	}
+}
+
+// fieldSchema returns the schema of an object's field, or nil if it has none, and whether the field is allowed.
 func fieldSchema(s *spec.Schema, key string) (*spec.Schema, bool) {
-	if embedded, _ := s.Extensions.GetBool("x-kubernetes-embedded-resource"); embedded && (key == "apiVersion" || key == "kind" || key == "metadata") {
+	embedded, _ := s.Extensions.GetBool("x-kubernetes-embedded-resource")
+	if embedded && (key == "apiVersion" || key == "kind" || key == "metadata") {
 		return nil, true
 	}
 	if property, ok := s.Properties[key]; ok {
@@ -156,7 +167,7 @@ func fieldSchema(s *spec.Schema, key string) (*spec.Schema, bool) {
 	return nil, preserved
 }
 
-// jsonCopy copies a value that came from JSON, and makes its whole numbers integers.
+// jsonCopy deep-copies a value that came from JSON, and turns whole numbers into int64, as in unstructured objects.
 func jsonCopy(value any) (copied any) {
 	data, _ := json.Marshal(value)
 	_ = kjson.Unmarshal(data, &copied)
@@ -166,17 +177,17 @@ func jsonCopy(value any) (copied any) {
 func (custom) resetStatus(value *unstructured.Unstructured) { delete(value.Object, statusField) }
 
 func (c custom) validate(value map[string]any) field.ErrorList {
-	faults := map[string]*field.Error{}
+	errs := map[string]*field.Error{}
 	for _, err := range validate.NewSchemaValidator(c.root, nil, "", strfmt.Default).Validate(value).Errors {
 		path := field.NewPath("<root>")
 		if invalid, ok := errors.AsType[*openapierrors.Validation](err); ok && invalid.Name != "" {
 			path = field.NewPath(invalid.Name)
 		}
-		faults[err.Error()] = field.Invalid(path, field.OmitValueType{}, err.Error())
+		errs[err.Error()] = field.Invalid(path, field.OmitValueType{}, err.Error())
 	}
 	var sorted field.ErrorList
-	for _, text := range slices.Sorted(maps.Keys(faults)) {
-		sorted = append(sorted, faults[text])
+	for _, text := range slices.Sorted(maps.Keys(errs)) {
+		sorted = append(sorted, errs[text])
 	}
 	return sorted
 }

@@ -20,7 +20,7 @@ func (s *Server) Delete(ref object.Ref) error {
 	return err
 }
 
-// delete gives what remains of the object, or nil.
+// delete returns the object if it is still terminating, and nil if it is gone.
 func (s *Server) delete(w write, evict bool) (*record, error) {
 	k, old, err := s.existing(w)
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *Server) delete(w write, evict bool) (*record, error) {
 		return old, nil
 	}
 	if evict {
-		if err := s.admitEviction(k, old); err != nil {
+		if err := s.checkDisruptionBudget(k, old); err != nil {
 			return nil, err
 		}
 	}
@@ -39,20 +39,20 @@ func (s *Server) delete(w write, evict bool) (*record, error) {
 		s.remove(old)
 		return nil, nil
 	}
-	next := old.draft(old.Kind)
+	next := old.editableCopy(old.Kind)
 	next.SetDeletionTimestamp(s.timestamp())
 	if k.hasGeneration {
 		next.SetGeneration(next.GetGeneration() + 1)
 	}
 	if isNamespace {
 		next.Object[statusField] = map[string]any{"phase": "Terminating"}
-		s.suspectDependents(old)
+		s.enqueueDependents(old)
 	}
 	return s.commit(old, next)
 }
 
-// admitEviction refuses to evict a Pod that has started, and whose disruption budget is spent.
-func (s *Server) admitEviction(k *kind, pod *record) error {
+// checkDisruptionBudget refuses to evict a running Pod whose PodDisruptionBudget allows no more disruptions.
+func (s *Server) checkDisruptionBudget(k *kind, pod *record) error {
 	if pod.Kind != podKind {
 		return k.noSubresource("eviction")
 	}
@@ -65,7 +65,8 @@ func (s *Server) admitEviction(k *kind, pod *record) error {
 			return err
 		}
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		if err == nil && budget.Namespace == pod.Namespace && selector.Matches(pod.Labels) && budget.Status.DisruptionsAllowed == 0 {
+		covers := err == nil && budget.Namespace == pod.Namespace && selector.Matches(pod.Labels)
+		if covers && budget.Status.DisruptionsAllowed == 0 {
 			return apierrors.NewTooManyRequests("the eviction would violate the Pod's disruption budget", 0)
 		}
 	}
@@ -75,15 +76,15 @@ func (s *Server) admitEviction(k *kind, pod *record) error {
 func (s *Server) remove(old *record) {
 	delete(s.records[old.Kind.GroupKind()], types.NamespacedName{Namespace: old.Namespace, Name: old.Name})
 	s.revision++
-	s.unlink(old)
-	s.suspectDependents(old)
+	s.removeFromIndexes(old)
+	s.enqueueDependents(old)
 	if old.Namespace != "" {
-		s.suspects = append(s.suspects, s.namespace(old.Namespace).Ref)
+		s.gcQueue = append(s.gcQueue, s.namespace(old.Namespace).Ref)
 	}
 	s.watch(old, nil)
 }
 
-// holders lists the objects that one goes with: its owners and its namespace.
+// holders returns the UIDs of the objects whose deletion cascades to r: its owners and its namespace.
 func (s *Server) holders(r *record) []types.UID {
 	var uids []types.UID
 	for _, owner := range r.Owners {
@@ -95,34 +96,34 @@ func (s *Server) holders(r *record) []types.UID {
 	return uids
 }
 
-func (s *Server) link(r *record) {
+func (s *Server) addToIndexes(r *record) {
 	s.byUID[r.UID] = r.Ref
-	s.index.add(r)
+	s.index(r.Kind.GroupKind()).Update(r, nil, r.Object)
 	for _, uid := range s.holders(r) {
 		if s.dependents[uid] == nil {
 			s.dependents[uid] = map[object.Ref]bool{}
 		}
 		s.dependents[uid][r.Ref] = true
 	}
-	s.suspects = append(s.suspects, r.Ref)
+	s.gcQueue = append(s.gcQueue, r.Ref)
 }
 
-func (s *Server) unlink(r *record) {
+func (s *Server) removeFromIndexes(r *record) {
 	if r == nil {
 		return
 	}
 	delete(s.byUID, r.UID)
-	s.index.remove(r)
+	s.index(r.Kind.GroupKind()).Update(r, r.Object, nil)
 	for _, uid := range s.holders(r) {
 		delete(s.dependents[uid], r.Ref)
 	}
 }
 
-func (s *Server) suspectDependents(r *record) {
-	s.suspects = append(s.suspects, slices.SortedFunc(maps.Keys(s.dependents[r.UID]), object.Ref.Compare)...)
+func (s *Server) enqueueDependents(r *record) {
+	s.gcQueue = append(s.gcQueue, slices.SortedFunc(maps.Keys(s.dependents[r.UID]), object.Ref.Compare)...)
 }
 
-// holdsObjects reports whether r is a namespace that is not empty.
+// holdsObjects reports whether r is a Namespace that still contains objects.
 func (s *Server) holdsObjects(r *record) bool {
 	if r.Kind == namespaceKind {
 		for ref := range s.dependents[r.UID] {
@@ -134,11 +135,11 @@ func (s *Server) holdsObjects(r *record) bool {
 	return false
 }
 
-// collect does the work of the garbage collector and of the namespace controller.
+// collect does the work of the garbage collector and of the namespace controller, until none is left.
 func (s *Server) collect() error {
-	for len(s.suspects) > 0 {
-		r := s.find(s.suspects[0])
-		s.suspects = s.suspects[1:]
+	for len(s.gcQueue) > 0 {
+		r := s.find(s.gcQueue[0])
+		s.gcQueue = s.gcQueue[1:]
 		switch {
 		case r == nil:
 		case !r.Deleting.IsZero():
@@ -154,7 +155,8 @@ func (s *Server) collect() error {
 	return nil
 }
 
-// ownerless reports whether an object names owners, and none is there. One in another namespace does not count.
+// ownerless reports whether an object has owner references, and all its owners are gone. As in Kubernetes, an owner in
+// another namespace counts as gone.
 func (s *Server) ownerless(r *record) bool {
 	return len(r.Owners) > 0 && !slices.ContainsFunc(r.Owners, func(owner object.Owner) bool {
 		ref, exists := s.byUID[owner.UID]

@@ -18,8 +18,8 @@ import (
 
 const (
 	instance = "test"
-	// maxTurns is how many turns one object may have while time stands still.
-	maxTurns = 1000
+	// maxPasses is how many work items one object may have without the clock moving. More means an endless loop.
+	maxPasses = 1000
 	// maxTimers is how many timers one Advance may fire.
 	maxTimers = 200_000
 )
@@ -29,52 +29,61 @@ type Config struct {
 	Rules []*rules.Rule
 	// CRDs are served by every cluster, and the kinds that rules define by the engine's own.
 	CRDs []map[string]any
-	// Clusters gives, for each remote cluster, the windvane.dev/namespaces annotation of its Secret.
+	// Clusters maps the name of each remote cluster to the windvane.dev/namespaces annotation of its Secret.
 	Clusters map[string]string
 	// Now is where the clock starts. Zero is the beginning of 2030.
 	Now  time.Time
 	Send func(context.Context, world.Request) (world.Response, error)
-	// Observe is told of every turn.
-	Observe func(rule string, ref object.Ref, turn runner.Outcome)
-	// Whole hands passes every field of every object. That must change no result.
+	// Observe is called after every work item.
+	Observe func(rule string, ref object.Ref, outcome runner.Outcome)
+	// Whole turns off field projection, so that passes see every field. Tests use it to show that projection changes no
+	// result.
 	Whole bool
 }
 
-// Engine runs rules over its servers. It works only within Settle and Advance.
+// Engine runs rules against its servers. It starts no goroutine: all work happens inside Settle and Advance.
 type Engine struct {
 	config  Config
 	now     time.Time
 	servers map[string]*Server
 	signer  *marks.Signer
-	// places is the ledger: where each rule has left marks. It outlasts Stop.
-	places map[string][]world.ChildScope
+	// childScopes stands in for the ledger: it holds the child scopes of each rule, and survives Stop.
+	childScopes map[string][]world.ChildScope
+	runState
+}
 
-	// worlds holds one for each rule while the engine runs.
+// runState is what an engine holds only in memory, and loses when it stops.
+type runState struct {
+	// worlds holds one world for each rule while the engine runs.
 	worlds []*ruleWorld
-	// events are the changes that the rules have yet to hear of, and due the turns to take, both in order.
+	// events holds the changes that have not been delivered to the rules yet, in order.
 	events []event
-	due    []work
-	queued map[work]bool
+	// queue holds the work items to process, in order, and queued is the same as a set.
+	queue  []workItem
+	queued map[workItem]bool
 	timers timers
 }
 
 type event struct{ old, next *record }
 
-// work is an object of a rule.
-type work struct {
+// workItem identifies a work item: one parent of one rule.
+type workItem struct {
 	*ruleWorld
 	ref object.Ref
 }
 
-// New makes an engine that is stopped, and its empty clusters.
+// New returns a stopped engine, whose clusters are empty.
 func New(config Config) (*Engine, error) {
 	e := &Engine{
-		config: config, now: cmp.Or(config.Now, time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)),
-		servers: map[string]*Server{}, places: map[string][]world.ChildScope{},
-		signer: marks.NewSigner(instance, "memory", []byte("a key that protects nothing")),
+		config:      config,
+		now:         cmp.Or(config.Now, time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)),
+		servers:     map[string]*Server{},
+		childScopes: map[string][]world.ChildScope{},
+		signer:      marks.NewSigner(instance, "memory", []byte("a key that protects nothing")),
 	}
+	onChange := func(old, next *record) { e.events = append(e.events, event{old: old, next: next}) }
 	for _, name := range append(slices.Collect(maps.Keys(config.Clusters)), "") {
-		e.servers[name] = newServer(name, e.Now, func(old, next *record) { e.events = append(e.events, event{old, next}) })
+		e.servers[name] = newServer(name, e.Now, onChange)
 		for _, crd := range config.CRDs {
 			if err := e.servers[name].define(crd); err != nil {
 				return nil, fmt.Errorf("CustomResourceDefinition %v: %w", at(crd, "metadata.name"), err)
@@ -92,13 +101,13 @@ func New(config Config) (*Engine, error) {
 	return e, nil
 }
 
-// Server gives a remote cluster, or for "" the engine's own.
+// Server returns the server of a remote cluster, or that of the local cluster for "".
 func (e *Engine) Server(cluster string) *Server { return e.servers[cluster] }
 
-// Now gives the time on the engine's clock, which its servers share.
+// Now returns the time on the engine's clock, which its servers share.
 func (e *Engine) Now() time.Time { return e.now }
 
-// Start starts the rules afresh: they know only what is stored.
+// Start starts the rules as a new process would: they know only what is stored in the clusters.
 func (e *Engine) Start() error {
 	e.Stop()
 	for _, rule := range e.config.Rules {
@@ -112,47 +121,51 @@ func (e *Engine) Start() error {
 	for _, name := range slices.Sorted(maps.Keys(e.servers)) {
 		for _, r := range e.servers[name].everything() {
 			for _, w := range e.worlds {
-				w.notice(event{next: r}, true)
+				w.deliver(event{next: r}, true)
 			}
 		}
 	}
 	return nil
 }
 
-// Stop ends the rules as a crash would. The servers go on.
+// Stop stops the rules as a crash would. The servers keep their objects.
 func (e *Engine) Stop() {
-	e.worlds, e.events, e.due, e.queued, e.timers = nil, nil, nil, map[work]bool{}, timers{at: map[work]time.Time{}}
+	e.runState = runState{queued: map[workItem]bool{}, timers: timers{at: map[workItem]time.Time{}}}
 }
 
-func (e *Engine) enqueue(item work) {
+func (e *Engine) enqueue(item workItem) {
 	if !e.queued[item] {
-		e.queued[item], e.due = true, append(e.due, item)
+		e.queued[item] = true
+		e.queue = append(e.queue, item)
 	}
 }
 
-// Settle takes turns until nothing more is due at this time.
+// Settle processes work items until the queue is empty, without moving the clock.
 func (e *Engine) Settle(ctx context.Context) error {
-	turns := map[work]int{}
+	passes := map[workItem]int{}
 	for ctx.Err() == nil {
-		if err := e.spread(); err != nil || len(e.due) == 0 {
+		if err := e.deliverEvents(); err != nil || len(e.queue) == 0 {
 			return err
 		}
-		item := e.due[0]
-		e.due = e.due[1:]
+		item := e.queue[0]
+		e.queue = e.queue[1:]
 		delete(e.queued, item)
-		if turns[item]++; turns[item] > maxTurns {
-			return fmt.Errorf("rule %s does not settle: %s has had %d passes in a row", item.rule.Name, item.ref, maxTurns)
+		passes[item]++
+		if passes[item] > maxPasses {
+			return fmt.Errorf("rule %s does not settle: %s has had %d passes in a row",
+				item.rule.Name, item.ref, maxPasses)
 		}
-		if len(turns) > maxTimers {
-			return fmt.Errorf("rule %s does not settle: more than %d objects have come due at once", item.rule.Name, maxTimers)
+		if len(passes) > maxTimers {
+			return fmt.Errorf("rule %s does not settle: more than %d objects have come due at once",
+				item.rule.Name, maxTimers)
 		}
-		e.turn(ctx, item)
+		e.process(ctx, item)
 	}
 	return ctx.Err()
 }
 
-// spread collects garbage, and tells the rules of every change.
-func (e *Engine) spread() error {
+// deliverEvents runs the garbage collector, and delivers every pending change to the rules.
+func (e *Engine) deliverEvents() error {
 	for _, name := range slices.Sorted(maps.Keys(e.servers)) {
 		if err := e.servers[name].collect(); err != nil {
 			return err
@@ -160,43 +173,44 @@ func (e *Engine) spread() error {
 	}
 	for _, change := range e.events {
 		for _, w := range e.worlds {
-			w.notice(change, false)
+			w.deliver(change, false)
 		}
 	}
 	e.events = nil
 	return nil
 }
 
-func (e *Engine) turn(ctx context.Context, item work) {
-	turn := item.turn(ctx, item.ref)
-	if slices.ContainsFunc(turn.Results, func(r pass.Result) bool { return r.Reason == pass.Stale }) {
-		// On a cluster this retry takes no time that a test could see.
+func (e *Engine) process(ctx context.Context, item workItem) {
+	outcome := item.process(ctx, item.ref)
+	if slices.ContainsFunc(outcome.Results, func(r pass.Result) bool { return r.Reason == pass.Stale }) {
+		// On a real cluster the retry after a conflict is too quick for a test to see, so it does not wait here.
 		item.runner.RequestPass(item.ref)
 		e.enqueue(item)
 	}
 	e.timers.cancel(item)
-	if turn.WakeAt.After(e.now) {
-		e.timers.set(item, turn.WakeAt)
-	} else if !turn.WakeAt.IsZero() {
+	if outcome.WakeAt.After(e.now) {
+		e.timers.set(item, outcome.WakeAt)
+	} else if !outcome.WakeAt.IsZero() {
 		e.enqueue(item)
 	}
-	e.config.Observe(item.rule.Name, item.ref, turn)
+	e.config.Observe(item.rule.Name, item.ref, outcome)
 }
 
 // Advance moves the clock. It stops at each timer on the way, and settles there.
 func (e *Engine) Advance(ctx context.Context, by time.Duration) error {
 	end := e.now.Add(by)
 	for fired := 0; ; fired++ {
-		item, due := e.timers.firstBy(end)
-		if !due {
+		item, found := e.timers.firstBy(end)
+		if !found {
 			break
 		}
 		if fired == maxTimers {
-			return fmt.Errorf("more than %d timers and retries fall in this time, which is the limit; the last is for %s in rule %s",
+			return fmt.Errorf("more than %d timers and retries fall in this time, which is the limit; "+
+				"the last is for %s in rule %s",
 				maxTimers, item.ref, item.rule.Name)
 		}
 		e.now = item.at
-		e.enqueue(item.work)
+		e.enqueue(item.workItem)
 		if err := e.Settle(ctx); err != nil {
 			return err
 		}

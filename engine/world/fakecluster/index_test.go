@@ -11,7 +11,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-func TestALookUpMeetsOnlyWhatItsNarrowestFilterAdmits(t *testing.T) {
+func TestCandidatesPassTheMostSelectiveFilter(t *testing.T) {
 	s, first := withSettings(t)
 	must(t, s.Create(object.Ref{Kind: namespaceKind, Name: "far"}, map[string]any{}, "user"))
 	create := func(namespace, name string, metadata map[string]any) object.Ref {
@@ -24,7 +24,8 @@ func TestALookUpMeetsOnlyWhatItsNarrowestFilterAdmits(t *testing.T) {
 	}
 	create("n", "a", labelled("a"))
 	create("far", "b", labelled("b"))
-	create("n", "owned", map[string]any{"ownerReferences": []any{map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "name": first.Name, "uid": first.UID}}})
+	owner := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "name": first.Name, "uid": first.UID}
+	create("n", "owned", map[string]any{"ownerReferences": []any{owner}})
 	must(t, s.Patch(create("n", "moved", labelled("a")), "", map[string]any{"metadata": labelled("c")}, "user"))
 	must(t, s.Delete(create("n", "gone", labelled("a"))))
 
@@ -47,7 +48,7 @@ func TestALookUpMeetsOnlyWhatItsNarrowestFilterAdmits(t *testing.T) {
 	} {
 		c.query.Kind = settings.Kind
 		var names []string
-		for r := range s.index.candidates(c.query) {
+		for r := range s.candidates(c.query) {
 			names = append(names, r.Name)
 		}
 		if slices.Sort(names); strings.Join(names, " ") != c.want {

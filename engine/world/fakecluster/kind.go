@@ -19,7 +19,7 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// kind is how a server treats one version of a kind.
+// kind describes how a Server treats one version of a kind.
 type kind struct {
 	object.Resource
 	format
@@ -30,18 +30,18 @@ type kind struct {
 	replicas *replicaPaths
 }
 
-// format is what differs between built-in kinds and custom ones.
+// format is the behaviour that differs between built-in kinds and custom resources.
 type format interface {
-	// normalize refuses unknown fields, and fills in defaults.
+	// normalize rejects unknown fields, and applies defaults.
 	normalize(value *unstructured.Unstructured) error
-	// resetStatus gives a new object the status that it starts with.
+	// resetStatus sets the status with which a new object starts.
 	resetStatus(value *unstructured.Unstructured)
 	validate(value map[string]any) field.ErrorList
 	checkName(name string, prefix bool) []string
 	checkImmutable(old, next map[string]any) field.ErrorList
 }
 
-// Resource says how the server serves a kind.
+// Resource returns the REST resource of a kind, as discovery would.
 func (s *Server) Resource(gvk schema.GroupVersionKind) (object.Resource, error) {
 	k, err := s.kind(gvk)
 	if err != nil {
@@ -66,8 +66,13 @@ func (s *Server) kind(gvk schema.GroupVersionKind) (*kind, error) {
 
 func newKind(gvk schema.GroupVersionKind, described openapi.Kind) *kind {
 	return &kind{
-		Resource: object.Resource{Kind: gvk, Plural: described.Plural, Namespaced: described.Namespaced, HasStatus: described.HasStatus},
-		schema:   described.Schema,
+		Resource: object.Resource{
+			Kind:       gvk,
+			Plural:     described.Plural,
+			Namespaced: described.Namespaced,
+			HasStatus:  described.HasStatus,
+		},
+		schema: described.Schema,
 	}
 }
 
@@ -75,8 +80,8 @@ func (k *kind) groupResource() schema.GroupResource {
 	return schema.GroupResource{Group: k.Kind.Group, Resource: k.Plural}
 }
 
-// intent is the part of an object whose change starts a new generation.
-func (k *kind) intent(value *unstructured.Unstructured) map[string]any {
+// generationFields returns the part of an object whose change increments metadata.generation.
+func (k *kind) generationFields(value *unstructured.Unstructured) map[string]any {
 	part := maps.Clone(value.Object)
 	delete(part, "metadata")
 	if k.HasStatus {
@@ -93,7 +98,8 @@ func (k *kind) fieldManager(subresource string) (*managedfields.FieldManager, er
 		unstructuredscheme.NewUnstructuredCreator(), k.Kind, k.Kind.GroupVersion(), subresource, nil)
 }
 
-// relabeller converts between versions by changing apiVersion. Field managers call only ConvertToVersion.
+// relabeller converts between versions by changing only apiVersion. It implements only ConvertToVersion, because the
+// field manager calls nothing else.
 type relabeller struct{ runtime.ObjectConvertor }
 
 func (relabeller) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
@@ -107,7 +113,7 @@ func compareManagers(a, b metav1.ManagedFieldsEntry) int {
 		cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Subresource, b.Subresource))
 }
 
-// at gives what a value holds at a path of plain keys, such as "spec.replicas", or nil.
+// at returns the value at a dotted path such as "spec.replicas", or nil.
 func at(value map[string]any, path string) any { return dotted(path).Get(value) }
 
 func dotted(path string) fields.Path { return strings.Split(strings.TrimPrefix(path, "."), ".") }

@@ -1,7 +1,6 @@
-// Package fakecluster runs rules without a cluster. A Server stands in for an API
-// server and its garbage collector, and an Engine drives the same passes as the
-// real one over such servers: one at a time, in a fixed order, on its own clock.
-// Nothing here is safe for concurrent use.
+// Package fakecluster runs rules without a cluster. A Server stands in for an API server and its garbage collector. An
+// Engine runs the same passes as the real engine against such servers, but one at a time, in a fixed order and on a
+// fake clock. Nothing here is safe for concurrent use.
 package fakecluster
 
 import (
@@ -17,10 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world/route"
 )
 
-// Server holds the objects of one cluster. It refuses with Kubernetes status errors.
+// Server holds the objects of one cluster. It rejects requests with the same status errors as an API server.
 type Server struct {
 	cluster string
 	now     func() time.Time
@@ -28,18 +29,18 @@ type Server struct {
 
 	kinds   map[schema.GroupVersionKind]*kind
 	records map[schema.GroupKind]map[types.NamespacedName]*record
-	index   index
-	// byUID names each object, and dependents those that go with it: what it owns, and a namespace's content.
-	byUID      map[types.UID]object.Ref
+	indexes map[schema.GroupKind]*index.QueryIndex[record]
+	byUID   map[types.UID]object.Ref
+	// dependents holds, by UID, the objects that are deleted along with an owner or a namespace.
 	dependents map[types.UID]map[object.Ref]bool
-	// suspects are the objects that the garbage collector has yet to look at.
-	suspects []object.Ref
+	// gcQueue is the garbage collector's work queue.
+	gcQueue  []object.Ref
 	revision int
 }
 
-// record is one stored state of an object. It is immutable.
+// record is one stored version of an object. It is immutable.
 type record struct {
-	// Object is the metadata, in the version that was last written.
+	// Object holds only the metadata, in the API version that was last written.
 	*object.Object
 	value map[string]any
 	data  []byte
@@ -47,21 +48,23 @@ type record struct {
 
 func newServer(cluster string, now func() time.Time, watch func(old, next *record)) *Server {
 	return &Server{
-		cluster: cluster, now: now, watch: watch,
+		cluster:    cluster,
+		now:        now,
+		watch:      watch,
 		kinds:      map[schema.GroupVersionKind]*kind{},
 		records:    map[schema.GroupKind]map[types.NamespacedName]*record{},
-		index:      index{},
+		indexes:    map[schema.GroupKind]*index.QueryIndex[record]{},
 		byUID:      map[types.UID]object.Ref{},
 		dependents: map[types.UID]map[object.Ref]bool{},
 	}
 }
 
-// Get gives the whole of an object, or nil if there is none.
+// Get returns an object with all its fields, or nil if there is none.
 func (s *Server) Get(ref object.Ref) *object.Object {
 	return s.find(ref).project(ref.Kind, object.Whole())
 }
 
-// All gives the whole of every object, in a fixed order.
+// All returns every object with all its fields, sorted.
 func (s *Server) All() []*object.Object {
 	var all []*object.Object
 	for _, r := range s.everything() {
@@ -92,15 +95,12 @@ func (s *Server) namespace(name string) *record {
 }
 
 func (s *Server) namespaceLabels(name string) labels.Labels {
-	if namespace := s.namespace(name); namespace != nil {
-		return namespace.Labels
-	}
-	return nil
+	return route.LabelsOf(s.namespace(name).metadata())
 }
 
 func (s *Server) timestamp() *metav1.Time { return &metav1.Time{Time: s.now().Truncate(time.Second)} }
 
-// commit stores a state under a new resourceVersion.
+// commit stores an object under a new resourceVersion, and reports the change to the watcher.
 func (s *Server) commit(old *record, value *unstructured.Unstructured) (*record, error) {
 	s.revision++
 	value.SetResourceVersion(strconv.Itoa(s.revision))
@@ -113,8 +113,8 @@ func (s *Server) commit(old *record, value *unstructured.Unstructured) (*record,
 		s.records[kind] = map[types.NamespacedName]*record{}
 	}
 	s.records[kind][types.NamespacedName{Namespace: next.Namespace, Name: next.Name}] = next
-	s.unlink(old)
-	s.link(next)
+	s.removeFromIndexes(old)
+	s.addToIndexes(next)
 	s.watch(old, next)
 	return next, nil
 }
@@ -131,24 +131,32 @@ func (s *Server) newRecord(value *unstructured.Unstructured) (*record, error) {
 	return &record{Object: metadata, value: value.Object, data: data}, nil
 }
 
-// in gives the object in a version of its kind. As for a CRD with no conversion webhook, only apiVersion differs.
+// metadata returns the object without its other fields, or nil for a nil record.
+func (r *record) metadata() *object.Object {
+	if r == nil {
+		return nil
+	}
+	return r.Object
+}
+
+// in returns the object in a version of its kind. As for a CRD without a conversion webhook, only apiVersion differs.
 func (r *record) in(kind schema.GroupVersionKind) map[string]any {
 	value := maps.Clone(r.value)
 	value["apiVersion"] = kind.GroupVersion().String()
 	return value
 }
 
-// draft gives a copy to change.
-func (r *record) draft(kind schema.GroupVersionKind) *unstructured.Unstructured {
+// editableCopy returns a deep copy that the caller may change.
+func (r *record) editableCopy(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	return (&unstructured.Unstructured{Object: r.in(kind)}).DeepCopy()
 }
 
-// project gives what a watch with that projection would hold.
+// project returns the object as a watch with this projection would cache it, or nil for a nil record.
 func (r *record) project(kind schema.GroupVersionKind, projection object.Projection) *object.Object {
 	if r == nil {
 		return nil
 	}
-	// newRecord has decoded the same data.
+	// This cannot fail, because newRecord has decoded the same data.
 	projected, _ := object.Decode(r.Cluster, kind, r.data, projection)
 	return projected
 }

@@ -11,8 +11,8 @@ import (
 	"windvane.dev/windvane/engine/world"
 )
 
-// What rules can see of a Server is compared with a real one by the RuleTest in
-// ../ruletest/testdata/server. These tests hold what only a race would show there.
+// The RuleTest in engine/ruletest/testdata/server compares a Server with a real API server. These tests cover what
+// only a race could provoke there.
 
 var settings = object.Ref{Kind: corev1.SchemeGroupVersion.WithKind("ConfigMap"), Namespace: "n", Name: "settings"}
 
@@ -48,11 +48,15 @@ func TestPreconditions(t *testing.T) {
 	replaced.uid = "another"
 	change := data("a", "3")
 	for name, attempt := range map[string]func() (*record, error){
-		"a creation of what exists": func() (*record, error) { return s.apply(world.Apply{Ref: settings, Manifest: change}) },
+		"a creation of what exists": func() (*record, error) {
+			return s.apply(world.Apply{Ref: settings, Manifest: change})
+		},
 		"an update of what does not": func() (*record, error) {
 			return s.apply(world.Apply{Ref: absent, Manifest: change, UID: first.UID})
 		},
-		"an update of another": func() (*record, error) { return s.apply(world.Apply{Ref: settings, Manifest: change, UID: "another"}) },
+		"an update of another": func() (*record, error) {
+			return s.apply(world.Apply{Ref: settings, Manifest: change, UID: "another"})
+		},
 		"a stale update": func() (*record, error) {
 			return s.apply(world.Apply{Ref: settings, Manifest: change, UID: first.UID, ResourceVersion: first.ResourceVersion})
 		},

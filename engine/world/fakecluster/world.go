@@ -7,59 +7,61 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/route"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// ruleWorld is the world.World of one rule. It hands out no more of an object than
-// the rule's watches would hold, and grants every identity every right.
+// ruleWorld is the world.World of one rule. It returns only the fields that the rule's real watches would cache, and
+// grants every permission to every identity.
 type ruleWorld struct {
 	engine  *Engine
 	rule    *rules.Rule
 	runner  *runner.Runner
 	parents object.Projection
-	// readers holds who has looked up what, and reading the queries of the turn under way.
-	readers map[lookupKey]*cache.Tracker[object.Ref]
-	reading map[lookupKey][]object.Query
-}
-
-// lookupKey is an entry of related in one cluster, for which the real engine has a watch.
-type lookupKey struct {
-	lookup  *rules.Lookup
-	cluster string
+	router  route.Router
+	// routed holds the parents that the router has enqueued since the last flush.
+	routed []object.Ref
+	// parent and queries describe the work item that is running: its object, and its look-ups so far.
+	parent  object.Ref
+	queries route.Queries
 }
 
 func newWorld(e *Engine, rule *rules.Rule) *ruleWorld {
-	return &ruleWorld{
-		engine: e, rule: rule, runner: runner.New(rule, e.signer, runner.Options{}), parents: pass.ParentProjection(rule),
-		readers: map[lookupKey]*cache.Tracker[object.Ref]{}, reading: map[lookupKey][]object.Query{},
+	w := &ruleWorld{
+		engine:  e,
+		rule:    rule,
+		runner:  runner.New(rule, e.signer, runner.Options{}),
+		parents: pass.ParentProjection(rule),
 	}
+	w.router = route.Router{
+		Runner:  w.runner,
+		Lookups: route.NewLookupTracker(),
+		Enqueue: func(parent object.Ref, _ bool) { w.routed = append(w.routed, parent) },
+		Now:     e.Now,
+	}
+	return w
 }
 
-func (w *ruleWorld) turn(ctx context.Context, ref object.Ref) runner.Outcome {
-	clear(w.reading)
-	turn := w.runner.Process(ctx, w, ref, w.engine.now)
-	for key, readers := range w.readers {
-		if turn.Passed {
-			readers.Replace(ref, w.reading[key])
-			continue
-		}
-		for _, query := range w.reading[key] {
-			readers.Add(ref, query)
-		}
+// process runs the work item of one parent.
+func (w *ruleWorld) process(ctx context.Context, ref object.Ref) runner.Outcome {
+	w.parent, w.queries = ref, route.Queries{}
+	outcome := w.runner.Process(ctx, w, ref, w.engine.now)
+	if outcome.Passed {
+		w.router.Lookups.Replace(ref, w.queries)
 	}
-	return turn
+	return outcome
 }
 
-// show gives what a pass sees of an object.
-func (w *ruleWorld) show(r *record, kind schema.GroupVersionKind, projection object.Projection) *object.Object {
+// view returns the fields of an object that a pass would see.
+func (w *ruleWorld) view(r *record, kind schema.GroupVersionKind, projection object.Projection) *object.Object {
 	if w.engine.config.Whole {
 		projection.Fields = fields.All()
 	}
@@ -70,7 +72,7 @@ func noCluster(name string) error {
 	return &world.UnavailableError{Err: fmt.Errorf("there is no cluster called %q", name)}
 }
 
-// serving gives a cluster and its kind, or the reason to wait for them.
+// serving returns a cluster's server and one of its kinds. If either is missing, the error makes the pass wait.
 func (w *ruleWorld) serving(cluster string, gvk schema.GroupVersionKind) (*Server, *kind, error) {
 	server := w.engine.Server(cluster)
 	if server == nil {
@@ -111,14 +113,11 @@ func (w *ruleWorld) Parent(_ context.Context, ref object.Ref) (*object.Object, e
 	if !w.runner.Watches(ref) {
 		return nil, nil
 	}
-	return w.show(w.engine.Server("").find(ref), ref.Kind, w.parents), nil
+	return w.view(w.engine.Server("").find(ref), ref.Kind, w.parents), nil
 }
 
 func (w *ruleWorld) Namespace(_ context.Context, name string) (*object.Object, error) {
-	if namespace := w.engine.Server("").namespace(name); namespace != nil {
-		return namespace.Object, nil
-	}
-	return nil, nil
+	return w.engine.Server("").namespace(name).metadata(), nil
 }
 
 func (w *ruleWorld) Find(_ context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
@@ -126,17 +125,17 @@ func (w *ruleWorld) Find(_ context.Context, lookup *rules.Lookup, query object.Q
 	if err != nil {
 		return nil, err
 	}
-	key, projection := lookupKey{lookup, query.Cluster}, pass.LookupProjection(lookup)
-	if w.reading[key] = append(w.reading[key], query); w.readers[key] == nil {
-		w.readers[key] = cache.NewTracker[object.Ref]()
-	}
+	key := route.LookupKey{Lookup: lookup, Cluster: query.Cluster}
+	w.router.Lookups.Add(w.parent, key, query)
+	w.queries[key] = append(w.queries[key], query)
+	projection := pass.LookupProjection(lookup)
 	var found []*object.Object
-	for stored := range server.index.candidates(query) {
-		// Without a body, a query judges all but fields, which spares decoding most objects.
+	for stored := range server.candidates(query) {
+		// Matching the metadata first avoids decoding most objects. Only field filters need the rest.
 		if !query.Matches(stored.WithoutBody(), server.namespaceLabels) {
 			continue
 		}
-		if o := w.show(stored, query.Kind, projection); query.Matches(o, server.namespaceLabels) {
+		if o := w.view(stored, query.Kind, projection); query.Matches(o, server.namespaceLabels) {
 			found = append(found, o)
 		}
 	}
@@ -145,12 +144,14 @@ func (w *ruleWorld) Find(_ context.Context, lookup *rules.Lookup, query object.Q
 
 func (w *ruleWorld) Marked(_ context.Context, parent object.Ref) ([]*object.Object, []world.UnsyncedScope) {
 	var found []*object.Object
-	for _, place := range w.engine.places[w.rule.Name] {
-		for r := range w.engine.Server(place.Cluster).index[markedFor(place.Kind.GroupKind(), parent)] {
-			if o := w.marked(place, r); o != nil {
+	byParent := index.Indexer{Name: "parents", Keys: route.ParentKeys}
+	for _, scope := range w.engine.childScopes[w.rule.Name] {
+		records := w.engine.Server(scope.Cluster).index(scope.Kind.GroupKind())
+		records.ByKey(byParent, route.ParentKey(parent), func(r *record) {
+			if o := w.childView(scope, r); o != nil {
 				found = append(found, o)
 			}
-		}
+		})
 	}
 	return sorted(found), nil
 }
@@ -160,7 +161,9 @@ func sorted(objects []*object.Object) []*object.Object {
 	return objects
 }
 
-func (w *ruleWorld) Get(_ context.Context, ref object.Ref, _ world.Identity, subresource string) (*object.Object, error) {
+func (w *ruleWorld) Get(
+	_ context.Context, ref object.Ref, _ world.Identity, subresource string,
+) (*object.Object, error) {
 	server, k, err := w.serving(ref.Cluster, ref.Kind)
 	if err != nil {
 		return nil, err
@@ -177,24 +180,26 @@ func (w *ruleWorld) Get(_ context.Context, ref object.Ref, _ world.Identity, sub
 	return nil, nil
 }
 
-func (w *ruleWorld) Prepare(_ context.Context, place world.ChildScope, _ string) error {
-	if _, _, err := w.serving(place.Cluster, place.Kind); err != nil {
+func (w *ruleWorld) Prepare(_ context.Context, scope world.ChildScope, _ string) error {
+	if _, _, err := w.serving(scope.Cluster, scope.Kind); err != nil {
 		return err
 	}
-	if places := w.engine.places; !slices.Contains(places[w.rule.Name], place) {
-		places[w.rule.Name] = append(places[w.rule.Name], place)
+	if scopes := w.engine.childScopes[w.rule.Name]; !slices.Contains(scopes, scope) {
+		w.engine.childScopes[w.rule.Name] = append(scopes, scope)
 	}
 	return nil
 }
 
-// write makes one write, and gives its answer with a projection.
-func (w *ruleWorld) write(ref object.Ref, projection object.Projection, do func(*Server) (*record, error)) (*object.Object, error) {
+// write runs one write against an object's server, and returns the result with a projection.
+func (w *ruleWorld) write(
+	ref object.Ref, projection object.Projection, do func(*Server) (*record, error),
+) (*object.Object, error) {
 	server, _, err := w.serving(ref.Cluster, ref.Kind)
 	if err != nil {
 		return nil, err
 	}
 	r, err := do(server)
-	return w.show(r, ref.Kind, projection), err
+	return w.view(r, ref.Kind, projection), err
 }
 
 func (w *ruleWorld) Apply(_ context.Context, request world.Apply) (*object.Object, error) {
@@ -209,24 +214,43 @@ func (w *ruleWorld) Patch(_ context.Context, request world.Patch) (*object.Objec
 }
 
 func (w *ruleWorld) Delete(_ context.Context, target *object.Object, evict bool) (*object.Object, error) {
-	return w.write(target.Ref, object.Whole(), func(s *Server) (*record, error) { return s.delete(writeTo(target), evict) })
+	return w.write(target.Ref, object.Whole(), func(s *Server) (*record, error) {
+		return s.delete(writeTo(target), evict)
+	})
 }
 
 func writeTo(target *object.Object) write {
 	return write{ref: target.Ref, uid: target.UID, resourceVersion: target.ResourceVersion}
 }
 
-// Event stores the Event, since a rule may watch Events. One about a cluster-scoped object lies outside every test.
+// Event stores the Event as an object, because a rule may watch Events. One about a cluster-scoped object is dropped:
+// it would go to the default namespace, which no test sees.
 func (w *ruleWorld) Event(_ context.Context, on *object.Object, event world.Event) error {
 	server := w.engine.Server("")
-	if namespace := server.namespace(on.Namespace); event.Own && on.Kind.Kind == "Event" || namespace == nil || !namespace.Deleting.IsZero() {
+	namespace := server.namespace(on.Namespace)
+	warnsAboutEvent := event.Own && on.Kind.Kind == "Event"
+	if warnsAboutEvent || namespace == nil || !namespace.Deleting.IsZero() {
 		return nil
 	}
-	ref := object.Ref{Kind: namespaceKind.GroupVersion().WithKind("Event"), Namespace: on.Namespace, Name: fmt.Sprintf("%s.%x", on.Name, server.revision)}
-	involved := map[string]any{"apiVersion": on.Kind.GroupVersion().String(), "kind": on.Kind.Kind, "namespace": on.Namespace, "name": on.Name, "uid": on.UID}
+	ref := object.Ref{
+		Kind:      namespaceKind.GroupVersion().WithKind("Event"),
+		Namespace: on.Namespace,
+		Name:      fmt.Sprintf("%s.%x", on.Name, server.revision),
+	}
 	return server.Create(ref, map[string]any{
-		"involvedObject": involved, "type": event.Type, "reason": event.Reason, "message": event.Message,
-		"count": 1, "firstTimestamp": server.timestamp(), "lastTimestamp": server.timestamp(),
+		"involvedObject": map[string]any{
+			"apiVersion": on.Kind.GroupVersion().String(),
+			"kind":       on.Kind.Kind,
+			"namespace":  on.Namespace,
+			"name":       on.Name,
+			"uid":        on.UID,
+		},
+		"type":           event.Type,
+		"reason":         event.Reason,
+		"message":        event.Message,
+		"count":          1,
+		"firstTimestamp": server.timestamp(),
+		"lastTimestamp":  server.timestamp(),
 	}, marks.ChildManager(instance))
 }
 

@@ -20,7 +20,7 @@ import (
 
 const statusField = "status"
 
-// write is what a request says beside its body.
+// write holds the parameters of a write request, other than its body.
 type write struct {
 	ref                  object.Ref
 	manager, subresource string
@@ -29,7 +29,7 @@ type write struct {
 	resourceVersion string
 }
 
-// Create makes an object. It refuses unknown fields.
+// Create creates an object. It rejects unknown fields.
 func (s *Server) Create(ref object.Ref, body map[string]any, manager string) error {
 	k, err := s.kind(ref.Kind)
 	if err != nil {
@@ -72,7 +72,7 @@ func (s *Server) patch(w write, body map[string]any) (*record, error) {
 	return s.update(k, w, old, next)
 }
 
-// existing gives the object that a write is for, if it meets the preconditions.
+// existing returns the target of a write, or an error if it is missing or fails the preconditions.
 func (s *Server) existing(w write) (*kind, *record, error) {
 	k, err := s.kind(w.ref.Kind)
 	if err != nil {
@@ -88,7 +88,7 @@ func (s *Server) existing(w write) (*kind, *record, error) {
 	return k, old, nil
 }
 
-// update stores a whole new state, and gives the manager the fields that it changed.
+// update replaces an object, and makes the write's field manager the owner of the fields that changed.
 func (s *Server) update(k *kind, w write, old *record, next *unstructured.Unstructured) (*record, error) {
 	live := blank(w.ref)
 	if old != nil {
@@ -123,10 +123,11 @@ func (s *Server) apply(request world.Apply) (*record, error) {
 	case (old == nil) != (request.UID == ""):
 		return nil, k.conflict(ref)
 	case old != nil:
-		if _, _, err := s.existing(write{ref: ref, uid: request.UID, resourceVersion: request.ResourceVersion}); err != nil {
+		preconditions := write{ref: ref, uid: request.UID, resourceVersion: request.ResourceVersion}
+		if _, _, err := s.existing(preconditions); err != nil {
 			return nil, err
 		}
-		live = old.draft(ref.Kind)
+		live = old.editableCopy(ref.Kind)
 	}
 	manifest, err := merged(blank(ref).Object, request.Manifest)
 	if err != nil {
@@ -157,7 +158,7 @@ func (s *Server) apply(request world.Apply) (*record, error) {
 	return s.store(k, old, next)
 }
 
-// keepStatus undoes what a write of the object itself did to a status that has a subresource.
+// keepStatus discards a change to status that was not made through the status subresource, if the kind has one.
 func (k *kind) keepStatus(w write, old *record, next *unstructured.Unstructured) {
 	if !k.HasStatus || w.subresource == statusField {
 		return
@@ -172,9 +173,10 @@ func (k *kind) keepStatus(w write, old *record, next *unstructured.Unstructured)
 	}
 }
 
-// store commits a state unless nothing changed, and lets a deleted object go with its last finalizer.
+// store commits an object unless nothing has changed. A terminating object that has lost its last finalizer is removed
+// instead.
 func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*record, error) {
-	// The field manager reads the real clock.
+	// The field manager stamps entries with the real time, which would make results differ from run to run.
 	entries := next.GetManagedFields()
 	for i := range entries {
 		entries[i].Time = nil
@@ -196,7 +198,7 @@ func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*
 	return s.commit(old, next)
 }
 
-// blank gives an object that has only its name.
+// blank returns an object that has only its kind, namespace and name.
 func blank(ref object.Ref) *unstructured.Unstructured {
 	value := &unstructured.Unstructured{}
 	value.SetGroupVersionKind(ref.Kind)
@@ -205,7 +207,7 @@ func blank(ref object.Ref) *unstructured.Unstructured {
 	return value
 }
 
-// merged gives a new value: the result of a JSON merge patch.
+// merged returns the result of a JSON merge patch, and changes neither argument.
 func merged(base, patch map[string]any) (*unstructured.Unstructured, error) {
 	baseData, baseErr := json.Marshal(base)
 	patchData, patchErr := json.Marshal(patch)

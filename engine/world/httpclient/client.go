@@ -25,37 +25,39 @@ import (
 const (
 	defaultTimeout = 10 * time.Second
 	maxReply       = 4 << 20
-	// maxPools is how many CAs keep their connections between requests.
+	// maxPools is how many connection pools are kept. Each distinct CA bundle needs its own.
 	maxPools = 64
 )
 
-// Client sends requests, and keeps connections for the next. It is safe for concurrent use.
+// Client sends requests, and reuses connections. It is safe for concurrent use.
 type Client struct {
-	// guard judges the addresses of computed hosts.
+	// guard returns an error for an address that a computed host may not have. A host is computed if it comes from an
+	// object, and not from the rule's text.
 	guard func(host string) error
 
 	mu    sync.Mutex
 	pools *lru.Cache
 }
 
-// pool is what requests must agree on to share a connection.
+// pool identifies a connection pool. Requests share connections only if they trust the same CAs and are guarded alike.
 type pool struct {
 	ca      string
 	guarded bool
 }
 
-// New makes a courier. It honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
+// New returns a client that honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
 func New() *Client {
 	return &Client{guard: checkHost, pools: lru.NewWithEvictionFunc(maxPools, func(_ lru.Key, client any) {
 		client.(*http.Client).CloseIdleConnections()
 	})}
 }
 
-// Send makes one request. Any status is a response. An error names the host,
-// and never the URL's path, query or user, nor a header's value.
+// Send makes one request. Any HTTP status is a response, not an error. An error names the host, but never the URL's
+// path, query or user, nor a header's value, because those may hold secrets.
 func (c *Client) Send(ctx context.Context, request world.Request) (world.Response, error) {
 	timeout := cmp.Or(request.Timeout, defaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no whole reply within %s: %w", timeout, context.DeadlineExceeded))
+	timedOut := fmt.Errorf("no whole reply within %s: %w", timeout, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
 	defer cancel()
 	outgoing, err := prepare(ctx, request)
 	if err != nil {
@@ -63,7 +65,8 @@ func (c *Client) Send(ctx context.Context, request world.Request) (world.Respons
 	}
 	response, err := c.exchange(outgoing, pool{ca: request.CA, guarded: request.ComputedHost})
 	if err != nil {
-		return world.Response{}, fmt.Errorf("%s to %s: %w", outgoing.Method, outgoing.URL.Host, cmp.Or(context.Cause(ctx), discreet(err)))
+		return world.Response{}, fmt.Errorf("%s to %s: %w", outgoing.Method, outgoing.URL.Host,
+			cmp.Or(context.Cause(ctx), sanitize(err)))
 	}
 	return response, nil
 }
@@ -88,7 +91,7 @@ func prepare(ctx context.Context, request world.Request) (*http.Request, error) 
 
 func (c *Client) exchange(request *http.Request, p pool) (world.Response, error) {
 	if p.guarded {
-		// A proxy dials by itself, so an address that the URL spells out is judged here too.
+		// With a proxy, checkDial sees only the proxy's address, so a literal address in the URL is checked here too.
 		if err := c.guard(request.URL.Hostname()); err != nil {
 			return world.Response{}, err
 		}
@@ -104,7 +107,7 @@ func (c *Client) exchange(request *http.Request, p pool) (world.Response, error)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	if len(body) > maxReply {
-		return world.Response{}, refusal(fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20))
+		return world.Response{}, safeError(fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20))
 	}
 	return world.Response{Status: response.StatusCode, Header: response.Header, Body: body}, err
 }
@@ -115,36 +118,43 @@ func (c *Client) client(p pool) (*http.Client, error) {
 	if client, ok := c.pools.Get(p); ok {
 		return client.(*http.Client), nil
 	}
-	dialer, security := &net.Dialer{Timeout: 30 * time.Second}, &tls.Config{MinVersion: tls.VersionTLS12}
+	dialer := &net.Dialer{Timeout: 30 * time.Second}
+	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12}
 	if p.guarded {
 		dialer.Control = c.checkDial
 	}
 	if p.ca != "" {
-		security.RootCAs = x509.NewCertPool()
-		if !security.RootCAs.AppendCertsFromPEM([]byte(p.ca)) {
-			return nil, refusal("ca holds no PEM certificate")
+		tlsConfig.RootCAs = x509.NewCertPool()
+		if !tlsConfig.RootCAs.AppendCertsFromPEM([]byte(p.ca)) {
+			return nil, safeError("ca holds no PEM certificate")
 		}
 	}
 	client := &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext,
-		TLSClientConfig: security, TLSHandshakeTimeout: 30 * time.Second,
-		MaxIdleConns: 256, MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, MaxResponseHeaderBytes: 1 << 20,
-		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            dialer.DialContext,
+		TLSClientConfig:        tlsConfig,
+		TLSHandshakeTimeout:    30 * time.Second,
+		MaxIdleConns:           256,
+		MaxIdleConnsPerHost:    64,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}}
 	c.pools.Add(p, client)
 	return client, nil
 }
 
-// refusal is an error of the courier's own, whose text is safe to show.
-type refusal string
+// safeError is an error that this package creates, and whose text is therefore safe to show.
+type safeError string
 
-func (r refusal) Error() string { return string(r) }
+func (r safeError) Error() string { return string(r) }
 
-// discreet keeps of an error what is known to quote neither the request nor
-// the reply, which may echo it.
-func discreet(err error) error {
+// sanitize reduces an error to the parts that are known to quote neither the request nor the response, which may echo
+// the request's secrets.
+func sanitize(err error) error {
 	var (
-		own         refusal
+		own         safeError
 		network     *net.OpError
 		certificate *tls.CertificateVerificationError
 	)
@@ -152,14 +162,14 @@ func discreet(err error) error {
 	case errors.As(err, &own):
 		return own
 	case errors.As(err, &network):
-		// The local port would make each attempt a distinct error.
+		// The source address is left out, because its random port would make each attempt look like a new error.
 		return &net.OpError{Op: network.Op, Net: network.Net, Addr: network.Addr, Err: network.Err}
 	case errors.As(err, &certificate):
 		return certificate
 	case errors.Is(err, http.ErrSchemeMismatch), errors.As(err, new(tls.RecordHeaderError)):
-		return refusal("the server does not speak https")
+		return safeError("the server does not speak https")
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return refusal("the server closed the connection before a whole reply")
+		return safeError("the server closed the connection before a whole reply")
 	}
-	return refusal("the server, or a proxy on the way, gave no valid HTTP reply")
+	return safeError("the server, or a proxy on the way, gave no valid HTTP reply")
 }

@@ -31,7 +31,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func newCourier(t *testing.T) *Client {
+func newClient(t *testing.T) *Client {
 	c := New()
 	t.Cleanup(c.pools.Clear)
 	return c
@@ -44,8 +44,9 @@ func echo(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestARequestArrivesAsItIs(t *testing.T) {
-	got, err := newCourier(t).Send(t.Context(), world.Request{
-		Method: "PUT", URL: serve(t, echo) + "/a%2Fb?c=%26", Header: http.Header{"user-agent": {"mine"}}, Body: []byte("text"),
+	got, err := newClient(t).Send(t.Context(), world.Request{
+		Method: "PUT", URL: serve(t, echo) + "/a%2Fb?c=%26", Header: http.Header{"user-agent": {"mine"}},
+		Body: []byte("text"),
 	})
 	if err != nil || got.Status != http.StatusTeapot || string(got.Body) != "PUT /a%2Fb?c=%26 [mine] text" {
 		t.Errorf("got %d %s, %v", got.Status, got.Body, err)
@@ -75,7 +76,7 @@ func TestRedirectsStayOnTheServerAndKeepTheMethod(t *testing.T) {
 			w.Header().Set("Location", c.to)
 			w.WriteHeader(c.code)
 		})
-		got, err := newCourier(t).Send(t.Context(), world.Request{Method: c.method, URL: url, Body: []byte("text")})
+		got, err := newClient(t).Send(t.Context(), world.Request{Method: c.method, URL: url, Body: []byte("text")})
 		if text := fmt.Sprint(got.Status, " ", string(got.Body), err); !strings.Contains(text, c.want) {
 			t.Errorf("%+v gives %s", c, text)
 		}
@@ -91,11 +92,15 @@ func TestTheGivenAuthorityIsTrustedForThatRequestAlone(t *testing.T) {
 	})
 	server.StartTLS()
 	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	courier := newCourier(t)
+	client := newClient(t)
 	for _, c := range []struct{ path, ca, want string }{
-		{"/", ca, "<nil>"}, {"/", "", "certificate"}, {"/", "text", "no PEM certificate"}, {"/down", ca, "from https to http"},
+		{"/", ca, "<nil>"},
+		{"/", "", "certificate"},
+		{"/", "text", "no PEM certificate"},
+		{"/down", ca, "from https to http"},
 	} {
-		if _, err := courier.Send(t.Context(), world.Request{URL: server.URL + c.path, CA: c.ca}); !strings.Contains(fmt.Sprint(err), c.want) {
+		_, err := client.Send(t.Context(), world.Request{URL: server.URL + c.path, CA: c.ca})
+		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
@@ -128,7 +133,8 @@ func TestAFailureNamesItsCauseAndQuotesNothing(t *testing.T) {
 		{plain, "\nX-Other: 1", `the header "Authorization"`},
 	} {
 		url := strings.Replace(c.url, "//", "//u:hunter2@", 1) + "/hunter2?token=hunter2"
-		_, err := newCourier(t).Send(t.Context(), world.Request{URL: url, Header: http.Header{"Authorization": {"hunter2" + c.header}}})
+		header := http.Header{"Authorization": {"hunter2" + c.header}}
+		_, err := newClient(t).Send(t.Context(), world.Request{URL: url, Header: header})
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
@@ -140,7 +146,7 @@ func TestTheTimeoutCoversTheBody(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
-	_, err := newCourier(t).Send(t.Context(), world.Request{URL: url, Timeout: 50 * time.Millisecond})
+	_, err := newClient(t).Send(t.Context(), world.Request{URL: url, Timeout: 50 * time.Millisecond})
 	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "within 50ms") {
 		t.Errorf("got %v", err)
 	}
@@ -150,19 +156,20 @@ func TestTheTimeoutCoversTheBody(t *testing.T) {
 func TestTheGuardJudgesWhatAComputedHostResolvesTo(t *testing.T) {
 	var calls atomic.Int32
 	url := serve(t, func(http.ResponseWriter, *http.Request) { calls.Add(1) })
-	courier := newCourier(t)
-	courier.guard = func(host string) error {
+	client := newClient(t)
+	client.guard = func(host string) error {
 		if host == "localhost" {
 			return nil
 		}
 		return forbidden("loopback", host)
 	}
 	for _, url := range []string{url, strings.Replace(url, "127.0.0.1", "localhost", 1)} {
-		// The first leaves an open connection, which the second must not use.
-		if _, err := courier.Send(t.Context(), world.Request{URL: url}); err != nil {
+		// The unguarded request leaves an open connection, which the guarded one must not reuse.
+		if _, err := client.Send(t.Context(), world.Request{URL: url}); err != nil {
 			t.Errorf("a host in the rule's own text: %v", err)
 		}
-		if _, err := courier.Send(t.Context(), world.Request{URL: url, ComputedHost: true}); !strings.Contains(fmt.Sprint(err), "the loopback address") {
+		_, err := client.Send(t.Context(), world.Request{URL: url, ComputedHost: true})
+		if !strings.Contains(fmt.Sprint(err), "the loopback address") {
 			t.Errorf("a computed host gives %v", err)
 		}
 	}
@@ -171,7 +178,7 @@ func TestTheGuardJudgesWhatAComputedHostResolvesTo(t *testing.T) {
 	}
 }
 
-// checkHost only reads text: nothing is dialled.
+// checkHost only parses text, so this test opens no connection.
 func TestWhichAddressesAreRefused(t *testing.T) {
 	for class, hosts := range map[string][]string{
 		"link-local":     {"169.254.0.1", "::ffff:169.254.0.1", "fe80::1", "fe80::1%eth0"},

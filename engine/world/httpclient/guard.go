@@ -13,7 +13,8 @@ import (
 
 const maxRedirects = 10
 
-// checkDial judges the address that a name has resolved to, just before connecting.
+// checkDial checks the address that a name has resolved to, just before connecting. Checking any earlier would allow
+// DNS rebinding.
 func (c *Client) checkDial(_, address string, _ syscall.RawConn) error {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
@@ -22,10 +23,12 @@ func (c *Client) checkDial(_, address string, _ syscall.RawConn) error {
 	return c.guard(host)
 }
 
-// checkHost refuses the addresses that a computed host may not have. It admits every name.
+// checkHost rejects the IP addresses that a computed host may not have. It accepts every DNS name; checkDial then sees
+// its address.
 func checkHost(host string) error {
 	address, _ := netip.ParseAddr(host)
-	switch address = address.WithZone("").Unmap(); {
+	address = address.WithZone("").Unmap()
+	switch {
 	case host == "", address.IsUnspecified():
 		return forbidden("unspecified", host)
 	case address.IsMulticast():
@@ -38,31 +41,33 @@ func checkHost(host string) error {
 	return nil
 }
 
-// isMetadata knows the metadata services that are not link-local: AWS's and Google's on IPv6, and Alibaba's.
+// isMetadata reports whether an address is a cloud metadata service outside the link-local range: AWS's and Google's
+// on IPv6, and Alibaba's.
 func isMetadata(address netip.Addr) bool {
-	return slices.Contains([]string{"fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "100.100.100.200"}, address.String())
+	services := []string{"fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "100.100.100.200"}
+	return slices.Contains(services, address.String())
 }
 
 func forbidden(class, address string) error {
-	return refusal(fmt.Sprintf("a computed host may not have the %s address %s", class, address))
+	return safeError(fmt.Sprintf("a computed host may not have the %s address %s", class, address))
 }
 
-// checkRedirect keeps a request on its server, and as well protected as it began.
+// checkRedirect follows a redirect only on the same host and port, or from http to https on the default ports.
 func checkRedirect(next *http.Request, before []*http.Request) error {
 	last := before[len(before)-1]
 	from, to := last.URL, next.URL
 	upgrade := from.Scheme == "http" && port(from) == "80" && to.Scheme == "https" && port(to) == "443"
 	switch {
 	case !strings.EqualFold(from.Hostname(), to.Hostname()):
-		return refusal(fmt.Sprintf("refused a redirect to another host, %q", to.Hostname()))
+		return safeError(fmt.Sprintf("refused a redirect to another host, %q", to.Hostname()))
 	case from.Scheme == "https" && to.Scheme != "https":
-		return refusal("refused a redirect from https to http")
+		return safeError("refused a redirect from https to http")
 	case port(from) != port(to) && !upgrade:
-		return refusal(fmt.Sprintf("refused a redirect to another host, %q", to.Host))
+		return safeError(fmt.Sprintf("refused a redirect to another host, %q", to.Host))
 	case len(before) > maxRedirects:
-		return refusal(fmt.Sprintf("refused more than %d redirects", maxRedirects))
+		return safeError(fmt.Sprintf("refused more than %d redirects", maxRedirects))
 	case next.Method != last.Method && next.Response.StatusCode != http.StatusSeeOther:
-		// After a 301 or 302 a write turns into a GET, whose success would pass for the write's.
+		// After a 301 or 302, net/http turns a write into a GET, whose success would be mistaken for that of the write.
 		return http.ErrUseLastResponse
 	}
 	next.Header.Del("Referer")

@@ -12,7 +12,8 @@ import (
 )
 
 func (k *kind) conflict(ref object.Ref) error {
-	return apierrors.NewConflict(k.groupResource(), ref.Name, errors.New("the object is not the one that the request was made for"))
+	return apierrors.NewConflict(k.groupResource(), ref.Name,
+		errors.New("the object is not the one that the request was made for"))
 }
 
 func (k *kind) noSubresource(name string) error {
@@ -26,7 +27,10 @@ func namespaceNotFound(name string) error {
 }
 
 func namespaceTerminating(k *kind, ref object.Ref) error {
-	err := apierrors.NewForbidden(k.groupResource(), ref.Name, fmt.Errorf("namespace %s is being terminated", ref.Namespace))
-	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace"}}
+	err := apierrors.NewForbidden(k.groupResource(), ref.Name,
+		fmt.Errorf("namespace %s is being terminated", ref.Namespace))
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{
+		{Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace"},
+	}
 	return err
 }
