@@ -13,9 +13,9 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/rules/labelselector"
 )
 
 var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
@@ -202,7 +202,7 @@ func lookupFilter(lookup *rules.Lookup) func(*object.Object) bool {
 		query.Names = append(query.Names, text)
 	}
 	if selector, _ := lookup.Selector.Literal(); selector != nil {
-		query.Selector, _ = expression.ParseSelector(selector)
+		query.Selector, _ = labelselector.Parse(selector)
 	}
 	return func(o *object.Object) bool { return query.Matches(o, nil) }
 }
