@@ -55,7 +55,7 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # Imports go the way of the data: source, rules, watch, queue, pass, live. A new package of the engine starts below pass.
+    # A package imports only its own layer and those below it. docs/architecture.md lists the layers.
     depguard:
       rules:
         product:
@@ -67,3 +67,76 @@ linters:
               desc: it needs replace directives, which break `go install`
             - pkg: windvane.dev/windvane/test
               desc: the product does not depend on its tests
+        no-cluster:
+          files:
+            - "${config-path}/rules/**"
+            - "${config-path}/engine/{object,pass,runner,world/fakecluster,world/routing}/**"
+            - "${config-path}/engine/world/*.go"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - k8s.io/client-go/applyconfigurations
+            - k8s.io/client-go/kubernetes/scheme
+            - k8s.io/client-go/util
+          deny:
+            - pkg: k8s.io/client-go
+              desc: this package reaches no cluster
+        rules:
+          files: ["${config-path}/rules/**"]
+          deny:
+            - pkg: windvane.dev/windvane/engine
+              desc: rules know nothing of the engine
+        language:
+          files: ["${config-path}/rules/*/**", "!${config-path}/rules/{lint,rbac,catalog,trial}/**", "!$test"]
+          deny:
+            - pkg: windvane.dev/windvane/rules$
+              desc: rules are made of these, not the reverse
+        supervision:
+          files: ["${config-path}/engine/**", "!${config-path}/engine/{plan,ruletest}/**", "!$test"]
+          deny:
+            - {pkg: windvane.dev/windvane/engine$, desc: &upward that package is in a higher layer}
+            - {pkg: windvane.dev/windvane/engine/plan, desc: *upward}
+            - {pkg: windvane.dev/windvane/engine/ruletest, desc: *upward}
+            - {pkg: windvane.dev/windvane/engine/world/fakecluster, desc: only rule tests use it}
+        worlds:
+          files: ["${config-path}/engine/{world,clusters,impact}/**", "!$test"]
+          deny:
+            - {pkg: windvane.dev/windvane/engine/source, desc: *upward}
+            - {pkg: windvane.dev/windvane/engine/crd, desc: *upward}
+            - {pkg: windvane.dev/windvane/engine/release, desc: *upward}
+        runner:
+          files: ["${config-path}/engine/runner/**", "!$test"]
+          list-mode: lax
+          allow:
+            - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/pass
+            - windvane.dev/windvane/engine/runner
+            - windvane.dev/windvane/engine/world$
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: the runner reaches no cluster}
+        pass:
+          files: ["${config-path}/engine/pass/**", "${config-path}/engine/world/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/pass/lazymap
+            - windvane.dev/windvane/engine/world$
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: a pass reads and writes only through World}
+        api-access:
+          files: ["${config-path}/engine/{cache,ledger,kube,process}/**", "!$test"]
+          list-mode: lax
+          allow:
+            - windvane.dev/windvane/engine/cache
+            - windvane.dev/windvane/engine/kube
+            - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/process
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: *upward}
+        objects:
+          files: ["${config-path}/engine/object/**", "!$test"]
+          list-mode: lax
+          allow:
+            - windvane.dev/windvane/engine/object
+          deny:
+            - {pkg: windvane.dev/windvane/engine, desc: *upward}
