@@ -70,7 +70,7 @@ linters:
         no-cluster:
           files:
             - "${config-path}/rules/**"
-            - "${config-path}/engine/{object,pass,runner,world/fakecluster,world/routing}/**"
+            - "${config-path}/engine/{object,pass,runner,world/fakecluster,world/route}/**"
             - "${config-path}/engine/world/*.go"
             - "!$test"
           list-mode: lax

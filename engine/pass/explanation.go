@@ -100,7 +100,7 @@ func (x *explainer) noteSource(source *rules.Source, e *env) {
 	var refusals []string
 	for _, query := range x.sources {
 		if query.Kind.GroupKind() == x.Ref.Kind.GroupKind() {
-			refusals = append(refusals, query.Refusal(x.parent, namespaceLabels(x.ctx, x.World, new(error))))
+			refusals = append(refusals, query.ExplainMismatch(x.parent, namespaceLabels(x.ctx, x.World, new(error))))
 		}
 	}
 	x.explanation.Unselected = cmp.Or(strings.Join(refusals, "; "), "the rule does not watch "+x.Ref.Kind.Kind)

@@ -112,7 +112,7 @@ func (r *Runner) Reselected(
 ) (refs []object.Ref) {
 	for _, source := range r.rule.Watch {
 		query := object.Query{NamespaceSelector: source.NamespaceSelector}
-		if query.AdmitsNamespace(old) == query.AdmitsNamespace(current) {
+		if query.MatchesNamespace(old) == query.MatchesNamespace(current) {
 			continue
 		}
 		// The objects' own labels are not checked, because an event that changes them may still be on its way.
