@@ -60,7 +60,7 @@ func (e *executor) activate(term *leaderTerm, r *revision) {
 	old := e.swap(r)
 	// The new revision receives watch events before the old one stops receiving them, so that none is lost. The runner
 	// drops the duplicates.
-	r.cache.Drive(&live.Driver{Runner: r.runner, Due: e.enqueue, Now: e.config.Now, Record: e.recordChildScope})
+	r.cache.Drive(&live.Driver{Runner: r.runner, Enqueue: e.enqueue, Now: e.config.Now, Record: e.recordChildScope})
 	e.enqueueAll(false)
 	if old != nil {
 		old.cache.Drive(nil)

@@ -42,9 +42,9 @@ type Options struct {
 // Driver connects a RuleCache to the runner and the work queue that act on its events.
 type Driver struct {
 	Runner *runner.Runner
-	// Due adds a parent to the work queue. Fresh is false for start-up and bulk work, which may wait.
-	Due func(ref object.Ref, fresh bool)
-	Now func() time.Time
+	// Enqueue adds a parent to the work queue. Fresh is false for start-up and bulk work, which may wait.
+	Enqueue func(ref object.Ref, fresh bool)
+	Now     func() time.Time
 	// Record stores a child scope in the ledger. It is called before each write that leaves marks there.
 	Record func(context.Context, ledger.ChildScope) error
 }
@@ -99,7 +99,7 @@ func (c *RuleCache) Drive(driver *Driver) {
 		c.group.driver.Store(nil)
 		return
 	}
-	router := route.Router{Runner: driver.Runner, Lookups: c.lookups.queries, Enqueue: driver.Due, Now: driver.Now}
+	router := route.Router{Runner: driver.Runner, Lookups: c.lookups.queries, Enqueue: driver.Enqueue, Now: driver.Now}
 	if pool := c.group.pool; pool.Namespaces != nil || pool.Scope != nil {
 		router.Visible = pool.Visible
 	}
