@@ -37,7 +37,7 @@ type admitter struct {
 	revisions *revisionSet
 	requeue   *requeuer
 	// newRunner returns a runner for the dry run.
-	newRunner func(*leaderTerm, *rules.Rule, *runner.Runner) *runner.Runner
+	newRunner func(*leaderTerm, *rules.Rule, *runner.Runner, bool) *runner.Runner
 }
 
 // admit reports whether a revision may start, and otherwise returns the status that explains why not. The last good
@@ -96,7 +96,7 @@ func (a *admitter) check(ctx context.Context, term *leaderTerm, r *revision, app
 		r.admission.linted = true
 	}
 	if !approved {
-		dryRun := a.newRunner(term, r.rule, nil)
+		dryRun := a.newRunner(term, r.rule, nil, false)
 		held, err := r.cache.checkDeletes(term.workCtx, dryRun, a.previous(r.rule), a.config.MaxDeletes, a.config.Now())
 		if err != nil {
 			return statusOf(err), false

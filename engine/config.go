@@ -16,7 +16,7 @@ import (
 // These are the defaults of the flags --workers and --max-deletes.
 const (
 	DefaultWorkers    = 16
-	DefaultMaxDeletes = 25
+	DefaultMaxDeletes = rules.DefaultMaxDeletes
 )
 
 // Config says which rules an engine runs, and in which cluster.
@@ -33,8 +33,10 @@ type Config struct {
 
 	// Workers is the number of work items that are processed at once.
 	Workers int
-	// MaxDeletes is the number of deletes that a new revision may cause before it is held for approval.
+	// MaxDeletes is the number of deletes that a new revision, or a changed input, may cause before the rule is Held.
 	MaxDeletes int
+	// ApproveRevisions starts every revision whatever it deletes. Rule tests set it.
+	ApproveRevisions bool
 	// LeaderElect makes the engine stand by until it holds the instance's Lease.
 	LeaderElect bool
 

@@ -38,6 +38,8 @@ type ledgerStore interface {
 	LastGood(name, formerly string) *rules.Rule
 	Pauses() map[string]ledger.Pause
 	Stopped() bool
+	Approval(rule string) ledger.Approval
+	ChangeApproval(ctx context.Context, rule string, change func(*ledger.Approval)) error
 	Update(ctx context.Context, name string, change func(*ledger.Entry)) error
 	Remove(ctx context.Context, name string) error
 	Refresh(ctx context.Context) error

@@ -34,11 +34,16 @@ type executor struct {
 }
 
 // newRunner returns a runner for a revision. It takes over the state of each object from previous, which may be nil.
-func (e *executor) newRunner(term *leaderTerm, rule *rules.Rule, previous *runner.Runner) *runner.Runner {
+func (e *executor) newRunner(
+	term *leaderTerm, rule *rules.Rule, previous *runner.Runner, deletesApproved bool,
+) *runner.Runner {
 	entry := e.ledger.Inheritance(e.id.String(), rule.Formerly)
 	return runner.New(rule, term.signer, runner.Options{
 		Formerly:             entry.Formerly,
 		Finalizers:           entry.FinalizerNames(),
+		MaxDeletes:           e.config.MaxDeletes,
+		DeletesApproved:      deletesApproved,
+		DeleteHold:           fromStoredHold(entry.HeldDeletes),
 		Previous:             previous,
 		Parallel:             e.config.Workers,
 		Clock:                e.config.Now,
@@ -48,13 +53,14 @@ func (e *executor) newRunner(term *leaderTerm, rule *rules.Rule, previous *runne
 }
 
 // activate makes r the active revision, and enqueues all of the rule's objects.
-func (e *executor) activate(term *leaderTerm, r *revision) {
+// deletesApproved says that a person has approved what it deletes as it starts.
+func (e *executor) activate(term *leaderTerm, r *revision, deletesApproved bool) {
 	e.queue.SetRule(e.id, r.rule.Flow.Shares)
 	e.queue.Pause(e.id)
 	defer e.queue.Resume(e.id)
 	// If r was active earlier, work items from that time may still be using the fields that are replaced here.
 	r.inFlight.Wait()
-	r.runner = e.newRunner(term, r.rule, e.activeRunner())
+	r.runner = e.newRunner(term, r.rule, e.activeRunner(), deletesApproved)
 	ctx, stop := context.WithCancel(term.workCtx)
 	r.stopping, r.stop = ctx.Done(), stop
 	old := e.swap(r)
@@ -153,6 +159,9 @@ func (e *executor) process(term *leaderTerm, key queue.Key) {
 		requeueAt = clock.Now().Add(requeueAt.Sub(e.config.Now()))
 	}
 	e.queue.AddAt(key, requeueAt)
+	for _, ref := range outcome.Enqueue {
+		e.enqueue(ref, false)
+	}
 	for _, result := range outcome.Results {
 		e.results.report(key.Object, result, clock.Since(start))
 	}
@@ -179,6 +188,9 @@ func (e *executor) gauges() (gauges metrics.RuleGauges) {
 		gauges.Running = true
 		gauges.Objects, _ = active.Counts()
 		gauges.Failing = active.Failures().Count
+		if hold := active.DeleteHold(); hold != nil {
+			gauges.HeldDeletes = hold.Count
+		}
 	}
 	return gauges
 }

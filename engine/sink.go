@@ -30,6 +30,8 @@ type statusUpdate struct {
 	revision string
 	// counts is not set for a removed rule.
 	counts objectCounts
+	// held is nil unless the delete guard holds deletes back.
+	held *ledger.HeldDeletes
 	// transition is set if the state, the message or the revision differs from what the ledger held before.
 	transition bool
 }
@@ -48,6 +50,7 @@ func (s ledgerSink) writeStatus(term *leaderTerm, _ rules.ID, update statusUpdat
 		}
 		update.storeIn(entry)
 		entry.Revision = update.revision
+		entry.HeldDeletes = update.held
 		entry.State, entry.Message = update.status.state, update.status.message
 		entry.Objects, entry.Children = update.counts.objects, update.counts.children
 		entry.Failing, entry.Failure = update.counts.failures.Count, update.counts.failures.First

@@ -45,7 +45,7 @@ type statusReporter struct {
 
 // report publishes the status of the desired revision. Every replica shows it in its log and metrics, and the leader
 // also writes it to the sinks.
-func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status ruleStatus) {
+func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status ruleStatus, held *ledger.HeldDeletes) {
 	stored := s.entry.last
 	switch {
 	case status.pending:
@@ -58,6 +58,7 @@ func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status r
 			location:   desired.location,
 			status:     status,
 			revision:   desired.revision,
+			held:       held,
 			counts:     s.counts.next(stored),
 			transition: !sameStatus || stored.Revision != desired.revision || !stored.RemovedAt.IsZero(),
 		})

@@ -42,6 +42,13 @@ func (l *stubLedger) LastGood(name, _ string) *rules.Rule     { return l.entries
 func (l *stubLedger) Pauses() map[string]ledger.Pause         { return l.pauses }
 func (l *stubLedger) Stopped() bool                           { return false }
 
+func (l *stubLedger) Approval(string) ledger.Approval { return ledger.Approval{} }
+
+func (l *stubLedger) ChangeApproval(context.Context, string, func(*ledger.Approval)) error {
+	l.writes++
+	return nil
+}
+
 func (l *stubLedger) Update(_ context.Context, name string, change func(*ledger.Entry)) error {
 	l.writes++
 	if l.err == nil {

@@ -27,6 +27,7 @@ type supervisor struct {
 	admitter  *admitter
 	executor  *executor
 	status    *statusReporter
+	holds     *holdKeeper
 	remover   *remover
 }
 
@@ -53,6 +54,7 @@ func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *superv
 			config: config, cluster: deps.cluster, peers: deps.peers,
 			entry: entry, revisions: revisions, requeue: requeue, newRunner: executor.newRunner,
 		},
+		holds:   &holdKeeper{id: id, ledger: deps.ledger, entry: entry, executor: executor, requeue: requeue, log: deps.log},
 		remover: &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
 	}
 	s.desired.Store(desired)
@@ -98,7 +100,11 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 		keep = append(keep, s.revisions.byHash[s.entry.last.GoodRevision])
 	}
 	s.revisions.closeExcept(append(keep, s.executor.activeRevision())...)
-	s.status.report(term, desired, status)
+	if term != nil {
+		s.holds.applyApproval(term, desired)
+	}
+	held := s.holds.next()
+	s.status.report(term, desired, status.withHold(s.id, held), held)
 	// Without leader election the term is about to begin, so the rule is not ready before it has been tried in it.
 	if !pending && (term != nil || s.config.LeaderElect) {
 		s.markReady()
@@ -149,10 +155,11 @@ func (s *supervisor) reconcileRevision(ctx context.Context, term *leaderTerm, ru
 	}
 	if s.executor.activeRevision() != r {
 		// The approval is read from rule, because r.rule may have been compiled before the annotation was added.
-		if refusal, admitted := s.admitter.admit(ctx, term, r, rule.Approved == rule.Revision); !admitted {
+		approved := s.config.ApproveRevisions || s.holds.isApproved(rule)
+		if refusal, admitted := s.admitter.admit(ctx, term, r, approved); !admitted {
 			return refusal
 		}
-		if err := s.start(term, r); err != nil {
+		if err := s.start(term, r, approved); err != nil {
 			s.log.Warn("cannot start the revision yet", "error", err)
 			s.requeue.after(retryInterval)
 			return ruleStatus{pending: true}
@@ -172,7 +179,9 @@ func (s *supervisor) pausedByRelease(rule *rules.Rule) bool {
 
 // start stores an admitted revision in the ledger as the last good one, and then activates it. The ledger is written
 // first, so that no finalizer or child can exist that it does not account for.
-func (s *supervisor) start(term *leaderTerm, r *revision) error {
+func (s *supervisor) start(term *leaderTerm, r *revision, approved bool) error {
+	// An approval covers the first start of a revision. At a later one, inputs may have changed that nobody has seen.
+	deletesApproved := approved && s.entry.last.GoodRevision != r.rule.Revision
 	inherited := s.entry.withFormer(r.rule)
 	location := s.desired.Load().location
 	err := s.entry.update(term, func(entry *ledger.Entry) {
@@ -188,7 +197,7 @@ func (s *supervisor) start(term *leaderTerm, r *revision) error {
 	}
 	// The supervisor of the rule's former name can delete its entry now that it has been copied.
 	s.peers.requeue(rules.ID{Name: r.rule.Formerly})
-	s.executor.activate(term, r)
+	s.executor.activate(term, r, deletesApproved)
 	now := s.config.Clock.Now()
 	r.nextScopeCleanup = now.Add(scopeCleanupInterval)
 	// The counts are incomplete until the first passes have finished.

@@ -72,11 +72,13 @@ type Child struct {
 	AnyNamespace bool
 	// ComputedKind is true if the manifest's apiVersion or kind comes from an expression.
 	ComputedKind bool
-	Adopt        bool
-	Recreate     bool
-	Reclaim      *template.Template
-	Update       *expression.Expression
-	Key          *template.Template
+	// Random is true if the manifest calls random(), so that a child which is created again has other values.
+	Random   bool
+	Adopt    bool
+	Recreate bool
+	Reclaim  *template.Template
+	Update   *expression.Expression
+	Key      *template.Template
 	// Reads holds the fields of the live child that the rule's expressions read.
 	Reads *fields.Set
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"windvane.dev/windvane/rules/expression"
 )
 
@@ -96,6 +98,10 @@ func (c *restrictionChecker) check() {
 	for _, f := range c.formulas {
 		for _, s := range f.sites {
 			c.checkSite(s)
+			isRandom := func(u use) bool { return u.what == randomOutsideCreate.what }
+			if s.Action != nil && s.Action.Child != nil && slices.ContainsFunc(c.usesOf(s), isRandom) {
+				s.Action.Child.Random = true
+			}
 		}
 	}
 }

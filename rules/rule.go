@@ -54,6 +54,7 @@ type Rule struct {
 	Definition     map[string]any
 	ServiceAccount types.NamespacedName
 	Flow           Flow
+	DeleteLimit    DeleteLimit
 	Pausable       bool
 	Suspend        bool
 	Formerly       string
@@ -188,4 +189,15 @@ type Flow struct {
 	// Rate is how many passes may write in each period Per. Zero means unlimited.
 	Rate int
 	Per  time.Duration
+}
+
+// DefaultMaxDeletes is the default of --max-deletes, which applies to a rule without a deleteLimit.
+const DefaultMaxDeletes = 25
+
+// DeleteLimit is the rule's deleteLimit. The zero value leaves the engine's default in force.
+type DeleteLimit struct {
+	// Count is how many deletes of one action a changed input may cause in ten minutes, or nil.
+	Count *int
+	// None turns the delete guard off.
+	None bool
 }

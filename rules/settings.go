@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"windvane.dev/windvane/rules/yamlnode"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,6 +29,7 @@ func (c *compiler) settings(spec *ruleSpec) {
 	rule.Every = c.ParseDuration(spec.Every, "every")
 	c.schedule(spec)
 	c.flow(spec.Flow)
+	c.deleteLimit(spec.DeleteLimit)
 	rule.Pausable = spec.Pausable.IsTrue() || spec.Pausable == nil && spec.Define != nil
 	rule.Suspend = spec.Suspend.IsTrue()
 	if c.Valid(spec.ServiceAccount, "serviceAccount", serviceAccountProblems) {
@@ -40,6 +43,20 @@ func (c *compiler) settings(spec *ruleSpec) {
 		} else {
 			rule.Formerly = spec.Formerly.Raw
 		}
+	}
+}
+
+func (c *compiler) deleteLimit(node *yamlnode.Node) {
+	if !c.Literal(node, "deleteLimit") {
+		return
+	}
+	switch count, err := strconv.Atoi(node.Raw); {
+	case node.Raw == "none":
+		c.rule.DeleteLimit.None = true
+	case err != nil || count < 0:
+		c.Errorf(node.At, "deleteLimit is %s, and must be a whole number from 0, or none", node.Raw)
+	default:
+		c.rule.DeleteLimit.Count = &count
 	}
 }
 

@@ -59,6 +59,7 @@ type ruleSpec struct {
 	Define         *define.Spec           `json:"define"`
 	ServiceAccount *yamlnode.Node         `json:"serviceAccount" is:"string"`
 	Flow           *flowSpec              `json:"flow"`
+	DeleteLimit    *yamlnode.Node         `json:"deleteLimit" is:"integer,string"`
 	Pausable       *yamlnode.Node         `json:"pausable" is:"boolean"`
 	Suspend        *yamlnode.Node         `json:"suspend" is:"boolean"`
 	Formerly       *yamlnode.Node         `json:"formerly" is:"string"`
@@ -84,6 +85,8 @@ func (*ruleSpec) Docs() map[string]string {
 		"define":         "Creates and updates the CustomResourceDefinition of the watched kind.",
 		"serviceAccount": "namespace/name of the account as which the rule reads and acts.",
 		"flow":           "The rule's share of the workers, and its rate limit.",
+		"deleteLimit": "How many deletes of one action a changed input may cause in ten minutes, or none. " +
+			"Default: --max-deletes, or a fifth of the action's children if that is more.",
 		"pausable": "Leave alone an object that is annotated windvane.dev/paused: \"true\". Default: false, " +
 			"but true under define.",
 		"suspend":  "Do nothing, except finish the finalizers of deleted objects.",

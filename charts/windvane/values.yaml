@@ -47,7 +47,7 @@ image:
 # @schema {minimum: 0}
 replicas: 2
 
-# A new revision of a rule that would delete more objects than this is held until it is approved (`--max-deletes`).
+# A rule is held for approval if a new revision, or a changed input, would delete more objects than this (`--max-deletes`).
 # @schema {minimum: 0}
 maxDeletes: 25
 

@@ -48,6 +48,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 	}
 	c := newConnection(root.PersistentFlags())
 	root.AddCommand(
+		newApproveCommand(c),
 		newCheckCommand(c),
 		newEvalCommand(c),
 		newExplainCommand(c),

@@ -46,7 +46,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 		"read rules from the ConfigMaps labelled windvane.dev/rules=INSTANCE")
 	flags.BoolVar(&config.LeaderElect, "leader-elect", true, "act only while holding the instance's Lease")
 	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes,
-		"hold a new revision that would delete, replace or finalize more objects than this")
+		"hold a rule whose new revision, or a changed input, would delete more objects than this")
 	flags.IntVar(&config.Workers, "workers", engine.DefaultWorkers, "how many passes run at once")
 	flags.StringVar(&own.listen, "listen", "", "the `address` for /healthz, /readyz and /metrics (default none)")
 	flags.BoolVar(&own.pprof, "pprof", false, "also serve /debug/pprof/ at --listen")

@@ -26,7 +26,7 @@ const maxNames = 5
 
 // Held is the verdict that a revision loses too many objects to run without approval.
 type Held struct {
-	Revision string
+	Rule, Revision string
 	// Count is the number of lost objects, which exceeds Limit. Names holds the first few in sorted order.
 	Count, Limit int
 	Names        []string
@@ -35,8 +35,9 @@ type Held struct {
 // Message says what the revision would lose and how to approve it.
 func (h *Held) Message() string {
 	return fmt.Sprintf(
-		"this revision would delete, replace or finalize %d objects, such as %s, and --max-deletes is %d; to run it, %s",
-		h.Count, strings.Join(h.Names, ", "), h.Limit, howToApprove(h.Revision))
+		"this revision would delete, replace or finalize %d objects, such as %s, and --max-deletes is %d; "+
+			"to run it, %s, or run: windvane approve %s",
+		h.Count, strings.Join(h.Names, ", "), h.Limit, howToApprove(h.Revision), h.Rule)
 }
 
 func howToApprove(revision string) string {
@@ -59,7 +60,10 @@ func (e *Edit) Verdict(lost Losses, limit int) *Held {
 		names = append(names, loss.Ref.String())
 	}
 	slices.Sort(names)
-	return &Held{Revision: e.next.Revision, Count: len(lost), Limit: limit, Names: names[:min(len(names), maxNames)]}
+	return &Held{
+		Rule: e.next.Name, Revision: e.next.Revision,
+		Count: len(lost), Limit: limit, Names: names[:min(len(names), maxNames)],
+	}
 }
 
 // Check makes a dry run of the new revision on every parent, and returns the Verdict. The cache and the runner are

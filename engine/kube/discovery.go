@@ -51,6 +51,15 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (ob
 	return c.catalog.resources.get(ctx, kind)
 }
 
+// AcceptsCreates asks the API server, past the cache, whether it serves a kind with the verb create.
+// It stops doing so as soon as the deletion of the kind's CRD begins.
+func (c *Client) AcceptsCreates(ctx context.Context, kind schema.GroupVersionKind) (bool, error) {
+	served, err := c.catalog.loadVersion(ctx, kind.GroupVersion())
+	return slices.ContainsFunc(served, func(r metav1.APIResource) bool {
+		return r.Kind == kind.Kind && !isSubresource(r) && slices.Contains(r.Verbs, "create")
+	}), err
+}
+
 // Forget drops a kind's cached discovery data and schema.
 func (c *Client) Forget(kind schema.GroupVersionKind) {
 	c.catalog.versions.forget(kind.GroupVersion())

@@ -52,6 +52,8 @@ type Entry struct {
 	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
 	Failing int    `json:"failing,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// HeldDeletes is set while the delete guard holds back deletes of the rule. It is never changed in place.
+	HeldDeletes *HeldDeletes `json:"heldDeletes,omitempty"`
 	// Formerly lists the rule's earlier names.
 	Formerly []string `json:"formerly,omitempty"`
 	// Finalizers and ChildScopes are recorded before the first write to them, so that cleanup finds every object.

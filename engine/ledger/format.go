@@ -19,7 +19,10 @@ import (
 
 // These values are part of the stored format, which docs/stored-formats.md describes.
 const (
-	format        = 1
+	// A Secret is written in the lowest format that can hold it. Only an entry with held deletes needs
+	// format 2, which keeps a release that has no delete guard from starting and making them.
+	baseFormat    = 1
+	format        = 2
 	secretType    = "windvane.dev/ledger"
 	instanceLabel = "windvane.dev/ledger"
 
@@ -29,6 +32,7 @@ const (
 	stoppedKey   = "stopped"
 	uninstallKey = "uninstall"
 	pausesKey    = "pauses"
+	approvalsKey = "approvals"
 	entryKey     = "entry"
 	textKey      = "text"
 
@@ -62,8 +66,9 @@ type content struct {
 	identity  Identity
 	stopped   bool
 	uninstall uninstall
-	// pauses is nil when there are none.
-	pauses map[string]Pause
+	// pauses and approvals are keyed by rule, and are nil when there are none.
+	pauses    map[string]Pause
+	approvals map[string]Approval
 }
 
 // encode returns the Secret for some content. It keeps the labels and other metadata that others have added.
@@ -76,7 +81,7 @@ func encode(instance string, c content, metadata metav1.ObjectMeta) (corev1.Secr
 	s := corev1.Secret{
 		ObjectMeta: metadata,
 		Type:       secretType,
-		Data:       map[string][]byte{formatKey: []byte(strconv.Itoa(format))},
+		Data:       map[string][]byte{formatKey: []byte(strconv.Itoa(baseFormat))},
 	}
 	if c.entry.Name == "" {
 		return s, encodeInstance(c, s.Data)
@@ -94,6 +99,11 @@ func encodeInstance(c content, data map[string][]byte) (err error) {
 			return err
 		}
 	}
+	if c.approvals != nil {
+		if data[approvalsKey], err = json.Marshal(c.approvals); err != nil {
+			return err
+		}
+	}
 	if c.pauses != nil {
 		data[pausesKey], err = json.Marshal(c.pauses)
 	}
@@ -101,6 +111,9 @@ func encodeInstance(c content, data map[string][]byte) (err error) {
 }
 
 func encodeEntry(entry Entry, data map[string][]byte) (err error) {
+	if entry.HeldDeletes != nil {
+		data[formatKey] = []byte(strconv.Itoa(format))
+	}
 	if data[entryKey], err = json.Marshal(entry); err != nil {
 		return err
 	}
@@ -145,6 +158,8 @@ func decodeInstance(data map[string][]byte) (content, error) {
 		return content{}, damaged(uninstallKey)
 	case data[pausesKey] != nil && json.Unmarshal(data[pausesKey], &c.pauses) != nil:
 		return content{}, damaged(pausesKey)
+	case data[approvalsKey] != nil && json.Unmarshal(data[approvalsKey], &c.approvals) != nil:
+		return content{}, damaged(approvalsKey)
 	}
 	return c, nil
 }

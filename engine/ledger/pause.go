@@ -33,15 +33,6 @@ func (l *Ledger) Pauses() map[string]Pause { return maps.Clone(l.store.get(insta
 func (l *Ledger) SetPause(ctx context.Context, rule string, pause Pause) error {
 	pause.Until = pause.Until.UTC()
 	return l.store.modify(ctx, instanceKey, func(c *content) {
-		pauses := map[string]Pause{}
-		maps.Copy(pauses, c.pauses)
-		pauses[rule] = pause
-		if pause.Until.IsZero() {
-			delete(pauses, rule)
-		}
-		if len(pauses) == 0 || c.identity.ID == "" {
-			pauses = nil
-		}
-		c.pauses = pauses
+		c.pauses = withValue(c.pauses, rule, pause, pause.Until.IsZero() || c.identity.ID == "")
 	})
 }

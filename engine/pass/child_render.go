@@ -30,7 +30,9 @@ type childRenderer struct {
 // desiredChild is a child as an action renders it.
 type desiredChild struct {
 	action *rules.Action
-	ref    object.Ref
+	// env is the item that the child was rendered for.
+	env *env
+	ref object.Ref
 	// manifest does not hold the engine's label, mark and owner reference. withMarks adds them.
 	manifest map[string]any
 	mark     marks.Child
@@ -48,7 +50,7 @@ func (r *childRenderer) render(action *rules.Action, e *env) (*desiredChild, err
 		return nil, err
 	}
 	manifest, _ := rendered.(map[string]any)
-	d := &desiredChild{action: action, manifest: maps.Clone(manifest), ref: object.Ref{
+	d := &desiredChild{action: action, env: e, manifest: maps.Clone(manifest), ref: object.Ref{
 		Cluster:   cluster,
 		Kind:      merge.KindOf(manifest),
 		Namespace: merge.ScalarAt(manifest, "metadata", "namespace"),

@@ -27,6 +27,7 @@ type childWriter struct {
 	inventory *inventory
 	renderer  *childRenderer
 	receipts  *receiptStore
+	guard     *guardClient
 
 	// completeActions holds the forEach actions of which every item rendered, so that all their children are known.
 	completeActions map[string]bool
@@ -315,6 +316,9 @@ func (cw *childWriter) replace(d *desiredChild, c *child) error {
 	dryRun := world.Apply{Ref: d.ref, Manifest: manifest, Manager: cw.childManager(), DryRun: true}
 	if _, err := cw.writer.unlocked(func() (*object.Object, error) { return cw.World.Apply(cw.ctx, dryRun) }); err != nil {
 		return prefix(d.ref.String(), err)
+	}
+	if err := cw.guard.checkReplacement(d, c); err != nil {
+		return err
 	}
 	terminating, err := cw.writer.delete(Change{Effect: Replaced, Action: d.action.Name}, c.Object)
 	if err != nil {

@@ -33,6 +33,10 @@ type Request struct {
 	CacheMayBeStale bool
 	// MatchOnly ends the pass as soon as the object is found to match. An object that does not is cleaned up as usual.
 	MatchOnly bool
+	// Guard limits the deletes that changed inputs cause. Nil means no limit.
+	Guard DeleteGuard
+	// DeletesApproved says that a person has approved what this revision deletes, so the guard is not asked.
+	DeletesApproved bool
 	// Last says that no pass will follow, so the pass prunes even if it changed something that it had read.
 	Last bool
 }
@@ -49,8 +53,8 @@ type passContext struct {
 	// parent is the watched object as the pass found it, and current is the same object after the
 	// pass's own writes. Both are nil if the object does not exist.
 	parent, current *object.Object
-	// finalizing is true while the pass runs the rule's finalizer.
-	finalizing bool
+	// cleaningUp is true if the object is being deleted or does not match, and finalizing while its finalizer runs.
+	cleaningUp, finalizing bool
 
 	// secrets collects the Secret values that the pass meets, to redact them from every text that leaves it.
 	secrets redact.Secrets

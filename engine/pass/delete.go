@@ -12,9 +12,21 @@ import (
 
 // delete deletes or evicts the targets of an action. The server refuses if one has changed since the pass read it.
 func (pt *patcher) delete(run *actionRun) {
-	pt.eachTarget(run, func(*env) (targetFunc, error) {
-		return func(target *object.Object) error { return pt.deleteTarget(run.Action, target) }, nil
+	var targets []*object.Object
+	run.each(func(e *env) error {
+		ofItem, err := pt.targetsOf(run.Action, e)
+		targets = append(targets, ofItem...)
+		return err
 	})
+	refused, err := pt.guard.checkTargets(run.Action, targets)
+	run.errs.add(err)
+	var tasks []task
+	for _, target := range targets {
+		if !refused.Has(target.UID) {
+			tasks = append(tasks, pt.taskFor(target, func(o *object.Object) error { return pt.deleteTarget(run.Action, o) }))
+		}
+	}
+	pt.writer.runTasks(tasks, &run.errs)
 }
 
 func (pt *patcher) deleteTarget(action *rules.Action, target *object.Object) error {

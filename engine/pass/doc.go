@@ -11,6 +11,7 @@
 //	childWriter   creates, updates and replaces children
 //	inventory     the children and revert records that exist
 //	pruner        deletes the children that are no longer rendered
+//	guardClient   asks the delete guard before deletes that the causeFinder blames on an input
 //	patcher       patches and deletes objects that are not children
 //	reverter      patches with revert, and puts the old values back
 //	requester     sends HTTP requests, with the receiptStore as its record

@@ -52,7 +52,10 @@ func (e *env) Member(root, name string) (any, error) {
 	return nil, fmt.Errorf("%s.%s does not exist", root, name)
 }
 
-func (e *env) Now() time.Time { return e.eval.Now }
+func (e *env) Now() time.Time {
+	e.eval.noteInput(input{})
+	return e.eval.Now
+}
 
 func (e *env) WakeAt(at time.Time) { e.eval.requeueAt(at) }
 

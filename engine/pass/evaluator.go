@@ -37,6 +37,8 @@ type evaluator struct {
 	// exposed holds the objects that expressions have seen, so that the target of a patch or a delete can be
 	// traced back to one. It stays empty for a rule with no such action.
 	exposed map[types.UID][]exposedObject
+	// inputs holds what expressions have read besides the watched object, for the delete guard.
+	inputs []input
 	// allowedClusters holds the computed names of remote clusters that may serve the object's namespace.
 	allowedClusters []string
 	// sustained replaces State.sustained after the pass, so that a condition which is no longer true is forgotten.
@@ -122,6 +124,7 @@ func (ev *evaluator) actionResult(action *rules.Action) (any, error) {
 	if _, known := ev.results[action.Name]; !known {
 		values, err := ev.readResults(action)
 		ev.setResult(action, values, err)
+		ev.noteResultInput(action, values)
 	}
 	result := ev.results[action.Name]
 	return result.value, result.err

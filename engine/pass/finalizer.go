@@ -52,6 +52,12 @@ func (f *finalizer) run() error {
 	return nil
 }
 
+// hasBegun reports whether an earlier pass has recorded that it began to finalize the object.
+func (f *finalizer) hasBegun() bool {
+	receipts, _ := f.receipts.load() // Receipts that do not verify are reported by run.
+	return receipts != nil && receipts.Phase != ""
+}
+
 func (f *finalizer) cleanUp() error {
 	receipts, err := f.receipts.load()
 	if err != nil {

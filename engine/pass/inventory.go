@@ -19,6 +19,8 @@ type inventory struct {
 	*passContext
 	eval   *evaluator
 	loaded bool
+	// hadChildren is true if the object had any child when the pass began, or if that is not known.
+	hadChildren bool
 
 	// children and records are keyed by references without an API version.
 	children map[object.Ref]*child
@@ -57,6 +59,7 @@ func (inv *inventory) load() *inventory {
 	inv.loaded = true
 	var marked []*object.Object
 	marked, inv.unsynced = inv.World.Marked(inv.ctx, inv.Ref.Unversioned())
+	inv.hadChildren = len(marked)+len(inv.unsynced) > 0
 	for _, o := range marked {
 		key := o.Unversioned()
 		if c := inv.readChild(o); inv.namesParent(c.mark.Claim) {

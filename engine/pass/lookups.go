@@ -67,6 +67,7 @@ func (l *lookups) lookUp(lookup *rules.Lookup) ([]any, error) {
 	query, err := l.query(lookup)
 	if errors.Is(err, errEmptyFilter) {
 		l.explainer.noteLookup(lookup, nil, nil)
+		l.eval.noteLookupInput(lookup, nil)
 		return []any{}, nil
 	} else if err != nil {
 		return nil, err
@@ -90,6 +91,7 @@ func (l *lookups) lookUp(lookup *rules.Lookup) ([]any, error) {
 		}
 	}
 	l.explainer.noteLookup(lookup, &query, kept)
+	l.eval.noteLookupInput(lookup, kept)
 	return found, nil
 }
 

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,8 @@ type pass struct {
 	inventory inventory
 	receipts  receiptStore
 	renderer  childRenderer
+	causes    causeFinder
+	guard     guardClient
 	children  childWriter
 	patcher   patcher
 	reverter  reverter
@@ -48,17 +51,21 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.inventory = inventory{passContext: c, eval: eval}
 	p.receipts = receiptStore{passContext: c, writer: w}
 	p.renderer = childRenderer{passContext: c, eval: eval}
+	p.causes = causeFinder{passContext: c, eval: eval, renderer: &p.renderer}
+	p.guard = guardClient{passContext: c, eval: eval, inventory: inv, causes: &p.causes}
 	p.children = childWriter{
-		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts,
+		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts, guard: &p.guard,
 	}
-	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv}
+	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv, guard: &p.guard}
 	p.reverter = reverter{passContext: c, writer: w, inventory: inv, patcher: &p.patcher, receipts: &p.receipts}
 	p.requester = requester{passContext: c, eval: eval, writer: w, receipts: &p.receipts}
 	p.runner = actionRunner{
 		passContext: c, eval: eval, writer: w, inventory: inv, explainer: &p.explainer,
 		children: &p.children, patcher: &p.patcher, reverter: &p.reverter, requester: &p.requester,
 	}
-	p.pruner = pruner{passContext: c, eval: eval, writer: w, inventory: inv, children: &p.children, reverter: &p.reverter}
+	p.pruner = pruner{
+		passContext: c, eval: eval, writer: w, inventory: inv, children: &p.children, reverter: &p.reverter, guard: &p.guard,
+	}
 	p.status = statusWriter{passContext: c, eval: eval, writer: w}
 	p.holder = finalizerHolder{passContext: c, eval: eval, writer: w, receipts: &p.receipts, matches: p.matches}
 	p.finalizer = finalizer{
@@ -76,7 +83,26 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		request.State.sustained = p.eval.sustained
 	}
 	request.State.writes.dropExpired(request.Now)
+	if request.Guard != nil && r.mayDelete && p.matched {
+		p.updateBaseline()
+	}
 	return report
+}
+
+// updateBaseline keeps what this pass read, for the delete guard to compare later passes with.
+func (p *pass) updateBaseline() {
+	// If this pass causes another, as by copying an input into the status, that one must still see the input as changed.
+	settled := !p.again && !slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
+	switch {
+	case p.guard.complete && !p.guard.refused && settled:
+		p.causes.updateBaseline(p.guard.inputs)
+	case !p.State.baseline.known && !p.MatchOnly && !p.inventory.load().hadChildren:
+		// A new object has no children that an earlier change could have made unwanted.
+		p.causes.updateBaseline(p.eval.inputs)
+	case !p.State.baseline.known && p.State.baseline.parent == nil:
+		// Its inputs are unknown, but a later edit of it can still be told.
+		p.State.baseline.parent = p.parent
+	}
 }
 
 // reconcile is the pass. Its error says how the pass ended: see classify.
@@ -169,17 +195,24 @@ func (p *pass) converge() error {
 	if err := p.pruner.reclaimAll(); err != nil {
 		return err
 	}
+	p.guard.noteComplete()
 	return p.receipts.dropUnusedClusters(&p.inventory)
 }
 
 // cleanUp is the pass of an object that is being deleted, or that does not match.
 func (p *pass) cleanUp() error {
+	p.cleaningUp = true
 	p.eval.lookups.allowMissing = true
 	held, err := p.holder.isHeld()
 	if err != nil {
 		return err
 	}
 	terminating := isTerminating(p.parent)
+	if !terminating && !p.finalizer.hasBegun() {
+		if err := p.guard.checkCleanUp(held, p.pruner.candidates()); err != nil {
+			return err
+		}
+	}
 	otherHolder := p.holder.otherHolder()
 	switch {
 	case held:
@@ -229,6 +262,10 @@ func (p *pass) report(err error) Report {
 		Writes:     p.writer.versions,
 	}
 	report.Reason, report.Retry = classify(err)
+	report.Complete = p.guard.complete || report.Reason == Unmatched || p.hook != nil && err == nil
+	if p.Guard != nil {
+		report.ChildCounts = p.guard.childCounts()
+	}
 	if err != nil {
 		report.Message = p.message(err)
 		report.Action = p.runner.stoppedAt

@@ -17,6 +17,7 @@ type pruner struct {
 	inventory *inventory
 	children  *childWriter
 	reverter  *reverter
+	guard     *guardClient
 	// orphanedBy holds the UIDs of parents of which a child has lost its owner reference. It is nil until it is needed.
 	orphanedBy map[types.UID]bool
 }
@@ -62,7 +63,7 @@ func (pr *pruner) shouldDelete(c *child) bool {
 // reclaim deletes children, except that it releases those whose parent was deleted with --cascade=orphan.
 func (pr *pruner) reclaim(children []*child) error {
 	var tasks []task
-	for _, c := range children {
+	for _, c := range pr.guard.allowedPrunes(children) {
 		if isTerminating(c.Object) {
 			continue
 		}

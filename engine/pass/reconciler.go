@@ -27,6 +27,7 @@ type Options struct {
 // Reconciler makes the passes of one revision of a rule. It never changes, so it is safe for concurrent use.
 type Reconciler struct {
 	identity
+	deleteInputs
 	rule    *rules.Rule
 	options Options
 	// sources holds the query of each entry of the rule's watch.
@@ -50,6 +51,7 @@ type orderedAction struct {
 func NewReconciler(rule *rules.Rule, signer *marks.Signer, options Options) *Reconciler {
 	r := &Reconciler{
 		identity:     newIdentity(rule, signer, options),
+		deleteInputs: deleteInputsOf(rule),
 		rule:         rule,
 		options:      options,
 		sources:      SourceQueries(rule),

@@ -75,6 +75,10 @@ type Report struct {
 	LookedUp bool
 	// Children counts the object's children. It is -1 if the pass did not look at them.
 	Children int
+	// ChildCounts counts them by action, if the request has a Guard.
+	ChildCounts []ActionCount
+	// Complete is true if the pass got to its end, so that it wants no deletes but those that it asked the Guard for.
+	Complete bool
 	// Again is true if the pass changed something that it had already read, so that another must follow at once.
 	Again bool
 	// Wrote is true if the pass tried to write or send something.

@@ -22,6 +22,7 @@ type State struct {
 	// announced holds, by action, the Events and log lines of the last pass, which the next does not repeat.
 	announced map[string]map[string]bool
 
+	baseline baseline
 	writes   writeState
 	children childState
 	requests requestState

@@ -16,6 +16,7 @@ type patcher struct {
 	eval      *evaluator
 	writer    *writer
 	inventory *inventory
+	guard     *guardClient
 }
 
 // targetFunc changes one target.
@@ -35,16 +36,21 @@ func (pt *patcher) eachTarget(run *actionRun, render func(*env) (targetFunc, err
 			return err
 		}
 		for _, target := range targets {
-			tasks = append(tasks, task{ref: target.Ref, do: func() error {
-				if newest := pt.writer.newest(target); newest != nil {
-					return change(newest)
-				}
-				return nil
-			}})
+			tasks = append(tasks, pt.taskFor(target, change))
 		}
 		return nil
 	})
 	pt.writer.runTasks(tasks, &run.errs)
+}
+
+// taskFor returns the task that changes a target as the pass last wrote it, unless the pass has deleted it.
+func (pt *patcher) taskFor(target *object.Object, change targetFunc) task {
+	return task{ref: target.Ref, do: func() error {
+		if newest := pt.writer.newest(target); newest != nil {
+			return change(newest)
+		}
+		return nil
+	}}
 }
 
 // targetsOf evaluates an action's target. It accepts only objects exactly as the pass read them,

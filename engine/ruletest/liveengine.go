@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,7 +69,8 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 				return s.clusters[name].client, nil
 			},
 		},
-		Workers: engine.DefaultWorkers, MaxDeletes: math.MaxInt, Now: s.Now, Advanced: s.advanced, Observe: s.observe,
+		Workers: engine.DefaultWorkers, MaxDeletes: engine.DefaultMaxDeletes, ApproveRevisions: true,
+		Now: s.Now, Advanced: s.advanced, Observe: s.observe,
 	}
 	for _, rule := range t.rules {
 		s.config.Files = append(s.config.Files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})

@@ -94,7 +94,8 @@ func (item *workItem) runHook(h *hook) (retryAt time.Time) {
 	if newest := item.runner.rule; !newest.Suspend && !h.reconciler.Rule().Reads.Object.Covers(newest.Reads.Object) {
 		reconciler = h.reconciler
 	}
-	report := reconciler.RunHook(item.ctx, item.request(), &h.Hook)
+	request, review := item.request(true)
+	report := reconciler.RunHook(item.ctx, request, &h.Hook)
 	switch {
 	case report.Reason == pass.Throttled:
 		return report.WakeAt
@@ -111,6 +112,7 @@ func (item *workItem) runHook(h *hook) (retryAt time.Time) {
 	case h.Event != rules.Errored && h.attempts > 0:
 		clear(item.state.reportedErrors)
 	}
+	review.finish(report)
 	item.Results = append(item.Results, report.Result)
 	return retryAt
 }

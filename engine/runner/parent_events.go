@@ -31,7 +31,7 @@ func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 	oldSource, source := r.Source(e.Old, e.Namespaces), r.Source(e.New, e.Namespaces)
 	if e.New == nil {
 		// Even an object that is no longer selected gets a pass: it may have children with reclaim: withParent.
-		r.RequestPass(r.Key(e.Old.Ref))
+		r.store.update(r.Key(e.Old.Ref), func(s *objectState) { s.pending.pass = true })
 		if oldSource != nil {
 			r.queueEventHook(oldSource, rules.Deleted, e, now)
 		}
@@ -45,7 +45,12 @@ func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 	}
 	if !work.isEmpty() {
 		enqueue = true
-		r.store.update(r.Key(e.New.Ref), func(s *objectState) { s.pending.add(work) })
+		r.store.update(r.Key(e.New.Ref), func(s *objectState) {
+			s.pending.add(work)
+			if e.Initial {
+				r.store.joinBurst(s)
+			}
+		})
 	}
 
 	switch {

@@ -34,6 +34,8 @@ type Outcome struct {
 	Passed bool
 	// WakeAt is when the object must be processed again even if nothing changes, or zero.
 	WakeAt time.Time
+	// Enqueue lists the objects whose waiting deletes can now be judged. The caller must enqueue them.
+	Enqueue []object.Ref
 }
 
 // workItem is one call of Process.
@@ -45,6 +47,12 @@ type workItem struct {
 	ref    object.Ref
 	now    time.Time
 	state  *objectState
+	// burst is the burst with which the object was enqueued, or nil.
+	burst *burst
+	// hasWaitingDeletes is true if the delete guard has refused deletes of an earlier pass.
+	hasWaitingDeletes bool
+	// interrupted is true if the pass stopped before it had an outcome.
+	interrupted bool
 
 	// These fields are copied into the store's totals when the work is done.
 	matched, gone       bool
@@ -54,17 +62,17 @@ type workItem struct {
 // Process does the work that is waiting for an object: at most one pass, and then its hooks.
 // Two calls for the same object must not overlap, which the queue ensures.
 func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now time.Time) Outcome {
-	s, pending := r.store.begin(ref)
-	item := &workItem{
-		runner: r, ctx: ctx, world: w, ref: ref, now: now, state: s, matched: s.matched, children: s.children,
-	}
+	item := &workItem{runner: r, ctx: ctx, world: w, ref: ref, now: now}
+	pending := r.store.begin(item)
+	s := item.state
 	if s.revision != r.rule.Revision {
 		s.revision = r.rule.Revision
+		s.deletesApproved = r.options.DeletesApproved
 		s.resetBackoff()
 		s.hooks.resetBackoff()
 		s.pass.NoteNewRevision()
 		// The new revision's watches do not know what the object looks up until a pass has done so again.
-		pending.pass = pending.pass || s.lookedUp
+		pending.pass = pending.pass || s.lookedUp || item.hasWaitingDeletes
 	}
 	item.takeExtraEvents(pending.extra)
 
@@ -102,11 +110,16 @@ func (item *workItem) takeExtraEvents(extra *extraEvents) {
 	}
 }
 
-// request returns the request for a pass, or for a hook, of the item's object.
-func (item *workItem) request() pass.Request {
-	return pass.Request{
+// request returns the request for a pass, or for a hook, of the item's object, and its link to the delete guard.
+func (item *workItem) request(hook bool) (pass.Request, *reviewer) {
+	request := pass.Request{
 		World: item.world, Ref: item.ref, Now: item.now, State: &item.state.pass, Rate: &item.runner.store.rate,
 	}
+	review := &reviewer{item: item, waiter: waiter{ref: item.ref, hook: hook}}
+	if !item.runner.rule.DeleteLimit.None {
+		request.Guard = review
+	}
+	return request, review
 }
 
 // reconcileIfNeeded makes a pass if an event or a timer asks for one.
@@ -126,11 +139,16 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 	case needed && !external && item.now.Before(pausedUntil):
 		s.wakeAt = pausedUntil
 	case needed || pending.checkMatch:
-		request := item.request()
+		request, review := item.request(false)
+		request.DeletesApproved = s.deletesApproved
 		request.MatchOnly = !needed
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
-		item.afterPass(item.runner.Reconcile(item.ctx, request), request.MatchOnly, selfCaused)
+		report := item.runner.Reconcile(item.ctx, request)
+		review.finish(report)
+		s.deletesApproved = s.deletesApproved && !report.Complete
+		item.interrupted = report.Reason.Interrupted()
+		item.afterPass(report, request.MatchOnly, selfCaused)
 	}
 }
 

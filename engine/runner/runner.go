@@ -23,6 +23,12 @@ type Options struct {
 	Formerly, Finalizers []string
 	Parallel             int
 	Explain              bool
+	// MaxDeletes is the delete guard's limit for a rule without a deleteLimit.
+	MaxDeletes int
+	// DeletesApproved says that a person has approved what this revision deletes as it starts.
+	DeletesApproved bool
+	// DeleteHold is the hold that the ledger has for the rule, or nil. It is used only without Previous.
+	DeleteHold *DeleteHold
 	// Previous is the runner of the last revision, whose state this one takes over.
 	Previous *Runner
 	// Clock, if set, returns the time at the end of a pass, from which its backoff counts.
@@ -41,8 +47,9 @@ type Runner struct {
 	options Options
 	store   *stateStore
 	// childReads is the fields of children that the rule's expressions read.
-	childReads *fields.Set
-	prefilter  prefilter
+	childReads  *fields.Set
+	prefilter   prefilter
+	deleteLimit deleteLimit
 }
 
 // New returns the runner of a revision.
@@ -63,6 +70,12 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	if options.Previous != nil {
 		r.store = options.Previous.store
 		r.options.Previous = nil // Otherwise no earlier revision could be garbage-collected.
+	} else if options.DeleteHold != nil {
+		r.restoreHold(options.DeleteHold)
+	}
+	r.deleteLimit = deleteLimit{count: options.MaxDeletes, orShare: true}
+	if count := rule.DeleteLimit.Count; count != nil {
+		r.deleteLimit = deleteLimit{count: *count}
 	}
 	for _, action := range rule.AllActions() {
 		if action.Child != nil {
@@ -72,9 +85,13 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	return r
 }
 
-// RequestPass makes the next Process of an object make a pass. The caller enqueues the object.
+// RequestPass makes the next Process of an object make a pass. The caller must enqueue the object.
+// Objects for which passes are requested together form a burst for the delete guard.
 func (r *Runner) RequestPass(ref object.Ref) {
-	r.store.update(ref, func(s *objectState) { s.pending.pass = true })
+	r.store.update(ref, func(s *objectState) {
+		s.pending.pass = true
+		r.store.joinBurst(s)
+	})
 }
 
 // Tracked lists the objects for which the runner keeps state: those that match, or have work waiting.

@@ -20,6 +20,9 @@ type stateStore struct {
 	failing      map[object.Ref]string
 	recentEvents recentEvents
 	rate         pass.RateLimiter
+	deletes      deleteGuard
+	// burst is the burst that newly enqueued objects join, or nil.
+	burst *burst
 }
 
 // objectState is what the runner remembers of one watched object.
@@ -28,12 +31,17 @@ type objectState struct {
 	pending     pendingEvents
 	hookBacklog int
 	children    int
-	matched     bool
+	childCounts []pass.ActionCount
+	// burst is the burst with which the object is enqueued, or nil.
+	burst   *burst
+	matched bool
 
 	// The other fields belong to the worker that is processing the object.
 
 	// lookedUp and finalizing are copied from the report of the last pass.
 	lookedUp, finalizing bool
+	// deletesApproved is true from the start of an approved revision to its first complete pass of the object.
+	deletesApproved bool
 	// revision is that of the rule when the object was last processed.
 	revision string
 	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.
@@ -61,12 +69,24 @@ func (s *objectState) resetBackoff() {
 func (st *stateStore) update(ref object.Ref, change func(*objectState)) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
+	change(st.stateOf(ref))
+}
+
+// stateOf returns the state of an object, which it creates if there is none. The caller holds the lock.
+func (st *stateStore) stateOf(ref object.Ref) *objectState {
 	s := st.states[ref]
 	if s == nil {
 		s = &objectState{}
 		st.states[ref] = s
 	}
-	change(s)
+	return s
+}
+
+// requestPasses asks for a pass of each of some objects, outside any burst. The caller holds the lock.
+func (st *stateStore) requestPasses(refs []object.Ref) {
+	for _, ref := range refs {
+		st.stateOf(ref).pending.pass = true
+	}
 }
 
 func (st *stateStore) has(ref object.Ref) bool {
@@ -75,13 +95,15 @@ func (st *stateStore) has(ref object.Ref) bool {
 	return st.states[ref] != nil
 }
 
-// begin returns an object's state for a worker, and takes the pending events out of it.
-func (st *stateStore) begin(ref object.Ref) (state *objectState, pending pendingEvents) {
-	st.update(ref, func(s *objectState) {
-		state = s
+// begin gives a work item its object's state, and takes the pending events out of that.
+func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
+	st.update(item.ref, func(s *objectState) {
+		item.state, item.matched, item.children = s, s.matched, s.children
+		item.burst, s.burst = s.burst, nil
+		item.hasWaitingDeletes = st.deletes.waiting[waiter{ref: item.ref}] != nil
 		pending, s.pending = s.pending, pendingEvents{}
 	})
-	return state, pending
+	return pending
 }
 
 // finish updates the totals after a work item, and drops the state of an object for which nothing is left to do.
@@ -100,9 +122,16 @@ func (st *stateStore) finish(item *workItem) {
 	s.matched, s.children = item.matched, item.children
 	s.hookBacklog -= item.hooksDone
 
+	st.leaveBurst(item)
+	var again time.Time
+	item.Enqueue, again = st.deletes.advance(item.runner.deleteLimit, item.now)
+	st.requestPasses(item.Enqueue)
+	item.WakeAt = pass.Earliest(item.WakeAt, again)
+
 	// The errors of an object that exists are kept, so that they are not reported again.
 	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || len(s.reportedErrors) == 0)
-	if idle && !s.matched && !s.finalizing {
+	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {
+		st.deletes.setChildren(s, nil)
 		st.children -= s.children
 		delete(st.states, item.ref)
 		delete(st.failing, item.ref)

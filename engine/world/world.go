@@ -32,6 +32,8 @@ type World interface {
 type Reader interface {
 	// Resource returns how a cluster serves a kind. The empty cluster name is the engine's own cluster.
 	Resource(ctx context.Context, cluster string, kind schema.GroupVersionKind) (object.Resource, error)
+	// KindStays reports whether a kind is known to go on being served. That is false while its CRD is being deleted.
+	KindStays(ctx context.Context, cluster string, kind schema.GroupVersionKind) bool
 	// Schema returns the OpenAPI schema of a kind, or nil if it has none.
 	Schema(ctx context.Context, cluster string, kind schema.GroupVersionKind) (*openapi.Schema, error)
 	// ClusterNamespaces returns the windvane.dev/namespaces annotation of a remote cluster's kubeconfig Secret.

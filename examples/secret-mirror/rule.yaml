@@ -9,6 +9,8 @@ spec:
     kind: Secret
     # Without this, anyone who can write a Secret could put one in every namespace.
     namespaceSelector: example.com/mirror-source=true
+  # A revocation must not wait for a person, and a copy can always be made again.
+  deleteLimit: none
   match: >-
     object.metadata.annotations["reflector.v1.k8s.emberstack.com/reflection-allowed"] == "true" &&
     object.metadata.annotations["reflector.v1.k8s.emberstack.com/reflection-auto-enabled"] == "true"

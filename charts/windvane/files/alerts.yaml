@@ -11,6 +11,11 @@
   labels: {severity: warning}
   annotations:
     summary: Rule {{ $labels.rule }} is {{ $labels.state }}. Run `windvane status` for the reason.
+- alert: WindvaneDeletesHeld
+  expr: max by (namespace, service, rule) (windvane_held_deletes{INSTANCE}) > 0
+  labels: {severity: warning}
+  annotations:
+    summary: Rule {{ $labels.rule }} holds back {{ $value }} deletes. Undo the change, or run `windvane approve`.
 - alert: WindvanePassesFailing
   expr: sum by (namespace, service, rule) (rate(windvane_passes_total{INSTANCE,result=~"(?i)failed|conflict"}[15m])) > 0
   for: 30m

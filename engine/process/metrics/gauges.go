@@ -12,6 +12,7 @@ var (
 	activeWorkers  = describe("windvane_active_workers", "Work items that are being processed.", ruleLabel)
 	objects        = describe("windvane_objects", "Objects that a rule matches.", ruleLabel)
 	failingObjects = describe("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel)
+	heldDeletes    = describe("windvane_held_deletes", "Deletes that the delete guard holds back.", ruleLabel)
 	cacheObjects   = describe("windvane_cache_objects", "Objects in the caches.", "resource")
 	watches        = describe("windvane_watches", "Watches on API servers.")
 )
@@ -34,9 +35,9 @@ type RuleGauges struct {
 	// QueueDepth and ActiveWorkers must be read at the same instant, so that a scrape in which both are zero proves
 	// that the rule has no work.
 	QueueDepth, ActiveWorkers int
-	// Running reports whether the rule has an active revision. Objects and Failing are exported only if it has.
-	Running          bool
-	Objects, Failing int
+	// Running reports whether the rule has an active revision. The other gauges are exported only if it has.
+	Running                       bool
+	Objects, Failing, HeldDeletes int
 }
 
 // Observe sets the function that supplies the gauges. Each scrape calls it on the scrape's own goroutine.
@@ -68,6 +69,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 		if values.Running {
 			send(objects, values.Objects, rule)
 			send(failingObjects, values.Failing, rule)
+			send(heldDeletes, values.HeldDeletes, rule)
 		}
 	}
 	for resource, count := range gauges.CacheObjects {

@@ -187,6 +187,9 @@ func (e *Engine) process(ctx context.Context, item workItem) {
 		item.runner.RequestPass(item.ref)
 		e.enqueue(item)
 	}
+	for _, ref := range outcome.Enqueue {
+		e.enqueue(workItem{ruleWorld: item.ruleWorld, ref: ref})
+	}
 	e.timers.cancel(item)
 	if outcome.WakeAt.After(e.now) {
 		e.timers.set(item, outcome.WakeAt)

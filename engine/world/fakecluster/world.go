@@ -38,7 +38,7 @@ func newWorld(e *Engine, rule *rules.Rule) *ruleWorld {
 	w := &ruleWorld{
 		engine:  e,
 		rule:    rule,
-		runner:  runner.New(rule, e.signer, runner.Options{}),
+		runner:  runner.New(rule, e.signer, runner.Options{MaxDeletes: rules.DefaultMaxDeletes}),
 		parents: pass.ParentProjection(rule),
 	}
 	w.router = route.Router{
@@ -100,6 +100,9 @@ func (w *ruleWorld) Schema(_ context.Context, cluster string, gvk schema.GroupVe
 	}
 	return k.schema, nil
 }
+
+// KindStays is always true, because a rule test cannot delete a CRD.
+func (*ruleWorld) KindStays(context.Context, string, schema.GroupVersionKind) bool { return true }
 
 func (w *ruleWorld) ClusterNamespaces(_ context.Context, cluster string) (string, error) {
 	namespaces, ok := w.engine.config.Clusters[cluster]

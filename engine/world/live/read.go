@@ -34,6 +34,19 @@ func (c *Client) Schema(ctx context.Context, cluster string, kind schema.GroupVe
 	return published, c.noteBlocked(err)
 }
 
+// KindStays implements world.Reader. A built-in kind costs no request.
+func (c *Client) KindStays(ctx context.Context, cluster string, kind schema.GroupVersionKind) bool {
+	if _, _, builtin := openapi.Builtin(kind); builtin {
+		return true
+	}
+	conn, err := c.cache.group.pool.Connect(ctx, cluster, "")
+	if err != nil {
+		return false
+	}
+	accepts, _ := conn.Client.AcceptsCreates(ctx, kind) // After an error it is not known to stay.
+	return accepts
+}
+
 // ClusterNamespaces implements world.Reader.
 func (c *Client) ClusterNamespaces(ctx context.Context, cluster string) (string, error) {
 	secret, err := c.cache.group.pool.KubeconfigSecret(ctx, cluster)

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/rules"
+)
+
+// holdInterval is the least time between two writes of a hold that only grows or shrinks.
+const holdInterval = 2 * time.Second
+
+// holdKeeper connects the delete guard of a rule's runner with the ledger: it finds the hold to store,
+// and passes approvals on. It belongs to the supervisor's goroutine.
+type holdKeeper struct {
+	id       rules.ID
+	ledger   ledgerStore
+	entry    *ruleEntry
+	executor *executor
+	requeue  *requeuer
+	log      *slog.Logger
+	// nextUpdate is when a change of the hold may next be stored.
+	nextUpdate time.Time
+}
+
+// isApproved reports whether a revision may start whatever it deletes, by its annotation or by `windvane approve`.
+func (k *holdKeeper) isApproved(rule *rules.Rule) bool {
+	return rule.Approved == rule.Revision || k.ledger.Approval(k.id.String()).Revision == rule.Revision
+}
+
+// applyApproval lets the approved deletes go, and removes what has been acted on from the ledger.
+func (k *holdKeeper) applyApproval(term *leaderTerm, desired *desiredRule) {
+	given := k.ledger.Approval(k.id.String())
+	var used ledger.Approval
+	if given.Revision == k.entry.last.GoodRevision || given.Revision != desired.revision {
+		used.Revision = given.Revision
+	}
+	if active := k.executor.activeRunner(); active != nil && given.Deletes != "" {
+		parents, done := active.ApproveDeletes(given.Deletes)
+		for _, parent := range parents {
+			k.executor.enqueue(parent, false)
+		}
+		if done {
+			used.Deletes = given.Deletes
+			k.nextUpdate = time.Time{}
+		}
+	}
+	if used == (ledger.Approval{}) {
+		return
+	}
+	err := k.ledger.ChangeApproval(term.writeCtx, k.id.String(), func(approval *ledger.Approval) {
+		// Someone may have given another approval meanwhile.
+		if approval.Revision == used.Revision {
+			approval.Revision = ""
+		}
+		if approval.Deletes == used.Deletes {
+			approval.Deletes = ""
+		}
+	})
+	if err != nil {
+		k.log.Debug("cannot remove a used approval", "error", err)
+		k.requeue.after(retryInterval)
+	}
+}
+
+// next returns the hold to publish, or nil. While the rule is not running, the stored one stands.
+func (k *holdKeeper) next() *ledger.HeldDeletes {
+	stored := k.entry.last.HeldDeletes
+	active := k.executor.activeRunner()
+	if active == nil {
+		return stored
+	}
+	hold := active.DeleteHold()
+	switch {
+	case hold == nil:
+		return nil
+	case stored != nil && (stored.Digest == hold.Digest || k.requeue.waitUntil(k.nextUpdate)):
+		return stored
+	}
+	k.nextUpdate = k.requeue.clock.Now().Add(holdInterval)
+	return toStoredHold(hold)
+}
+
+// withHold adds a hold to the status of the desired revision.
+func (s ruleStatus) withHold(rule rules.ID, held *ledger.HeldDeletes) ruleStatus {
+	if held == nil || s.pending {
+		return s
+	}
+	message := fromStoredHold(held).Message(rule.String())
+	if s.message != "" {
+		message = s.message + "\nAlso, " + message
+	}
+	if s.state == ledger.Running {
+		s.state = ledger.Held
+	}
+	s.message = message
+	return s
+}
+
+func toStoredHold(hold *runner.DeleteHold) *ledger.HeldDeletes {
+	stored := &ledger.HeldDeletes{
+		Digest: hold.Digest, Count: hold.Count, Cause: hold.Cause, Names: hold.Names, Actions: hold.Actions,
+	}
+	for _, ref := range hold.Parents {
+		parent := ledger.HeldParent{Namespace: ref.Namespace, Name: ref.Name}
+		parent.APIVersion, parent.Kind = ref.Kind.ToAPIVersionAndKind()
+		stored.Parents = append(stored.Parents, parent)
+	}
+	return stored
+}
+
+// fromStoredHold returns nil for nil.
+func fromStoredHold(stored *ledger.HeldDeletes) *runner.DeleteHold {
+	if stored == nil {
+		return nil
+	}
+	hold := &runner.DeleteHold{
+		Digest: stored.Digest, Count: stored.Count, Cause: stored.Cause, Names: stored.Names, Actions: stored.Actions,
+	}
+	for _, parent := range stored.Parents {
+		kind := schema.FromAPIVersionAndKind(parent.APIVersion, parent.Kind)
+		hold.Parents = append(hold.Parents, object.Ref{Kind: kind, Namespace: parent.Namespace, Name: parent.Name})
+	}
+	return hold
+}

@@ -1,0 +1,198 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules/jsonvalue"
+)
+
+const (
+	// maxHeldNames and maxHeldParents keep a DeleteHold small enough for the ledger.
+	maxHeldNames   = 1000
+	maxHeldParents = 20
+	// namesInMessage is how many objects the message of a hold names.
+	namesInMessage = 5
+	// maxShownHolds is how many earlier descriptions of a changing hold can still be approved.
+	maxShownHolds = 64
+)
+
+// DeleteHold describes the deletes that the guard holds back. It is stored in the ledger, and holds no Secret value.
+type DeleteHold struct {
+	// Digest identifies the set of waiting deletes. An approval names it.
+	Digest string
+	Count  int
+	// Cause names the input that changed.
+	Cause string
+	// Names lists the first maxHeldNames of the objects, sorted.
+	Names []string
+	// Actions holds, for each held action, how many objects it had deleted when the hold began.
+	Actions map[string]int
+	// Parents lists some of the watched objects whose deletes wait. After a restart,
+	// the hold cannot end until each of them has had a complete pass.
+	Parents []object.Ref
+}
+
+// Message explains the hold to people.
+func (h *DeleteHold) Message(rule string) string {
+	examples := strings.Join(h.Names[:min(len(h.Names), namesInMessage)], ", ")
+	return fmt.Sprintf("a change of %s would delete, replace or finalize %d objects, such as %s; "+
+		"undo the change, or let them go with: windvane approve %s", h.Cause, h.Count, examples, rule)
+}
+
+// holdState is the part of the delete guard that describes its hold.
+type holdState struct {
+	// active is true if any action is held.
+	active bool
+	cause  string
+	// shrankAt is when a pass last stopped asking for a waiting delete.
+	shrankAt time.Time
+	// current is the description of the hold. It is nil if it has to be computed again.
+	current *DeleteHold
+	// shown holds the descriptions that were handed out, with the guard's sequence number at that time.
+	shown []shownHold
+
+	// stored is the hold from the ledger. It stands until firstBurst, the first passes after the restart, is over.
+	stored     *DeleteHold
+	firstBurst *burst
+	// unseen holds those of stored.Parents that have not had a complete pass since the restart.
+	unseen sets.Set[object.Ref]
+}
+
+type shownHold struct {
+	digest   string
+	sequence int
+}
+
+func (h *holdState) begin(cause string) {
+	if !h.active {
+		h.cause = cause
+	}
+	h.active = true
+	h.current = nil
+}
+
+func (h *holdState) isRestoring() bool { return h.firstBurst != nil && h.firstBurst.outstanding > 0 }
+
+// restoreHold resumes a hold that an earlier process has stored.
+func (r *Runner) restoreHold(stored *DeleteHold) {
+	g := &r.store.deletes
+	for name, deleted := range stored.Actions {
+		a := g.action(name)
+		a.held, a.deletedBeforeHold = true, deleted
+	}
+	g.hold = holdState{active: true, cause: stored.Cause, stored: stored, unseen: sets.New[object.Ref]()}
+	for _, parent := range stored.Parents {
+		parent = r.Key(parent)
+		g.hold.unseen.Insert(parent)
+		g.entry(waiter{ref: parent})
+		r.RequestPass(parent)
+	}
+	g.hold.firstBurst = r.store.burst
+}
+
+// DeleteHold returns the deletes that are held, or nil if the rule is not held.
+func (r *Runner) DeleteHold() *DeleteHold {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	g := &r.store.deletes
+	switch {
+	case !g.hold.active || r.rule.DeleteLimit.None:
+		return nil
+	case g.hold.isRestoring():
+		return g.hold.stored
+	}
+	hold := g.describeHold()
+	if hold.Count == 0 && len(g.hold.unseen) > 0 {
+		return g.hold.stored
+	}
+	if n := len(g.hold.shown); n == 0 || g.hold.shown[n-1].digest != hold.Digest {
+		g.hold.shown = append(g.hold.shown[max(0, n-maxShownHolds):], shownHold{digest: hold.Digest, sequence: g.sequence})
+	}
+	return hold
+}
+
+func (g *deleteGuard) describeHold() *DeleteHold {
+	if g.hold.current != nil {
+		return g.hold.current
+	}
+	hold := &DeleteHold{Cause: g.hold.cause, Actions: map[string]int{}}
+	for name, a := range g.actions {
+		if a.held {
+			hold.Actions[name] = a.deletedBeforeHold
+		}
+	}
+	var uids []string
+	parents := g.hold.unseen.Clone()
+	for w, entry := range g.waiting {
+		if !g.isHeld(entry) {
+			continue
+		}
+		parents.Insert(w.ref)
+		for uid, d := range entry.deletes {
+			uids = append(uids, string(uid))
+			hold.Names = append(hold.Names, d.Name)
+		}
+	}
+	slices.Sort(uids)
+	slices.Sort(hold.Names)
+	hold.Count = len(uids)
+	hold.Digest = jsonvalue.Hash(strings.Join(uids, " "))
+	hold.Names = hold.Names[:min(len(hold.Names), maxHeldNames)]
+	hold.Parents = slices.SortedFunc(maps.Keys(parents), object.Ref.Compare)[:min(len(parents), maxHeldParents)]
+	g.hold.current = hold
+	return hold
+}
+
+// isHeld reports whether a waiter has a delete of a held action. All its other deletes wait with that one.
+func (g *deleteGuard) isHeld(entry *waitingDeletes) bool {
+	for _, d := range entry.deletes {
+		if g.action(d.Action).held {
+			return true
+		}
+	}
+	return false
+}
+
+// ApproveDeletes lets exactly those deletes go that the hold with this digest described, and returns the objects to
+// enqueue. A digest that it does not know approves nothing. It reports false if it is too soon after a restart to tell.
+func (r *Runner) ApproveDeletes(digest string) (enqueue []object.Ref, done bool) {
+	r.DeleteHold() // An approval that was given while no engine ran is for the present description.
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	g := &r.store.deletes
+	if g.hold.isRestoring() {
+		return nil, false
+	}
+	i := slices.IndexFunc(g.hold.shown, func(shown shownHold) bool { return shown.digest == digest })
+	for w, entry := range g.waiting {
+		if i < 0 || !g.isHeld(entry) {
+			continue
+		}
+		for uid, d := range entry.deletes {
+			if d.sequence <= g.hold.shown[i].sequence {
+				g.removeWaiting(entry, uid)
+				entry.approved.Insert(uid)
+			}
+		}
+		enqueue = append(enqueue, w.ref)
+	}
+	// A person has looked at the hold, so it no longer waits for objects whose passes cannot finish.
+	g.hold.unseen, g.hold.current = nil, nil
+	for _, a := range g.actions {
+		if i >= 0 && a.held && a.waiting == 0 {
+			// The deletes that led to the hold have been accepted, and must not cause another.
+			a.recent = nil
+			clear(a.recentUIDs)
+		}
+	}
+	g.releaseHolds(r.deleteLimit, time.Time{})
+	r.store.requestPasses(enqueue)
+	return enqueue, true
+}
