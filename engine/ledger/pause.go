@@ -10,7 +10,8 @@ import (
 // Pause stops a rule for a limited time during a Helm upgrade, so that the outgoing engine does not add back the
 // finalizers that the pre-upgrade hook removes.
 type Pause struct {
-	// Revision, if it is set, is paused in every engine.
+	// Revision is the hash of the revision to pause, whatever an engine's namespaces.
+	// If it is empty, only Namespaces applies.
 	Revision string    `json:"revision"`
 	Until    time.Time `json:"until"`
 	// Namespaces, if it is not nil, pauses every revision in an engine that also works in other namespaces.

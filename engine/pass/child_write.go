@@ -197,6 +197,7 @@ func (cw *childWriter) create(d *desiredChild, c *child) error {
 // update applies the manifest to an existing child, unless the child has it already and has not drifted.
 func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
 	owned := merge.OwnershipOf(c.Kind, c.Managed, cw.childManager())
+	// A mark holds the digest of the manifest, so equal marks mean that this manifest has been applied.
 	if c.mine && c.mark == d.mark {
 		if drifted, err := cw.hasDrifted(d, c, owned); !drifted || err != nil {
 			return err

@@ -75,7 +75,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 	for _, action := range p.remainingActions(x) {
 		err := stop
 		if p.parent != nil {
-			err = p.recovering(func() error { return p.runner.run(action) })
+			err = p.recovering(func() error { return p.actionRunner.run(action) })
 		}
 		if err == nil || action.Delete == nil {
 			continue
@@ -95,7 +95,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 
 func (p *pass) remainingActions(x *Explanation) (actions []*rules.Action) {
 	for _, result := range x.Actions {
-		undecidedDelete := result.Action.Name == p.runner.stoppedAt && result.Action.Delete != nil && x.Transient
+		undecidedDelete := result.Action.Name == p.actionRunner.stoppedAt && result.Action.Delete != nil && x.Transient
 		if result.Outcome == NotReached || undecidedDelete {
 			actions = append(actions, result.Action)
 		}

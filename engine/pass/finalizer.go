@@ -18,13 +18,13 @@ const namespaceTimeout = 5 * time.Minute
 // It runs the finalizer's actions, reverts patches, deletes children, and then removes the finalizer.
 type finalizer struct {
 	*passContext
-	eval      *evaluator
-	inventory *inventory
-	holder    *finalizerHolder
-	receipts  *receiptStore
-	runner    *actionRunner
-	requester *requester
-	pruner    *pruner
+	eval         *evaluator
+	inventory    *inventory
+	holder       *finalizerHolder
+	receipts     *receiptStore
+	actionRunner *actionRunner
+	requester    *requester
+	pruner       *pruner
 	// recovered holds the http actions for which recoverAnswers has run.
 	recovered map[string]bool
 }
@@ -99,7 +99,7 @@ func (f *finalizer) runActions(receipts *marks.Receipts) error {
 	}
 	for _, action := range actions {
 		f.recoverAnswers(action.ReadsActions)
-		if err := f.runner.run(action); err != nil {
+		if err := f.actionRunner.run(action); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func (f *finalizer) recoverAnswers(names []string) {
 		f.recoverAnswers(action.ReadsActions)
 		var err error
 		if action.HTTP.IsRead() && f.State.requests.fetched[name] == nil {
-			err = f.runner.run(action)
+			err = f.actionRunner.run(action)
 		} else {
 			err = f.requester.repeatPending(action)
 		}

@@ -71,7 +71,7 @@ func (p *pass) runHook() error {
 // is applied to its present version, and a delete evaluates its conditions on that version too.
 func (p *pass) runHookAction(action *rules.Action) error {
 	if action.Target == nil || p.parent == nil {
-		return p.runner.run(action)
+		return p.actionRunner.run(action)
 	}
 	present, err := p.World.Parent(p.ctx, p.Key(p.Ref))
 	if err != nil {
@@ -85,5 +85,5 @@ func (p *pass) runHookAction(action *rules.Action) error {
 		defer p.eval.setParent(p.parent)
 		p.eval.setParent(present)
 	}
-	return p.runner.run(action)
+	return p.actionRunner.run(action)
 }

@@ -135,8 +135,8 @@ func (rq *requester) repeatPending(action *rules.Action) error {
 	return prefix(action.Name, run.errs.err())
 }
 
-// renderAll renders the requests of every item of an action, ignoring its when.
-// It keeps only transient errors, after which a request may yet render.
+// renderAll renders the requests of every item of an action, ignoring the action's when condition.
+// It records transient errors in run.errs, since a later pass may render the request, and discards other errors.
 func (rq *requester) renderAll(action *rules.Action) (run *actionRun, calls []*call) {
 	run, err := rq.eval.expand(action, nil)
 	if isTransient(err) {

@@ -20,23 +20,23 @@ type pass struct {
 	// replaced is true if the object has another UID than in the previous pass.
 	replaced bool
 
-	explainer explainer
-	eval      evaluator
-	writer    writer
-	inventory inventory
-	receipts  receiptStore
-	renderer  childRenderer
-	causes    causeFinder
-	guard     guardClient
-	children  childWriter
-	patcher   patcher
-	reverter  reverter
-	requester requester
-	runner    actionRunner
-	pruner    pruner
-	status    statusWriter
-	holder    finalizerHolder
-	finalizer finalizer
+	explainer    explainer
+	eval         evaluator
+	writer       writer
+	inventory    inventory
+	receipts     receiptStore
+	renderer     childRenderer
+	causes       causeFinder
+	guard        guardClient
+	children     childWriter
+	patcher      patcher
+	reverter     reverter
+	requester    requester
+	actionRunner actionRunner
+	pruner       pruner
+	status       statusWriter
+	holder       finalizerHolder
+	finalizer    finalizer
 }
 
 // newPass connects the parts of a pass. They are fields of one struct to save allocations.
@@ -45,7 +45,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	c, eval, w, inv := &p.passContext, &p.eval, &p.writer, &p.inventory
 
 	p.explainer = explainer{passContext: c}
-	p.eval = evaluator{passContext: c, readResults: p.runner.results}
+	p.eval = evaluator{passContext: c, readResults: p.actionRunner.results}
 	p.eval.lookups = lookups{passContext: c, eval: eval, explainer: &p.explainer}
 	p.writer = writer{passContext: c}
 	p.inventory = inventory{passContext: c, eval: eval}
@@ -59,7 +59,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv, guard: &p.guard}
 	p.reverter = reverter{passContext: c, writer: w, inventory: inv, patcher: &p.patcher, receipts: &p.receipts}
 	p.requester = requester{passContext: c, eval: eval, writer: w, receipts: &p.receipts}
-	p.runner = actionRunner{
+	p.actionRunner = actionRunner{
 		passContext: c, eval: eval, writer: w, inventory: inv, explainer: &p.explainer,
 		children: &p.children, patcher: &p.patcher, reverter: &p.reverter, requester: &p.requester,
 	}
@@ -70,7 +70,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.holder = finalizerHolder{passContext: c, eval: eval, writer: w, receipts: &p.receipts, matches: p.matches}
 	p.finalizer = finalizer{
 		passContext: c, eval: eval, inventory: inv, holder: &p.holder, receipts: &p.receipts,
-		runner: &p.runner, requester: &p.requester, pruner: &p.pruner,
+		actionRunner: &p.actionRunner, requester: &p.requester, pruner: &p.pruner,
 	}
 	return p
 }
@@ -184,7 +184,7 @@ func (p *pass) converge() error {
 		return err
 	}
 	for _, action := range p.rule.Actions {
-		if err := p.runner.run(action); err != nil {
+		if err := p.actionRunner.run(action); err != nil {
 			return p.pruner.pruneAfterFailure(action, err)
 		}
 	}
@@ -268,7 +268,7 @@ func (p *pass) report(err error) Report {
 	}
 	if err != nil {
 		report.Message = p.message(err)
-		report.Action = p.runner.stoppedAt
+		report.Action = p.actionRunner.stoppedAt
 	}
 	return report
 }

@@ -197,9 +197,9 @@ func (s *Secrets) replace(text string, minLength int) string {
 	return out.String() + text[done:]
 }
 
-// hides reports whether a part of a text must be redacted. A value shorter than minLength may match by coincidence.
-// It is redacted only if it is not public, and either an expression has extracted it or the text looks like a
-// message and not like a name or an address.
+// hides reports whether a part of a text must be redacted. A Secret value of at least minLength always is.
+// A shorter one may be in the text by coincidence. It is redacted only if it is not public, and if an expression
+// has extracted it or the text contains a space, a quote or an equals sign, as a name or an address never does.
 func (s *Secrets) hides(part, text string, minLength int) bool {
 	match, found := s.encodings[part]
 	if !found || match.length >= minLength {
