@@ -25,6 +25,8 @@ type burst struct {
 	waitingSince time.Time
 	// lastPassAt is when a pass of the burst last ended.
 	lastPassAt time.Time
+	// over is true once the waiting deletes have been judged.
+	over bool
 }
 
 // joinBurst makes an object that is about to be enqueued part of the current burst. The caller holds the lock.

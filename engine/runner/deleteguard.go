@@ -208,7 +208,7 @@ func (g *deleteGuard) advance(limit deleteLimit, now time.Time) (wake []object.R
 				wake = append(wake, w.ref)
 			}
 		}
-		b.waiters = nil
+		b.waiters, b.over = nil, true
 	}
 	released, releaseAt := g.releaseHolds(limit, now)
 	if released {

@@ -78,7 +78,9 @@ func (h *holdState) begin(cause string) {
 	h.current = nil
 }
 
-func (h *holdState) isRestoring() bool { return h.firstBurst != nil && h.firstBurst.outstanding > 0 }
+func (h *holdState) isRestoring() bool {
+return h.firstBurst != nil && h.firstBurst.outstanding > 0 && !h.firstBurst.over
+}
 
 // restoreHold resumes a hold that an earlier process has stored.
 func (r *Runner) restoreHold(stored *DeleteHold) {

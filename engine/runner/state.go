@@ -126,6 +126,9 @@ func (st *stateStore) finish(item *workItem) {
 	var again time.Time
 	item.Enqueue, again = st.deletes.advance(item.runner.deleteLimit, item.now)
 	st.requestPasses(item.Enqueue)
+	if st.burst != nil && st.burst.over {
+		st.burst = nil
+	}
 	item.WakeAt = pass.Earliest(item.WakeAt, again)
 
 	// The errors of an object that exists are kept, so that they are not reported again.
