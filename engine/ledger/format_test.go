@@ -147,7 +147,7 @@ func TestADamagedSecretIsAnError(t *testing.T) {
 		message string
 	}{
 		{rule, formatKey, nil, `"format"`},
-		{rule, formatKey, []byte("2"), "upgrade Windvane"},
+		{rule, formatKey, []byte("3"), "upgrade Windvane"},
 		{rule, entryKey, []byte("{"), `"entry"`},
 		{rule, entryKey, []byte("{}"), `"entry"`},
 		{rule, entryKey, nil, "damaged"},

@@ -43,6 +43,8 @@ type baseline struct {
 	// known is false until a pass has been complete since the engine started.
 	known  bool
 	inputs []input
+	// carriedCause is a changed input that the last pass may have copied into the object, as into its status.
+	carriedCause string
 	// parent is the watched object in that pass, and beforeEdit its version before the last change of its spec.
 	// To save memory, both are nil if nothing but a change of the object's spec or status can cause a delete.
 	parent, beforeEdit *object.Object
@@ -93,8 +95,9 @@ func (ev *evaluator) noteResultInput(action *rules.Action, values []any) {
 // A child that is then rendered goes because of that change, and not because of the input.
 type causeFinder struct {
 	*passContext
-	eval     *evaluator
-	renderer *childRenderer
+	eval      *evaluator
+	inventory *inventory
+	renderer  *childRenderer
 }
 
 // changedInput describes an input that differs from the baseline. It returns "" if none does, or if deletes do not
@@ -106,6 +109,8 @@ func (f *causeFinder) changedInput() string {
 		return ""
 	case !base.known:
 		return "something that changed before the rule started"
+	case base.carriedCause != "":
+		return base.carriedCause
 	case f.lostDataKey():
 		return dataKeysInput
 	case base.parent != nil && object.Differs(base.parent, f.parent, f.metadataReads):
@@ -300,9 +305,26 @@ func (f *causeFinder) suppose(value any, found map[string][]any, try func()) {
 	try()
 }
 
-// updateBaseline makes a complete pass the baseline of the next.
-func (f *causeFinder) updateBaseline(inputs []input) {
-	last := f.State.baseline
+// finish updates the baseline at the end of a pass of a matching object. done is true if the pass made
+// all the deletes that it wanted, and causesAnother if it changed something that its own expressions read.
+func (f *causeFinder) finish(done, causesAnother bool) {
+	base := &f.State.baseline
+	switch {
+	case done && !causesAnother:
+		f.replaceBaseline()
+	case !base.known && !f.inventory.load().hadChildren:
+		// A new object has no children that an earlier change could have made unwanted.
+		f.replaceBaseline()
+	case base.known && causesAnother:
+		base.carriedCause = f.changedInput()
+	case !base.known && base.parent == nil:
+		// The earlier inputs are unknown, but a later edit of the object can still be recognised.
+		base.parent = f.parent
+	}
+}
+
+func (f *causeFinder) replaceBaseline() {
+	last, inputs := f.State.baseline, f.eval.inputs
 	next := baseline{known: true, inputs: inputs}
 	if len(inputs) > 0 || f.metadataReads != nil || f.namedDataKeys != nil {
 		next.parent, next.beforeEdit = f.parent, last.beforeEdit

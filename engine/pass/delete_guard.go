@@ -70,8 +70,6 @@ type guardClient struct {
 	refused bool
 	// complete is true if the pass got to its end, so that it wants no deletes beyond those that it has asked for.
 	complete bool
-	// inputs is what the pass had read when it was complete.
-	inputs []input
 }
 
 // allowedPrunes returns those of some unrendered children that may be deleted now.
@@ -215,10 +213,4 @@ func (g *guardClient) childCounts() (counts []ActionCount) {
 		add(FinalizerAction)
 	}
 	return counts
-}
-
-// noteComplete records that the pass has asked for all the deletes that it wants, and has made those that it may.
-func (g *guardClient) noteComplete() {
-	g.complete = true
-	g.inputs = slices.Clone(g.eval.inputs)
 }

@@ -51,7 +51,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.inventory = inventory{passContext: c, eval: eval}
 	p.receipts = receiptStore{passContext: c, writer: w}
 	p.renderer = childRenderer{passContext: c, eval: eval}
-	p.causes = causeFinder{passContext: c, eval: eval, renderer: &p.renderer}
+	p.causes = causeFinder{passContext: c, eval: eval, inventory: inv, renderer: &p.renderer}
 	p.guard = guardClient{passContext: c, eval: eval, inventory: inv, causes: &p.causes}
 	p.children = childWriter{
 		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts, guard: &p.guard,
@@ -83,26 +83,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		request.State.sustained = p.eval.sustained
 	}
 	request.State.writes.dropExpired(request.Now)
-	if request.Guard != nil && r.mayDelete && p.matched {
-		p.updateBaseline()
+	if request.Guard != nil && r.mayDelete && p.matched && !request.MatchOnly {
+		causesAnother := p.again || slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
+		p.causes.finish(p.guard.complete && !p.guard.refused, causesAnother)
 	}
 	return report
-}
-
-// updateBaseline keeps what this pass read, for the delete guard to compare later passes with.
-func (p *pass) updateBaseline() {
-	// If this pass causes another, as by copying an input into the status, that one must still see the input as changed.
-	settled := !p.again && !slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
-	switch {
-	case p.guard.complete && !p.guard.refused && settled:
-		p.causes.updateBaseline(p.guard.inputs)
-	case !p.State.baseline.known && !p.MatchOnly && !p.inventory.load().hadChildren:
-		// A new object has no children that an earlier change could have made unwanted.
-		p.causes.updateBaseline(p.eval.inputs)
-	case !p.State.baseline.known && p.State.baseline.parent == nil:
-		// Its inputs are unknown, but a later edit of it can still be told.
-		p.State.baseline.parent = p.parent
-	}
 }
 
 // reconcile is the pass. Its error says how the pass ended: see classify.
@@ -195,7 +180,7 @@ func (p *pass) converge() error {
 	if err := p.pruner.reclaimAll(); err != nil {
 		return err
 	}
-	p.guard.noteComplete()
+	p.guard.complete = true
 	return p.receipts.dropUnusedClusters(&p.inventory)
 }
 

@@ -324,7 +324,7 @@ func TestGuardCountsItemsThatGoOnlyWithTheirCRD(t *testing.T) {
 	h := suite.Test(t)
 	h.NewKind("Tenant")
 	for _, name := range numbered(0, 100) {
-		h.Put("Tenant/"+name, "{}")
+		h.Put("Tenant/"+name, "")
 	}
 	h.Widget("a", "spec: {size: 1}")
 	engine := h.Run(harness.WidgetRule("r", `
@@ -363,7 +363,6 @@ related:
   list: {apiVersion: v1, kind: ConfigMap, name: list}
 actions:
   - name: config
-    when: len(related.list.data) > 0
     forEach: object.status.tenants
     apply:
       apiVersion: v1
