@@ -73,14 +73,22 @@ type Child struct {
 	// ComputedKind is true if the manifest's apiVersion or kind comes from an expression.
 	ComputedKind bool
 	// Random is true if the manifest calls random(), so that a child which is created again has other values.
-	Random   bool
-	Adopt    bool
-	Recreate bool
-	Reclaim  *template.Template
-	Update   *expression.Expression
-	Key      *template.Template
+	Random bool
+	// Adopt is true for either form of the adopt option. AdoptManagers and AdoptOwner come from the long form: the
+	// field managers whose fields are taken over, and the kind of controller owner that the object may have.
+	Adopt         bool
+	AdoptManagers []string
+	AdoptOwner    schema.GroupKind
+	// CreateOnly lists the fields that are set only when the child is created. A path passes through lists.
+	CreateOnly []fields.Path
+	Recreate   bool
+	Reclaim    *template.Template
+	Update     *expression.Expression
+	Key        *template.Template
 	// Reads holds the fields of the live child that the rule's expressions read.
 	Reads *fields.Set
+
+	orderedLists []orderedList
 }
 
 // Patch is the effect of patch and jsonPatch. It changes the objects that Action.Target returns.

@@ -14,7 +14,7 @@ import (
 
 // childOptions holds the options that apply and create share.
 type childOptions struct {
-	Adopt        *yamlnode.Node `json:"adopt" is:"boolean"`
+	Adopt        *yamlnode.Node `json:"adopt" is:"boolean,object"`
 	Reclaim      *yamlnode.Node `json:"reclaim" is:"string"`
 	Key          *yamlnode.Node `json:"key" is:"any"`
 	Kinds        *yamlnode.Node `json:"kinds" is:"string,array" items:"object"`
@@ -24,7 +24,9 @@ type childOptions struct {
 // Docs implements yamlnode.Documented.
 func (*childOptions) Docs() map[string]string {
 	return map[string]string{
-		"adopt":        "Take over an existing object that has no controller owner and is no rule's child.",
+		"adopt": "Take over an existing object that has no controller owner and is no rule's child. With " +
+			"{managers: [NAME], owner: {apiVersion, kind}}, also take those field managers' fields, " +
+			"and take the object from a controller owner of that kind.",
 		"reclaim":      "Template of what becomes of a child that is no longer rendered: delete, withParent or keep.",
 		"key":          "Template. The child is deleted and made again when it changes.",
 		"kinds":        "The kinds that a computed manifest may have: a list of {apiVersion, kind}, or any.",
@@ -32,7 +34,7 @@ func (*childOptions) Docs() map[string]string {
 	}
 }
 
-// kindSpec is one item of the kinds option.
+// kindSpec names a kind, as an item of the kinds option or as the owner of adopt.
 type kindSpec struct {
 	yamlnode.Origin
 	APIVersion *yamlnode.Node `json:"apiVersion" is:"string" required:"true"`
@@ -65,7 +67,10 @@ func (a *actionCompiler) compileChild(manifest *yamlnode.Node, options childOpti
 		a.OneOf(options.Reclaim, "reclaim", []string{"delete", "withParent", "keep"})
 	}
 	child.Manifest = a.manifest.template
-	child.Adopt = options.Adopt.IsTrue()
+	if !child.Once {
+		child.orderedLists = orderedLists(manifest, nil)
+	}
+	a.compileAdopt(options.Adopt)
 	child.AnyNamespace = options.AnyNamespace.IsTrue() || manifest.Get("metadata", "namespace").Plain() != nil
 	child.Reclaim = a.formulas.text(options.Reclaim, a.in.at("reclaim"))
 	child.Key = a.formulas.text(options.Key, a.in.at("key").refusing(sustainedForChild, conditionalGetDecides))

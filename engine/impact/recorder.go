@@ -36,6 +36,8 @@ type Recorder struct {
 	// writes holds creations and updates by the object that they returned, and latest the last write to each object.
 	writes map[*object.Object]*Write
 	latest map[object.Ref]*Write
+	// managers holds the managedFields that the pass has rewritten.
+	managers map[types.UID][]object.Ownership
 	// lastVersion counts the resourceVersions that the recorder has made up.
 	lastVersion int
 	// readErr is the first failure of a read that was needed to predict an apply.
@@ -52,6 +54,7 @@ func NewRecorder(reader world.Reader, fetch Fetch, now time.Time) *Recorder {
 		versions: map[types.UID]string{},
 		writes:   map[*object.Object]*Write{},
 		latest:   map[object.Ref]*Write{},
+		managers: map[types.UID][]object.Ownership{},
 	}
 }
 
@@ -108,13 +111,14 @@ func (r *Recorder) Get(
 	if written != nil {
 		// The write may have started from a projection, so the other fields come from the stored object.
 		whole := *written.result
-		whole.Managed = stored.Managed
+		whole.Managed = r.managersOf(stored)
 		whole.Body, err = encode(merge.Patch(stored.Value(), written.result.Value()))
 		return &whole, err
 	}
+	o := *stored
+	o.Managed = r.managersOf(stored)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	o := *stored
 	o.ResourceVersion = r.pinVersion(r.firstListed(stored))
 	r.children[ref] = &o
 	return &o, nil

@@ -28,22 +28,3 @@ func decode(ref object.Ref, value map[string]any, reads *fields.Set) (*object.Ob
 	}
 	return object.Decode(ref.Cluster, ref.Kind, data, object.Projection{Fields: reads})
 }
-
-// storedValue returns the value of an object together with the labels, annotations and finalizers that are held
-// outside its Body.
-func storedValue(o *object.Object) map[string]any {
-	metadata := map[string]any{}
-	for section, pairs := range map[string]object.Pairs{"labels": o.Labels, "annotations": o.Annotations} {
-		entries := map[string]any{}
-		for _, pair := range pairs {
-			entries[pair.Key] = pair.Value
-		}
-		if len(entries) > 0 {
-			metadata[section] = entries
-		}
-	}
-	for _, name := range o.Finalizers {
-		metadata["finalizers"] = append(merge.AsList(metadata["finalizers"]), name)
-	}
-	return merge.Patch(o.Value(), map[string]any{"metadata": metadata})
-}

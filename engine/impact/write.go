@@ -76,14 +76,17 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 	if err != nil {
 		return nil, r.readFailed(err)
 	}
-	before := storedValue(current)
-	after := merge.Apply(before, request.Manifest, request.Manager, current.Managed, kindSchema)
+	before := merge.Stored(current)
+	after := merge.Apply(before, request.Manifest, request.Manager, r.managersOf(current), kindSchema)
 	return r.update(&Write{Ref: current.Ref, Old: current, Before: before, After: after})
 }
 
 // Patch implements world.Writer.
 func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
-	before := storedValue(request.Target)
+	if (fields.Path{"metadata", "managedFields"}).Get(request.Body) != nil {
+		return r.patchManagers(request)
+	}
+	before := merge.Stored(request.Target)
 	return r.update(&Write{
 		Ref:          request.Target.Ref,
 		Old:          request.Target,
@@ -91,6 +94,30 @@ func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object
 		After:        merge.Patch(before, request.Body),
 		patchManager: request.Manager,
 	})
+}
+
+// patchManagers remembers new managedFields for the apply that follows. They change no value, so they are no Write.
+func (r *Recorder) patchManagers(request world.Patch) (*object.Object, error) {
+	patched, err := object.FromValue(request.Target.Cluster, request.Body)
+	if err != nil {
+		return nil, err
+	}
+	result := *request.Target
+	result.Managed = patched.Managed
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.managers[result.UID] = result.Managed
+	return &result, nil
+}
+
+// managersOf returns the managedFields of an object, as patchManagers has left them.
+func (r *Recorder) managersOf(o *object.Object) []object.Ownership {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if managed, patched := r.managers[o.UID]; patched {
+		return managed
+	}
+	return o.Managed
 }
 
 // Delete implements world.Writer. The object is gone at once, even if it has finalizers, so that one dry run shows

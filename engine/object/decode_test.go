@@ -25,7 +25,7 @@ const pod = `{
       "kubectl.kubernetes.io/last-applied-configuration": "password"},
     "ownerReferences": [{"kind": "Job", "uid": "o1", "controller": true}, {"kind": "Job", "uid": "o2"}],
     "managedFields": [
-      {"manager": "kubelet", "operation": "Update", "fieldsV1": {"f:status": {}}},
+      {"manager": "kubelet", "operation": "Update", "subresource": "status", "fieldsV1": {"f:status": {}}},
       {"fieldsV1": {"f:spec": {}, "f:data": {}}, "manager": "windvane/local", "operation": "Apply"}]
   },
   "spec": {"nodeName": "n1", "priority": 5, "hostPID": true,
@@ -97,9 +97,9 @@ func TestDecodeBody(t *testing.T) {
 
 func TestDecodeManagers(t *testing.T) {
 	own := Ownership{Manager: "windvane/local", Applied: true, Fields: `{"f:data":{},"f:spec":{}}`}
-	for scope, want := range map[ManagerScope][]Ownership{
-		NoManagers: nil, OwnManagers: {own}, AllManagers: {{Manager: "kubelet", Fields: `{"f:status":{}}`}, own},
-	} {
+	all := []Ownership{{Manager: "kubelet", Fields: `{"f:status":{}}`}, own}
+	all[0].Details, all[1].Details = &OwnershipDetails{Subresource: "status"}, &OwnershipDetails{}
+	for scope, want := range map[ManagerScope][]Ownership{NoManagers: nil, OwnManagers: {own}, AllManagers: all} {
 		if got := mustDecode(t, pod, Projection{Managers: scope}).Managed; !reflect.DeepEqual(got, want) {
 			t.Errorf("scope %d: got %v, want %v", scope, got, want)
 		}

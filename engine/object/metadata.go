@@ -165,6 +165,9 @@ func (d *decoder) managed(scope ManagerScope) (entries []Ownership) {
 	}
 	for range d.items() {
 		var entry Ownership
+		if scope == AllManagers {
+			entry.Details = &OwnershipDetails{}
+		}
 		d.fieldSet = d.fieldSet[:0]
 		for key := range d.keys() {
 			switch string(key) {
@@ -175,7 +178,7 @@ func (d *decoder) managed(scope ManagerScope) (entries []Ownership) {
 			case "fieldsV1":
 				d.fieldSet = append(d.fieldSet[:0], d.raw()...)
 			default:
-				d.raw()
+				d.ownershipDetail(entry.Details, key)
 			}
 		}
 		if scope.includes(entry.Manager) {
@@ -184,6 +187,20 @@ func (d *decoder) managed(scope ManagerScope) (entries []Ownership) {
 		}
 	}
 	return entries
+}
+
+// ownershipDetail reads one further field of an entry of managedFields. It skips the field if details is nil.
+func (d *decoder) ownershipDetail(details *OwnershipDetails, key []byte) {
+	switch {
+	case details != nil && string(key) == "apiVersion":
+		details.APIVersion = d.internedText()
+	case details != nil && string(key) == "subresource":
+		details.Subresource = d.internedText()
+	case details != nil && string(key) == "time":
+		details.Time = string(d.text())
+	default:
+		d.raw()
+	}
 }
 
 // canonical returns a JSON value in canonical form. It borrows the end of the output buffer as scratch space.

@@ -93,4 +93,21 @@ type Ownership struct {
 	Applied bool
 	// Fields is the entry's fieldsV1, as canonical JSON.
 	Fields string
+	// Details is set only if the projection has AllManagers.
+	Details *OwnershipDetails
+}
+
+// OwnershipDetails is the rest of an entry of metadata.managedFields, which is needed only to write it back.
+type OwnershipDetails struct {
+	APIVersion  string `json:"apiVersion,omitempty"`
+	Subresource string `json:"subresource,omitempty"`
+	Time        string `json:"time,omitempty"`
+}
+
+// Subresource returns the subresource through which the entry's fields were written, as far as Details tells.
+func (o Ownership) Subresource() string {
+	if o.Details == nil {
+		return ""
+	}
+	return o.Details.Subresource
 }

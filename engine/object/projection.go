@@ -18,7 +18,8 @@ const (
 // ManagerScope selects the managedFields entries that are decoded into Object.Managed.
 type ManagerScope int
 
-// Each scope includes the one before it. OwnManagers selects the managers whose names start with "windvane/".
+// Each scope includes the one before it. OwnManagers selects the managers whose names start with "windvane/", and
+// the anonymous ones, which may hold fields of those.
 const (
 	NoManagers ManagerScope = iota
 	OwnManagers
@@ -26,7 +27,14 @@ const (
 )
 
 func (s ManagerScope) includes(manager string) bool {
-	return s == AllManagers || s == OwnManagers && strings.HasPrefix(manager, ownManagerPrefix)
+	return s == AllManagers ||
+		s == OwnManagers && (strings.HasPrefix(manager, ownManagerPrefix) || IsAnonymousManager(manager))
+}
+
+// IsAnonymousManager reports whether a field manager stands for writers that the API server has forgotten. It uses one
+// for an object whose managedFields were reset, and another for the oldest of more than ten managers that update.
+func IsAnonymousManager(manager string) bool {
+	return manager == "before-first-apply" || manager == "ancient-changes"
 }
 
 // Projection selects the parts of an object that are decoded. Every Body has apiVersion, kind, and the name, namespace
@@ -61,7 +69,9 @@ func (p Projection) Source() *fields.Set {
 		{"resourceVersion"}, {"labels"}, {"annotations"}, {"deletionTimestamp"}, {"finalizers"},
 		{"ownerReferences", "uid"}, {"ownerReferences", "controller"},
 	}
-	if p.Managers != NoManagers {
+	if p.Managers == AllManagers {
+		metadata = append(metadata, fields.Path{"managedFields"})
+	} else if p.Managers == OwnManagers {
 		metadata = append(metadata,
 			fields.Path{"managedFields", "manager"},
 			fields.Path{"managedFields", "operation"},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -22,16 +23,18 @@ type fieldPath []any
 
 func (p fieldPath) child(step any) fieldPath { return append(slices.Clip(p), step) }
 
-// String joins the field names with dots, and leaves out the list items.
-func (p fieldPath) String() string {
-	var names []string
+// names returns the field names, and leaves out the list items.
+func (p fieldPath) names() (names fields.Path) {
 	for _, step := range p {
 		if name, ok := step.(string); ok {
 			names = append(names, name)
 		}
 	}
-	return strings.Join(names, ".")
+	return names
 }
+
+// String joins the field names with dots.
+func (p fieldPath) String() string { return strings.Join(p.names(), ".") }
 
 // setting is one leaf field or list item that a partial object declares.
 type setting struct {

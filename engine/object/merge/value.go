@@ -26,6 +26,25 @@ func AsList(value any) []any {
 	return slices.DeleteFunc(append([]any{}, jsonvalue.List(value)...), func(item any) bool { return item == nil })
 }
 
+// Stored returns the value of an object together with the labels, annotations and finalizers that are held
+// outside its Body.
+func Stored(o *object.Object) map[string]any {
+	metadata := map[string]any{}
+	for section, pairs := range map[string]object.Pairs{"labels": o.Labels, "annotations": o.Annotations} {
+		entries := map[string]any{}
+		for _, pair := range pairs {
+			entries[pair.Key] = pair.Value
+		}
+		if len(entries) > 0 {
+			metadata[section] = entries
+		}
+	}
+	for _, name := range o.Finalizers {
+		metadata["finalizers"] = append(AsList(metadata["finalizers"]), name)
+	}
+	return Patch(o.Value(), map[string]any{"metadata": metadata})
+}
+
 // KindOf reads the apiVersion and kind of a manifest or an owner reference.
 func KindOf(value any) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(object.TextAt(value, "apiVersion"), object.TextAt(value, "kind"))

@@ -1,0 +1,70 @@
+package pass
+
+import (
+	"cmp"
+	"slices"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/openapi"
+)
+
+// storedChild is a child with all its fields and managers, which the cache does not keep.
+type storedChild struct {
+	*object.Object
+	schema *openapi.Schema
+	// managers edits the child's managedFields on behalf of the engine. writeManagers stores the edit.
+	managers *merge.Managers
+}
+
+// readStored reads a child from the API server. It ends the pass as Stale if whose child it is may have changed.
+func (cw *childWriter) readStored(c *child) (*storedChild, error) {
+	live, err := cw.writer.get(c.Ref, world.AsRule, "")
+	if err != nil {
+		return nil, prefix(c.String(), err)
+	}
+	if live == nil || live.UID != c.UID || !live.Deleting.Equal(c.Deleting) ||
+		!slices.Equal(live.Annotations, c.Annotations) || !slices.Equal(live.Owners, c.Owners) {
+		return nil, changedSinceRead(c.Ref)
+	}
+	schema, err := cw.schemaOf(c.Ref)
+	return &storedChild{Object: live, schema: schema, managers: merge.ManagersOf(live, cw.childManager())}, err
+}
+
+// schemaOf returns the schema of an object's kind. If there is none, it returns one that knows only metadata.
+func (c *passContext) schemaOf(ref object.Ref) (*openapi.Schema, error) {
+	schema, err := c.World.Schema(c.ctx, ref.Cluster, ref.Kind)
+	if schema == nil {
+		schema = openapi.Any()
+	}
+	return schema, err
+}
+
+// writeManagers stores the edit of a child's managedFields, if there is one, and puts the answer in c.
+// That changes no value, so the apply that follows changes all in one step, and a workload rolls out once.
+func (cw *childWriter) writeManagers(d *desiredChild, c *child, stored *storedChild) error {
+	body := stored.managers.Patch()
+	if body == nil {
+		return nil
+	}
+	request := world.Patch{Target: stored.Object, Body: body, Manager: cw.childManager()}
+	after, err := cw.writer.patch(Change{Effect: Recorded, Action: d.action.Name, Detail: "managedFields"}, request)
+	if after == nil {
+		return cmp.Or(err, goneSinceRead(c.Ref))
+	}
+	c.Object = after
+	return nil
+}
+
+// editManagers reads a child, has a function edit its managedFields, and stores them if they have changed.
+func (cw *childWriter) editManagers(d *desiredChild, c *child, edit func(*storedChild) error) error {
+	stored, err := cw.readStored(c)
+	if err != nil {
+		return err
+	}
+	if err := edit(stored); err != nil {
+		return err
+	}
+	return cw.writeManagers(d, c, stored)
+}
