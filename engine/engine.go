@@ -14,7 +14,6 @@ import (
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/leader"
 	"windvane.dev/windvane/engine/process/metrics"
@@ -140,11 +139,10 @@ func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	defer cancelWrites()
 	defer context.AfterFunc(workCtx, func() { e.Clock.AfterFunc(shutdownGracePeriod, cancelWrites) })()
 
-	identity, _ := e.ledger.Identity()
 	term := &leaderTerm{
 		workCtx:  workCtx,
 		writeCtx: writeCtx,
-		signer:   marks.NewSigner(e.Instance, identity.ID, identity.Key),
+		signer:   e.ledger.Signer(),
 	}
 	// A replica that wins the Lease as it starts has not filled its caches under another leader.
 	if e.LeaderElect && e.Clock.Since(e.startedAt) > retryInterval {

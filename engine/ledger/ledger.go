@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/rules"
 )
@@ -52,6 +55,14 @@ func (l *Ledger) Identity() (Identity, bool) {
 	identity := l.store.get(instanceKey).identity
 	identity.Key = bytes.Clone(identity.Key)
 	return identity, identity.ID != ""
+}
+
+// Signer returns the signer of the instance, which must have an identity.
+func (l *Ledger) Signer() *marks.Signer {
+	identity, _ := l.Identity()
+	signer := marks.NewSigner(l.store.instance, identity.ID, identity.Key)
+	signer.LedgerCreated = object.TimestampOf(l.store.get(instanceKey).metadata.CreationTimestamp.Time)
+	return signer
 }
 
 // EnsureIdentity returns the stored identity. If none is stored, it stores the one that it read earlier, or else a

@@ -31,6 +31,12 @@ func (d *decoder) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 			o.Annotations = d.annotations(wanted)
 		case "managedFields":
 			o.Managed = d.managed(managers)
+		case "creationTimestamp":
+			if managers == NoManagers {
+				d.projectMember(&d.scanner, key, wanted)
+			} else {
+				d.readAndProject(key, wanted, func(s *scanner) { o.Created = readTimestamp(s) })
+			}
 		case "deletionTimestamp":
 			d.readAndProject(key, wanted, func(s *scanner) { o.Deleting = readTime(s) })
 		case "finalizers":
@@ -175,6 +181,8 @@ func (d *decoder) managed(scope ManagerScope) (entries []Ownership) {
 				entry.Manager = d.internedText()
 			case "operation":
 				entry.Applied = string(d.text()) == "Apply"
+			case "time":
+				entry.Time = readTimestamp(&d.scanner)
 			case "fieldsV1":
 				d.fieldSet = append(d.fieldSet[:0], d.raw()...)
 			default:

@@ -65,6 +65,8 @@ type Object struct {
 	Ref
 	UID             types.UID
 	ResourceVersion string
+	// Created is metadata.creationTimestamp. It is read only if the projection asks for managedFields.
+	Created Timestamp
 	// Deleting is metadata.deletionTimestamp. It is zero unless the object is terminating.
 	Deleting   time.Time
 	Finalizers []string
@@ -91,6 +93,8 @@ type Ownership struct {
 	Manager string
 	// Applied is true if the entry's operation is Apply, and false if it is Update.
 	Applied bool
+	// Time is when the manager last changed one of these fields.
+	Time Timestamp
 	// Fields is the entry's fieldsV1, as canonical JSON.
 	Fields string
 	// Details is set only if the projection has AllManagers.

@@ -73,6 +73,8 @@ func (p Projection) Source() *fields.Set {
 		metadata = append(metadata, fields.Path{"managedFields"})
 	} else if p.Managers == OwnManagers {
 		metadata = append(metadata,
+			fields.Path{"creationTimestamp"},
+			fields.Path{"managedFields", "time"},
 			fields.Path{"managedFields", "manager"},
 			fields.Path{"managedFields", "operation"},
 			fields.Path{"managedFields", "fieldsV1"},

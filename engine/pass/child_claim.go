@@ -3,7 +3,9 @@ package pass
 import (
 	"fmt"
 
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/world"
 )
 
 // claim decides whether an existing object may be written as the desired child.
@@ -14,22 +16,48 @@ func (cw *childWriter) claim(d *desiredChild, c *child) (Effect, error) {
 	hasMark := c.mark.Instance != ""
 	effect := Updated
 	switch {
-	case namesParent && c.hasOtherController():
+	case namesParent && cw.inventory.hasOtherController(c):
 		return "", conflictf("%s has another controller now", d.ref)
-	case namesParent && c.signed && !sameParentUID:
-		// The child has outlived an earlier parent of the same name, unless the cached parent is the outdated one.
-		return Adopted, cw.writer.confirmParent()
+	case namesParent && c.signed && (c.restored || !sameParentUID), cw.isOfLostLedger(d, c):
+		// The child has been restored, or has outlived an earlier parent of the same name,
+		// unless the cached parent is the outdated one.
+		effect = Adopted
+		if err := cw.writer.confirmParent(); err != nil {
+			return "", err
+		}
 	case namesParent && c.signed, cw.isOwnDespiteMark(d, c):
 	case hasMark && sameParentUID && c.mark.Rule == cw.id.Name && c.mark.Instance != cw.instance():
 		return "", managedBy(c.mark.Instance)
-	case d.action.Child.Adopt && !hasMark && (!hasController(c.Object) || hasOwner(c.Object, cw.parent.UID)):
+	case d.action.Child.Adopt && !hasMark && cw.isFree(c):
 		effect = Adopted
 	default:
 		lazymap.Put(&cw.State.children.taken, d.ref.Unversioned(), true)
-		return "", conflictf("%s exists, and %s", d.ref, describeOwner(c))
+		return "", conflictf("%s exists, and %s", d.ref, cw.describeOwner(c))
 	}
 	delete(cw.State.children.taken, d.ref.Unversioned())
+	if c.restored || c.mark.UID != "" || !c.mine && isIrreplaceable(d) {
+		d.mark.UID = c.UID
+	}
 	return effect, nil
+}
+
+// isFree reports whether an object has no controller other than the parent.
+func (cw *childWriter) isFree(c *child) bool {
+	return !hasController(c.Object) || hasOwner(c.Object, cw.parent.UID)
+}
+
+// isOfLostLedger reports whether an object is this parent's child from before a restore that came without the ledger.
+//
+// Its mark cannot be verified, so two look-alikes are ruled out. An object in a remote cluster may be the child of
+// another hub with the same names. One that names the present parent's UID may be a sibling's copy under a new name.
+func (cw *childWriter) isOfLostLedger(d *desiredChild, c *child) bool {
+	if c.signed || !cw.namesParent(c.mark.Claim) || c.Cluster != "" {
+		return false
+	}
+	if cw.isParentUID(c.mark.Parent.UID) {
+		return d.action.Child.Adopt && cw.isFree(c) && !cw.isOwnDespiteMark(d, c)
+	}
+	return cw.isFree(c) || hasOwner(c.Object, c.mark.Parent.UID)
 }
 
 // isOwnDespiteMark reports whether an object without a valid mark is the rule's child all the same.
@@ -40,11 +68,16 @@ func (cw *childWriter) isOwnDespiteMark(d *desiredChild, c *child) bool {
 	}
 	markNamesParent := cw.namesParent(c.mark.Claim) && cw.isParentUID(c.mark.Parent.UID)
 	seenLosingMark := cw.State.children.lost[d.ref.Unversioned()] == c.UID
-	return markNamesParent || hasOwner(c.Object, cw.parent.UID) || seenLosingMark
+	// A tool that rewrites annotations leaves the label. Someone who means to release a child removes that too.
+	lostOnlyMark := !c.Annotations.Has(marks.ChildAnnotation) && cw.hasInstanceLabel(c) && !hasController(c.Object)
+	return markNamesParent || hasOwner(c.Object, cw.parent.UID) || seenLosingMark || lostOnlyMark
 }
 
-func describeOwner(c *child) string {
+func (cw *childWriter) describeOwner(c *child) string {
 	switch {
+	case cw.namesParent(c.mark.Claim) && !c.signed && !hasController(c.Object):
+		return fmt.Sprintf("has a mark that this ledger did not sign; unless another installation keeps it, "+
+			"remove its annotation %s and set adopt: true", marks.ChildAnnotation)
 	case c.mark.Instance != "":
 		return fmt.Sprintf("is marked as a child of %s by rule %s of instance %s",
 			c.mark.Parent.Ref(), c.mark.Rule, c.mark.Instance)
@@ -52,4 +85,33 @@ func describeOwner(c *child) string {
 		return "has another controller"
 	}
 	return "is not this rule's child; adopt: true would take it over"
+}
+
+// isIrreplaceable reports whether a child holds a random value, and is one that the engine itself
+// would delete if it found no parent.
+func isIrreplaceable(d *desiredChild) bool {
+	return d.action.Child.Random && !d.mark.Owned && d.mark.Reclaim != marks.Keep
+}
+
+// recordUID adds the UID of a child that has just been created to its mark, where timestamps are not enough to tell
+// it from a restored copy: the child is irreplaceable, or a slow webhook has made it look like such a copy.
+func (cw *childWriter) recordUID(d *desiredChild, c *child) error {
+	slow := !d.mark.Owned && d.mark.Reclaim != marks.Keep && cw.ageAt(c.Created, c.Object) > usualCreateTime
+	// The last pass is a dry run, whose new objects have no real UID.
+	if cw.Last || !slow && !isIrreplaceable(d) {
+		return nil
+	}
+	mark := c.mark
+	mark.UID = c.UID
+	sealed, err := cw.signer.SealChild(c.Ref, mark)
+	if err != nil {
+		return err
+	}
+	body := map[string]any{"metadata": map[string]any{"annotations": map[string]any{marks.ChildAnnotation: sealed}}}
+	request := world.Patch{Target: c.Object, Body: body, Manager: cw.childManager()}
+	after, err := cw.writer.patch(Change{Effect: Recorded, Action: d.action.Name, Detail: "its UID"}, request)
+	if err == nil {
+		c.Object, c.mark = after, mark
+	}
+	return err
 }

@@ -185,13 +185,17 @@ func (cw *childWriter) createOrRead(d *desiredChild, c *child) (created bool, er
 }
 
 func (cw *childWriter) create(d *desiredChild, c *child) error {
+	d.mark.UID = "" // It may be that of a child which is being replaced.
 	err := cw.apply(d, c, Created, world.Apply{CreateByPOST: merge.CanCreateByPOST(d.manifest)})
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		// That is no failure of the rule. The namespace may be created again later.
 		cw.requeueAt(cw.Now.Add(maxBackoff))
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return cw.recordUID(d, c)
 }
 
 // update applies the manifest to an existing child, unless the child has it already and has not drifted.

@@ -90,10 +90,11 @@ func (g *guardClient) allowedPrunes(children []*child) []*child {
 	return slices.DeleteFunc(slices.Clone(children), func(c *child) bool { return verdict.Refused.Has(c.UID) })
 }
 
-// countable leaves out the children that are terminating already, and those of an earlier parent of the same name.
+// countable leaves out the children that are terminating already, and those of a parent that the
+// engine has seen go. One that was replaced unseen may have been restored without what makes it render them.
 func (g *guardClient) countable(children []*child) []*child {
 	return slices.DeleteFunc(slices.Clone(children), func(c *child) bool {
-		return isTerminating(c.Object) || !g.isParentUID(c.mark.Parent.UID)
+		return isTerminating(c.Object) || c.mark.Parent.UID == g.State.restored.earlierParent
 	})
 }
 

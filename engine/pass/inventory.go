@@ -42,9 +42,9 @@ type child struct {
 	mark marks.Child
 	// signed is true if the mark's signature is valid for this object's kind, namespace and name.
 	signed bool
-	// mine is true if the child is signed, still has the engine as a field manager, and has no other
-	// controller. A signature alone is not enough: someone may have made the object again from a copy.
-	mine bool
+	// mine and restored are both false unless the child is signed and has no other controller. A signature is not
+	// enough to make it the engine's: if it is restored, it is never deleted until a parent has taken it back.
+	mine, restored bool
 	// rendered is true if an action of this pass asks for the child.
 	rendered bool
 	// otherVersions holds the child as the watches of other API versions show it, which may lag differently.
@@ -82,7 +82,10 @@ func (inv *inventory) readChild(o *object.Object) *child {
 	if mark, verified := inv.signer.ReadChild(o); mark != nil {
 		c.mark, c.signed = *mark, verified
 	}
-	c.mine = c.signed && hasManager(o, inv.childManager()) && !c.hasOtherController()
+	if c.signed && !inv.hasOtherController(c) {
+		c.restored = inv.isRestored(c)
+		c.mine = !c.restored
+	}
 	return c
 }
 
@@ -138,8 +141,11 @@ func (inv *inventory) count() int {
 }
 
 // isUnwanted reports whether a child exists, has not been rendered, and is one that the engine may ever delete.
-func (inv *inventory) isUnwanted(c *child) bool {
-	return c.isMine() && !c.rendered && !inv.renderedUIDs[c.UID] && c.mark.Reclaim != marks.Keep
+func (inv *inventory) isUnwanted(c *child) bool { return c.isMine() && inv.isUnrendered(c) }
+
+// isUnrendered reports whether no action asks for an existing child, and its reclaim does not keep it for good.
+func (inv *inventory) isUnrendered(c *child) bool {
+	return !c.rendered && !inv.renderedUIDs[c.UID] && c.mark.Reclaim != marks.Keep
 }
 
 // needsCleanUp reports whether the engine must delete a child or revert a patch if the watched object is gone.
@@ -211,7 +217,12 @@ func (c *child) lostOwnerReference() bool {
 }
 
 // hasOtherController reports whether the child's owner reference has been replaced by that of another controller.
-func (c *child) hasOtherController() bool { return c.lostOwnerReference() && hasController(c.Object) }
+// Some restore tools point it at the restored parent, which is no other controller.
+func (inv *inventory) hasOtherController(c *child) bool {
+	return c.lostOwnerReference() && slices.ContainsFunc(c.Owners, func(owner object.Owner) bool {
+		return owner.Controller && !inv.isParentUID(owner.UID)
+	})
+}
 
 func hasManager(o *object.Object, manager string) bool {
 	return slices.ContainsFunc(o.Managed, func(entry object.Ownership) bool { return entry.Manager == manager })

@@ -177,6 +177,9 @@ func (p *pass) converge() error {
 		return nil
 	}
 	p.State.children.lost = nil
+	if err := p.pruner.takeBackUnrendered(); err != nil {
+		return err
+	}
 	if err := p.pruner.reclaimAll(); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (pr *pruner) mayPrune() bool {
 
 // reclaimAll reverts the patches and deletes the children that this pass has not asked for.
 func (pr *pruner) reclaimAll() error {
-	return combine(pr.reverter.revertUndeclared(), pr.reclaim(pr.candidates()))
+	return combine(pr.reverter.revertUndeclared(), pr.reclaim(pr.candidates()), pr.reportRestored())
 }
 
 // candidates lists, sorted, the children that are not rendered and that the engine should delete now.

@@ -24,7 +24,9 @@ func (pr *pruner) pruneAfterFailure(failed *rules.Action, err error) error {
 			wanted[withoutCluster(ref)] = true
 		}
 	}
-	candidates := pr.candidatesWhere(func(c *child) bool { return pr.children.completeActions[c.mark.Action] })
+	candidates := pr.candidatesWhere(func(c *child) bool {
+		return pr.children.completeActions[c.mark.Action] && !pr.passesToNewParent(c)
+	})
 	// A child may have moved to one of the actions that have not run.
 	for _, action := range pr.rule.Actions[next:] {
 		mayRender := func(c *child) bool { return MayWrite(action, scopeOf(c.Ref)) }

@@ -25,6 +25,7 @@ type State struct {
 	baseline baseline
 	writes   writeState
 	children childState
+	restored restoreState
 	requests requestState
 }
 
@@ -75,7 +76,10 @@ func (s *State) ForgetActions(actions []*rules.Action) {
 func (s *State) observe(uid types.UID) (replaced bool) {
 	replaced = s.uid != "" && s.uid != uid
 	if replaced {
-		*s = State{children: childState{orphaningParent: s.children.orphaningParent}}
+		*s = State{
+			children: childState{orphaningParent: s.children.orphaningParent},
+			restored: restoreState{reported: s.restored.reported, earlierParent: s.uid},
+		}
 	}
 	s.uid = uid
 	return replaced

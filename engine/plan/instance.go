@@ -97,8 +97,7 @@ func (in Instance) signer() *marks.Signer {
 	if !in.HasRun() {
 		return marks.NewSigner(in.Name, rand.Text(), []byte(rand.Text()))
 	}
-	identity, _ := in.Ledger.Identity()
-	return marks.NewSigner(in.Name, identity.ID, identity.Key)
+	return in.Ledger.Signer()
 }
 
 func (in Instance) connect(ctx context.Context) *clusters.Pool {

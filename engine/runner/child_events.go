@@ -26,6 +26,7 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 		return nil
 	}
 	lostBy := r.parentThatLost(old, current)
+	isCopy := r.isNewCopy(old, current)
 	for _, parent := range parents {
 		r.store.update(parent, func(s *objectState) {
 			s.pending.addChange(change{version: pass.VersionOf(old, current)})
@@ -33,12 +34,25 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 				// The parent has had no pass yet, as after a restart, when its children are all that is left of its match.
 				r.store.joinBurst(s)
 			}
+			if isCopy {
+				extra := s.pending.ensureExtra()
+				extra.copies = append(extra.copies, current.UID)
+			}
 			if parent == lostBy {
 				lazymap.Put(&s.pending.ensureExtra().lostChildren, old.Unversioned(), old.UID)
 			}
 		})
 	}
 	return parents
+}
+
+// isNewCopy reports whether this event shows a child that someone else has created, as a restore from a backup does.
+func (r *Runner) isNewCopy(old, current *object.Object) bool {
+	if current == nil || old != nil && old.UID == current.UID || r.WroteMark(current) {
+		return false
+	}
+	_, verified := r.signer.ReadChild(current)
+	return verified
 }
 
 // parentThatLost returns the parent of a child that this event has deleted, or whose mark it has changed.

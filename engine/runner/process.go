@@ -105,6 +105,9 @@ func (item *workItem) takeExtraEvents(extra *extraEvents) {
 	for ref, uid := range extra.lostChildren {
 		item.state.pass.NoteLostChild(ref, uid)
 	}
+	for _, uid := range extra.copies {
+		item.state.pass.NoteCopy(uid)
+	}
 	if extra.orphaningParent != "" {
 		item.state.pass.NoteOrphaning(extra.orphaningParent)
 	}

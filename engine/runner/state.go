@@ -133,6 +133,7 @@ func (st *stateStore) finish(item *workItem) {
 
 	// The errors of an object that exists are kept, so that they are not reported again.
 	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || len(s.reportedErrors) == 0)
+	idle = idle && !s.pass.HasRestoredChildren()
 	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {
 		st.deletes.setChildren(s, nil)
 		st.children -= s.children

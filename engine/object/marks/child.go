@@ -3,6 +3,8 @@ package marks
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -33,6 +35,9 @@ type Child struct {
 	// Depth is the number of ancestors that are themselves children. It is used to stop rules that create objects in an
 	// endless chain.
 	Depth int `json:"depth,omitzero"`
+	// UID is the child's own, which tells it from a restored copy. It is known only once the child exists, so most marks
+	// have none, and the timestamps in the child's metadata are used instead.
+	UID types.UID `json:"uid,omitempty"`
 }
 
 // SealChild returns the signed value for ChildAnnotation. It verifies only on an object with the same group, kind,

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"windvane.dev/windvane/engine/object"
 )
 
 // version starts every signed annotation, and identifies its format.
@@ -18,6 +20,10 @@ var errMalformed = errors.New("it is not in a format that this version reads")
 
 // Signer signs and verifies the annotations of one instance, with HMAC-SHA256.
 type Signer struct {
+	// LedgerCreated is when the Secret that holds the key was created, if that is known.
+	// A ledger that is younger than something which it has signed was restored from a backup.
+	LedgerCreated object.Timestamp
+
 	instance string
 	id       string
 	key      []byte
