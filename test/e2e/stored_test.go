@@ -218,9 +218,9 @@ func TestStoredLedgerOfANewerVersionIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Test(t))
 	s.populate()
-	s.Patch("Secret/windvane.$INSTANCE.site", `stringData: {format: "2"}`)
+	s.Patch("Secret/windvane.$INSTANCE.site", `stringData: {format: "3"}`)
 	s.NoWrites(func() {
-		expectOneLine(t, s.Windvane("run", "--configmaps", "-n", "$NS", "--instance", "$INSTANCE"), "format 2",
+		expectOneLine(t, s.Windvane("run", "--configmaps", "-n", "$NS", "--instance", "$INSTANCE"), "format 3",
 			"upgrade Windvane")
 	})
 }
