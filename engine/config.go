@@ -7,6 +7,8 @@ import (
 
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world/httpclient"
@@ -43,6 +45,8 @@ type Config struct {
 	// The remaining fields are optional.
 
 	Metrics *metrics.Metrics
+	// Memory bounds what all passes use together. The default follows the process's memory limit.
+	Memory *pass.MemoryPool
 	// Ready is called once, when every rule has either started or been found unable to start.
 	Ready func()
 	// StateChanged is called each time a rule's state or message changes.
@@ -66,6 +70,9 @@ func (c *Config) setDefaults() {
 	}
 	if c.Now == nil {
 		c.Now = c.Clock.Now
+	}
+	if c.Memory == nil {
+		c.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
 	}
 	if c.Metrics == nil {
 		c.Metrics = metrics.New()

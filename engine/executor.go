@@ -46,6 +46,7 @@ func (e *executor) newRunner(
 		DeleteHold:           fromStoredHold(entry.HeldDeletes),
 		Previous:             previous,
 		Parallel:             e.config.Workers,
+		Memory:               e.config.Memory,
 		Clock:                e.config.Now,
 		CacheMayBeStaleUntil: term.cacheMayBeStaleUntil,
 		Dropped:              e.results.droppedHookReporter(),
@@ -63,6 +64,7 @@ func (e *executor) activate(term *leaderTerm, r *revision, deletesApproved bool)
 	r.runner = e.newRunner(term, r.rule, e.activeRunner(), deletesApproved)
 	ctx, stop := context.WithCancel(term.workCtx)
 	r.stopping, r.stop = ctx.Done(), stop
+	r.runner.StopWhen(r.stopping)
 	old := e.swap(r)
 	// The new revision receives watch events before the old one stops receiving them, so that none is lost. The runner
 	// drops the duplicates.

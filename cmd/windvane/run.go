@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/engine/process/cores"
+	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/process/metrics"
 )
 
@@ -107,6 +108,7 @@ func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
 		}
 		group.Go(func() error { return config.Metrics.Serve(serving, listener, ready.Load, own.pprof) })
 	}
+	memory.FollowContainer()
 	go cores.Govern(serving)
 	group.Go(func() error {
 		defer done()

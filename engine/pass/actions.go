@@ -24,10 +24,15 @@ func (r *actionRunner) run(action *rules.Action) error {
 	run, err := r.eval.expand(action, action.When)
 	if err == nil {
 		r.runEffect(run)
+		// What follows must not count on an action that has been cut short.
+		if r.memory.refusal() != nil {
+			r.interrupted(&run.errs)
+		}
 		err = run.errs.err()
 	}
 	r.eval.actionVars = nil
 	r.explainer.noteAction(run, err, r.eval.env())
+	r.memory.endAction()
 	if err != nil {
 		r.stoppedAt = action.Name
 	}
@@ -47,6 +52,7 @@ func (r *actionRunner) runEffect(run *actionRun) {
 	case run.Delete != nil:
 		r.patcher.delete(run)
 	case run.HTTP != nil:
+		r.accountForSaved(run.Action)
 		r.requester.run(run)
 	case run.Announce != nil:
 		r.announce(run)
@@ -56,6 +62,15 @@ func (r *actionRunner) runEffect(run *actionRun) {
 		run.each(run.fail)
 	default:
 		panic("the verb " + run.Verb + " has no effect")
+	}
+}
+
+// accountForSaved counts what the GETs of earlier passes have saved.
+// Otherwise a long forEach would get a little further with each pass, and keep more each time.
+func (r *actionRunner) accountForSaved(action *rules.Action) {
+	if action.ForEach != nil && action.HTTP.IsRead() {
+		values, _ := r.requester.savedValues(action) // The action itself reports the error.
+		r.memory.keepValue(values)
 	}
 }
 

@@ -2,13 +2,13 @@ package pass
 
 import (
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // announce records an Event or logs a line for each item. It skips a text that the
@@ -21,7 +21,8 @@ func (r *actionRunner) announce(run *actionRun) {
 		if err != nil {
 			return err
 		}
-		text := event.Type + "\x00" + event.Reason + "\x00" + event.Message
+		// Only a hash is remembered, because a text may be long and State lasts as long as the object.
+		text := jsonvalue.Hash([]any{event.Type, event.Reason, event.Message})
 		if !announced[text] && !previous[text] {
 			if err := r.emit(run.Action, event); err != nil {
 				return err
@@ -35,7 +36,12 @@ func (r *actionRunner) announce(run *actionRun) {
 		return
 	}
 	if run.incomplete {
-		maps.Copy(announced, previous)
+		// The texts of the items that failed may come again. Those of many earlier passes must not pile up.
+		for text := range previous {
+			if len(announced) < maxItems {
+				announced[text] = true
+			}
+		}
 	}
 	lazymap.Put(&r.State.announced, run.Name, announced)
 }
@@ -63,6 +69,10 @@ func (r *actionRunner) renderEvent(spec *rules.Announce, e *env) (event world.Ev
 // emit records an Event on the watched object. For a log action, or if there is no object, it logs the message.
 func (r *actionRunner) emit(action *rules.Action, event world.Event) error {
 	if action.Announce.Log || r.parent == nil {
+		defer r.memory.keepSince(r.memory.scratch)
+		if err := r.memory.allocate(len(event.Message)); err != nil {
+			return err
+		}
 		r.note(Change{Effect: Logged, Action: action.Name, Ref: r.Ref, Detail: event.Message})
 		return nil
 	}

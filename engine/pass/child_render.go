@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -171,7 +170,9 @@ func (c *passContext) encodeStringData(ref object.Ref, manifest map[string]any) 
 			if err != nil {
 				return fmt.Errorf("stringData.%s is not text", key)
 			}
-			data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+			if data[key], err = c.memory.base64(text); err != nil {
+				return err
+			}
 		}
 		manifest["data"] = data
 		delete(manifest, "stringData")

@@ -37,6 +37,10 @@ type Request struct {
 	Guard DeleteGuard
 	// DeletesApproved says that a person has approved what this revision deletes, so the guard is not asked.
 	DeletesApproved bool
+	// Stopping is closed when the revision is replaced, suspended or removed, or the engine shuts down. It may be nil.
+	Stopping <-chan struct{}
+	// Interrupt, if set, tells the pass that the object has been deleted or paused since the pass read it.
+	Interrupt *Interrupt
 	// Last says that no pass will follow, so the pass prunes even if it changed something that it had read.
 	Last bool
 }
@@ -55,7 +59,10 @@ type passContext struct {
 	parent, current *object.Object
 	// cleaningUp is true if the object is being deleted or does not match, and finalizing while its finalizer runs.
 	cleaningUp, finalizing bool
+	// deletesParent is true once an action has asked for the deletion of the watched object, which then stops no other.
+	deletesParent bool
 
+	memory memoryAccount
 	// secrets collects the Secret values that the pass meets, to redact them from every text that leaves it.
 	secrets redact.Secrets
 	changes []Change

@@ -17,6 +17,7 @@ import (
 // It is the same pass as any other, so the world must be one that only records writes and sends no request.
 func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, now time.Time) Result {
 	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}, Last: true})
+	p.memory.dryRun = ctx
 	x := &Explanation{Redact: p.secrets.Text}
 	p.explainer.explanation = x
 	err := p.recovering(p.reconcile)
@@ -41,6 +42,7 @@ func (r *Reconciler) Evaluate(
 	ctx context.Context, w world.World, ref object.Ref, now time.Time, t *template.Template,
 ) (value any, err error) {
 	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}})
+	defer p.memory.close()
 	if err = p.load(); err == nil {
 		value, err = t.Render(p.eval.env())
 	}
@@ -70,6 +72,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 	if reason, _ := classify(stop); reason == Skipped || unmatched {
 		return remaining
 	}
+	defer p.memory.close()
 	p.explainer.explanation = nil
 	p.changes = nil
 	for _, action := range p.remainingActions(x) {

@@ -10,7 +10,7 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// env implements expression.Env for a pass, or for one item of a forEach in it.
+// env implements expression.Env and expression.Meter for a pass, or for one item of a forEach in it.
 type env struct {
 	eval                  *evaluator
 	item, index, response any
@@ -41,6 +41,7 @@ func (e *env) Variable(name string) any {
 }
 
 func (e *env) Member(root, name string) (any, error) {
+	defer e.overdrawForSave()()
 	switch root {
 	case "related":
 		return e.eval.lookups.related(e.eval.rule.Related[name])
@@ -59,7 +60,29 @@ func (e *env) Now() time.Time {
 
 func (e *env) WakeAt(at time.Time) { e.eval.requeueAt(at) }
 
-func (e *env) MarkSecret(text string) { e.eval.secrets.Add(text) }
+func (e *env) MarkSecret(text string) {
+	e.eval.secrets.Add(text)
+	e.eval.memory.keepsScratch = true
+}
+
+func (e *env) Allocate(bytes int) error {
+	defer e.overdrawForSave()()
+	return e.eval.memory.allocate(bytes)
+}
+
+func (e *env) Free(bytes int) { e.eval.memory.free(bytes) }
+
+func (e *env) WillEncode(bytes int) error { return e.eval.memory.willEncode(bytes) }
+
+// overdrawForSave lets no allocation fail while the save of a request is evaluated, until restore is called.
+// The response cannot be had again, so the pass stops only after it has stored the receipt.
+func (e *env) overdrawForSave() (restore func()) {
+	if e.response == nil {
+		return func() {}
+	}
+	e.eval.memory.overdrawing = true
+	return func() { e.eval.memory.overdrawing = false }
+}
 
 func (e *env) HasStatus(apiVersion, kind string) bool {
 	gvk := schema.FromAPIVersionAndKind(apiVersion, kind)
@@ -85,6 +108,9 @@ func (e *env) Sustained(site string, holds bool) time.Time {
 	since, known := e.eval.State.sustained[site]
 	if !known {
 		since = e.Now()
+	}
+	if _, counted := e.eval.sustained[site]; !counted {
+		e.eval.memory.keep(bytesPerItem + len(site))
 	}
 	lazymap.Put(&e.eval.sustained, site, since)
 	return since

@@ -64,19 +64,45 @@ func (ev *evaluator) setParent(o *object.Object) {
 	ev.secrets.SetPublic(ev.rule, ev.object)
 }
 
-// expose decodes an object for expressions. It returns nil for nil.
+// checkRoomFor fails if there is no memory to decode a watched object, which may be nil.
+func (ev *evaluator) checkRoomFor(o *object.Object) error {
+	if o == nil || len(o.Body) < smallBytes {
+		return nil
+	}
+	defer ev.memory.checkpoint()()
+	return ev.memory.allocate(jsonvalue.DecodedSize(o.Body))
+}
+
+// expose decodes a version of the watched object for expressions. It returns nil for nil.
 func (ev *evaluator) expose(o *object.Object) any {
 	value := o.Value()
 	if value == nil {
 		return nil
 	}
+	ev.memory.keep(jsonvalue.DecodedSize(o.Body))
+	ev.noteExposed(o, value)
+	return value
+}
+
+// exposeChild is expose for a child. A pass may have any number of those, so it fails if there is no memory.
+func (ev *evaluator) exposeChild(o *object.Object) (any, error) {
+	defer ev.memory.keepSince(ev.memory.scratch)
+	value, _, err := ev.memory.decode(o)
+	if value == nil {
+		return nil, err
+	}
+	ev.noteExposed(o, value)
+	return value, nil
+}
+
+// noteExposed records that expressions see an object as this value.
+func (ev *evaluator) noteExposed(o *object.Object, value map[string]any) {
 	if redact.IsSecret(o.Kind) {
 		ev.secrets.AddData(value)
 	}
 	if ev.hasTargets {
 		lazymap.Put(&ev.exposed, o.UID, append(ev.exposed[o.UID], exposedObject{object: o, value: value}))
 	}
-	return value
 }
 
 // objectOf returns the object that expose turned into this value, or nil if an expression built or changed the value.
@@ -95,7 +121,11 @@ func uidOf(value any) types.UID { return types.UID(object.TextAt(value, "metadat
 func (ev *evaluator) substituteObject(value any) (restore func()) {
 	original, vars, actionVars := ev.object, ev.vars, ev.actionVars
 	ev.object, ev.vars, ev.actionVars = value, nil, nil
-	return func() { ev.object, ev.vars, ev.actionVars = original, vars, actionVars }
+	freeMemory := ev.memory.checkpoint()
+	return func() {
+		ev.object, ev.vars, ev.actionVars = original, vars, actionVars
+		freeMemory()
+	}
 }
 
 // variable returns vars.NAME.
@@ -108,9 +138,13 @@ func (ev *evaluator) variable(name string) (any, error) {
 	if value, known := (*cache)[name]; known {
 		return value, nil
 	}
-	value, err := v.Template.Render(ev.env())
+	scratch := ev.memory.scratch
+	value, err := v.Template.RenderInput(ev.env())
 	if err != nil {
 		return nil, prefix("vars."+name, err)
+	}
+	if !v.Fresh {
+		ev.memory.keepSince(scratch)
 	}
 	if !v.Fresh || ev.actionVars != nil {
 		lazymap.Put(cache, name, value)

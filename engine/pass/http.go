@@ -44,6 +44,9 @@ func (rq *requester) run(run *actionRun) {
 		}
 		return err
 	})
+	if rq.interrupted(&run.errs) {
+		return
+	}
 	byAction, stored, err := rq.receiptsFor(run.Action)
 	if err != nil || run.incomplete && len(calls) == 0 {
 		run.errs.add(err)
@@ -174,6 +177,7 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 		default:
 			receipt.Pending = ""
 			receipt.Saved.JSON = saved
+			rq.memory.keepValue(saved)
 			if run.HTTP.Save != nil {
 				rq.eval.resultChanged(run.Name)
 			}

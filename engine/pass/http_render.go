@@ -61,6 +61,9 @@ func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
 			return nil, prefix("ca", err)
 		}
 	}
+	if err := rq.memory.allocate(len(c.Body)); err != nil {
+		return nil, err
+	}
 	c.digest, err = rq.digest(spec, *c)
 	return c, err
 }

@@ -27,6 +27,9 @@ const (
 
 // send makes one request with an Idempotency-Key, and returns the value of the action's save.
 func (rq *requester) send(action *rules.Action, c *call, key string) (saved any, _ error) {
+	if err := rq.checkInterrupted(); err != nil {
+		return nil, err
+	}
 	if pause := rq.State.requests.notBefore[action.Name].Sub(rq.Now); pause > 0 {
 		return nil, transientStop(Waiting, fmt.Errorf("%s asked for a pause", c), pause)
 	}

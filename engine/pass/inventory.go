@@ -172,7 +172,11 @@ func (inv *inventory) valuesOf(action *rules.Action) (values []any, _ error) {
 	}
 	for _, c := range children {
 		if c.isMine() {
-			values = append(values, inv.eval.expose(c.Object))
+			value, err := inv.eval.exposeChild(c.Object)
+			if err != nil {
+				return nil, err
+			}
+			values = append(values, value)
 		}
 	}
 	return values, nil

@@ -8,6 +8,7 @@ import (
 
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // maxItems is the most items that a forEach may have.
@@ -24,9 +25,13 @@ type actionRun struct {
 	incomplete bool
 }
 
-// each calls render for every item. An item that fails stops no other.
+// each calls render for every item. An item that fails stops no other, unless the pass is interrupted.
 func (run *actionRun) each(render func(*env) error) {
 	for _, item := range run.items {
+		if item.eval.interrupted(&run.errs) {
+			run.incomplete = true
+			return
+		}
 		run.noteItemError(item, render(item))
 	}
 }
@@ -47,6 +52,10 @@ func (ev *evaluator) expand(action *rules.Action, when *expression.Expression) (
 	run := &actionRun{Action: action}
 	items, err := ev.items(action)
 	for _, item := range items {
+		if ev.interrupted(&run.errs) {
+			run.incomplete = true
+			break
+		}
 		chosen, err := holds(when, item)
 		run.noteItemError(item, prefix("when", err))
 		if chosen {
@@ -60,7 +69,7 @@ func (ev *evaluator) items(action *rules.Action) ([]*env, error) {
 	if action.ForEach == nil {
 		return []*env{ev.env()}, nil
 	}
-	value, err := action.ForEach.Render(ev.env())
+	value, err := action.ForEach.RenderInput(ev.env())
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +79,9 @@ func (ev *evaluator) items(action *rules.Action) ([]*env, error) {
 	case []any:
 		list = value
 	case map[string]any:
+		if err := ev.memory.allocate(min(len(value), maxItems) * jsonvalue.MapBytes); err != nil {
+			return nil, err
+		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			list = append(list, map[string]any{"key": key, "value": value[key]})
 		}
@@ -78,6 +90,9 @@ func (ev *evaluator) items(action *rules.Action) ([]*env, error) {
 	}
 	if len(list) > maxItems {
 		return nil, fmt.Errorf("it gives %d items, and the limit is 100,000", len(list))
+	}
+	if err := ev.memory.allocate(len(list) * bytesPerItem); err != nil {
+		return nil, err
 	}
 	items := make([]*env, len(list))
 	for i, item := range list {

@@ -76,23 +76,44 @@ func (l *lookups) lookUp(lookup *rules.Lookup) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := make([]any, 0, len(objects))
-	var kept []*object.Object
-	e := l.eval.env()
-	for _, o := range objects {
-		e.item = l.eval.expose(o)
-		passes, err := holds(lookup.Where, e)
-		if err != nil {
-			return nil, prefix("where, for "+o.String(), err)
-		}
-		if passes {
-			found = append(found, e.item)
-			kept = append(kept, o)
-		}
+	found, kept, err := l.filter(lookup, objects)
+	if err != nil {
+		return nil, err
 	}
 	l.explainer.noteLookup(lookup, &query, kept)
 	l.eval.noteLookupInput(lookup, kept)
 	return found, nil
+}
+
+// filter decodes some objects, and returns those for which a look-up's where is true, and their values.
+func (l *lookups) filter(lookup *rules.Lookup, objects []*object.Object) (found []any, kept []*object.Object, _ error) {
+	found = []any{}
+	e := l.eval.env()
+	scratch := l.memory.scratch
+	for _, o := range objects {
+		value, size, err := l.memory.decode(o)
+		if err != nil {
+			l.memory.free(l.memory.scratch - scratch)
+			return nil, nil, err
+		}
+		e.item = value
+		passes, err := holds(lookup.Where, e)
+		switch {
+		case err != nil:
+			l.memory.free(l.memory.scratch - scratch)
+			return nil, nil, prefix("where, for "+o.String(), err)
+		case passes:
+			found = append(found, value)
+			kept = append(kept, o)
+		default:
+			l.memory.free(size)
+		}
+	}
+	for i, o := range kept {
+		l.eval.noteExposed(o, found[i].(map[string]any))
+	}
+	l.memory.keepSince(scratch)
+	return found, kept, nil
 }
 
 // query renders the filters of a look-up.

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"sync"
 
 	"windvane.dev/windvane/engine/object"
@@ -12,10 +13,10 @@ type task struct {
 	do  func() error
 }
 
-// runTasks runs tasks in order, and adds their errors to a list.
+// runTasks runs tasks in order until the pass is interrupted, and adds their errors to a list.
 // Consecutive tasks for different objects of one kind wait for the API server at the same time.
 func (w *writer) runTasks(tasks []task, errs *errorList) {
-	for len(tasks) > 0 {
+	for len(tasks) > 0 && !w.interrupted(errs) {
 		size := 1
 		if w.options.Parallel > 1 && len(tasks) > 1 && !w.inBatch {
 			size = batchSize(tasks)
@@ -44,25 +45,48 @@ func batchSize(tasks []task) int {
 // runBatch runs tasks on several goroutines. Each holds the writer's lock except while it is
 // in unlocked, so the state of the pass needs no other locking.
 func (w *writer) runBatch(tasks []task, errs *errorList) {
-	results := make([]error, len(tasks))
+	width, extraBytes := w.memory.writesInFlight(min(w.options.Parallel, len(tasks)))
+	defer w.memory.free(extraBytes)
+	var failures batchErrors
 	next := 0
 	w.inBatch = true
 	var workers sync.WaitGroup
-	for range min(w.options.Parallel, len(tasks)) {
+	for range width {
 		workers.Go(func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			for next < len(tasks) {
+			for next < len(tasks) && w.checkInterrupted() == nil {
 				i := next
 				next++
-				results[i] = w.recovering(tasks[i].do)
+				failures.add(i, w.recovering(tasks[i].do))
 			}
 		})
 	}
 	workers.Wait()
 	w.inBatch = false
-	for _, err := range results {
-		errs.add(err)
+	if failures.count > 0 {
+		errs.add(failures.worst)
+		errs.count += failures.count - 1
+	}
+	if next < len(tasks) {
+		w.interrupted(errs)
+	}
+}
+
+// batchErrors is an errorList for tasks that end in any order. Of equally severe errors it keeps that
+// of the first task, so that the same failures give the same message. It does not hold on to the others.
+type batchErrors struct {
+	errorList
+	worstTask int
+}
+
+func (b *batchErrors) add(task int, err error) {
+	if err == nil {
+		return
+	}
+	b.count++
+	if b.worst == nil || cmp.Or(severity(err)-severity(b.worst), b.worstTask-task) > 0 {
+		b.worst, b.worstTask = err, task
 	}
 }
 

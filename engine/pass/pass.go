@@ -44,6 +44,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p := &pass{passContext: passContext{Reconciler: r, Request: request, ctx: ctx}}
 	c, eval, w, inv := &p.passContext, &p.eval, &p.writer, &p.inventory
 
+	p.memory.pool = r.options.Memory
 	p.explainer = explainer{passContext: c}
 	p.eval = evaluator{passContext: c, readResults: p.actionRunner.results}
 	p.eval.lookups = lookups{passContext: c, eval: eval, explainer: &p.explainer}
@@ -141,6 +142,9 @@ func (p *pass) load() error {
 	if o != nil {
 		p.replaced = p.State.observe(o.UID)
 	}
+	if err := p.eval.checkRoomFor(o); err != nil {
+		return err
+	}
 	p.eval.setParent(o)
 	return nil
 }
@@ -237,6 +241,7 @@ func (p *pass) cleanUpAfterDeletion() error {
 
 // report describes a pass that ended with this error.
 func (p *pass) report(err error) Report {
+	err = p.memory.finish(err)
 	report := Report{
 		Result:     Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes},
 		Object:     p.parent,

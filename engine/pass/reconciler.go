@@ -20,6 +20,8 @@ type Options struct {
 	Formerly, Finalizers []string
 	// Parallel is how many writes of one action may be in flight at once. Zero means one.
 	Parallel int
+	// Memory is shared by all the rules of a process. Without it, the rule gets a pool of the default size.
+	Memory *MemoryPool
 	// Explain makes DryRun collect the values that decided each condition, which costs more than the pass itself.
 	Explain bool
 }
@@ -49,6 +51,9 @@ type orderedAction struct {
 
 // NewReconciler returns the reconciler of a revision.
 func NewReconciler(rule *rules.Rule, signer *marks.Signer, options Options) *Reconciler {
+	if options.Memory == nil {
+		options.Memory = NewMemoryPool(DefaultMemoryLimit)
+	}
 	r := &Reconciler{
 		identity:     newIdentity(rule, signer, options),
 		deleteInputs: deleteInputsOf(rule),

@@ -64,7 +64,11 @@ func (pt *patcher) targetsOf(action *rules.Action, e *env) (targets []*object.Ob
 	if err != nil {
 		return nil, err
 	}
-	for _, item := range merge.AsList(value) {
+	items := merge.AsList(value)
+	if err := pt.memory.allocate(len(items) * bytesPerItem); err != nil {
+		return nil, err
+	}
+	for _, item := range items {
 		target := pt.eval.objectOf(item)
 		switch {
 		case target == nil:

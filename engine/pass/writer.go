@@ -97,6 +97,7 @@ func (w *writer) confirmParent() error {
 func (w *writer) recordWrite(before, after *object.Object) {
 	version := VersionOf(before, after)
 	lazymap.Put(&w.latest, version.UID, after)
+	w.memory.keepResponse(after)
 	// Expressions see a child as it was just written, but keep seeing the watched object as the
 	// pass found it. So a write to that object needs another pass if it changed what they read.
 	takenIntoAccount := true
@@ -134,6 +135,7 @@ func (w *writer) patchOwnMetadata(change Change, metadata map[string]any) error 
 // delete is the one way in which a pass deletes or evicts an object.
 // It returns the object if it is still terminating, or nil if it is gone.
 func (w *writer) delete(change Change, target *object.Object) (*object.Object, error) {
+	w.deletesParent = w.deletesParent || w.isParentUID(target.UID)
 	after, err := w.writeExisting(change, target, func() (*object.Object, error) {
 		return w.World.Delete(w.ctx, target, change.Effect == Evicted)
 	})

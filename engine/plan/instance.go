@@ -12,6 +12,8 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
@@ -112,5 +114,6 @@ func (in Instance) connect(ctx context.Context) *clusters.Pool {
 
 func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *runner.Runner {
 	options := runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain}
+	options.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
 	return runner.New(rule, signer, options)
 }

@@ -79,7 +79,7 @@ func (h *holdState) begin(cause string) {
 }
 
 func (h *holdState) isRestoring() bool {
-return h.firstBurst != nil && h.firstBurst.outstanding > 0 && !h.firstBurst.over
+	return h.firstBurst != nil && h.firstBurst.outstanding > 0 && !h.firstBurst.over
 }
 
 // restoreHold resumes a hold that an earlier process has stored.

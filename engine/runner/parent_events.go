@@ -28,6 +28,7 @@ func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 		deleted := r.OnParent(Event{Old: e.Old, Namespaces: e.Namespaces}, now)
 		return r.OnParent(Event{New: e.New, Namespaces: e.Namespaces}, now) || deleted
 	}
+	r.interruptPass(e)
 	oldSource, source := r.Source(e.Old, e.Namespaces), r.Source(e.New, e.Namespaces)
 	if e.New == nil {
 		// Even an object that is no longer selected gets a pass: it may have children with reclaim: withParent.

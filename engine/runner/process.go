@@ -117,6 +117,7 @@ func (item *workItem) takeExtraEvents(extra *extraEvents) {
 func (item *workItem) request(hook bool) (pass.Request, *reviewer) {
 	request := pass.Request{
 		World: item.world, Ref: item.ref, Now: item.now, State: &item.state.pass, Rate: &item.runner.store.rate,
+		Stopping: item.runner.stopping, Interrupt: &item.state.interrupt,
 	}
 	review := &reviewer{item: item, waiter: waiter{ref: item.ref, hook: hook}}
 	if !item.runner.rule.DeleteLimit.None {

@@ -29,6 +29,8 @@ type Options struct {
 	DeletesApproved bool
 	// DeleteHold is the hold that the ledger has for the rule, or nil. It is used only without Previous.
 	DeleteHold *DeleteHold
+	// Memory is that of pass.Options.
+	Memory *pass.MemoryPool
 	// Previous is the runner of the last revision, whose state this one takes over.
 	Previous *Runner
 	// Clock, if set, returns the time at the end of a pass, from which its backoff counts.
@@ -46,6 +48,8 @@ type Runner struct {
 	signer  *marks.Signer
 	options Options
 	store   *stateStore
+	// stopping is set by StopWhen.
+	stopping <-chan struct{}
 	// childReads is the fields of children that the rule's expressions read.
 	childReads  *fields.Set
 	prefilter   prefilter
@@ -60,6 +64,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 			Finalizers: options.Finalizers,
 			Parallel:   options.Parallel,
 			Explain:    options.Explain,
+			Memory:     options.Memory,
 		}),
 		rule:      rule,
 		signer:    signer,

@@ -36,6 +36,9 @@ type objectState struct {
 	burst   *burst
 	matched bool
 
+	// interrupt is safe for concurrent use.
+	interrupt pass.Interrupt
+
 	// The other fields belong to the worker that is processing the object.
 
 	// lookedUp and finalizing are copied from the report of the last pass.
@@ -102,6 +105,7 @@ func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
 		item.burst, s.burst = s.burst, nil
 		item.hasWaitingDeletes = st.deletes.waiting[waiter{ref: item.ref}] != nil
 		pending, s.pending = s.pending, pendingEvents{}
+		s.interrupt.Reset()
 	})
 	return pending
 }

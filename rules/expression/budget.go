@@ -1,6 +1,10 @@
 package expression
 
-import "fmt"
+import (
+	"fmt"
+
+	"windvane.dev/windvane/rules/jsonvalue"
+)
 
 // An evaluation has a budget of steps, like the cost limit of CEL in the API server. One step is roughly the time of
 // one operator. Work on strings and collections is charged by size, and in advance where the result could be large, so
@@ -29,7 +33,14 @@ var (
 )
 
 // budget counts the steps that one evaluation has used.
-type budget struct{ steps int }
+type budget struct {
+	steps int
+	// readSteps is how many of the steps only read, and extraBytes is memory that no step stands for. See built.
+	readSteps, extraBytes int
+	// meter is nil unless the Env is one. reserved is what the evaluation has allocated from it.
+	meter    Meter
+	reserved int
+}
 
 // charge deducts steps from the budget. It panics with errSteps when the budget is exhausted. expr's VM recovers the
 // panic and returns it as the error of the evaluation.
@@ -39,10 +50,18 @@ func (b *budget) charge(steps int) {
 		panic(errSteps)
 	}
 	b.steps += steps
+	if b.meter != nil && b.built()-b.reserved > meterInterval {
+		b.reserve()
+	}
 }
 
-// chargeRead and chargeWrite charge for reading and for producing a number of bytes.
-func (b *budget) chargeRead(bytes int)  { b.charge(bytes / bytesReadPerStep) }
+// chargeRead charges for reading a number of bytes.
+func (b *budget) chargeRead(bytes int) {
+	b.readSteps += bytes / bytesReadPerStep
+	b.charge(bytes / bytesReadPerStep)
+}
+
+// chargeWrite charges for producing a number of bytes.
 func (b *budget) chargeWrite(bytes int) { b.charge(bytes / bytesWrittenPerStep) }
 
 // newList charges for n items, and returns an empty list with that capacity.
@@ -53,6 +72,7 @@ func (b *budget) newList(n int) []any {
 
 // newMap charges for n entries, and returns an empty map with that capacity.
 func (b *budget) newMap(n int) map[string]any {
+	b.extraBytes += jsonvalue.MapBytes
 	b.charge(n * stepsPerEntry)
 	return make(map[string]any, n)
 }
@@ -63,7 +83,7 @@ func (b *budget) chargeWalk(v any) int {
 	if err != nil {
 		panic(err)
 	}
-	b.charge(1 + size/bytesReadPerStep)
+	b.chargeRead(bytesReadPerStep + size)
 	return size
 }
 

@@ -59,7 +59,9 @@ var encodingFunctions = []*Function{
 		parameters: textParam,
 		call: func(m *machine, a arguments) (any, error) {
 			m.charge(len(a.text(0)) / 2)
-			v, err := jsonvalue.Decode([]byte(a.text(0)))
+			data := []byte(a.text(0))
+			m.chargeMemory(jsonvalue.DecodedSize(data))
+			v, err := jsonvalue.Decode(data)
 			return v, decodeError("JSON", err)
 		},
 	},
@@ -138,10 +140,14 @@ func toYAML(v any) ([]byte, error) {
 	return data, nil
 }
 
+// yamlExpansion is about how many times larger than its text the nodes of a YAML document are.
+const yamlExpansion = 24
+
 // fromYAML decodes one YAML document. It first parses the text into nodes, to reject further documents and to charge
 // for aliases before they are expanded.
 func (m *machine) fromYAML(text string) (any, error) {
 	m.charge(parseSteps + len(text))
+	m.chargeMemory(len(text) * yamlExpansion)
 	d := yamlnode.NewDecoder(strings.NewReader(text))
 	for documents := 0; ; documents++ {
 		var document yamlnode.Node
@@ -159,6 +165,7 @@ func (m *machine) fromYAML(text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.chargeMemory(jsonvalue.DecodedSize(data))
 	return jsonvalue.Decode(data)
 }
 

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -58,6 +59,16 @@ func run(program *vm.Program, tree *node, env Env, trace map[*node]any) (any, er
 	m := machines.Get().(*machine)
 	defer m.release()
 	m.env, m.trace = env, trace
+	m.meter, _ = env.(Meter)
+	v, err := m.run(program, tree)
+	v, refused := m.settle(v)
+	if err = cmp.Or(err, refused); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+func (m *machine) run(program *vm.Program, tree *node) (any, error) {
 	v, err := m.vm.Run(program, m)
 	if thrown, ok := errors.AsType[*file.Error](err); ok && thrown.Prev != nil {
 		err = thrown.Prev

@@ -145,7 +145,7 @@ func (g guard) violated(env expression.Env) bool {
 	if g.item == nil {
 		return true
 	}
-	written, err := g.item.Render(env)
+	written, err := g.item.RenderInput(env)
 	item := env.Variable(itemRoot.Variable)
 	return err == nil && (jsonvalue.Equal(written, item) || jsonvalue.Equal(written, fields.Path{"value"}.Get(item)))
 }

@@ -10,12 +10,32 @@ import (
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// maxText limits the length of a rendered string, in bytes.
+// maxText limits the length of a rendered string, and of the JSON of a rendered list or map, in bytes.
 const maxText = 32 << 20
 
 // Render evaluates the template. A map entry or list item whose expression returns nil is omitted. The result may share
 // memory with the template and with cached objects, so deep-copy it before modifying it.
 func (t *Template) Render(env expression.Env) (any, error) {
+	v, err := t.RenderInput(env)
+	if err != nil || t.constant {
+		return v, err
+	}
+	// A value that holds one text many times over is small in memory, until it is serialized.
+	size := jsonvalue.EncodedSize(v, maxText)
+	if size > maxText {
+		return nil, t.errorf("the value is over the limit of %d MiB", maxText>>20)
+	}
+	if meter, ok := env.(expression.Meter); ok {
+		if err := meter.WillEncode(size); err != nil {
+			return nil, t.errorf("%w", err)
+		}
+	}
+	return v, nil
+}
+
+// RenderInput is Render for a value that only other expressions read, such as a var. Since it is not serialized,
+// what it shares with its own inputs does not limit its size.
+func (t *Template) RenderInput(env expression.Env) (any, error) {
 	switch {
 	case t.constant:
 		return t.value, nil
@@ -26,7 +46,17 @@ func (t *Template) Render(env expression.Env) (any, error) {
 	case t.form == formList:
 		return t.renderList(env)
 	}
-	return t.renderMap(env, func(_ string, child *Template) (any, error) { return child.Render(env) })
+	return t.renderMap(env, func(_ string, child *Template) (any, error) { return child.RenderInput(env) })
+}
+
+// allocate accounts for memory that rendering is about to use, if env limits that.
+func (t *Template) allocate(env expression.Env, bytes int) error {
+	if meter, ok := env.(expression.Meter); ok {
+		if err := meter.Allocate(bytes); err != nil {
+			return t.errorf("%w", err)
+		}
+	}
+	return nil
 }
 
 // errorf returns an error that is prefixed with the path of the template.
@@ -72,9 +102,12 @@ func isEmpty(v any) bool {
 }
 
 func (t *Template) renderList(env expression.Env) (any, error) {
+	if err := t.allocate(env, len(t.children)*jsonvalue.ItemBytes); err != nil {
+		return nil, err
+	}
 	list := make([]any, 0, len(t.children))
 	for _, child := range t.children {
-		item, err := child.Render(env)
+		item, err := child.RenderInput(env)
 		if err != nil {
 			return nil, err
 		}
@@ -87,6 +120,9 @@ func (t *Template) renderList(env expression.Env) (any, error) {
 
 // renderMap renders the keys of a map, and calls render for each value.
 func (t *Template) renderMap(env expression.Env, render func(key string, child *Template) (any, error)) (any, error) {
+	if err := t.allocate(env, max(jsonvalue.MapBytes, 2*len(t.children)*jsonvalue.ItemBytes)); err != nil {
+		return nil, err
+	}
 	entries := make(map[string]any, len(t.children))
 	for i, child := range t.children {
 		key, err := t.keys[i].RenderText(env)
@@ -138,6 +174,9 @@ func (t *Template) RenderText(env expression.Env) (string, error) {
 			return "", t.errorf("the text is over the limit of %d MiB", maxText>>20)
 		}
 		texts = append(texts, text)
+	}
+	if err := t.allocate(env, size); err != nil {
+		return "", err
 	}
 	return strings.Join(texts, ""), nil
 }

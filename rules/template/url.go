@@ -66,6 +66,9 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 				env.MarkSecret(text)
 			}
 		}
+		if err := t.allocate(env, len(text)); err != nil {
+			return "", err
+		}
 		built += text
 	}
 	for _, at := range pathOffsets {
