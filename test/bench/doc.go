@@ -7,6 +7,7 @@
 //	make bench ARGS='-bench ".|Large"'              everything
 //	make bench ARGS='-bench "Watch|Verbs/patch"'    some workloads; Verbs and Fleet have parts
 //	make bench ARGS='-chart docs/performance.svg'   also draws the ratios to the baselines
+//	make bench ARGS='-previous /path/to/windvane'   compares Prune with an earlier release
 //	make bench ARGS='-scale 0.01 -runs 1'           a quick check that all of it works
 //
 // Rows are printed as they are measured, and at the end as one Markdown table.

@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	runs  = flag.Int("runs", 3, "how many interleaved runs each median is taken from")
-	scale = flag.Float64("scale", 1, "multiplies the number of objects in every workload")
-	chart = flag.String("chart", "", "an SVG `file` to draw the chart in, from the top of the checkout")
+	runs     = flag.Int("runs", 3, "how many interleaved runs each median is taken from")
+	scale    = flag.Float64("scale", 1, "multiplies the number of objects in every workload")
+	previous = flag.String("previous", "", "the `binary` of an earlier release, for the workloads that compare with it")
+	chart    = flag.String("chart", "", "an SVG `file` to draw the chart in, from the top of the checkout")
 
 	suite   harness.Suite
 	results = table{live: os.Stdout}

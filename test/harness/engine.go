@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,6 +29,8 @@ type Engine struct {
 	Flags, Env []string
 	// Args, if set, replaces the default arguments, including "run". The --listen flag and Flags are still appended.
 	Args []string
+	// Binary, if set, is run in place of the suite's.
+	Binary string
 	// Address is the host:port for --listen.
 	Address string
 
@@ -80,7 +83,7 @@ func (e *Engine) Launch() {
 		e.h.t.Fatal("the engine is running already")
 	}
 	args := append(append(e.arguments(), "--listen", e.Address), e.Flags...)
-	cmd := e.h.Command(e.h.suite.Binary(e.h.t), args...)
+	cmd := e.h.Command(cmp.Or(e.Binary, e.h.suite.Binary(e.h.t)), args...)
 	cmd.Env = append(append(cmd.Env, "KUBECONFIG="+e.User.Kubeconfig), e.Env...)
 	var err error
 	e.process, err = process.StartLogged(cmd, e.log)
