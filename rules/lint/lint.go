@@ -99,7 +99,7 @@ func (c *checker) objectsOfRoot(root expression.Root) candidates {
 
 // checkFieldFilter checks one key of the fields filter of a watch or a look-up. source is the path to that in the rule.
 func (c *checker) checkFieldFilter(v candidates, path fields.Path, source ...string) {
-	if _, problem := v.follow(path...); problem != nil {
+	if _, problem := v.read(path...); problem != nil {
 		c.reportAtKey(append(source, "fields", path.String()), problem)
 	}
 }

@@ -164,6 +164,22 @@ func TestReportsOneErrorAtItsPosition(t *testing.T) {
 			widgets + "‸schedule: 0 9 * * *\nactions:\n- {name: h, http: {url: 'https://a.example', json: {}}}",
 			"hooks.generic",
 		},
+		"resourceVersion": {deployments + "vars: {v: '${object.metadata.‸resourceVersion}'}", "use hash()"},
+		"resourceVersion of a look-up, through a var": {
+			widgets + pods + "vars: {p: '${related.pods}'}\nmatch: any(vars.p, .metadata.‸resourceVersion == 'a')", "use hash()",
+		},
+		"resourceVersion, picked": {deployments + "match: ‸len(pick(object.metadata, 'resourceVersion')) > 0", "use hash()"},
+		"resourceVersion, changed": {
+			"watch: {apiVersion: v1, kind: Pod, triggers: {modified: changed(‸'metadata.resourceVersion')}}", "use hash()",
+		},
+		"resourceVersion in a filter": {
+			"watch: {apiVersion: v1, kind: Pod, fields: {‸metadata.resourceVersion: a}}", "use hash()",
+		},
+		"managedFields": {widgets + "match: len(object.metadata.‸managedFields) > 0", "always nil"},
+		"last applied": {
+			widgets + `match: object.metadata.annotations[‸"kubectl.kubernetes.io/last-applied-configuration"] != nil`,
+			"always nil",
+		},
 		"removed version": {
 			"watch: {apiVersion: policy/v1beta1, kind: ‸PodDisruptionBudget}",
 			"since 1.25; did you mean apiVersion: policy/v1?",
@@ -187,6 +203,8 @@ func TestReportsOneErrorAtItsPosition(t *testing.T) {
 
 func TestReportsNoFalsePositives(t *testing.T) {
 	for _, c := range []struct{ name, spec string }{
+		{"version in a reference", "watch: {apiVersion: v1, kind: Event}\nmatch: object.involvedObject.resourceVersion != nil"},
+		{"version in a manifest", widgets + "match: object.spec.manifest.metadata.resourceVersion == nil"},
 		{"one kind has it", workloads + "match: object.spec.serviceName != nil"},
 		{
 			"unknown kind",

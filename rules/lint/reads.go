@@ -28,6 +28,9 @@ func checkReads(e *expression.Expression, resolve resolver) (problems []*express
 			problems = append(problems, problem)
 		}
 	}
+	if len(problems) == 0 {
+		problems = checkIndirectReads(e, resolve)
+	}
 	for _, comparison := range e.Comparisons() {
 		if problem := resolve.all(comparison.Paths).incomparable(comparison); problem != nil {
 			problems = append(problems, problem)
@@ -113,7 +116,7 @@ func (v candidates) walk(steps []expression.Step) (_ candidates, problem *expres
 	for _, step := range steps {
 		if step.Item {
 			v = v.item()
-		} else if v, problem = v.follow(step.Key); problem != nil {
+		} else if v, problem = v.read(step.Key); problem != nil {
 			problem.Offset = step.Offset
 			return nil, problem
 		}
