@@ -15,18 +15,24 @@ spec:
     configMaps:
       apiVersion: v1
       kind: ConfigMap
-      names: ${vars.configMaps}
+      names: ${vars.names.ConfigMap}
       where: &heeded >-
         item.metadata.annotations["reloader.stakater.com/ignore"] != "true" &&
-        (vars.auto[item.kind] || item.metadata.name in vars.listed[item.kind] ||
-        item.metadata.annotations["reloader.stakater.com/match"] == "true")
+        item.metadata.name not in vars.excluded[item.kind] &&
+        (any(vars.listed[item.kind], item.metadata.name matches "^(" + # + ")$") ||
+        item.metadata.name in vars.used[item.kind] &&
+        (vars.auto[item.kind] || vars.search && item.metadata.annotations["reloader.stakater.com/match"] == "true"))
     secrets:
       apiVersion: v1
       kind: Secret
-      names: ${vars.secrets}
+      names: ${vars.names.Secret}
       where: *heeded
+    # These go through the whole namespace, so they are read only for a workload that lists a pattern.
+    allConfigMaps: {apiVersion: v1, kind: ConfigMap, where: *heeded}
+    allSecrets: {apiVersion: v1, kind: Secret, where: *heeded}
   vars:
-    notes: ${object.metadata.annotations}
+    # What the workload asks for.
+    notes: ${merge(object.spec.template.metadata.annotations, object.metadata.annotations)}
     all: ${vars.notes["reloader.stakater.com/auto"] == "true"}
     search: ${vars.notes["reloader.stakater.com/search"] == "true"}
     auto:
@@ -35,25 +41,44 @@ spec:
     listed:
       ConfigMap: ${commaList(vars.notes["configmap.reloader.stakater.com/reload"])}
       Secret: ${commaList(vars.notes["secret.reloader.stakater.com/reload"])}
-    configMaps: >-
-      ${concat(vars.listed.ConfigMap, vars.auto.ConfigMap || vars.search
-      ? deepValues(object.spec.template.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name") : [])}
-    secrets: >-
-      ${concat(vars.listed.Secret, vars.auto.Secret || vars.search
-      ? deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name") : [])}
+    excluded:
+      ConfigMap: ${commaList(vars.notes["configmaps.exclude.reloader.stakater.com/reload"])}
+      Secret: ${commaList(vars.notes["secrets.exclude.reloader.stakater.com/reload"])}
+    pause: ${vars.notes["deployment.reloader.stakater.com/pause-period"]}
+
+    # Its sources.
+    used:
+      ConfigMap: ${deepValues(object.spec.template.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name")}
+      Secret: ${deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name")}
+    names:
+      ConfigMap: ${concat(vars.listed.ConfigMap, vars.used.ConfigMap)}
+      Secret: ${concat(vars.listed.Secret, vars.used.Secret)}
+    hasPattern: ${join(concat(vars.listed.ConfigMap, vars.listed.Secret)) matches "[^a-z0-9.-]"}
+    configMaps: "${vars.hasPattern ? related.allConfigMaps : related.configMaps}"
+    secrets: "${vars.hasPattern ? related.allSecrets : related.secrets}"
+    found: >-
+      ${merge(fromPairs(map(vars.configMaps, ["ConfigMap/" + .metadata.name, hash([.data, .binaryData])])),
+      fromPairs(map(vars.secrets, ["Secret/" + .metadata.name, hash(.data)])))}
+
+    # kubectl rollout undo puts back a Deployment's earlier annotations, but not its labels. So the label has the hash of
+    # the annotation, and an annotation that no longer fits it is ignored.
+    stored: ${fromJSON(object.metadata.annotations["example.com/config-hashes"] ?? "{}")}
+    undone: ${object.metadata.labels["example.com/config-hashes"] not in [nil, hash(vars.stored)]}
     # seen has the stored hash of each source, and current has its hash now. A missing source keeps its stored hash.
     seen: >-
-      ${pick(fromJSON(vars.notes["example.com/config-hashes"] ?? "{}"),
-      concat(map(vars.configMaps, "ConfigMap/" + #), map(vars.secrets, "Secret/" + #)))}
-    current: >-
-      ${merge(vars.seen,
-      fromPairs(map(related.configMaps, ["ConfigMap/" + .metadata.name, hash([.data, .binaryData])])),
-      fromPairs(map(related.secrets, ["Secret/" + .metadata.name, hash(.data)])))}
+      ${vars.undone ? {} : pick(vars.stored, keys(vars.found),
+      map(vars.names.ConfigMap, "ConfigMap/" + #), map(vars.names.Secret, "Secret/" + #))}
+    current: ${merge(vars.seen, vars.found)}
     stale: ${any(keys(vars.seen), vars.seen[#] != vars.current[#])}
   actions:
+    - when: vars.stale && vars.pause != nil
+      wait: sustained(vars.stale, vars.pause)
+      message: collecting further changes for ${vars.pause}
     - name: restart
       patch:
         metadata:
+          labels:
+            example.com/config-hashes: ${hash(vars.current)}
           annotations:
             example.com/config-hashes: ${toJSON(vars.current)}
         spec:

@@ -90,3 +90,76 @@ spec:
         ConfigMap reload/files: {data: {a: "3"}}
       expect:
         Deployment reload/web: *restarted
+
+    - name: more workloads, with annotations on the Pod template, a pattern, an exclusion and a pause
+      give:
+        ConfigMap reload/team-a: {data: {a: "1"}}
+        ConfigMap reload/team-b: {data: {a: "1"}}
+        ConfigMap reload/my-team-c: {data: {a: "1"}}
+        Deployment reload/inner:
+          spec:
+            selector: {matchLabels: {app: web}}
+            template:
+              metadata: {labels: {app: web}, annotations: {reloader.stakater.com/auto: "true"}}
+              spec: {containers: [{name: web, image: "web:1", envFrom: [configMapRef: {name: team-a}]}]}
+        Deployment reload/teams:
+          metadata:
+            annotations:
+              configmap.reloader.stakater.com/reload: team-.*
+              configmaps.exclude.reloader.stakater.com/reload: team-b
+          spec: *workload
+        Deployment reload/patient:
+          metadata:
+            annotations:
+              reloader.stakater.com/auto: "true"
+              secrets.exclude.reloader.stakater.com/reload: init
+              deployment.reloader.stakater.com/pause-period: 10m
+          spec: *workload
+      expect:
+        Deployment reload/teams: &neverRestarted {spec: {template: {metadata: {annotations: (absent)}}}}
+
+    - name: no restart for what is excluded, or fits only a part of the pattern
+      give:
+        ConfigMap reload/team-b: {data: {a: "2"}}
+        ConfigMap reload/my-team-c: {data: {a: "2"}}
+        Secret reload/init: {stringData: {a: "3"}}
+      advance: 15m
+      expect:
+        Deployment reload/teams: *neverRestarted
+        Deployment reload/patient: *neverRestarted
+
+    - name: the Pod template's annotation and the pattern count
+      give:
+        ConfigMap reload/team-a: {data: {a: "2"}}
+      expect:
+        Deployment reload/inner: *restarted
+        Deployment reload/teams: *restarted
+
+    - name: kubectl rollout undo puts back the first revision and its annotations, and that stays
+      give:
+        Deployment reload/teams:
+          metadata:
+            annotations:
+              example.com/config-hashes: '${toJSON({"ConfigMap/team-a": hash([{a: "1"}, nil])})}'
+          spec: {template: {metadata: {annotations: null}}}
+      expect:
+        Deployment reload/teams: *neverRestarted
+
+    - name: the next change after the undo restarts it
+      give:
+        ConfigMap reload/team-a: {data: {a: "3"}}
+      expect:
+        Deployment reload/teams: *restarted
+
+    - name: changes are collected during the pause
+      give:
+        ConfigMap reload/env: {data: {a: "4"}}
+        ConfigMap reload/files: {data: {a: "4"}}
+      advance: 5m
+      expect:
+        Deployment reload/patient: *neverRestarted
+
+    - name: one restart follows it
+      advance: 5m
+      expect:
+        Deployment reload/patient: {metadata: {generation: 3}, spec: {template: (changed)}}
