@@ -68,6 +68,61 @@ spec:
         Secret mirror-app-1/backup: (absent)
         Secret mirror-app-1/wants: {data: (absent)}
 
+    - name: a ConfigMap is mirrored and reflected, apart from the Secret of its name
+      give:
+        Namespace mirror-app-no-mirrors: {}
+        ConfigMap mirror-certs/token:
+          metadata:
+            annotations: &toApps
+              reflector.v1.k8s.emberstack.com/reflection-allowed: "true"
+              reflector.v1.k8s.emberstack.com/reflection-auto-enabled: "true"
+              reflector.v1.k8s.emberstack.com/reflection-auto-namespaces: mirror-app-.*
+          data: {issuer: first}
+          binaryData: {bundle: AAEC}
+        ConfigMap mirror-db/asks: *asks
+      expect:
+        ConfigMap mirror-app-1/token: &settings {data: {issuer: first}, binaryData: {bundle: AAEC}}
+        ConfigMap mirror-db/asks: *settings
+        ConfigMap mirror-db/token: (absent)
+        ConfigMap mirror-app-no-mirrors/token: (absent)
+        Secret mirror-app-1/token: (unchanged)
+
+    - name: a dropped key leaves the copies of the ConfigMap
+      give:
+        ConfigMap mirror-certs/token: {binaryData: null}
+      expect:
+        ConfigMap mirror-app-1/token: &textOnly {data: {issuer: first}, binaryData: (absent)}
+        ConfigMap mirror-db/asks: *textOnly
+
+    - name: the copies go with their source
+      delete: [ConfigMap mirror-certs/token]
+      expect:
+        ConfigMap mirror-app-1/token: (absent)
+        ConfigMap mirror-db/asks: (unchanged)
+        Secret mirror-app-1/token: (unchanged)
+
+    - name: an object that has the name already is skipped
+      give:
+        ConfigMap mirror-app-1/taken: {data: {by: tenant}}
+        ConfigMap mirror-certs/taken: {metadata: {annotations: *toApps}, data: {by: source}}
+      errors: [mirror-app-1/taken]
+      expect:
+        ConfigMap mirror-app-1/taken: {data: {by: tenant}}
+        ConfigMap mirror-app-2/taken: {data: {by: source}}
+
+    - name: a service account token is refused
+      give:
+        ServiceAccount mirror-certs/robot: {}
+        Secret mirror-certs/robot:
+          metadata:
+            annotations:
+              <<: *toApps
+              kubernetes.io/service-account.name: robot
+          type: kubernetes.io/service-account-token
+      errors: [a service account token cannot be mirrored]
+      expect:
+        Secret mirror-app-1/robot: (absent)
+
     - name: a tenant cannot push a Secret to others
       give:
         Secret mirror-app-1/planted:
