@@ -2,11 +2,12 @@ package expression
 
 import (
 	"errors"
-	"strings"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"windvane.dev/windvane/rules/fields"
@@ -22,7 +23,7 @@ const (
 	healthFailed
 )
 
-// healthFields lists the fields that kstatus reads. It includes all of status, because an empty status must be
+// healthFields lists the fields that ready() and failed() read. It includes all of status, because an empty status must be
 // distinguished from one that a controller has written.
 var healthFields = fields.Union(
 	keysUnder(nil, []string{"apiVersion", "kind", "status"}),
@@ -48,73 +49,124 @@ func (m *machine) countHealth(objects []any, wanted health) (count int, err erro
 	return count, nil
 }
 
-// health computes the state of an object with kstatus, and corrects the cases in which kstatus is too optimistic for a
-// rule that waits: it calls a failed Pod, a running Job and a custom resource with no status Current. It modifies u.
+// health computes the state of an object. It modifies u.
 func (m *machine) health(u *unstructured.Unstructured, wanted health) (health, error) {
 	if u.GetKind() == "" || u.GetAPIVersion() == "" {
 		return 0, errors.New("the value has no apiVersion and kind, so it is not an object")
 	}
-	phase := podPhase(u)
-	switch phase {
-	case "Failed":
+	if u.GroupVersionKind().GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
+		return m.podHealth(u, wanted)
+	}
+	if status.GetLegacyConditionsFn(u) != nil {
+		return m.builtinHealth(u)
+	}
+	return m.reportedHealth(u), nil
+}
+
+// stuckReasons are the reasons for which a container waits after the kubelet has tried to run it and could not.
+var stuckReasons = sets.New(
+	"CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull",
+	"CreateContainerConfigError", "CreateContainerError",
+)
+
+// podHealth corrects kstatus, which calls a failed Pod Current and knows only the crash loop of a main container.
+func (m *machine) podHealth(u *unstructured.Unstructured, wanted health) (health, error) {
+	phase := textAt(u.Object, "status", "phase")
+	switch {
+	case phase == "Failed":
 		return healthFailed, nil
-	case "Unknown":
+	case phase == "Unknown", u.GetDeletionTimestamp() != nil:
 		return healthPending, nil
+	case phase != "Succeeded" && m.hasStuckContainer(u):
+		return healthFailed, nil
 	}
 	// kstatus uses the wall clock to give a new Pod time to be scheduled. Removing the creation time disables that, so
 	// that the grace period can be applied below with the clock of the pass, which also enqueues the object at its end.
 	gracePeriodEnd := u.GetCreationTimestamp().Add(status.ScheduleWindow)
 	u.SetCreationTimestamp(metav1.Time{})
-	result, err := computeStatus(u)
-	switch {
-	case err != nil:
-		return 0, errors.New("the object's status does not follow the Kubernetes conventions")
-	case result.Status == status.FailedStatus:
-		if phase == "Pending" && wanted == healthFailed && !m.hasPassed(gracePeriodEnd) {
-			return healthPending, nil
-		}
-		return healthFailed, nil
-	case result.Status != status.CurrentStatus, m.isIncompleteJob(u), m.awaitsController(u):
+	h, err := computeStatus(u)
+	if h == healthFailed && phase == "Pending" && wanted == healthFailed && !m.hasPassed(gracePeriodEnd) {
 		return healthPending, nil
+	}
+	return h, err
+}
+
+func (m *machine) hasStuckContainer(pod *unstructured.Unstructured) bool {
+	containers := slices.Concat(
+		listAt(pod.Object, "status", "initContainerStatuses"),
+		listAt(pod.Object, "status", "containerStatuses"),
+	)
+	m.charge(len(containers))
+	return slices.ContainsFunc(containers, func(container any) bool {
+		return stuckReasons.Has(textAt(container, "state", "waiting", "reason"))
+	})
+}
+
+// builtinHealth judges the other kinds for which kstatus has rules. It corrects the cases in which kstatus calls an
+// object Current although a rule that waits for it cannot go on.
+func (m *machine) builtinHealth(u *unstructured.Unstructured) (health, error) {
+	h, err := computeStatus(u)
+	if u.GetKind() == "PersistentVolumeClaim" && textAt(u.Object, "status", "phase") == "Lost" {
+		return healthFailed, err
+	}
+	if h != healthReady {
+		return h, err
+	}
+	switch u.GetKind() {
+	case "Job":
+		return readyIf(m.condition(u.Object, "Complete")["status"] == "True"), nil
+	case "Service":
+		return readyIf(textAt(u.Object, "spec", "type") != "LoadBalancer" || hasAddress(u)), nil
+	case "StatefulSet": // kstatus does not count the Pods of one whose update strategy is OnDelete.
+		return readyIf(hasReadyReplicas(u)), nil
 	}
 	return healthReady, nil
 }
 
-// podPhase returns the status.phase of a Pod, and "" for any other kind.
-func podPhase(u *unstructured.Unstructured) string {
-	if u.GroupVersionKind().GroupKind() != (schema.GroupKind{Kind: "Pod"}) {
-		return ""
-	}
-	phase, _ := fields.Path{"status", "phase"}.Get(u.Object).(string)
-	return phase
-}
-
-func (m *machine) isIncompleteJob(u *unstructured.Unstructured) bool {
-	isJob := u.GroupVersionKind().GroupKind() == schema.GroupKind{Group: "batch", Kind: "Job"}
-	return isJob && m.condition(u.Object, "Complete")["status"] != "True"
-}
-
 // computeStatus calls kstatus, and turns its panic on a malformed container status into an error.
-func computeStatus(u *unstructured.Unstructured) (result *status.Result, err error) {
+func computeStatus(u *unstructured.Unstructured) (h health, err error) {
+	errMalformed := errors.New("the object's status does not follow the Kubernetes conventions")
 	defer func() {
 		if recover() != nil {
-			err = errors.New("malformed status")
+			h, err = healthPending, errMalformed
 		}
 	}()
-	return status.Compute(u)
+	result, err := status.Compute(u)
+	switch {
+	case err != nil:
+		return healthPending, errMalformed
+	case result.Status == status.FailedStatus:
+		return healthFailed, nil
+	}
+	return readyIf(result.Status == status.CurrentStatus), nil
 }
 
-// awaitsController reports whether an object's controller has not yet reported the current generation as ready. It is
-// false for the built-in kinds for which kstatus has specific rules.
-func (m *machine) awaitsController(u *unstructured.Unstructured) bool {
-	if status.GetLegacyConditionsFn(u) != nil {
-		return false
+func readyIf(ready bool) health {
+	if ready {
+		return healthReady
 	}
-	if ready := m.condition(u.Object, "Ready"); ready != nil {
-		observed, _ := jsonvalue.AsInt(ready["observedGeneration"])
-		return ready["status"] != "True" || (observed > 0 && observed < u.GetGeneration())
-	}
-	state, _ := u.Object["status"].(map[string]any)
-	mayBeCustom := strings.Contains(u.GroupVersionKind().Group, ".") // The group of a CRD must contain a dot.
-	return len(state) == 0 && mayBeCustom && m.env.HasStatus(u.GetAPIVersion(), u.GetKind())
+	return healthPending
+}
+
+// hasAddress reports whether a Service or an Ingress has been given a load balancer.
+func hasAddress(u *unstructured.Unstructured) bool {
+	return len(listAt(u.Object, "status", "loadBalancer", "ingress")) > 0
+}
+
+func hasReadyReplicas(u *unstructured.Unstructured) bool {
+	ready, _ := jsonvalue.AsInt(fields.Path{"status", "readyReplicas"}.Get(u.Object))
+	wanted, _ := jsonvalue.AsInt(fields.Path{"spec", "replicas"}.Get(u.Object))
+	return ready >= wanted
+}
+
+// textAt returns the string at a path, or "" if there is anything else.
+func textAt(value any, path ...string) string {
+	text, _ := fields.Path(path).Get(value).(string)
+	return text
+}
+
+// listAt returns the list at a path, or nil if there is anything else.
+func listAt(value any, path ...string) []any {
+	list, _ := fields.Path(path).Get(value).([]any)
+	return list
 }
