@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -66,13 +67,14 @@ func (l resultLogger) reportChange(parent object.Ref, change pass.Change) {
 }
 
 func describeChange(change pass.Change) (slog.Level, string) {
+	name := cmp.Or(change.RedactedRef, change.Ref.String())
 	switch change.Effect {
 	case pass.Logged:
 		return slog.LevelInfo, change.Detail
 	case pass.Warned:
 		return slog.LevelWarn, change.Detail
 	case pass.Recorded:
-		return slog.LevelDebug, "recorded " + change.Detail + " on " + change.Ref.String()
+		return slog.LevelDebug, "recorded " + change.Detail + " on " + name
 	case pass.StatusWritten:
 		return slog.LevelInfo, "wrote the status of " + change.Ref.String()
 	case pass.Sent:
@@ -80,7 +82,7 @@ func describeChange(change pass.Change) (slog.Level, string) {
 	case pass.Emitted:
 		return slog.LevelInfo, "recorded an Event on " + change.Ref.String() + ": " + change.Detail
 	default:
-		return slog.LevelInfo, string(change.Effect) + " " + change.Ref.String()
+		return slog.LevelInfo, string(change.Effect) + " " + name
 	}
 }
 

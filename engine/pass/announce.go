@@ -62,7 +62,7 @@ func (r *actionRunner) renderEvent(spec *rules.Announce, e *env) (event world.Ev
 		}
 	}
 	event.Message, err = spec.Message.RenderText(e)
-	event.Reason, event.Message = r.secrets.Text(event.Reason), r.secrets.Text(event.Message)
+	event.Reason, event.Message = r.secrets.Values(event.Reason), r.secrets.Values(event.Message)
 	return event, err
 }
 

@@ -72,7 +72,10 @@ type passContext struct {
 	wakeAt time.Time
 }
 
-func (c *passContext) note(change Change) { c.changes = append(c.changes, change) }
+func (c *passContext) note(change Change) {
+	change.RedactedRef = c.secrets.Name(change.Ref, c.actions[change.Action].Action)
+	c.changes = append(c.changes, change)
+}
 
 // requeueAt asks for another pass, at this time or earlier.
 func (c *passContext) requeueAt(at time.Time) { c.wakeAt = Earliest(c.wakeAt, at) }

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -164,7 +165,7 @@ func (g *guardClient) checkTargets(action *rules.Action, targets []*object.Objec
 }
 
 func (g *guardClient) describe(action string, o *object.Object) Delete {
-	return Delete{Action: action, UID: o.UID, Name: g.secrets.Text(o.String())}
+	return Delete{Action: action, UID: o.UID, Name: cmp.Or(g.secrets.Name(o.Ref, g.actions[action].Action), g.secrets.Values(o.String()))}
 }
 
 func (g *guardClient) review(request DeleteReview) DeleteVerdict {

@@ -18,7 +18,7 @@ import (
 func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, now time.Time) Result {
 	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}, Last: true})
 	p.memory.dryRun = ctx
-	x := &Explanation{Redact: p.secrets.Text}
+	x := &Explanation{Redact: p.secrets.Field}
 	p.explainer.explanation = x
 	err := p.recovering(p.reconcile)
 

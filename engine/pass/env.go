@@ -65,6 +65,11 @@ func (e *env) MarkSecret(text string) {
 	e.eval.memory.keepsScratch = true
 }
 
+func (e *env) MarkSecretPart(text string) {
+	e.eval.secrets.AddPart(text)
+	e.eval.memory.keepsScratch = true
+}
+
 func (e *env) Allocate(bytes int) error {
 	defer e.overdrawForSave()()
 	return e.eval.memory.allocate(bytes)

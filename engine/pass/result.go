@@ -121,6 +121,8 @@ type Change struct {
 	Action string
 	// Ref is the object that was written. For other effects it is the watched object.
 	Ref object.Ref
+	// RedactedRef is shown in place of Ref, unless it is empty. It is set if the name may come from a Secret.
+	RedactedRef string
 	// Detail is a text for people: a log line, an Event's reason and message, or a request's method and host.
 	Detail string
 	// Event is the Event that was recorded, if Effect is Emitted.

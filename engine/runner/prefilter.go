@@ -75,3 +75,4 @@ func (e *objectEnv) WakeAt(time.Time)                   { e.needsPass = true }
 func (e *objectEnv) Sustained(string, bool) time.Time   { return e.Now() }
 func (e *objectEnv) HasStatus(string, string) bool      { e.needsPass = true; return true }
 func (e *objectEnv) MarkSecret(string)                  {}
+func (e *objectEnv) MarkSecretPart(string)              {}

@@ -57,6 +57,7 @@ var encodingFunctions = []*Function{
 		Example:    `fromJSON("[9007199254740993]")`,
 		Result:     `[9007199254740993]`,
 		parameters: textParam,
+		makesKeys:  true,
 		call: func(m *machine, a arguments) (any, error) {
 			m.charge(len(a.text(0)) / 2)
 			data := []byte(a.text(0))
@@ -80,6 +81,7 @@ var encodingFunctions = []*Function{
 		Example:    `fromYAML("a: [1, b]")`,
 		Result:     `{"a":[1,"b"]}`,
 		parameters: textParam,
+		makesKeys:  true,
 		call: func(m *machine, a arguments) (any, error) {
 			v, err := m.fromYAML(a.text(0))
 			return v, decodeError("one YAML document", err)

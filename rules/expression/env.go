@@ -20,6 +20,9 @@ type Env interface {
 	HasStatus(apiVersion, kind string) bool
 	// MarkSecret reports a string that must be redacted from output, because it derives from a Secret or from random().
 	MarkSecret(text string)
+	// MarkSecretPart reports a number or a map key that derives from a Secret. It is often an ordinary word as well, so
+	// it is redacted only where it may be an echo.
+	MarkSecretPart(text string)
 }
 
 // Values holds variables by name. The values of related, vars and actions are maps from member names to values.
@@ -46,3 +49,4 @@ func (e *plainEnv) WakeAt(time.Time)                 {}
 func (e *plainEnv) Sustained(string, bool) time.Time { return e.now }
 func (e *plainEnv) HasStatus(_, _ string) bool       { return true }
 func (e *plainEnv) MarkSecret(string)                {}
+func (e *plainEnv) MarkSecretPart(string)            {}

@@ -69,6 +69,8 @@ type Expression struct {
 	calls   []Call
 	// secret is set by MarkSecret. hidden is set by MarkSecret and HideValues.
 	secret, hidden bool
+	// secretKeys is set by MarkSecret if the keys of the result may come from the Secret too.
+	secretKeys bool
 }
 
 // Compile parses source and checks it against the scope. The source may be wrapped in ${}, which changes nothing. Any
@@ -97,7 +99,10 @@ func (e *Expression) IsPath() bool { return e.program == nil && e.tree.op != opC
 
 // MarkSecret declares that the result may contain data from a Secret. Eval then reports every string in the result to
 // Env.MarkSecret, and Explain omits all values. Call it before the expression is shared between goroutines.
-func (e *Expression) MarkSecret() { e.secret, e.hidden = true, true }
+func (e *Expression) MarkSecret() {
+	e.secret, e.hidden = true, true
+	e.secretKeys = e.tree.makesKeys()
+}
 
 // HideValues makes Explain omit all values. Call it before the expression is shared between goroutines.
 func (e *Expression) HideValues() { e.hidden = true }
@@ -110,7 +115,7 @@ func (e *Expression) IsSecret() bool { return e.secret }
 func (e *Expression) Eval(env Env) (any, error) {
 	v, err := e.evaluate(env)
 	if err == nil && e.secret {
-		markSecrets(env, v)
+		markSecrets(env, v, e.secretKeys)
 	}
 	return v, err
 }
@@ -144,28 +149,6 @@ func (e *Expression) Bool(env Env) (bool, error) {
 		return false, fmt.Errorf("%s %w", e.tree, err)
 	}
 	return holds, nil
-}
-
-// markSecrets reports every string in v to Env.MarkSecret. For a complete Secret object it reports only the data, so
-// that the Secret's name is not redacted from logs.
-func markSecrets(env Env, v any) {
-	switch v := v.(type) {
-	case string:
-		if v != "" {
-			env.MarkSecret(v)
-		}
-	case []any:
-		for _, item := range v {
-			markSecrets(env, item)
-		}
-	case map[string]any:
-		isSecret := v["kind"] == "Secret" && v["apiVersion"] == "v1"
-		for key, item := range v {
-			if !isSecret || key == "data" || key == "stringData" {
-				markSecrets(env, item)
-			}
-		}
-	}
 }
 
 // End takes the text that follows a ${ and returns the index of the matching }, or -1 if there is none. It skips braces

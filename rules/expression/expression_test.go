@@ -72,6 +72,7 @@ func record(t testing.TB, values string) *recorder {
 func (r *recorder) Now() time.Time                { return r.now }
 func (r *recorder) WakeAt(at time.Time)           { r.wakes = append(r.wakes, at) }
 func (r *recorder) MarkSecret(text string)        { r.secrets = append(r.secrets, text) }
+func (r *recorder) MarkSecretPart(text string)    { r.secrets = append(r.secrets, "part "+text) }
 func (r *recorder) HasStatus(_, kind string) bool { return kind != "Plain" }
 
 func (r *recorder) Sustained(site string, holds bool) time.Time {
@@ -444,6 +445,11 @@ func TestMarkSecret(t *testing.T) {
 		{`[upper(fromBase64(related.account.data.token))]`, true, []string{"SECRET"}},
 		{`related.account`, true, []string{"c2VjcmV0"}},
 		{`object.data`, false, nil},
+		{`object.data`, true, []string{"b"}},
+		{`{written: object.spec.n}`, true, []string{"part 2"}},
+		{`{(object.data.a): true}`, true, []string{"part b"}},
+		{`fromYAML("k: {inner: v}")`, true, []string{"part k", "part inner", "v"}},
+		{`fromPairs([[object.data.a, nil]])`, true, []string{"part b"}},
 	} {
 		env, e := record(t, secrets), compile(t, c.source)
 		if c.marked {

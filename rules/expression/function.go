@@ -30,6 +30,8 @@ type Function struct {
 	detectsChange bool
 	// returnsSecret is set if Explain must never show the result.
 	returnsSecret bool
+	// makesKeys is set if text from the arguments can become the keys of a map in the result.
+	makesKeys bool
 }
 
 // Functions lists every function, in the order of docs/functions.md.

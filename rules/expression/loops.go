@@ -153,9 +153,10 @@ var loopFunctions = []*Function{
 			{name: "list", accepts: aList, flow: groupByFlow},
 			{name: "key", accepts: aScalar, flow: disclosesShape},
 		},
-		returns: kindMap,
-		loop:    allResults,
-		call:    groupBy,
+		returns:   kindMap,
+		loop:      allResults,
+		makesKeys: true,
+		call:      groupBy,
 	},
 	{
 		Name:    "sortBy",

@@ -42,6 +42,7 @@ var mapFunctions = []*Function{
 		Result:     `{"http":80,"https":443}`,
 		parameters: []parameter{{name: "list", accepts: aList, flow: fromPairsFlow}},
 		returns:    kindMap,
+		makesKeys:  true,
 		call:       fromPairs,
 	},
 	{

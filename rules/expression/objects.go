@@ -14,10 +14,8 @@ import (
 var objectFunctions = []*Function{
 	{
 		Name: "ready",
-		Doc: "True if the object, or every object in a list, has reached its desired state according to " +
-			"[kstatus](https://github.com/kubernetes-sigs/cli-utils/tree/master/pkg/kstatus). " +
-			"It is also false for nil, a failed Pod, a Job that is not complete, a custom resource that has a status " +
-			"subresource but no status yet, and one whose `Ready` condition is not `True` or has an older `observedGeneration`.",
+		Doc: "True if the object, or every object in a list, has reached its desired state. False for nil. " +
+			"[Readiness](expressions.md#readiness) says what that means for each kind.",
 		Example:    `ready(object)`,
 		Result:     `true`,
 		parameters: []parameter{{name: "object", accepts: someObjects, flow: readsFields(healthFields)}},
@@ -29,9 +27,8 @@ var objectFunctions = []*Function{
 	},
 	{
 		Name: "failed",
-		Doc: "True if the object, or any object in a list, has failed: a Pod that has failed, " +
-			"is in CrashLoopBackOff or is unschedulable, a failed Job, a Deployment past its progress deadline, " +
-			"or any object whose `Stalled` condition is `True`.",
+		Doc: "True if the object, or any object in a list, reports that it has failed. " +
+			"See [Readiness](expressions.md#readiness).",
 		Example:    `failed(object)`,
 		Result:     `false`,
 		parameters: []parameter{{name: "object", accepts: someObjects, flow: readsFields(healthFields)}},
@@ -167,8 +164,8 @@ func secret(m *machine, a arguments) (any, error) {
 	if err != nil {
 		return nil, errors.New("the value is not base64, so this is not a Secret")
 	}
-	markSecrets(m.env, value)
-	markSecrets(m.env, text)
+	markSecrets(m.env, value, false)
+	markSecrets(m.env, text, false)
 	return text, nil
 }
 

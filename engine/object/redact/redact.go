@@ -1,7 +1,7 @@
 // Package redact keeps Secret values out of logs, Events, statuses and diffs.
 //
-// [Secrets] finds the values that a pass has read, wherever they appear in a text. [Mask] also hides fields by their
-// position in an object, which covers old values that no pass has read. [Compared] masks the two sides of a failed
+// [Secrets] finds the values that a pass has read, and pieces of them, wherever they appear in a text. [Mask] also
+// hides fields by their position in an object, which covers old values that no pass has read. [Compared] masks the two sides of a failed
 // assertion about a Secret.
 package redact
 
@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
@@ -26,6 +27,22 @@ func Ref(ref object.Ref, text func(string) string) object.Ref {
 	ref.Namespace = text(ref.Namespace)
 	ref.Name = text(ref.Name)
 	return ref
+}
+
+// Name returns a reference as text for the log, if an action may have computed it from a Secret. Otherwise it returns
+// "". A name that the rule builds from a Secret is hidden whole, because a pruned child has it from an earlier value.
+func (s *Secrets) Name(ref object.Ref, action *rules.Action) string {
+	if action == nil || action.Child == nil || len(action.SecretPaths) == 0 {
+		return ""
+	}
+	mask := ObjectMask(ref.Kind, []*rules.Action{action}, s.Field).Key("metadata")
+	switch {
+	case mask.HidesAll(): // The whole manifest is computed, and its name is seldom the secret part.
+		return Ref(ref, s.Field).String()
+	case mask.Key("name").HidesAll(), mask.Key("namespace").HidesAll():
+		return ref.Kind.Kind + " " + Placeholder
+	}
+	return ""
 }
 
 // Compared masks the values of an expected and an actual Secret, so that a diff of the two still shows which keys

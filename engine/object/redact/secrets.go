@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// minInMessage is the length in bytes below which a value is never redacted, because it would match ordinary words.
+	// minInMessage is the length in bytes below which a value would match inside ordinary words, so it counts as a part.
 	minInMessage = 4
 	// minInStatus is the length from which a value is always redacted in a status. A shorter one may equal a name
 	// that the status reports on purpose, so it depends on its context: see hides.
@@ -23,10 +23,10 @@ const (
 // Secrets collects the Secret values that one pass has read, and removes them from the texts that leave the pass.
 // The zero value is ready to use. It is not safe for concurrent use.
 type Secrets struct {
-	// newTexts and newData (base64, as in a Secret) have been added but not indexed. Indexing waits for the first
-	// text to redact, because most passes produce none.
-	newTexts []string
-	newData  []map[string]any
+	// newTexts, newParts and newData (base64, as in a Secret) have been added but not indexed. Indexing waits for
+	// the first text to redact, because most passes produce none.
+	newTexts, newParts []string
+	newData            []map[string]any
 
 	// values holds every indexed value, and encodings every form in which one of them may appear in a text.
 	values    map[string]origin
@@ -47,6 +47,8 @@ type origin uint8
 const (
 	inSecret origin = 1 << iota
 	inExpression
+	// asPart marks a number, a map key or a very short value. It is not searched for inside other words.
+	asPart
 	// extracted marks a value that an expression has read out of a Secret. The rule may have sent it to a server
 	// that echoes it.
 	extracted = inSecret | inExpression
@@ -67,6 +69,9 @@ type Snapshot struct {
 
 // Add registers a value that an expression has read from a Secret or derived from one.
 func (s *Secrets) Add(text string) { s.newTexts = append(s.newTexts, text) }
+
+// AddPart registers a number or a map key that an expression has derived from a Secret.
+func (s *Secrets) AddPart(text string) { s.newParts = append(s.newParts, text) }
 
 // AddData registers every value in the data field of a Secret.
 func (s *Secrets) AddData(secret map[string]any) {
@@ -95,8 +100,21 @@ func (s *Secrets) Restore(snapshot Snapshot) {
 	}
 }
 
-// Text redacts a log line, an error or the message of an Event.
-func (s *Secrets) Text(text string) string { return s.replace(text, minInMessage) }
+// Text redacts an error, or any other text that may quote what a server or a library was given. It also finds pieces
+// of values, for which it reads all of them, so it is the slowest of these methods.
+func (s *Secrets) Text(text string) string { return s.replacePieces(s.Values(text)) }
+
+// Values redacts the whole values in a text that the rule or the engine has put together.
+func (s *Secrets) Values(text string) string { return s.replace(text, minInMessage) }
+
+// Field redacts one name, key or string of an object.
+func (s *Secrets) Field(text string) string {
+	s.index()
+	if s.values[text]&asPart != 0 && !containsWord(s.public(), text) {
+		return Placeholder
+	}
+	return s.Values(text)
+}
 
 // StatusText redacts one string of a status or a condition.
 func (s *Secrets) StatusText(text string) string { return s.replace(text, minInStatus) }
@@ -139,11 +157,17 @@ func (s *Secrets) index() {
 	for _, text := range s.newTexts {
 		s.indexValue(text, inExpression)
 	}
-	s.newTexts, s.newData = nil, nil
+	for _, text := range s.newParts {
+		s.indexValue(text, asPart)
+	}
+	s.newTexts, s.newParts, s.newData = nil, nil, nil
 }
 
 func (s *Secrets) indexValue(value string, from origin) {
-	if len(value) < minInMessage || s.values[value]&from == from {
+	if len(value) < minInMessage {
+		from = asPart
+	}
+	if value == "" || s.values[value]&from == from {
 		return
 	}
 	if s.values == nil {
@@ -152,6 +176,9 @@ func (s *Secrets) indexValue(value string, from origin) {
 		s.lengths = map[string][]int{}
 	}
 	s.values[value] |= from
+	if from == asPart {
+		return
+	}
 	for _, text := range encodingsOf(value) {
 		if len(text) < minInMessage {
 			continue
@@ -206,17 +233,20 @@ func (s *Secrets) hides(part, text string, minLength int) bool {
 		return found
 	}
 	likelyLeak := match.origin == extracted || strings.ContainsAny(text, " \t\n\"=")
-	return likelyLeak && !s.isPublic(part)
+	return likelyLeak && !strings.Contains(s.public(), part)
 }
 
-// isPublic reports whether a value appears in the rule's text, or in the fields that the rule reads of the watched
-// object. The object's status does not count, because an earlier pass may have leaked the value there.
-func (s *Secrets) isPublic(value string) bool {
+// public returns the rule's text, and the fields that the rule reads of the watched object. The object's status does
+// not count, because an earlier pass may have leaked a value there, and neither does the data of a Secret.
+func (s *Secrets) public() string {
 	if s.publicText == "" && s.rule != nil {
 		object := merge.CopyMap(s.rule.Reads.Object.Project(s.object))
 		delete(object, "status")
+		if merge.ScalarAt(s.object, "kind") == "Secret" {
+			delete(object, "data")
+		}
 		text, _ := json.Marshal(object) // It was decoded from JSON, so it encodes.
 		s.publicText = s.rule.Text + "\n" + string(text)
 	}
-	return strings.Contains(s.publicText, value)
+	return s.publicText
 }
