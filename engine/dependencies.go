@@ -67,6 +67,7 @@ type ruleCache interface {
 	Drive(*live.Driver)
 	ClientFor(object.Ref) *live.Client
 	FinalizerScopes() []ledger.FinalizerScope
+	ChildScopes() (inUse, removed []ledger.ChildScope)
 	StaticChildScopes() []ledger.ChildScope
 	DropEmptyScopes(*runner.Runner) ([]ledger.ChildScope, []ledger.FinalizerScope)
 	Close()

@@ -47,17 +47,26 @@ func (l *ledgerSync) run(ctx context.Context, informers *cache.Cache, onRefresh 
 		Resource:      kube.Secrets(),
 		Namespaces:    []string{l.config.Namespace},
 		LabelSelector: ledger.Selector(l.config.Instance),
-	}, cache.Handler{Changed: func(event cache.Event) {
-		if l.needsRefresh(event) {
-			stale.Notify()
-		}
-	}})
+	}, cache.Handler{
+		Changed: func(event cache.Event) {
+			if l.needsRefresh(event) {
+				stale.Notify()
+			}
+		},
+		// While the watch was failing, etcd may have been restored to an older copy of the ledger.
+		Failed: func(err error) {
+			if err == nil {
+				stale.Notify()
+			}
+		},
+	})
 	defer subscription.Close()
 	informers.Start()
 	clock := l.config.Clock
 	if !l.clearStopAt.IsZero() {
 		defer clock.AfterFunc(l.clearStopAt.Sub(clock.Now()), stale.Notify).Stop()
 	}
+	backoff := kube.Backoff{First: retryInterval, Factor: 2}
 	for {
 		select {
 		case <-ctx.Done():
@@ -66,7 +75,9 @@ func (l *ledgerSync) run(ctx context.Context, informers *cache.Cache, onRefresh 
 		}
 		if err := l.refresh(ctx); err != nil && ctx.Err() == nil {
 			l.config.Log.Debug("cannot refresh the ledger", "error", err)
-			clock.AfterFunc(retryInterval, stale.Notify)
+			clock.AfterFunc(backoff.Next(), stale.Notify)
+		} else {
+			backoff.Reset()
 		}
 		onRefresh()
 	}

@@ -25,7 +25,26 @@ func (s *supervisor) maintain(term *leaderTerm, r *revision) {
 		r.nextScopeCleanup = s.config.Clock.Now().Add(scopeCleanupInterval)
 		s.requeue.at(r.nextScopeCleanup)
 	}
+	s.completeEntry(term, r)
 	r.cache.Follow(s.entry.last)
+}
+
+// completeEntry keeps the ledger entry in line with the running revision and its scopes, which it can lose when etcd is
+// restored from a backup. It also drops the scopes of removed clusters. It writes only if that changes the entry.
+func (s *supervisor) completeEntry(term *leaderTerm, r *revision) {
+	inUse, removed := r.cache.ChildScopes()
+	err := s.entry.update(term, func(entry *ledger.Entry) {
+		if entry.GoodRevision != r.rule.Revision {
+			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
+			entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes()})
+		}
+		entry.Inherit(ledger.Entry{ChildScopes: inUse})
+		entry.ChildScopes = without(entry.ChildScopes, removed)
+	})
+	if err != nil {
+		s.log.Debug("cannot update the scopes in the ledger", "error", err)
+		s.requeue.after(retryInterval)
+	}
 }
 
 // handleWatchError triggers the rule's errored hook when a required watch begins to fail. If the watch fails because

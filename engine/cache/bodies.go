@@ -7,11 +7,8 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
@@ -136,7 +133,7 @@ func (inf *informer) fetch(ctx context.Context, objects ...*object.Object) error
 	for _, o := range objects {
 		data, err := inf.cache.client.Do(ctx, kube.Request{Resource: inf.resource, Namespace: o.Namespace, Name: o.Name})
 		switch {
-		case IsMissingObject(err, o.Name):
+		case kube.IsMissingObject(err, o.Name):
 			inf.cache.RecordDelete(o)
 		case err != nil:
 			return fmt.Errorf("reading %s: %w", o.Ref, inf.translateNotFound(err))
@@ -145,15 +142,4 @@ func (inf *informer) fetch(ctx context.Context, objects ...*object.Object) error
 		}
 	}
 	return nil
-}
-
-// IsMissingObject reports whether an error is the API server's 404 for the object of this name. It is false for a 404
-// for the whole resource, or from a proxy, because neither proves that the object is gone.
-func IsMissingObject(err error, name string) bool {
-	var status apierrors.APIStatus
-	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {
-		return false
-	}
-	details := status.Status().Details
-	return details != nil && details.Name == name
 }

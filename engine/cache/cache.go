@@ -154,6 +154,21 @@ func (c *Cache) Start() {
 	}
 }
 
+// retryOutages ends the backoff of the informers that have found the API server down.
+func (c *Cache) retryOutages() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, informers := range c.informers {
+		for _, inf := range informers {
+			inf.mu.Lock()
+			if isOutage(inf.failure) {
+				inf.retryNowLocked()
+			}
+			inf.mu.Unlock()
+		}
+	}
+}
+
 // Sizes returns the number of cached objects of each resource, by names such as "deployments.apps".
 func (c *Cache) Sizes() map[string]int {
 	c.mu.Lock()

@@ -12,6 +12,7 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // informer is one list and watch, the store that they fill, and the subscribers that share it.
@@ -23,6 +24,8 @@ type informer struct {
 	cache  *Cache
 	ctx    context.Context
 	cancel context.CancelFunc
+	// retryNow cuts a backoff short.
+	retryNow wakeup.Signal
 	// references counts the subscribers, including those that are not started yet. Cache.mu guards it.
 	references int
 
@@ -40,6 +43,9 @@ type informer struct {
 	keepAll bool
 	// failure is why the list or the watch is failing, or nil.
 	failure error
+	// wasInterrupted is true from the early end of a watch until the cluster is known not to be behind the store.
+	// hadOutage is true from a failure that may have hidden a restore until the next list.
+	wasInterrupted, hadOutage bool
 	// hasWatched is true once a watch has been opened successfully.
 	hasWatched bool
 	// nextStart is how the next listWatch will start, and interrupt cancels the current one.
@@ -75,6 +81,7 @@ func newInformer(c *Cache, sc scope) *informer {
 		ctx:       ctx,
 		cancel:    cancel,
 		store:     newStore(c.cluster, sc.resource, selector),
+		retryNow:  wakeup.New(),
 		nextStart: listLatest,
 	}
 }
@@ -88,6 +95,7 @@ func (inf *informer) addSubscribers(subscribers []*subscriber) (first bool) {
 	inf.mu.Lock()
 	defer inf.mu.Unlock()
 	inf.subscribers = slices.Concat(inf.subscribers, subscribers)
+	inf.retryNowLocked()
 	first = !inf.started
 	inf.started = true
 	return first
@@ -204,6 +212,13 @@ func (inf *informer) requestRelist() {
 	}
 }
 
+// retryNowLocked ends the backoff of an informer that is failing.
+func (inf *informer) retryNowLocked() {
+	if inf.failure != nil {
+		inf.retryNow.Notify()
+	}
+}
+
 // health returns the informer's failure, ErrNotSynced or nil. Subscription.Err combines it over all informers.
 func (sub *subscriber) health() error {
 	inf := sub.informer
@@ -235,6 +250,7 @@ func (inf *informer) setFailed(err error) {
 	inf.mu.Lock()
 	changed := !sameHealth(inf.failure, err)
 	inf.failure = err
+	inf.hadOutage = inf.hadOutage || isOutage(err)
 	inf.mu.Unlock()
 	if changed {
 		inf.cache.log.Debug("watch failed", "cluster", inf.cache.cluster, "namespace", inf.namespace, "error", err)
@@ -260,10 +276,9 @@ func (inf *informer) reportHealth() {
 	}
 }
 
-// translateNotFound turns a 404 for the whole resource, as after its CRD is deleted, into a NotServedError, so that
-// no caller takes it to mean that one object is missing.
+// translateNotFound turns a 404 for the whole resource, as after its CRD is deleted, into a NotServedError.
 func (inf *informer) translateNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
+	if kube.IsUnknownPath(err) {
 		return &kube.NotServedError{Kind: inf.resource.Kind}
 	}
 	return err

@@ -25,6 +25,10 @@ type listResult struct {
 
 // list replaces the content of the store, and syncs the subscribers that were waiting for that.
 func (lw *listWatch) list(ctx context.Context) error {
+	inf := lw.informer
+	inf.mu.Lock()
+	known := inf.store.newestVersion()
+	inf.mu.Unlock()
 	result, err := lw.listWithFallbacks(ctx)
 	if err != nil {
 		return err
@@ -32,9 +36,10 @@ func (lw *listWatch) list(ctx context.Context) error {
 	if result.version == "" {
 		return errors.New("the list has no resourceVersion, so it cannot be watched")
 	}
-	inf := lw.informer
 	inf.updateAndNotify(func(s *store) []Event {
+		s.rewound = s.rewound || lw.start == listLatest && isNewer(known, result.version)
 		inf.failure = nil
+		inf.wasInterrupted, inf.hadOutage = false, false
 		inf.listing = false
 		inf.completedLists++
 		for _, sub := range lw.listedFor {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/url"
 	"strconv"
@@ -12,9 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/utils/clock"
 
 	"windvane.dev/windvane/engine/cache/transcode"
 	"windvane.dev/windvane/engine/cache/wire"
@@ -34,26 +31,30 @@ const (
 	listLatest
 )
 
-// minHealthyWatch is how long a watch must last to be reopened without backoff.
-const minHealthyWatch = time.Second / 2
+const (
+	// minHealthyWatch is how long a watch must last to be reopened without backoff.
+	minHealthyWatch = time.Second / 2
+	// stableWatch is how long a watch must have lasted for the backoff to start afresh.
+	stableWatch = 5 * time.Second
+	// endTolerance is how far from its timeout a watch may end without counting as interrupted.
+	endTolerance = 3 * time.Second
+	// maxEmptyWatches is how many watches in a row may end at once and without an event before that is a failure.
+	maxEmptyWatches = 2
+)
 
-// run lists and watches until the informer is stopped. It retries after a failure with a backoff of under 2 s.
+var errEmptyWatch = errors.New("the watch ends at once, with no event")
+
+// run lists and watches until the informer is stopped. It retries after a failure with a growing backoff.
 //
 // It does not use client-go's Reflector, which can neither list at an exact resourceVersion nor resume from a store's.
 // The Reflector's first list may also be stale, whereas the engine treats an object that a list lacks as deleted.
 func (inf *informer) run() {
-	backoff := wait.Backoff{
-		Duration: 100 * time.Millisecond,
-		Factor:   2,
-		Jitter:   0.3,
-		Steps:    8,
-		Cap:      1500 * time.Millisecond,
-	}
-	delay := backoff.DelayWithReset(clock.RealClock{}, time.Minute)
+	retries := &retries{backoff: kube.Backoff{First: 100 * time.Millisecond, Factor: 2}}
 	useProtobuf := true
 	for inf.ctx.Err() == nil {
 		ctx, interrupt := context.WithCancel(inf.ctx)
 		lw := inf.newListWatch(interrupt)
+		lw.retries = retries
 		if useProtobuf {
 			lw.codec.EnableProtobuf()
 		}
@@ -66,19 +67,29 @@ func (inf *informer) run() {
 			if err != nil && !isExpired(err) {
 				inf.setFailed(err)
 			}
+			seconds, _ := apierrors.SuggestsClientDelay(err)
 			select {
 			case <-ctx.Done():
-			case <-time.After(delay()):
+			case <-inf.retryNow:
+			case <-time.After(max(retries.backoff.Next(), min(time.Duration(seconds)*time.Second, kube.MaxBackoff))):
 			}
 		}
 		interrupt()
 	}
 }
 
+// retries is what one listWatch passes on to the next about recent failures.
+type retries struct {
+	backoff kube.Backoff
+	// emptyWatches counts the consecutive watches that ended at once and without an event.
+	emptyWatches int
+}
+
 // listWatch is one iteration of informer.run: a list if one is needed, and then watches until one of them fails.
 // It corresponds to one call of the Reflector's ListAndWatch.
 type listWatch struct {
 	informer *informer
+	retries  *retries
 	start    startMode
 	// startVersion is the store's resourceVersion when the listWatch was created.
 	startVersion string
@@ -157,32 +168,66 @@ func (lw *listWatch) watch(ctx context.Context) error {
 		"timeoutSeconds":      {strconv.Itoa(seconds)},
 	})
 	if err != nil {
-		if isExpired(err) || isTooNew(err) || apierrors.IsNotFound(err) {
+		if needsList(err) {
 			inf.listLatestNext()
 		}
+		inf.noteInterruption(ctx, err)
 		return err
 	}
 	defer stream.close()
+	if err := lw.checkNotRewound(ctx); err != nil {
+		return err
+	}
 	if !recovering {
 		inf.setHealthy()
 	}
-	for err == nil && ctx.Err() == nil {
-		err = inf.applyNextEvent(stream.decoder)
+	began, events := time.Now(), 0
+	for ctx.Err() == nil {
+		if err = inf.applyNextEvent(stream.decoder); err != nil {
+			break
+		}
+		events++
 	}
-	_, isErrorEvent := errors.AsType[*apierrors.StatusError](err)
+	lasted := time.Since(began)
+	if lasted > stableWatch {
+		lw.retries.backoff.Reset()
+	}
+	onTime := (lasted - time.Duration(seconds)*time.Second).Abs() < endTolerance
+	if !onTime || !stream.endedCleanly(err) {
+		inf.noteInterruption(ctx, err)
+	}
+	return lw.judgeEnd(stream, err, events == 0 && lasted < minHealthyWatch)
+}
+
+// judgeEnd returns the failure that the end of a watch stands for, or nil. The error is that of the last read of an
+// event, and empty says that the watch ended at once and without any.
+func (lw *listWatch) judgeEnd(stream *stream, err error, empty bool) error {
+	if empty && stream.endedCleanly(err) {
+		// The API server does this only while it starts or stops. A proxy that swallows the stream does it every time.
+		if lw.retries.emptyWatches++; lw.retries.emptyWatches > maxEmptyWatches {
+			return errEmptyWatch
+		}
+		return nil
+	}
+	lw.retries.emptyWatches = 0
 	switch {
 	case err == nil, errors.Is(err, transcode.ErrInexact), apierrors.IsTooManyRequests(err):
 		// The next watch can resume from the last event.
-	case stream.readErr != nil && !isErrorEvent:
-		if errors.Is(stream.readErr, io.EOF) {
-			inf.setHealthy()
-		}
+	case stream.endedCleanly(err):
+		lw.informer.finishRecovery()
+		return nil
+	case stream.broke(err):
 		return nil
 	default:
 		// A watch from the same resourceVersion would fail on the same event.
-		inf.listLatestNext()
+		lw.informer.listLatestNext()
 	}
 	return err
+}
+
+// needsList reports whether a refusal means that no watch can resume from the store's resourceVersion.
+func needsList(err error) bool {
+	return isExpired(err) || isTooNew(err) || kube.IsUnknownPath(err)
 }
 
 // applyNextEvent reads one watch event, and applies it to the store.

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -60,7 +61,9 @@ type store struct {
 	selector labels.Selector
 
 	// version is the resourceVersion that the watch has reached. It is empty before the first list.
-	version    string
+	version string
+	// rewound is true if the cluster has been found to be behind the store, until the next list.
+	rewound    bool
 	projection object.Projection
 	entries    map[key]*entry
 	// index covers the visible objects.
@@ -211,18 +214,22 @@ func (s *store) setStored(k key, e *entry, it item) {
 // for the first list, whose objects are delivered as Initial events.
 func (s *store) replace(items []item, version string, projection object.Projection) (events []Event) {
 	first := !s.listed()
-	if isNewer(s.version, version) {
-		// The resourceVersion went backwards, so the cluster was restored from a backup. The watch will never deliver
-		// the events that the overlays are waiting for.
+	sameFields := s.projection.Covers(projection) && projection.Covers(s.projection)
+	if s.rewound || isNewer(s.version, version) {
+		// The cluster was restored from a backup, so the watch will never deliver the events that the overlays are
+		// waiting for.
+		events = s.storeOverlaidWrites(s.newestVersion())
 		s.dropOverlays()
-	}
-	if !first {
+	} else if !first {
 		events = s.storeOverlaidWrites(version)
 	}
-	s.version = version
+	s.version, s.rewound = version, false
 	s.projection = projection
 	events = s.removeUnlisted(events, items)
 	for _, it := range items {
+		if old := s.redefined(it); old != nil && sameFields {
+			events = append(events, Event{Old: old, New: it.Object})
+		}
 		events = s.upsert(events, it)
 		if first {
 			events = events[:0]
@@ -234,6 +241,19 @@ func (s *store) replace(items []item, version string, projection object.Projecti
 	}
 	s.sweepOverlays()
 	return events
+}
+
+// redefined returns the stored object if a listed one has its resourceVersion but another Body, and otherwise nil. That
+// happens when a CRD gains a default, which the API server applies as it reads.
+func (s *store) redefined(it item) *object.Object {
+	e := s.entries[keyOf(it.Object)]
+	if e == nil || e.stored == nil || e.stored.UID != it.UID || e.stored.ResourceVersion != it.ResourceVersion {
+		return nil
+	}
+	if e.stored.Body == nil || it.Body == nil || bytes.Equal(e.stored.Body, it.Body) {
+		return nil
+	}
+	return e.stored
 }
 
 // removeUnlisted removes the stored objects that a list lacks, and appends their deletion events.

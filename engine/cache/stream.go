@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -41,6 +42,12 @@ func (lw *listWatch) open(ctx context.Context, query url.Values) (*stream, error
 	if inf.labelSelector != "" {
 		query.Set("labelSelector", inf.labelSelector)
 	}
+	inf.mu.Lock()
+	if inf.failure != nil {
+		// From the first failure on, the informer's backoff sets the pace.
+		ctx = kube.WithoutRetries(ctx)
+	}
+	inf.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	body, contentType, err := inf.cache.client.Stream(ctx, kube.Request{
 		Resource:  inf.resource,
@@ -67,6 +74,14 @@ func (s *stream) Read(p []byte) (int, error) {
 	s.readErr = err
 	return n, err
 }
+
+// broke reports whether the decoder's error comes from the end of the connection, and not from what was sent on it.
+func (s *stream) broke(err error) bool {
+	return s.readErr != nil && (errors.Is(err, s.readErr) || errors.Is(err, io.ErrUnexpectedEOF))
+}
+
+// endedCleanly reports whether the decoder's error means that the server has ended the response.
+func (s *stream) endedCleanly(err error) bool { return errors.Is(s.readErr, io.EOF) && s.broke(err) }
 
 func (s *stream) close() {
 	s.silenceTimer.Stop()

@@ -34,7 +34,7 @@ type Request struct {
 	Index index.Indexer
 }
 
-// Handler receives a subscription's notifications, one call at a time. Either function may be nil.
+// Handler receives a subscription's notifications, one call at a time. Each function may be nil.
 //
 // Calls block the watch, so they should be quick. They may read from any subscription with Get, Indexed and Each, but
 // must not Close their own.
@@ -44,6 +44,9 @@ type Handler struct {
 	// Failed receives each new kind of list or watch failure, and nil on recovery. A missing permission is a
 	// *kube.DeniedError, and a resource that the server does not serve is a *kube.NotServedError.
 	Failed func(error)
+	// Interrupted is called when a watch has ended before its time. The API server ends the watches of a custom
+	// resource when its CRD changes.
+	Interrupted func()
 }
 
 // Event is one change to an object. Old is nil for an addition, and New is nil for a deletion.
@@ -116,6 +119,15 @@ func (s *Subscription) waitUntil(ctx context.Context, check func() (done bool, e
 	}
 }
 
+// Retry makes the subscription's failing watches try again now, without sitting out their backoff.
+func (s *Subscription) Retry() {
+	for _, sub := range s.subscribers {
+		sub.informer.mu.Lock()
+		sub.informer.retryNowLocked()
+		sub.informer.mu.Unlock()
+	}
+}
+
 // Close ends the subscription. Its handler is not called after Close returns.
 func (s *Subscription) Close() {
 	s.handlerMu.Lock()
@@ -135,6 +147,14 @@ func (s *Subscription) deliver(event Event) {
 	defer s.handlerMu.Unlock()
 	if !s.closed.Load() {
 		s.handler.Changed(event)
+	}
+}
+
+func (s *Subscription) reportInterruption() {
+	s.handlerMu.Lock()
+	defer s.handlerMu.Unlock()
+	if s.handler.Interrupted != nil && !s.closed.Load() {
+		s.handler.Interrupted()
 	}
 }
 

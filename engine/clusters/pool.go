@@ -41,6 +41,8 @@ type Pool struct {
 	Config
 	ctx   context.Context
 	local *Connection
+	// events sends the Kubernetes Events of all rules.
+	events *eventRecorder
 
 	mu sync.Mutex
 	// accounts holds the impersonating connections to the local cluster, by user name.
@@ -67,6 +69,7 @@ type Connection struct {
 // NewPool returns a pool without sending any request. Its watches stop when ctx ends, or on Close.
 func NewPool(ctx context.Context, config Config) *Pool {
 	p := &Pool{Config: config, ctx: ctx, accounts: map[string]*Connection{}, remotes: map[string]*Connection{}}
+	p.events = &eventRecorder{client: config.Client, log: config.Log}
 	p.local = p.newConnection(config.Client, "")
 	return p
 }
@@ -114,8 +117,9 @@ func (p *Pool) Connect(ctx context.Context, cluster, user string) (*Connection, 
 	return p.accounts[user], nil
 }
 
-// Close stops the watches of every connection.
+// Close sends the Events that are waiting, and stops the watches of every connection.
 func (p *Pool) Close() {
+	p.events.close()
 	for _, conn := range p.connections() {
 		conn.Cache.Close()
 	}

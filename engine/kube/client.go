@@ -1,6 +1,6 @@
 // Package kube connects Windvane to one Kubernetes API server, through client-go.
 //
-// Client.Dynamic is the usual way to send a request. Client.Do and Client.Stream use client-go's REST client instead
+// Client.Dynamic is the usual way to send a request. Client.Do and Client.Stream call its transport directly
 // and return raw bytes. They are for the hot path (lists, watches and the writes of a pass), where the engine decodes
 // only the fields that its rules read. All of them share one transport, so they retry, time out and fail alike.
 package kube
@@ -12,9 +12,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -32,9 +34,10 @@ type Client struct {
 	base apiTransport
 	// user is the user that the client impersonates, or empty.
 	user string
-	// requests sends ordinary requests, and streams sends lists and watches, whose bodies have no time limit.
-	requests, streams rest.Interface
-	catalog           *catalog
+	// transport is base with that impersonation, and requests is client-go's REST client on it.
+	transport apiTransport
+	requests  rest.Interface
+	catalog   *catalog
 }
 
 // New returns a client. It sends no request. The configuration's Timeout, if it is set, replaces the default limit
@@ -58,7 +61,14 @@ func New(config *rest.Config) (*Client, error) {
 	if err := cmp.Or(err, http1Err); err != nil {
 		return nil, fmt.Errorf("the credentials for %s: %w", server.Host, err)
 	}
-	base := apiTransport{server: server, http2: http2, http1: http1, timeout: cmp.Or(config.Timeout, defaultTimeout)}
+	base := apiTransport{
+		server:       server,
+		http2:        http2,
+		http1:        http1,
+		timeout:      cmp.Or(config.Timeout, defaultTimeout),
+		sendsAuditID: new(atomic.Bool),
+		warnings:     new(warnings),
+	}
 	c := &Client{config: config, base: base}
 	c.catalog = newCatalog(c)
 	return c, c.connect(base)
@@ -78,21 +88,18 @@ func (c *Client) As(user string) (*Client, error) {
 	return other, other.connect(impersonating)
 }
 
-// connect builds the client's REST clients on a transport.
+// connect builds the client's REST client on a transport.
 func (c *Client) connect(t apiTransport) error {
 	config := dynamic.ConfigFor(&rest.Config{
 		Host: t.server.String(),
 		// There is no client-side rate limit. API Priority and Fairness and each rule's flow settings limit the load.
 		QPS: -1,
-		// Warnings from the API server are dropped here, for every request.
+		// The transport has read the warnings already.
 		WarningHandler: rest.NoWarnings{},
 	})
 	requests, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: t})
-	streams, streamsErr := rest.UnversionedRESTClientForConfigAndClient(config,
-		&http.Client{Transport: streamTransport{t}})
-	c.requests = singleAttempt{requests}
-	c.streams = streams
-	return cmp.Or(err, streamsErr)
+	c.transport, c.requests = t, singleAttempt{requests}
+	return err
 }
 
 // singleAttempt keeps client-go from repeating a failed GET, because apiTransport has already retried it.
@@ -109,6 +116,12 @@ func (c *Client) Config() *rest.Config {
 	return config
 }
 
+// CloseIdleConnections closes the connections that no request is using.
+func (c *Client) CloseIdleConnections() {
+	utilnet.CloseIdleConnectionsFor(c.base.http2)
+	utilnet.CloseIdleConnectionsFor(c.base.http1)
+}
+
 // Ping checks that the API server responds and accepts the credentials. Its error is one line.
 func (c *Client) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
@@ -117,7 +130,7 @@ func (c *Client) Ping(ctx context.Context) error {
 	switch {
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return fmt.Errorf("the API server at %s does not accept the credentials: %w", c.base.address(), err)
-	case errors.As(err, new(*apierrors.StatusError)):
+	case errors.As(err, new(*apierrors.StatusError)), IsUnknownPath(err):
 		return fmt.Errorf("the API server at %s is not ready: %w", c.base.address(), err)
 	}
 	return err

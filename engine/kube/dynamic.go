@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,8 +85,11 @@ func (r dynamicResource) Patch(
 func (r dynamicResource) Apply(
 	ctx context.Context, name string, obj *unstructured.Unstructured, options metav1.ApplyOptions, subresources ...string,
 ) (*unstructured.Unstructured, error) {
-	result, err := r.ResourceInterface.Apply(ctx, name, obj, options, subresources...)
-	return result, r.typed(ctx, err, "patch", name, subresources)
+	body, err := json.Marshal(obj.Object)
+	if err != nil {
+		return nil, err
+	}
+	return r.Patch(ctx, name, types.ApplyYAMLPatchType, applyBody(body), options.ToPatchOptions(), subresources...)
 }
 
 func (r dynamicResource) Delete(

@@ -26,7 +26,7 @@ const (
 	maxQuote = 200
 )
 
-// UnreachableError means that no complete response arrived. A write may still have been applied.
+// UnreachableError means that no complete response arrived from the API server. A write may still have been applied.
 type UnreachableError struct {
 	Server string
 	Err    error
@@ -52,11 +52,19 @@ func (e *DeniedError) Error() string { return "cannot " + e.Permission.String() 
 
 func (e *DeniedError) Unwrap() error { return e.Err }
 
+// ByAuthorizer reports whether the API server's authorizer refused the request, and not admission control or a proxy.
+// The Status has no structured cause for that, so it goes by the message.
+func (e *DeniedError) ByAuthorizer() bool {
+	return strings.Contains(e.Err.Error(), " cannot "+e.Permission.Verb+" resource ")
+}
+
 // NotServedError means that the API server responded, and does not serve a kind in the requested version.
 type NotServedError struct {
 	Kind schema.GroupVersionKind
 	// Versions lists the other versions of the group that do serve the kind.
 	Versions []string
+	// Suggestion, if it is set, proposes a served kind or group with a similar name.
+	Suggestion string
 }
 
 func (e *NotServedError) Error() string {
@@ -64,7 +72,22 @@ func (e *NotServedError) Error() string {
 	if len(e.Versions) > 0 {
 		text += "; it is served in " + strings.Join(e.Versions, ", ")
 	}
+	if e.Suggestion != "" {
+		text += "; " + e.Suggestion
+	}
 	return text
+}
+
+// NotWatchableError means that a kind is served without the verbs list and watch, as those of metrics.k8s.io are.
+type NotWatchableError struct {
+	Kind schema.GroupVersionKind
+	// Verbs lists the verbs that the kind has.
+	Verbs []string
+}
+
+func (e *NotWatchableError) Error() string {
+	return fmt.Sprintf("%s in %s cannot be watched, which a rule needs: the cluster serves it only with the verbs %s",
+		e.Kind.Kind, e.Kind.GroupVersion(), strings.Join(e.Verbs, ", "))
 }
 
 // transportError returns the error of apiTransport without the text that net/http and client-go wrap around it.
@@ -105,8 +128,8 @@ func (c *Client) requestError(ctx context.Context, err error, needed Permission)
 	return &DeniedError{Permission: needed, Err: err}
 }
 
-// statusError consumes an error response. It returns the Status in the body, or a generic one if there is none.
-func statusError(method string, response *http.Response) *apierrors.StatusError {
+// statusError consumes an error response. It returns the Status in the body and true, or else a generic one and false.
+func statusError(method string, response *http.Response) (*apierrors.StatusError, bool) {
 	defer func() { _ = response.Body.Close() }()
 	// If the body breaks off, the status code still says enough.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
@@ -122,7 +145,7 @@ func statusError(method string, response *http.Response) *apierrors.StatusError 
 		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
 		status.Details.RetryAfterSeconds = int32(seconds)
 	}
-	return &apierrors.StatusError{ErrStatus: status}
+	return &apierrors.StatusError{ErrStatus: status}, ok
 }
 
 // removeQuotedObject shortens the Status for an invalid patch. The API server quotes the whole patched object in it,

@@ -43,7 +43,8 @@ func (p Permission) String() string {
 }
 
 // Allowed asks the API server, by a SelfSubjectAccessReview, whether the client has a permission. The permission to
-// impersonate is checked for the identity that does the impersonating.
+// impersonate is checked for the identity that does the impersonating. If the review itself is refused, the error is a
+// Forbidden status error, and never a *DeniedError.
 func (c *Client) Allowed(ctx context.Context, p Permission) (bool, error) {
 	subject := c
 	if p.Verb == verbImpersonate {

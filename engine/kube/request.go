@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"windvane.dev/windvane/engine/object"
@@ -37,14 +39,17 @@ type Request struct {
 // Do sends a request and returns the body of the response. If the API server asks the client to retry later, Do
 // retries until its timeout.
 //
-// An error response is an *apierrors.StatusError, wrapped in a *DeniedError if it is a 403. No response at all is an
-// *UnreachableError.
+// An error response is an *apierrors.StatusError, wrapped in a *DeniedError if it is a 403. A NotFound error always
+// names an object: see IsUnknownPath. No response, or one that is not the API server's own, is an *UnreachableError.
+//
+// Do carries every write of a pass. It calls the transport directly, because client-go's rest.Request would add a fifth
+// to all that the engine allocates.
 func (c *Client) Do(ctx context.Context, request Request) ([]byte, error) {
-	built, err := request.build(c.requests)
+	built, err := request.build(ctx, c.transport.server)
 	if err != nil {
 		return nil, err
 	}
-	body, err := built.DoRaw(ctx)
+	_, body, err := c.transport.exchange(built)
 	if err != nil {
 		return nil, c.requestError(ctx, err, request.permission())
 	}
@@ -63,32 +68,37 @@ func Fetch[T any](ctx context.Context, client *Client, request Request) (respons
 // Stream is Do for a list or a watch. Once the response has begun, only ctx limits its time. The caller must close
 // the body.
 func (c *Client) Stream(ctx context.Context, request Request) (body io.ReadCloser, contentType string, err error) {
-	built, err := request.build(c.streams)
+	built, err := request.build(ctx, c.transport.server)
 	if err != nil {
 		return nil, "", err
 	}
-	body, err = built.Stream(ctx)
+	response, err := c.transport.open(built)
 	if err != nil {
 		return nil, "", c.requestError(ctx, err, request.permission())
 	}
-	return body, body.(*responseBody).contentType, nil
+	return response.Body, response.Header.Get("Content-Type"), nil
 }
 
-// build converts the request to one of client-go. The transport does the retrying.
-func (r Request) build(client rest.Interface) (*rest.Request, error) {
+// build converts the request to one of net/http.
+func (r Request) build(ctx context.Context, server *url.URL) (*http.Request, error) {
 	path, err := r.path()
 	if err != nil {
 		return nil, err
 	}
-	built := client.Verb(r.method()).AbsPath(path).MaxRetries(0)
-	built.SetHeader("Accept", cmp.Or(r.Accept, runtime.ContentTypeJSON))
-	if len(r.Body) > 0 {
-		built.SetHeader("Content-Type", cmp.Or(r.ContentType, runtime.ContentTypeJSON)).Body(r.Body)
+	var body io.Reader
+	if r.ContentType == string(types.ApplyYAMLPatchType) {
+		body = bytes.NewReader(applyBody(r.Body))
+	} else if len(r.Body) > 0 {
+		body = bytes.NewReader(r.Body)
 	}
-	for name, values := range r.Query {
-		for _, value := range values {
-			built.Param(name, value)
-		}
+	built, err := http.NewRequestWithContext(ctx, r.method(), "", body)
+	if err != nil {
+		return nil, err
+	}
+	*built.URL = url.URL{Scheme: server.Scheme, Host: server.Host, Path: server.Path + path, RawQuery: r.Query.Encode()}
+	built.Header.Set("Accept", cmp.Or(r.Accept, runtime.ContentTypeJSON))
+	if body != nil {
+		built.Header.Set("Content-Type", cmp.Or(r.ContentType, runtime.ContentTypeJSON))
 	}
 	return built, nil
 }

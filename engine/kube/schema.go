@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/rules/openapi"
@@ -40,7 +39,7 @@ func (c *catalog) loadDocument(ctx context.Context, version schema.GroupVersion)
 		return openapi.Document{}, err
 	}
 	data, err := c.client.get(ctx, "/openapi/v3"+path)
-	if apierrors.IsNotFound(err) {
+	if IsUnknownPath(err) {
 		return openapi.Document{}, nil
 	}
 	if err != nil {

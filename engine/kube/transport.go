@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +24,7 @@ const (
 	openTimeout = 70 * time.Second
 )
 
-// apiTransport lies under every client-go client of a Client. It limits the time of a request, retries it, and
+// apiTransport carries every request of a Client. It limits the time of a request, retries it, and
 // returns every response other than a 2xx as an error. So no redirect is followed, which would leak the credentials.
 //
 // It replaces client-go's own retries, which do not fit an engine with many workers: they have no jitter, ignore a
@@ -34,28 +36,48 @@ type apiTransport struct {
 	// so the watcher must detect a silent connection itself.
 	http1   http.RoundTripper
 	timeout time.Duration
+	// sendsAuditID is true once a response has had the API server's own header, which shows that no proxy removes it.
+	sendsAuditID *atomic.Bool
+	warnings     *warnings
 }
 
-// RoundTrip sends a request whose retries and response body must all finish within the timeout.
+// RoundTrip is exchange for client-go's clients.
 func (t apiTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
-	response, err := t.send(t.http2, request.WithContext(ctx))
+	response, body, err := t.exchange(request)
 	if err != nil {
-		cancel()
 		return nil, err
 	}
-	response.Body = &responseBody{
-		ReadCloser: response.Body,
-		cancel:     cancel,
-		readError:  func(err error) error { return t.unreachable(ctx, err) },
-	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
-// streamTransport is apiTransport for lists and watches. It limits only the wait for the response to begin.
-type streamTransport struct{ apiTransport }
+// exchange sends a request whose retries and response body must all finish within the timeout.
+func (t apiTransport) exchange(request *http.Request) (response *http.Response, body []byte, err error) {
+	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
+	defer cancel()
+	request = request.WithContext(ctx)
+	if response, err = t.send(t.http2, request); err != nil {
+		return nil, nil, err
+	}
+	if body, err = readBody(response); err != nil {
+		return nil, nil, t.unreachable(ctx, err)
+	}
+	return response, body, t.checkBody(request, response.StatusCode, body)
+}
 
-func (t streamTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+// readBody reads and closes the body of a response. It allocates only once if the length is known.
+func readBody(response *http.Response) ([]byte, error) {
+	defer func() { _ = response.Body.Close() }()
+	if length := response.ContentLength; length > 0 && length <= maxErrorBody {
+		body := make([]byte, length)
+		_, err := io.ReadFull(response.Body, body)
+		return body, err
+	}
+	return io.ReadAll(response.Body)
+}
+
+// open is exchange for lists and watches. It limits only the wait for the response to begin.
+func (t apiTransport) open(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	timer := time.AfterFunc(openTimeout, func() { cancel(context.DeadlineExceeded) })
 	defer timer.Stop()
@@ -69,11 +91,7 @@ func (t streamTransport) RoundTrip(request *http.Request) (*http.Response, error
 		cancel(nil)
 		return nil, err
 	}
-	response.Body = &responseBody{
-		ReadCloser:  response.Body,
-		cancel:      func() { cancel(nil) },
-		contentType: response.Header.Get("Content-Type"),
-	}
+	response.Body = &responseBody{ReadCloser: response.Body, cancel: func() { cancel(nil) }}
 	return response, nil
 }
 
@@ -81,18 +99,6 @@ func (t streamTransport) RoundTrip(request *http.Request) (*http.Response, error
 type responseBody struct {
 	io.ReadCloser
 	cancel context.CancelFunc
-	// readError, if it is set, converts the error of a body that breaks off.
-	readError func(error) error
-	// contentType is carried here because rest.Request.Stream returns the body without the headers.
-	contentType string
-}
-
-func (b *responseBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err != nil && b.readError != nil && !errors.Is(err, io.EOF) {
-		err = b.readError(err)
-	}
-	return n, err
 }
 
 func (b *responseBody) Close() error {
@@ -105,13 +111,14 @@ func (t apiTransport) send(next http.RoundTripper, request *http.Request) (*http
 	ctx := request.Context()
 	for attempt := 0; ; attempt++ {
 		response, err := next.RoundTrip(request)
-		switch {
-		case err != nil:
+		if err != nil {
 			err = t.unreachable(ctx, err)
-		case response.StatusCode/100 == 2:
+		} else {
+			t.warnings.read(ctx, response.Header)
+			err = t.judge(request, response)
+		}
+		if err == nil {
 			return response, nil
-		default:
-			err = statusError(request.Method, response)
 		}
 		delay, retry := retryAfter(request, attempt, err)
 		if !retry || !sleep(ctx, delay) {
@@ -136,6 +143,9 @@ func retryAfter(request *http.Request, attempt int, err error) (time.Duration, b
 		// A connection that died while it was idle fails its next request. Only a read is safe to repeat.
 		broken := utilnet.IsConnectionReset(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		return 0, broken && attempt == 0 && request.Method == http.MethodGet
+	}
+	if request.Context().Value(withoutRetriesKey{}) != nil {
+		return 0, false
 	}
 	seconds, _ := apierrors.SuggestsClientDelay(status)
 	throttled := status.ErrStatus.Code == http.StatusTooManyRequests

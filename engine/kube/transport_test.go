@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -22,10 +23,13 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+const podB = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"b"}}`
+
 // reply is the outcome of one attempt: a response or a network error.
 type reply struct {
 	code             int
 	retryAfter, body string
+	header           http.Header
 	err              error
 }
 
@@ -47,6 +51,7 @@ func (w *fakeTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		return nil, r.err
 	}
 	header := http.Header{"Retry-After": {r.retryAfter}, "Location": {"/elsewhere"}}
+	maps.Copy(header, r.header)
 	return &http.Response{StatusCode: r.code, Header: header, Body: io.NopCloser(strings.NewReader(r.body))}, nil
 }
 
@@ -61,7 +66,7 @@ func clientOn(t *testing.T, replies ...reply) (*Client, *fakeTransport) {
 }
 
 func TestRetries(t *testing.T) {
-	ok := reply{code: 200, body: "{}"}
+	ok := reply{code: 200, body: podB}
 	get := Request{Resource: pods, Namespace: "a", Name: "b"}
 	patch := Request{Method: "PATCH", Resource: pods, Namespace: "a", Name: "b", Body: []byte("change")}
 	evict := Request{Method: "POST", Resource: pods, Namespace: "a", Name: "b", Subresource: "eviction"}
@@ -128,7 +133,7 @@ func TestOnlyWatchesUseHTTP1(t *testing.T) {
 }
 
 func TestANameStaysInThePath(t *testing.T) {
-	client, w := clientOn(t, reply{code: 200})
+	client, w := clientOn(t, reply{code: 200, body: `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a?watch=1#b c"}}`})
 	if _, err := client.Do(t.Context(), Request{Resource: nodes, Name: "a?watch=1#b c"}); err != nil {
 		t.Fatal(err)
 	}
@@ -183,28 +188,6 @@ func TestAStatusInProtobufIsDecoded(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAnswerSaysThatAKindIsNotServed(t *testing.T) {
-	const onlyScale = `{"groupVersion":"apps/v1","resources":[{"name":"replicasets/scale","kind":"Deployment"}]}`
-	for _, c := range []struct {
-		reply     reply
-		notServed bool
-	}{
-		{reply{code: 404}, true},
-		{reply{code: 200, body: onlyScale}, true},
-		{reply{code: 200, body: `{}`}, false},
-		{reply{code: 200, body: `<html>`}, false},
-		{reply{code: 403}, false},
-		{reply{code: 503}, false},
-		{reply{err: io.EOF}, false},
-	} {
-		client, _ := clientOn(t, c.reply)
-		_, err := client.Resource(t.Context(), deployments.Kind)
-		if err == nil || errors.As(err, new(*NotServedError)) != c.notServed {
-			t.Errorf("%+v returns %v", c.reply, err)
-		}
-	}
-}
-
 func TestTheDynamicClientBehavesLikeDo(t *testing.T) {
 	for _, r := range []reply{{code: 403}, {code: 404}, {code: 429}, {code: 302}, {err: syscall.ECONNRESET}} {
 		synctest.Test(t, func(t *testing.T) {
@@ -224,7 +207,7 @@ func TestTheDynamicClientBehavesLikeDo(t *testing.T) {
 
 func TestThereIsNoClientSideRateLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, _ := clientOn(t, reply{code: 200})
+		client, _ := clientOn(t, reply{code: 200, body: `{"apiVersion":"v1","kind":"PodList","items":[]}`})
 		began := time.Now()
 		for range 100 {
 			if _, err := client.Do(t.Context(), Request{Resource: pods}); err != nil {

@@ -89,12 +89,15 @@ func (s sweep) find(ctx context.Context, namespace string) (holders []metav1.Obj
 	}
 	for {
 		page, err := kube.Fetch[metav1.PartialObjectMetadataList](ctx, s.client, request)
-		if apierrors.IsNotFound(err) {
+		if kube.IsUnknownPath(err) {
 			// The kind may have been removed since it was discovered, so the next sweep must discover it again.
 			s.client.Forget(s.resource.Kind)
 		}
 		if err != nil {
 			return nil, err
+		}
+		if page.ResourceVersion == "" {
+			return nil, errors.New("the response is not a list of objects")
 		}
 		for i := range page.Items {
 			if item := &page.Items[i]; slices.Contains(item.Finalizers, s.finalizer) {
@@ -150,19 +153,19 @@ func (s sweep) release(ctx context.Context, metadata metav1.ObjectMeta) error {
 		}})
 		_, err := s.client.Do(ctx, write)
 		if !apierrors.IsConflict(err) || conflicts == maxConflicts {
-			return ignoreNotFound(err)
+			return ignoreMissing(err, metadata.Name)
 		}
 		current, err := kube.Fetch[metav1.PartialObjectMetadata](ctx, s.client, read)
 		if err != nil {
-			return ignoreNotFound(err)
+			return ignoreMissing(err, metadata.Name)
 		}
 		metadata = current.ObjectMeta
 	}
 	return nil
 }
 
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
+func ignoreMissing(err error, name string) error {
+	if kube.IsMissingObject(err, name) {
 		return nil
 	}
 	return err

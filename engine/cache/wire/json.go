@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +12,8 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
+var errNotAList = errors.New("the response is not a list of objects")
+
 // jsonDecoder is the Decoder for JSON.
 type jsonDecoder struct {
 	codec *Codec
@@ -18,21 +21,30 @@ type jsonDecoder struct {
 }
 
 func (d *jsonDecoder) List(each func(*object.Object)) (meta metav1.ListMeta, err error) {
+	hasItems := false
 	err = d.eachMember(func(key string) error {
+		hasItems = hasItems || key == "items"
 		switch {
 		case key == "metadata":
 			return json.UnmarshalDecode(d.in, &meta)
 		case key == "items" && d.in.PeekKind() != 'n': // The items of an empty list may be null.
 			return d.eachElement('[', ']', func() error {
 				o, err := object.Read(d.codec.Cluster, d.codec.Kind, d.in, d.codec.Projection)
-				if err == nil {
-					each(o)
+				switch {
+				case err != nil:
+					return err
+				case o == nil || o.Name == "":
+					return errNotAList
 				}
-				return err
+				each(o)
+				return nil
 			})
 		}
 		return d.in.SkipValue()
 	})
+	if err == nil && !hasItems {
+		err = errNotAList
+	}
 	return meta, err
 }
 

@@ -77,6 +77,15 @@ func (c *childWatches) byScope() map[ledger.ChildScope]*managedWatch {
 
 func (c *childWatches) all() []*managedWatch { return slices.Collect(maps.Values(c.byScope())) }
 
+func (c *childWatches) scopes() (inUse, removed []ledger.ChildScope) {
+	for stored, watch := range c.byScope() {
+		if watch.recorded.Load() {
+			inUse = append(inUse, stored)
+		}
+	}
+	return inUse, removed
+}
+
 // scopeFor returns the scope whose watch is to cover a write to a namespace.
 func (c *childWatches) scopeFor(scope world.ChildScope, namespace string) ledger.ChildScope {
 	if scope.Cluster != "" {
@@ -153,9 +162,10 @@ func isAbandoned(watch *managedWatch, err error) bool {
 		watch.mu.Lock()
 		defer watch.mu.Unlock()
 		// A 404 on the watch is about one version. Only discovery can say that no other version is served.
-		return watch.resolveErr != nil && len(notServed.Versions) == 0
+		return is[*kube.NotServedError](watch.resolveErr) && len(notServed.Versions) == 0
 	}
-	return is[*kube.DeniedError](err) && watch.leftover
+	denied, ok := errors.AsType[*kube.DeniedError](err)
+	return ok && denied.ByAuthorizer() && watch.leftover
 }
 
 // isComputedKind reports whether a permission is for a kind that the rule writes only because a parent chose it.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -69,7 +68,7 @@ func (e endpoint) raw(ctx context.Context, request kube.Request) ([]byte, error)
 func (e endpoint) check(err error) error {
 	switch {
 	case err == nil:
-	case apierrors.IsNotFound(err) && !namesAnObject(err):
+	case kube.IsUnknownPath(err):
 		// The resource itself is gone, for example with its CRD. That does not prove that the object was deleted.
 		e.conn.Client.Forget(e.ref.Kind)
 		err = &kube.NotServedError{Kind: e.ref.Kind}
@@ -77,16 +76,6 @@ func (e endpoint) check(err error) error {
 		e.client.cache.noteDenial(e.conn, err, e.creates)
 	}
 	return e.client.noteBlocked(err)
-}
-
-// namesAnObject reports whether a 404 is about some object, which may be the namespace, rather than about the URL.
-func namesAnObject(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || status.ErrStatus.Details == nil {
-		return false
-	}
-	name := status.ErrStatus.Details.Name
-	return name != "" && cache.IsMissingObject(err, name)
 }
 
 // get reads the whole object, or its subresource, from the API server. It returns nil if there is none.
@@ -97,7 +86,7 @@ func (e endpoint) get(ctx context.Context, subresource string) (*object.Object, 
 	}
 	found, err := e.dynamic().Get(ctx, e.ref.Name, metav1.GetOptions{}, subresources...)
 	err = e.check(err)
-	if cache.IsMissingObject(err, e.ref.Name) {
+	if kube.IsMissingObject(err, e.ref.Name) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

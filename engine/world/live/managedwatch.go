@@ -19,11 +19,15 @@ import (
 	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/engine/world/route"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 const (
-	// retryInterval is how often a watch retries a kind that is not served, or a cluster that does not answer.
+	// retryInterval is the first pause before a watch asks again for a kind that is not served, or a cluster that does
+	// not answer.
 	retryInterval = time.Second
+	// pollFactor makes the pauses grow slowly, because what is being waited for, such as a CRD, usually comes soon.
+	pollFactor = 1.25
 	// firstListTimeout is how long after a watch's start a pass is willing to block for its first list.
 	firstListTimeout = 10 * time.Second
 )
@@ -44,6 +48,12 @@ type managedWatch struct {
 	settled chan struct{}
 	// errChanged is signalled when the subscription fails or recovers.
 	errChanged wakeup.Signal
+	// hasFailed is set at each failure, so that one which ends before the watch's goroutine sees it still counts.
+	hasFailed atomic.Bool
+	// interrupted is signalled when the API server ends the watch early.
+	interrupted wakeup.Signal
+	// backoff paces discovery while the kind cannot be watched. Only the watch's goroutine uses it.
+	backoff kube.Backoff
 	// everSynced is true once any subscription has synced. Only the watch's goroutine uses it.
 	everSynced bool
 
@@ -78,6 +88,8 @@ func (g *watchGroup) start(spec watchSpec, handler watchHandler) *managedWatch {
 		started:      time.Now(),
 		settled:      make(chan struct{}),
 		errChanged:   wakeup.New(),
+		interrupted:  wakeup.New(),
+		backoff:      kube.Backoff{First: retryInterval, Factor: pollFactor},
 		resolveErr:   cache.ErrNotSynced,
 	}
 	// A watch that first waits for another, or for a remote cluster, would hold up the batch for too long.
@@ -101,17 +113,23 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 	handler := cache.Handler{
 		Changed: func(event cache.Event) {
 			if !event.Initial { // The replay after the sync delivers these.
-				w.dispatch(event)
+				w.group.events.dispatch(w, event)
 			}
 		},
-		Failed: func(error) { w.errChanged.Notify() },
+		Failed: func(err error) {
+			if err != nil {
+				w.hasFailed.Store(true)
+			}
+			w.errChanged.Notify()
+		},
+		Interrupted: w.interrupted.Notify,
 	}
 	for ctx.Err() == nil {
 		conn, resource, err := w.resolve(ctx)
 		if err != nil {
 			leaveBatch()
 			w.publish(nil, err)
-			sleep(ctx, retryInterval)
+			w.pause(ctx, conn)
 			continue
 		}
 		request := w.request
@@ -130,6 +148,19 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 	}
 }
 
+// pause waits before the next attempt at discovery. A new kubeconfig ends the wait. The connection may be nil.
+func (w *managedWatch) pause(ctx context.Context, conn *clusters.Connection) {
+	var closed <-chan struct{}
+	if conn != nil {
+		closed = conn.Closed
+	}
+	select {
+	case <-time.After(w.backoff.Next()):
+	case <-closed:
+	case <-ctx.Done():
+	}
+}
+
 // resolve maps the watch's kind to a resource through discovery. A watch that is not required falls back to another
 // served version of the kind, because marks and finalizers are the same in every version.
 func (w *managedWatch) resolve(ctx context.Context) (*clusters.Connection, object.Resource, error) {
@@ -137,9 +168,9 @@ func (w *managedWatch) resolve(ctx context.Context) (*clusters.Connection, objec
 	if err != nil {
 		return nil, object.Resource{}, err
 	}
-	resource, err := conn.Client.Resource(ctx, w.kind)
+	resource, err := conn.Client.Watchable(ctx, w.kind)
 	if notServed, ok := errors.AsType[*kube.NotServedError](err); ok && !w.required && len(notServed.Versions) > 0 {
-		resource, err = conn.Client.Resource(ctx, w.kind.GroupKind().WithVersion(notServed.Versions[0]))
+		resource, err = conn.Client.Watchable(ctx, w.kind.GroupKind().WithVersion(notServed.Versions[0]))
 	}
 	return conn, resource, err
 }
@@ -149,31 +180,42 @@ func (w *managedWatch) resolve(ctx context.Context) (*clusters.Connection, objec
 func (w *managedWatch) monitor(
 	ctx context.Context, conn *clusters.Connection, resource object.Resource, subscription *cache.Subscription,
 ) {
-	var healthy, synced bool
+	var synced, mayHaveChanged bool
 	for ctx.Err() == nil {
 		var retry <-chan time.Time
 		var resolveErr error
+		hadFailed := w.hasFailed.Swap(false)
 		err := subscription.Err()
-		switch {
-		case is[*kube.NotServedError](err):
-			conn.Client.Forget(resource.Kind)
-			var current object.Resource
-			_, current, resolveErr = w.resolve(ctx)
-			if resolveErr == nil && current != resource {
-				return
-			}
-			retry = time.After(retryInterval)
-		case errors.Is(err, cache.ErrNotSynced):
+		if errors.Is(err, cache.ErrNotSynced) {
 			_ = subscription.Wait(ctx) // The next iteration reads the same error from Err.
 			continue
-		case err == nil && !healthy:
+		}
+		if notServed := is[*kube.NotServedError](err); notServed || err == nil && mayHaveChanged {
+			var replaced bool
+			if replaced, resolveErr = w.rediscover(ctx, conn, &resource); replaced {
+				return
+			}
+			mayHaveChanged = resolveErr != nil
+			if notServed || mayHaveChanged {
+				retry = time.After(w.backoff.Next())
+			}
+			if notServed && resolveErr == nil {
+				subscription.Retry()
+			}
+		}
+		if err == nil && (hadFailed || !synced) {
 			w.onSynced(!synced)
 			synced = true
+		} else if err != nil {
+			w.hasFailed.Store(true)
 		}
-		healthy = err == nil
 		w.publish(subscription, resolveErr)
 		select {
 		case <-w.errChanged:
+		case <-w.interrupted:
+			// Only a CRD can change how its kind is served.
+			_, _, builtin := openapi.Builtin(resource.Kind)
+			mayHaveChanged = !builtin
 		case <-retry:
 		case <-conn.Closed:
 			return
@@ -182,10 +224,29 @@ func (w *managedWatch) monitor(
 	}
 }
 
+// rediscover drops what is cached about the watch's kind, including its schema, and reports whether the kind now maps
+// to another resource. If it has only gained or lost its status subresource, the subscription stays, and every parent
+// gets a pass, because status must now be written in another way.
+func (w *managedWatch) rediscover(
+	ctx context.Context, conn *clusters.Connection, resource *object.Resource,
+) (replaced bool, err error) {
+	conn.Client.Forget(resource.Kind)
+	_, current, err := w.resolve(ctx)
+	if err != nil || current == *resource {
+		return false, err
+	}
+	resource.HasStatus = current.HasStatus
+	if driver := w.group.driver.Load(); driver != nil && current == *resource {
+		driver.RequestPasses(driver.Runner.Tracked()...)
+	}
+	return current != *resource, nil
+}
+
 // onSynced catches the driver up, after a subscription's first sync or after its recovery from a failure.
 func (w *managedWatch) onSynced(newSubscription bool) {
 	missedEvents := newSubscription && w.everSynced
 	w.everSynced = true
+	w.backoff.Reset()
 	if driver := w.group.driver.Load(); driver != nil && missedEvents && w.requeuesAll {
 		driver.RequestPasses(driver.Runner.Tracked()...)
 	}
@@ -194,14 +255,8 @@ func (w *managedWatch) onSynced(newSubscription bool) {
 }
 
 func (w *managedWatch) replay() {
-	if w.replays && w.group.driver.Load() != nil {
-		w.each(func(o *object.Object) { w.dispatch(cache.Event{New: o, Initial: true}) })
-	}
-}
-
-func (w *managedWatch) dispatch(event cache.Event) {
-	if driver := w.group.driver.Load(); driver != nil {
-		w.onEvent(&driver.Router, event)
+	if driver := w.group.driver.Load(); driver != nil && w.replays {
+		w.each(func(o *object.Object) { w.onEvent(&driver.Router, cache.Event{New: o, Initial: true}) })
 	}
 }
 

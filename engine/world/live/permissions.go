@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// reviewInterval is how often a SelfSubjectAccessReview asks whether a missing permission has been granted.
+	// reviewInterval is the first pause between the SelfSubjectAccessReviews that ask whether a missing permission has
+	// been granted.
 	reviewInterval = 2 * time.Second
 	// denialTTL is how long a permission counts as missing after a pass last needed it. It is longer than the
 	// longest backoff, so a parent that keeps retrying keeps the denial alive.
@@ -27,6 +28,8 @@ const (
 type denial struct {
 	conn       *clusters.Connection
 	permission kube.Permission
+	// byAuthorizer is true if the refusal itself says that the permission is missing.
+	byAuthorizer bool
 }
 
 // deniedPermissions tracks the permissions that a rule lacks. Admission webhooks and quotas answer 403 too, so a
@@ -56,9 +59,12 @@ func (p *deniedPermissions) add(d denial) {
 // poll reviews a permission until it is granted, or until no pass has needed it for denialTTL.
 func (p *deniedPermissions) poll(d denial) {
 	ctx := p.group.ctx
-	for started := time.Now(); ctx.Err() == nil; sleep(ctx, reviewInterval) {
+	backoff := kube.Backoff{First: reviewInterval, Factor: pollFactor}
+	for started := time.Now(); ctx.Err() == nil; sleep(ctx, backoff.Next()) {
 		allowed, err := d.conn.Client.Allowed(ctx, d.permission)
-		confirmed, finished := p.update(d, started, err == nil, allowed)
+		// If the identity may not even ask for a review, the refusal's own word has to do.
+		answered := err == nil || apierrors.IsForbidden(err) && d.byAuthorizer
+		confirmed, finished := p.update(d, started, answered, allowed)
 		if confirmed {
 			p.group.onHealthChange()
 		}
@@ -111,7 +117,7 @@ func (c *RuleCache) noteDenial(conn *clusters.Connection, err error, creates boo
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || c.children.isComputedKind(conn, permission) {
 		return
 	}
-	c.denied.add(denial{conn: conn, permission: permission})
+	c.denied.add(denial{conn: conn, permission: permission, byAuthorizer: refusal.ByAuthorizer()})
 	if creates && permission.Verb == "patch" {
 		permission.Verb = "create"
 		c.denied.add(denial{conn: conn, permission: permission})

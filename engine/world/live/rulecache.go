@@ -54,7 +54,7 @@ type Driver struct {
 func NewRuleCache(pool *clusters.Pool, rule *rules.Rule, entry ledger.Entry, options Options) *RuleCache {
 	defer pool.BatchWatches()()
 	plan := newWatchPlan(&pool.Config, rule, options)
-	group := newWatchGroup(pool, plan.user, options.OnHealthChange)
+	group := newWatchGroup(pool, plan, options.OnHealthChange)
 	c := &RuleCache{
 		plan:       plan,
 		group:      group,
@@ -115,6 +115,9 @@ func (c *RuleCache) Drive(driver *Driver) {
 func (c *RuleCache) watches() []*managedWatch {
 	return slices.Concat(c.parents.all(), c.children.all(), c.finalizers.all(), c.lookups.all())
 }
+
+// ChildScopes returns the scopes in which the rule may have children, as far as this process knows.
+func (c *RuleCache) ChildScopes() (inUse, removed []ledger.ChildScope) { return c.children.scopes() }
 
 // FinalizerScopes returns the kinds and namespaces in which the rule may add its finalizer.
 func (c *RuleCache) FinalizerScopes() []ledger.FinalizerScope { return c.plan.finalizerScopes() }

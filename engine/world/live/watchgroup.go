@@ -26,6 +26,8 @@ type watchGroup struct {
 	running sync.WaitGroup
 	// driver is nil while nothing acts on events: on a standby, before a revision is admitted, and in a dry run.
 	driver atomic.Pointer[activeDriver]
+	// events hands the events of all the watches to the driver.
+	events dispatcher
 
 	mu sync.Mutex
 	// blocked holds the parents whose last pass met a failed watch, an unreachable cluster or a missing permission.
@@ -38,11 +40,12 @@ type activeDriver struct {
 	record func(context.Context, ledger.ChildScope) error
 }
 
-func newWatchGroup(pool *clusters.Pool, user string, onHealthChange func()) *watchGroup {
+func newWatchGroup(pool *clusters.Pool, plan watchPlan, onHealthChange func()) *watchGroup {
 	if onHealthChange == nil {
 		onHealthChange = func() {}
 	}
-	g := &watchGroup{pool: pool, user: user, onHealthChange: onHealthChange, blocked: map[object.Ref]bool{}}
+	g := &watchGroup{pool: pool, user: plan.user, onHealthChange: onHealthChange, blocked: map[object.Ref]bool{}}
+	g.events = dispatcher{group: g, rule: plan.rule.Name, detached: plan.mayRouteSlowly()}
 	g.ctx, g.cancel = context.WithCancel(pool.Context())
 	return g
 }

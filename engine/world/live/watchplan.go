@@ -68,6 +68,18 @@ func (p watchPlan) needsNamespaces() bool {
 	return slices.ContainsFunc(p.rule.Watch, onWatch) || slices.ContainsFunc(p.staticLookups(), onLookup)
 }
 
+// mayRouteSlowly reports whether routing an event can evaluate a trigger, or read a Namespace from the API server.
+func (p watchPlan) mayRouteSlowly() bool {
+	for _, lookup := range p.rule.Related {
+		if len(lookup.Triggers) > 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.rule.Watch, func(source *rules.Source) bool {
+		return len(source.Triggers) > 0 || source.NamespaceSelector != nil
+	})
+}
+
 // namespacesWatch describes the watch of a cluster's Namespaces. It needs only their metadata.
 func namespacesWatch(cluster string, required bool) watchSpec {
 	byName := index.Indexer{Name: "name", Keys: func(o *object.Object) []string { return []string{o.Name} }}

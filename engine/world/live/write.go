@@ -226,17 +226,17 @@ func (c *Client) evict(
 	return c.refetch(ctx, e, pod)
 }
 
-// Event implements world.Writer.
-func (c *Client) Event(ctx context.Context, on *object.Object, event world.Event) error {
+// Event implements world.Writer. It only queues the Event.
+func (c *Client) Event(_ context.Context, on *object.Object, event world.Event) error {
 	if on.Kind.Kind == "Event" && event.Own {
 		return nil // A rule that watches Events would see this warning, and could fail on it in an endless loop.
 	}
 	pool := c.cache.group.pool
-	err := pool.Event(ctx, on, event)
-	if !event.Own {
-		c.cache.noteDenial(pool.Local(), err, false)
+	if event.Own {
+		return pool.RecordEvent(on, event, nil)
 	}
-	return c.noteBlocked(err)
+	ruleCache := c.cache
+	return pool.RecordEvent(on, event, func(err error) { ruleCache.noteDenial(pool.Local(), err, false) })
 }
 
 // Send implements world.World.

@@ -1,0 +1,50 @@
+package live
+
+import (
+	"log/slog"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"windvane.dev/windvane/engine/cache"
+	"windvane.dev/windvane/engine/clusters"
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/world/route"
+	"windvane.dev/windvane/rules"
+)
+
+func TestASlowRuleStallsAWatchOnceAndKeepsABoundedBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := clusters.NewPool(t.Context(), clusters.Config{Log: slog.New(slog.DiscardHandler)})
+		group := newWatchGroup(pool, watchPlan{rule: &rules.Rule{}}, nil)
+		group.driver.Store(&activeDriver{})
+		var routed []cache.Event
+		watch := &managedWatch{watchHandler: watchHandler{onEvent: func(_ *route.Router, event cache.Event) {
+			time.Sleep(time.Second)
+			routed = append(routed, event)
+		}}}
+		body := make([]byte, 1<<20)
+		version := func(i int) *object.Object { return &object.Object{ResourceVersion: strconv.Itoa(i), Body: body} }
+
+		const events = 100
+		began := time.Now()
+		for i := range events {
+			group.events.dispatch(watch, cache.Event{Old: version(i), New: version(i + 1)})
+		}
+		if stalled := time.Since(began); stalled != time.Second {
+			t.Errorf("the watch waited for %s", stalled)
+		}
+		group.running.Wait()
+		reached := "0"
+		for _, event := range routed {
+			if event.Old.ResourceVersion != reached {
+				t.Errorf("an event from version %s follows one to %s", event.Old.ResourceVersion, reached)
+			}
+			reached = event.New.ResourceVersion
+		}
+		if reached != strconv.Itoa(events) || len(routed) < 16 || len(routed) > 20 {
+			t.Errorf("%d events lead to version %s", len(routed), reached)
+		}
+	})
+}
