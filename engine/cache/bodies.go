@@ -38,6 +38,12 @@ func (inf *informer) keeps(o *object.Object) bool {
 }
 
 func (sub *subscriber) keeps(o *object.Object) bool {
+	evictable := sub.subscription.request.Evictable && len(o.Body) > largeBody
+	return !evictable && sub.selects(o)
+}
+
+// selects reports whether the subscriber's Request.Keep accepts an object.
+func (sub *subscriber) selects(o *object.Object) bool {
 	keep := sub.subscription.request.Keep
 	return keep == nil || keep(o)
 }
@@ -51,6 +57,10 @@ func (sub *subscriber) get(ctx context.Context, k key) (*object.Object, error) {
 		}
 		inf.mu.Lock()
 		o := inf.store.get(k)
+		if inf.store.isEvictable(k) {
+			inf.mu.Unlock()
+			return inf.getEvictable(ctx, o)
+		}
 		inf.store.markRequested(k)
 		missing := o != nil && o.Body == nil
 		manyRequested := inf.store.requested > max(relistThreshold, len(inf.store.entries)/keepAllDivisor)
@@ -131,15 +141,26 @@ func (sub *subscriber) waitForList(ctx context.Context) error {
 // dynamic client, because the stores decode it with their own projections.
 func (inf *informer) fetch(ctx context.Context, objects ...*object.Object) error {
 	for _, o := range objects {
-		data, err := inf.cache.client.Do(ctx, kube.Request{Resource: inf.resource, Namespace: o.Namespace, Name: o.Name})
-		switch {
-		case kube.IsMissingObject(err, o.Name):
-			inf.cache.RecordDelete(o)
-		case err != nil:
-			return fmt.Errorf("reading %s: %w", o.Ref, inf.translateNotFound(err))
-		case inf.recordResponse(inf.resource.Kind, data) == nil:
-			return fmt.Errorf("reading %s: the response is not an object of that kind", o.Ref)
+		if _, err := inf.fetchOne(ctx, o); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// fetchOne is fetch for one object. It returns nil if that is gone.
+func (inf *informer) fetchOne(ctx context.Context, o *object.Object) (*response, error) {
+	data, err := inf.cache.client.Do(ctx, kube.Request{Resource: inf.resource, Namespace: o.Namespace, Name: o.Name})
+	switch {
+	case kube.IsMissingObject(err, o.Name):
+		inf.cache.RecordDelete(o)
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", o.Ref, inf.translateNotFound(err))
+	}
+	r := inf.recordResponse(inf.resource.Kind, data)
+	if r == nil {
+		return nil, fmt.Errorf("reading %s: the response is not an object of that kind", o.Ref)
+	}
+	return r, nil
 }

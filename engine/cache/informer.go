@@ -26,6 +26,8 @@ type informer struct {
 	cancel context.CancelFunc
 	// retryNow cuts a backoff short.
 	retryNow wakeup.Signal
+	// evictedReads holds a token for each read of an evicted Body that is in flight.
+	evictedReads chan struct{}
 	// references counts the subscribers, including those that are not started yet. Cache.mu guards it.
 	references int
 
@@ -83,6 +85,8 @@ func newInformer(c *Cache, sc scope) *informer {
 		store:     newStore(c.cluster, sc.resource, selector),
 		retryNow:  wakeup.New(),
 		nextStart: listLatest,
+
+		evictedReads: make(chan struct{}, maxEvictedReads),
 	}
 }
 
@@ -190,6 +194,9 @@ func (inf *informer) tryActivate(sub *subscriber, stored func() []*object.Object
 	// A list in flight may have a narrower projection than the store. The subscriber is tried again when it ends.
 	if sub.subscription.closed.Load() || inf.listing {
 		return false
+	}
+	if sub.subscription.request.Evictable {
+		kept = slices.DeleteFunc(kept, func(o *object.Object) bool { return inf.store.isEvictable(keyOf(o)) })
 	}
 	if !hasFields || slices.ContainsFunc(kept, func(o *object.Object) bool { return o.Body == nil }) {
 		inf.requestRelist()

@@ -19,8 +19,8 @@ const pageSize = "2000"
 type listResult struct {
 	items   []item
 	version string
-	// optionalBytes is how much of optionalBodyBudget the items use.
-	optionalBytes int
+	// optionalBytes and evictableBytes are how much of optionalBodyBudget and evictableBodyBudget the items use.
+	optionalBytes, evictableBytes int
 }
 
 // list replaces the content of the store, and syncs the subscribers that were waiting for that.
@@ -112,7 +112,7 @@ func (lw *listWatch) listPages(ctx context.Context, query url.Values) (*listResu
 // will cache it or an event will carry it.
 func (lw *listWatch) collect(result *listResult, o *object.Object) {
 	inf := lw.informer
-	it := item{Object: o, kept: inf.keeps(o)}
+	it := inf.newItem(o)
 	inf.mu.Lock()
 	var known entry
 	if e := inf.store.entries[keyOf(o)]; e != nil {
@@ -126,7 +126,9 @@ func (lw *listWatch) collect(result *listResult, o *object.Object) {
 	causesEvent := isRelist && (known.stored == nil || known.stored.ResourceVersion != o.ResourceVersion)
 	switch {
 	case it.kept || known.requested || causesEvent:
-	case result.optionalBytes+len(o.Body) <= optionalBodyBudget:
+	case it.evictable && result.evictableBytes+len(o.Body) <= evictableBodyBudget:
+		result.evictableBytes += len(o.Body)
+	case !it.evictable && result.optionalBytes+len(o.Body) <= optionalBodyBudget:
 		result.optionalBytes += len(o.Body)
 	default:
 		o.Body = nil

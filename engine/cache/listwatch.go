@@ -239,7 +239,7 @@ func (inf *informer) applyNextEvent(decoder wire.Decoder) error {
 	case o == nil || o.ResourceVersion == "":
 		return fmt.Errorf("an event of type %q has no object with a resourceVersion", eventType)
 	case eventType == watch.Added, eventType == watch.Modified:
-		it := item{Object: o, kept: inf.keeps(o)}
+		it := inf.newItem(o)
 		inf.updateAndNotify(func(s *store) []Event { return s.put(it) })
 	case eventType == watch.Deleted:
 		inf.updateAndNotify(func(s *store) []Event { return s.remove(o) })

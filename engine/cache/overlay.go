@@ -58,7 +58,7 @@ func (s *store) restoreBody(k key, r *response) {
 	e := s.entries[k]
 	bodyWanted := e != nil && e.requested && e.stored != nil && e.stored.Body == nil
 	if bodyWanted && e.stored.ResourceVersion == r.ResourceVersion {
-		s.setStored(k, e, item{Object: s.decode(r), kept: e.kept})
+		s.setStored(k, e, item{Object: s.decode(r), kept: e.kept, evictable: e.evictable})
 	}
 }
 

@@ -37,20 +37,22 @@ type entry struct {
 	// kept is true if a subscriber's Request.Keep accepts stored, and requested is true once a reader has needed the
 	// Body. Either one keeps the Body in the cache.
 	kept, requested bool
+	// evictable is true if the Body is large, and only subscribers with Request.Evictable want it.
+	evictable bool
 }
 
 // optionalBytes returns the size of the entry's Body if it counts against the store's budget, and otherwise zero.
 func (e *entry) optionalBytes() int {
-	if e.stored == nil || e.kept || e.requested {
+	if e.stored == nil || e.kept || e.requested || e.evictable {
 		return 0
 	}
 	return len(e.stored.Body)
 }
 
-// item is an object from a list or a watch event, and whether a subscriber's Request.Keep accepts it.
+// item is an object from a list or a watch event, with the flags that its entry will have.
 type item struct {
 	*object.Object
-	kept bool
+	kept, evictable bool
 }
 
 // store holds the objects of one informer. It does no locking and no I/O.
@@ -71,6 +73,8 @@ type store struct {
 
 	// optionalBytes is the sum of entry.optionalBytes over all entries. It never exceeds budget.
 	optionalBytes, budget int
+	// evictableBytes is the sum of entry.evictableBytes. It never exceeds evictableBodyBudget.
+	evictableBytes int
 	// requested is the number of entries whose requested flag is set.
 	requested int
 
@@ -202,7 +206,12 @@ func (s *store) upsert(events []Event, it item) []Event {
 // not fit the budget.
 func (s *store) setStored(k key, e *entry, it item) {
 	s.optionalBytes -= e.optionalBytes()
-	e.stored, e.kept = it.Object, it.kept
+	s.evictableBytes -= e.evictableBytes()
+	e.stored, e.kept, e.evictable = it.Object, it.kept, it.evictable
+	if s.evictableBytes+e.evictableBytes() > evictableBodyBudget {
+		e.stored = it.WithoutBody()
+	}
+	s.evictableBytes += e.evictableBytes()
 	if size := e.optionalBytes(); size > 0 && s.optionalBytes+size > s.budget {
 		e.stored = it.WithoutBody()
 	}
@@ -295,6 +304,7 @@ func (s *store) refresh(k key, e *entry) {
 func (s *store) markRequested(k key) {
 	if e := s.entries[k]; e != nil && !e.requested && !e.kept {
 		s.optionalBytes -= e.optionalBytes()
+		s.evictableBytes -= e.evictableBytes()
 		e.requested = true
 		s.requested++
 	}
@@ -304,6 +314,7 @@ func (s *store) markRequested(k key) {
 func (s *store) markKept(k key) {
 	if e := s.entries[k]; e != nil {
 		s.optionalBytes -= e.optionalBytes()
+		s.evictableBytes -= e.evictableBytes()
 		e.kept = true
 	}
 }

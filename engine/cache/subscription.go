@@ -30,6 +30,9 @@ type Request struct {
 	// watch events and in the results of Get and Find, but may lack it elsewhere. Keep must be safe for concurrent use,
 	// and may be called with an object that has no Body.
 	Keep func(*object.Object) bool
+	// Evictable exempts large Bodies from Keep: they stay cached only within a budget. It suits a subscriber that
+	// reads its objects one at a time, with Get.
+	Evictable bool
 	// Index is the optional custom index that Subscription.Indexed reads.
 	Index index.Indexer
 }

@@ -93,6 +93,7 @@ func (e *Edit) Check(
 	workqueue.ParallelizeUntil(ctx, Workers, len(refs), func(i int) {
 		client := ruleCache.ClientFor(refs[i])
 		recorder := NewRecorder(client, e.fetchRecreated(client), now)
+		recorder.summarize = true
 		var err error
 		if perParent[i], err = e.Losses(runner.DryRun(ctx, recorder, refs[i], now), recorder); err != nil {
 			cancel(err)

@@ -25,6 +25,9 @@ type Recorder struct {
 	world.Reader
 	fetch Fetch
 	now   time.Time
+	// summarize makes the recorder drop the values of each write, which only a diff needs. They may be far larger
+	// than what a real pass holds, such as every copy of a Secret before and after.
+	summarize bool
 
 	mu sync.Mutex
 	// children holds the objects that the pass may treat as its children, as it has read them.

@@ -32,6 +32,8 @@ type Write struct {
 	result *object.Object
 	// isNew is true if the object exists only in the recorder.
 	isNew bool
+	// specChanged is the result of changesSpec.
+	specChanged bool
 	// patchManager is the field manager of a patch, and empty for any other write.
 	patchManager string
 	// previous is the write to the same object before this one, or nil.
@@ -78,7 +80,11 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 	}
 	before := merge.Stored(current)
 	after := merge.Apply(before, request.Manifest, request.Manager, r.managersOf(current), kindSchema)
-	return r.update(&Write{Ref: current.Ref, Old: current, Before: before, After: after})
+	reads := fields.All()
+	if r.summarize {
+		reads = request.Reads
+	}
+	return r.update(&Write{Ref: current.Ref, Old: current, Before: before, After: after}, reads)
 }
 
 // Patch implements world.Writer.
@@ -93,7 +99,7 @@ func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object
 		Before:       before,
 		After:        merge.Patch(before, request.Body),
 		patchManager: request.Manager,
-	})
+	}, fields.All())
 }
 
 // patchManagers remembers new managedFields for the apply that follows. They change no value, so they are no Write.
@@ -153,14 +159,15 @@ func (r *Recorder) create(request world.Apply) (_ *object.Object, err error) {
 }
 
 // update completes and records a write to an existing object. Like the API server, it raises metadata.generation
-// when the spec changes.
-func (r *Recorder) update(w *Write) (_ *object.Object, err error) {
+// when the spec changes. The result has the fields in reads.
+func (r *Recorder) update(w *Write, reads *fields.Set) (_ *object.Object, err error) {
 	value := w.After
 	generation, hasGeneration := fields.Path{"metadata", "generation"}.Get(w.Before).(int64)
-	if hasGeneration && w.changesSpec() {
+	w.specChanged = w.changesSpec()
+	if hasGeneration && w.specChanged {
 		value = merge.Patch(value, map[string]any{"metadata": map[string]any{"generation": generation + 1}})
 	}
-	if w.result, err = decode(w.Ref, value, fields.All()); err != nil {
+	if w.result, err = decode(w.Ref, value, reads); err != nil {
 		return nil, err
 	}
 	// The old object may be a projection whose body lacks these fields.
@@ -180,6 +187,12 @@ func (r *Recorder) record(w *Write) *object.Object {
 	w.previous = r.latest[w.Ref]
 	w.isNew = w.Old == nil || w.previous != nil && w.previous.isNew
 	r.latest[w.Ref] = w
+	if r.summarize {
+		w.Before, w.After = nil, nil
+		if w.Old != nil {
+			w.Old = w.Old.WithoutBody()
+		}
+	}
 	if w.result != nil {
 		r.writes[w.result] = w
 		r.lastVersion++
@@ -217,7 +230,7 @@ func (r *Recorder) readFailed(err error) error {
 func (r *Recorder) history(ref object.Ref) (created, specChanged bool) {
 	for w := r.latestWrite(ref); w != nil; w = w.previous {
 		created = w.Old == nil
-		specChanged = specChanged || w.changesSpec()
+		specChanged = specChanged || w.specChanged
 	}
 	return created, specChanged
 }

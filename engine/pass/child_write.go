@@ -279,7 +279,7 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 	request.Ref = d.ref
 	request.Manager = write.manager
 	request.Reads = d.action.Child.Reads
-	if cw.hasTargets {
+	if cw.hasTargets && cw.isTarget(d.action) {
 		request.Reads = fields.All() // A later action may patch the child, and compares all that it sets.
 	}
 	if request.Manifest, err = cw.renderer.withMarks(d); err != nil {

@@ -143,6 +143,9 @@ func (c *passContext) recovering(do func() error) (err error) {
 // The message of a wait or a fail action is shown as the rule wrote it, without the action's name before it.
 func (c *passContext) message(err error) string {
 	if stop, ok := errors.AsType[*stopError](err); ok && !stop.retry.Wanted {
+		if stop.reason == Unmatched {
+			return stop.Error() // This text is fixed, and searching it for a large Secret would cost more than the pass.
+		}
 		err = stop
 	}
 	return shorten(c.secrets.Text(err.Error()))

@@ -142,6 +142,9 @@ func (pt *patcher) send(
 		}
 	}
 	request := world.Patch{Target: target, Subresource: subresource, Body: body, Manager: pt.patchManager()}
+	if change.Effect == Patched {
+		request.Reads = pt.readsAfterPatch(target)
+	}
 	after, err := pt.writer.patchDesired(change, request)
 	if err == nil {
 		pt.inventory.noteTargetChanged(target, after)

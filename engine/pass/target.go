@@ -3,10 +3,16 @@ package pass
 import (
 	"errors"
 	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
 )
 
 // patcher runs the actions that have a target: patch, jsonPatch and delete.
@@ -17,6 +23,42 @@ type patcher struct {
 	writer    *writer
 	inventory *inventory
 	guard     *guardClient
+	// lookupReads is the fields that the rule reads or patches of any looked-up object. It is nil until it is needed.
+	lookupReads *fields.Set
+}
+
+// isTarget reports whether a patch or a delete may act on the children of an action, which
+// it may also find by a look-up.
+func (r *Reconciler) isTarget(action *rules.Action) bool {
+	mayHoldChild := func(root expression.Root) bool {
+		if root.Variable != "related" {
+			return root.Variable == "actions" && root.Member == action.Name
+		}
+		kind := r.rule.Related[root.Member].Kind.GroupKind()
+		return action.Child.AnyKind ||
+			slices.ContainsFunc(action.Child.Kinds, func(k schema.GroupVersionKind) bool { return k.GroupKind() == kind })
+	}
+	for _, other := range r.actions {
+		if slices.ContainsFunc(other.Reaches, mayHoldChild) {
+			return true
+		}
+	}
+	return false
+}
+
+// readsAfterPatch returns the fields that the pass needs of a target that it has patched, or nil for all of them.
+// The pass holds each response until it ends, and a bulk patch of one label must not keep every object whole.
+func (pt *patcher) readsAfterPatch(target *object.Object) *fields.Set {
+	if pt.isParentUID(target.UID) || target.Annotations.Has(marks.ChildAnnotation) {
+		return nil
+	}
+	if pt.lookupReads == nil {
+		pt.lookupReads = fields.Of()
+		for _, lookup := range pt.rule.Related {
+			pt.lookupReads = fields.Union(pt.lookupReads, lookup.Reads)
+		}
+	}
+	return pt.lookupReads
 }
 
 // targetFunc changes one target.

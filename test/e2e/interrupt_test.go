@@ -117,7 +117,7 @@ func TestAStoppedPassStoresTheReceiptOfItsRequest(t *testing.T) {
 actions:
   - name: each
     forEach: 1..3
-    http: {method: POST, url: "` + endpoint.URL + `/${item}", save: response.status}
+    http: {method: POST, url: "` + endpoint.URL + `/${item}", key: "${item}", save: response.status}
 `
 	engine := h.Run(harness.WidgetRule("bulk", spec))
 	h.Widget("w", "spec: {}")

@@ -136,3 +136,54 @@ actions:
 		h.AwaitResult("Widget/"+name, "Reconciled")
 	}
 }
+
+func TestLargeObjectsThatTheCacheCannotHoldAreReadWhenNeeded(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	// Together these are larger than what a watch keeps of large objects.
+	const count = 20
+	padding := strings.Repeat("x", 900_000)
+	for i := range count {
+		h.Put(fmt.Sprintf("ConfigMap/large-%02d", i), "metadata: {labels: {large: 'yes'}}\ndata: {text: "+padding+"}")
+	}
+	engine := h.Run(harness.Rule("lengths", `
+watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS, selector: large}
+actions:
+  - name: length
+    apply:
+      apiVersion: test.example/v1
+      kind: Gadget
+      metadata: {name: "${object.metadata.name}"}
+      spec: {length: "${len(object.data.text)}"}
+`))
+	for i := range count {
+		h.Await(fmt.Sprintf("Gadget/large-%02d", i), "spec: {length: 900000}")
+	}
+	h.NoWrites(engine.Restart)
+
+	requests := h.During(func() {
+		h.Patch("ConfigMap/large-00", "data: {text: a"+padding+"}")
+		h.Patch("ConfigMap/large-19", "data: {text: a"+padding+"}")
+		h.Await("Gadget/large-00", "spec: {length: 900001}")
+		h.Await("Gadget/large-19", "spec: {length: 900001}")
+	})
+	if gets := requests.Verb("get").Resource("configmaps"); len(gets) == 0 || len(gets.Named("large-00")) > 0 {
+		t.Errorf("want a GET of the last object only, got %s", gets)
+	}
+	h.Delete("ConfigMap/large-19")
+	h.AwaitGone("Gadget/large-19")
+}
+
+func TestABulkPatchKeepsOnlyWhatItReadsOfItsTargets(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	for i := range 25 {
+		h.Put(fmt.Sprint("ConfigMap/large-", i), "data: {text: "+strings.Repeat("x", 900_000)+"}")
+	}
+	runWithLittleMemory(h, harness.WidgetRule("label", `
+related: {all: {apiVersion: v1, kind: ConfigMap}}
+actions:
+  - {name: first, target: related.all, patch: {metadata: {labels: {first: "yes"}}}}
+`))
+	h.Reconcile("w", "size: 1")
+}

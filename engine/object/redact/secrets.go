@@ -18,6 +18,8 @@ const (
 	// minInStatus is the length from which a value is always redacted in a status. A shorter one may equal a name
 	// that the status reports on purpose, so it depends on its context: see hides.
 	minInStatus = 12
+	// maxIndexed is the length above which the encodings of a value are not kept, since they take five times its memory.
+	maxIndexed = 4 << 10
 )
 
 // Secrets collects the Secret values that one pass has read, and removes them from the texts that leave the pass.
@@ -34,6 +36,8 @@ type Secrets struct {
 	// lengths maps the first minInMessage bytes of an encoding to the lengths of all encodings that start with them.
 	// It lets a text be scanned once, however many values there are.
 	lengths map[string][]int
+	// long holds the values that are longer than maxIndexed.
+	long []string
 
 	// rule and object are set by SetPublic. publicText is their text, computed on first use.
 	rule       *rules.Rule
@@ -175,8 +179,11 @@ func (s *Secrets) indexValue(value string, from origin) {
 		s.encodings = map[string]encoding{}
 		s.lengths = map[string][]int{}
 	}
+	if len(value) > maxIndexed && s.values[value] == 0 {
+		s.long = append(s.long, value)
+	}
 	s.values[value] |= from
-	if from == asPart {
+	if from == asPart || len(value) > maxIndexed {
 		return
 	}
 	for _, text := range encodingsOf(value) {
@@ -207,6 +214,7 @@ func (s *Secrets) replace(text string, minLength int) string {
 	if s.encodings == nil {
 		return text
 	}
+	text = s.replaceLong(text)
 	var out strings.Builder
 	done := 0 // text[:done] has been copied or replaced.
 	for i := 0; i+minInMessage <= len(text); i++ {
@@ -222,6 +230,21 @@ func (s *Secrets) replace(text string, minLength int) string {
 		}
 	}
 	return out.String() + text[done:]
+}
+
+// replaceLong redacts the values that are too long to index. Few texts are long enough to hold one.
+func (s *Secrets) replaceLong(text string) string {
+	for _, value := range s.long {
+		if len(strings.TrimSpace(value)) > len(text) {
+			continue
+		}
+		for _, encoded := range encodingsOf(value) {
+			if len(encoded) >= minInMessage {
+				text = strings.ReplaceAll(text, encoded, Placeholder)
+			}
+		}
+	}
+	return text
 }
 
 // hides reports whether a part of a text must be redacted. A Secret value of at least minLength always is.

@@ -92,6 +92,8 @@ func namespacesWatch(cluster string, required bool) watchSpec {
 // the engine must be able to tell the two apart.
 func (p watchPlan) parentWatches(hadFinalizers bool, namespaces object.NamespaceLabels) map[schema.GroupKind]watchSpec {
 	request := cache.Request{Projection: pass.ParentProjection(p.rule), Keep: p.parentFilter(namespaces)}
+	// Without a filter, a hook, trigger or field selector needs the last state of each object.
+	request.Evictable = request.Keep != nil
 	// Objects of other names must stay visible if they may still carry the rule's finalizer.
 	usesFinalizers := p.only == nil && (p.rule.Finalizer != nil || hadFinalizers)
 	if sources := p.rule.Watch; len(sources) == 1 && len(sources[0].Names) == 1 && !usesFinalizers {
