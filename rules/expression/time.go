@@ -192,14 +192,12 @@ func date(_ *machine, a arguments) (any, error) {
 func between(m *machine, a arguments) (any, error) {
 	m.charge(100 * parseSteps)
 	now := m.env.Now()
-	// The parsed schedules are shared between evaluations, so set the time zone on copies.
-	start, end := *a[0].(*cron.SpecSchedule), *a[1].(*cron.SpecSchedule)
-	start.Location = optional(a, 2, time.UTC)
-	end.Location = start.Location
-	inside := schedule.LastFiring(&start, now).After(schedule.LastFiring(&end, now))
-	flip := &start
+	zone := optional(a, 2, time.UTC)
+	start, end := schedule.In(a[0].(*cron.SpecSchedule), zone), schedule.In(a[1].(*cron.SpecSchedule), zone)
+	inside := schedule.LastFiring(start, now).After(schedule.LastFiring(end, now))
+	flip := start
 	if inside {
-		flip = &end
+		flip = end
 	}
 	if next := flip.Next(now); !next.IsZero() {
 		m.env.WakeAt(next)

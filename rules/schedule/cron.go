@@ -18,10 +18,11 @@ func ParseCron(spec, zone string) (cron.Schedule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a cron schedule: %w", spec, err)
 	}
-	if schedule.Location, err = LoadZone(zone); err != nil {
+	location, err := LoadZone(zone)
+	if err != nil {
 		return nil, err
 	}
-	return schedule, nil
+	return In(schedule, location), nil
 }
 
 // ParseCronUTC parses a schedule that fires in UTC. It rejects one that has its own time zone, has no fixed times or
