@@ -65,6 +65,7 @@ type ruleCache interface {
 	Syncing() bool
 	Follow(ledger.Entry)
 	Drive(*live.Driver)
+	ParentProgress() []object.Progress
 	ClientFor(object.Ref) *live.Client
 	FinalizerScopes() []ledger.FinalizerScope
 	ChildScopes() (inUse, removed []ledger.ChildScope)

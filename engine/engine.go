@@ -18,6 +18,7 @@ import (
 	"windvane.dev/windvane/engine/process/leader"
 	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/runner/checkpoint"
 	"windvane.dev/windvane/engine/runner/queue"
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
@@ -40,6 +41,7 @@ type engine struct {
 	pool        *clusters.Pool
 	queue       *queue.Queue
 	supervisors *supervisorSet
+	checkpoints *checkpoints
 	// startedAt is the earliest time at which a watch can have started.
 	startedAt time.Time
 	// term holds nil while this replica is on standby.
@@ -68,6 +70,7 @@ func Run(ctx context.Context, config Config) error {
 	defer e.goroutines.Wait()
 	defer cancel()
 
+	e.checkpoints = e.newCheckpoints()
 	events := configMapEvents{recorder: e.pool, log: e.Log}
 	e.supervisors = newSupervisorSet(e.ledger, e.Ready, func(id rules.ID, desired *desiredRule) *supervisor {
 		return e.startSupervisor(background, id, desired, events)
@@ -79,14 +82,42 @@ func Run(ctx context.Context, config Config) error {
 	e.goroutines.Go(func() { e.resyncOnClockJumps(background) })
 
 	if !e.LeaderElect {
-		return e.lead(ctx, background)
+		return e.leadUnelected(ctx, background)
 	}
 	var leadErr error
 	e.Log.Debug("asking for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
-	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, func(workCtx, writeCtx context.Context) {
-		leadErr = e.lead(workCtx, writeCtx)
-	})
+	lead := func(workCtx, writeCtx context.Context) { leadErr = e.lead(workCtx, writeCtx) }
+	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, e.checkpoints, lead)
 	return errors.Join(err, leadErr)
+}
+
+func (e *engine) newCheckpoints() *checkpoints {
+	c := &checkpoints{
+		config: &e.Config, pool: e.pool, spawn: e.goroutines.Go,
+		last: map[string]checkpoint.Rule{}, running: map[string]*revision{}, activity: map[string]int{},
+	}
+	c.exists = func(rule string) bool {
+		_, stored := e.ledger.Entry(rule)
+		// Until the term has begun, this replica's copy of the ledger may lack the newest rules.
+		return stored || e.term.Load() == nil
+	}
+	if !e.LeaderElect {
+		c.unelected = &unelectedCheckpoints{
+			lease: leader.Unelected{Client: e.Client, Namespace: e.Namespace, Instance: e.Instance},
+			retry: e.retryTransient, due: wakeup.New(), started: make(chan struct{}),
+		}
+	}
+	return c
+}
+
+// leadUnelected is lead for an engine without leader election, which must store its checkpoints itself.
+func (e *engine) leadUnelected(workCtx, writeCtx context.Context) error {
+	stop := make(chan struct{})
+	var storing sync.WaitGroup
+	storing.Go(func() { e.checkpoints.unelected.run(writeCtx, e.checkpoints, stop) })
+	defer storing.Wait()
+	defer close(stop)
+	return e.lead(workCtx, writeCtx)
 }
 
 func (e *engine) sources() (sources []source.Source) {
@@ -140,9 +171,10 @@ func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	defer context.AfterFunc(workCtx, func() { e.Clock.AfterFunc(shutdownGracePeriod, cancelWrites) })()
 
 	term := &leaderTerm{
-		workCtx:  workCtx,
-		writeCtx: writeCtx,
-		signer:   e.ledger.Signer(),
+		workCtx:     workCtx,
+		writeCtx:    writeCtx,
+		signer:      e.ledger.Signer(),
+		checkpoints: e.checkpoints,
 	}
 	// A replica that wins the Lease as it starts has not filled its caches under another leader.
 	if e.LeaderElect && e.Clock.Since(e.startedAt) > retryInterval {
@@ -167,19 +199,6 @@ func (e *engine) logRemainingFinalizer(s *supervisor) {
 		s.log.Info(fmt.Sprintf("the finalizer %s stays on the rule's objects, whose deletion waits for an engine; "+
 			"to take it off, run: windvane release --instance %s -n %s",
 			pass.FinalizerName(e.Instance, r.rule), e.Instance, e.Namespace))
-	}
-}
-
-// resyncOnClockJumps enqueues every object when Config.Now jumps, because the timers in the queue use the real clock
-// and must be set again.
-func (e *engine) resyncOnClockJumps(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-e.Advanced:
-			e.supervisors.each(func(s *supervisor) { s.executor.enqueueAll(true) })
-		}
 	}
 }
 

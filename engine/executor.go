@@ -65,11 +65,13 @@ func (e *executor) activate(term *leaderTerm, r *revision, deletesApproved bool)
 	ctx, stop := context.WithCancel(term.workCtx)
 	r.stopping, r.stop = ctx.Done(), stop
 	r.runner.StopWhen(r.stopping)
+	term.checkpoints.resume(ctx, r)
 	old := e.swap(r)
 	// The new revision receives watch events before the old one stops receiving them, so that none is lost. The runner
 	// drops the duplicates.
 	r.cache.Drive(&live.Driver{Runner: r.runner, Enqueue: e.enqueue, Now: e.config.Now, Record: e.recordChildScope})
 	e.enqueueAll(false)
+	r.unfollow = term.checkpoints.follow(ctx, r, e.enqueue, e.log)
 	if old != nil {
 		old.cache.Drive(nil)
 		old.stop()
@@ -80,6 +82,7 @@ func (e *executor) activate(term *leaderTerm, r *revision, deletesApproved bool)
 // deactivate stops the rule, and waits for its work items in flight.
 func (e *executor) deactivate() {
 	if r := e.swap(nil); r != nil {
+		r.unfollow()
 		r.cache.Drive(nil)
 		r.stop()
 		e.queue.RemoveRule(e.id)

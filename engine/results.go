@@ -12,7 +12,6 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/metrics"
-	"windvane.dev/windvane/engine/runner"
 )
 
 // resultLogger turns the results of one rule's passes into log lines and metrics.
@@ -86,16 +85,16 @@ func describeChange(change pass.Change) (slog.Level, string) {
 	}
 }
 
-// droppedHookReporter returns a function to call for each event that is dropped because the backlog of hooks is full.
-// It counts every call, and logs at most one in ten seconds.
-func (l resultLogger) droppedHookReporter() func(object.Ref) {
+// droppedHookReporter returns a function to call when hooks will never run. It counts every call. Of those about single
+// objects, which may be many, it logs at most one in ten seconds.
+func (l resultLogger) droppedHookReporter() func(object.Ref, string) {
 	sometimes := &rate.Sometimes{Interval: 10 * time.Second}
-	return func(ref object.Ref) {
+	return func(ref object.Ref, message string) {
 		l.metrics.HookDropped(l.rule)
-		sometimes.Do(func() {
-			l.log.Error(fmt.Sprintf("the backlog of hooks is full, so events are dropped; "+
-				"the limit is %d for an object and %d for a rule", runner.MaxObjectBacklog, runner.MaxRuleBacklog),
-				"object", ref.String())
-		})
+		if ref.Name == "" {
+			l.log.Error(message)
+		} else {
+			sometimes.Do(func() { l.log.Error(message, "object", ref.String()) })
+		}
 	}
 }

@@ -31,6 +31,8 @@ type revision struct {
 	// stopping is closed, by stop or at shutdown, when the revision's work items must begin no further writes.
 	stopping <-chan struct{}
 	stop     context.CancelFunc
+	// unfollow takes the rule's last checkpoint when the rule stops.
+	unfollow func()
 	// inFlight counts the work items that are being processed with this revision.
 	inFlight sync.WaitGroup
 	// nextScopeCleanup is when the ledger entry is next checked for scopes that have become empty.

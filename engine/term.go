@@ -15,6 +15,8 @@ type leaderTerm struct {
 	// writeCtx is cancelled when the Lease is lost or the grace period of the shutdown ends. It bounds every write.
 	writeCtx context.Context
 	signer   *marks.Signer
+	// checkpoints holds how far the hooks and ticks of each rule have come, in this term or an earlier one.
+	checkpoints *checkpoints
 	// cacheMayBeStaleUntil is set after a failover. Until then, caches that were filled on standby may still lack the
 	// last writes of the previous leader.
 	cacheMayBeStaleUntil time.Time

@@ -56,6 +56,8 @@ type informer struct {
 	// listing is true while a list is in flight, and completedLists counts the lists that have reached the store.
 	listing        bool
 	completedLists int
+	// changed, delivered and relisted are as in object.Progress.
+	changed, delivered, relisted string
 }
 
 // subscriber connects a Subscription to one of its informers. informer.mu guards its flags.
@@ -133,14 +135,21 @@ func (inf *informer) updateAndNotify(update func(*store) []Event) {
 	inf.deliveryMu.Lock()
 	defer inf.deliveryMu.Unlock()
 	inf.mu.Lock()
+	position, lists := object.Position{Namespace: inf.namespace, After: inf.store.version}, inf.completedLists
 	events := update(inf.store)
+	position.Version = inf.store.version
+	inf.noteChange(position, len(events) > 0, inf.completedLists != lists)
 	active := inf.active
 	inf.mu.Unlock()
 	for _, event := range events {
+		event.Position = position
 		for _, sub := range active {
 			sub.subscription.deliver(event)
 		}
 	}
+	inf.mu.Lock()
+	inf.delivered = position.Version
+	inf.mu.Unlock()
 }
 
 // syncNewSubscribers activates the new subscribers for which the store has enough data, and sends them their Initial

@@ -59,7 +59,8 @@ type Handler struct {
 type Event struct {
 	Old, New *object.Object
 	// Initial is true if the object already existed when the subscription synced.
-	Initial bool
+	Initial  bool
+	Position object.Position
 }
 
 // Subscription is one consumer's handle on the shared informers of a resource. It is safe for concurrent use.

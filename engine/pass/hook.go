@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"crypto/rand"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
@@ -14,6 +15,8 @@ type Hook struct {
 	Event rules.Event
 	// Object is what the actions see as object, and Old what they see as old. Either may be nil.
 	Old, Object *object.Object
+	// Key is the same whenever this event is delivered, and differs from that of any other. It is empty for a failure.
+	Key string
 	// Failure is what the actions of an errored hook see as error.
 	Failure map[string]any
 	// TriggerErr is set if the event's trigger could not be evaluated. The hook then fails with it.
@@ -25,6 +28,27 @@ type Hook struct {
 	done map[string]bool
 	// receipts holds the receipts of the hook's requests, by action. They are not stored on the object.
 	receipts map[string][]marks.Receipt
+}
+
+// Restarted returns the hook as it was before its first attempt.
+func (h *Hook) Restarted() Hook {
+	return Hook{Event: h.Event, Old: h.Old, Object: h.Object, Key: h.Key, Failure: h.Failure, TriggerErr: h.TriggerErr}
+}
+
+// newKey returns the Idempotency-Key for a request that has no receipt.
+//
+// A hook stores no receipt, so its key is derived from the event, and a replay arrives at the
+// same one. A retry may render another time or another look-up, so the request's digest counts
+// only where it must tell the items of a forEach apart.
+func (c *passContext) newKey(action *rules.Action, digest string) string {
+	if c.hook == nil || c.hook.Key == "" {
+		return rand.Text()
+	}
+	if action.ForEach == nil {
+		digest = ""
+	}
+	key, _ := c.signer.Digest([]string{c.id.String(), c.hook.Key, action.Name, digest}) // Text always encodes.
+	return key
 }
 
 // RunHook makes one attempt at the actions of a hook.

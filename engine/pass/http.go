@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -110,7 +109,7 @@ func (rq *requester) nextReceipts(run *actionRun, byAction map[string][]marks.Re
 		rendered[c.digest] = true
 		receipt, recorded := known[c.digest]
 		if !recorded {
-			receipt = marks.Receipt{Digest: c.digest, Pending: rand.Text()}
+			receipt = marks.Receipt{Digest: c.digest, Pending: rq.newKey(run.Action, c.digest)}
 			c.first = true
 		}
 		current = append(current, receipt)

@@ -13,8 +13,12 @@ import (
 
 // ParentProjection returns the parts of a watched object that a cache must keep for a pass.
 func ParentProjection(rule *rules.Rule) object.Projection {
+	projection := object.Projection{Fields: rule.Reads.Object}
+	if rule.Every > 0 || rule.Schedule != nil {
+		projection.Managers = object.OwnManagers // This brings Object.Created, from which ticks count.
+	}
 	if rule.Status == nil && len(rule.Conditions) == 0 {
-		return object.Projection{Fields: rule.Reads.Object}
+		return projection
 	}
 	// The whole status and its field managers tell the fields that the rule no longer sets from those of other writers.
 	withStatus := fields.Union(rule.Reads.Object, fields.Of(fields.Path{"status"}))

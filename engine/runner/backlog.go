@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"windvane.dev/windvane/engine/object"
@@ -10,13 +12,106 @@ import (
 )
 
 const (
-	// MaxObjectBacklog is the most hooks that may wait for one object.
-	MaxObjectBacklog = 1000
-	// MaxRuleBacklog is the most hooks that may wait for all objects of a rule.
-	MaxRuleBacklog = 50_000
+	// These are the most hooks, and the most bytes, that may wait for one object, namespace, rule or process.
+	maxObjectHooks    = 1000
+	maxRuleHooks      = 50_000
+	maxObjectBytes    = 8 << 20
+	maxNamespaceBytes = 16 << 20
+	maxRuleBytes      = 32 << 20
+	maxProcessBytes   = 48 << 20
+	// reservedBytes lies beyond those limits. It is for the first hook of a namespace, so that none can shut out the
+	// others, and for the hooks that cannot be replayed.
+	reservedBytes = 16 << 20
+	// hookOverhead is roughly what a hook costs besides the content of its objects.
+	hookOverhead = 512
 	// minRecentEvents is the least number of events that recentEvents remembers.
 	minRecentEvents = 1024
 )
+
+// Budget counts the bytes that the backlogs of all rules hold. The zero value is ready for use.
+type Budget struct {
+	// hooks is for waiting hooks, and gaps for the objects that gaps keep.
+	hooks, gaps atomic.Int64
+}
+
+// backlog accounts for the hooks of a rule that have not finished. stateStore.mu guards it.
+type backlog struct {
+	budget *Budget
+	// byObject holds the hooks of each object, in the order of their events.
+	byObject       map[object.Ref][]*hook
+	objectBytes    map[object.Ref]int
+	namespaceBytes map[string]int
+	hooks, bytes   int
+	recent         recentEvents
+}
+
+// hasRoom reports whether an event of an object may be queued. With a share of 2, it asks whether the backlog is
+// less than half full.
+func (b *backlog) hasRoom(ref object.Ref, share int) bool {
+	total := int(b.ensureBudget().hooks.Load())
+	if b.namespaceBytes[ref.Namespace] == 0 {
+		return total < maxProcessBytes+reservedBytes
+	}
+	return len(b.byObject[ref]) < maxObjectHooks/share && b.hooks < maxRuleHooks/share &&
+		b.objectBytes[ref] < maxObjectBytes/share && b.namespaceBytes[ref.Namespace] < maxNamespaceBytes/share &&
+		b.bytes < maxRuleBytes/share && total < maxProcessBytes
+}
+
+// hasReserve reports whether a hook that cannot be replayed may be queued.
+func (b *backlog) hasReserve(ref object.Ref) bool {
+	return len(b.byObject[ref]) < 2*maxObjectHooks && b.objectBytes[ref] < 2*maxObjectBytes &&
+		b.ensureBudget().hooks.Load() < maxProcessBytes+reservedBytes
+}
+
+func (b *backlog) ensureBudget() *Budget {
+	if b.budget == nil {
+		b.budget = &Budget{}
+	}
+	return b.budget
+}
+
+func (b *backlog) add(ref object.Ref, h *hook) {
+	h.ref, h.bytes = ref, hookOverhead+sizeOf(h.Old)+sizeOf(h.Object)
+	lazymap.Put(&b.byObject, ref, append(b.byObject[ref], h))
+	b.hooks++
+	b.charge(ref, h.bytes)
+}
+
+func (b *backlog) remove(h *hook) {
+	b.byObject[h.ref] = slices.DeleteFunc(b.byObject[h.ref], func(other *hook) bool { return other == h })
+	b.hooks--
+	b.charge(h.ref, -h.bytes)
+	if len(b.byObject[h.ref]) == 0 {
+		delete(b.byObject, h.ref)
+		delete(b.objectBytes, h.ref)
+	}
+	if b.namespaceBytes[h.ref.Namespace] == 0 {
+		delete(b.namespaceBytes, h.ref.Namespace)
+	}
+}
+
+func (b *backlog) charge(ref object.Ref, bytes int) {
+	lazymap.Put(&b.objectBytes, ref, b.objectBytes[ref]+bytes)
+	lazymap.Put(&b.namespaceBytes, ref.Namespace, b.namespaceBytes[ref.Namespace]+bytes)
+	b.bytes += bytes
+	b.ensureBudget().hooks.Add(int64(bytes))
+}
+
+// sizeOf estimates the memory that an object holds. The object may be nil.
+func sizeOf(o *object.Object) (bytes int) {
+	if o == nil {
+		return 0
+	}
+	for _, pairs := range []object.Pairs{o.Labels, o.Annotations} {
+		for _, pair := range pairs {
+			bytes += len(pair.Key) + len(pair.Value)
+		}
+	}
+	for _, entry := range o.Managed {
+		bytes += len(entry.Fields)
+	}
+	return bytes + len(o.Body)
+}
 
 // hookQueues holds the waiting hooks of one object.
 // The errored hooks have a queue of their own, so that a failing hook does not hold back the report of its failure.
@@ -51,45 +146,57 @@ func (s *objectState) appendHook(h *hook) {
 	queue.hooks = append(queue.hooks, h)
 }
 
-// queueEventHook queues the hook for a watch event, and reports whether there is one.
-func (r *Runner) queueEventHook(source *rules.Source, event rules.Event, e Event, now time.Time) bool {
-	h := r.eventHook(source, event, e, now)
-	if h != nil {
-		r.queueHook(r.Key(h.Object.Ref), h, pass.VersionOf(e.Old, e.New))
-	}
-	return h != nil
-}
-
-// queueHook leaves a hook for the next Process of an object.
-func (r *Runner) queueHook(ref object.Ref, h *hook, version pass.Version) {
-	r.addToBacklog(ref, eventID{event: h.Event, version: version}, func(s *objectState) {
-		extra := s.pending.ensureExtra()
+// queueHooks leaves hooks for the next Process of an object, except for duplicates. The caller holds the lock.
+func (st *stateStore) queueHooks(ref object.Ref, hooks ...*hook) {
+	for _, h := range hooks {
+		if h.id.version.UID != "" && st.backlog.recent.seen(h.id) {
+			continue
+		}
+		if st.states[ref] == nil {
+			st.states[ref] = &objectState{}
+		}
+		st.backlog.add(ref, h)
+		extra := st.states[ref].pending.ensureExtra()
 		extra.hooks = append(extra.hooks, h)
-	})
+	}
 }
 
 // queueOwnHook queues a hook that the work item itself has caused, by a tick or a failure. It runs in the same item.
 func (item *workItem) queueOwnHook(h *hook) {
-	item.runner.addToBacklog(item.ref, eventID{}, func(s *objectState) { s.appendHook(h) })
+	r := item.runner
+	r.withReserve(item.ref, func() {
+		r.store.backlog.add(item.ref, h)
+		item.state.appendHook(h)
+	})
 }
 
-// addToBacklog calls add under the store's lock, unless the event is a duplicate or the backlog is full.
-func (r *Runner) addToBacklog(ref object.Ref, id eventID, add func(*objectState)) {
-	full := false
-	r.store.update(ref, func(s *objectState) {
-		if id.version.UID != "" && r.store.recentEvents.seen(id) {
-			return
-		}
-		full = s.hookBacklog >= MaxObjectBacklog || r.store.hookBacklog >= MaxRuleBacklog
-		if !full {
-			s.hookBacklog++
-			r.store.hookBacklog++
-			add(s)
-		}
-	})
-	if full && r.options.Dropped != nil {
-		r.options.Dropped(ref)
+// withReserve calls add under the store's lock. If even the backlog's reserve is used up, it reports a dropped event.
+func (r *Runner) withReserve(ref object.Ref, add func()) {
+	r.store.mu.Lock()
+	fits := r.store.backlog.hasReserve(ref)
+	if fits {
+		add()
 	}
+	r.store.mu.Unlock()
+	if !fits {
+		r.reportLoss(ref, "the backlog of hooks is full, so an event is dropped")
+	}
+}
+
+// reportLoss tells the runner's user that a hook will never run. The reference is zero if the object is not known.
+func (r *Runner) reportLoss(ref object.Ref, message string) {
+	if r.options.Dropped != nil {
+		r.options.Dropped(ref, message)
+	}
+}
+
+// finishHook takes a hook that is done or abandoned out of the backlog.
+func (st *stateStore) finishHook(h *hook) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.backlog.remove(h)
+	st.streams.activity++
+	st.streams.wakeIfBehind()
 }
 
 // eventID identifies one watch event.

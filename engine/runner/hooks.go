@@ -6,6 +6,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/runner/checkpoint"
 	"windvane.dev/windvane/rules"
 )
 
@@ -22,6 +23,14 @@ type hook struct {
 	// reconciler is the revision that saw the event. The hook's objects hold only the fields that this revision reads.
 	reconciler *pass.Reconciler
 	attempts   int
+	// id is zero unless a watch event has caused the hook. A replay from after would deliver that event again.
+	id    eventID
+	after checkpoint.Position
+	// tick is the time of the tick that has caused the hook, or zero.
+	tick time.Time
+	// ref and bytes say how the backlog has counted the hook.
+	ref   object.Ref
+	bytes int
 }
 
 // eventHook returns the hook for an event, or nil if the rule has no actions for it or its trigger is false.
@@ -62,7 +71,8 @@ func (r *Runner) OnWatchError(err error) (enqueue bool) {
 	if len(r.rule.Hooks[rules.Errored]) == 0 || r.rule.Suspend {
 		return false
 	}
-	r.queueHook(object.Ref{}, r.erroredHook(nil, pass.Result{Message: err.Error()}, 1), pass.Version{})
+	h := r.erroredHook(nil, pass.Result{Message: err.Error()}, 1)
+	r.withReserve(object.Ref{}, func() { r.store.queueHooks(object.Ref{}, h) })
 	return true
 }
 
@@ -79,8 +89,8 @@ func (item *workItem) runHooks(q *hookQueue) {
 		}
 		q.retryAt = item.runHook(q.hooks[0])
 		if q.retryAt.IsZero() {
+			item.runner.store.finishHook(q.hooks[0])
 			q.hooks = slices.Delete(q.hooks, 0, 1)
-			item.hooksDone++
 		}
 	}
 	q.hooks = nil

@@ -18,6 +18,7 @@ type Event struct {
 	Old, New *object.Object
 	// Initial is true if the object already existed when the rule started.
 	Initial    bool
+	Position   object.Position
 	Namespaces object.NamespaceLabels
 }
 
@@ -25,46 +26,33 @@ type Event struct {
 func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 	if e.Old != nil && e.New != nil && e.Old.UID != e.New.UID {
 		// The object was deleted and created again while the watch was down.
-		deleted := r.OnParent(Event{Old: e.Old, Namespaces: e.Namespaces}, now)
-		return r.OnParent(Event{New: e.New, Namespaces: e.Namespaces}, now) || deleted
+		deleted := r.OnParent(Event{Old: e.Old, Position: e.Position, Namespaces: e.Namespaces}, now)
+		return r.OnParent(Event{New: e.New, Position: e.Position, Namespaces: e.Namespaces}, now) || deleted
 	}
 	r.interruptPass(e)
-	oldSource, source := r.Source(e.Old, e.Namespaces), r.Source(e.New, e.Namespaces)
 	if e.New == nil {
 		// Even an object that is no longer selected gets a pass: it may have children with reclaim: withParent.
 		r.store.update(r.Key(e.Old.Ref), func(s *objectState) { s.pending.pass = true })
-		if oldSource != nil {
-			r.queueEventHook(oldSource, rules.Deleted, e, now)
-		}
+		r.QueueHooks(e, now)
 		return true
 	}
 
-	work := r.workFor(e, oldSource, source, now)
+	work := r.workFor(e, r.Source(e.Old, e.Namespaces), r.Source(e.New, e.Namespaces), now)
 	if pass.IsOrphaning(e.New) {
 		work.pass = true
 		work.extra = &extraEvents{orphaningParent: e.New.UID}
 	}
 	if !work.isEmpty() {
 		enqueue = true
-		r.store.update(r.Key(e.New.Ref), func(s *objectState) {
+		ref := r.Key(e.New.Ref)
+		r.store.update(ref, func(s *objectState) {
 			s.pending.add(work)
 			if e.Initial {
-				r.store.joinBurst(s)
+				r.resumeTicks(ref, s)
 			}
 		})
 	}
-
-	switch {
-	case source == nil || e.Initial:
-		return enqueue
-	case e.Old == nil:
-		return r.queueEventHook(source, rules.Added, e, now) || enqueue
-	}
-	enqueue = r.queueEventHook(source, rules.Modified, e, now) || enqueue
-	if work.requested {
-		r.queueEventHook(source, rules.Generic, Event{New: e.New}, now)
-	}
-	return enqueue
+	return r.QueueHooks(e, now) || enqueue
 }
 
 // workFor decides what the addition or update of an object needs.

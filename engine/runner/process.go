@@ -55,8 +55,8 @@ type workItem struct {
 	interrupted bool
 
 	// These fields are copied into the store's totals when the work is done.
-	matched, gone       bool
-	children, hooksDone int
+	matched, gone bool
+	children      int
 }
 
 // Process does the work that is waiting for an object: at most one pass, and then its hooks.

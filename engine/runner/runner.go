@@ -37,8 +37,8 @@ type Options struct {
 	Clock func() time.Time
 	// CacheMayBeStaleUntil is the end of the period after a failover in which the cache may lag behind the last leader's.
 	CacheMayBeStaleUntil time.Time
-	// Dropped, if set, is called for each event that is dropped because too many hooks are waiting.
-	Dropped func(object.Ref)
+	// Dropped, if set, is called with the cause when hooks will never run. The reference may be zero.
+	Dropped func(ref object.Ref, message string)
 }
 
 // Runner runs one revision of a rule. It is safe for concurrent use.

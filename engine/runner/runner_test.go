@@ -144,7 +144,7 @@ func TestEventsHeardTwiceRunTheirHooksOnce(t *testing.T) {
 	for _, n := range []int{2, 3, 2, 3} {
 		r.OnParent(Event{Old: state(n - 1), New: state(n)}, time.Time{})
 	}
-	if r.store.hookBacklog != 2 {
-		t.Errorf("%d hooks wait", r.store.hookBacklog)
+	if r.store.backlog.hooks != 2 {
+		t.Errorf("%d hooks wait", r.store.backlog.hooks)
 	}
 }

@@ -10,17 +10,19 @@ import (
 )
 
 // stateStore holds what a rule remembers of its objects. Each revision takes it over from the one before.
-// It is in memory only: losing it loses the hooks that are waiting, and costs some reads.
+// It is in memory only: losing it costs some reads, and a replay of the hooks that are waiting.
 type stateStore struct {
 	mu     sync.Mutex
 	states map[object.Ref]*objectState
-	// matching, children and hookBacklog are totals over all states.
-	matching, children, hookBacklog int
+	// matching and children are totals over all states.
+	matching, children int
 	// failing holds the error of each object whose last pass failed.
-	failing      map[object.Ref]string
-	recentEvents recentEvents
-	rate         pass.RateLimiter
-	deletes      deleteGuard
+	failing map[object.Ref]string
+	backlog backlog
+	streams streams
+	rhythm  rhythm
+	rate    pass.RateLimiter
+	deletes deleteGuard
 	// burst is the burst that newly enqueued objects join, or nil.
 	burst *burst
 }
@@ -29,7 +31,7 @@ type stateStore struct {
 type objectState struct {
 	// These fields are guarded by stateStore.mu.
 	pending     pendingEvents
-	hookBacklog int
+	ticks       *objectTicks
 	children    int
 	childCounts []pass.ActionCount
 	// burst is the burst with which the object is enqueued, or nil.
@@ -122,9 +124,7 @@ func (st *stateStore) finish(item *workItem) {
 		st.matching++
 	}
 	st.children += item.children - s.children
-	st.hookBacklog -= item.hooksDone
 	s.matched, s.children = item.matched, item.children
-	s.hookBacklog -= item.hooksDone
 
 	st.leaveBurst(item)
 	var again time.Time

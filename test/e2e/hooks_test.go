@@ -3,9 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"windvane.dev/windvane/test/harness"
@@ -125,46 +122,4 @@ hooks:
 	pager.AwaitCalls(2)
 	h.Windvane("trigger", "widgets.test.example/a", "-n", "$NS").OK()
 	pager.ExpectCalls("POST /a/call 500 true", "POST /a/call 502 true", "POST /a/refuse not now true")
-}
-
-func TestHookBacklogOverflowIsCountedAndLogged(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	endpoint := h.NewEndpoint()
-	release := endpoint.Hold()
-	h.Widget("a", `spec: {size: 0}`)
-	engine := h.Run(harness.Rule("flooded", `
-watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
-hooks:
-  modified:
-    - name: call
-      http: {method: POST, url: "`+endpoint.URL+`", body: "${string(object.spec.size)}", timeout: 10m}
-`))
-	dropped := func() int { return int(engine.Metrics().Sum("windvane_hooks_dropped_total", "rule=flooded")) }
-	events := 0
-	for dropped() == 0 {
-		if events > 5000 {
-			t.Fatalf("the backlog holds %d events, and has no end in sight", events)
-		}
-		for range 50 {
-			events++
-			h.Patch("Widget/a", fmt.Sprintf("spec: {size: %d}", events))
-		}
-	}
-	engine.AwaitLog("flooded", "backlog of hooks is full")
-	release()
-	h.AwaitAtLeast("each event to be sent or counted", events, func() int { return len(endpoint.Calls()) + dropped() })
-
-	var sizes []int
-	for _, call := range endpoint.Calls() {
-		size, err := strconv.Atoi(call.Body)
-		h.Must(err)
-		sizes = append(sizes, size)
-	}
-	if len(sizes)+dropped() != events || !slices.IsSorted(sizes) || len(slices.Compact(sizes)) != len(sizes) {
-		t.Errorf("of %d events, %d were dropped and these were sent: %v", events, dropped(), sizes)
-	}
-	if lines := engine.LogLines("backlog of hooks is full"); len(lines) > 5 {
-		t.Errorf("the overflow floods the log:\n%s", strings.Join(lines, ""))
-	}
 }

@@ -41,4 +41,4 @@
   expr: sum by (namespace, service, rule) (increase(windvane_hooks_dropped_total{INSTANCE}[10m])) > 0
   labels: {severity: warning}
   annotations:
-    summary: Rule {{ $labels.rule }} has dropped events, because its hook backlog was full.
+    summary: Rule {{ $labels.rule }} has missed events that could not be replayed for its hooks.

@@ -42,12 +42,12 @@ func LeaseName(instance string) string { return "windvane." + kube.Label(instanc
 // If the Lease is lost, both stop and lost are cancelled before another replica can acquire it. Run returns ErrLost
 // once lead has returned.
 func Run(
-	ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger,
+	ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger, checkpoint Checkpoint,
 	lead func(stop, lost context.Context),
 ) error {
 	lost, lose := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer lose(nil)
-	lease, err := newLock(config, namespace, instance, log, lose)
+	lease, err := newLock(config, namespace, instance, log, checkpoint, lose)
 	if err != nil {
 		return err
 	}

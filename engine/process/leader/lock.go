@@ -28,6 +28,9 @@ type lock struct {
 	identity string
 	// lease is the Lease as it was last read or written. It has no resourceVersion while the Lease does not exist.
 	lease coordination.Lease
+	// checkpoint rides on the writes of the term. inherited is its text as the Lease last showed it before the term.
+	checkpoint Checkpoint
+	inherited  string
 
 	// lose ends the leader term, and expiry calls it when a renewal is overdue.
 	lose   context.CancelCauseFunc
@@ -39,7 +42,8 @@ type lock struct {
 }
 
 func newLock(
-	config *rest.Config, namespace, instance string, log *slog.Logger, lose context.CancelCauseFunc,
+	config *rest.Config, namespace, instance string, log *slog.Logger, checkpoint Checkpoint,
+	lose context.CancelCauseFunc,
 ) (*lock, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
@@ -52,8 +56,17 @@ func newLock(
 	if err != nil {
 		return nil, err
 	}
-	l := &lock{leases: leasesIn(client, namespace), log: log, identity: newIdentity(), lose: lose}
-	l.lease = coordination.Lease{
+	l := &lock{
+		leases: leasesIn(client, namespace), log: log, identity: newIdentity(), lease: newLease(namespace, instance),
+		checkpoint: checkpoint, lose: lose,
+	}
+	l.expiry = time.AfterFunc(renewDeadline, func() { lose(fmt.Errorf("it could not be renewed for %s", renewDeadline)) })
+	l.expiry.Stop()
+	return l, nil
+}
+
+func newLease(namespace, instance string) coordination.Lease {
+	return coordination.Lease{
 		TypeMeta: metav1.TypeMeta{APIVersion: coordination.SchemeGroupVersion.String(), Kind: "Lease"},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace,
@@ -61,9 +74,6 @@ func newLock(
 			Labels:    map[string]string{"app.kubernetes.io/managed-by": "windvane"},
 		},
 	}
-	l.expiry = time.AfterFunc(renewDeadline, func() { lose(fmt.Errorf("it could not be renewed for %s", renewDeadline)) })
-	l.expiry.Stop()
-	return l, nil
 }
 
 func (l *lock) Identity() string { return l.identity }
@@ -109,6 +119,9 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	if err := l.write(ctx, record); err != nil {
 		return l.logFailure(ctx, err)
 	}
+	if !l.acquired {
+		l.checkpoint.Load(l.inherited)
+	}
 	l.acquired = true
 	l.lastLogged = ""
 	l.expiry.Reset(renewDeadline - time.Since(sent))
@@ -142,11 +155,24 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	next := l.lease
 	next.Spec = resourcelock.LeaderElectionRecordToLeaseSpec(&record)
 	next.ManagedFields = nil
-	return l.remember(kube.Save(ctx, l.leases, &next))
+	text, stored := l.inherited, func() {}
+	if l.acquired {
+		text, stored = l.checkpoint.Text()
+	}
+	setCheckpoint(&next, text)
+	err := l.remember(kube.Save(ctx, l.leases, &next))
+	if err == nil {
+		stored()
+	}
+	return err
 }
 
 func (l *lock) read(ctx context.Context) error {
-	return l.remember(getLease(ctx, l.leases, l.lease.Name))
+	err := l.remember(getLease(ctx, l.leases, l.lease.Name))
+	if err == nil && !l.acquired {
+		l.inherited = checkpointOf(l.lease)
+	}
+	return err
 }
 
 // remember keeps the Lease that a successful request returned.

@@ -39,7 +39,7 @@ func New() *Metrics {
 	m.passes = counter("windvane_passes_total", "Passes that have ended, by their result.", ruleLabel, "result")
 	m.writes = counter("windvane_writes_total", "Writes that a rule has made, by verb.", ruleLabel, "verb")
 	m.hooksDropped = counter("windvane_hooks_dropped_total",
-		"Events whose hooks did not run because the backlog was full.", ruleLabel)
+		"Events whose hooks will never run. A gap of unknown size counts as one.", ruleLabel)
 	m.duration = with.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "windvane_pass_duration_seconds",
 		Help:    "How long a pass takes.",

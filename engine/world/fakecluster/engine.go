@@ -49,6 +49,10 @@ type Engine struct {
 	signer  *marks.Signer
 	// childScopes stands in for the ledger: it holds the child scopes of each rule, and survives Stop.
 	childScopes map[string][]world.ChildScope
+	// stopped stands in for the checkpoint on the Lease: it holds the rules as they were at the last Stop. missed holds
+	// the changes since then, which the next Start replays for hooks.
+	stopped map[string]stoppedRule
+	missed  []event
 	runState
 }
 
@@ -107,7 +111,7 @@ func (e *Engine) Server(cluster string) *Server { return e.servers[cluster] }
 // Now returns the time on the engine's clock, which its servers share.
 func (e *Engine) Now() time.Time { return e.now }
 
-// Start starts the rules as a new process would: they know only what is stored in the clusters.
+// Start starts the rules as a new process would: they know only what the clusters and the checkpoint hold.
 func (e *Engine) Start() error {
 	e.Stop()
 	for _, rule := range e.config.Rules {
@@ -118,6 +122,7 @@ func (e *Engine) Start() error {
 		}
 		e.worlds = append(e.worlds, newWorld(e, rule))
 	}
+	e.resume()
 	for _, name := range slices.Sorted(maps.Keys(e.servers)) {
 		for _, r := range e.servers[name].everything() {
 			for _, w := range e.worlds {
@@ -130,6 +135,7 @@ func (e *Engine) Start() error {
 
 // Stop stops the rules as a crash would. The servers keep their objects.
 func (e *Engine) Stop() {
+	e.checkpoint()
 	e.runState = runState{queued: map[workItem]bool{}, timers: timers{at: map[workItem]time.Time{}}}
 }
 
@@ -175,6 +181,9 @@ func (e *Engine) deliverEvents() error {
 		for _, w := range e.worlds {
 			w.deliver(change, false)
 		}
+	}
+	if e.worlds == nil {
+		e.missed = append(e.missed, e.events...)
 	}
 	e.events = nil
 	return nil

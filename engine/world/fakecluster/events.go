@@ -19,13 +19,9 @@ func (w *ruleWorld) deliver(e event, initial bool) {
 	ref := cmp.Or(e.next, e.old).Ref
 	server := w.engine.Server(ref.Cluster)
 	if ref.Cluster == "" && w.runner.Watches(ref) {
-		kind := w.runner.Key(ref).Kind
-		w.router.Parent(runner.Event{
-			Old:        w.view(e.old, kind, w.parents),
-			New:        w.view(e.next, kind, w.parents),
-			Initial:    initial,
-			Namespaces: server.namespaceLabels,
-		})
+		parent := w.parentEvent(e)
+		parent.Initial = initial
+		w.router.Parent(parent)
 		w.flush()
 	}
 	for _, scope := range w.engine.childScopes[w.rule.Name] {
@@ -45,6 +41,16 @@ func (w *ruleWorld) deliver(e event, initial bool) {
 	if ref.Kind == namespaceKind {
 		w.router.Namespace(e.old.metadata(), e.next.metadata(), server.inNamespace)
 		w.flush()
+	}
+}
+
+// parentEvent returns a change of a watched object as the rule's watch would show it.
+func (w *ruleWorld) parentEvent(e event) runner.Event {
+	kind := w.runner.Key(cmp.Or(e.next, e.old).Ref).Kind
+	return runner.Event{
+		Old:        w.view(e.old, kind, w.parents),
+		New:        w.view(e.next, kind, w.parents),
+		Namespaces: w.engine.Server("").namespaceLabels,
 	}
 }
 

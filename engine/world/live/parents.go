@@ -36,7 +36,9 @@ func startParentWatches(
 		return route.LabelsOf(fetchNamespace(name))
 	}
 	onEvent := func(router *route.Router, event cache.Event) {
-		router.Parent(runner.Event{Old: event.Old, New: event.New, Initial: event.Initial, Namespaces: currentLabels})
+		router.Parent(runner.Event{
+			Old: event.Old, New: event.New, Initial: event.Initial, Position: event.Position, Namespaces: currentLabels,
+		})
 	}
 	for kind, spec := range plan.parentWatches(hadFinalizers, p.namespaces.namespaceLabels) {
 		p.byKind[kind] = group.start(spec, watchHandler{onEvent: onEvent, replays: true, after: p.namespaces})
