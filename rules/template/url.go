@@ -66,9 +66,6 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 				env.MarkSecret(text)
 			}
 		}
-		if err := t.allocate(env, len(text)); err != nil {
-			return "", err
-		}
 		built += text
 	}
 	for _, at := range pathOffsets {
@@ -76,7 +73,7 @@ func (t *Template) RenderURL(env expression.Env) (string, error) {
 			return "", t.errorf(`a value makes a part of the path empty, "." or "..", which would name another resource`)
 		}
 	}
-	return built, nil
+	return built, t.allocate(env, len(built))
 }
 
 // pathElementAt returns the text between the slashes around an offset in the path of a URL.

@@ -37,7 +37,7 @@ func TestAPassThatNeedsTooMuchMemoryFailsAndDoesNothing(t *testing.T) {
 		"text":       {each + config + `data: {a: ` + text + `}}`, overLimit},
 		"expression": {each + config + `data: {a: "${upper(object.spec.text)}"}}`, overLimit},
 		"secret":     {each + secret + `stringData: {a: ` + text + `}}`, overLimit},
-		"patch":      {each + `patch: {metadata: {annotations: {a: "${index > 0 ? upper(object.spec.text) : 1}"}}}`, overLimit},
+		"patch":      {each + `patch: {spec: {copy: ` + text + `}}`, overLimit},
 		"request":    {each + `http: {url: "` + endpoint.URL + `/${item}", json: "${object.spec.text}"}`, overLimit},
 		"var": {`vars: {all: "${map(1..object.spec.items, upper(object.spec.text))}"}
 actions: [{log: "${len(vars.all)}"}]`, overLimit},
