@@ -307,13 +307,17 @@ func (f *causeFinder) suppose(value any, found map[string][]any, try func()) {
 
 // finish updates the baseline at the end of a pass of a matching object. done is true if the pass made
 // all the deletes that it wanted, and causesAnother if it changed something that its own expressions read.
-func (f *causeFinder) finish(done, causesAnother bool) {
+// onlyWaited is true if it wrote nothing, and ended at a wait action.
+func (f *causeFinder) finish(done, causesAnother, onlyWaited bool) {
 	base := &f.State.baseline
 	switch {
 	case done && !causesAnother:
 		f.replaceBaseline()
 	case !base.known && !f.inventory.load().hadChildren:
 		// A new object has no children that an earlier change could have made unwanted.
+		f.replaceBaseline()
+	case !base.known && base.parent == nil && onlyWaited && f.specOnly:
+		// The first pass found nothing new to do, so an earlier process has seen the edit for which it waits.
 		f.replaceBaseline()
 	case base.known && causesAnother:
 		base.carriedCause = f.changedInput()
@@ -346,6 +350,8 @@ type deleteInputs struct {
 	metadataReads *fields.Set
 	// namedDataKeys is the keys of the watched object's data that a pass reads by name, or nil.
 	namedDataKeys []string
+	// specOnly is true if the rule has none of those, and no look-up, request or child of create.
+	specOnly bool
 }
 
 func deleteInputsOf(rule *rules.Rule) deleteInputs {
@@ -362,5 +368,9 @@ func deleteInputsOf(rule *rules.Rule) deleteInputs {
 	if keys := rule.Reads.Expressions.Child("data").Keys(); len(keys) > 0 {
 		d.namedDataKeys = keys
 	}
+	hasResultInput := slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool {
+		return action.HTTP != nil || action.Child != nil && action.Child.Once
+	})
+	d.specOnly = len(rule.Related) == 0 && !hasResultInput && d.metadataReads == nil && d.namedDataKeys == nil
 	return d
 }

@@ -86,7 +86,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 	request.State.writes.dropExpired(request.Now)
 	if request.Guard != nil && r.mayDelete && p.matched && !request.MatchOnly {
 		causesAnother := p.again || slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
-		p.causes.finish(p.guard.complete && !p.guard.refused, causesAnother)
+		stoppedAt := r.actions[report.Action].Action
+		onlyWaited := report.Reason == Waiting && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
+		p.causes.finish(p.guard.complete && !p.guard.refused, causesAnother, onlyWaited)
 	}
 	return report
 }
