@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,6 +23,9 @@ const (
 	metadataInput = "the object's labels or annotations"
 	dataKeysInput = "the keys of the object's data"
 )
+
+// editEffectTime is how long after a complete pass an edit of the watched object can still explain a delete.
+const editEffectTime = time.Hour
 
 // input is something that expressions have read, other than the watched object.
 type input struct {
@@ -47,7 +51,14 @@ type baseline struct {
 	carriedCause string
 	// parent is the watched object in that pass, and beforeEdit its version before the last change of its spec.
 	// To save memory, both are nil if nothing but a change of the object's spec or status can cause a delete.
-	parent, beforeEdit *object.Object
+	parent     *object.Object
+	beforeEdit *earlierSpec
+}
+
+// earlierSpec is a version of the watched object, and the time at which an edit of its spec was found.
+type earlierSpec struct {
+	object   *object.Object
+	editedAt time.Time
 }
 
 // noteInput records an input for the next baseline.
@@ -234,18 +245,22 @@ func (f *causeFinder) withEditsUndone(try func()) {
 	if f.lostDataKey() {
 		return
 	}
-	present := merge.CopyMap(f.eval.object)
-	for _, before := range [...]*object.Object{f.State.baseline.parent, f.State.baseline.beforeEdit} {
-		if before == nil {
-			continue
-		}
-		value := before.Value()
-		value["metadata"] = present["metadata"]
-		if f.rule.Status != nil || len(f.rule.Conditions) > 0 {
-			value["status"] = present["status"] // The rule may have copied the changed input there.
-		}
-		f.suppose(value, nil, try)
+	if before := f.State.baseline.parent; before != nil {
+		f.suppose(f.withPresentMetadata(before), nil, try)
 	}
+	// A complete pass has followed this edit, so whatever it changed about the look-ups has had its effect already.
+	if before := f.State.baseline.beforeEdit; before != nil && f.Now.Sub(before.editedAt) < editEffectTime {
+		f.suppose(f.withPresentMetadata(before.object), maps.Clone(f.eval.lookups.found), try)
+	}
+}
+
+func (f *causeFinder) withPresentMetadata(before *object.Object) map[string]any {
+	value, present := before.Value(), merge.CopyMap(f.eval.object)
+	value["metadata"] = present["metadata"]
+	if f.rule.Status != nil || len(f.rule.Conditions) > 0 {
+		value["status"] = present["status"] // The rule may have copied the changed input there.
+	}
+	return value
 }
 
 // withDeletedItems calls try with the objects that have been deleted since the baseline back in their look-ups,
@@ -334,7 +349,7 @@ func (f *causeFinder) replaceBaseline() {
 		next.parent, next.beforeEdit = f.parent, last.beforeEdit
 		// An edit may take several passes to lead to a delete, as when a new version must first become ready.
 		if last.parent != nil && object.Differs(last.parent, f.parent, fields.Of(fields.Path{"spec"})) {
-			next.beforeEdit = last.parent
+			next.beforeEdit = &earlierSpec{object: last.parent, editedAt: f.Now}
 		}
 	}
 	f.State.baseline = next

@@ -457,3 +457,18 @@ func TestApproveStartsAHeldRevisionWhoseDeletesThenDoNotCount(t *testing.T) {
 	awaitGuarded(h, "ConfigMap", 0)
 	engine.AwaitState("r", "Running")
 }
+
+func TestGuardDoesNotBlameAnEditThatHasHadItsEffect(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	putTenants(h, "tenants", 0, 40)
+	h.Put("ConfigMap/old", fmt.Sprintf("data: {tenants: %q}", strings.Join(numbered(0, 40), ",")))
+	h.Widget("a", "spec: {list: old}")
+	engine := h.Run(harness.WidgetRule("r", strings.Replace(guardTenants, "name: list", `name: "${object.spec.list}"`, 1)))
+	secrets := awaitGuarded(h, "Secret", 40)
+	h.Reconcile("a", "list: list")
+
+	putTenants(h, "tennants", 0, 40)
+	awaitHeld(engine, "40 objects")
+	h.ExpectKept(secrets...)
+}
