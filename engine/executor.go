@@ -41,6 +41,7 @@ func (e *executor) newRunner(
 	return runner.New(rule, term.signer, runner.Options{
 		Formerly:             entry.Formerly,
 		Finalizers:           entry.FinalizerNames(),
+		Finalized:            &finalizedLog{ledger: e.ledger, rule: e.id.String()},
 		MaxDeletes:           e.config.MaxDeletes,
 		DeletesApproved:      deletesApproved,
 		DeleteHold:           fromStoredHold(entry.HeldDeletes),

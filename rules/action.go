@@ -137,7 +137,12 @@ type HTTP struct {
 	// AllowedHosts holds names, name:port pairs and *.suffix patterns.
 	AllowedHosts []string
 	CA           *template.Template
+	// Decides is true if the saved value has a say in which children exist, or in what a patch with revert sets.
+	Decides bool
 }
+
+// ResponseFields lists the fields of response.
+func ResponseFields() []string { return []string{"body", "headers", "json", "status"} }
 
 // IsRead reports whether the request is a GET or a HEAD, for which no receipt is recorded. It is false for a nil
 // receiver.

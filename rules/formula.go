@@ -47,6 +47,11 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 	for _, variable := range in.variables {
 		delete(scope.Refused, variable)
 	}
+	if slices.Contains(in.variables, varResponse) {
+		// As members, its fields are computed when they are read, and reading one can fail.
+		scope.Members = maps.Clone(c.members)
+		scope.Members[varResponse] = ResponseFields()
+	}
 	if in.trigger {
 		scope.Members = nil
 		for section := range c.members {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/rules/expression"
 )
@@ -122,7 +123,7 @@ func (c *restrictionChecker) usesOf(s *site) []use {
 	}
 	for _, root := range s.mentions {
 		if root.Variable == varActions {
-			uses = append(uses, use{what: varActions, root: root})
+			uses = append(uses, use{what: varActions, root: root}, use{what: root.String(), root: root})
 			if action := c.rule.Named[root.Member]; action != nil && action.When != nil && action.HTTP.IsRead() {
 				uses = append(uses, use{what: conditionalGet, root: root})
 			}
@@ -136,6 +137,9 @@ func (c *restrictionChecker) usesOf(s *site) []use {
 
 func (c *restrictionChecker) checkSite(s *site) {
 	uses := c.usesOf(s)
+	if slices.Contains(s.restrictions, conditionalGetDecides) {
+		c.markDeciding(uses)
+	}
 	for _, r := range s.restrictions {
 		for _, u := range uses {
 			switch {
@@ -152,6 +156,16 @@ func (c *restrictionChecker) checkSite(s *site) {
 	for _, root := range s.mentions {
 		if action := c.rule.Named[root.Member]; root.Variable == varActions && action != nil {
 			c.checkHasValue(action, s, root)
+		}
+	}
+}
+
+// markDeciding notes the requests whose saved values are among the uses of an expression that decides what exists.
+func (c *restrictionChecker) markDeciding(uses []use) {
+	for _, u := range uses {
+		name, isResult := strings.CutPrefix(u.what, varActions+".")
+		if action := c.rule.Named[name]; isResult && action != nil && action.HTTP != nil {
+			action.HTTP.Decides = true
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
@@ -59,6 +60,8 @@ type Entry struct {
 	// Finalizers and ChildScopes are recorded before the first write to them, so that cleanup finds every object.
 	Finalizers  []FinalizerScope `json:"finalizers,omitempty"`
 	ChildScopes []ChildScope     `json:"places,omitempty"`
+	// Finalized identifies the receipts of the objects that the rule has finalized most recently.
+	Finalized marks.Finalized `json:"finalized,omitempty"`
 	// RemovedAt is when the engine found that the rule's origin no longer has it. It is zero while the rule exists.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
 }
@@ -109,6 +112,7 @@ func StoredMessage(text string) string {
 func (e *Entry) Inherit(other Entry) {
 	names := union(e.Formerly, append([]string{other.Name}, other.Formerly...))
 	e.Formerly = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == e.Name })
+	e.Finalized = e.Finalized.With(other.Finalized.IDs()...)
 	e.Finalizers, e.ChildScopes = union(e.Finalizers, other.Finalizers), union(e.ChildScopes, other.ChildScopes)
 }
 

@@ -58,6 +58,8 @@ func TestDecodeAlwaysFillsWhatTheEngineNeeds(t *testing.T) {
 		Owners:      []Owner{{UID: "o1", Controller: true}, {UID: "o2"}},
 		Labels:      Pairs{{"app", "shop"}, {"tier", "web"}, {"windvane.dev/instance", "local"}},
 		Annotations: Pairs{{"windvane.dev/mark", "m"}, {"windvane.dev/paused", "true"}},
+
+		AnnotationBytes: 103,
 	}
 	for _, set := range []*fields.Set{nil, fields.All(), reading("metadata.ownerReferences.kind")} {
 		if diff := cmp.Diff(want, mustDecode(t, pod, Projection{Fields: set}).WithoutBody()); diff != "" {

@@ -28,7 +28,7 @@ func (d *decoder) metadata(o *Object, set *fields.Set, managers ManagerScope) {
 		case "labels":
 			o.Labels = d.labels(wanted)
 		case "annotations":
-			o.Annotations = d.annotations(wanted)
+			o.Annotations, o.AnnotationBytes = d.annotations(wanted)
 		case "managedFields":
 			o.Managed = d.managed(managers)
 		case "creationTimestamp":
@@ -114,22 +114,22 @@ func (d *decoder) owners(s *scanner) (owners []Owner) {
 }
 
 func (d *decoder) labels(set *fields.Set) Pairs {
-	labels := d.stringMap("labels", set, func([]byte) bool { return true })
+	labels, _ := d.stringMap("labels", set, func([]byte) bool { return true })
 	if !slices.Equal(labels, d.lastLabels) {
 		d.lastLabels = append(Pairs(nil), labels...)
 	}
 	return d.lastLabels
 }
 
-func (d *decoder) annotations(set *fields.Set) Pairs {
-	own := d.stringMap("annotations", set, func(key []byte) bool { return bytes.HasPrefix(key, []byte(ownPrefix)) })
-	return append(Pairs(nil), own...)
+func (d *decoder) annotations(set *fields.Set) (_ Pairs, size int) {
+	own, size := d.stringMap("annotations", set, func(key []byte) bool { return bytes.HasPrefix(key, []byte(ownPrefix)) })
+	return append(Pairs(nil), own...), size
 }
 
 // stringMap reads labels or annotations. It writes to the Body those that the set selects and that are not hidden, and
 // omits the whole map if every key is hidden. It returns those that collect accepts, in a buffer that the next call
-// overwrites.
-func (d *decoder) stringMap(name string, set *fields.Set, collect func(key []byte) bool) Pairs {
+// overwrites, and the size of all keys and values.
+func (d *decoder) stringMap(name string, set *fields.Set, collect func(key []byte) bool) (_ Pairs, size int) {
 	d.pairs = d.pairs[:0]
 	d.key([]byte(name))
 	opened := d.openObject()
@@ -140,11 +140,8 @@ func (d *decoder) stringMap(name string, set *fields.Set, collect func(key []byt
 		visible := !Hidden(key) && key != lastApplied
 		anyVisible = anyVisible || visible
 		written := visible && set.Child(key) != nil
-		if !collected && !written {
-			d.raw()
-			continue
-		}
 		value := d.text()
+		size += len(key) + len(value)
 		if collected {
 			d.pairs = append(d.pairs, Pair{Key: key, Value: d.intern(value)})
 		}
@@ -160,7 +157,7 @@ func (d *decoder) stringMap(name string, set *fields.Set, collect func(key []byt
 	} else {
 		d.dropMember()
 	}
-	return d.pairs.sorted()
+	return d.pairs.sorted(), size
 }
 
 // managed reads managedFields, and returns the entries whose managers are in the scope.

@@ -75,6 +75,8 @@ type Object struct {
 	Labels Pairs
 	// Annotations holds only the annotations under windvane.dev/. Others are in Body, if the projection has them.
 	Annotations Pairs
+	// AnnotationBytes is the size of all annotations, their keys included, which the API server limits.
+	AnnotationBytes int
 	// Managed holds the managedFields entries that the projection asked for.
 	Managed []Ownership
 	// Body is the projected object as canonical JSON, which is what expressions see. A cache may drop it to save

@@ -31,6 +31,8 @@ type Request struct {
 	// CacheMayBeStale is set for a while after a failover, when the previous leader may have acted on a newer
 	// version of the object than the cache shows. The pass then reads the object from the server before it writes.
 	CacheMayBeStale bool
+	// Requested is true if a user has asked for the pass by annotation.
+	Requested bool
 	// MatchOnly ends the pass as soon as the object is found to match. An object that does not is cleaned up as usual.
 	MatchOnly bool
 	// Guard limits the deletes that changed inputs cause. Nil means no limit.

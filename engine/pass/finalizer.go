@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules"
 )
 
 // namespaceTimeout limits a finalizer that has no timeout of its own, once its namespace is being deleted.
@@ -33,6 +34,9 @@ type finalizer struct {
 func (f *finalizer) run() error {
 	f.finalizing = true
 	err := f.cleanUp()
+	if err == nil || f.hasUndoneRequests() {
+		err = cmp.Or(f.voidReceipts(), err)
+	}
 	if err == nil {
 		return f.holder.remove("")
 	}
@@ -44,6 +48,7 @@ func (f *finalizer) run() error {
 		return f.keepWaiting(err)
 	}
 	cause := f.message(err)
+	_ = f.voidReceipts() // Nothing may hold up a finalizer past its timeout.
 	if err := f.holder.remove("timed out"); err != nil {
 		return err
 	}
@@ -66,6 +71,9 @@ func (f *finalizer) cleanUp() error {
 	if receipts.Phase == "" {
 		receipts.Phase = marks.Finalizing
 		receipts.Since = f.Now.UTC().Truncate(time.Second)
+		if f.ownTimeout() > 0 {
+			f.receipts.remember(*receipts) // The timeout runs even if its start cannot be stored.
+		}
 	}
 	if receipts.Phase == marks.Finalizing && len(f.finalizerActions()) > 0 {
 		if err := f.runActions(receipts); err != nil {
@@ -135,8 +143,8 @@ func (f *finalizer) recoverAnswers(names []string) {
 		lazymap.Put(&f.recovered, name, true)
 		f.recoverAnswers(action.ReadsActions)
 		var err error
-		if action.HTTP.IsRead() && f.State.requests.fetched[name] == nil {
-			err = f.actionRunner.run(action)
+		if action.HTTP.IsRead() {
+			err = f.repeatGET(action)
 		} else {
 			err = f.requester.repeatPending(action)
 		}
@@ -145,13 +153,30 @@ func (f *finalizer) recoverAnswers(names []string) {
 	}
 }
 
+// repeatGET sends a GET that has not been answered yet. It returns an error unless the value is known, or the service
+// refuses for good to give it.
+func (f *finalizer) repeatGET(action *rules.Action) error {
+	fetched := f.State.requests.fetched[action.Name]
+	isAnswered := func(r marks.Receipt) bool { return r.Pending == "" }
+	isPending := func(r marks.Receipt) bool { return r.Pending != "" }
+	hasEarlierValue := action.ForEach == nil && slices.ContainsFunc(fetched, isAnswered)
+	if fetched != nil && (hasEarlierValue || !slices.ContainsFunc(fetched, isPending)) {
+		return nil
+	}
+	if err := f.actionRunner.run(action); !wasRefused(err) {
+		return err
+	}
+	return nil
+}
+
 // checkTimeout reports whether finalizing has taken too long. If it has not yet, it asks for a pass when it will have.
 func (f *finalizer) checkTimeout() (timeout time.Duration, timedOut bool) {
 	since := f.parent.Deleting
-	if since.IsZero() && f.receipts.receipts != nil {
-		since = f.receipts.receipts.Since
-	}
 	timeout = f.ownTimeout()
+	// The deletionTimestamp alone would leave no time after an outage, or if the engine's clock is ahead of the server's.
+	if timeout > 0 && f.receipts.receipts != nil {
+		since = latest(since, f.receipts.receipts.Since)
+	}
 	if timeout == 0 && isTerminating(f.parent) && f.homeNamespace() != "" {
 		timeout = namespaceTimeout
 		// The namespace is read only once the time is up, which most finalizers never reach.
@@ -190,9 +215,8 @@ func (f *finalizer) namespaceDeletedAt() time.Time {
 
 // keepWaiting returns the outcome of a pass whose clean-up stopped with an error.
 func (f *finalizer) keepWaiting(err error) error {
-	// An object that only stopped matching has no deletionTimestamp,
-	// so the start of the timeout is stored, or a restart would reset it.
-	if !isTerminating(f.parent) && f.receipts.receipts != nil && f.ownTimeout() > 0 {
+	// The start of the timeout is stored, or a restart would reset it.
+	if f.receipts.receipts != nil && f.ownTimeout() > 0 {
 		if err := f.receipts.save(); err != nil {
 			return err
 		}
@@ -222,8 +246,9 @@ func (f *finalizer) cancel() error {
 		sentRequests = sentRequests || len(receipts.Requests[action.Name]) > 0
 		delete(receipts.Requests, action.Name)
 	}
-	if sentRequests {
+	if sentRequests || f.receipts.wasFinalized(receipts.ID) {
 		receipts.Requests = nil
+		receipts.ID, receipts.FirstUID = "", ""
 	}
 	receipts.Phase, receipts.Since = "", time.Time{}
 	f.eval.results = nil

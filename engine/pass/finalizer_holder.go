@@ -22,6 +22,7 @@ type finalizerHolder struct {
 }
 
 // add puts the rule's finalizer on a matching object, and removes those of earlier revisions.
+// The same write puts back the receipts, if the object has lost them.
 func (h *finalizerHolder) add() error {
 	h.State.matchedUID = h.parent.UID
 	wanted := slices.DeleteFunc(slices.Clone(h.parent.Finalizers), func(name string) bool {
@@ -31,20 +32,84 @@ func (h *finalizerHolder) add() error {
 		wanted = append(wanted, h.finalizerName)
 	}
 	annotations, err := h.holdPatch()
-	if err != nil || slices.Equal(wanted, h.parent.Finalizers) && len(annotations) == 0 {
+	if err != nil {
 		return err
+	}
+	if slices.Equal(wanted, h.parent.Finalizers) && len(annotations) == 0 {
+		return h.putBackReceipts()
 	}
 	change := Change{Effect: Recorded, Detail: "finalizer " + h.finalizerName}
 	if h.finalizerName == "" {
 		change = Change{Effect: Released, Detail: "the rule has no finalizer"}
 	}
-	if err := h.write(change, wanted, annotations); err != nil {
+	if err := h.writeRecords(change, wanted, annotations, h.receipts.lostUpdate()); err != nil {
+		return err
+	}
+	h.State.records.held = len(h.finalizerActions()) > 0
+	return nil
+}
+
+// recall notes whether the object has a finalizer that the engine must put back if a tool drops it.
+func (h *finalizerHolder) recall() {
+	records := &h.State.records
+	switch {
+	case !h.HasFinalizer(h.parent):
+		// A tool that replaces the object drops the hold too. Whoever takes off just the finalizer means to skip it.
+		records.held = records.held && len(h.finalizerActions()) > 0 && len(h.holdRemovalPatch()) == 0
+		if !records.held && records.receipts != nil && records.receipts.Phase != "" {
+			records.receipts = nil // The finalizer has come off, though the answer to that write was lost.
+		}
+	case !records.held && len(h.finalizerActions()) > 0:
+		_, records.held = h.signer.ReadHold(h.finalizerName, h.parent)
+	}
+}
+
+// putBack writes the finalizer and the hold that an object has lost, though it does not match.
+// One replace can both make an object stop matching and drop them.
+func (h *finalizerHolder) putBack() error {
+	if isTerminating(h.parent) || !h.State.records.held || len(h.holdRemovalPatch()) > 0 {
+		return nil
+	}
+	return h.add()
+}
+
+// putBackReceipts writes the receipts that the object has lost.
+func (h *finalizerHolder) putBackReceipts() error {
+	if u := h.receipts.lostUpdate(); u != nil {
+		return h.writeRecords(Change{Effect: Recorded, Detail: "receipts"}, h.parent.Finalizers, map[string]any{}, u)
+	}
+	return nil
+}
+
+// writeRecords writes finalizers, annotations and an update of the receipts, which may be nil, before any action runs.
+// It backs off if a controller keeps overwriting the annotations, but never from adding a finalizer.
+func (h *finalizerHolder) writeRecords(
+	change Change, finalizers []string, annotations map[string]any, u *receiptsUpdate,
+) error {
+	if u != nil {
+		maps.Copy(annotations, u.annotations)
+	}
+	mayFight := slices.Equal(finalizers, h.parent.Finalizers)
+	fields := map[string]any{"metadata": map[string]any{"annotations": annotations}}
+	d := desiredWrite{key: keyOf(h.Ref, "records"), ref: h.Ref, fields: fields, manager: h.patchManager()}
+	if mayFight {
+		if err := h.writer.checkFight(d); err != nil {
+			return err
+		}
+	}
+	if err := h.write(change, finalizers, annotations); err != nil {
 		return err
 	}
 	if h.current == nil {
 		return goneSinceRead(h.Ref)
 	}
-	// The actions see the object with its finalizer, so this write needs no further pass.
+	if mayFight {
+		h.writer.countRepeat(d)
+	}
+	if u != nil {
+		h.receipts.commit(*u)
+	}
+	// The actions see the object as it is now, so this write needs no further pass.
 	h.eval.setParent(h.current)
 	h.writer.recordWrite(h.current, h.current)
 	return nil
@@ -58,7 +123,14 @@ func (h *finalizerHolder) remove(why string) error {
 	annotations := h.receipts.removalPatch()
 	maps.Copy(annotations, h.holdRemovalPatch())
 	others := slices.DeleteFunc(slices.Clone(h.current.Finalizers), h.isFinalizer)
-	return h.write(Change{Effect: Released, Detail: why}, others, annotations)
+	h.State.records.held = false // The write may succeed and still return an error.
+	if err := h.write(Change{Effect: Released, Detail: why}, others, annotations); err != nil {
+		return err
+	}
+	if known := h.receipts.remembered(); known != nil {
+		h.receipts.remember(marks.Receipts{Serial: known.Serial})
+	}
+	return nil
 }
 
 func (h *finalizerHolder) write(change Change, names []string, annotations map[string]any) error {
@@ -120,9 +192,14 @@ func (h *finalizerHolder) isHeld() (bool, error) {
 }
 
 // isGenuine reports whether the engine put the finalizer on the object, as opposed to someone copying it there.
-// It did if it remembers the object matching, if the hold verifies, or if the terminating object still matches.
+// It did if it remembers the object matching, if the hold verifies, if the object was restored with its
+// receipts, or if the terminating object still matches.
 func (h *finalizerHolder) isGenuine() (bool, error) {
-	if h.State.matchedUID == h.parent.UID {
+	if h.State.matchedUID == h.parent.UID || h.State.records.held {
+		return true, nil
+	}
+	// After a restore the hold names another UID, and the receipts alone show that there is something to clean up.
+	if receipts := h.receipts.receipts; receipts != nil && receipts.FirstUID != "" {
 		return true, nil
 	}
 	for _, name := range h.finalizerNames {

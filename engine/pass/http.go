@@ -20,6 +20,8 @@ type requester struct {
 	eval     *evaluator
 	writer   *writer
 	receipts *receiptStore
+	// sent is true once the pass has sent a request, even a GET, whose answer can cause the next pass as a write can.
+	sent bool
 }
 
 // requestState is the part of State that belongs to the requester.
@@ -28,13 +30,14 @@ type requestState struct {
 	fetched map[string][]marks.Receipt
 	// notBefore holds, by action, the end of the pause that a Retry-After header asked for.
 	notBefore map[string]time.Time
-	// unanswered holds the POSTs that got no answer, by Idempotency-Key.
+	// unanswered holds the requests with a key that got no answer, by Idempotency-Key.
 	// A nil entry is a pending request that is known to have had no effect.
 	unanswered map[string]*unansweredCall
 }
 
 // run records the requests of an action that have not been sent, sends them, and records their answers.
 func (rq *requester) run(run *actionRun) {
+	defer rq.useFirstUID()()
 	var calls []*call
 	run.each(func(e *env) error {
 		c, err := rq.render(run.Action, e)
@@ -55,7 +58,9 @@ func (rq *requester) run(run *actionRun) {
 	list := rq.nextReceipts(run, *byAction, calls)
 	setReceipts(byAction, run.Name, list)
 	if stored {
-		if err := rq.receipts.save(); err != nil {
+		list = rq.admit(run, calls, before, list)
+		setReceipts(byAction, run.Name, list)
+		if err := rq.savePending(); err != nil {
 			rq.receipts.receipts = nil // The rest of the pass must see the receipts that the object really has.
 			run.errs.add(err)
 			return
@@ -63,6 +68,11 @@ func (rq *requester) run(run *actionRun) {
 	}
 	rq.warnOfAbandoned(run.Action, before, list)
 	rq.sendPending(run, calls, list)
+	if slices.ContainsFunc(calls, func(c *call) bool { return c.noRoom }) {
+		run.errs.add(errNoRoom)
+		list = withoutRefusedRoom(list, calls)
+		setReceipts(byAction, run.Name, list)
+	}
 	// Without forEach, a request that has succeeded takes the place of all earlier ones.
 	if run.ForEach == nil && len(list) > 1 && run.errs.count == 0 {
 		last := list[len(list)-1:]
@@ -72,6 +82,15 @@ func (rq *requester) run(run *actionRun) {
 	if stored {
 		run.errs.add(rq.receipts.saveAnswers())
 	}
+}
+
+// savePending stores the receipts of requests that are about to be sent.
+func (rq *requester) savePending() error {
+	err := rq.receipts.save()
+	if err == nil && rq.current == nil && rq.finalizerName != "" {
+		return goneSinceRead(rq.Ref) // No finalizer would clean up after the requests.
+	}
+	return err
 }
 
 // receiptsFor returns the map that holds an action's receipts, and whether that is stored on the object.
@@ -107,12 +126,11 @@ func (rq *requester) nextReceipts(run *actionRun, byAction map[string][]marks.Re
 			continue
 		}
 		rendered[c.digest] = true
-		receipt, recorded := known[c.digest]
-		if !recorded {
-			receipt = marks.Receipt{Digest: c.digest, Pending: rq.newKey(run.Action, c.digest)}
-			c.first = true
+		if receipt, recorded := known[c.digest]; recorded {
+			current = append(current, rq.nextAttempt(run.Action, receipt, c))
+		} else {
+			current = append(current, rq.newReceipt(run.Action, c))
 		}
-		current = append(current, receipt)
 	}
 	outdated := slices.DeleteFunc(slices.Clone(before), func(r marks.Receipt) bool { return rendered[r.Digest] })
 	return append(rq.stillNeeded(run, outdated, current), current...)
@@ -159,13 +177,18 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 			pending[list[i].Digest] = &list[i]
 		}
 	}
-	for _, c := range calls {
+	room := rq.roomForAnswers(run.Action, len(pending))
+	for i, c := range calls {
 		receipt := pending[c.digest]
 		if receipt == nil {
 			continue
 		}
 		delete(pending, c.digest)
-		saved, err := rq.sendAndRemember(run.Action, c, receipt.Pending)
+		if c.noRoom = !room.makeRoom(calls[i+1:], pending); c.noRoom {
+			continue
+		}
+		before := *receipt
+		saved, err := rq.sendAndRemember(run.Action, c, receipt)
 		notSent := errors.Is(err, world.ErrNotSent)
 		switch {
 		case notSent && run.HTTP.Save != nil:
@@ -174,14 +197,19 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 		case err != nil && !notSent:
 			run.errs.add(err)
 		default:
-			receipt.Pending = ""
-			receipt.Saved.JSON = saved
+			*receipt = marks.Receipt{Digest: receipt.Digest, Saved: marks.Value{JSON: saved}}
 			rq.memory.keepValue(saved)
 			if run.HTTP.Save != nil {
 				rq.eval.resultChanged(run.Name)
 			}
 		}
+		room.take(before, receipt)
 	}
+}
+
+// isStored reports whether an action's receipts are stored on the object.
+func (rq *requester) isStored(action *rules.Action) bool {
+	return rq.hook == nil && !action.HTTP.IsRead()
 }
 
 // savedValues returns what the requests of an action have saved.

@@ -27,6 +27,10 @@ type call struct {
 	host string
 	// digest is the same for two calls that count as the same request, which is sent only once.
 	digest string
+	// content is a short digest of the method, URL and body. It is set only if digest is that of a key.
+	content string
+	// noRoom is true if the request is not sent because the object has no room for its receipt.
+	noRoom bool
 	// first is true if no earlier pass has tried the request, and sent is true once this pass has.
 	first, sent bool
 }
@@ -64,8 +68,7 @@ func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
 	if err := rq.memory.allocate(len(c.Body)); err != nil {
 		return nil, err
 	}
-	c.digest, err = rq.digest(spec, *c)
-	return c, err
+	return c, rq.identify(spec, c)
 }
 
 func (c *call) renderURLAndBody(spec *rules.HTTP) (err error) {
@@ -127,25 +130,39 @@ func hostAllowed(address *url.URL, allowed []string) bool {
 	})
 }
 
-// digest returns the digest of the action's key or, without a key, of the method, URL and body.
-func (rq *requester) digest(spec *rules.HTTP, c call) (string, error) {
-	adjusted := rq.objectWithoutOwnGenerations()
-	if adjusted != nil {
+// identify sets the digest of a call: that of the action's key or, without a key, of the method, URL and body.
+func (rq *requester) identify(spec *rules.HTTP, c *call) error {
+	steady := *c
+	if adjusted := rq.objectWithoutOwnGenerations(); adjusted != nil {
 		defer rq.eval.substituteObject(adjusted)()
-	}
-	if spec.Key != nil {
-		key, err := spec.Key.Render(c.env)
-		if err != nil {
-			return "", prefix("key", err)
-		}
-		return rq.signer.Digest(map[string]any{"key": key})
-	}
-	if adjusted != nil {
-		if err := c.renderURLAndBody(spec); err != nil {
-			return "", err
+		if err := steady.renderURLAndBody(spec); err != nil {
+			return err
 		}
 	}
-	return rq.signer.Digest([]any{c.Method, c.URL, c.Body})
+	content, err := rq.signer.Digest([]any{steady.Method, steady.URL, steady.Body})
+	if err != nil || spec.Key == nil {
+		c.digest = content
+		return err
+	}
+	key, err := spec.Key.Render(c.env)
+	if err != nil {
+		return prefix("key", err)
+	}
+	c.content = shortDigest(content)
+	c.digest, err = rq.signer.Digest(map[string]any{"key": key})
+	return err
+}
+
+// useFirstUID makes expressions see a restored object with the UID that it had before, until restore is called.
+// The service knows the object by that one, and a key that reads it must not change.
+func (rq *requester) useFirstUID() (restore func()) {
+	if rq.keepsRecords {
+		if receipts, _ := rq.receipts.load(); receipts != nil && receipts.FirstUID != "" {
+			uid := map[string]any{"metadata": map[string]any{"uid": string(receipts.FirstUID)}}
+			return rq.eval.substituteObject(merge.Patch(rq.eval.object, uid))
+		}
+	}
+	return func() {}
 }
 
 // objectWithoutOwnGenerations returns a watched Deployment with the generation that it would have without the

@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
@@ -33,21 +30,23 @@ func (rq *requester) send(action *rules.Action, c *call, key string) (saved any,
 	if pause := rq.State.requests.notBefore[action.Name].Sub(rq.Now); pause > 0 {
 		return nil, transientStop(Waiting, fmt.Errorf("%s asked for a pause", c), pause)
 	}
+	request := c.Request
 	if !action.HTTP.IsRead() {
 		if err := rq.writer.checkRate(); err != nil {
 			return nil, err
 		}
 		if c.Header.Get("Idempotency-Key") == "" {
-			c.Header.Set("Idempotency-Key", key)
+			request.Header = c.Header.Clone()
+			request.Header.Set("Idempotency-Key", key)
 		}
 	}
 	change := Change{Effect: Sent, Action: action.Name, Ref: rq.Ref, Detail: rq.secrets.Text(c.String())}
-	response, err := rq.World.Send(rq.ctx, c.Request)
+	response, err := rq.World.Send(rq.ctx, request)
 	if errors.Is(err, world.ErrNotSent) {
 		rq.note(change)
 		return nil, err
 	}
-	c.sent = true
+	c.sent, rq.sent = true, true
 	if errors.Is(err, context.Canceled) {
 		return nil, err
 	} else if err != nil {
@@ -57,7 +56,7 @@ func (rq *requester) send(action *rules.Action, c *call, key string) (saved any,
 		return nil, err
 	}
 	rq.note(change)
-	return c.save(action, response)
+	return rq.save(action, c, response)
 }
 
 // checkStatus fails unless the response has a status that the action expects, which by default is any 2xx.
@@ -66,16 +65,29 @@ func (rq *requester) checkStatus(action *rules.Action, c *call, response world.R
 	if slices.Contains(expect, response.Status) || len(expect) == 0 && response.Status/100 == 2 {
 		return nil
 	}
-	after := retryAfter(response.Header.Get("Retry-After"), rq.Now)
+	after := retryAfter(response.Header.Get("Retry-After"), answeredAt(response, rq.Now))
 	if after > 0 {
 		lazymap.Put(&rq.State.requests.notBefore, action.Name, rq.Now.Add(after))
 	}
 	// The error leaves out the body, which may echo credentials and may differ each time.
+	err := fmt.Errorf("%s answered %d %s", c, response.Status, http.StatusText(response.Status))
+	if response.Redirected && !action.HTTP.IsRead() {
+		// The service may have carried out the request before it redirected.
+		return transientStop(Failed, err, after)
+	}
 	return &stopError{
 		reason: Failed,
-		err:    fmt.Errorf("%s answered %d %s", c, response.Status, http.StatusText(response.Status)),
+		err:    &statusError{error: err, status: response.Status},
 		retry:  Retry{Wanted: true, Transient: !isFinalRefusal(response.Status), After: after},
 	}
+}
+
+// answeredAt returns the time of a response by the server's own clock, or now if it does not say.
+func answeredAt(response world.Response, now time.Time) time.Time {
+	if at, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		return at
+	}
+	return now
 }
 
 // retryAfter parses a Retry-After header, which holds either seconds or a date.
@@ -85,36 +97,4 @@ func retryAfter(header string, now time.Time) time.Duration {
 		after = at.Sub(now)
 	}
 	return min(after, maxRetryAfter)
-}
-
-// save evaluates the action's save on a response.
-func (c *call) save(action *rules.Action, response world.Response) (any, error) {
-	if action.HTTP.Save == nil {
-		return nil, nil
-	}
-	headers := map[string]any{}
-	for name, values := range response.Header {
-		text := strings.Join(values, ", ")
-		headers[http.CanonicalHeaderKey(name)] = text
-		headers[strings.ToLower(name)] = text
-	}
-	var parsed any
-	if kjson.Unmarshal(response.Body, &parsed) != nil {
-		parsed = nil
-	}
-	e := *c.env
-	e.response = map[string]any{
-		"status":  int64(response.Status),
-		"headers": headers,
-		"body":    strings.ToValidUTF8(string(response.Body), "\uFFFD"),
-		"json":    parsed,
-	}
-	saved, err := action.HTTP.Save.Eval(&e)
-	if err != nil || action.HTTP.IsRead() {
-		return saved, prefix("save", err)
-	}
-	if text, err := json.Marshal(saved); err != nil || len(text) > maxSaved {
-		return nil, errors.New("save: the value is larger than 16 KiB, which is the limit")
-	}
-	return saved, nil
 }

@@ -2,7 +2,6 @@ package pass
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,7 +15,7 @@ import (
 // maxRepeats is how often a finalizer repeats a request from memory. The credentials in it may have expired.
 const maxRepeats = 10
 
-// unansweredCall is a POST that was sent but got no usable answer, so that it may have created a record in the service.
+// unansweredCall is a request that was sent but got no usable answer, so that it may have had its effect.
 // It is kept so that it can be repeated even if the action no longer renders it.
 //
 // It is kept in memory only. If it were in a receipt, even encrypted, anyone who can edit the
@@ -27,6 +26,12 @@ type unansweredCall struct {
 	// secrets holds the Secret values that were known when the request was rendered, for a later pass to redact.
 	secrets redact.Snapshot
 	repeats int
+	// hasRivals is true if an attempt with another URL or body may have arrived under the same Idempotency-Key.
+	hasRivals bool
+}
+
+func (u *unansweredCall) differsFrom(c *call) bool {
+	return u.call.URL != c.URL || !bytes.Equal(u.call.Body, c.Body)
 }
 
 // restore returns an unanswered request for this pass to send.
@@ -45,55 +50,84 @@ func (rq *requester) createsRecords(action *rules.Action) bool {
 // mayHaveArrived reports whether a request is pending, and is not known to have had no effect.
 func (rq *requester) mayHaveArrived(receipt marks.Receipt) bool {
 	u, known := rq.State.requests.unanswered[receipt.Pending]
-	return receipt.Pending != "" && (u != nil || !known)
+	return receipt.Pending != "" && receipt.Refused == "" && (u != nil || !known)
 }
 
-// sendAndRemember is send. If a request that creates a record fails, it remembers whether it may have arrived.
-func (rq *requester) sendAndRemember(action *rules.Action, c *call, key string) (saved any, err error) {
-	saved, err = rq.send(action, c, key)
-	if !rq.createsRecords(action) {
-		return saved, err
-	}
-	unanswered := &rq.State.requests.unanswered
+// sendAndRemember is send for the request of a pending receipt. If it fails, it notes whether it may have arrived.
+func (rq *requester) sendAndRemember(action *rules.Action, c *call, receipt *marks.Receipt) (any, error) {
+	key, unanswered := receipt.Pending, &rq.State.requests.unanswered
+	inDoubt := !c.first && rq.mayHaveArrived(*receipt)
+	saved, err := rq.send(action, c, key)
 	earlier := (*unanswered)[key]
-	if earlier != nil && wasRefused(err) && (earlier.call.URL != c.URL || !bytes.Equal(earlier.call.Body, c.Body)) {
-		// A service may refuse a known Idempotency-Key with another body. The original body gets the original answer.
-		saved, err = rq.send(action, rq.restore(earlier), key)
-	}
 	switch {
+	case !rq.isStored(action):
 	case err == nil:
 		delete(*unanswered, key)
-	case earlier == nil && c.sent && !wasRefused(err):
-		lazymap.Put(unanswered, key, &unansweredCall{
-			call:    call{Request: c.Request, host: c.host, digest: c.digest},
-			item:    c.env.item,
-			index:   c.env.index,
-			secrets: rq.secrets.Snapshot(),
-		})
-	case c.first:
-		lazymap.Put(unanswered, key, nil)
+	case !c.sent:
+		if c.first {
+			lazymap.Put(unanswered, key, nil)
+		}
+	case !hadNoEffect(err):
+		rq.noteDoubt(action, c, receipt, inDoubt)
+	case !inDoubt:
+		rq.noteRefusal(c, receipt)
+	case earlier != nil && earlier.differsFrom(c) && wasRefused(err):
+		// A service may refuse a known Idempotency-Key with another body. The original body gets the original answer.
+		return rq.sendAndRemember(action, rq.restore(earlier), receipt)
+	case wasInvalid(err) && isOnlyAttempt(c, *receipt, earlier):
+		// A service that ignores the key may be refusing a duplicate, so the user is told all the same.
+		rq.warnOfAbandoned(action, []marks.Receipt{*receipt}, nil)
+		rq.noteRefusal(c, receipt)
 	}
 	return saved, err
 }
 
-// wasRefused reports whether a request failed in a way that shows it had no effect, and that a repeat would have none.
-func wasRefused(err error) bool {
-	stop, ok := errors.AsType[*stopError](err)
-	return ok && stop.reason == Failed && !stop.retry.Transient
+// isOnlyAttempt reports whether all attempts that may have arrived under a receipt's key had the content of a call.
+func isOnlyAttempt(c *call, receipt marks.Receipt, earlier *unansweredCall) bool {
+	if earlier != nil {
+		return !earlier.hasRivals
+	}
+	return receipt.Content == c.content
 }
 
-// warnOfAbandoned warns of each request among some receipts that may have arrived, and is
-// not among those that are kept.
+// noteRefusal notes that no attempt under a receipt's Idempotency-Key has had an effect.
+func (rq *requester) noteRefusal(c *call, receipt *marks.Receipt) {
+	receipt.Refused = rq.attemptDigest(c)
+	delete(rq.State.requests.unanswered, receipt.Pending)
+}
+
+// noteDoubt notes that an attempt may have arrived. wasInDoubt says whether an earlier one may have too.
+func (rq *requester) noteDoubt(action *rules.Action, c *call, receipt *marks.Receipt, wasInDoubt bool) {
+	receipt.Refused = ""
+	unanswered := &rq.State.requests.unanswered
+	switch earlier := (*unanswered)[receipt.Pending]; {
+	case earlier != nil:
+		earlier.hasRivals = earlier.hasRivals || earlier.differsFrom(c)
+	case action.HTTP.Key == nil:
+		delete(*unanswered, receipt.Pending) // Without a key, the request cannot change while it keeps its receipt.
+	default:
+		lazymap.Put(unanswered, receipt.Pending, &unansweredCall{
+			call:      call{Request: c.Request, host: c.host, digest: c.digest, content: c.content},
+			item:      c.env.item,
+			index:     c.env.index,
+			secrets:   rq.secrets.Snapshot(),
+			hasRivals: wasInDoubt && receipt.Content != c.content,
+		})
+	}
+}
+
+// warnOfAbandoned forgets each pending request among some receipts that is not among those that are kept.
+// It warns of one that may have created a record.
 func (rq *requester) warnOfAbandoned(action *rules.Action, receipts, kept []marks.Receipt) {
-	if !rq.createsRecords(action) {
-		return
+	stillPending := map[string]bool{}
+	for _, receipt := range kept {
+		stillPending[receipt.Pending] = true
 	}
 	for _, receipt := range receipts {
-		sameRequest := func(r marks.Receipt) bool { return r.Digest == receipt.Digest }
-		if receipt.Pending == "" || slices.ContainsFunc(kept, sameRequest) {
+		if receipt.Pending == "" || stillPending[receipt.Pending] {
 			continue
 		}
-		if rq.mayHaveArrived(receipt) {
+		if rq.createsRecords(action) && rq.mayHaveArrived(receipt) {
 			rq.warn("RequestAbandoned", fmt.Sprintf("rule %s has given up the POST of action %s with the Idempotency-Key %s, "+
 				"whose answer it never got; if that made something, remove it yourself", rq.id, action.Name, receipt.Pending))
 		}
@@ -101,17 +135,25 @@ func (rq *requester) warnOfAbandoned(action *rules.Action, receipts, kept []mark
 	}
 }
 
-// repeatPending repeats the pending requests of an action in order to get their answers, even if its when is now false.
-// It returns an error only if trying again might help.
+// repeatPending repeats the requests of an action that may have arrived, in order to get their answers, even if its
+// when is now false. It returns an error only if trying again might help.
 func (rq *requester) repeatPending(action *rules.Action) error {
 	if action.HTTP == nil || rq.receipts.receipts == nil {
 		return nil
 	}
 	list := rq.receipts.receipts.Requests[action.Name]
-	if !slices.ContainsFunc(list, func(r marks.Receipt) bool { return r.Pending != "" }) {
+	inDoubt := map[string]bool{}
+	for _, receipt := range list {
+		if rq.mayHaveArrived(receipt) {
+			inDoubt[receipt.Digest] = true
+		}
+	}
+	if len(inDoubt) == 0 {
 		return nil
 	}
+	defer rq.useFirstUID()()
 	run, calls := rq.renderAll(action)
+	calls = slices.DeleteFunc(calls, func(c *call) bool { return !inDoubt[c.digest] })
 	rq.sendPending(run, calls, list)
 	// A request that no longer renders is repeated from memory.
 	for _, receipt := range list {

@@ -98,6 +98,9 @@ func (p *pass) reconcile() error {
 	if err := p.load(); err != nil {
 		return err
 	}
+	if err := p.recallRecords(); err != nil {
+		return err
+	}
 	p.decided = true
 	switch {
 	case p.parent == nil:
@@ -171,6 +174,9 @@ func (p *pass) converge() error {
 	if err := p.holder.add(); err != nil {
 		return err
 	}
+	if err := p.reverter.putBack(); err != nil {
+		return err
+	}
 	if err := p.finalizer.cancel(); err != nil {
 		return err
 	}
@@ -197,6 +203,9 @@ func (p *pass) converge() error {
 func (p *pass) cleanUp() error {
 	p.cleaningUp = true
 	p.eval.lookups.allowMissing = true
+	if err := p.putBackRecords(); err != nil {
+		return err
+	}
 	held, err := p.holder.isHeld()
 	if err != nil {
 		return err
@@ -253,7 +262,7 @@ func (p *pass) report(err error) Report {
 		LookedUp:   p.matched && p.eval.lookups.found != nil,
 		Children:   p.inventory.count(),
 		Again:      p.again,
-		Wrote:      p.writer.admitted,
+		Wrote:      p.writer.admitted || p.requester.sent,
 		Writes:     p.writer.versions,
 	}
 	report.Reason, report.Retry = classify(err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object/marks"
@@ -40,6 +41,9 @@ func (s *receiptStore) load() (*marks.Receipts, error) {
 			return nil, err
 		}
 	}
+	if s.parent != nil {
+		receipts = s.newest(receipts)
+	}
 	s.receipts = &receipts
 	return s.receipts, nil
 }
@@ -64,47 +68,113 @@ func (s *receiptStore) raisesGeneration() bool {
 // ownGenerations returns how much of the object's generation is due to writes of the rule's receipts.
 func (s *receiptStore) ownGenerations() (count int64) {
 	for _, name := range s.names {
-		if stored, err := s.signer.ReadReceipts(name, s.parent); err == nil {
+		if stored, err := s.signer.ReadReceipts(name, s.parent); err == nil && stored.UID == s.parent.UID {
 			count += stored.Writes
 		}
 	}
 	return count
 }
 
+// receiptsUpdate is what a write must set for the object to have the receipts of the pass.
+type receiptsUpdate struct {
+	// annotations is the part of a merge patch. It is empty if no write is needed.
+	annotations map[string]any
+	// next is what the receipts are once they are written.
+	next marks.Receipts
+	// room is how many bytes the object's annotations can take after the write. It is negative if they are too large.
+	room int
+}
+
+// update prepares the write of the receipts.
+func (s *receiptStore) update() (receiptsUpdate, error) {
+	key := s.receiptsAnnotation(s.Ref)
+	u := receiptsUpdate{next: *s.receipts, room: validation.TotalAnnotationSizeLimitB - s.current.AnnotationBytes}
+	if !u.next.Empty() && !s.renews(u.next.On) {
+		sealed, err := s.signer.SealReceipts(s.id.Name, s.parent.UID, u.next)
+		if err != nil || sealed == s.current.Annotations.Get(key) {
+			return u, err
+		}
+	}
+	u.annotations = s.removalPatch()
+	if len(u.annotations) == 0 && u.next.Empty() {
+		return u, nil
+	}
+	for removed := range u.annotations {
+		u.room += len(removed) + len(s.current.Annotations.Get(removed))
+	}
+	u.next.On = marks.NameOf(s.Ref)
+	u.next.Serial = marks.NextSerial(u.next.Serial, s.Now)
+	if s.raisesGeneration() {
+		u.next.Writes++
+	}
+	if u.next.Empty() {
+		return u, nil
+	}
+	if u.next.ID == "" && u.next.Phase == "" && s.rule.KeepsReceipts() {
+		u.next.ID = s.signer.ReceiptsID(s.id.Name, s.current)
+	}
+	sealed, err := s.signer.SealReceipts(s.id.Name, s.parent.UID, u.next)
+	u.annotations[key] = sealed
+	u.room -= len(key) + len(sealed)
+	return u, err
+}
+
+// commit notes that an update has been written.
+func (s *receiptStore) commit(u receiptsUpdate) {
+	*s.receipts = u.next
+	s.remember(u.next)
+}
+
+// room returns by how many bytes the receipts of the pass can grow before the API server would refuse them.
+func (s *receiptStore) room() int {
+	if s.current == nil {
+		return validation.TotalAnnotationSizeLimitB
+	}
+	u, _ := s.update() // The save that follows reports the error.
+	return u.room
+}
+
 // save writes the receipts to the object if they have changed.
+// While the object is being finalized, receipts for which it has no room are kept in memory instead.
 func (s *receiptStore) save() error {
 	if s.current == nil {
 		return nil
 	}
-	key := s.receiptsAnnotation(s.Ref)
-	annotations := s.removalPatch()
-	next := *s.receipts
-	if s.raisesGeneration() {
-		next.Writes++
-	}
-	if !next.Empty() {
-		sealed, err := s.signer.SealReceipts(s.id.Name, s.parent.UID, *s.receipts)
-		if err != nil || sealed == s.current.Annotations.Get(key) {
+	u, err := s.update()
+	switch {
+	case err != nil:
+		return err
+	case u.room < 0 && s.receipts.Phase != "":
+		s.remember(*s.receipts)
+		return nil
+	case u.room < 0:
+		return errNoRoom
+	case len(u.annotations) > 0:
+		metadata := map[string]any{"annotations": u.annotations}
+		if err := s.writer.patchOwnMetadata(Change{Effect: Recorded, Detail: "receipts"}, metadata); err != nil {
 			return err
 		}
-		if annotations[key], err = s.signer.SealReceipts(s.id.Name, s.parent.UID, next); err != nil {
-			return err
-		}
 	}
-	if len(annotations) == 0 {
+	s.commit(u)
+	return nil
+}
+
+// lostUpdate returns the write that an object needs because its receipts are missing, are
+// older than those that the engine remembers, or come from a restore. It returns nil if they are in order.
+func (s *receiptStore) lostUpdate() *receiptsUpdate {
+	if !s.keepsRecords || s.receipts == nil || s.remembered() == nil {
 		return nil
 	}
-	metadata := map[string]any{"annotations": annotations}
-	err := s.writer.patchOwnMetadata(Change{Effect: Recorded, Detail: "receipts"}, metadata)
-	if err == nil {
-		s.receipts.Writes = next.Writes
+	if u, err := s.update(); err == nil && len(u.annotations) > 0 && u.room >= 0 {
+		return &u
 	}
-	return err
+	return nil
 }
 
 // saveAnswers is save after a request has been sent. Its answer cannot be had again,
-// so a conflict with someone's unrelated edit of the object is retried at once.
+// so it is remembered in any case, and a conflict with someone's unrelated edit of the object is retried at once.
 func (s *receiptStore) saveAnswers() error {
+	s.remember(*s.receipts)
 	err := s.save()
 	if !apierrors.IsConflict(err) {
 		return err

@@ -24,6 +24,8 @@ type Options struct {
 	Memory *MemoryPool
 	// Explain makes DryRun collect the values that decided each condition, which costs more than the pass itself.
 	Explain bool
+	// Finalized tells restored objects from those that were deleted and applied again. If it is nil, all are restored.
+	Finalized FinalizedLog
 }
 
 // Reconciler makes the passes of one revision of a rule. It never changes, so it is safe for concurrent use.

@@ -23,6 +23,8 @@ type reverter struct {
 	inventory *inventory
 	patcher   *patcher
 	receipts  *receiptStore
+	// checked is true once putBack has succeeded.
+	checked bool
 }
 
 // revertRecord is what the rule has overwritten on one target, on behalf of the watched object.
@@ -45,7 +47,10 @@ func (rv *reverter) patch(action *rules.Action, target *object.Object, partial m
 	if redact.IsSecret(target.Kind) && partial["data"] != nil {
 		return errors.New("revert would keep a Secret's values in an annotation")
 	}
-	record := rv.recordFor(target)
+	record, err := rv.recordFor(target)
+	if err != nil {
+		return err
+	}
 	subresource := action.Patch.Subresource
 	before, schema, err := rv.patcher.valueToPatch(target, subresource)
 	if err != nil || before == nil {
@@ -74,15 +79,18 @@ func (rv *reverter) patch(action *rules.Action, target *object.Object, partial m
 	return rv.write(action, record, merged.Overwrites, body)
 }
 
-// recordFor returns the record of a target, as that version of the target has it, and puts it in the inventory.
-func (rv *reverter) recordFor(target *object.Object) *revertRecord {
+// recordFor returns the newest record of a target, and puts it in the inventory.
+func (rv *reverter) recordFor(target *object.Object) (*revertRecord, error) {
 	inv := rv.inventory.load()
-	record := cmp.Or(inv.readRecord(target), &revertRecord{target: target})
+	record, _, err := rv.newestRecord(target)
+	if err != nil {
+		return nil, err
+	}
 	if known := inv.records[target.Unversioned()]; known != nil {
 		record.declared = known.declared
 	}
 	lazymap.Put(&inv.records, target.Unversioned(), record)
-	return record
+	return record, nil
 }
 
 // write sends a patch together with its record.
@@ -111,28 +119,44 @@ func (rv *reverter) writeRecord(change Change, r *revertRecord, fields []marks.O
 		// The old key differs from the new one if the rule has been renamed.
 		setMetadataKey(metadata, "annotations", r.annotation, nil)
 	}
-	annotation := ""
+	var annotation, sealed string
 	if len(fields) > 0 {
 		claim := rv.signer.Claim(rv.id.Name, rv.parent)
-		sealed, err := rv.signer.SealRevert(r.target, marks.Revert{Claim: claim, Fields: fields})
-		if err != nil {
+		var err error
+		if sealed, err = rv.seal(r.target, claim, fields); err != nil {
 			return err
 		}
 		annotation = marks.RevertAnnotation(claim)
 		setMetadataKey(metadata, "annotations", annotation, sealed)
 		setMetadataKey(metadata, "labels", label, "true")
-	} else if len(rv.signer.ReadReverts(r.target)) <= 1 {
+	} else if !rv.hasOtherRecords(r) {
 		setMetadataKey(metadata, "labels", label, nil)
 	}
 	after, err := rv.patcher.send(change, r.target, "", body)
-	if err == nil {
-		*r = revertRecord{target: after, annotation: annotation, fields: fields, declared: r.declared}
+	if err != nil {
+		return err
 	}
-	return err
+	if after == nil || sealed == "" {
+		delete(rv.State.records.reverts, r.target.UID)
+	} else {
+		rv.remember(after, annotation, sealed)
+	}
+	*r = revertRecord{target: after, annotation: annotation, fields: fields, declared: r.declared}
+	return nil
+}
+
+// hasOtherRecords reports whether the target of a record also has one for another rule or parent.
+func (rv *reverter) hasOtherRecords(r *revertRecord) bool {
+	records := rv.signer.ReadReverts(r.target)
+	delete(records, r.annotation)
+	return len(records) > 0
 }
 
 // revertUndeclared puts back the recorded fields that no patch of this pass has set.
 func (rv *reverter) revertUndeclared() error {
+	if err := rv.putBack(); err != nil {
+		return err
+	}
 	records := rv.inventory.load().records
 	var tasks []task
 	for _, key := range slices.SortedFunc(maps.Keys(records), object.Ref.Compare) {

@@ -27,6 +27,7 @@ type State struct {
 	children childState
 	restored restoreState
 	requests requestState
+	records  recordState
 }
 
 // childState is the part of State that belongs to the childWriter and the pruner.
@@ -79,6 +80,7 @@ func (s *State) observe(uid types.UID) (replaced bool) {
 		*s = State{
 			children: childState{orphaningParent: s.children.orphaningParent},
 			restored: restoreState{reported: s.restored.reported, earlierParent: s.uid},
+			records:  recordState{receipts: s.records.receipts, reverts: s.records.reverts},
 		}
 	}
 	s.uid = uid

@@ -115,5 +115,6 @@ func (in Instance) connect(ctx context.Context) *clusters.Pool {
 func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *runner.Runner {
 	options := runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain}
 	options.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
+	options.Finalized = pass.NewFinalizedInMemory(entry.Finalized)
 	return runner.New(rule, signer, options)
 }

@@ -146,6 +146,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		request, review := item.request(false)
 		request.DeletesApproved = s.deletesApproved
 		request.MatchOnly = !needed
+		request.Requested = pending.requested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
 		report := item.runner.Reconcile(item.ctx, request)

@@ -19,10 +19,11 @@ import (
 
 // Options is what a Runner needs besides its rule.
 type Options struct {
-	// Formerly, Finalizers, Parallel and Explain are those of pass.Options.
+	// Formerly, Finalizers, Parallel, Explain and Finalized are those of pass.Options.
 	Formerly, Finalizers []string
 	Parallel             int
 	Explain              bool
+	Finalized            pass.FinalizedLog
 	// MaxDeletes is the delete guard's limit for a rule without a deleteLimit.
 	MaxDeletes int
 	// DeletesApproved says that a person has approved what this revision deletes as it starts.
@@ -65,6 +66,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 			Parallel:   options.Parallel,
 			Explain:    options.Explain,
 			Memory:     options.Memory,
+			Finalized:  options.Finalized,
 		}),
 		rule:      rule,
 		signer:    signer,

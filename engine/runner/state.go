@@ -135,8 +135,9 @@ func (st *stateStore) finish(item *workItem) {
 	}
 	item.WakeAt = pass.Earliest(item.WakeAt, again)
 
-	// The errors of an object that exists are kept, so that they are not reported again.
-	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || len(s.reportedErrors) == 0)
+	// The errors of an object that exists are kept, so that they are not reported again, and so are its records.
+	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords()
+	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || !remembers)
 	idle = idle && !s.pass.HasRestoredChildren()
 	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {
 		st.deletes.setChildren(s, nil)

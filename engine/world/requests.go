@@ -65,4 +65,6 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Redirected is true if the answer is to a request for another path, or with another method.
+	Redirected bool
 }

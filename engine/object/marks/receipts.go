@@ -16,6 +16,14 @@ type Receipts struct {
 	Instance string    `json:"instance"`
 	Rule     string    `json:"rule"`
 	UID      types.UID `json:"uid"`
+	// On is the NameOf the object. With it, the receipts also apply to that object once a restore has changed its UID.
+	On string `json:"on,omitempty"`
+	// FirstUID is the UID that a restored object had when its first request was sent.
+	FirstUID types.UID `json:"firstUid,omitempty"`
+	// ID is the same in all versions of these receipts, until their object is finalized. See Finalized.
+	ID string `json:"id,omitempty"`
+	// Serial is higher in each version than in the one before.
+	Serial int64 `json:"serial,omitzero"`
 	// Requests holds one receipt for each distinct HTTP request, by the name of the action.
 	Requests map[string][]Receipt `json:"requests,omitempty"`
 	// Clusters lists the remote clusters that may have children, and so must be reachable before the finalizer is
@@ -45,6 +53,11 @@ type Receipt struct {
 	Digest string `json:"digest,omitempty"`
 	// Pending is the idempotency key of a request whose outcome is unknown. It is stored before the request is sent.
 	Pending string `json:"pending,omitempty"`
+	// Content identifies the URL and body of a pending request that has a key. It is empty if they have changed while
+	// an attempt was in doubt.
+	Content string `json:"content,omitempty"`
+	// Refused identifies the attempt that the service refused, if no attempt with this idempotency key had an effect.
+	Refused string `json:"refused,omitempty"`
 	// Saved is what the action's save option extracted from the response.
 	Saved Value `json:"saved,omitzero"`
 }
@@ -66,8 +79,9 @@ func (s *Signer) SealReceipts(rule string, uid types.UID, receipts Receipts) (st
 	return seal(s, receiptsBinding(rule), receipts)
 }
 
-// ReadReceipts returns a rule's receipts on an object. Receipts that were copied from an object with another UID are
-// ignored. Receipts that this instance did not sign are an error.
+// ReadReceipts returns a rule's receipts on an object. They have another UID if they come from an earlier object of
+// the same name. Receipts that were copied from any other object are ignored, and those that this instance did not
+// sign are an error.
 func (s *Signer) ReadReceipts(rule string, o *object.Object) (Receipts, error) {
 	key := ReceiptsAnnotation(s.instance, rule, o.Ref)
 	text, ok := o.Annotations.Lookup(key)
@@ -83,7 +97,7 @@ func (s *Signer) ReadReceipts(rule string, o *object.Object) (Receipts, error) {
 		return Receipts{}, fmt.Errorf(
 			"the receipts in annotation %s do not verify: they were edited, or the ledger was lost", key)
 	}
-	if receipts.UID != o.UID {
+	if receipts.UID != o.UID && receipts.On != NameOf(o.Ref) {
 		return Receipts{}, nil
 	}
 	return receipts, nil

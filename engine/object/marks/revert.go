@@ -3,6 +3,8 @@ package marks
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/engine/object"
 )
 
@@ -11,6 +13,11 @@ import (
 type Revert struct {
 	Claim
 	Fields []Overwrite `json:"fields"`
+	// On is the NameOf the target, and UID its UID. With them, the record also verifies on a restored target.
+	On  string    `json:"on,omitempty"`
+	UID types.UID `json:"uid,omitempty"`
+	// Serial is higher in each version of the record than in the one before.
+	Serial int64 `json:"serial,omitzero"`
 }
 
 // Overwrite records one field that a patch set.
@@ -37,9 +44,10 @@ func RevertAnnotation(claim Claim) string {
 // IsRevert reports whether an annotation's key is that of a Revert.
 func IsRevert(annotation object.Pair) bool { return strings.HasPrefix(annotation.Key, revertPrefix) }
 
-// SealRevert returns the signed value for RevertAnnotation. It verifies only on an object with the target's UID.
+// SealRevert returns the signed value for RevertAnnotation. It verifies on an object with the target's UID, or with
+// the name in the record.
 func (s *Signer) SealRevert(target *object.Object, record Revert) (string, error) {
-	return seal(s, revertBinding(target), record)
+	return seal(s, revertBinding(target.UID), record)
 }
 
 // ReadReverts returns the Reverts that this instance signed for an object, by annotation key.
@@ -50,11 +58,16 @@ func (s *Signer) ReadReverts(target *object.Object) map[string]Revert {
 			continue
 		}
 		var record Revert
-		if stored, err := unseal(annotation.Value, &record); err == nil && s.verifies(revertBinding(target), stored) {
+		stored, err := unseal(annotation.Value, &record)
+		uid := target.UID
+		if record.On == NameOf(target.Ref) {
+			uid = record.UID
+		}
+		if err == nil && s.verifies(revertBinding(uid), stored) {
 			records[annotation.Key] = record
 		}
 	}
 	return records
 }
 
-func revertBinding(target *object.Object) string { return "revert\x00" + string(target.UID) }
+func revertBinding(target types.UID) string { return "revert\x00" + string(target) }

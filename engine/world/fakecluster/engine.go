@@ -49,6 +49,8 @@ type Engine struct {
 	signer  *marks.Signer
 	// childScopes stands in for the ledger: it holds the child scopes of each rule, and survives Stop.
 	childScopes map[string][]world.ChildScope
+	// finalized is the other part of the ledger that survives Stop.
+	finalized pass.FinalizedInMemory
 	// stopped stands in for the checkpoint on the Lease: it holds the rules as they were at the last Stop. missed holds
 	// the changes since then, which the next Start replays for hooks.
 	stopped map[string]stoppedRule

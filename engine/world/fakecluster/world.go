@@ -38,7 +38,7 @@ func newWorld(e *Engine, rule *rules.Rule) *ruleWorld {
 	w := &ruleWorld{
 		engine:  e,
 		rule:    rule,
-		runner:  runner.New(rule, e.signer, runner.Options{MaxDeletes: rules.DefaultMaxDeletes}),
+		runner:  runner.New(rule, e.signer, runner.Options{MaxDeletes: rules.DefaultMaxDeletes, Finalized: &e.finalized}),
 		parents: pass.ParentProjection(rule),
 	}
 	w.router = route.Router{

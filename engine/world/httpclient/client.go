@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -109,7 +110,10 @@ func (c *Client) exchange(request *http.Request, p pool) (world.Response, error)
 	if len(body) > maxReply {
 		return world.Response{}, safeError(fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20))
 	}
-	return world.Response{Status: response.StatusCode, Header: response.Header, Body: body}, err
+	// A redirect to https, or to the same path with a trailing slash, leads to what was asked for.
+	moved := strings.TrimRight(response.Request.URL.Path, "/") != strings.TrimRight(request.URL.Path, "/")
+	redirected := moved || response.Request.Method != request.Method
+	return world.Response{Status: response.StatusCode, Header: response.Header, Body: body, Redirected: redirected}, err
 }
 
 func (c *Client) client(p pool) (*http.Client, error) {
