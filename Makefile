@@ -13,7 +13,7 @@ export RAPID_NOFAILFILE ?= true
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 
-.PHONY: build test test-unit test-e2e lint demo bench soak generate clean help
+.PHONY: build test test-unit test-e2e lint demo bench soak converge generate clean help
 
 build: ## Build bin/windvane
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
@@ -45,6 +45,10 @@ bench: ## Measure the engine beside hand-written baselines (Linux); see test/ben
 SEEDS ?= 200
 soak: ## Run the chaos test over SEEDS seeds
 	cd test/e2e && WINDVANE_SEEDS=$(SEEDS) go test -v -run '^TestChaos' -timeout 0 $(ARGS)
+
+CASES ?= 2000
+converge: ## Run the property test of children over CASES random cases
+	cd test/e2e && WINDVANE_CASES=$(CASES) go test -count=1 -v -run '^TestChildrenConverge$$' -timeout 0 $(ARGS)
 
 generate: ## Rewrite the generated files
 	go generate ./...

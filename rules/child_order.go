@@ -56,19 +56,22 @@ func orderedLists(n *yamlnode.Node, path fields.Path) (lists []orderedList) {
 	return lists
 }
 
-// Ordered returns the fields of a child that show the order of its ordered lists, or nil if it has none.
-// managedFields knows no order, so the cache must keep these for the drift check.
-func (c *Child) Ordered(kind schema.GroupVersionKind) *fields.Set {
-	if len(c.orderedLists) == 0 {
-		return nil
+// HasOrderedLists reports whether the manifest may have an ordered list of several items.
+func (c *Child) HasOrderedLists() bool { return len(c.orderedLists) > 0 }
+
+// Cached returns the fields that a cache must keep of the children of a kind: those that expressions read, and those
+// that show the order of ordered lists. managedFields knows no order, so the drift check needs these.
+func (c *Child) Cached(kind schema.GroupVersionKind) *fields.Set {
+	if !c.HasOrderedLists() {
+		return c.Reads
 	}
 	builtin, _, isBuiltin := openapi.Builtin(kind)
-	return c.orderFields(func(list orderedList) bool {
+	return fields.Union(c.Reads, c.orderFields(func(list orderedList) bool {
 		return isBuiltin && hasField(builtin, list.path) || !isBuiltin && !list.guessed
-	})
+	}))
 }
 
-// OrderedInAnyKind returns the union of Ordered over all kinds.
+// OrderedInAnyKind returns the fields that show the order of ordered lists, whatever the kind.
 func (c *Child) OrderedInAnyKind() *fields.Set {
 	return c.orderFields(func(orderedList) bool { return true })
 }

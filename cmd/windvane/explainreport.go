@@ -157,7 +157,7 @@ func oneLine(source string) string { return strings.Join(strings.Fields(source),
 var outcomeColours = map[string]console.Colour{
 	"done": console.Green, "reconciled": console.Green,
 	"failed": console.Red, "conflict": console.Red,
-	"waiting": console.Yellow, "finalizing": console.Yellow, "unknown": console.Yellow,
+	"waiting": console.Yellow, "withheld": console.Yellow, "finalizing": console.Yellow, "unknown": console.Yellow,
 }
 
 func outcomeColour(outcome string) console.Colour { return outcomeColours[strings.ToLower(outcome)] }

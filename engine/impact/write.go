@@ -63,6 +63,10 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 	if request.DryRun {
 		return nil, nil
 	}
+	kindSchema, schemaErr := r.Schema(ctx, request.Ref.Cluster, request.Ref.Kind)
+	if err := merge.CheckMergeKeys(request.Manifest, kindSchema); err != nil {
+		return nil, err
+	}
 	r.discardPatch(request.Ref, request.Manager)
 	current, err := r.currentState(ctx, request)
 	switch {
@@ -73,10 +77,8 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 	case current == nil || current.UID != request.UID:
 		resource := schema.GroupResource{Resource: request.Ref.Kind.Kind}
 		return nil, apierrors.NewConflict(resource, request.Ref.Name, errors.New("it has changed"))
-	}
-	kindSchema, err := r.Schema(ctx, request.Ref.Cluster, request.Ref.Kind)
-	if err != nil {
-		return nil, r.readFailed(err)
+	case schemaErr != nil:
+		return nil, r.readFailed(schemaErr)
 	}
 	before := merge.Stored(current)
 	after := merge.Apply(before, request.Manifest, request.Manager, r.managersOf(current), kindSchema)
@@ -89,6 +91,9 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 
 // Patch implements world.Writer.
 func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
+	if request.DryRun {
+		return nil, nil
+	}
 	if (fields.Path{"metadata", "managedFields"}).Get(request.Body) != nil {
 		return r.patchManagers(request)
 	}

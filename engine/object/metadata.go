@@ -201,8 +201,6 @@ func (d *decoder) ownershipDetail(details *OwnershipDetails, key []byte) {
 		details.APIVersion = d.internedText()
 	case details != nil && string(key) == "subresource":
 		details.Subresource = d.internedText()
-	case details != nil && string(key) == "time":
-		details.Time = string(d.text())
 	default:
 		d.raw()
 	}

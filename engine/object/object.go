@@ -105,9 +105,8 @@ type Ownership struct {
 
 // OwnershipDetails is the rest of an entry of metadata.managedFields, which is needed only to write it back.
 type OwnershipDetails struct {
-	APIVersion  string `json:"apiVersion,omitempty"`
-	Subresource string `json:"subresource,omitempty"`
-	Time        string `json:"time,omitempty"`
+	APIVersion  string
+	Subresource string
 }
 
 // Subresource returns the subresource through which the entry's fields were written, as far as Details tells.

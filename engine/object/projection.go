@@ -31,10 +31,13 @@ func (s ManagerScope) includes(manager string) bool {
 		s == OwnManagers && (strings.HasPrefix(manager, ownManagerPrefix) || IsAnonymousManager(manager))
 }
 
+// BeforeFirstApply is the field manager of what an object held when the API server began to track its managers.
+const BeforeFirstApply = "before-first-apply"
+
 // IsAnonymousManager reports whether a field manager stands for writers that the API server has forgotten. It uses one
 // for an object whose managedFields were reset, and another for the oldest of more than ten managers that update.
 func IsAnonymousManager(manager string) bool {
-	return manager == "before-first-apply" || manager == "ancient-changes"
+	return manager == BeforeFirstApply || manager == "ancient-changes"
 }
 
 // Projection selects the parts of an object that are decoded. Every Body has apiVersion, kind, and the name, namespace
@@ -70,7 +73,7 @@ func (p Projection) Source() *fields.Set {
 		{"ownerReferences", "uid"}, {"ownerReferences", "controller"},
 	}
 	if p.Managers == AllManagers {
-		metadata = append(metadata, fields.Path{"managedFields"})
+		metadata = append(metadata, fields.Path{"creationTimestamp"}, fields.Path{"managedFields"})
 	} else if p.Managers == OwnManagers {
 		metadata = append(metadata,
 			fields.Path{"creationTimestamp"},

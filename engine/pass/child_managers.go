@@ -3,6 +3,7 @@ package pass
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
@@ -30,6 +31,13 @@ func (cw *childWriter) readStored(c *child) (*storedChild, error) {
 	}
 	schema, err := cw.schemaOf(c.Ref)
 	return &storedChild{Object: live, schema: schema, managers: merge.ManagersOf(live, cw.childManager())}, err
+}
+
+// mayOwn reports whether the engine owns a field of this name anywhere in a child. It saves parsing managedFields.
+func (cw *childWriter) mayOwn(c *child, field string) bool {
+	return slices.ContainsFunc(c.Managed, func(entry object.Ownership) bool {
+		return entry.Manager == cw.childManager() && strings.Contains(entry.Fields, `"f:`+field+`"`)
+	})
 }
 
 // schemaOf returns the schema of an object's kind. If there is none, it returns one that knows only metadata.

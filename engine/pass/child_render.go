@@ -32,9 +32,11 @@ type desiredChild struct {
 	// env is the item that the child was rendered for.
 	env *env
 	ref object.Ref
-	// manifest does not hold the engine's label, mark and owner reference. withMarks adds them.
-	manifest map[string]any
-	mark     marks.Child
+	// manifest is what the child must keep. It does not hold the fields of createOnly, which toCreate does.
+	// toUpdate is the same as manifest, unless an update has to state some of those fields: see handOver.
+	// None holds the engine's label, mark and owner reference. withMarks adds them.
+	manifest, toCreate, toUpdate map[string]any
+	mark                         marks.Child
 	// update is the value of the action's update: whether an existing child may be changed.
 	update bool
 }
@@ -69,6 +71,9 @@ func (r *childRenderer) render(action *rules.Action, e *env) (*desiredChild, err
 	if err := r.encodeStringData(d.ref, d.manifest); err != nil {
 		return nil, err
 	}
+	d.toCreate = d.manifest
+	d.manifest = merge.Omit(d.toCreate, d.createOnly())
+	d.toUpdate = d.manifest
 	if err := r.setMark(d, e); err != nil {
 		return nil, err
 	}
@@ -231,9 +236,9 @@ func (d *desiredChild) renderReclaim(e *env) (_ marks.Reclaim, err error) {
 	return marks.Delete, nil
 }
 
-// withMarks returns the manifest with the engine's label, mark and owner reference.
-func (r *childRenderer) withMarks(d *desiredChild) (map[string]any, error) {
-	manifest := maps.Clone(d.manifest)
+// withMarks returns one of a child's manifests with the engine's label, mark and owner reference.
+func (r *childRenderer) withMarks(d *desiredChild, manifest map[string]any) (map[string]any, error) {
+	manifest = maps.Clone(manifest)
 	metadata := merge.CopyMap(manifest["metadata"])
 	manifest["metadata"] = metadata
 	return manifest, r.addMarks(metadata, d.ref, d.mark)

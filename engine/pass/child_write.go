@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +20,13 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
+const (
+	// namePollInterval is how often the engine asks whether another's object still has the name of a child.
+	namePollInterval = 3 * time.Second
+	// namePollSpacing stretches that interval for a parent with many such children, to limit its reads.
+	namePollSpacing = 50 * time.Millisecond
+)
+
 // childWriter runs apply and create actions: it makes each child exist as the action renders it.
 type childWriter struct {
 	*passContext
@@ -28,11 +36,15 @@ type childWriter struct {
 	renderer  *childRenderer
 	receipts  *receiptStore
 	guard     *guardClient
+	explainer *explainer
 
 	// completeActions holds the forEach actions of which every item rendered, so that all their children are known.
 	completeActions map[string]bool
 	// onlyWritesFailed is true if the last action rendered all its children, but could not write one.
 	onlyWritesFailed bool
+	// fights holds an error for each child that the pass has not repaired, because someone keeps undoing that.
+	// The child exists and has had this manifest, so the pass goes on, and reports these if nothing else goes wrong.
+	fights errorList
 }
 
 // run renders every item of an action, and then writes the children that differ.
@@ -117,17 +129,55 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	}
 	effect, err := cw.claim(d, c)
 	if err != nil {
+		if cw.State.children.taken[d.ref.Unversioned()] {
+			cw.pollName()
+		}
 		return err
 	}
 	if isTerminating(c.Object) {
 		return cw.waitUntilGone(c)
 	}
-	return cw.writeExisting(d, c, effect)
+	if err := cw.regainFields(d, c); err != nil {
+		return err
+	}
+	err = cw.writeExisting(d, c, effect)
+	if reason, _ := classify(err); err == nil || reason.Interrupted() || !c.isMine() {
+		return err
+	}
+	if isFight(err) && !cw.finalizing {
+		cw.fights.add(err)
+		return nil
+	}
+	return combine(err, cw.keepDespiteFailure(d, c))
+}
+
+// pollName asks for another pass soon. No watch shows when an object that is not the engine's goes.
+func (cw *childWriter) pollName() {
+	interval := max(namePollInterval, time.Duration(len(cw.State.children.taken))*namePollSpacing)
+	cw.requeueAt(cw.Now.Add(min(interval, maxBackoff)))
+}
+
+// keepDespiteFailure stores a change to reclaim: keep on a child whose update has failed.
+// The child would otherwise still go with its parent.
+func (cw *childWriter) keepDespiteFailure(d *desiredChild, c *child) error {
+	if d.mark.Reclaim != marks.Keep || c.mark.Reclaim == marks.Keep {
+		return nil
+	}
+	mark := c.mark
+	mark.Reclaim, mark.Owned = marks.Keep, false
+	return cw.writeMarks(c, mark, Updated)
 }
 
 // writeExisting updates or replaces a child that exists and that the rule may write.
 func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) error {
-	if keyChanged := c.signed && c.mark.Key != "" && d.mark.Key != "" && c.mark.Key != d.mark.Key; keyChanged {
+	keyChanged := c.signed && c.mark.Key != "" && d.mark.Key != "" && c.mark.Key != d.mark.Key
+	if !d.update && cw.explainer.isExplaining() {
+		drifted, _ := cw.hasDrifted(d, c)
+		if keyChanged || drifted || c.mark.Manifest != d.mark.Manifest {
+			cw.explainer.noteWithheld(d.ref)
+		}
+	}
+	if keyChanged {
 		if d.update {
 			return cw.replace(d, c)
 		}
@@ -154,6 +204,9 @@ func (cw *childWriter) hasInstanceLabel(c *child) bool {
 func (cw *childWriter) waitUntilGone(c *child) error {
 	waiting := stopf(Waiting, "%s is being deleted", c.Ref)
 	waiting.retry.Wanted = !cw.namesParent(c.mark.Claim) || !cw.hasInstanceLabel(c)
+	if waiting.retry.Wanted {
+		cw.pollName()
+	}
 	return waiting
 }
 
@@ -186,7 +239,7 @@ func (cw *childWriter) createOrRead(d *desiredChild, c *child) (created bool, er
 
 func (cw *childWriter) create(d *desiredChild, c *child) error {
 	d.mark.UID = "" // It may be that of a child which is being replaced.
-	err := cw.apply(d, c, Created, world.Apply{CreateByPOST: merge.CanCreateByPOST(d.manifest)})
+	err := cw.apply(d, c, Created, world.Apply{CreateByPOST: merge.CanCreateByPOST(d.toCreate)})
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		// That is no failure of the rule. The namespace may be created again later.
 		cw.requeueAt(cw.Now.Add(maxBackoff))
@@ -200,32 +253,54 @@ func (cw *childWriter) create(d *desiredChild, c *child) error {
 
 // update applies the manifest to an existing child, unless the child has it already and has not drifted.
 func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
-	owned := merge.OwnershipOf(c.Kind, c.Managed, cw.childManager())
 	// A mark holds the digest of the manifest, so equal marks mean that this manifest has been applied.
 	if c.mine && c.mark == d.mark {
-		if drifted, err := cw.hasDrifted(d, c, owned); !drifted || err != nil {
+		if drifted, err := cw.hasDrifted(d, c); !drifted || err != nil {
 			return err
 		}
 	}
-	err := cw.dropPostedKeys(d, c, owned)
-	if err == nil {
-		request := world.Apply{UID: c.UID}
-		// Where the write depends on who owns the object, it must fail if the object has changed since it
-		// was read. Otherwise it could put an owner reference back on a child that has just been orphaned.
-		if !c.mine || effect == Adopted || d.mark.Owned {
-			request.ResourceVersion = c.ResourceVersion
-		}
-		err = cw.apply(d, c, effect, request)
-	}
-	if apierrors.IsInvalid(err) && d.action.Child.Recreate && c.mine {
+	if stays, err := cw.staysHeadless(d, c); err != nil {
+		return err
+	} else if stays {
 		return cw.replace(d, c)
+	}
+	if err := cw.stopSharing(d, c); err != nil {
+		return err
+	}
+	if err := cw.handOver(d, c); err != nil {
+		return err
+	}
+	err := cw.sendUpdate(d, c, effect)
+	if apierrors.IsInvalid(err) {
+		return cw.repair(d, c, effect, err)
 	}
 	return err
 }
 
+// sendUpdate writes the manifest to an existing child.
+func (cw *childWriter) sendUpdate(d *desiredChild, c *child, effect Effect) error {
+	if err := cw.dropPostedKeys(d, c); err != nil {
+		return err
+	}
+	request := world.Apply{UID: c.UID}
+	// Where the write depends on who owns the object, it must fail if the object has changed since it
+	// was read. Otherwise it could put an owner reference back on a child that has just been orphaned.
+	// The same goes for a write that repeats stored values.
+	if !c.mine || effect == Adopted || d.mark.Owned || len(d.action.Child.CreateOnly) > 0 {
+		request.ResourceVersion = c.ResourceVersion
+	}
+	return cw.apply(d, c, effect, request)
+}
+
+// ownership returns the fields of a child that the engine owns.
+func (cw *childWriter) ownership(c *child) merge.Ownership {
+	return merge.OwnershipOf(c.Kind, c.Managed, cw.childManager())
+}
+
 // hasDrifted reports whether someone has changed a field that the manifest sets. Comparing values cannot tell,
 // because the server normalises them. Instead it checks managedFields: an edit takes the field from the engine.
-func (cw *childWriter) hasDrifted(d *desiredChild, c *child, owned merge.Ownership) (drifted bool, err error) {
+// Only a change of order does not, so that is checked by value.
+func (cw *childWriter) hasDrifted(d *desiredChild, c *child) (drifted bool, err error) {
 	if known, found := cw.State.writes.noOps[keyOf(d.ref, "")]; found && known == cw.noOpHash(d, c) {
 		return false, nil
 	}
@@ -233,8 +308,16 @@ func (cw *childWriter) hasDrifted(d *desiredChild, c *child, owned merge.Ownersh
 		schema, err = cw.World.Schema(cw.ctx, d.ref.Cluster, d.ref.Kind)
 		return schema
 	})
-	drifted = !owned.Covers(d.manifest, lazySchema)
+	drifted = !cw.ownership(c).Covers(d.manifest, lazySchema) || misordered(d, c) != ""
 	return drifted, err
+}
+
+// misordered returns the names in those lists of a child that are not in the manifest's order, or "" if all are.
+func misordered(d *desiredChild, c *child) string {
+	if !d.action.Child.HasOrderedLists() {
+		return ""
+	}
+	return strings.Join(merge.Misordered(c.Value(), d.manifest), ",")
 }
 
 // noOpHash identifies an apply of this manifest to this child with the fields that the engine now owns.
@@ -245,13 +328,16 @@ func (cw *childWriter) noOpHash(d *desiredChild, c *child) uint64 {
 			owned.WriteString(entry.Fields)
 		}
 	}
-	return hashOf(d.mark.Manifest, string(c.UID), owned.String())
+	return hashOf(d.mark.Manifest, string(c.UID), owned.String()+misordered(d, c))
 }
 
 // dropPostedKeys removes the keys that the manifest no longer has from a ConfigMap or Secret that was created by POST,
 // since an apply removes only what an apply wrote. The mark is left as it is, so after a crash the apply still follows.
-func (cw *childWriter) dropPostedKeys(d *desiredChild, c *child, owned merge.Ownership) error {
-	body := owned.DropKeysPatch(d.manifest)
+func (cw *childWriter) dropPostedKeys(d *desiredChild, c *child) error {
+	if !merge.IsPostedKind(c.Kind) {
+		return nil
+	}
+	body := cw.ownership(c).DropKeysPatch(d.manifest)
 	if body == nil {
 		return nil
 	}
@@ -272,17 +358,22 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 		ref:     d.ref,
 		fields:  d.manifest,
 		manager: cw.childManager(),
+		isChild: true,
 	}
 	if err := cw.writer.checkFight(write); err != nil {
 		return err
 	}
 	request.Ref = d.ref
 	request.Manager = write.manager
-	request.Reads = d.action.Child.Reads
+	request.Reads = d.action.Child.Cached(d.ref.Kind)
 	if cw.hasTargets && cw.isTarget(d.action) {
 		request.Reads = fields.All() // A later action may patch the child, and compares all that it sets.
 	}
-	if request.Manifest, err = cw.renderer.withMarks(d); err != nil {
+	manifest := d.toUpdate
+	if request.UID == "" {
+		manifest = d.toCreate
+	}
+	if request.Manifest, err = cw.renderer.withMarks(d, manifest); err != nil {
 		return err
 	}
 	before := c.Object
@@ -290,7 +381,9 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 	after, err := cw.writer.write(change, before, func() (*object.Object, error) {
 		return cw.World.Apply(cw.ctx, request)
 	})
-	if err != nil {
+	if apierrors.IsInternalError(err) {
+		return cmp.Or(cw.checkMergeKeys(d), prefix(d.ref.String(), err))
+	} else if err != nil {
 		return prefix(d.ref.String(), err)
 	}
 	*c = child{Object: after, mark: d.mark, signed: true, mine: true, rendered: true}
@@ -311,16 +404,15 @@ func (cw *childWriter) replace(d *desiredChild, c *child) error {
 	case !c.mine:
 		return conflictf("%s was made anew by someone else, so it is not replaced", d.ref)
 	}
-	manifest, err := cw.renderer.withMarks(d)
-	if err != nil {
-		return err
-	}
 	if err := cw.writer.checkRate(); err != nil {
 		return err
 	}
-	dryRun := world.Apply{Ref: d.ref, Manifest: manifest, Manager: cw.childManager(), DryRun: true}
-	if _, err := cw.writer.unlocked(func() (*object.Object, error) { return cw.World.Apply(cw.ctx, dryRun) }); err != nil {
-		return prefix(d.ref.String(), err)
+	// The dry run is a POST, which accepts some lists that the apply would not.
+	if err := cw.checkMergeKeys(d); err != nil {
+		return err
+	}
+	if err := cw.validateAsNew(d); err != nil {
+		return err
 	}
 	if err := cw.guard.checkReplacement(d, c); err != nil {
 		return err

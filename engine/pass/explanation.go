@@ -2,6 +2,7 @@ package pass
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ const NotReached = "not reached"
 // ActionResult is the outcome of one action.
 type ActionResult struct {
 	Action *rules.Action
-	// Outcome is "done", "skipped", "waiting", "failed" or NotReached.
+	// Outcome is "done", "skipped", "withheld", "waiting", "failed" or NotReached.
 	Outcome string
 	Message string
 	// Facts holds the values that decided the action's when or wait.
@@ -83,6 +84,20 @@ func (r *Reconciler) Selecting(x *Explanation) *rules.Source {
 type explainer struct {
 	*passContext
 	explanation *Explanation
+	// withheld lists the children that the running action leaves out of date, because its update is false.
+	withheld []object.Ref
+}
+
+func (x *explainer) isExplaining() bool { return x.explanation != nil }
+
+func (x *explainer) noteWithheld(child object.Ref) { x.withheld = append(x.withheld, child) }
+
+func (x *explainer) describeWithheld() string {
+	text := "the update of " + slices.MinFunc(x.withheld, object.Ref.Compare).String()
+	if len(x.withheld) > 1 {
+		text += fmt.Sprintf(" (and %d more)", len(x.withheld)-1)
+	}
+	return x.secrets.Text(text + " is withheld, because update is false")
 }
 
 // noteSource records the entry of watch that selects the object, or why none does.
@@ -130,7 +145,10 @@ func (x *explainer) noteAction(run *actionRun, err error, e *env) {
 		result.Outcome, result.Message = "failed", x.message(err)
 	case len(run.items) == 0:
 		result.Outcome = "skipped"
+	case len(x.withheld) > 0:
+		result.Outcome, result.Message = "withheld", x.describeWithheld()
 	}
+	x.withheld = nil
 	switch {
 	case run.ForEach != nil || !x.options.Explain:
 	case run.Wait != nil && len(run.items) > 0:

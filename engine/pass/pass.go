@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -56,6 +57,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.guard = guardClient{passContext: c, eval: eval, inventory: inv, causes: &p.causes}
 	p.children = childWriter{
 		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts, guard: &p.guard,
+		explainer: &p.explainer,
 	}
 	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv, guard: &p.guard}
 	p.reverter = reverter{passContext: c, writer: w, inventory: inv, patcher: &p.patcher, receipts: &p.receipts}
@@ -128,7 +130,7 @@ func (p *pass) reconcile() error {
 	if p.MatchOnly {
 		return nil
 	}
-	return p.status.write(p.converge())
+	return p.status.write(cmp.Or(p.converge(), p.children.fights.err()))
 }
 
 // load reads the watched object from the cache.

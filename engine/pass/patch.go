@@ -35,7 +35,7 @@ func (pt *patcher) eachPartial(run *actionRun, set partialFunc) {
 			if err := checkReservedKeys(nil, partial); err != nil {
 				return err
 			}
-			return set(run.Action, target, partial)
+			return pt.setOrDisplace(run.Action, target, partial, set)
 		}, err
 	})
 }
@@ -97,10 +97,7 @@ func (pt *patcher) valueToPatch(target *object.Object, subresource string) (map[
 	if redact.IsSecret(target.Kind) {
 		pt.secrets.AddData(value)
 	}
-	schema, err := pt.World.Schema(pt.ctx, target.Cluster, target.Kind)
-	if schema == nil {
-		schema = openapi.Any()
-	}
+	schema, err := pt.schemaOf(target.Ref)
 	return value, schema, err
 }
 
@@ -142,10 +139,14 @@ func (pt *patcher) send(
 		}
 	}
 	request := world.Patch{Target: target, Subresource: subresource, Body: body, Manager: pt.patchManager()}
-	if change.Effect == Patched {
+	send := pt.writer.patchDesired
+	switch change.Effect {
+	case Patched:
 		request.Reads = pt.readsAfterPatch(target)
+	case Reverted:
+		send = pt.sendRevert
 	}
-	after, err := pt.writer.patchDesired(change, request)
+	after, err := send(change, request)
 	if err == nil {
 		pt.inventory.noteTargetChanged(target, after)
 	}

@@ -39,7 +39,7 @@ func MarkedProjection(rule *rules.Rule, scope world.ChildScope) object.Projectio
 	var reads *fields.Set
 	for _, action := range rule.AllActions() {
 		if MayWrite(action, scope) {
-			reads = fields.Union(reads, action.Child.Reads)
+			reads = fields.Union(reads, action.Child.Cached(scope.Kind))
 		}
 	}
 	return object.Projection{Fields: reads, Managers: object.OwnManagers}

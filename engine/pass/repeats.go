@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
@@ -21,6 +23,8 @@ const (
 	freeRepeats = 8
 	// repeatWindow is how soon, beyond its backoff, a write must be needed again to count as a repeat.
 	repeatWindow = 10 * time.Second
+	// maxNamedFields is the most fields that a Fight Event names.
+	maxNamedFields = 5
 )
 
 // hashSeed seeds the hashes that keep writeState small. They are never stored.
@@ -33,6 +37,8 @@ type writeState struct {
 	// noOps holds a hash of each write that left its object unchanged, and of that object.
 	// That happens when the server drops or rewrites a value. The write is not made again until either differs.
 	noOps map[writeKey]uint64
+	// refusals holds, for each child whose update the server has refused as invalid, what the dry runs showed.
+	refusals map[writeKey]knownRefusal
 	// rateSlot is when the object may try to write again, if flow.rate has throttled it.
 	rateSlot time.Time
 }
@@ -83,6 +89,8 @@ type desiredWrite struct {
 	ref     object.Ref
 	fields  map[string]any
 	manager string
+	// isChild is true for the manifest of a child, and false for a patch.
+	isChild bool
 }
 
 // repeatsOf returns the recent writes with the same key and content.
@@ -112,21 +120,56 @@ func (w *writer) checkFight(d desiredWrite) error {
 	}
 	w.requeueAt(r.allowedAt())
 	if r.warning == nil {
-		r.warning = new(fmt.Sprintf("%s keeps undoing what the rule writes to %s; backing off", w.rivals(d), d.ref))
+		r.warning = new(w.describeFight(d))
 		w.State.writes.repeats[d.key] = r
 		w.warn("Fight", *r.warning)
 	}
-	return stopf(Conflict, "%s", *r.warning)
+	return &stopError{reason: Conflict, err: fightError(*r.warning)}
 }
 
-// rivals names the other field managers that own some of the fields of a write.
-func (w *writer) rivals(d desiredWrite) string {
+// fightError is the error of a write that is put off, because someone keeps undoing it.
+type fightError string
+
+func (e fightError) Error() string { return string(e) }
+
+func isFight(err error) bool {
+	_, is := errors.AsType[fightError](err)
+	return is
+}
+
+// describeFight says who undoes which fields of a write, and how to leave those to them.
+func (w *writer) describeFight(d desiredWrite) string {
+	const format = "%s keeps undoing what the rule writes to %s; backing off"
+	live, err := w.get(d.ref, world.AsRule, "")
+	if err != nil || live == nil {
+		return fmt.Sprintf(format, "someone", d.ref)
+	}
+	schema, _ := w.schemaOf(d.ref) // Without the kind's schema, a list is named in place of its items' fields.
+	contested := merge.Differing(live.Value(), d.fields, schema)
+	text := fmt.Sprintf(format, rivals(live, d, contested), d.ref)
+	if len(contested) == 0 {
+		return text
+	}
 	var names []string
-	if live, err := w.get(d.ref, world.AsRule, ""); err == nil && live != nil {
-		for _, entry := range live.Managed {
-			if entry.Manager != d.manager && merge.ParseFieldSet(entry.Fields).Touches(d.fields) {
-				names = append(names, strconv.Quote(entry.Manager))
-			}
+	for _, path := range contested[:min(len(contested), maxNamedFields)] {
+		names = append(names, path.String())
+	}
+	list := strings.Join(names, ", ")
+	if d.isChild {
+		return fmt.Sprintf("%s. To leave %s to it, set createOnly: [%s]", text, list, list)
+	}
+	return fmt.Sprintf("%s. To leave %s to it, take that out of the patch", text, list)
+}
+
+// rivals names the other field managers that own some of the contested fields.
+// If those are not known, it names the ones that own any field of the write.
+func rivals(live *object.Object, d desiredWrite, contested []fields.Path) string {
+	var names []string
+	for _, entry := range live.Managed {
+		owned := merge.ParseFieldSet(entry.Fields)
+		contests := slices.ContainsFunc(contested, owned.Has) || len(contested) == 0 && owned.Touches(d.fields)
+		if entry.Manager != d.manager && contests {
+			names = append(names, strconv.Quote(entry.Manager))
 		}
 	}
 	if names == nil {

@@ -51,7 +51,7 @@ type Runner struct {
 	store   *stateStore
 	// stopping is set by StopWhen.
 	stopping <-chan struct{}
-	// childReads is the fields of children that the rule's expressions read.
+	// childReads is the fields of children that the rule's expressions read, or whose order matters.
 	childReads  *fields.Set
 	prefilter   prefilter
 	deleteLimit deleteLimit
@@ -86,7 +86,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	}
 	for _, action := range rule.AllActions() {
 		if action.Child != nil {
-			r.childReads = fields.Union(r.childReads, action.Child.Reads)
+			r.childReads = fields.Union(r.childReads, action.Child.Reads, action.Child.OrderedInAnyKind())
 		}
 	}
 	return r

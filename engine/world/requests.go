@@ -38,6 +38,8 @@ type Patch struct {
 	As          Identity
 	// Reads is the fields that the returned object must hold, besides the engine's own managedFields. Nil means all.
 	Reads *fields.Set
+	// DryRun only asks whether the server would accept the patch, and returns no object.
+	DryRun bool
 }
 
 // Event is a Kubernetes Event.

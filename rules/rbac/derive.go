@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
@@ -141,12 +144,40 @@ func (d *deriver) grantChild(action *rules.Action) {
 	}
 	for _, children := range d.children(action) {
 		verbs := slices.Clone(childVerbs)
-		if action.Child.AlwaysKept(children.kind.GroupKind()) {
+		if action.Child.AlwaysKept(children.kind.GroupKind()) && !d.mayChangeOwners(action, children) {
 			verbs = slices.DeleteFunc(verbs, func(verb string) bool { return verb == "delete" })
 		}
 		d.grant(d.rule.ServiceAccount, children, "", verbs...)
 		d.grantBind(action, children)
 	}
+}
+
+// mayChangeOwners reports whether the rule may have to change the owner references of some children.
+// Where the admission plugin OwnerReferencesPermissionEnforcement is on, that takes the permission to
+// delete them. A child that is kept now may have got an owner reference from an earlier revision, and
+// would go with its parent if that could not be removed.
+func (d *deriver) mayChangeOwners(action *rules.Action, children objectSet) bool {
+	child := action.Child
+	if !child.AdoptOwner.Empty() || child.Manifest.Field("metadata", "ownerReferences") != nil {
+		return true
+	}
+	// An owner is cluster-scoped, or in the namespace of what it owns.
+	return slices.ContainsFunc(d.rule.Watch, func(source *rules.Source) bool {
+		sameNamespace := children.namespaces == nil || source.Namespaces == nil ||
+			sets.New(source.Namespaces...).HasAny(children.namespaces...)
+		return !d.info(source.Kind).Namespaced || d.info(children.kind).Namespaced && sameNamespace
+	})
+}
+
+// setsOwners reports whether the text of a patch or a JSON patch names metadata.ownerReferences.
+func setsOwners(patch *rules.Patch) bool {
+	for i := 0; patch.Operations && patch.Body.Field(strconv.Itoa(i)) != nil; i++ {
+		pointer, _ := patch.Body.Field(strconv.Itoa(i), "path").Literal()
+		if text, _ := pointer.(string); strings.HasPrefix(text, "/metadata/ownerReferences") {
+			return true
+		}
+	}
+	return patch.Body.Field("metadata", "ownerReferences") != nil
 }
 
 // grantTarget grants what a patch, delete or evict action needs on the objects that it may target.
@@ -182,6 +213,9 @@ func (d *deriver) grantEvict(_ *rules.Action, targets objectSet) {
 func (d *deriver) grantPatch(action *rules.Action, targets objectSet) {
 	account := d.rule.ServiceAccount
 	d.grant(account, targets, action.Patch.Subresource, "get", "patch")
+	if setsOwners(action.Patch) {
+		d.grant(account, targets, "", "delete") // See mayChangeOwners.
+	}
 	if action.Patch.Revert {
 		// The original values are recorded on the target itself, and the engine finds such targets by watching their kind.
 		d.grant(account, targets, "", "patch")

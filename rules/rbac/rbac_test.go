@@ -178,9 +178,17 @@ func TestDerive(t *testing.T) {
 				"actions: [{name: p, target: related.p, revert: true, patch: {spec: {}}}]",
 			want: watching + "shop pods get,list,watch; shop pods=a patch",
 		},
-		"kept": {
+		"kept, where it may have had an owner": {
 			spec: services + child("reclaim: keep, ", configMap, "}"),
-			want: watching + "shop configmaps create,get,list,patch,watch",
+			want: watching + "shop configmaps" + keeping,
+		},
+		"kept, where it cannot have an owner": {
+			spec: services + child("reclaim: keep, ", configMap, ", namespace: far}"),
+			want: watching + "far configmaps create,get,list,patch,watch",
+		},
+		"a patch of owner references": {
+			spec: services + "actions: [{jsonPatch: [{op: remove, path: /metadata/ownerReferences}]}]",
+			want: "shop events create; shop services delete,get,list,patch,watch",
 		},
 		"kept by default": {
 			spec: services + child("", "apiVersion: v1, kind: Namespace", "}"),

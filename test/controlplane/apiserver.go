@@ -27,6 +27,7 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--tls-private-key-file=" + c.path("server.key"),
 		"--client-ca-file=" + c.path("ca.crt"),
 		"--authorization-mode=RBAC",
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", // as on OpenShift
 		"--service-account-issuer=https://" + c.server,
 		"--service-account-key-file=" + c.path("server.key"),
 		"--service-account-signing-key-file=" + c.path("server.key"),

@@ -76,33 +76,58 @@ func applyMap(current, declared map[string]any, own, others FieldSet, schema *op
 	return after
 }
 
-// applyList returns the declared items in their declared order, followed by the items that others keep.
+// applyList returns the declared items in their declared order, and the items that others keep where they were.
 func applyList(current, declared []any, own, others FieldSet, list *openapi.Schema) []any {
 	indexes := map[string]int{}
 	for i, item := range declared {
 		indexes[itemKey(item, list)] = i
 	}
-	after := slices.Clone(declared)
+	merged := slices.Clone(declared)
+	stored := make([]bool, len(declared))
+	for _, item := range current {
+		key := itemKey(item, list)
+		if i, isDeclared := indexes[key]; isDeclared {
+			merged[i], stored[i] = applyValue(item, declared[i], own[key], others[key], list.Items()), true
+		}
+	}
+	after, next := []any{}, 0
 	for _, item := range current {
 		key := itemKey(item, list)
 		ownNode, owned := own[key]
-		othersNode, shared := others[key]
 		if i, isDeclared := indexes[key]; isDeclared {
-			after[i] = applyValue(item, declared[i], ownNode, othersNode, list.Items())
-		} else if shared || !owned {
-			after = append(after, applyValue(item, emptyLike(item), ownNode, othersNode, list.Items()))
+			// A stored item that is in its turn brings along the new ones before it. One that is not has to wait.
+			if i >= next && !slices.Contains(stored[next:i], true) {
+				after, next = append(after, merged[next:i+1]...), i+1
+			}
+		} else if !owned || others.hasItem(key) {
+			after = append(after, applyValue(item, emptyLike(item), ownNode, others[key], list.Items()))
 		}
 	}
-	return after
+	return append(after, merged[next:]...)
+}
+
+// hasItem reports whether the set has a list item itself. Owning only some of its fields does not keep an item.
+func (s FieldSet) hasItem(key string) bool {
+	node, found := s[key]
+	_, itself := node["."]
+	return itself || found && node.Empty()
 }
 
 // itemKey returns the key of a list item in a FieldSet.
 func itemKey(item any, list *openapi.Schema) string {
-	prefix, identity := "v:", item
-	if keys, err := itemStep(item, list); err == nil && list.ListType() == openapi.ListMap {
-		prefix, identity = "k:", keys
+	if step, err := itemStep(item, list); err == nil {
+		return keyOfStep(step)
 	}
-	text, _ := json.Marshal(identity) // A decoded JSON value always encodes.
+	return keyOfStep([]any{item})
+}
+
+// keyOfStep returns the key in a FieldSet for an itemStep.
+func keyOfStep(step any) string {
+	prefix := "k:"
+	if member, isMember := step.([]any); isMember {
+		prefix, step = "v:", member[0]
+	}
+	text, _ := json.Marshal(step) // A decoded JSON value always encodes.
 	return prefix + string(text)
 }
 

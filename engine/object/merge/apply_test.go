@@ -4,21 +4,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules/openapi"
 )
 
 func TestApply(t *testing.T) {
-	pod, _, _ := openapi.Builtin(schema.GroupVersionKind{Version: "v1", Kind: "Pod"})
-	parse := func(text string) (value map[string]any) {
-		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
+	pod := podSchema()
+	parse := func(text string) map[string]any { return parseMap(t, text) }
 	const containers = `{"f:spec":{"f:containers":{"k:{\"name\":\"a\"}":{".":{},"f:name":{}}}}}`
 	for name, c := range map[string]struct{ live, own, others, manifest, want string }{
 		"a dropped field goes, and others stay": {
@@ -33,7 +25,17 @@ func TestApply(t *testing.T) {
 		},
 		"a dropped item goes, and another's stays": {
 			live: "spec: {containers: [{name: a, image: i}, {name: theirs}]}", own: containers,
-			manifest: "spec: {containers: [{name: b}]}", want: "spec: {containers: [{name: b}, {name: theirs}]}",
+			manifest: "spec: {containers: [{name: b}]}", want: "spec: {containers: [{name: theirs}, {name: b}]}",
+		},
+		"owning a field of a dropped item does not keep it": {
+			live: "spec: {containers: [{name: a, image: i}]}", own: containers,
+			others:   `{"f:spec":{"f:containers":{"k:{\"name\":\"a\"}":{"f:image":{}}}}}`,
+			manifest: "spec: {containers: [{name: b}]}", want: "spec: {containers: [{name: b}]}",
+		},
+		"declared items take the declared order": {
+			live:     "spec: {initContainers: [{name: theirs}, {name: b}, {name: a}]}",
+			manifest: "spec: {initContainers: [{name: a}, {name: b}]}",
+			want:     "spec: {initContainers: [{name: theirs}, {name: a}, {name: b}]}",
 		},
 		"an item keeps its defaults and its spelling": {
 			live: "spec: {containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}], " +

@@ -15,20 +15,15 @@ import (
 // child has not drifted. Comparing values cannot tell, because the API server normalizes and defaults them.
 // Ownership can: the server moves a field to whoever edits it.
 func (o Ownership) Covers(manifest map[string]any, schema LazySchema) bool {
-	// No manager owns the fields that identify an object.
-	declared := maps.Clone(manifest)
-	delete(declared, "apiVersion")
-	delete(declared, "kind")
-	metadata := CopyMap(manifest["metadata"])
-	delete(metadata, "name")
-	delete(metadata, "namespace")
+	declared := withoutIdentity(manifest)
+	metadata := CopyMap(declared["metadata"])
 	// Empty labels and annotations are not stored, so they have no owner. Nor has an empty map that was sent by POST.
 	for _, section := range [...]string{"labels", "annotations"} {
 		if entries, _ := metadata[section].(map[string]any); len(entries) == 0 {
 			delete(metadata, section)
 		}
 	}
-	if isPostedKind(o.kind) {
+	if IsPostedKind(o.kind) {
 		maps.DeleteFunc(declared, func(_ string, value any) bool { return isEmptyMap(value) })
 	}
 	declared["metadata"] = metadata

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -17,6 +18,8 @@ type Extra struct {
 	schema *openapi.Schema
 	// inCollection is true for a list item, and for a key of a map whose keys the schema does not name.
 	inCollection bool
+	// replacement is what takes the extra's place. It is nil for one that simply goes.
+	replacement any
 }
 
 // String returns the extra's path, as in spec.ports[port=80,protocol=TCP].name.
@@ -47,7 +50,11 @@ func (e Extra) same(other Extra) bool { return jsonvalue.Equal([]any(e.path), []
 
 // Content returns an object without its identity, metadata and status, which no repair touches.
 func Content(value map[string]any) map[string]any {
-	return Patch(value, map[string]any{"apiVersion": nil, "kind": nil, "metadata": nil, "status": nil})
+	content := CopyMap(value)
+	for _, key := range [...]string{"apiVersion", "kind", "metadata", "status"} {
+		delete(content, key)
+	}
+	return content
 }
 
 // Extras returns the largest parts of an object's Content that a manifest does not declare.
@@ -77,14 +84,16 @@ func membersOf(path fieldPath, value any, schema *openapi.Schema) (members []Ext
 		open := len(schema.Names()) == 0
 		for _, key := range jsonvalue.SortedKeys(entries) {
 			if mergeKeys[key] == nil && entries[key] != nil {
-				members = append(members, Extra{path.child(key), entries[key], fieldSchema(schema, key), open})
+				members = append(members, Extra{
+					path: path.child(key), value: entries[key], schema: fieldSchema(schema, key), inCollection: open,
+				})
 			}
 		}
 	}
 	if items, isList := value.([]any); isList && mergesItems(schema) {
 		for _, item := range items {
 			if step, err := itemStep(item, schema); err == nil {
-				members = append(members, Extra{path.child(step), item, schema.Items(), true})
+				members = append(members, Extra{path: path.child(step), value: item, schema: schema.Items(), inCollection: true})
 			}
 		}
 	}
@@ -103,6 +112,9 @@ func memberAt(value, step any, schema *openapi.Schema) any {
 // parts returns the smaller extras that could go in place of this one. Of a list item those are only the items of its
 // own lists: a container still makes sense without one of its mounts, but a port does not without its name.
 func (e Extra) parts() []Extra {
+	if e.replacement != nil {
+		return nil
+	}
 	members := membersOf(e.path, e.value, e.schema)
 	if _, isField := e.path[len(e.path)-1].(string); isField {
 		return members
@@ -118,14 +130,38 @@ func (e Extra) IsEntry() bool {
 	return (e.inCollection || isCollection) && !slices.Contains(e.path.names(), "metadata")
 }
 
-// Without returns an object without some extras.
-func Without(value map[string]any, extras []Extra, schema *openapi.Schema) map[string]any {
-	return replaceAll(value, extras, nil, schema)
+// Overlaps reports whether an extra is at, inside or around a path, which passes through lists.
+func (e Extra) Overlaps(path fields.Path) bool {
+	return hasPrefix(e.path.names(), path) || hasPrefix(path, e.path.names())
 }
 
-func replaceAll(value map[string]any, extras []Extra, replacement any, schema *openapi.Schema) map[string]any {
+// Outdated returns those of some extras that a new object would get with another value, which then replaces them.
+func Outdated(extras []Extra, fresh map[string]any, schema *openapi.Schema) (outdated []Extra) {
 	for _, extra := range extras {
-		value = replaceAt(value, extra.path, replacement, schema).(map[string]any)
+		extra.replacement = valueAt(fresh, extra.path, schema)
+		if extra.replacement != nil && !jsonvalue.Equal(extra.replacement, extra.value) {
+			outdated = append(outdated, extra)
+		}
+	}
+	return outdated
+}
+
+func valueAt(value any, path fieldPath, schema *openapi.Schema) any {
+	for _, step := range path {
+		value = memberAt(value, step, schema)
+		if name, isField := step.(string); isField {
+			schema = fieldSchema(schema, name)
+		} else {
+			schema = schema.Items()
+		}
+	}
+	return value
+}
+
+// Without returns an object without some extras. It holds their replacements, where they have one.
+func Without(value map[string]any, extras []Extra, schema *openapi.Schema) map[string]any {
+	for _, extra := range extras {
+		value = replaceAt(value, extra.path, extra.replacement, schema).(map[string]any)
 	}
 	return value
 }

@@ -1,9 +1,9 @@
 package merge
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -109,13 +109,26 @@ func (m *Managers) TakeDeclared(manifest map[string]any, schema *openapi.Schema,
 	m.take(set, from)
 }
 
+// StartTracking gives all fields of an object that has no managedFields to an anonymous manager, as the API server
+// would before an apply. Without an owner, they would be removed together with the last of their siblings.
+func (m *Managers) StartTracking(schema *openapi.Schema) {
+	if len(m.live.Managed) > 0 {
+		return
+	}
+	stored := Stored(m.live)
+	content := Content(stored)
+	content["metadata"] = fields.Of(fields.Path{"labels"}, fields.Path{"annotations"}).Project(stored["metadata"])
+	anonymous := m.entry(object.BeforeFirstApply, false)
+	compareDeclared(nil, nil, content, schema, func(field comparison) { anonymous.after.Insert(field.path.forSet()) })
+}
+
 // Unshare removes the fields of the manager's apply entry from the selected entries.
 func (m *Managers) Unshare(from Selector) { m.take(m.entry(m.manager, true).after, from) }
 
 // TakeExtras moves extras, with everything in them, from all others to the manager. Its next apply removes them.
 func (m *Managers) TakeExtras(extras []Extra) {
 	set := setOfExtras(extras)
-	for _, entry := range m.others(func(object.Ownership) bool { return true }) {
+	for _, entry := range m.others(AnyManager) {
 		entry.after = entry.after.RecursiveDifference(set)
 	}
 	own := m.entry(m.manager, true)
@@ -179,24 +192,35 @@ func (e *managerEntry) encode() map[string]any {
 	if e.Applied {
 		encoded["operation"] = string(metav1.ManagedFieldsOperationApply)
 	}
-	details, _ := json.Marshal(e.Details)
-	_ = json.Unmarshal(details, &encoded)
+	if e.Details != nil {
+		encoded["apiVersion"], encoded["subresource"] = e.Details.APIVersion, e.Details.Subresource
+	}
+	if e.Time != 0 {
+		encoded["time"] = time.Unix(int64(e.Time), 0).UTC().Format(time.RFC3339)
+	}
 	return encoded
 }
+
+// AnyManager selects every entry.
+func AnyManager(object.Ownership) bool { return true }
 
 // IsAnonymous selects the entries into which the API server puts the fields whose manager it no longer knows.
 func IsAnonymous(entry object.Ownership) bool { return object.IsAnonymousManager(entry.Manager) }
 
 // SharesWithAnonymous reports whether an anonymous entry owns a field that a manager has applied.
 func SharesWithAnonymous(managed []object.Ownership, manager string) bool {
-	for _, anonymous := range managed {
-		if IsAnonymous(anonymous) && slices.ContainsFunc(managed, func(own object.Ownership) bool {
-			return own.Manager == manager && own.Applied && !parseSet(own.Fields).Intersection(parseSet(anonymous.Fields)).Empty()
-		}) {
-			return true
+	if !slices.ContainsFunc(managed, IsAnonymous) {
+		return false
+	}
+	own, anonymous := &fieldpath.Set{}, &fieldpath.Set{}
+	for _, entry := range managed {
+		if IsAnonymous(entry) {
+			anonymous = anonymous.Union(parseSet(entry.Fields))
+		} else if entry.Manager == manager && entry.Applied {
+			own = own.Union(parseSet(entry.Fields))
 		}
 	}
-	return false
+	return !own.Intersection(anonymous).Empty()
 }
 
 // OwnsMark selects the entries that own a child's mark. If the engine has no entry, these have inherited its fields,

@@ -43,11 +43,11 @@ func OwnershipOf(kind schema.GroupVersionKind, managed []object.Ownership, manag
 
 // isOwnEntry reports whether a managedFields entry holds fields that a manager has written from a manifest.
 func isOwnEntry(kind schema.GroupVersionKind, entry object.Ownership, manager string) bool {
-	return entry.Manager == manager && (entry.Applied || isPostedKind(kind))
+	return entry.Manager == manager && (entry.Applied || IsPostedKind(kind))
 }
 
-// isPostedKind reports whether a kind is ConfigMap or Secret.
-func isPostedKind(kind schema.GroupVersionKind) bool {
+// IsPostedKind reports whether a kind is ConfigMap or Secret.
+func IsPostedKind(kind schema.GroupVersionKind) bool {
 	return kind.Group == "" && (kind.Kind == "ConfigMap" || kind.Kind == "Secret")
 }
 
@@ -66,7 +66,7 @@ func CanCreateByPOST(manifest map[string]any) bool {
 	if kind.Kind == "Secret" {
 		kindField = "type"
 	}
-	return isPostedKind(kind) &&
+	return IsPostedKind(kind) &&
 		hasOnly(manifest, "apiVersion", "kind", "metadata", "data", "immutable", kindField) &&
 		hasOnly(manifest["metadata"], "name", "namespace", "labels", "annotations")
 }

@@ -39,7 +39,8 @@ func (p fieldPath) String() string { return strings.Join(p.names(), ".") }
 // setting is one leaf field or list item that a partial object declares.
 type setting struct {
 	path fieldPath
-	// previous is the value in the object, or nil if it is absent. declared is the value in the partial object.
+	// previous is the value in the object, or nil if it is absent. declared is the value in the partial object,
+	// or nil for a removal.
 	previous, declared any
 	// existed counts the leading steps of path that are in the object. It matters only if previous is nil.
 	existed int
@@ -72,6 +73,9 @@ func (m *merger) merge(path fieldPath, existed int, current, partial any, schema
 	switch partial := partial.(type) {
 	case nil:
 		return current, nil
+	case removal:
+		m.settings = append(m.settings, setting{path: path, previous: current, schema: schema, unchanged: current == nil})
+		return nil, nil
 	case map[string]any:
 		if len(partial) > 0 {
 			return m.mergeMap(path, existed, current, partial, schema)
@@ -120,6 +124,8 @@ func (m *merger) mergeMap(
 		}
 		if value != nil {
 			merged[key] = value
+		} else if partial[key] != nil {
+			delete(merged, key)
 		}
 	}
 	return merged, nil

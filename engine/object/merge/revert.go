@@ -66,7 +66,20 @@ func Revertible(
 		}
 		result.Overwrites[i] = field
 	}
+	// A field that the patch has displaced stays away for as long as the patch sets something beside it.
+	for _, field := range recorded {
+		if field.Set.JSON == nil && field.Subresource == subresource && m.setsBeside(AsList(field.Path.JSON)) {
+			result.Declared = append(result.Declared, IDOf(field))
+		}
+	}
 	return result, nil
+}
+
+// setsBeside reports whether the partial object declares a sibling of a field.
+func (m *merger) setsBeside(field fieldPath) bool {
+	return slices.ContainsFunc(m.settings, func(s setting) bool {
+		return len(s.path) >= len(field) && commonSteps(s.path, field) >= len(field)-1
+	})
 }
 
 // overwrite converts a setting to its stored form.
@@ -131,7 +144,8 @@ func undoLeaf(value any, field marks.Overwrite, schema *openapi.Schema) any {
 	// Every map satisfies a declared {}, but the entries that others have put in it must stay.
 	entries, _ := value.(map[string]any)
 	filledByOthers := isEmptyMap(field.Set.JSON) && len(entries) > 0
-	if filledByOthers || !satisfies(value, field.Set.JSON, schema) {
+	isBack := field.Set.JSON == nil && value != nil
+	if filledByOthers || isBack || !satisfies(value, field.Set.JSON, schema) {
 		return value
 	}
 	return field.Was.JSON

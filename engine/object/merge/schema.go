@@ -45,23 +45,31 @@ func itemStep(item any, list *openapi.Schema) (any, error) {
 	return keys, nil
 }
 
-// findItem returns the index of the item that an itemStep identifies, or -1.
+// findItem returns the index of the item that an itemStep identifies, or -1. Some lists may hold several items with the
+// same keys, such as env. It is the last of those that counts.
 func findItem(items []any, step any, list *openapi.Schema) int {
+	for i, item := range slices.Backward(items) {
+		if isItem(item, step, list) {
+			return i
+		}
+	}
+	return -1
+}
+
+func isItem(item, step any, list *openapi.Schema) bool {
 	keys, keyed := step.(map[string]any)
-	return slices.IndexFunc(items, func(item any) bool {
-		if !keyed {
-			return jsonvalue.Equal([]any{item}, step)
+	if !keyed {
+		return jsonvalue.Equal([]any{item}, step)
+	}
+	entries, _ := item.(map[string]any)
+	for key, want := range keys {
+		value := entries[key]
+		if value == nil && want != nil {
+			value = list.KeyDefault(key)
 		}
-		entries, _ := item.(map[string]any)
-		for key, want := range keys {
-			value := entries[key]
-			if value == nil && want != nil {
-				value = list.KeyDefault(key)
-			}
-			if !jsonvalue.Equal(value, want) {
-				return false
-			}
+		if !jsonvalue.Equal(value, want) {
+			return false
 		}
-		return true
-	})
+	}
+	return true
 }

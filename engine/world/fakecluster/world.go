@@ -212,7 +212,7 @@ func (w *ruleWorld) Apply(_ context.Context, request world.Apply) (*object.Objec
 
 func (w *ruleWorld) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
 	to := writeTo(request.Target)
-	to.manager, to.subresource = request.Manager, request.Subresource
+	to.manager, to.subresource, to.dryRun = request.Manager, request.Subresource, request.DryRun
 	return w.write(to.ref, object.Whole(), func(s *Server) (*record, error) { return s.patch(to, request.Body) })
 }
 

@@ -27,6 +27,8 @@ type write struct {
 	// uid and resourceVersion are preconditions, unless empty.
 	uid             types.UID
 	resourceVersion string
+	// dryRun is true if the write is only validated.
+	dryRun bool
 }
 
 // Create creates an object. It rejects unknown fields.
@@ -102,7 +104,7 @@ func (s *Server) update(k *kind, w write, old *record, next *unstructured.Unstru
 	if err != nil {
 		return nil, err
 	}
-	if err := s.admit(k, w.ref, old, next); err != nil {
+	if err := s.admit(k, w.ref, old, next); err != nil || w.dryRun {
 		return nil, err
 	}
 	next = fields.UpdateNoErrors(live, next, w.manager).(*unstructured.Unstructured)

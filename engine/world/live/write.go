@@ -83,7 +83,7 @@ func (c *Client) Apply(ctx context.Context, apply world.Apply) (*object.Object, 
 		return nil, err
 	}
 	if apply.DryRun {
-		return nil, validateCreate(ctx, e, withPreconditions(apply.Manifest, apply.UID, apply.ResourceVersion))
+		return validateCreate(ctx, e, withPreconditions(apply.Manifest, apply.UID, apply.ResourceVersion))
 	}
 	// An apply rejects unknown fields anyway. Field validation would only parse the body again, for repeated keys.
 	query := url.Values{"fieldManager": {apply.Manager}, "fieldValidation": {metav1.FieldValidationIgnore}}
@@ -113,16 +113,18 @@ func (c *Client) Apply(ctx context.Context, apply world.Apply) (*object.Object, 
 
 // validateCreate asks the API server, in a dry run, whether it would create an object that is to replace another.
 // The old object still holds its name and its share of the quota, so neither refusal counts.
-func validateCreate(ctx context.Context, e endpoint, manifest map[string]any) error {
+func validateCreate(ctx context.Context, e endpoint, manifest map[string]any) (*object.Object, error) {
 	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
-	_, err := e.dynamic().Create(ctx, &unstructured.Unstructured{Object: manifest}, options)
+	created, err := e.dynamic().Create(ctx, &unstructured.Unstructured{Object: manifest}, options)
 	err = e.check(err)
 	// The quota admission plugin sets no structured cause, so only its message identifies it.
 	overQuota := apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 	if overQuota || apierrors.IsAlreadyExists(err) {
-		return nil
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return err
+	return object.FromValue(e.ref.Cluster, created.Object)
 }
 
 // Patch implements world.Writer. It works even while the engine is stopping, because the patch may store the
@@ -140,11 +142,15 @@ func (c *Client) Patch(ctx context.Context, patch world.Patch) (*object.Object, 
 	if err != nil {
 		return nil, err
 	}
+	query := url.Values{"fieldManager": {patch.Manager}, "fieldValidation": {metav1.FieldValidationStrict}}
+	if patch.DryRun {
+		query.Set("dryRun", metav1.DryRunAll)
+	}
 	response, err := e.raw(ctx, kube.Request{
 		Method:      http.MethodPatch,
 		Subresource: patch.Subresource,
 		ContentType: string(types.MergePatchType),
-		Query:       url.Values{"fieldManager": {patch.Manager}, "fieldValidation": {metav1.FieldValidationStrict}},
+		Query:       query,
 		Body:        body,
 	})
 	switch {
@@ -157,7 +163,7 @@ func (c *Client) Patch(ctx context.Context, patch world.Patch) (*object.Object, 
 	case apierrors.IsNotFound(err):
 		e.cache.RecordDelete(target)
 		return nil, err
-	case err != nil:
+	case err != nil, patch.DryRun:
 		return nil, err
 	case patch.Subresource == "scale":
 		return c.refetch(ctx, e, target)

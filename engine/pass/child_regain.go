@@ -1,0 +1,74 @@
+package pass
+
+import (
+	"slices"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/object/merge"
+)
+
+// isHeir selects the managers that may hold what the engine wrote to a child on which it has lost its own entry.
+func isHeir(entry object.Ownership) bool { return merge.IsAnonymous(entry) || merge.OwnsMark(entry) }
+
+// regainFields makes the engine the owner of its fields again, on a child whose managedFields have been reset, or
+// rewritten by a restore. An apply alone would only share those fields, and could never remove them.
+func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
+	if !c.signed || cw.mayOwn(c, marks.InstanceLabel) {
+		return nil
+	}
+	var leftovers []string
+	err := cw.editManagers(d, c, func(stored *storedChild) error {
+		stored.managers.StartTracking(stored.schema)
+		metadata := merge.CopyMap(d.manifest["metadata"])
+		setMetadataKey(metadata, "labels", marks.InstanceLabel, cw.instance())
+		setMetadataKey(metadata, "annotations", marks.ChildAnnotation, stored.Annotations.Get(marks.ChildAnnotation))
+		stored.managers.TakeDeclared(merge.Patch(d.manifest, map[string]any{"metadata": metadata}), stored.schema, isHeir)
+		changed := c.mark.Manifest != d.mark.Manifest && c.mark.Manifest != "" && d.mark.Manifest != ""
+		if !changed || cw.ownership(c).HasContent() {
+			return nil
+		}
+		entries, err := cw.leftoverEntries(d, stored)
+		stored.managers.TakeExtras(entries)
+		for _, entry := range entries {
+			leftovers = append(leftovers, entry.String())
+		}
+		return err
+	})
+	if err == nil {
+		cw.reportRemoved(d, leftovers, "which the rule no longer sets, and for which no other manager is recorded")
+	}
+	return err
+}
+
+// leftoverEntries returns what an earlier manifest may have set, if that has changed while the engine owned nothing.
+// Nothing records who set what. So these are the map keys and list items that no known manager owns, lest a key that
+// was revoked stays in a Secret. Labels and annotations, which others add all the time, are not among them.
+func (cw *childWriter) leftoverEntries(d *desiredChild, stored *storedChild) ([]merge.Extra, error) {
+	value := stored.Value()
+	isKnown := func(entry object.Ownership) bool { return !isHeir(entry) }
+	entries := slices.DeleteFunc(merge.Extras(value, d.toCreate, stored.schema), func(extra merge.Extra) bool {
+		return !extra.IsEntry() || len(stored.managers.Owning(extra, isKnown)) > 0 ||
+			slices.ContainsFunc(append(d.createOnly(), replicasPath), extra.Overlaps)
+	})
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	// Some cannot go, such as the volume that admission adds to a Pod.
+	updated := merge.Apply(merge.Without(value, entries, stored.schema), d.manifest, "", nil, stored.schema)
+	if causes, err := cw.writer.trial(stored.Object, cw.childManager())(updated); err != nil || len(causes) > 0 {
+		return nil, err
+	}
+	return entries, nil
+}
+
+// stopSharing takes the engine's fields away from the anonymous managers, which would keep them alive for ever.
+func (cw *childWriter) stopSharing(d *desiredChild, c *child) error {
+	if !merge.SharesWithAnonymous(c.Managed, cw.childManager()) {
+		return nil
+	}
+	return cw.editManagers(d, c, func(stored *storedChild) error {
+		stored.managers.Unshare(merge.IsAnonymous)
+		return nil
+	})
+}
