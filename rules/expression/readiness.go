@@ -23,8 +23,8 @@ const (
 	healthFailed
 )
 
-// healthFields lists the fields that ready() and failed() read. It includes all of status, because an empty status must be
-// distinguished from one that a controller has written.
+// healthFields lists the fields that ready() and failed() read. It includes all of status, because an
+// empty status must be distinguished from one that a controller has written.
 var healthFields = fields.Union(
 	keysUnder(nil, []string{"apiVersion", "kind", "status"}),
 	keysUnder(fields.Path{"metadata"}, []string{"generation", "creationTimestamp", "deletionTimestamp"}),

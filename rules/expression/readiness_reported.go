@@ -102,6 +102,10 @@ func (m *machine) healthOfKind(u *unstructured.Unstructured, conditions conditio
 		return readyIf(hasAddress(u)), true
 	case "ReplicationController":
 		return readyIf(hasReadyReplicas(u)), true
+	case "HorizontalPodAutoscaler.autoscaling":
+		// Scaling is disabled on purpose while the target has no replicas.
+		active := m.condition(u.Object, "ScalingActive")
+		return healthPending, active["status"] == "False" && active["reason"] != "ScalingDisabled"
 	case "Gateway.gateway.networking.k8s.io":
 		return readyIf(conditions["Programmed"] == "True" && conditions.allSucceeded()), true
 	case "VolumeSnapshot.snapshot.storage.k8s.io":
@@ -114,7 +118,8 @@ func (m *machine) healthOfKind(u *unstructured.Unstructured, conditions conditio
 	case "HelmRepository.source.toolkit.fluxcd.io":
 		return healthReady, textAt(u.Object, "spec", "type") == "oci" // Flux does not reconcile those.
 	case "Rollout.argoproj.io":
-		return phaseHealth(textAt(state, "phase"), "Healthy"), true
+		phase := textAt(state, "phase")
+		return phaseHealth(phase, "Healthy"), phase != ""
 	case "Workflow.argoproj.io", "AnalysisRun.argoproj.io":
 		return phaseHealth(textAt(state, "phase"), "Succeeded", "Successful"), true
 	case "Application.argoproj.io":

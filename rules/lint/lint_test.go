@@ -203,7 +203,10 @@ func TestReportsOneErrorAtItsPosition(t *testing.T) {
 
 func TestReportsNoFalsePositives(t *testing.T) {
 	for _, c := range []struct{ name, spec string }{
-		{"version in a reference", "watch: {apiVersion: v1, kind: Event}\nmatch: object.involvedObject.resourceVersion != nil"},
+		{
+			"version in a reference",
+			"watch: {apiVersion: v1, kind: Event}\nmatch: object.involvedObject.resourceVersion != nil",
+		},
 		{"version in a manifest", widgets + "match: object.spec.manifest.metadata.resourceVersion == nil"},
 		{"one kind has it", workloads + "match: object.spec.serviceName != nil"},
 		{

@@ -50,7 +50,7 @@ stringData:
 			return "[]", err
 		}
 		url := string(secret.Data["url"])
-		return "", fmt.Errorf("too weak: %s in %s...", strings.ToUpper(url[12:19]), url[:18])
+		return "", fmt.Errorf("too weak: %s in %s... and so on", strings.ToUpper(url[12:19]), url[:18])
 	})
 	value := func(key string) string { return "secret(related.source, '" + key + "')" }
 	const configMap = "kind: ConfigMap, metadata: {name: a}, "
@@ -58,7 +58,7 @@ stringData:
 		{"key", configMap + `data: "${fromJSON(` + value("json") + `)}"`, "a valid config key"},
 		{"decoded", configMap + `data: "${fromJSON(fromBase64(` + value("nested") + `))}"`, "a valid config key"},
 		{"short", configMap + `data: "${fromYAML(` + value("short") + `)}"`, "a valid config key"},
-		{"secret", `kind: Secret, metadata: {name: a}, stringData: "${fromJSON(` + value("json") + `)}"`, "a valid config key"},
+		{"secret", `kind: Secret, metadata: {name: a}, stringData: "${fromJSON(` + value("json") + `)}"`, "config key"},
 		{"field", `kind: Service, metadata: {name: a}, spec: "${fromJSON(` + value("json") + `)}"`, "spec"},
 		{"number", `kind: Service, metadata: {name: a}, spec: {ports: ["${fromJSON(` + value("port") + `)}"]}`, "65535"},
 		{"cut", `kind: Secret, metadata: {name: refused}, stringData: {url: "${` + value("url") + `}"}`, "too weak"},

@@ -1,8 +1,8 @@
 // Package redact keeps Secret values out of logs, Events, statuses and diffs.
 //
 // [Secrets] finds the values that a pass has read, and pieces of them, wherever they appear in a text. [Mask] also
-// hides fields by their position in an object, which covers old values that no pass has read. [Compared] masks the two sides of a failed
-// assertion about a Secret.
+// hides fields by their position in an object, which covers old values that no pass has read.
+// [Compared] masks the two sides of a failed assertion about a Secret.
 package redact
 
 import (
