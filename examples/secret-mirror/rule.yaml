@@ -30,8 +30,13 @@ spec:
       - names: ${object.metadata.annotations["reflector.v1.k8s.emberstack.com/reflection-auto-namespaces"]}
         selector: ${object.metadata.annotations["reflector.v1.k8s.emberstack.com/reflection-auto-namespaces-selector"]}
   actions:
-    - when: object.type == "kubernetes.io/service-account-token"
-      fail: a service account token cannot be mirrored, because Kubernetes deletes one whose account is in another namespace
+    - when: &isToken object.type == "kubernetes.io/service-account-token"
+      event:
+        type: Warning
+        reason: NotMirrored
+        message: &cause a service account token cannot be mirrored, as it is valid only beside its ServiceAccount
+    - when: *isToken
+      fail: *cause
     - name: mirror
       when: object.kind == "Secret"
       forEach: related.namespaces

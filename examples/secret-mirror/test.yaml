@@ -120,6 +120,7 @@ spec:
               kubernetes.io/service-account.name: robot
           type: kubernetes.io/service-account-token
       errors: [a service account token cannot be mirrored]
+      events: [{object: Secret mirror-certs/robot, type: Warning, reason: NotMirrored}]
       expect:
         Secret mirror-app-1/robot: (absent)
 
