@@ -46,10 +46,14 @@ func (s *State) HasRestoredChildren() bool { return len(s.restored.reported) > 0
 // WroteMark reports whether the engine is a field manager of an object's mark. Whoever creates an object becomes the
 // only manager of all its fields, so this is false for a copy that has just been created.
 func (id *identity) WroteMark(o *object.Object) bool {
-	manager := id.childManager()
-	return slices.ContainsFunc(o.Managed, func(entry object.Ownership) bool {
-		return entry.Manager == manager && strings.Contains(entry.Fields, `"f:`+marks.ChildAnnotation+`"`)
-	})
+	return slices.ContainsFunc(o.Managed, id.isOwnMarkEntry)
+}
+
+// isOwnMarkEntry reports whether an entry of managedFields stands for the engine's write of a mark.
+// The API server moves fields to an anonymous entry after a reset of managedFields, or to limit their size.
+func (id *identity) isOwnMarkEntry(entry object.Ownership) bool {
+	isOwn := entry.Manager == id.childManager() || object.IsAnonymousManager(entry.Manager)
+	return isOwn && strings.Contains(entry.Fields, `"f:`+marks.ChildAnnotation+`"`)
 }
 
 // isRestored reports whether a child with a valid mark may have been cut off from its parent by a restore.
@@ -69,12 +73,11 @@ func (inv *inventory) isRestored(c *child) bool {
 	return seenAsCopy || !inv.WroteMark(c.Object) || age > longestCreateTime || age > usualCreateTime && !sawParent
 }
 
-// ageAt returns how long before a moment the engine last wrote a child. It returns zero if that is not known.
+// ageAt returns how long before a moment the engine last wrote a child's mark, or zero if that is not known.
 func (id *identity) ageAt(moment object.Timestamp, o *object.Object) time.Duration {
-	manager := id.childManager()
 	var written object.Timestamp
 	for _, entry := range o.Managed {
-		if entry.Manager == manager {
+		if id.isOwnMarkEntry(entry) {
 			written = max(written, entry.Time)
 		}
 	}

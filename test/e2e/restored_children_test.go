@@ -114,6 +114,8 @@ func TestAPasswordIsKnownForRestoredWhateverItsTimestamps(t *testing.T) {
 	h.AwaitGone("ConfigMap/$NS-far/a")
 	awaitFailing(engine, "vault", 1)
 	h.ExpectUntouched(restored...)
+	plan, _ := planOf(t, h, 0, vaultRule)
+	plan.expect(t)
 
 	lose(h, restored...)
 	awaitFailing(engine, "vault", 0)
@@ -349,4 +351,56 @@ func restoredHubWithoutLedger(p *hubAndSpoke, engine *harness.Engine, parent obj
 	p.hub.AwaitResult("Widget/w", "Reconciled")
 	p.spoke.Settle()
 	p.spoke.ExpectKept(child)
+}
+
+func TestAChildWhoseManagersWereResetIsNotTakenForRestored(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.NewNamespace("far")
+	engine := h.Run(vaultRule)
+	h.Reconcile("a", "")
+	engine.Kill()
+	h.Patch("ConfigMap/$NS-far/a", "metadata: {managedFields: [{}]}")
+	h.Put("ConfigMap/$NS-far/a", "data: {by: someone}")
+	h.Delete("Widget/a")
+	engine.Start()
+	h.AwaitGone("ConfigMap/$NS-far/a")
+}
+
+func TestARestoredChildIsNotReplacedForItsKey(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("keyed", `
+actions:
+  - name: password
+    key: ${object.spec.version}
+    create: {apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password: "${random(16)}"}}
+`))
+	h.Reconcile("a", "version: 1")
+	backup := h.Get("Secret/a")
+	engine.Stop()
+	lose(h, backup)
+	restored := velero.restore(h, backup)
+	h.Patch("Widget/a", "spec: {version: 2}")
+	engine.Start()
+	h.AwaitResult("Widget/a", "Conflict", "Secret $NS/a")
+	h.ExpectUntouched(restored...)
+	h.Reconcile("a", "version: 1")
+	h.ExpectKept(restored...)
+}
+
+func TestARestoredChildThatItsLivingParentHasDroppedIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("names", `
+actions:
+  - {name: child, forEach: object.spec.names, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item}"}}}
+`))
+	h.Reconcile("a", "names: [dropped]")
+	backup := h.Get("ConfigMap/dropped")
+	h.Reconcile("a", "names: []")
+	restored := velero.restore(h, backup)
+	h.AwaitEvent("{reason: Restored, involvedObject: {name: dropped}}", "it is left alone")
+	h.Reconcile("a", "names: [other]")
+	h.ExpectUntouched(restored...)
 }
