@@ -10,35 +10,40 @@ import (
 
 // claim decides whether an existing object may be written as the desired child.
 // It returns the effect of that write: Updated for the rule's own child, or Adopted.
-func (cw *childWriter) claim(d *desiredChild, c *child) (Effect, error) {
+func (cw *childWriter) claim(d *desiredChild, c *child) (effect Effect, err error) {
 	namesParent := cw.namesParent(c.mark.Claim)
 	sameParentUID := cw.isParentUID(c.mark.Parent.UID)
 	hasMark := c.mark.Instance != ""
-	effect := Updated
+	effect = Updated
 	switch {
 	case namesParent && cw.inventory.hasOtherController(c):
 		return "", conflictf("%s has another controller now", d.ref)
 	case namesParent && c.signed && (c.restored || !sameParentUID), cw.isOfLostLedger(d, c):
 		// The child has been restored, or has outlived an earlier parent of the same name,
 		// unless the cached parent is the outdated one.
-		effect = Adopted
-		if err := cw.writer.confirmParent(); err != nil {
-			return "", err
-		}
+		effect, err = Adopted, cw.writer.confirmParent()
 	case namesParent && c.signed, cw.isOwnDespiteMark(d, c):
 	case hasMark && sameParentUID && c.mark.Rule == cw.id.Name && c.mark.Instance != cw.instance():
 		return "", managedBy(c.mark.Instance)
-	case d.action.Child.Adopt && !hasMark && cw.isFree(c):
-		effect = Adopted
+	case !hasMark && cw.mayAdopt(d, c):
+		effect, err = Adopted, cw.removeController(d, c)
 	default:
 		lazymap.Put(&cw.State.children.taken, d.ref.Unversioned(), true)
 		return "", conflictf("%s exists, and %s", d.ref, cw.describeOwner(c))
 	}
 	delete(cw.State.children.taken, d.ref.Unversioned())
+	d.completeMark(c)
+	return effect, err
+}
+
+// completeMark sets the fields of the desired mark that depend on the existing child.
+func (d *desiredChild) completeMark(c *child) {
 	if c.restored || c.mark.UID != "" || !c.mine && isIrreplaceable(d) {
 		d.mark.UID = c.UID
 	}
-	return effect, nil
+	if d.action.Child.Once || !d.update {
+		d.mark.Managers = c.mark.Managers // Only an apply takes over their fields.
+	}
 }
 
 // isFree reports whether an object has no controller other than the parent.
@@ -82,7 +87,7 @@ func (cw *childWriter) describeOwner(c *child) string {
 		return fmt.Sprintf("is marked as a child of %s by rule %s of instance %s",
 			c.mark.Parent.Ref(), c.mark.Rule, c.mark.Instance)
 	case hasController(c.Object):
-		return "has another controller"
+		return "has another controller; adopt with owner would take it over"
 	}
 	return "is not this rule's child; adopt: true would take it over"
 }

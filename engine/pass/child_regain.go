@@ -14,7 +14,7 @@ func isHeir(entry object.Ownership) bool { return merge.IsAnonymous(entry) || me
 // regainFields makes the engine the owner of its fields again, on a child whose managedFields have been reset, or
 // rewritten by a restore. An apply alone would only share those fields, and could never remove them.
 func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
-	if !c.signed || cw.mayOwn(c, marks.InstanceLabel) {
+	if !cw.namesParent(c.mark.Claim) || cw.mayOwn(c, marks.InstanceLabel) {
 		return nil
 	}
 	var leftovers []string
@@ -24,7 +24,8 @@ func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
 		setMetadataKey(metadata, "labels", marks.InstanceLabel, cw.instance())
 		setMetadataKey(metadata, "annotations", marks.ChildAnnotation, stored.Annotations.Get(marks.ChildAnnotation))
 		stored.managers.TakeDeclared(merge.Patch(d.manifest, map[string]any{"metadata": metadata}), stored.schema, isHeir)
-		changed := c.mark.Manifest != d.mark.Manifest && c.mark.Manifest != "" && d.mark.Manifest != ""
+		// The digests of a lost ledger cannot be compared.
+		changed := c.signed && c.mark.Manifest != d.mark.Manifest && c.mark.Manifest != "" && d.mark.Manifest != ""
 		if !changed || cw.ownership(c).HasContent() {
 			return nil
 		}

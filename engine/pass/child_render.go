@@ -212,6 +212,11 @@ func (r *childRenderer) setMark(d *desiredChild, e *env) (err error) {
 			return err
 		}
 	}
+	if managers := d.action.Child.AdoptManagers; len(managers) > 0 {
+		if d.mark.Managers, err = r.signer.Digest(managers); err != nil {
+			return err
+		}
+	}
 	if !d.action.Child.Once {
 		d.mark.Manifest, err = r.signer.Digest(d.manifest)
 	}

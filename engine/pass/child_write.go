@@ -264,6 +264,9 @@ func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
 	} else if stays {
 		return cw.replace(d, c)
 	}
+	if err := cw.takeOverFields(d, c, effect); err != nil {
+		return err
+	}
 	if err := cw.stopSharing(d, c); err != nil {
 		return err
 	}

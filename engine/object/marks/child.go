@@ -35,6 +35,8 @@ type Child struct {
 	// Depth is the number of ancestors that are themselves children. It is used to stop rules that create objects in an
 	// endless chain.
 	Depth int `json:"depth,omitzero"`
+	// Managers is the digest of the managers in the action's adopt option, whose fields have been taken over.
+	Managers string `json:"managers,omitempty"`
 	// UID is the child's own, which tells it from a restored copy. It is known only once the child exists, so most marks
 	// have none, and the timestamps in the child's metadata are used instead.
 	UID types.UID `json:"uid,omitempty"`
