@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/runner"
@@ -22,24 +21,17 @@ func (s *session) recoverOldest(ctx context.Context) error {
 		return nil
 	}
 	clear(s.states)
-	before, err := s.stateBefore(ctx, gap)
-	if err != nil && !isGone(err) {
-		return err
-	}
-	known := err == nil
-	current := s.server
-	current.codec.Projection.Managers = object.OwnManagers // This brings Object.Created.
-	after, version, err := current.list(ctx, gap.Name, "")
+	after, version, err := s.stateAfter(ctx, gap)
 	if err != nil {
 		return err
 	}
-	var events []runner.Event
 	outcome := "only the net change of each object"
-	if known {
-		events = netChanges(before, after)
-	} else {
-		events = additions(after, gap)
+	events, err := s.netChanges(ctx, gap, after)
+	if isGone(err) {
 		outcome = "only the objects that are new"
+		events = additions(gap, after)
+	} else if err != nil {
+		return err
 	}
 	// Nothing is delivered until every read has succeeded, because a retry would list other events.
 	if events, err = s.wanted(ctx, events, gap, version); err != nil {
@@ -60,16 +52,18 @@ func (s *session) recoverOldest(ctx context.Context) error {
 	return nil
 }
 
-// stateBefore returns a gap's objects as they were at its beginning.
-func (s *session) stateBefore(ctx context.Context, gap runner.Gap) (objects, error) {
-	switch {
-	case !gap.HasOld:
-		before, _, err := s.server.list(ctx, gap.Name, gap.From.Version)
-		return before, err
-	case gap.Old == nil:
-		return nil, nil
-	}
-	return objects{gap.Name: gap.Old}, nil
+// stateAfter lists a gap's objects as they are now. To save memory, the entry of one that has not changed is nil.
+func (s *session) stateAfter(ctx context.Context, gap runner.Gap) (after objects, version string, err error) {
+	current := s.server
+	current.codec.Projection.Managers = object.OwnManagers // This brings Object.Created.
+	after = objects{}
+	version, err = current.list(ctx, gap.Name, "", func(o *object.Object) {
+		after[nameOf(o)] = nil
+		if object.IsNewer(o.ResourceVersion, gap.From.Version) {
+			after[nameOf(o)] = o
+		}
+	})
+	return after, version, err
 }
 
 // wanted returns those of some events that belong to a gap, ready to be delivered. They come in the order of their
@@ -83,7 +77,7 @@ func (s *session) wanted(
 		if !isWanted || own.Name != gap.Name || !s.Pool.Visible(o.Ref) {
 			continue
 		}
-		if event.Namespaces, err = s.server.namespaceLabels(ctx, s.Runner.Rule(), o.Namespace); err != nil {
+		if event.Namespaces, err = s.namespaceLabels(ctx, o); err != nil {
 			return nil, err
 		}
 		event.Position.Version = version
@@ -96,29 +90,33 @@ func (s *session) wanted(
 	return wanted, nil
 }
 
-// objects holds the objects of one kind by name.
-type objects map[types.NamespacedName]*object.Object
-
-// netChanges returns one event for each object that differs between two lists.
-func netChanges(before, after objects) (events []runner.Event) {
-	for name, old := range before {
-		if current := after[name]; current == nil || current.ResourceVersion != old.ResourceVersion {
+// netChanges returns one event for each object that differs from its state at the beginning of a gap.
+func (s *session) netChanges(ctx context.Context, gap runner.Gap, after objects) (events []runner.Event, err error) {
+	added := maps.Clone(after)
+	compare := func(old *object.Object) {
+		delete(added, nameOf(old))
+		if current, exists := after[nameOf(old)]; !exists || current != nil {
 			events = append(events, runner.Event{Old: old, New: current})
 		}
 	}
-	for name, current := range after {
-		if before[name] == nil {
+	if !gap.HasOld {
+		_, err = s.server.list(ctx, gap.Name, gap.From.Version, compare)
+	} else if gap.Old != nil {
+		compare(gap.Old)
+	}
+	for _, current := range added {
+		if current != nil {
 			events = append(events, runner.Event{New: current})
 		}
 	}
-	return events
+	return events, err
 }
 
 // additions returns an event for each object that was certainly created in a gap.
-func additions(after objects, gap runner.Gap) (events []runner.Event) {
+func additions(gap runner.Gap, after objects) (events []runner.Event) {
 	began := object.TimestampOf(time.UnixMilli(gap.From.Time))
 	for _, o := range after {
-		if object.IsNewer(o.ResourceVersion, gap.From.Version) && o.Created > began {
+		if o != nil && o.Created > began {
 			events = append(events, runner.Event{New: o})
 		}
 	}

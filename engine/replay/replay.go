@@ -65,7 +65,7 @@ func (r *Replayer) Run(ctx context.Context) {
 // complete watches until a replay is done, and retries whatever fails.
 func (r *Replayer) complete(ctx context.Context, replay *runner.Replay) {
 	defer replay.End()
-	s := &session{Replayer: r, replay: replay, states: map[types.NamespacedName]*object.Object{}}
+	s := &session{Replayer: r, replay: replay, states: objects{}, namespaces: map[string]labels.Labels{}}
 	pause, warned := minPause, false
 	for {
 		before := replay.Version()
@@ -93,8 +93,13 @@ type session struct {
 	replay *runner.Replay
 	server server
 	// states holds the last state of the objects whose events were delivered, if a hook can need it.
-	states map[types.NamespacedName]*object.Object
+	states objects
+	// namespaces holds the labels of the namespaces that have been read, and nil for one whose labels are lost.
+	namespaces map[string]labels.Labels
 }
+
+// objects holds objects of one kind by name.
+type objects map[types.NamespacedName]*object.Object
 
 // attempt runs one watch. If the API server no longer has its events, it recovers what it can of the oldest gap.
 func (s *session) attempt(ctx context.Context) error {
@@ -110,8 +115,6 @@ func (s *session) attempt(ctx context.Context) error {
 		client: connection.Client,
 		watch:  s.replay.Watch,
 		codec:  wire.Codec{Kind: s.replay.Watch.Resource.Kind, Projection: pass.ParentProjection(rule)},
-
-		namespaces: map[string]labels.Labels{},
 	}
 	err = s.watch(ctx)
 	for isGone(err) && ctx.Err() == nil {
@@ -166,7 +169,7 @@ func (s *session) onEvent(ctx context.Context, eventType watch.EventType, o *obj
 	if !wanted || !s.Pool.Visible(o.Ref) {
 		return nil
 	}
-	namespaces, err := s.server.namespaceLabels(ctx, s.Runner.Rule(), o.Namespace)
+	namespaces, err := s.namespaceLabels(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -5,20 +5,16 @@ import (
 	"context"
 	"io"
 	"net/url"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/cache/wire"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/rules"
 )
 
 const (
@@ -32,8 +28,6 @@ type server struct {
 	client *kube.Client
 	watch  object.Progress
 	codec  wire.Codec
-	// namespaces holds the labels of the namespaces that have been read, and nil for one that is gone.
-	namespaces map[string]labels.Labels
 }
 
 // response is the body of a list or a watch.
@@ -69,25 +63,27 @@ func (s *server) open(
 	return body, s.codec.NewDecoder(body, contentType), nil
 }
 
-// list returns one object, or all if the name is zero, as of a resourceVersion. An empty one stands for the present.
-func (s *server) list(ctx context.Context, name types.NamespacedName, version string) (objects, string, error) {
+// list visits one object, or all if the name is zero, as of a resourceVersion. An empty one stands for the present. It
+// returns the resourceVersion of the list.
+func (s *server) list(
+	ctx context.Context, name types.NamespacedName, version string, visit func(*object.Object),
+) (string, error) {
 	query := url.Values{"limit": {pageSize}}
 	if version != "" {
 		query.Set("resourceVersion", version)
 		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
 	}
-	found := objects{}
 	for {
-		meta, err := s.listPage(ctx, name, query, found)
+		meta, err := s.listPage(ctx, name, query, visit)
 		if err != nil || meta.Continue == "" {
-			return found, meta.ResourceVersion, err
+			return meta.ResourceVersion, err
 		}
 		query = url.Values{"limit": {pageSize}, "continue": {meta.Continue}}
 	}
 }
 
 func (s *server) listPage(
-	ctx context.Context, name types.NamespacedName, query url.Values, into objects,
+	ctx context.Context, name types.NamespacedName, query url.Values, visit func(*object.Object),
 ) (metav1.ListMeta, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
@@ -96,31 +92,15 @@ func (s *server) listPage(
 		return metav1.ListMeta{}, err
 	}
 	defer body.Close()
-	return decoder.List(func(o *object.Object) { into[nameOf(o)] = o })
+	return decoder.List(visit)
 }
 
 // getAt returns an object as of a resourceVersion, or nil. Only a list can ask for an exact resourceVersion.
-func (s *server) getAt(ctx context.Context, name types.NamespacedName, version string) (*object.Object, error) {
-	found, _, err := s.list(ctx, name, version)
-	return found[name], err
-}
-
-// namespaceLabels returns a function that knows the present labels of one namespace, if the rule selects by those.
-func (s *server) namespaceLabels(ctx context.Context, rule *rules.Rule, name string) (object.NamespaceLabels, error) {
-	selects := func(source *rules.Source) bool { return source.NamespaceSelector != nil }
-	if _, known := s.namespaces[name]; !known && name != "" && slices.ContainsFunc(rule.Watch, selects) {
-		namespaces := s.client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
-		switch namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{}); {
-		case err == nil:
-			s.namespaces[name] = labels.Set(namespace.GetLabels())
-		case apierrors.IsNotFound(err):
-			s.namespaces[name] = nil
-		default:
-			return nil, err
-		}
-	}
-	found := s.namespaces[name]
-	return func(string) labels.Labels { return found }, nil
+func (s *server) getAt(
+	ctx context.Context, name types.NamespacedName, version string,
+) (found *object.Object, err error) {
+	_, err = s.list(ctx, name, version, func(o *object.Object) { found = o })
+	return found, err
 }
 
 // isGone reports whether the API server cannot serve a resourceVersion, and never will: it is too old,

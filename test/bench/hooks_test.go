@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -114,4 +115,39 @@ func (l lab) createWidgets(interval time.Duration) (stop func() int) {
 		l.Must(group.Wait())
 		return count
 	}
+}
+
+// BenchmarkHookBacklog edits a large ConfigMap while the endpoint of its modified hook is down, and then lets the hooks
+// catch up.
+func BenchmarkHookBacklog(b *testing.B) {
+	workload(b, func() {
+		l, edits := newLab(b), size(567)
+		endpoint := l.NewEndpoint()
+		endpoint.Answer(http.StatusServiceUnavailable, "")
+		l.Put("ConfigMap/large", "data: {text: "+strings.Repeat("x", 900_000)+"}")
+		e := l.start(`
+watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS}
+hooks:
+  modified:
+    - name: notify
+      http: {method: POST, url: "` + endpoint.URL + `/${object.data.edit}"}
+`)
+		for edit := range edits {
+			l.Patch("ConfigMap/large", fmt.Sprintf(`data: {edit: "%d"}`, edit))
+		}
+		endpoint.Answer(http.StatusOK, "")
+		sent := map[string]bool{}
+		l.Allowing(time.Minute).Eventually("the hook of the last edit", func() error {
+			for _, call := range endpoint.Calls() {
+				sent[call.URI] = true
+			}
+			if !sent[fmt.Sprint("/", edits-1)] {
+				return fmt.Errorf("%d have been sent", len(sent))
+			}
+			return nil
+		})
+		rows := results.section("%d edits of 900 kB while a hook's endpoint is down", edits)
+		rows.atMost("peak memory", "MiB", samples{l.usage(e.Process()).peakMiB}, 128)
+		rows.atMost("hooks lost", "", samples{float64(edits - len(sent))}, 0)
+	})
 }

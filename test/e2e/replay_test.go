@@ -287,3 +287,24 @@ hooks:
 		t.Error("a restart has repeated a tick")
 	}
 }
+
+func TestAReplaySelectsByTheLabelsOfANamespaceThatIsGone(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	chosen, other := h.NewNamespace("chosen", "replay: "+h.Namespace), h.NewNamespace("other")
+	h.Put("Secret/"+chosen+"/chosen", "")
+	h.Put("Secret/"+other+"/other", "")
+	engine := h.Run(harness.Rule("reports", `
+watch: {apiVersion: v1, kind: Secret, namespaceSelector: replay=$NS}
+hooks:
+  deleted: [{name: deleted, http: {method: POST, url: "`+endpoint.URL+`/${object.metadata.name}/deleted"}}]
+`))
+	engine.Stop()
+	h.Delete("Namespace/" + other)
+	h.Delete("Namespace/" + chosen)
+	h.AwaitGone("Namespace/" + other)
+	h.AwaitGone("Namespace/" + chosen)
+	engine.Start()
+	expectReports(h, endpoint, 0, "/chosen/deleted")
+}
