@@ -1,6 +1,7 @@
 package ruletest
 
 import (
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"maps"
@@ -11,6 +12,8 @@ import (
 	"testing"
 	"testing/cryptotest"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -53,7 +56,8 @@ func outcomes(t *testing.T, test *Test, steps []*step, whole bool) (all []outcom
 		}
 		for _, cluster := range append(slices.Collect(maps.Keys(test.clusters)), "") {
 			for _, stored := range on.Server(cluster).All() {
-				o.Objects[stored.String()] = fmt.Sprint(string(stored.Body), stored.Labels, stored.Annotations, stored.Managed)
+				managed, _ := json.Marshal(stored.Managed) // Sprint would print the address of each entry's Details.
+				o.Objects[stored.String()] = fmt.Sprint(string(stored.Body), stored.Labels, stored.Annotations, string(managed))
 			}
 		}
 		for _, failure := range j.ruleErrors {
