@@ -272,7 +272,9 @@ actions:
 	return engine
 }
 
-const awakeDeployment = `{metadata: {annotations: null}, spec: {replicas: 5, template: {metadata: {annotations: null}}}}`
+const awakeDeployment = `
+metadata: {annotations: null}
+spec: {replicas: 5, template: {metadata: {annotations: null}}}`
 
 func TestARevertRecordOutlivesARollback(t *testing.T) {
 	t.Parallel()
