@@ -119,7 +119,7 @@ func (f *causeFinder) changedInput() string {
 	case f.DeletesApproved:
 		return ""
 	case !base.known:
-		return "something that changed before the rule started"
+		return "an input before the rule started"
 	case base.carriedCause != "":
 		return base.carriedCause
 	case f.lostDataKey():

@@ -42,8 +42,12 @@ type DeleteHold struct {
 // Message explains the hold to people.
 func (h *DeleteHold) Message(rule string) string {
 	examples := strings.Join(h.Names[:min(len(h.Names), namesInMessage)], ", ")
-	return fmt.Sprintf("a change of %s would delete, replace or finalize %d objects, such as %s; "+
-		"undo the change, or let them go with: windvane approve %s", h.Cause, h.Count, examples, rule)
+	what := fmt.Sprintf("%d objects, such as %s", h.Count, examples)
+	if h.Count == 1 {
+		what = "1 object, " + examples
+	}
+	return fmt.Sprintf("a change of %s would delete, replace or finalize %s; "+
+		"undo the change, or go ahead with: windvane approve %s", h.Cause, what, rule)
 }
 
 // holdState is the part of the delete guard that describes its hold.

@@ -218,7 +218,7 @@ func TestGuardStopsSeparateEventsAtTheLimitAndApproveLetsExactlyTheShownGo(t *te
 	awaitHeld(engine, "6 objects")
 	_, err = io.WriteString(answer, "y\n")
 	h.Must(errors.Join(err, asking.Wait()))
-	awaitHeld(engine, "1 objects", "n030")
+	awaitHeld(engine, "1 object,", "n030")
 	h.Settle()
 	awaitGuarded(h, "ConfigMap", 30)
 	h.Get("ConfigMap/n030")
