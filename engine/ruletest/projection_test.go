@@ -1,7 +1,6 @@
 package ruletest
 
 import (
-	"crypto/rand"
 	"flag"
 	"fmt"
 	"maps"

@@ -48,18 +48,7 @@ hooks:
 		}
 		want := stopCreating() * len(leaders)
 
-		// A hook counts as lost once no call has come for a while.
-		keys, calls := map[string]map[string]bool{}, 0
-		for last := time.Now(); len(keys) < want && time.Since(last) < standstill; time.Sleep(100 * time.Millisecond) {
-			for _, call := range endpoint.Calls()[calls:] {
-				if keys[call.URI] == nil {
-					keys[call.URI] = map[string]bool{}
-				}
-				keys[call.URI][call.Key()] = true
-				calls++
-				last = time.Now()
-			}
-		}
+		keys, calls := awaitKeys(endpoint, want)
 		otherKeys := 0
 		for _, used := range keys {
 			otherKeys += len(used) - 1
@@ -69,6 +58,23 @@ hooks:
 		rows.noting("%d under the same key", calls-len(keys)-otherKeys).
 			atMost("repeats under another key", "", samples{float64(otherKeys)}, 0)
 	})
+}
+
+// awaitKeys waits for calls of want different URIs, or until none has come for a while. It returns the Idempotency-Keys
+// of each URI, and the number of calls.
+func awaitKeys(endpoint *harness.Endpoint, want int) (keys map[string]map[string]bool, calls int) {
+	keys = map[string]map[string]bool{}
+	for last := time.Now(); len(keys) < want && time.Since(last) < standstill; time.Sleep(100 * time.Millisecond) {
+		for _, call := range endpoint.Calls()[calls:] {
+			if keys[call.URI] == nil {
+				keys[call.URI] = map[string]bool{}
+			}
+			keys[call.URI][call.Key()] = true
+			calls++
+			last = time.Now()
+		}
+	}
+	return keys, calls
 }
 
 // handOver starts the standbys, signals the leaders, and waits until each standby runs hooks.
