@@ -34,6 +34,7 @@ spec:
           ports: [{containerPort: 8080}]
           env: [{name: MODE, value: live}]
           resources: {requests: {cpu: "0.5"}}
+          livenessProbe: {httpGet: {port: 8080}}
 ---
 apiVersion: v1
 kind: Service
@@ -75,6 +76,7 @@ actions:
                 ports: [{containerPort: 8080}]
                 env: '${object.spec.bare == true ? nil : [{name: "MODE", value: "live"}]}'
                 resources: '${object.spec.bare == true ? nil : {requests: {cpu: "0.5"}}}'
+                livenessProbe: '${object.spec.bare == true ? nil : {httpGet: {port: 8080}}}'
   - name: service
     adopt: ADOPT
     apply:
@@ -124,7 +126,8 @@ func expectNothingOfTheChart(t *testing.T, h *harness.Test) {
 // expectDroppedFieldsGo has the rule stop setting fields that the objects had before their adoption.
 func expectDroppedFieldsGo(h *harness.Test) {
 	h.Reconcile("shop", "bare: true")
-	h.Expect("Deployment/shop", "spec: {template: {spec: {containers: [{env: null, resources: {requests: null}}]}}}")
+	h.Expect("Deployment/shop",
+		"spec: {template: {spec: {containers: [{env: null, livenessProbe: null, resources: {requests: null}}]}}}")
 	h.Expect("ConfigMap/shop", "data: {mode: null}")
 }
 
@@ -165,8 +168,17 @@ func TestTakeoverFromHelm(t *testing.T) {
 
 			rule := shopRule("{managers: [helm]}")
 			engine := h.NewEngine(rule)
-			h.Windvane("plan", engine.Rules, "-n", "$NS", "--instance", "$INSTANCE").Prints("chart-only", "minReadySeconds")
-			h.ExpectUntouched(before...)
+			plan, text := planOf(t, h, 0, rule)
+			text.Prints("chart-only", "minReadySeconds")
+			for _, change := range plan.Rules[0].Changes {
+				for _, field := range change.Diff {
+					// A client-side install owns the server's defaults too, which plan shows as removed.
+					mayBeDefault := !serverSide && field.After == nil
+					if strings.HasPrefix(field.Path, "spec.template") && !mayBeDefault || field.Path == "spec.replicas" {
+						t.Errorf("plan shows a change of %s", field.Path)
+					}
+				}
+			}
 			engine.Start()
 			h.AwaitResult("Widget/shop", "Reconciled")
 
