@@ -61,6 +61,8 @@ func (r *revision) health(requeue *requeuer) ruleStatus {
 		return ruleStatus{pending: true}
 	case health.Denied != nil:
 		return ruleStatus{state: ledger.Forbidden, message: health.Denied.Error()}
+	case health.Outside != nil:
+		return ruleStatus{state: ledger.Running, message: health.Outside.Error()}
 	case health.Unwatched != nil:
 		return ruleStatus{
 			state:   ledger.Running,

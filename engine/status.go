@@ -23,7 +23,7 @@ func statusOf(err error) ruleStatus {
 	state := ledger.Waiting
 	if errors.As(err, new(*kube.DeniedError)) {
 		state = ledger.Forbidden
-	} else if errors.As(err, new(*crd.InvalidError)) {
+	} else if errors.As(err, new(*crd.InvalidError)) || errors.As(err, new(*kube.NotWatchableError)) {
 		state = ledger.Invalid
 	}
 	return ruleStatus{state: state, message: err.Error()}

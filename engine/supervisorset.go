@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
+	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/rules"
 )
 
@@ -42,6 +44,7 @@ func (set *supervisorSet) sync(loaded *ruleSet) map[rules.ID]*desiredRule {
 		entry, _ := set.ledger.Entry(name)
 		return entry.Text != ""
 	})
+	set.refuseClashes(loaded, desired)
 	for id, d := range desired {
 		if s := set.byID[id]; s == nil {
 			set.byID[id] = set.start(id, d)
@@ -50,6 +53,32 @@ func (set *supervisorSet) sync(loaded *ruleSet) map[rules.ID]*desiredRule {
 		}
 	}
 	return desired
+}
+
+// refuseClashes makes each rule invalid that defines the kind of another rule.
+func (set *supervisorSet) refuseClashes(loaded *ruleSet, desired map[rules.ID]*desiredRule) {
+	// Compiling the last good revisions is needed only if there may be a clash.
+	defines := slices.ContainsFunc(loaded.loaded.Rules, func(rule *rules.Rule) bool { return rule.Definition != nil })
+	if !defines {
+		return
+	}
+	var running []*rules.Rule
+	for _, entry := range set.ledger.Entries() {
+		d := desired[rules.ID{Name: entry.Name}]
+		switch {
+		case d == nil, d.removed() && d.successor == "":
+		case d.rule != nil && d.revision == entry.GoodRevision:
+			running = append(running, d.rule)
+		default:
+			if rule := entry.Rule(); rule != nil {
+				running = append(running, rule)
+			}
+		}
+	}
+	for name, clash := range crd.Clashes(loaded.loaded.Rules, running) {
+		d := desired[rules.ID{Name: name}]
+		d.rule, d.loadError = nil, clash.Error()
+	}
 }
 
 // get returns a rule's supervisor, or nil.

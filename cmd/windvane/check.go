@@ -1,16 +1,24 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"windvane.dev/windvane/engine/crd"
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ruletest"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 // checkReport is the output of -o json.
@@ -66,14 +74,13 @@ func runCheck(cmd *cobra.Command, c *connection, paths []string, live bool, form
 		if err != nil {
 			return err
 		}
-		cluster = func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
-			if _, err := client.Resource(cmd.Context(), kind); err != nil {
-				return nil, err
-			}
-			return client.Schema(cmd.Context(), kind)
-		}
+		printWarnings(cmd, client)
+		cluster = liveKinds(cmd.Context(), client, c.namespace())
 	}
 	report := lint.CheckAll(found, cluster)
+	clashes := crd.Clashes(found.Rules, nil)
+	report.Errors = slices.AppendSeq(report.Errors, maps.Values(clashes))
+	yamlnode.SortErrors(report.Errors)
 	if format.json() {
 		err = printJSON(cmd.OutOrStdout(), checkReport{
 			Rules:     len(found.Rules),
@@ -88,6 +95,25 @@ func runCheck(cmd *cobra.Command, c *connection, paths []string, live bool, form
 		return errFindings
 	}
 	return err
+}
+
+// liveKinds looks kinds up in a cluster.
+func liveKinds(ctx context.Context, client *kube.Client, namespace string) lint.Cluster {
+	asked := sets.New[schema.GroupVersionKind]()
+	return func(kind schema.GroupVersionKind) (*openapi.Schema, error) {
+		resource, err := client.Watchable(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		if !asked.Has(kind) {
+			asked.Insert(kind)
+			// Only a request on the resource reveals that it is deprecated. Its result does not matter, and may be a 403.
+			_, _ = client.DynamicFor(resource, namespace).List(ctx, metav1.ListOptions{
+				Limit: 1, FieldSelector: "metadata.name=windvane-check",
+			})
+		}
+		return client.Schema(ctx, kind)
+	}
 }
 
 func printCheck(cmd *cobra.Command, rules, tests int, report lint.Report) {

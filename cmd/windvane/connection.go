@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	// This registers the auth providers that kubectl has, such as oidc.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"windvane.dev/windvane/engine/kube"
@@ -57,6 +59,11 @@ func (c *connection) connect(ctx context.Context) (*kube.Client, error) {
 		return nil, err
 	}
 	return client, client.Ping(ctx)
+}
+
+// printWarnings prints each of the API server's warnings once, as kubectl does.
+func printWarnings(cmd *cobra.Command, client *kube.Client) {
+	client.OnWarning(func(text string) { note(cmd, "Warning: "+text) })
 }
 
 // openLedger reads the ledger of an instance in the namespace of -n. It also returns the client that it used.

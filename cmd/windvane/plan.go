@@ -48,6 +48,7 @@ The exit status is 1 if a rule has an error, or would be Held, Waiting, Forbidde
 		if in.Client, err = c.connect(cmd.Context()); err != nil {
 			return err
 		}
+		printWarnings(cmd, in.Client)
 		if err := failOnErrors(cmd, in.Lint(cmd.Context(), files)); err != nil {
 			return err
 		}

@@ -74,6 +74,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 		if config.Client, err = c.connect(cmd.Context()); err != nil {
 			return err
 		}
+		config.Client.OnWarning(func(text string) { config.Log.Warn("the API server warns: " + text) })
 		return runEngine(cmd.Context(), config, own)
 	}
 	return cmd

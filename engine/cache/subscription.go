@@ -63,6 +63,11 @@ type Event struct {
 	Position object.Position
 }
 
+// Redefined reports whether the object has not been written, and only reads differently because its CRD has changed.
+func (e Event) Redefined() bool {
+	return e.Old != nil && e.New != nil && e.Old.ResourceVersion == e.New.ResourceVersion
+}
+
 // Subscription is one consumer's handle on the shared informers of a resource. It is safe for concurrent use.
 type Subscription struct {
 	cache   *Cache

@@ -42,7 +42,10 @@ type Pool struct {
 	ctx   context.Context
 	local *Connection
 	// events sends the Kubernetes Events of all rules.
-	events *eventRecorder
+	events    *eventRecorder
+	listeners secretListeners
+	// closing tracks the outdated connections whose watches are still ending.
+	closing sync.WaitGroup
 
 	mu sync.Mutex
 	// accounts holds the impersonating connections to the local cluster, by user name.
@@ -123,6 +126,7 @@ func (p *Pool) Close() {
 	for _, conn := range p.connections() {
 		conn.Cache.Close()
 	}
+	p.closing.Wait()
 }
 
 // Sizes returns the number of cached objects of each resource, and the number of watches, over all connections.

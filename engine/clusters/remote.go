@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 
 	"windvane.dev/windvane/engine/cache"
@@ -20,6 +21,9 @@ var (
 	kubeconfigKeys = fields.Of(valueKey, kubeconfigKey)
 )
 
+// ErrNoSecret means that no Secret describes a remote cluster.
+var ErrNoSecret = errors.New("there is no Secret of that name")
+
 // KubeconfigSecret returns the Secret that describes a remote cluster. Any error is a *world.UnavailableError.
 func (p *Pool) KubeconfigSecret(ctx context.Context, cluster string) (*object.Object, error) {
 	var secret *object.Object
@@ -29,7 +33,7 @@ func (p *Pool) KubeconfigSecret(ctx context.Context, cluster string) (*object.Ob
 		secret, err = kubeconfigs.Get(ctx, p.Namespace, cluster)
 	}
 	if err == nil && secret == nil {
-		err = fmt.Errorf("there is no Secret of that name in namespace %s", p.Namespace)
+		err = fmt.Errorf("%w in namespace %s", ErrNoSecret, p.Namespace)
 	}
 	if err != nil {
 		return nil, &world.UnavailableError{Err: fmt.Errorf("cluster %q: %w", cluster, err)}
@@ -55,6 +59,7 @@ func (p *Pool) watchKubeconfigs() *cache.Subscription {
 // onSecret closes the connection of a cluster whose kubeconfig has changed, so that its watches restart with the
 // new credentials.
 func (p *Pool) onSecret(event cache.Event) {
+	defer p.listeners.notify(event)
 	if event.Old == nil {
 		return
 	}
@@ -63,6 +68,10 @@ func (p *Pool) onSecret(event cache.Event) {
 	if conn := p.remotes[event.Old.Name]; conn != nil && object.Differs(event.Old, event.New, kubeconfigKeys) {
 		delete(p.remotes, event.Old.Name)
 		conn.close()
+		p.closing.Go(func() {
+			conn.Cache.Close()
+			conn.Client.CloseIdleConnections()
+		})
 	}
 }
 
@@ -85,8 +94,10 @@ func (p *Pool) connectRemote(ctx context.Context, cluster string) (*Connection, 
 	if err != nil {
 		return nil, fmt.Errorf("cluster %q: %w", cluster, err)
 	}
-	p.remotes[cluster] = p.newConnection(client, cluster)
-	return p.remotes[cluster], nil
+	client.OnWarning(func(text string) { p.Client.Warn(fmt.Sprintf("cluster %q: %s", cluster, text)) })
+	conn := p.newConnection(client, cluster)
+	p.remotes[cluster] = conn
+	return conn, nil
 }
 
 func (p *Pool) newRemoteClient(secret *object.Object) (*kube.Client, error) {

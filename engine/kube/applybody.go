@@ -44,7 +44,8 @@ func applyBody(data []byte) []byte {
 	return out
 }
 
-// needsEscape reports whether YAML takes a character from DEL upwards for a line break, or for one that is not printable.
+// needsEscape reports whether YAML takes a character from DEL upwards for a line break, or
+// for one that is not printable.
 func needsEscape(r rune) bool {
 	return r <= '\u009f' || r == '\u2028' || r == '\u2029' || r == '\ufeff' || r == '\ufffe' || r == '\uffff'
 }

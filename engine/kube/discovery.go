@@ -125,8 +125,9 @@ func (c *catalog) loadVersion(ctx context.Context, version schema.GroupVersion) 
 	return list.APIResources, nil
 }
 
-// confirmNotServed returns nil if a 404 for a group version means that it is not served. A proxy answers 404 too, so the
-// server must list its groups. A group version that has just been installed or removed may be listed all the same.
+// confirmNotServed returns nil if a 404 for a group version means that it is not served. A
+// proxy answers 404 too, so the server must list its groups. A group version that has just
+// been installed or removed may be listed all the same.
 func (c *catalog) confirmNotServed(ctx context.Context, version schema.GroupVersion, notFound error) error {
 	groups, err := c.groups.get(ctx, struct{}{})
 	if err != nil {

@@ -49,7 +49,7 @@ func (c *Client) Do(ctx context.Context, request Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, body, err := c.transport.exchange(built)
+	_, body, err := c.transport.exchange(built) //nolint:bodyclose // exchange has read and closed the body.
 	if err != nil {
 		return nil, c.requestError(ctx, err, request.permission())
 	}

@@ -133,7 +133,8 @@ func TestOnlyWatchesUseHTTP1(t *testing.T) {
 }
 
 func TestANameStaysInThePath(t *testing.T) {
-	client, w := clientOn(t, reply{code: 200, body: `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a?watch=1#b c"}}`})
+	const node = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a?watch=1#b c"}}`
+	client, w := clientOn(t, reply{code: 200, body: node})
 	if _, err := client.Do(t.Context(), Request{Resource: nodes, Name: "a?watch=1#b c"}); err != nil {
 		t.Fatal(err)
 	}

@@ -34,14 +34,19 @@ func (ev *evaluator) cluster(t *template.Template, e *env) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		listed := strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r <= ' ' })
-		if !slices.Contains(listed, namespace) && !slices.Contains(listed, "*") {
+		if !Consents(annotation, namespace) {
 			return "", fmt.Errorf("cluster %q does not serve namespace %s: the annotation %s of its Secret does not list it",
 				name, namespace, marks.Namespaces)
 		}
 	}
 	ev.allowedClusters = append(ev.allowedClusters, name)
 	return name, nil
+}
+
+// Consents reports whether the windvane.dev/namespaces annotation of a cluster's Secret lists a namespace.
+func Consents(annotation, namespace string) bool {
+	listed := strings.FieldsFunc(annotation, func(r rune) bool { return r == ',' || r <= ' ' })
+	return slices.Contains(listed, namespace) || slices.Contains(listed, "*")
 }
 
 // clustersInUse lists the clusters from which the pass may have read objects, beginning with the engine's own.

@@ -255,6 +255,7 @@ func (p *pass) cleanUpAfterDeletion() error {
 // report describes a pass that ended with this error.
 func (p *pass) report(err error) Report {
 	err = p.memory.finish(err)
+	p.showWarnings()
 	report := Report{
 		Result:     Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes},
 		Object:     p.parent,

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 
 	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/object/marks"
@@ -14,6 +15,9 @@ import (
 func (p *rulePlanner) planCRD(ctx context.Context) error {
 	if p.rule.Definition == nil {
 		return nil
+	}
+	if clash := crd.Clashes(p.files.Rules, p.instance.Rules())[p.rule.Name]; clash != nil {
+		return &crd.InvalidError{Position: clash.Position, Err: errors.New(clash.Message)}
 	}
 	ref := crd.Ref(p.rule)
 	stored, err := p.cache.ClientFor(ref).Get(ctx, ref, world.AsRule, "")

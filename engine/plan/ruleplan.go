@@ -105,6 +105,12 @@ func (p *rulePlanner) run(ctx context.Context) error {
 		p.setBlocked(blocked)
 		return context.Cause(ctx)
 	}
+	if health := p.cache.Health(); health.Denied != nil {
+		p.plan.State, p.plan.Message = ledger.Forbidden, health.Denied.Error()
+		return nil
+	} else if health.Outside != nil {
+		p.plan.Message = health.Outside.Error()
+	}
 	p.plan.Unseen = unseenChildren(ctx, p.cache)
 	parents := p.dryRunAll(ctx)
 	if err := context.Cause(ctx); err != nil {
@@ -144,7 +150,7 @@ func (p *rulePlanner) setBlocked(err error) {
 		}
 	} else if errors.As(err, new(*kube.DeniedError)) {
 		p.plan.State, p.plan.Message = ledger.Forbidden, "with your permissions: "+err.Error()
-	} else if errors.As(err, new(*crd.InvalidError)) {
+	} else if errors.As(err, new(*crd.InvalidError)) || errors.As(err, new(*kube.NotWatchableError)) {
 		p.plan.State = ledger.Invalid
 	}
 }

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,7 +102,12 @@ func (u kindReference) lookUpSchema(files *catalog.Catalog, cluster Cluster) (*o
 	if _, defined := files.Defined[u.kind]; !defined && !u.remote && cluster != nil {
 		described, err := cluster(u.kind)
 		if err != nil {
-			return nil, &expression.Error{Message: err.Error(), Suggestion: nearestBuiltin(u.kind)}
+			problem := &expression.Error{Message: err.Error()}
+			// The cluster's error may propose the same name already.
+			if near := cmp.Or(nearestBuiltin(u.kind), nearestDefined(files, u.kind)); !strings.Contains(problem.Message, near) {
+				problem.Suggestion = near
+			}
+			return nil, problem
 		}
 		return described, nil
 	}
@@ -117,7 +123,21 @@ func (u kindReference) lookUpSchema(files *catalog.Catalog, cluster Cluster) (*o
 	if near := nearestBuiltin(u.kind); near != "" {
 		return nil, &expression.Error{Message: "Kubernetes has no kind " + nameOf(u.kind), Suggestion: near}
 	}
+	if near := nearestDefined(files, u.kind); near != "" {
+		return nil, &expression.Error{Message: "the files define no kind " + nameOf(u.kind), Suggestion: near}
+	}
 	return nil, nil
+}
+
+// nearestDefined returns a hint if the files define a kind whose name differs only in case. A name that differs in more
+// may well be another kind of that group.
+func nearestDefined(files *catalog.Catalog, kind schema.GroupVersionKind) string {
+	for defined := range files.Defined {
+		if defined.GroupVersion() == kind.GroupVersion() && strings.EqualFold(defined.Kind, kind.Kind) {
+			return suggest.DidYouMean(defined.Kind)
+		}
+	}
+	return ""
 }
 
 // nearestBuiltin returns a hint if an unknown kind looks like a misspelt built-in kind or one with the wrong

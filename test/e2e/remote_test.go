@@ -198,10 +198,6 @@ status:
 	// A refusal is an error, so it prunes nothing.
 	p.connect("listed", "first")
 	p.connect("silent", "$NS")
-	// The new child shows that the engine has seen both Secrets. The annotation is only checked during a pass, so
-	// request one.
-	p.spoke.AwaitNames("ConfigMap", "", "all listed silent")
-	p.hub.Patch("Widget/listed", `metadata: {annotations: {windvane.dev/requested-at: now}}`)
 	p.awaitRefusal("listed", "windvane.dev/namespaces")
 	p.spoke.AwaitNames("ConfigMap", "", "all listed silent")
 }

@@ -59,6 +59,11 @@ func (c *childWatches) ensure(stored ledger.ChildScope, required bool) *managedW
 	}
 	scope := fromLedger(stored)
 	onEvent := func(router *route.Router, event cache.Event) {
+		if event.Redefined() {
+			// The runner would take the unchanged resourceVersion for that of its own write.
+			router.RequestPasses(router.Runner.Parents(scope.View(event.New))...)
+			return
+		}
 		router.Child(scope.View(event.Old), scope.View(event.New), !event.Initial)
 	}
 	c.mu.Lock()
@@ -79,11 +84,25 @@ func (c *childWatches) all() []*managedWatch { return slices.Collect(maps.Values
 
 func (c *childWatches) scopes() (inUse, removed []ledger.ChildScope) {
 	for stored, watch := range c.byScope() {
-		if watch.recorded.Load() {
+		if watch.removed() {
+			removed = append(removed, stored)
+		} else if watch.recorded.Load() {
 			inUse = append(inUse, stored)
 		}
 	}
 	return inUse, removed
+}
+
+// dropRemoved forgets the scopes of removed clusters, other than those that the ledger still has.
+func (c *childWatches) dropRemoved(recorded []ledger.ChildScope) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for stored, watch := range c.watches {
+		if watch.removed() && !slices.Contains(recorded, stored) {
+			delete(c.watches, stored)
+			watch.cancel()
+		}
+	}
 }
 
 // scopeFor returns the scope whose watch is to cover a write to a namespace.
@@ -156,7 +175,8 @@ func markedIn(ctx context.Context, watch *managedWatch, scope world.ChildScope, 
 }
 
 // isAbandoned reports whether a failed watch should be treated as empty, so that it blocks no finalizer. That is so
-// if its kind has been uninstalled, or if the permission to list it was removed along with the action that wrote it.
+// if its kind has been uninstalled, if the permission to list it was removed along with the action that wrote it, or
+// if it was empty when its cluster was removed.
 func isAbandoned(watch *managedWatch, err error) bool {
 	if notServed, ok := errors.AsType[*kube.NotServedError](err); ok {
 		watch.mu.Lock()
@@ -165,7 +185,7 @@ func isAbandoned(watch *managedWatch, err error) bool {
 		return is[*kube.NotServedError](watch.resolveErr) && len(notServed.Versions) == 0
 	}
 	denied, ok := errors.AsType[*kube.DeniedError](err)
-	return ok && denied.ByAuthorizer() && watch.leftover
+	return ok && denied.ByAuthorizer() && watch.leftover || watch.removed()
 }
 
 // isComputedKind reports whether a permission is for a kind that the rule writes only because a parent chose it.

@@ -3,6 +3,8 @@ package live
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"windvane.dev/windvane/engine/kube"
@@ -21,7 +23,12 @@ type Client struct {
 	// queries holds the look-up queries of this work item.
 	queries route.Queries
 	// blocked is true once the work item has met an error that only a recovery or a new permission can end.
-	blocked atomic.Bool
+	blocked  atomic.Bool
+	warnings kube.HeldWarnings
+
+	mu sync.Mutex
+	// remoteScopes holds the watches of the scopes in remote clusters in which the work item may have written.
+	remoteScopes []*managedWatch
 }
 
 // ClientFor returns the client for one work item of a parent. Call End when the work item is done.
@@ -30,12 +37,28 @@ func (c *RuleCache) ClientFor(parent object.Ref) *Client { return &Client{cache:
 // End finishes the work item. If it ran a complete pass, the parent stops depending on what only earlier passes
 // looked up.
 func (c *Client) End(passed bool) {
+	for _, watch := range c.remoteScopes {
+		watch.occupancy.endWrite(c.blocked.Load())
+	}
 	if !passed {
 		return
 	}
 	c.cache.lookups.queries.Replace(c.parent, c.queries)
 	if !c.blocked.Load() {
 		c.cache.group.setBlocked(c.parent, false)
+	}
+}
+
+// ShowWarnings shows the API server's warnings about the work item's writes, each as redact rewrites it.
+func (c *Client) ShowWarnings(redact func(text string) string) { c.warnings.Release(redact) }
+
+// beginRemoteWrite notes that the work item is about to write in the scope of a watch of a remote cluster.
+func (c *Client) beginRemoteWrite(watch *managedWatch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Contains(c.remoteScopes, watch) {
+		c.remoteScopes = append(c.remoteScopes, watch)
+		watch.occupancy.beginWrite()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass/lazymap"
 )
 
 const (
@@ -34,6 +35,10 @@ type dispatcher struct {
 	bytes    int
 	// draining is true while a goroutine works on the backlog.
 	draining bool
+	// current is the event that this goroutine is routing, or nil.
+	current *routing
+	// merged holds, for each watch and namespace, the resourceVersion of the last event that was merged into another.
+	merged map[streamKey]string
 	// mergeable holds the events that joined a full backlog and are still waiting. It is nil until the backlog is full.
 	mergeable map[routingKey]*routing
 }
@@ -48,6 +53,16 @@ type routingKey struct {
 	watch  *managedWatch
 	driver *activeDriver
 	ref    object.Ref
+}
+
+// streamKey identifies the events that one informer delivers to one watch.
+type streamKey struct {
+	watch     *managedWatch
+	namespace string
+}
+
+func (r *routing) stream() streamKey {
+	return streamKey{watch: r.watch, namespace: r.event.Position.Namespace}
 }
 
 func (r *routing) route() { r.watch.onEvent(&r.driver.Router, r.event) }
@@ -90,6 +105,7 @@ func (d *dispatcher) addLocked(r *routing) {
 		d.bytes -= earlier.size()
 		earlier.event = mergeEvents(earlier.event, r.event)
 		d.bytes += earlier.size()
+		lazymap.Put(&d.merged, r.stream(), r.event.Position.Version)
 		return
 	}
 	if d.bytes > maxBacklogBytes {
@@ -111,10 +127,11 @@ func (d *dispatcher) addLocked(r *routing) {
 // mergeEvents returns one event that stands for two consecutive events of an object. An object that came and went still
 // gets its deletion, because a pass may have read it from the cache in between.
 func mergeEvents(first, second cache.Event) cache.Event {
-	if first.Old == nil && second.New == nil {
-		return second
+	if first.Old != nil || second.New != nil {
+		second.Old = first.Old
 	}
-	return cache.Event{Old: first.Old, New: second.New}
+	second.Position.After = first.Position.After
+	return second
 }
 
 // drain routes events until the backlog is empty. It outlasts the revision, whose successor has not received them.
@@ -131,16 +148,47 @@ func (d *dispatcher) next() *routing {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.backlog) == 0 {
-		d.backlog, d.mergeable = nil, nil
+		d.backlog, d.mergeable, d.current = nil, nil, nil
 		d.draining = false
 		return nil
 	}
 	r := d.backlog[0]
-	d.backlog[0] = nil
+	d.backlog[0], d.current = nil, r
 	d.backlog = d.backlog[1:]
 	d.bytes -= r.size()
 	if d.mergeable[r.routingKey] == r {
 		delete(d.mergeable, r.routingKey)
 	}
 	return r
+}
+
+// holdBack corrects the progress that a watch's informers have just reported. An event counts as delivered only once it
+// has been routed, and merging events hides changes as a list does.
+func (d *dispatcher) holdBack(watch *managedWatch, all []object.Progress) []object.Progress {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i := range all {
+		progress := &all[i]
+		stream := streamKey{watch: watch, namespace: progress.Namespace}
+		if r := d.oldestLocked(stream); r != nil && object.IsNewer(progress.Delivered, r.event.Position.After) {
+			progress.Delivered = r.event.Position.After
+		}
+		if merged := d.merged[stream]; progress.Relisted == "" || object.IsNewer(merged, progress.Relisted) {
+			progress.Relisted = merged
+		}
+	}
+	return all
+}
+
+// oldestLocked returns the first event of a stream that has not been routed to its end, or nil.
+func (d *dispatcher) oldestLocked(stream streamKey) *routing {
+	if d.current != nil && d.current.stream() == stream {
+		return d.current
+	}
+	for _, r := range d.backlog {
+		if r.stream() == stream {
+			return r
+		}
+	}
+	return nil
 }

@@ -30,12 +30,24 @@ func TestASlowRuleStallsAWatchOnceAndKeepsABoundedBacklog(t *testing.T) {
 		const events = 100
 		began := time.Now()
 		for i := range events {
-			group.events.dispatch(watch, cache.Event{Old: version(i), New: version(i + 1)})
+			old, current := version(i), version(i+1)
+			position := object.Position{After: old.ResourceVersion, Version: current.ResourceVersion}
+			group.events.dispatch(watch, cache.Event{Old: old, New: current, Position: position})
 		}
 		if stalled := time.Since(began); stalled != time.Second {
 			t.Errorf("the watch waited for %s", stalled)
 		}
+		progress := func() object.Progress {
+			return group.events.holdBack(watch, []object.Progress{{Delivered: "100"}})[0]
+		}
+		synctest.Wait()
+		if got := progress(); got.Delivered != "1" || got.Relisted != "100" {
+			t.Errorf("while events wait, the progress is %+v", got)
+		}
 		group.running.Wait()
+		if got := progress(); got.Delivered != "100" {
+			t.Errorf("in the end, the progress is %+v", got)
+		}
 		reached := "0"
 		for _, event := range routed {
 			if event.Old.ResourceVersion != reached {

@@ -60,7 +60,7 @@ func (e endpoint) raw(ctx context.Context, request kube.Request) ([]byte, error)
 	if request.Method != http.MethodPost {
 		request.Name = e.ref.Name
 	}
-	response, err := e.conn.Client.Do(ctx, request)
+	response, err := e.conn.Client.Do(e.client.warnings.Hold(ctx), request)
 	return response, e.check(err)
 }
 

@@ -19,11 +19,19 @@ type Health struct {
 	Denied error
 	// Unwatched is the 403 of a watch that only earlier revisions needed. What they left there cannot be pruned.
 	Unwatched error
+	// Outside names the namespaces of the rule's watch that --namespaces leaves out. It is nil unless the rule has others
+	// to work in. If it has none, Denied says so.
+	Outside error
 }
 
 // Health returns the current state. Of several errors it always picks the same, so the rule's status does not flap.
 func (c *RuleCache) Health() (health Health) {
 	health.Denied = c.denied.err()
+	if all, err := c.plan.outsideNamespaces(); all {
+		health.Denied = err
+	} else {
+		health.Outside = err
+	}
 	for _, watch := range c.watches() {
 		_, err := watch.state()
 		denied := is[*kube.DeniedError](err)

@@ -40,7 +40,8 @@ type managedWatch struct {
 	group *watchGroup
 	// recorded is true once the rule may have written in the watched child scope. Until then, a failure of the
 	// watch cannot hide any child.
-	recorded atomic.Bool
+	recorded  atomic.Bool
+	occupancy occupancy
 
 	cancel  context.CancelFunc
 	started time.Time
@@ -129,6 +130,10 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 		if err != nil {
 			leaveBatch()
 			w.publish(nil, err)
+			if errors.Is(err, clusters.ErrNoSecret) {
+				w.group.remotes.park(ctx, w)
+				return
+			}
 			w.pause(ctx, conn)
 			continue
 		}
@@ -148,15 +153,17 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 	}
 }
 
-// pause waits before the next attempt at discovery. A new kubeconfig ends the wait. The connection may be nil.
+// pause waits before the next attempt at discovery. A new kubeconfig ends the wait. If the connection is nil, the
+// attempt has cost no request, and needs no backoff.
 func (w *managedWatch) pause(ctx context.Context, conn *clusters.Connection) {
-	var closed <-chan struct{}
-	if conn != nil {
-		closed = conn.Closed
+	if conn == nil {
+		sleep(ctx, retryInterval)
+		return
 	}
 	select {
 	case <-time.After(w.backoff.Next()):
-	case <-closed:
+	case <-conn.Closed:
+		w.backoff.Reset()
 	case <-ctx.Done():
 	}
 }
@@ -186,28 +193,24 @@ func (w *managedWatch) monitor(
 		var resolveErr error
 		hadFailed := w.hasFailed.Swap(false)
 		err := subscription.Err()
-		if errors.Is(err, cache.ErrNotSynced) {
+		notServed := is[*kube.NotServedError](err)
+		switch {
+		case errors.Is(err, cache.ErrNotSynced):
 			_ = subscription.Wait(ctx) // The next iteration reads the same error from Err.
 			continue
-		}
-		if notServed := is[*kube.NotServedError](err); notServed || err == nil && mayHaveChanged {
+		case notServed, err == nil && mayHaveChanged:
 			var replaced bool
-			if replaced, resolveErr = w.rediscover(ctx, conn, &resource); replaced {
+			if replaced, resolveErr = w.rediscover(ctx, conn, &resource, subscription); replaced {
 				return
 			}
 			mayHaveChanged = resolveErr != nil
 			if notServed || mayHaveChanged {
 				retry = time.After(w.backoff.Next())
 			}
-			if notServed && resolveErr == nil {
-				subscription.Retry()
-			}
 		}
 		if err == nil && (hadFailed || !synced) {
 			w.onSynced(!synced)
 			synced = true
-		} else if err != nil {
-			w.hasFailed.Store(true)
 		}
 		w.publish(subscription, resolveErr)
 		select {
@@ -218,6 +221,7 @@ func (w *managedWatch) monitor(
 			mayHaveChanged = !builtin
 		case <-retry:
 		case <-conn.Closed:
+			w.occupancy.noteClosed(synced, func() bool { return w.holdsMarks(subscription) })
 			return
 		case <-ctx.Done():
 		}
@@ -228,12 +232,17 @@ func (w *managedWatch) monitor(
 // to another resource. If it has only gained or lost its status subresource, the subscription stays, and every parent
 // gets a pass, because status must now be written in another way.
 func (w *managedWatch) rediscover(
-	ctx context.Context, conn *clusters.Connection, resource *object.Resource,
+	ctx context.Context, conn *clusters.Connection, resource *object.Resource, subscription *cache.Subscription,
 ) (replaced bool, err error) {
 	conn.Client.Forget(resource.Kind)
 	_, current, err := w.resolve(ctx)
-	if err != nil || current == *resource {
+	if err != nil {
 		return false, err
+	}
+	if current == *resource {
+		// The kind is served, so a watch that has had a 404 need not sit out its backoff.
+		subscription.Retry()
+		return false, nil
 	}
 	resource.HasStatus = current.HasStatus
 	if driver := w.group.driver.Load(); driver != nil && current == *resource {
@@ -247,6 +256,7 @@ func (w *managedWatch) onSynced(newSubscription bool) {
 	missedEvents := newSubscription && w.everSynced
 	w.everSynced = true
 	w.backoff.Reset()
+	w.occupancy.noteSynced()
 	if driver := w.group.driver.Load(); driver != nil && missedEvents && w.requeuesAll {
 		driver.RequestPasses(driver.Runner.Tracked()...)
 	}

@@ -36,6 +36,10 @@ func startParentWatches(
 		return route.LabelsOf(fetchNamespace(name))
 	}
 	onEvent := func(router *route.Router, event cache.Event) {
+		if event.Redefined() {
+			// This is no modification, so it runs no hook. The object needs a pass as it does at the rule's start.
+			event = cache.Event{New: event.New, Initial: true}
+		}
 		router.Parent(runner.Event{
 			Old: event.Old, New: event.New, Initial: event.Initial, Position: event.Position, Namespaces: currentLabels,
 		})

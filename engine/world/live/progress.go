@@ -6,7 +6,7 @@ import "windvane.dev/windvane/engine/object"
 func (c *RuleCache) ParentProgress() (all []object.Progress) {
 	for _, watch := range c.parents.byKind {
 		if subscription, _ := watch.state(); subscription != nil {
-			all = append(all, subscription.Progress()...)
+			all = append(all, c.group.events.holdBack(watch, subscription.Progress())...)
 		}
 	}
 	return all

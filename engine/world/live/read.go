@@ -49,6 +49,7 @@ func (c *Client) KindStays(ctx context.Context, cluster string, kind schema.Grou
 
 // ClusterNamespaces implements world.Reader.
 func (c *Client) ClusterNamespaces(ctx context.Context, cluster string) (string, error) {
+	c.cache.group.remotes.readsConsent.Store(true)
 	secret, err := c.cache.group.pool.KubeconfigSecret(ctx, cluster)
 	if err != nil {
 		return "", c.noteBlocked(err)

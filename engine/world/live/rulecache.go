@@ -84,6 +84,7 @@ func (c *RuleCache) Close() {
 // an earlier revision may have left children or finalizers.
 func (c *RuleCache) Follow(entry ledger.Entry) {
 	children, finalizers := c.plan.recordedScopes(entry)
+	c.children.dropRemoved(children)
 	for _, scope := range children {
 		c.children.ensure(scope, false).recorded.Store(true)
 	}
@@ -116,7 +117,8 @@ func (c *RuleCache) watches() []*managedWatch {
 	return slices.Concat(c.parents.all(), c.children.all(), c.finalizers.all(), c.lookups.all())
 }
 
-// ChildScopes returns the scopes in which the rule may have children, as far as this process knows.
+// ChildScopes returns the scopes in which the rule may have children, as far as this process knows, and those
+// that were empty when their cluster was removed. Follow forgets the latter once the ledger has.
 func (c *RuleCache) ChildScopes() (inUse, removed []ledger.ChildScope) { return c.children.scopes() }
 
 // FinalizerScopes returns the kinds and namespaces in which the rule may add its finalizer.

@@ -27,7 +27,8 @@ type watchGroup struct {
 	// driver is nil while nothing acts on events: on a standby, before a revision is admitted, and in a dry run.
 	driver atomic.Pointer[activeDriver]
 	// events hands the events of all the watches to the driver.
-	events dispatcher
+	events  dispatcher
+	remotes remoteClusters
 
 	mu sync.Mutex
 	// blocked holds the parents whose last pass met a failed watch, an unreachable cluster or a missing permission.
@@ -46,7 +47,14 @@ func newWatchGroup(pool *clusters.Pool, plan watchPlan, onHealthChange func()) *
 	}
 	g := &watchGroup{pool: pool, user: plan.user, onHealthChange: onHealthChange, blocked: map[object.Ref]bool{}}
 	g.events = dispatcher{group: g, rule: plan.rule.Name, detached: plan.mayRouteSlowly()}
-	g.ctx, g.cancel = context.WithCancel(pool.Context())
+	g.remotes = remoteClusters{group: g, parked: map[*managedWatch]context.Context{}}
+	ctx, cancel := context.WithCancel(pool.Context())
+	g.ctx = ctx
+	stopListening := pool.OnSecretChange(g.remotes.onSecret)
+	g.cancel = func() {
+		stopListening()
+		cancel()
+	}
 	return g
 }
 

@@ -1,7 +1,9 @@
 package live
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -121,6 +123,32 @@ func (p watchPlan) parentNamespaces(kind schema.GroupKind) []string {
 		}
 	}
 	return p.allowedUnion(lists)
+}
+
+// outsideNamespaces returns an error that names the namespaces of the rule's watch which --namespaces does
+// not allow, or nil. It also reports whether those are all that the rule watches.
+func (p watchPlan) outsideNamespaces() (all bool, err error) {
+	var outside []string
+	all = true
+	for _, source := range p.rule.Watch {
+		named := source.Namespaces
+		if source.Kind == namespaceKind {
+			named = source.Names
+		}
+		all = all && named != nil
+		for _, namespace := range named {
+			if p.config.Inside(object.Ref{Namespace: namespace}) {
+				all = false
+			} else if !slices.Contains(outside, namespace) {
+				outside = append(outside, namespace)
+			}
+		}
+	}
+	if outside == nil {
+		return false, nil
+	}
+	return all, fmt.Errorf("the rule sees nothing in namespace %s, which is outside the instance's --namespaces",
+		strings.Join(outside, " or "))
 }
 
 // allowedUnion merges lists of namespaces, and drops those that --namespaces does not allow.

@@ -36,6 +36,9 @@ func (c *Client) Prepare(ctx context.Context, scope world.ChildScope, namespace 
 	}
 	watch.recorded.Store(true)
 	if driver := c.cache.group.driver.Load(); driver != nil {
+		if scope.Cluster != "" {
+			c.beginRemoteWrite(watch)
+		}
 		return c.noteBlocked(driver.record(ctx, stored))
 	}
 	return context.Canceled
@@ -115,6 +118,7 @@ func (c *Client) Apply(ctx context.Context, apply world.Apply) (*object.Object, 
 // The old object still holds its name and its share of the quota, so neither refusal counts.
 func validateCreate(ctx context.Context, e endpoint, manifest map[string]any) (*object.Object, error) {
 	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+	ctx = e.client.warnings.Hold(ctx)
 	created, err := e.dynamic().Create(ctx, &unstructured.Unstructured{Object: manifest}, options)
 	err = e.check(err)
 	// The quota admission plugin sets no structured cause, so only its message identifies it.
