@@ -278,7 +278,7 @@ watch:
   kind: Widget
   selector: slow
   triggers:
-    modified: any(1..object.spec.size, any(1..object.spec.size, # < 0))
+    modified: "any(1..object.spec.size, any(1..object.spec.size, # < 0))"
 actions: [{name: say, log: hello}]
 `))
 	l.Put("Widget/"+nameOf(0), "metadata: {labels: {slow: 'yes'}}\nspec: {size: 600}")
