@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// auditIDHeader is set by the API server on each of its responses. A proxy may remove it.
-const auditIDHeader = "Audit-Id"
+// AuditIDHeader is set by the API server on each of its responses. A proxy may remove it.
+const AuditIDHeader = "Audit-Id"
 
 // unknownPathError is a 404 that names no object. It is not a NotFound status error, because it does not prove that any
 // object is absent: the resource may have been uninstalled, or a proxy may have lost its route.
@@ -36,7 +36,7 @@ func IsUnknownPath(err error) bool { return errors.As(err, new(*unknownPathError
 // error that it stands for.
 func (t apiTransport) judge(request *http.Request, response *http.Response) error {
 	code := response.StatusCode
-	fromServer := response.Header.Get(auditIDHeader) != ""
+	fromServer := response.Header.Get(AuditIDHeader) != ""
 	if fromServer {
 		t.sendsAuditID.Store(true)
 	}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var audited = http.Header{auditIDHeader: {"1"}}
+var audited = http.Header{AuditIDHeader: {"1"}}
 
 func TestOnlyTheAPIServerIsBelieved(t *testing.T) {
 	const (

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -121,7 +122,7 @@ func (g *Guard) checkUnused(ctx context.Context, crd *object.Object) error {
 	for kind, info := range served {
 		objects := g.Unguarded.Dynamic().Resource(kind.GroupVersion().WithResource(info.Plural))
 		list, err := objects.List(ctx, metav1.ListOptions{Limit: 1})
-		if err != nil && !apierrors.IsNotFound(err) {
+		if err != nil && !kube.IsUnknownPath(err) {
 			return err
 		}
 		if err == nil && len(list.Items) > 0 {

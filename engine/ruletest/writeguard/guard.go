@@ -213,7 +213,7 @@ func (g *Guard) objects(at address) dynamic.ResourceInterface {
 // Get returns the whole of an object, or nil if it does not exist.
 func Get(ctx context.Context, objects dynamic.ResourceInterface, name string) (*object.Object, error) {
 	found, err := objects.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || kube.IsUnknownPath(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -248,12 +248,15 @@ func refuse(request *http.Request, format string, args ...any) (*http.Response, 
 	return answer(request, apierrors.NewBadRequest(fmt.Sprintf(format, args...)))
 }
 
+// answer responds in the API server's place, with the header without which the client takes a 404 for a proxy's.
 func answer(request *http.Request, refusal *apierrors.StatusError) (*http.Response, error) {
 	status := refusal.ErrStatus
 	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
 	body, err := json.Marshal(status)
 	return &http.Response{
-		StatusCode: int(status.Code), Request: request,
-		Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body)),
+		StatusCode: int(status.Code),
+		Request:    request,
+		Header:     http.Header{"Content-Type": {"application/json"}, kube.AuditIDHeader: {"writeguard"}},
+		Body:       io.NopCloser(bytes.NewReader(body)),
 	}, err
 }
