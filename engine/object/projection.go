@@ -72,9 +72,10 @@ func (p Projection) Source() *fields.Set {
 		{"resourceVersion"}, {"labels"}, {"annotations"}, {"deletionTimestamp"}, {"finalizers"},
 		{"ownerReferences", "uid"}, {"ownerReferences", "controller"},
 	}
-	if p.Managers == AllManagers {
+	switch p.Managers {
+	case AllManagers:
 		metadata = append(metadata, fields.Path{"creationTimestamp"}, fields.Path{"managedFields"})
-	} else if p.Managers == OwnManagers {
+	case OwnManagers:
 		metadata = append(metadata,
 			fields.Path{"creationTimestamp"},
 			fields.Path{"managedFields", "time"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,20 +30,26 @@ const (
 	obstructed
 )
 
-// knownRefusal is a diagnosis that need not be made again while the manifest and the child stay as they are.
+// diagnosisLifetime is how long a diagnosis is believed. The policies and webhooks that shaped it may change.
+const diagnosisLifetime = 5 * time.Minute
+
+// knownRefusal is a diagnosis that a retry need not make again, if the manifest, the child
+// and the refusal are the same.
 type knownRefusal struct {
 	hash      uint64
 	diagnosis diagnosis
+	madeAt    time.Time
 }
 
 // repair handles an update that the server has refused as invalid. The merge of two valid objects can be invalid, and
 // the server gives the same answer for that as for an immutable field. Only the latter is a reason to recreate.
 func (cw *childWriter) repair(d *desiredChild, c *child, effect Effect, refusal error) error {
 	key := keyOf(d.ref, "")
-	hash := hashOf(d.mark.Manifest, string(c.UID), c.ResourceVersion)
+	hash := hashOf(d.mark.Manifest, c.ResourceVersion, refusal.Error())
 	known := cw.State.writes.refusals[key]
 	var removed []string
 	if known.hash != hash {
+		known = knownRefusal{hash: hash, madeAt: cw.Now}
 		var err error
 		if known.diagnosis, removed, err = cw.diagnose(d, c, merge.CausesOf(refusal)); err != nil {
 			return err
@@ -55,7 +62,7 @@ func (cw *childWriter) repair(d *desiredChild, c *child, effect Effect, refusal 
 		}
 		return err
 	}
-	lazymap.Put(&cw.State.writes.refusals, key, knownRefusal{hash: hash, diagnosis: known.diagnosis})
+	lazymap.Put(&cw.State.writes.refusals, key, known)
 	if known.diagnosis == immutable && d.action.Child.Recreate && c.mine {
 		return cw.replace(d, c)
 	}

@@ -140,8 +140,15 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	if err := cw.regainFields(d, c); err != nil {
 		return err
 	}
-	err = cw.writeExisting(d, c, effect)
-	if reason, _ := classify(err); err == nil || reason.Interrupted() || !c.isMine() {
+	if err := cw.writeExisting(d, c, effect); err != nil {
+		return cw.afterFailedUpdate(d, c, err)
+	}
+	return nil
+}
+
+// afterFailedUpdate returns the error that stops the pass, if any, for a child that could not be written.
+func (cw *childWriter) afterFailedUpdate(d *desiredChild, c *child, err error) error {
+	if reason, _ := classify(err); reason.Interrupted() || !c.isMine() {
 		return err
 	}
 	if isFight(err) && !cw.finalizing {
@@ -171,11 +178,8 @@ func (cw *childWriter) keepDespiteFailure(d *desiredChild, c *child) error {
 // writeExisting updates or replaces a child that exists and that the rule may write.
 func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) error {
 	keyChanged := c.signed && c.mark.Key != "" && d.mark.Key != "" && c.mark.Key != d.mark.Key
-	if !d.update && cw.explainer.isExplaining() {
-		drifted, _ := cw.hasDrifted(d, c)
-		if keyChanged || drifted || c.mark.Manifest != d.mark.Manifest {
-			cw.explainer.noteWithheld(d.ref)
-		}
+	if !d.update && cw.explainer.isExplaining() && (keyChanged || cw.isOutOfDate(d, c)) {
+		cw.explainer.noteWithheld(d.ref)
 	}
 	if keyChanged {
 		if d.update {
@@ -193,6 +197,12 @@ func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) e
 		return nil
 	}
 	return cw.writeMarks(c, d.mark, effect)
+}
+
+// isOutOfDate reports whether a child lacks the manifest, as far as can be told.
+func (cw *childWriter) isOutOfDate(d *desiredChild, c *child) bool {
+	drifted, _ := cw.hasDrifted(d, c)
+	return drifted || c.mark.Manifest != d.mark.Manifest
 }
 
 func (cw *childWriter) hasInstanceLabel(c *child) bool {

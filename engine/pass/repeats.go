@@ -79,6 +79,7 @@ func (r repeatedWrite) expired(now time.Time) bool { return now.Sub(r.allowedAt(
 
 func (s *writeState) dropExpired(now time.Time) {
 	maps.DeleteFunc(s.repeats, func(_ writeKey, r repeatedWrite) bool { return r.expired(now) })
+	maps.DeleteFunc(s.refusals, func(_ writeKey, r knownRefusal) bool { return now.Sub(r.madeAt) > diagnosisLifetime })
 }
 
 // desiredWrite is a write of fields that the rule sets, and that someone else might undo.

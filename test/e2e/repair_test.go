@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
@@ -108,6 +111,31 @@ spec:
 	h.Delete("ValidatingAdmissionPolicyBinding/$NS")
 
 	h.Reconcile("a", "app: other")
+	h.AwaitReplaced(child)
+}
+
+func TestAHeadlessServiceIsRecreatedOnlyForItsClusterIP(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("service", `
+actions:
+  - name: service
+    recreate: true
+    apply: {apiVersion: v1, kind: Service, metadata: {name: a}, spec: "${object.spec.service}"}
+`))
+	h.Reconcile("a", "service: {ports: [{port: 80}]}")
+	child := h.Get("Service/a")
+	h.Reconcile("a", "service: {clusterIP: None}")
+	child = h.AwaitReplaced(child)
+
+	// Without a selector it has got both IP families, which this cluster does not allow a Service with one.
+	h.Reconcile("a", "service: {selector: {app: a}}")
+	h.Expect("Service/a", `spec: {clusterIP: None, ipFamilies: [IPv4]}`)
+	h.NoWrites(engine.Restart)
+	h.Reconcile("a", "service: {selector: {app: b}}")
+	h.ExpectKept(child)
+
+	h.Reconcile("a", "service: {clusterIP: null}")
 	h.AwaitReplaced(child)
 }
 
@@ -256,7 +284,7 @@ actions:
     apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, data: "${object.spec.data}"}
 `))
 	const reset = `metadata: {managedFields: [{}]}`
-	for _, name := range []string{"running", "stopped", "applied"} {
+	for _, name := range []string{"running", "stopped", "applied", "crowded"} {
 		h.Reconcile(name, "data: {kept: eA==, revoked: eA==}")
 		h.Patch("Secret/"+name, `metadata: {labels: {theirs: x}}`)
 	}
@@ -265,6 +293,23 @@ actions:
 	h.Settle()
 	h.Reconcile("running", "data: {revoked: null}")
 	h.Expect("Secret/running", `{metadata: {labels: {theirs: x}}, data: {kept: eA==, revoked: null, theirs: eA==}}`)
+
+	// Past ten managers that update, the server merges the oldest entries, of which the engine's POST is one.
+	h.Reconcile("crowded", "data: {kept: eQ==}")
+	secrets, _, err := h.Client.Locate("Secret/crowded")
+	h.Must(err)
+	for i := range 12 {
+		patch := fmt.Appendf(nil, `{"data": {"theirs-%d": "eA=="}}`, i)
+		options := metav1.PatchOptions{FieldManager: fmt.Sprint("writer-", i)}
+		_, err := secrets.Patch(h.Context(), "crowded", types.MergePatchType, patch, options)
+		h.Must(err)
+	}
+	if managers := h.Field("Secret/crowded", "metadata.managedFields[*].manager"); !strings.Contains(managers, "ancient") {
+		t.Fatalf("the server has merged no entries: %s", managers)
+	}
+	h.Settle()
+	h.Reconcile("crowded", "data: {revoked: null}")
+	h.Expect("Secret/crowded", `data: {kept: eQ==, revoked: null, theirs-0: eA==}`)
 
 	engine.Kill()
 	h.Patch("Secret/stopped", reset)
@@ -435,4 +480,40 @@ func TestASettledOrUpdatedWorkloadCostsNoFurtherRequest(t *testing.T) {
 			t.Errorf("%s: want %d requests for the child, got %v", step.what, step.requests, requests)
 		}
 	}
+}
+
+// The in-memory cluster of windvane test must do what the API server does.
+func TestRuleTestsAgreeOnHowChildrenConverge(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := harness.Rule("web", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-shop}"+
+		webAction("createOnly: [spec.minReadySeconds]"))
+	file := h.WriteFile("test.yaml", rule+`
+---
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata: {name: converge}
+spec:
+  steps:
+    - give:
+        Widget $NS-shop/a: {spec: {replicas: 8, minReadySeconds: 1, env: [{name: B, value: b}, {name: A, value: a}]}}
+    - name: replicas and createOnly are handed over
+      give:
+        Widget $NS-shop/a: {spec: {replicas: null, minReadySeconds: 2}}
+      expect:
+        Deployment $NS-shop/a: {spec: {replicas: 8, minReadySeconds: 1}}
+    - name: env is put back in order
+      give:
+        Deployment $NS-shop/a:
+          `+inMain(`name: main, image: "app:1", ports: [{name: http, containerPort: 8080}],
+            env: [{name: A, value: a}, {name: B, value: b}]`)+`
+      expect:
+        Deployment $NS-shop/a: {`+inMain("env: [{name: B}, {name: A}]")+`}
+    - name: a repeated name is explained
+      give:
+        Widget $NS-shop/a: {spec: {env: [{name: A, value: a}, {name: A, value: b}]}}
+      errors: [both have name=A]
+`)
+	h.Windvane("test", file).OK()
+	h.Windvane("test", file, "--live").OK()
 }

@@ -15,6 +15,10 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
+// immutableInService is how the validation of a Service says that a field is immutable. No dry run must follow that:
+// the API server panics on some updates of IP families that come with a change of the cluster IP.
+const immutableInService = "may not change once set"
+
 // deniedAsImmutable matches the denial of an admission policy or webhook. The names before its text prove nothing.
 var deniedAsImmutable = regexp.MustCompile(`denied (the )?request: .*\bimmutable\b`)
 
@@ -52,6 +56,7 @@ func (c Causes) InMetadata() bool {
 func (c Causes) SayImmutable() bool {
 	return slices.ContainsFunc(c, func(cause metav1.StatusCause) bool {
 		return strings.Contains(cause.Message, apivalidation.FieldImmutableErrorMsg) ||
+			strings.HasSuffix(cause.Message, immutableInService) ||
 			cause.Type == "" && deniedAsImmutable.MatchString(cause.Message)
 	})
 }

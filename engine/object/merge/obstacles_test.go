@@ -84,6 +84,7 @@ func TestSayImmutable(t *testing.T) {
 	const invalid = metav1.CauseTypeFieldValueInvalid
 	for cause, want := range map[metav1.StatusCause]bool{
 		{Type: invalid, Message: `Invalid value: "a": field is immutable`}:                  true,
+		{Type: invalid, Message: `Invalid value: ["None"]: may not change once set`}:        true,
 		{Type: invalid, Message: `Duplicate value: "immutable"`}:                            false,
 		{Message: "ValidatingAdmissionPolicy 'p' denied request: the class is immutable"}:   true,
 		{Message: "ValidatingAdmissionPolicy 'immutable' denied request: changes are shut"}: false,
