@@ -90,7 +90,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		causesAnother := p.again || slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
 		stoppedAt := r.actions[report.Action].Action
 		onlyWaited := report.Reason == Waiting && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
-		p.causes.finish(p.guard.complete && !p.guard.refused, causesAnother, onlyWaited)
+		p.causes.finish(p.guard.complete && !p.guard.refused && !report.ChildrenHidden, causesAnother, onlyWaited)
 	}
 	return report
 }
@@ -270,6 +270,7 @@ func (p *pass) report(err error) Report {
 	}
 	report.Reason, report.Retry = classify(err)
 	report.Complete = p.guard.complete || report.Reason == Unmatched || p.hook != nil && err == nil
+	report.ChildrenHidden = len(p.inventory.unsynced) > 0
 	if p.Guard != nil {
 		report.ChildCounts = p.guard.childCounts()
 	}

@@ -79,6 +79,8 @@ type Report struct {
 	ChildCounts []ActionCount
 	// Complete is true if the pass got to its end, so that it wants no deletes but those that it asked the Guard for.
 	Complete bool
+	// ChildrenHidden is true if a watch of children was failing, so that the pass could not ask to delete those.
+	ChildrenHidden bool
 	// Again is true if the pass changed something that it had already read, so that another must follow at once.
 	Again bool
 	// Wrote is true if the pass tried to write or send something.

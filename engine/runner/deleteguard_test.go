@@ -123,3 +123,15 @@ func TestABurstWhoseObjectIsNeverProcessedEnds(t *testing.T) {
 		t.Error("a delete waits for a burst that is over")
 	}
 }
+
+func TestAHoldThatWasMendedAndComesBackCanBeApproved(t *testing.T) {
+	g := newGuardedRule(t)
+	g.work("p", "1", "2", "3")
+	g.DeleteHold()
+	g.work("p")
+	g.work("p", "1", "2", "3")
+	g.ApproveDeletes(g.DeleteHold().Digest)
+	if allowed, _ := g.work("p", "1", "2", "3"); !allowed {
+		t.Error("the approved deletes are refused")
+	}
+}

@@ -118,9 +118,10 @@ func (r *Runner) DeleteHold() *DeleteHold {
 	if hold.Count == 0 && len(g.hold.unseen) > 0 {
 		return g.hold.stored
 	}
-	if n := len(g.hold.shown); n == 0 || g.hold.shown[n-1].digest != hold.Digest {
-		g.hold.shown = append(g.hold.shown[max(0, n-maxShownHolds):], shownHold{digest: hold.Digest, sequence: g.sequence})
-	}
+	// Deletes that were withdrawn and have come back have the same digest, but newer sequence numbers.
+	others := slices.DeleteFunc(g.hold.shown, func(shown shownHold) bool { return shown.digest == hold.Digest })
+	others = others[max(0, len(others)-maxShownHolds):]
+	g.hold.shown = append(others, shownHold{digest: hold.Digest, sequence: g.sequence})
 	return hold
 }
 

@@ -81,7 +81,7 @@ func (rv *reviewer) finish(report pass.Report) {
 	if !rv.waiter.hook && report.Children >= 0 {
 		st.deletes.setChildren(rv.item.state, report.ChildCounts)
 	}
-	if report.Complete || report.Abandoned {
+	if report.Complete && !report.ChildrenHidden || report.Abandoned {
 		st.deletes.keepOnly(rv.waiter, rv.refused, rv.item.now)
 	}
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -38,21 +39,25 @@ func (c *client) snapshot(ctx context.Context) (snapshot, error) {
 	all := snapshot{}
 	for _, scope := range []string{
 		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away",
-		"ServiceAccount/away",
+		"Secret/away", "ServiceAccount/away",
 	} {
 		list, err := c.h.Client.List(ctx, c.ref(scope), "")
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range list {
-			var o object
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &o); err != nil {
-				return nil, err
-			}
-			all[scope+"/"+o.Name] = o
+			all[scope+"/"+item.GetName()] = c.decode(item)
 		}
 	}
 	return all, nil
+}
+
+// decode returns the zero object for nil.
+func (c *client) decode(item objects.Object) (o object) {
+	if item != nil {
+		c.h.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &o))
+	}
+	return o
 }
 
 func (c *client) get(ref string) objects.Object {
@@ -80,6 +85,49 @@ func (c *client) remove(ref string) {
 	c.retry(func(ctx context.Context) (objects.Object, error) {
 		return nil, c.h.Client.Delete(ctx, c.ref(ref), metav1.DeletePropagationBackground)
 	})
+}
+
+// replace does what `kubectl replace` does: the object loses every annotation and finalizer that fields does not have.
+// It leaves a terminating object alone, and then returns nil.
+func (c *client) replace(ref, fields string) objects.Object {
+	defer c.note("replace %s %.240s", ref, fields)
+	parsed, err := objects.Parse(fields)
+	c.h.Must(err)
+	manifest := parsed[0]
+	return c.retry(func(ctx context.Context) (objects.Object, error) {
+		resource, name, err := c.h.Client.Locate(c.ref(ref))
+		if err != nil {
+			return nil, err
+		}
+		live, err := resource.Get(ctx, name, metav1.GetOptions{})
+		if err != nil || live.GetDeletionTimestamp() != nil {
+			return nil, err
+		}
+		manifest.SetGroupVersionKind(live.GroupVersionKind())
+		manifest.SetName(name)
+		manifest.SetResourceVersion(live.GetResourceVersion())
+		return resource.Update(ctx, manifest, metav1.UpdateOptions{FieldManager: objects.FieldManager})
+	})
+}
+
+// restore creates an object again from a copy, as a backup tool does: with a new UID and no owner references.
+// Whoever creates an object manages all its fields, so it takes a second write to put back the copy's managedFields.
+func (c *client) restore(ref string, backup objects.Object) objects.Object {
+	defer c.note("restore %s, with %d field managers", ref, len(backup.GetManagedFields()))
+	backup.SetUID("")
+	backup.SetResourceVersion("")
+	backup.SetOwnerReferences(nil)
+	resource, _, err := c.h.Client.Locate(c.ref(ref))
+	c.h.Must(err)
+	restored, err := resource.Create(c.h.Context(), backup, metav1.CreateOptions{FieldManager: "restore"})
+	c.h.Must(err)
+	if managed := backup.GetManagedFields(); len(managed) > 0 {
+		entries, err := json.Marshal(managed)
+		c.h.Must(err)
+		_, err = c.h.Client.Patch(c.h.Context(), c.ref(ref), "metadata: {managedFields: "+string(entries)+"}")
+		c.h.Must(err)
+	}
+	return restored
 }
 
 func (c *client) retry(request func(context.Context) (objects.Object, error)) (result objects.Object) {

@@ -1,15 +1,22 @@
-// Package chaos tests the engine's guarantees by making random changes and injecting random faults, and then checking
-// the final state.
+// Package chaos tests the engine's guarantees by making changes and injecting faults. It checks invariants after each
+// step, and the whole state at the end.
 //
 // A seed determines the steps of one trial, but not how they interleave with the engine's work. Each trial has its own
-// namespaces, engine, proxies and external service. Its steps create, edit and delete parents, children, related
-// objects and rules. They kill the engine, sometimes between a write and its response. They make the proxies drop,
-// stall and reject requests, sometimes after forwarding them. Trials run in waves that share a control plane, whose API
-// server is killed twice, once with an etcd compaction.
+// namespaces, engine, proxies and external service.
 //
-// Then the faults stop, and the oracle computes the desired state from the objects that the steps left. It does not
-// import the engine or decode its marks. Once the cluster and the service are in that state, restarting the engine must
-// cause no write and no HTTP request.
+// A trial begins with drills. Each leads the engine to one risky moment, such as a kill between a write and its
+// response, a prune from a stale cache, a typo that reaches every parent, or a restore from a backup.
 //
-// A failed trial prints what the oracle found, its steps and the engine's log.
+// Random steps follow. They create, edit, replace and delete parents, children, related objects and rules. They kill
+// the engine, and make the proxies drop, stall and reject requests, sometimes after forwarding them. Trials run in
+// waves that share a control plane, whose API server is killed twice, once with an etcd compaction.
+//
+// The invariants are about what cannot be undone: a delete that nobody asked for, a write to a foreign object, or an
+// effect that is repeated under a new idempotency key. They are read from the audit log and from the service.
+//
+// At the end the faults stop, and the oracle computes the desired state from the objects that the steps left. It does
+// not import the engine or decode its marks. Once the cluster and the service are in that state, restarting the engine
+// must cause no write and no HTTP request.
+//
+// A failed trial prints what was found, its steps and the engine's log.
 package chaos

@@ -64,6 +64,16 @@ func (t *trial) disconnect() {
 	}
 }
 
+// expireWatches makes the engines list again, as they must when their watches have fallen too far behind.
+func (t *trial) expireWatches() {
+	resource := pick(t, "widgets", "gadgets", "configmaps")
+	t.note("expire the watches of %s", resource)
+	for _, r := range t.replicas {
+		r.proxy.Inject(harness.Times(2, harness.OnWatch(resource, harness.Refuse(http.StatusGone))))
+		r.proxy.Disconnect()
+	}
+}
+
 func (t *trial) stopFaults() {
 	t.note("stop the faults")
 	t.service.inject(nil)
@@ -86,14 +96,23 @@ func (t *trial) terminateEngine() {
 // killAtWrite forwards the nth write from now, and calls kill instead of returning the response.
 func killAtWrite(n int, kill func()) func(*http.Request) harness.Fault {
 	return func(r *http.Request) harness.Fault {
-		if r.Method == http.MethodGet || strings.Contains(r.URL.Path, "/leases") {
+		if !isWrite(r) {
 			return nil
 		}
 		if n--; n != 0 {
 			return nil
 		}
-		return harness.AfterWrite(func(http.ResponseWriter, *http.Request, http.Handler) { kill() })
+		return killBeforeAnswer(kill)
 	}
+}
+
+func killBeforeAnswer(kill func()) harness.Fault {
+	return harness.AfterWrite(func(http.ResponseWriter, *http.Request, http.Handler) { kill() })
+}
+
+// isWrite leaves out the renewals of the Lease, which never stop.
+func isWrite(r *http.Request) bool {
+	return r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/leases")
 }
 
 func (t *trial) killAfterWrite() {
@@ -107,9 +126,5 @@ func (t *trial) killAfterWrite() {
 func (t *trial) killAfterCall() {
 	n := 1 + t.random.IntN(2)
 	t.note("kill -9 after HTTP call %d from now", n)
-	t.service.inject(killAtWrite(n, func() {
-		for _, r := range t.replicas {
-			r.kill()
-		}
-	}))
+	t.service.inject(killAtWrite(n, t.killAll))
 }

@@ -1,11 +1,13 @@
 package chaos
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,14 +22,25 @@ type history struct {
 	broken    bool
 	proven    int
 	registrar int
-	guarded   bool
+	hasSentry bool
 	// foreign has the resourceVersion of objects that the engine may not touch.
 	foreign map[string]string
-	// steady holds the UIDs of the children that have always been desired, and so must never be recreated.
-	steady map[string]types.UID
+	// steady holds the children that nobody has asked to delete, and which must therefore keep their UIDs.
+	steady snapshot
 	// noted holds the UIDs of the children that were given an annotation which no rule sets, and which must be
 	// preserved.
 	noted map[string]types.UID
+	// replaced holds the parents that lost their receipts while faults may have kept the engine from writing them again.
+	// Only their records may leak.
+	replaced map[types.UID]bool
+	// restoredFrom holds, for a parent that was restored with its receipts, the UID that it had in the backup.
+	restoredFrom map[types.UID]types.UID
+	// typo means that the ConfigMap which all tenants read asks for no quotas.
+	typo bool
+	// happened holds the time of each event that has a hook, by its name.
+	happened map[string]time.Time
+	// lastGap is when an engine last reported that it could not replay some events.
+	lastGap time.Time
 }
 
 // anchorChild shows which revision of the keeper runs.
@@ -36,8 +49,8 @@ const anchorChild = "ConfigMap/home/anchor-a"
 // oracle compares a snapshot with what the rules ask for.
 type oracle struct {
 	history
+	serviceState
 	objects snapshot
-	records map[string]record
 	keeper  keeper
 	// expected holds the object references and record IDs that are allowed to exist.
 	expected map[string]bool
@@ -46,8 +59,8 @@ type oracle struct {
 
 // judge returns an error that lists every difference between the actual and the desired state.
 func judge(past history, objects snapshot, outside *service) error {
-	o := &oracle{history: past, objects: objects, expected: map[string]bool{}}
-	o.records, o.findings = outside.state()
+	o := &oracle{history: past, serviceState: outside.state(), objects: objects, expected: map[string]bool{}}
+	o.findings = o.violations
 	o.findRevision()
 	for _, parent := range objects.under("Widget/") {
 		o.checkFinalizers(parent)
@@ -58,6 +71,12 @@ func judge(past history, objects snapshot, outside *service) error {
 			o.checkRegistered(parent)
 		}
 	}
+	for _, gadget := range objects.under("Gadget/") {
+		if isTenant(gadget) {
+			o.checkTenant(gadget)
+		}
+	}
+	o.checkEvents()
 	o.checkHistory()
 	o.checkLeaks()
 	if len(o.findings) == 0 {
@@ -74,6 +93,8 @@ func isKept(parent object) bool {
 func isRegistered(parent object) bool {
 	return parent.DeletionTimestamp == nil && parent.Labels["registered"] == "true"
 }
+
+func isTenant(gadget object) bool { return gadget.Labels["tenant"] == "true" }
 
 func (o *oracle) report(format string, values ...any) {
 	o.findings = append(o.findings, fmt.Sprintf(format, values...))
@@ -99,11 +120,11 @@ func (o *oracle) checkFinalizers(parent object) {
 		return
 	}
 	var want []string
-	if o.guarded {
-		want = append(want, guardFinalizer)
-	}
 	if isRegistered(parent) {
 		want = append(want, registrarFinalizer)
+	}
+	if o.hasSentry {
+		want = append(want, sentryFinalizer)
 	}
 	o.compare("the list of finalizers of "+parent.Name, fmt.Sprint(slices.Sorted(slices.Values(parent.Finalizers))),
 		fmt.Sprint(want))
@@ -158,7 +179,8 @@ func (o *oracle) checkKept(parent object) {
 func (o *oracle) checkRegistered(parent object) {
 	id := parent.Status.Record
 	o.expected[id] = true
-	if want := (record{Owner: string(parent.UID), Value: parent.Spec.Value}); o.records[id] != want {
+	owner := cmp.Or(o.restoredFrom[parent.UID], parent.UID)
+	if want := (record{Owner: owner, Value: parent.Spec.Value}); o.records[id] != want {
 		o.report("undelivered: record %q of %s is %+v, want %+v", id, parent.Name, o.records[id], want)
 	}
 	o.wantChild(parent, "ServiceAccount/away", "ticket", map[string]string{
@@ -167,6 +189,35 @@ func (o *oracle) checkRegistered(parent object) {
 	})
 	o.compare("status.edit of "+parent.Name, parent.Status.Edit, parent.Annotations["edit"])
 	o.wantCondition(parent, "Registered", "Reconciled")
+}
+
+func (o *oracle) checkTenant(tenant object) {
+	o.wantChild(tenant, "Secret/away", "password", nil)
+	if !o.typo {
+		o.wantChild(tenant, "ConfigMap/home", "quota", map[string]string{"value": tenant.Spec.Value})
+	}
+}
+
+// checkEvents checks that the service has heard of every event, and of each object's in order. The name of an event is
+// its type, the object's UID and, for an edit, the new value.
+func (o *oracle) checkEvents() {
+	for name, at := range o.happened {
+		if !slices.Contains(o.events, name) && at.After(o.lastGap) {
+			o.report("lost: the event %q of %sand no gap has been reported since", name, at.Format(clock))
+		}
+	}
+	newest := map[string]time.Time{}
+	for _, name := range o.events {
+		uid := strings.Fields(name)[1]
+		switch at, known := o.happened[name]; {
+		case !known:
+			o.report("invented: the event %q", name)
+		case at.After(newest[uid]):
+			newest[uid] = at
+		case at.After(o.lastGap):
+			o.report("overtaken: the event %q came after a later one", name)
+		}
+	}
 }
 
 func (o *oracle) wantCondition(parent object, conditionType, reason string) {
@@ -209,10 +260,11 @@ func (o *oracle) checkHistory() {
 			o.report("touched: the foreign %s was written or deleted", ref)
 		}
 	}
-	for ref, uid := range o.steady {
-		if o.objects[ref].UID != uid {
-			o.report("pruned: %s was deleted, though it was wanted all along", ref)
+	for ref, child := range o.steady {
+		if o.objects[ref].UID != child.UID {
+			o.report("pruned: %s was deleted, though nobody asked for that", ref)
 		}
+		o.compare("the password in "+ref, o.objects[ref].field("password"), child.field("password"))
 	}
 	for ref, uid := range o.noted {
 		if child := o.objects[ref]; child.UID == uid && child.field("note") == "" {
@@ -223,10 +275,8 @@ func (o *oracle) checkHistory() {
 
 func (o *oracle) checkLeaks() {
 	for ref, found := range o.objects {
-		isInput := strings.HasPrefix(ref, "Widget/") || strings.HasPrefix(ref, "Gadget/") ||
-			strings.HasPrefix(found.Name, "settings-")
 		switch {
-		case o.expected[ref], isInput:
+		case o.expected[ref], isInput(ref):
 		case strings.HasPrefix(found.Name, "target-"):
 			o.compare("the reverted "+ref, found.field("value"), "original")
 		default:
@@ -234,7 +284,7 @@ func (o *oracle) checkLeaks() {
 		}
 	}
 	for id, found := range o.records {
-		if !o.expected[id] {
+		if !o.expected[id] && !o.replaced[found.Owner] {
 			o.report("leaked: record %s %+v", id, found)
 		}
 	}
@@ -258,8 +308,10 @@ func tally(past history, objects snapshot) map[string]count {
 		}
 	}
 	counts := map[string]count{"keeper": kept, "registrar": registered}
-	if past.guarded {
-		counts["guard"] = count{objects: len(parents)}
+	counts["tenants"] = count{len(objects.under("Gadget/home/tenant-")), len(objects.childrenOf("tenant"))}
+	counts["notifier"] = count{objects: len(objects.under("Gadget/home/notice-"))}
+	if past.hasSentry {
+		counts["sentry"] = count{objects: len(parents)}
 	}
 	return counts
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	registrarFinalizer = "chaos.example/registrar"
-	guardFinalizer     = "chaos.example/guard"
+	sentryFinalizer    = "chaos.example/sentry"
 	// holdFinalizer stands for the finalizer of another controller.
 	holdFinalizer = "chaos.example/hold"
 )
@@ -23,6 +23,8 @@ type keeper struct {
 	// Role.
 	renamed, legacy, extra bool
 	suspended              bool
+	// limited puts the rule under the delete guard, which the random steps then trip now and then.
+	limited bool
 }
 
 func (k keeper) text() string {
@@ -38,12 +40,13 @@ func (k keeper) text() string {
 		"LEGACY", only(k.legacy, "\n        legacy: present"),
 		"EXTRA", only(k.extra, keeperExtra),
 		"SUSPEND", only(k.suspended, "\nsuspend: true"),
+		"UNLIMITED", only(!k.limited, "\ndeleteLimit: none"),
 	).Replace(keeperSpec))
 }
 
 const keeperSpec = `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home, selector: kept=true}
-match: object.spec.enabled SUSPEND
+match: object.spec.enabled SUSPEND UNLIMITED
 related:
   gadgets: {apiVersion: test.example/v1, kind: Gadget, selector: {group: "${object.spec.group}"}}
   target: {apiVersion: v1, kind: ConfigMap, name: "target-${object.metadata.name}"}
@@ -122,6 +125,7 @@ const keeperExtra = `
 func registrar(url string, revision int) string {
 	return harness.Rule("registrar", fmt.Sprintf(`
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home, selector: registered=true}
+deleteLimit: none
 actions:
   - name: record
     http:
@@ -168,12 +172,61 @@ finalizer:
 `, url, revision, registrarFinalizer))
 }
 
-// guard returns a rule that has only a finalizer. Steps add and remove it.
-func guard() string {
-	return harness.Rule("guard", `
+// sentry returns a rule that has only a finalizer. Steps add and remove it.
+func sentry() string {
+	return harness.Rule("sentry", `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home}
 finalizer:
-  name: `+guardFinalizer+`
+  name: `+sentryFinalizer+`
   actions:
     - log: letting ${object.metadata.name} go`)
+}
+
+// tenants returns a rule whose many parents all read one ConfigMap, so that a typo there would prune a child of each.
+func tenants() string {
+	return harness.Rule("tenants", `
+watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS-home, selector: tenant=true}
+related:
+  plan: {apiVersion: v1, kind: ConfigMap, name: settings-plan}
+actions:
+  - name: password
+    create:
+      apiVersion: v1
+      kind: Secret
+      metadata:
+        namespace: $NS-away
+        name: ${object.metadata.name}-password
+      stringData:
+        password: ${random(16)}
+  - name: quota
+    when: related.plan.data.quota == "enforced"
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata:
+        name: ${object.metadata.name}-quota
+      data:
+        value: ${object.spec.value}`)
+}
+
+// notifier returns a rule whose hooks tell the external service of each event. The body is the event's name.
+func notifier(url string) string {
+	return harness.Rule("notifier", fmt.Sprintf(`
+watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS-home, selector: notice=true}
+hooks:
+  added:
+    - name: added
+      http:
+        url: %[1]s
+        body: added ${object.metadata.uid}
+  modified:
+    - name: modified
+      http:
+        url: %[1]s
+        body: modified ${object.metadata.uid} to ${object.spec.value}
+  deleted:
+    - name: deleted
+      http:
+        url: %[1]s
+        body: deleted ${object.metadata.uid}`, url+eventsPath))
 }

@@ -12,13 +12,20 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/test/harness"
 )
 
-// service is a fake external API that stores records and honours idempotency keys.
+// eventsPath is where hooks tell the service of events.
+const eventsPath = "/events"
+
+// service is a fake external API that stores records, takes note of events and honours idempotency keys.
 type service struct {
 	mu      sync.Mutex
 	records map[string]record
+	// events holds the names of the events that it has been told of, in the order of their first arrival.
+	events []string
 	// answers holds the request and the response for each idempotency key.
 	answers    map[string]answer
 	violations []string
@@ -26,7 +33,10 @@ type service struct {
 	choose     func(*http.Request) harness.Fault
 }
 
-type record struct{ Owner, Value string }
+type record struct {
+	Owner types.UID
+	Value string
+}
 
 type answer struct {
 	request, body string
@@ -71,7 +81,11 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	case key == "":
 		s.violations = append(s.violations, request+" has no idempotency key")
 	case !repeated:
-		given = s.execute(r.Method, path.Base(r.URL.Path), body)
+		if r.URL.Path == eventsPath {
+			given = s.noteEvent(string(body))
+		} else {
+			given = s.execute(r.Method, path.Base(r.URL.Path), body)
+		}
 		given.request = request
 		s.answers[key] = given
 		s.journal = append(s.journal,
@@ -82,6 +96,15 @@ func (s *service) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(max(given.status, http.StatusOK))
 	_, _ = io.WriteString(w, given.body)
+}
+
+// noteEvent is called once for each idempotency key.
+func (s *service) noteEvent(name string) answer {
+	if slices.Contains(s.events, name) {
+		s.violations = append(s.violations, fmt.Sprintf("the event %q came under a second idempotency key", name))
+	}
+	s.events = append(s.events, name)
+	return answer{status: http.StatusOK, body: "{}"}
 }
 
 func (s *service) execute(method, id string, body []byte) answer {
@@ -109,8 +132,18 @@ func (s *service) requestLog() string {
 	return strings.Join(s.journal, "\n")
 }
 
-func (s *service) state() (records map[string]record, violations []string) {
+// serviceState is a copy of what the service knows.
+type serviceState struct {
+	records map[string]record
+	events  []string
+	// violations describes each misuse of an idempotency key.
+	violations []string
+}
+
+func (s *service) state() serviceState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.records), slices.Clone(s.violations)
+	return serviceState{
+		records: maps.Clone(s.records), events: slices.Clone(s.events), violations: slices.Clone(s.violations),
+	}
 }

@@ -47,3 +47,21 @@ func (s snapshot) under(prefix string) snapshot {
 	}
 	return found
 }
+
+// childrenOf returns the objects that are named after a parent, and are not parents themselves.
+func (s snapshot) childrenOf(name string) snapshot {
+	found := snapshot{}
+	for ref, o := range s {
+		if strings.HasPrefix(o.Name, name+"-") && !isParent(ref) {
+			found[ref] = o
+		}
+	}
+	return found
+}
+
+func isParent(ref string) bool {
+	return strings.HasPrefix(ref, "Widget/") || strings.HasPrefix(ref, "Gadget/")
+}
+
+// isInput reports whether an object is one that rules only read.
+func isInput(ref string) bool { return isParent(ref) || strings.Contains(ref, "/settings-") }

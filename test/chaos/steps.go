@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,21 +24,26 @@ type step struct {
 // gentle returns the steps that do not touch the engine's process or its rules.
 func gentle() []step {
 	return []step{
-		{30, (*trial).editParent}, {7, (*trial).deleteParent},
+		{30, (*trial).editParent}, {7, (*trial).deleteParent}, {2, (*trial).replaceParent},
+		{10, (*trial).editNotice}, {3, (*trial).toggleTypo},
 		{8, (*trial).editGadget}, {4, (*trial).editSettings},
 		{6, (*trial).editChild}, {4, (*trial).deleteChild}, {2, (*trial).copyChild}, {2, (*trial).stripMarks},
 		{5, (*trial).failAPIRequests}, {3, (*trial).slowWatches}, {3, (*trial).failServiceRequests},
-		{5, (*trial).stopFaults}, {2, (*trial).disconnect},
+		{5, (*trial).stopFaults}, {2, (*trial).disconnect}, {1, (*trial).expireWatches},
 	}
 }
 
 func rough() []step {
 	return append(gentle(), []step{
-		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar}, {1, (*trial).toggleGuard},
+		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar},
 		{2, (*trial).killEngine}, {1, (*trial).terminateEngine}, {2, (*trial).killAfterWrite},
 		{2, (*trial).killAfterCall},
 	}...)
 }
+
+// opening returns the steps of the first round. The finalizers of a removed rule stay for half a minute, so only this
+// round removes one: they then come off among the faults of later rounds, and the end does not wait for them.
+func opening() []step { return append(rough(), step{5, (*trial).toggleSentry}) }
 
 // parent is a Widget as the steps write it.
 type parent struct {
@@ -68,16 +74,26 @@ func (t *trial) editParent() {
 	t.putParent(p)
 }
 
-func (t *trial) putParent(p *parent) {
+func (p *parent) ref() string { return "Widget/home/" + p.name }
+
+func (t *trial) putParent(p *parent) { t.put(p.ref(), t.manifest(p)) }
+
+func (t *trial) manifest(p *parent) string {
 	var finalizers string
 	if p.held {
 		finalizers = ", finalizers: [" + holdFinalizer + "]"
 	}
 	spec, err := json.Marshal(p.spec)
 	t.h.Must(err)
-	t.put("Widget/home/"+p.name,
-		fmt.Sprintf(`{metadata: {labels: {kept: "%v", registered: "%v"}, annotations: {edit: "%d"}%s}, spec: %s}`,
-			p.kept, p.registered, len(t.journal), finalizers, spec))
+	return fmt.Sprintf(`{metadata: {labels: {kept: "%v", registered: "%v"}, annotations: {edit: "%d"}%s}, spec: %s}`,
+		p.kept, p.registered, len(t.journal), finalizers, spec)
+}
+
+func (t *trial) replaceParent() {
+	p := t.parents[pick(t, parentNames()...)]
+	if replaced := t.replace(p.ref(), t.manifest(p)); replaced != nil {
+		t.replaced[replaced.GetUID()] = true
+	}
 }
 
 func (t *trial) deleteParent() {
@@ -87,7 +103,7 @@ func (t *trial) deleteParent() {
 		propagation = metav1.DeletePropagationForeground
 	}
 	// Without a precondition, the API server ignores a finalizer that is added between its own read and its delete.
-	ref := "Widget/home/" + p.name
+	ref := p.ref()
 	deleted := t.retry(func(ctx context.Context) (objects.Object, error) {
 		widget, err := t.h.Client.Get(ctx, t.ref(ref))
 		if err != nil {
@@ -123,6 +139,33 @@ func (t *trial) editSettings() {
 		t.remove(ref)
 	} else {
 		t.put(ref, "data: {value: "+pick(t, "a", "b", "c")+"}")
+	}
+}
+
+// toggleTypo breaks or mends the ConfigMap that all tenants read.
+func (t *trial) toggleTypo() {
+	data := pick(t, "qouta: enforced", "quota: enfroced")
+	if t.typo = !t.typo; !t.typo {
+		data = "quota: enforced"
+	}
+	t.put(planRef, "data: {"+data+"}")
+}
+
+// editNotice causes one event for the notifier's hooks.
+func (t *trial) editNotice() {
+	ref, remove := "Gadget/home/"+pick(t, "notice-0", "notice-1", "notice-2"), t.chance(3)
+	before, at := t.get(ref), time.Now()
+	if before != nil && remove {
+		t.remove(ref)
+		t.happened[fmt.Sprint("deleted ", before.GetUID())] = at
+		return
+	}
+	value := fmt.Sprint("v", len(t.journal))
+	uid := t.put(ref, `{metadata: {labels: {notice: "true"}}, spec: {value: `+value+`}}`).GetUID()
+	if before == nil {
+		t.happened[fmt.Sprint("added ", uid)] = at
+	} else {
+		t.happened[fmt.Sprint("modified ", uid, " to ", value)] = at
 	}
 }
 
@@ -178,6 +221,7 @@ func (t *trial) editKeeper() {
 		legacy:    t.chance(2),
 		extra:     t.chance(2),
 		suspended: t.chance(6) && len(t.keepers) > 0,
+		limited:   t.chance(3) && len(t.keepers) > 0,
 	})
 }
 
@@ -204,16 +248,16 @@ func (t *trial) breakKeeper() {
 	t.files().WriteFile("keeper.yaml", strings.Replace(keeper{}.text(), edit[0], edit[1], 1))
 }
 
-// repairKeeper saves a valid revision if the running one may be suspended. It also does so if the guard was removed
+// repairKeeper saves a valid revision if the running one may be suspended. It also does so if the sentry was removed
 // while the keeper's file does not parse, because the engine treats no rule as removed until every file parses.
 func (t *trial) repairKeeper() {
 	candidates := t.keepers[len(t.keepers)-1:]
 	if t.broken {
 		candidates = t.keepers[t.proven:]
 	}
-	guardNotRemoved := t.broken && t.unparsable && !t.guarded
+	sentryNotRemoved := t.broken && t.unparsable && !t.hasSentry
 	maybeSuspended := slices.ContainsFunc(candidates, func(k keeper) bool { return k.suspended })
-	if guardNotRemoved || maybeSuspended {
+	if sentryNotRemoved || maybeSuspended {
 		t.saveKeeper(keeper{})
 	}
 }
@@ -224,12 +268,12 @@ func (t *trial) editRegistrar() {
 	t.files().WriteRule(registrar(t.endpoint.URL, t.registrar))
 }
 
-func (t *trial) toggleGuard() {
-	t.guarded = !t.guarded
-	t.note("guard present: %v", t.guarded)
-	if t.guarded {
-		t.files().WriteRule(guard())
+func (t *trial) toggleSentry() {
+	t.hasSentry = !t.hasSentry
+	t.note("sentry present: %v", t.hasSentry)
+	if t.hasSentry {
+		t.files().WriteRule(sentry())
 	} else {
-		t.files().RemoveFile("guard.yaml")
+		t.files().RemoveFile("sentry.yaml")
 	}
 }

@@ -1,14 +1,13 @@
 package chaos
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
-	"windvane.dev/windvane/test/probe"
-	"windvane.dev/windvane/test/process"
 )
 
 const (
@@ -25,6 +22,11 @@ const (
 	clock         = "15:04:05.000 "
 	// patience is the timeout of a wait. It allows for the engine's backoff after a long run of faults.
 	patience = 4 * time.Minute
+	// maxDeletes is low enough for the delete guard to hold a change that reaches all the tenants.
+	maxDeletes  = 4
+	tenantCount = 10
+	// planRef is the ConfigMap that all tenants read.
+	planRef = "ConfigMap/home/settings-plan"
 )
 
 // trial is the run of one seed.
@@ -32,6 +34,7 @@ type trial struct {
 	history
 	client
 	t        *testing.T
+	seed     uint64
 	random   *rand.Rand
 	replicas []*replica
 	endpoint *harness.Endpoint
@@ -41,31 +44,29 @@ type trial struct {
 	unparsable bool
 	// down is the number of steps for which killed engines are not restarted.
 	down int
+	// audited is how many requests of the audit log checkInvariants has read.
+	audited int
+	// killing keeps a replica from being restarted while killAll has yet to kill the other.
+	killing sync.Mutex
 }
-
-// replica is an engine behind a proxy of its own.
-type replica struct {
-	engine *harness.Engine
-	proxy  *harness.Proxy
-	// process lets faults kill the engine from the proxy's goroutines.
-	process atomic.Pointer[process.Process]
-}
-
-func (r *replica) kill() { r.process.Load().Kill() }
 
 func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t := &trial{
 		t:        test,
+		seed:     seed,
 		client:   client{h: h},
 		random:   rand.New(rand.NewPCG(seed, 0)),
 		endpoint: h.NewEndpoint(),
 		service:  newService(),
 		parents:  map[string]*parent{},
 		history: history{
-			guarded: true,
-			foreign: map[string]string{},
-			steady:  map[string]types.UID{},
-			noted:   map[string]types.UID{},
+			hasSentry:    true,
+			foreign:      map[string]string{},
+			steady:       snapshot{},
+			noted:        map[string]types.UID{},
+			replaced:     map[types.UID]bool{},
+			restoredFrom: map[types.UID]types.UID{},
+			happened:     map[string]time.Time{},
 		},
 	}
 	test.Cleanup(func() {
@@ -79,31 +80,13 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t.addObjects()
 	t.editKeeper()
 	t.editRegistrar()
-	t.files().WriteRule(guard())
+	t.files().WriteRule(sentry())
+	t.files().WriteRule(tenants())
+	t.files().WriteRule(notifier(t.endpoint.URL))
 
-	for ref, child := range t.converge() {
-		neverEdited := strings.HasPrefix(child.Name, "anchor-") || strings.HasPrefix(child.Name, "waiter-")
-		if neverEdited && !strings.HasPrefix(ref, "Role/") {
-			t.steady[ref] = child.UID
-		}
-	}
+	t.protect(t.converge(), "anchor", "waiter", "tenant")
 	t.remove("ConfigMap/home/settings-waiter")
 	return t
-}
-
-func (t *trial) addReplicas() {
-	failover, confined := t.chance(3), !t.chance(4)
-	t.note("failover %v, confined to its namespaces %v", failover, confined)
-	for len(t.replicas) == 0 || failover && len(t.replicas) < 2 {
-		r := &replica{engine: t.h.NewEngine(), proxy: t.h.NewProxy()}
-		t.replicas = append(t.replicas, r)
-		r.engine.Rules, r.engine.User, r.engine.LeaderElect = t.files().Rules, r.proxy.User, failover
-		// The trial never approves a revision, so the limit must be high enough that none is Held.
-		r.engine.Flags = []string{"--max-deletes", "1000"}
-		if confined {
-			r.engine.Flags = append(r.engine.Flags, "--namespaces", "$NS-home,$NS-away")
-		}
-	}
 }
 
 // addObjects creates the initial objects. No step edits the parents "anchor" and "waiter", but the waiter's related
@@ -126,27 +109,27 @@ func (t *trial) addObjects() {
 		}})
 	}
 	for _, name := range parentNames() {
-		t.put("ConfigMap/home/target-"+name, "data: {value: original}")
-		t.parents[name] = &parent{name: name, kept: true, registered: true, spec: spec{
-			Value: "a", Enabled: true, Parts: []string{"a", "b"}, Group: "a", Settings: "settings-a",
-		}}
+		t.parents[name] = t.newParent(name)
+	}
+	t.put(planRef, "data: {quota: enforced}")
+	for _, name := range tenantNames() {
+		t.put("Gadget/home/"+name, `{metadata: {labels: {tenant: "true"}}, spec: {value: fixed}}`)
 	}
 }
 
-// files returns the engine whose rules directory all replicas read.
-func (t *trial) files() *harness.Engine { return t.replicas[0].engine }
+// newParent creates the ConfigMap that a parent patches, but not the parent itself.
+func (t *trial) newParent(name string) *parent {
+	t.put("ConfigMap/home/target-"+name, "data: {value: original}")
+	return &parent{name: name, kept: true, registered: true, spec: spec{
+		Value: "a", Enabled: true, Parts: []string{"a", "b"}, Group: "a", Settings: "settings-a",
+	}}
+}
 
-// restartExited restarts the engines that have exited, as a kubelet would.
-func (t *trial) restartExited() (started bool) {
-	for i, r := range t.replicas {
-		if !r.engine.Running() {
-			t.note("start replica %d", i)
-			r.engine.Launch()
-			r.process.Store(r.engine.Process())
-			started = true
-		}
+func tenantNames() (names []string) {
+	for i := range tenantCount {
+		names = append(names, fmt.Sprint("tenant-", i))
 	}
-	return started
+	return names
 }
 
 // finish runs the last round of steps, stops the faults and checks the final state.
@@ -168,25 +151,50 @@ func (t *trial) finish() {
 	}
 	t.stopFaults()
 	t.disconnect()
-	t.checkQuiet(t.converge())
+	// The steps may have asked the keeper for more deletes than the limit. A typo that is left was meant after all.
+	approvable := []string{"keeper"}
+	if t.typo {
+		t.awaitHold("tenants")
+		t.giveUpQuotas()
+		approvable = append(approvable, "tenants")
+	}
+	t.checkQuiet(t.converge(approvable...))
 }
 
-// converge waits until the oracle finds nothing wrong.
-func (t *trial) converge() snapshot {
-	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
-		t.restartExited()
-		objects, err := t.snapshot(t.t.Context())
-		if err == nil {
-			err = judge(t.history, objects, t.service)
+// await polls check until it returns nil. Meanwhile it restarts the engines that exit, and checks the invariants.
+func (t *trial) await(what string, check func() error) {
+	const shortest, longest = 50 * time.Millisecond, time.Second
+	deadline := time.Now().Add(patience)
+	for pause := shortest; ; pause = min(pause*3/2, longest) {
+		if t.restartExited() {
+			pause = 4 * shortest
 		}
+		t.checkInvariants()
+		err := check()
 		if err == nil {
-			t.note("the oracle agrees")
-			return objects
+			return
 		}
 		if time.Now().After(deadline) {
-			t.t.Fatalf("after %s without a fault, the oracle finds:\n%v", patience, err)
+			t.t.Fatalf("after waiting %s for %s:\n%v", patience, what, err)
 		}
+		time.Sleep(pause)
 	}
+}
+
+// converge waits until no rule is held and the oracle finds nothing wrong. It approves what these rules hold back.
+func (t *trial) converge(approvable ...string) (objects snapshot) {
+	t.await("the oracle to agree", func() (err error) {
+		if err := t.checkRulesRun(approvable); err != nil {
+			return err
+		}
+		if objects, err = t.snapshot(t.t.Context()); err != nil {
+			return err
+		}
+		t.lastGap = t.findLastGap()
+		return judge(t.history, objects, t.service)
+	})
+	t.note("the oracle agrees")
+	return objects
 }
 
 // checkQuiet asserts that a restart of the settled engine writes and sends nothing.
@@ -209,9 +217,8 @@ func (t *trial) checkQuiet(objects snapshot) {
 	requests := t.h.During(func() {
 		calls = len(t.endpoint.Calls())
 		t.note("the last restart")
-		for _, r := range t.replicas {
-			r.kill()
-		}
+		t.killAll()
+		t.endLease()
 		engine := t.files()
 		engine.Start()
 		for rule, want := range counts {
@@ -224,7 +231,9 @@ func (t *trial) checkQuiet(objects snapshot) {
 	if len(writes) > 0 {
 		t.t.Errorf("restless: a restart of the settled engine led to %v", writes)
 	}
-	if sent := t.endpoint.Calls()[calls:]; len(sent) > 0 {
+	// The kill may have come before the last checkpoint was stored. The service checks the keys of repeated events.
+	sent := slices.DeleteFunc(t.endpoint.Calls()[calls:], func(c harness.Call) bool { return c.URI == eventsPath })
+	if len(sent) > 0 {
 		t.t.Errorf("restless: a restart of the settled engine sent %v", sent)
 	}
 	objects, err := t.snapshot(t.t.Context())
@@ -241,8 +250,8 @@ func (t *trial) play(steps func() []step) {
 	}
 	for range stepsPerRound {
 		pick(t, deck...).take(t)
-		// These short random pauses make most steps arrive while the engine is still handling the previous one.
-		time.Sleep(time.Duration(pick(t, 0, 0, 10, 40, 150, 600)) * time.Millisecond)
+		t.pause()
+		t.checkInvariants()
 		wait := !t.chance(4)
 		if t.down > 0 {
 			t.down--
@@ -252,13 +261,9 @@ func (t *trial) play(steps func() []step) {
 	}
 }
 
-// awaitReplicas waits briefly for the engines to become ready. Injected faults may prevent that, which is not an error.
-func (t *trial) awaitReplicas() {
-	ctx, cancel := context.WithTimeout(t.t.Context(), 5*time.Second)
-	defer cancel()
-	for _, r := range t.replicas {
-		_ = process.Await(ctx, func() error { return probe.Ready(ctx, r.engine.Address) }, r.engine.Process())
-	}
+// pause is short and random, so that most steps arrive while the engine is still handling the previous one.
+func (t *trial) pause() {
+	time.Sleep(time.Duration(pick(t, 0, 0, 10, 40, 150, 600)) * time.Millisecond)
 }
 
 // chance returns true with probability 1/n.

@@ -75,7 +75,8 @@ func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
 			name := fmt.Sprint("seed-", seed)
 			t.Run(name, func(t *testing.T) {
 				trial := newTrial(t, host.Neighbour(t, name), seed)
-				trial.play(rough)
+				trial.playDrills()
+				trial.play(opening)
 				for i, o := range outages {
 					ready[i]()
 					trial.play(rough)
