@@ -195,7 +195,7 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 			unknown := &world.UnavailableError{Err: fmt.Errorf("actions.%s is unknown until its request is sent", run.Name)}
 			lazymap.Put(&rq.eval.results, run.Name, actionValue{err: unknown})
 		case err != nil && !notSent:
-			run.errs.add(err)
+			run.noteFailedRequest(err)
 		default:
 			*receipt = marks.Receipt{Digest: receipt.Digest, Saved: marks.Value{JSON: saved}}
 			rq.memory.keepValue(saved)

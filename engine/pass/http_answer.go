@@ -167,8 +167,10 @@ func isWebPage(body []byte) bool {
 // checkSaved fails if a value cannot be stored, or if it is missing where that would lose something. Many services
 // report an error as JSON with the status 200, which lacks the field that the rule saves.
 func (rq *requester) checkSaved(action *rules.Action, a *answer, saved any) error {
-	if text, err := json.Marshal(saved); !a.spec.IsRead() && (err != nil || len(text) > maxSaved) {
-		return errors.New("the value is larger than 16 KiB, which is the limit")
+	if !a.spec.IsRead() {
+		if text, err := json.Marshal(saved); err != nil || len(text) > maxSaved {
+			return errors.New("the value is larger than 16 KiB, which is the limit")
+		}
 	}
 	if !a.spec.Save.IsPath() || a.received.Status/100 != 2 || saved != nil && saved != "" {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
@@ -19,7 +21,21 @@ func (e *statusError) Unwrap() error { return e.error }
 // wasRefused reports whether a request failed in a way that shows it had no effect, and that a repeat would have none.
 func wasRefused(err error) bool {
 	stop, ok := errors.AsType[*stopError](err)
-	return ok && stop.reason == Failed && !stop.retry.Transient
+	if !ok || stop.retry.Transient {
+		return false
+	}
+	// A pass also stops for causes of its own, such as a lack of memory, which say nothing about the request.
+	_, answered := errors.AsType[*statusError](stop)
+	return answered || apierrors.IsBadRequest(stop)
+}
+
+// noteFailedRequest adds the error of a request. One that may pass takes the place of one that will not, because a
+// hook or a finalizer gives up on the latter, and would so lose the requests of the other items too.
+func (run *actionRun) noteFailedRequest(err error) {
+	run.errs.add(err)
+	if worst := run.errs.worst; isTransient(err) && !isTransient(worst) && severity(err) == severity(worst) {
+		run.errs.worst = err
+	}
 }
 
 // hadNoEffect reports whether an attempt failed in a way that shows it had no effect. A repeat may have one.
