@@ -73,6 +73,8 @@ func (c *passContext) checkInterrupted() error {
 		return nil
 	case cause.terminating:
 		return transientStop(Stale, fmt.Errorf("%s is being deleted", c.Ref), 0)
+	case c.current != nil && hasPausedAnnotation(c.current):
+		return nil // The pass has paused the object itself, so no later pass would finish its work.
 	case cause.paused && c.rule.Pausable:
 		return changedSinceRead(c.Ref)
 	}
