@@ -22,6 +22,8 @@ const (
 	// reservedBytes lies beyond those limits. It is for the first hook of a namespace, so that none can shut out the
 	// others, and for the hooks that cannot be replayed.
 	reservedBytes = 16 << 20
+	// Half of the reserve is only for rules whose backlog is below smallBacklogBytes, so that none can shut those out.
+	smallBacklogBytes = 256 << 10
 	// hookOverhead is roughly what a hook costs besides the content of its objects.
 	hookOverhead = 512
 	// minRecentEvents is the least number of events that recentEvents remembers.
@@ -50,7 +52,7 @@ type backlog struct {
 func (b *backlog) hasRoom(ref object.Ref, share int) bool {
 	total := int(b.ensureBudget().hooks.Load())
 	if b.namespaceBytes[ref.Namespace] == 0 {
-		return total < maxProcessBytes+reservedBytes
+		return b.mayUseReserve()
 	}
 	return len(b.byObject[ref]) < maxObjectHooks/share && b.hooks < maxRuleHooks/share &&
 		b.objectBytes[ref] < maxObjectBytes/share && b.namespaceBytes[ref.Namespace] < maxNamespaceBytes/share &&
@@ -59,8 +61,16 @@ func (b *backlog) hasRoom(ref object.Ref, share int) bool {
 
 // hasReserve reports whether a hook that cannot be replayed may be queued.
 func (b *backlog) hasReserve(ref object.Ref) bool {
-	return len(b.byObject[ref]) < 2*maxObjectHooks && b.objectBytes[ref] < 2*maxObjectBytes &&
-		b.ensureBudget().hooks.Load() < maxProcessBytes+reservedBytes
+	return len(b.byObject[ref]) < 2*maxObjectHooks && b.objectBytes[ref] < 2*maxObjectBytes && b.mayUseReserve()
+}
+
+// mayUseReserve reports whether the rule's part of the reserve has room.
+func (b *backlog) mayUseReserve() bool {
+	total := b.ensureBudget().hooks.Load()
+	if b.bytes < smallBacklogBytes {
+		return total < maxProcessBytes+reservedBytes
+	}
+	return b.bytes < maxRuleBytes+reservedBytes/2 && total < maxProcessBytes+reservedBytes/2
 }
 
 func (b *backlog) ensureBudget() *Budget {
