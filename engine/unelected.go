@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/leader"
 	"windvane.dev/windvane/engine/process/wakeup"
 )
@@ -29,6 +30,10 @@ type unelectedCheckpoints struct {
 	once sync.Once
 	// started is closed once the stored checkpoints have been loaded.
 	started chan struct{}
+
+	// triedAt is when run last tried to store, and failures counts how often in a row that has failed.
+	triedAt  time.Time
+	failures int
 }
 
 // start loads the stored checkpoints, unless that has been done.
@@ -59,15 +64,16 @@ func (u *unelectedCheckpoints) run(ctx context.Context, c *checkpoints, stop <-c
 		}
 	}
 	clock := c.config.Clock
-	storedAt, failed := clock.Now(), false
+	u.triedAt = clock.Now()
 	for {
 		stopping := isClosed(stop)
-		if c.hasChanged() || failed || clock.Since(storedAt) >= idleCheckpointInterval {
+		// hasChanged is called in every round, because it also tells the runners how far their watches have come.
+		if changed := c.hasChanged(); u.isDue(changed, stopping, clock.Now()) {
 			err := u.store(ctx, c)
-			if err != nil && !failed {
+			if err != nil && u.failures == 0 {
 				c.config.Log.Warn("cannot store the checkpoint on the lease", "error", err)
 			}
-			storedAt, failed = clock.Now(), err != nil
+			u.noteAttempt(err, clock.Now())
 		}
 		if stopping {
 			return
@@ -77,6 +83,23 @@ func (u *unelectedCheckpoints) run(ctx context.Context, c *checkpoints, stop <-c
 		case <-u.due:
 		case <-stop:
 		}
+	}
+}
+
+// isDue reports whether to store the checkpoints now. Failures back off, as the engine may lack the permission.
+func (u *unelectedCheckpoints) isDue(changed, stopping bool, now time.Time) bool {
+	waited := now.Sub(u.triedAt)
+	if u.failures > 0 {
+		return stopping || waited >= pass.Backoff(checkpointInterval, u.failures-1)
+	}
+	return changed || waited >= idleCheckpointInterval
+}
+
+func (u *unelectedCheckpoints) noteAttempt(err error, now time.Time) {
+	u.triedAt = now
+	u.failures++
+	if err == nil {
+		u.failures = 0
 	}
 }
 

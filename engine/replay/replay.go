@@ -68,7 +68,7 @@ func (r *Replayer) complete(ctx context.Context, replay *runner.Replay) {
 	s := &session{Replayer: r, replay: replay, states: objects{}, namespaces: map[string]labels.Labels{}}
 	pause, warned := minPause, false
 	for {
-		before := replay.Version()
+		before, began := replay.Version(), time.Now()
 		err := s.attempt(ctx)
 		if replay.Done() || ctx.Err() != nil {
 			return
@@ -77,14 +77,20 @@ func (r *Replayer) complete(ctx context.Context, replay *runner.Replay) {
 			warned = true
 			r.Log.Warn("cannot replay missed events yet", "kind", replay.Watch.Resource.Kind.Kind, "error", err)
 		}
-		pause = min(2*pause, maxPause)
-		if replay.Version() != before {
-			pause = minPause
-		}
+		pause = nextPause(pause, replay.Version() != before, time.Since(began), err)
 		if !sleep(ctx, pause) {
 			return
 		}
 	}
+}
+
+// nextPause returns the pause after an attempt. A watch that has run its time in silence is no failure: a kind without
+// a watch cache, such as Event, gets no bookmarks, and the hooks of its next event wait for the replay.
+func nextPause(last time.Duration, advanced bool, took time.Duration, err error) time.Duration {
+	if advanced || err == nil && took >= watchSeconds*time.Second {
+		return minPause
+	}
+	return min(2*last, maxPause)
 }
 
 // session is the state of one replay.
@@ -116,13 +122,20 @@ func (s *session) attempt(ctx context.Context) error {
 		watch:  s.replay.Watch,
 		codec:  wire.Codec{Kind: s.replay.Watch.Resource.Kind, Projection: pass.ParentProjection(rule)},
 	}
-	err = s.watch(ctx)
-	for isGone(err) && ctx.Err() == nil {
-		if err = s.recoverOldest(ctx); err == nil && !s.replay.Done() {
-			err = s.watch(ctx)
+	return s.watchOrRecover(ctx)
+}
+
+// watchOrRecover is the part of attempt that talks to the API server. A recovery that fails ends it, whatever the
+// error, so that the next one comes after a pause.
+func (s *session) watchOrRecover(ctx context.Context) error {
+	for {
+		if err := s.watch(ctx); !isGone(err) {
+			return err
+		}
+		if err := s.recoverOldest(ctx); err != nil || s.replay.Done() {
+			return err
 		}
 	}
-	return err
 }
 
 // watch delivers the events of one watch request, until it ends or the replay is done.
