@@ -211,6 +211,9 @@ func (w *managedWatch) monitor(
 		if err == nil && (hadFailed || !synced) {
 			w.onSynced(!synced)
 			synced = true
+		} else if err != nil {
+			// The failure goes on, so the iteration that sees its end must still know of it.
+			w.hasFailed.Store(true)
 		}
 		w.publish(subscription, resolveErr)
 		select {
