@@ -186,6 +186,9 @@ func (s *supervisor) start(term *leaderTerm, r *revision, approved bool) error {
 	location := s.desired.Load().location
 	err := s.entry.update(term, func(entry *ledger.Entry) {
 		entry.Inherit(inherited)
+		if entry.Text == "" {
+			entry.HeldDeletes = inherited.HeldDeletes
+		}
 		entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes(), ChildScopes: r.cache.StaticChildScopes()})
 		if entry.GoodRevision != r.rule.Revision {
 			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision

@@ -103,6 +103,9 @@ func (l *Ledger) Inheritance(name, formerly string) Entry {
 	entry.Name = name
 	if former, stored := l.Entry(formerly); stored {
 		entry.Inherit(former)
+		if entry.Text == "" {
+			entry.HeldDeletes = former.HeldDeletes // Once the rule has run under its new name, the hold is its own.
+		}
 	}
 	return entry
 }

@@ -14,16 +14,17 @@ func (cw *childWriter) claim(d *desiredChild, c *child) (effect Effect, err erro
 	namesParent := cw.namesParent(c.mark.Claim)
 	sameParentUID := cw.isParentUID(c.mark.Parent.UID)
 	hasMark := c.mark.Instance != ""
+	signedForName := namesParent && c.signed
 	effect = Updated
 	switch {
 	case namesParent && cw.inventory.hasOtherController(c):
 		return "", conflictf("%s has another controller now", d.ref)
-	case namesParent && c.signed && (c.restored || !sameParentUID), cw.isOfLostLedger(d, c):
+	case signedForName && (c.restored || !sameParentUID), cw.isOfLostLedger(d, c):
 		// The child has been restored, or has outlived an earlier parent of the same name,
 		// unless the cached parent is the outdated one.
 		effect, err = Adopted, cw.writer.confirmParent()
-	case namesParent && c.signed, cw.isOwnDespiteMark(d, c):
-	case hasMark && sameParentUID && c.mark.Rule == cw.id.Name && c.mark.Instance != cw.instance():
+	case signedForName, cw.isOwnDespiteMark(d, c):
+	case hasMark && cw.isOfOtherInstance(c):
 		return "", managedBy(c.mark.Instance)
 	case !hasMark && cw.mayAdopt(d, c):
 		effect, err = Adopted, cw.removeController(d, c)
@@ -44,6 +45,11 @@ func (d *desiredChild) completeMark(c *child) {
 	if d.action.Child.Once || !d.update {
 		d.mark.Managers = c.mark.Managers // Only an apply takes over their fields.
 	}
+}
+
+// isOfOtherInstance reports whether a mark says that another instance keeps the object for this rule and parent.
+func (cw *childWriter) isOfOtherInstance(c *child) bool {
+	return cw.isParentUID(c.mark.Parent.UID) && c.mark.Rule == cw.id.Name && c.mark.Instance != cw.instance()
 }
 
 // isFree reports whether an object has no controller other than the parent.

@@ -23,6 +23,9 @@ const FinalizerAction = "(finalizer)"
 type DeleteGuard interface {
 	// Review decides on some deletes of one pass. Those that it allows count as done.
 	Review(request DeleteReview) DeleteVerdict
+	// Withdraw drops those deletes of the object's earlier passes that it no longer wants, with any approval of them.
+	// It is how a mended input ends a hold even if the pass cannot get to its end.
+	Withdraw(isWithdrawn func(Delete) bool)
 }
 
 // DeleteReview asks a DeleteGuard for permission.
@@ -42,7 +45,18 @@ type Delete struct {
 	UID    types.UID
 	// Name is the object's kind, namespace and name, with no Secret value.
 	Name string
+	step deleteStep
 }
+
+// deleteStep is the part of a pass that asks for a delete.
+type deleteStep uint8
+
+const (
+	pruneStep deleteStep = iota
+	cleanUpStep
+	// actionStep is the action itself: it replaces a child, or its verb is delete.
+	actionStep
+)
 
 // ActionCount is the number of children of one action.
 type ActionCount struct {
@@ -85,7 +99,7 @@ func (g *guardClient) allowedPrunes(children []*child) []*child {
 	}
 	var deletes []Delete
 	for _, c := range g.causes.unrequested(g.countable(children)) {
-		deletes = append(deletes, g.describe(c.mark.Action, c.Object))
+		deletes = append(deletes, g.describe(pruneStep, c.mark.Action, c.Object))
 	}
 	verdict := g.review(DeleteReview{Deletes: deletes, Cause: cause})
 	return slices.DeleteFunc(slices.Clone(children), func(c *child) bool { return verdict.Refused.Has(c.UID) })
@@ -112,10 +126,10 @@ func (g *guardClient) checkCleanUp(hasFinalizer bool, children []*child) error {
 	var deletes []Delete
 	// Removing a finalizer that has no actions loses nothing but the children.
 	if hasFinalizer && len(g.finalizerActions()) > 0 {
-		deletes = append(deletes, g.describe(FinalizerAction, g.parent))
+		deletes = append(deletes, g.describe(cleanUpStep, FinalizerAction, g.parent))
 	}
 	for _, c := range g.countable(children) {
-		deletes = append(deletes, g.describe(c.mark.Action, c.Object))
+		deletes = append(deletes, g.describe(cleanUpStep, c.mark.Action, c.Object))
 	}
 	return refusal(g.review(DeleteReview{Deletes: deletes, Cause: cause}), "the object does not match, and its clean-up")
 }
@@ -129,7 +143,7 @@ func (g *guardClient) checkReplacement(d *desiredChild, c *child) error {
 	if cause == "" || g.causes.requestedReplacement(d, c) {
 		return nil
 	}
-	deletes := []Delete{g.describe(d.action.Name, c.Object)}
+	deletes := []Delete{g.describe(actionStep, d.action.Name, c.Object)}
 	verdict := g.review(DeleteReview{Deletes: deletes, Cause: cause, Partial: d.action.ForEach != nil})
 	return refusal(verdict, "replacing "+d.ref.String())
 }
@@ -152,7 +166,7 @@ func (g *guardClient) checkTargets(action *rules.Action, targets []*object.Objec
 	var deletes []Delete
 	for _, target := range targets {
 		if !isTerminating(target) {
-			deletes = append(deletes, g.describe(action.Name, target))
+			deletes = append(deletes, g.describe(actionStep, action.Name, target))
 		}
 	}
 	verdict := g.review(DeleteReview{Deletes: deletes, Cause: "the targets of its delete"})
@@ -164,8 +178,25 @@ func (g *guardClient) checkTargets(action *rules.Action, targets []*object.Objec
 	return verdict.Refused, err
 }
 
-func (g *guardClient) describe(action string, o *object.Object) Delete {
-	return Delete{Action: action, UID: o.UID, Name: cmp.Or(g.secrets.Name(o.Ref, g.actions[action].Action), g.secrets.Values(o.String()))}
+// withdrawUnwanted withdraws the waiting deletes that a pass has shown to be unwanted, however far it got.
+// stoppedAt names the action at which the pass stopped, if any.
+func (g *guardClient) withdrawUnwanted(matched bool, stoppedAt string) {
+	g.Guard.Withdraw(func(d Delete) bool {
+		switch {
+		case g.parent == nil || isTerminating(g.parent):
+			return true
+		case d.step == cleanUpStep:
+			return matched
+		case d.step == pruneStep:
+			return g.inventory.renderedUIDs[d.UID]
+		}
+		return g.complete || matched && g.actions[d.Action].position < g.actions[stoppedAt].position
+	})
+}
+
+func (g *guardClient) describe(step deleteStep, action string, o *object.Object) Delete {
+	name := cmp.Or(g.secrets.Name(o.Ref, g.actions[action].Action), g.secrets.Values(o.String()))
+	return Delete{Action: action, UID: o.UID, Name: name, step: step}
 }
 
 func (g *guardClient) review(request DeleteReview) DeleteVerdict {

@@ -86,11 +86,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		request.State.sustained = p.eval.sustained
 	}
 	request.State.writes.dropExpired(request.Now)
+	if request.Guard != nil && p.decided {
+		p.guard.withdrawUnwanted(p.matched, report.Action)
+	}
 	if request.Guard != nil && r.mayDelete && p.matched && !request.MatchOnly {
 		causesAnother := p.again || slices.Contains(slices.Collect(maps.Values(p.writer.versions)), false)
-		stoppedAt := r.actions[report.Action].Action
-		onlyWaited := report.Reason == Waiting && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
-		p.causes.finish(p.guard.complete && !p.guard.refused && !report.ChildrenHidden, causesAnother, onlyWaited)
+		p.causes.finish(report, p.guard.complete && !p.guard.refused, causesAnother)
 	}
 	return report
 }

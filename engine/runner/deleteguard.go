@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ type deleteGuard struct {
 	waiting map[waiter]*waitingDeletes
 	// bursts holds the bursts for whose end deletes are waiting.
 	bursts map[*burst]bool
-	// sequence numbers the waiting deletes, so that an approval covers only those that were shown.
+	// sequence numbers the held deletes as they are first described, so that an approval covers only those shown.
 	sequence int
 	hold     holdState
 }
@@ -52,13 +53,14 @@ type waiter struct {
 type waitingDeletes struct {
 	deletes map[types.UID]waitingDelete
 	// approved holds the deletes that a person has let go, until the waiter's next complete pass.
-	approved sets.Set[types.UID]
+	approved map[types.UID]pass.Delete
 	// judged is true once the burst that the deletes waited for is over.
 	judged bool
 }
 
 type waitingDelete struct {
 	pass.Delete
+	// sequence is zero unless the last description of the hold has the delete.
 	sequence int
 }
 
@@ -71,7 +73,10 @@ type actionDeletes struct {
 	recentUIDs sets.Set[types.UID]
 	// held is true while the action's deletes wait for a person.
 	held bool
-	// deletedBeforeHold is the number of recent deletes when the hold began. It does not age, so neither does the hold.
+	// partlyApproved is true if a person has let some deletes of this hold go. The rest then waits, however few they are.
+	partlyApproved bool
+	// deletedBeforeHold is the number of recent deletes when the hold began, and of those
+	// that have been approved since. It does not age, so neither does the hold.
 	deletedBeforeHold int
 }
 
@@ -118,24 +123,26 @@ func (g *deleteGuard) addWaiting(w waiter, deletes []pass.Delete, now time.Time)
 	for _, d := range deletes {
 		a := g.action(d.Action)
 		a.forgetBefore(now.Add(-deleteWindow))
-		if entry.approved.Has(d.UID) || a.recentUIDs.Has(d.UID) {
+		if _, approved := entry.approved[d.UID]; approved || a.recentUIDs.Has(d.UID) {
 			continue
 		}
 		open = append(open, d)
-		if _, known := entry.deletes[d.UID]; !known {
-			g.sequence++
-			entry.deletes[d.UID] = waitingDelete{Delete: d, sequence: g.sequence}
+		earlier, known := entry.deletes[d.UID]
+		if known {
+			g.action(earlier.Action).waiting--
+		} else {
 			entry.judged = false
-			a.waiting++
 			g.hold.current = nil
 		}
+		entry.deletes[d.UID] = waitingDelete{Delete: d, sequence: earlier.sequence}
+		a.waiting++
 	}
 	return open
 }
 
 func (g *deleteGuard) entry(w waiter) *waitingDeletes {
 	if g.waiting[w] == nil {
-		lazymap.Put(&g.waiting, w, &waitingDeletes{deletes: map[types.UID]waitingDelete{}, approved: sets.New[types.UID]()})
+		lazymap.Put(&g.waiting, w, &waitingDeletes{deletes: map[types.UID]waitingDelete{}})
 	}
 	return g.waiting[w]
 }
@@ -175,20 +182,20 @@ func (g *deleteGuard) anyHeld(deletes []pass.Delete) bool {
 	return slices.ContainsFunc(deletes, func(d pass.Delete) bool { return g.action(d.Action).held })
 }
 
-// keepOnly drops the waiting deletes that a complete pass of a waiter no longer asked for.
-func (g *deleteGuard) keepOnly(w waiter, refused map[types.UID]bool, now time.Time) {
+// withdraw drops those of a waiter's waiting or approved deletes for which a function is true.
+func (g *deleteGuard) withdraw(w waiter, isWithdrawn func(pass.Delete) bool, now time.Time) {
 	entry := g.waiting[w]
 	if entry == nil {
 		return
 	}
-	for uid := range entry.deletes {
-		if !refused[uid] {
+	for uid, d := range entry.deletes {
+		if isWithdrawn(d.Delete) {
 			g.removeWaiting(entry, uid)
 			g.hold.shrankAt = now
 		}
 	}
-	g.hold.unseen.Delete(w.ref)
-	if len(entry.deletes) == 0 {
+	maps.DeleteFunc(entry.approved, func(_ types.UID, d pass.Delete) bool { return isWithdrawn(d) })
+	if len(entry.deletes)+len(entry.approved) == 0 && !g.hold.unseen.Has(w.ref) {
 		delete(g.waiting, w)
 	}
 }
@@ -232,11 +239,11 @@ func (g *deleteGuard) releaseHolds(limit deleteLimit, now time.Time) (released b
 		switch {
 		case !a.held:
 			continue
-		case a.waiting > 0 && a.exceeds(limit, a.deletedBeforeHold):
+		case a.waiting > 0 && (a.partlyApproved || a.exceeds(limit, a.deletedBeforeHold)):
 		case a.waiting > 0 && now.Before(due):
 			at = due
 		default:
-			a.held = false
+			a.held, a.partlyApproved = false, false
 			g.hold.current = nil
 			released = true
 		}

@@ -39,11 +39,13 @@ func TestAnActionIsOverTheLimitOnlyPastBothTheCountAndTheShare(t *testing.T) {
 type guardedRule struct {
 	*Runner
 	now time.Time
+	// action is the action that wants the deletes.
+	action string
 }
 
 func newGuardedRule(t *testing.T) *guardedRule {
 	r := runnerOf(t, "watch: {apiVersion: v1, kind: ConfigMap}, deleteLimit: 2")
-	return &guardedRule{Runner: r, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	return &guardedRule{Runner: r, action: "a", now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 func parentRef(name string) object.Ref { return object.Ref{Kind: configMaps, Name: name} }
@@ -56,7 +58,7 @@ func (g *guardedRule) work(parent string, children ...string) (allowed bool, enq
 	_, review := item.request(false)
 	var request pass.DeleteReview
 	for _, name := range children {
-		request.Deletes = append(request.Deletes, pass.Delete{Action: "a", UID: types.UID(name), Name: name})
+		request.Deletes = append(request.Deletes, pass.Delete{Action: g.action, UID: types.UID(name), Name: name})
 	}
 	verdict := review.Review(request)
 	review.finish(pass.Report{Complete: true})
@@ -133,5 +135,57 @@ func TestAHoldThatWasMendedAndComesBackCanBeApproved(t *testing.T) {
 	g.ApproveDeletes(g.DeleteHold().Digest)
 	if allowed, _ := g.work("p", "1", "2", "3"); !allowed {
 		t.Error("the approved deletes are refused")
+	}
+}
+
+func TestADeleteThatCameUpAfterTheQuestionStaysHeld(t *testing.T) {
+	g := newGuardedRule(t)
+	g.work("p", "1", "2", "3")
+	asked := g.DeleteHold().Digest
+	g.work("late", "4")
+	g.ApproveDeletes(asked)
+	if allowed, _ := g.work("p", "1", "2", "3"); !allowed {
+		t.Error("the approved deletes are refused")
+	}
+	g.now = g.now.Add(time.Hour)
+	g.work("other")
+	if hold := g.DeleteHold(); hold == nil || !slices.Equal(hold.Names, []string{"4"}) {
+		t.Errorf("the hold is %+v", hold)
+	}
+}
+
+func TestAnApprovalCoversNoDeleteThatOnlyWaitedForItsBurst(t *testing.T) {
+	g := newGuardedRule(t)
+	g.work("p", "1", "2", "3")
+	g.action = "b"
+	g.RequestPass(parentRef("q"))
+	g.RequestPass(parentRef("r"))
+	g.work("q", "4", "5", "6")
+	asked := g.DeleteHold()
+	g.work("r")
+	g.work("q", "4", "5", "6")
+	g.ApproveDeletes(asked.Digest)
+	if allowed, _ := g.work("q", "4", "5", "6"); allowed {
+		t.Errorf("an approval of %v lets others go", asked.Names)
+	}
+}
+
+func TestTheApprovalOfARevisionEndsForAnObjectThatKeepsFailing(t *testing.T) {
+	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	approval := revisionApproval{given: true}
+	for _, step := range []struct {
+		reason pass.Reason
+		after  time.Duration
+		covers bool
+	}{
+		{reason: pass.Throttled, after: 10 * approvalTime, covers: true},
+		{reason: pass.Failed, after: approvalTime / 2, covers: true},
+		{reason: pass.Failed, after: approvalTime / 2},
+	} {
+		approval.notePass(pass.Report{Result: pass.Result{Reason: step.reason}}, now)
+		now = now.Add(step.after)
+		if approval.covers(now) != step.covers {
+			t.Fatalf("wrong answer at %+v", step)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
@@ -32,7 +33,7 @@ type DeleteHold struct {
 	Cause string
 	// Names lists the first maxHeldNames of the objects, sorted.
 	Names []string
-	// Actions holds, for each held action, how many objects it had deleted when the hold began.
+	// Actions holds, for each held action, how many objects it had deleted when the hold began, or was allowed to since.
 	Actions map[string]int
 	// Parents lists some of the watched objects whose deletes wait. After a restart,
 	// the hold cannot end until each of them has had a complete pass.
@@ -119,9 +120,9 @@ func (r *Runner) DeleteHold() *DeleteHold {
 		return g.hold.stored
 	}
 	// Deletes that were withdrawn and have come back have the same digest, but newer sequence numbers.
-	others := slices.DeleteFunc(g.hold.shown, func(shown shownHold) bool { return shown.digest == hold.Digest })
-	others = others[max(0, len(others)-maxShownHolds):]
-	g.hold.shown = append(others, shownHold{digest: hold.Digest, sequence: g.sequence})
+	g.hold.shown = slices.DeleteFunc(g.hold.shown, func(shown shownHold) bool { return shown.digest == hold.Digest })
+	g.hold.shown = g.hold.shown[max(0, len(g.hold.shown)-maxShownHolds):]
+	g.hold.shown = append(g.hold.shown, shownHold{digest: hold.Digest, sequence: g.sequence})
 	return hold
 }
 
@@ -138,7 +139,9 @@ func (g *deleteGuard) describeHold() *DeleteHold {
 	var uids []string
 	parents := g.hold.unseen.Clone()
 	for w, entry := range g.waiting {
-		if !g.isHeld(entry) {
+		held := g.isHeld(entry)
+		g.number(entry, held)
+		if !held {
 			continue
 		}
 		parents.Insert(w.ref)
@@ -155,6 +158,32 @@ func (g *deleteGuard) describeHold() *DeleteHold {
 	hold.Parents = slices.SortedFunc(maps.Keys(parents), object.Ref.Compare)[:min(len(parents), maxHeldParents)]
 	g.hold.current = hold
 	return hold
+}
+
+// number gives a sequence number to each of a waiter's deletes that the description of the hold is about to show.
+func (g *deleteGuard) number(entry *waitingDeletes, shown bool) {
+	for uid, d := range entry.deletes {
+		if !shown {
+			d.sequence = 0
+		} else if d.sequence == 0 {
+			g.sequence++
+			d.sequence = g.sequence
+		}
+		entry.deletes[uid] = d
+	}
+}
+
+// approve lets those of a waiter's deletes go that had been shown up to a sequence number.
+func (g *deleteGuard) approve(entry *waitingDeletes, sequence int) {
+	for uid, d := range entry.deletes {
+		if d.sequence > 0 && d.sequence <= sequence {
+			g.removeWaiting(entry, uid)
+			lazymap.Put(&entry.approved, uid, d.Delete)
+			a := g.action(d.Action)
+			a.partlyApproved = a.held
+			a.deletedBeforeHold++ // This is stored, so the rest stays held after a restart too.
+		}
+	}
 }
 
 // isHeld reports whether a waiter has a delete of a held action. All its other deletes wait with that one.
@@ -182,12 +211,7 @@ func (r *Runner) ApproveDeletes(digest string) (enqueue []object.Ref, done bool)
 		if i < 0 || !g.isHeld(entry) {
 			continue
 		}
-		for uid, d := range entry.deletes {
-			if d.sequence <= g.hold.shown[i].sequence {
-				g.removeWaiting(entry, uid)
-				entry.approved.Insert(uid)
-			}
-		}
+		g.approve(entry, g.hold.shown[i].sequence)
 		enqueue = append(enqueue, w.ref)
 	}
 	// A person has looked at the hold, so it no longer waits for objects whose passes cannot finish.

@@ -1,12 +1,17 @@
 package runner
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/pass/lazymap"
 )
+
+// approvalTime is how long the approval of a revision lasts for an object whose passes are not complete.
+const approvalTime = time.Hour
 
 // reviewer is the pass.DeleteGuard of one pass, or of one attempt at a hook.
 type reviewer struct {
@@ -52,6 +57,14 @@ func (rv *reviewer) Review(request pass.DeleteReview) (verdict pass.DeleteVerdic
 	return verdict
 }
 
+// Withdraw implements pass.DeleteGuard.
+func (rv *reviewer) Withdraw(isWithdrawn func(pass.Delete) bool) {
+	st := rv.item.runner.store
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.deletes.withdraw(rv.waiter, func(d pass.Delete) bool { return !rv.refused[d.UID] && isWithdrawn(d) }, rv.item.now)
+}
+
 // burstToWaitFor returns the burst that must end before the waiter's deletes can be judged, or nil.
 func (rv *reviewer) burstToWaitFor(partial bool) *burst {
 	item := rv.item
@@ -82,6 +95,28 @@ func (rv *reviewer) finish(report pass.Report) {
 		st.deletes.setChildren(rv.item.state, report.ChildCounts)
 	}
 	if report.Complete && !report.ChildrenHidden || report.Abandoned {
-		st.deletes.keepOnly(rv.waiter, rv.refused, rv.item.now)
+		if !rv.waiter.hook {
+			st.deletes.hold.unseen.Delete(rv.waiter.ref)
+		}
+		st.deletes.withdraw(rv.waiter, func(d pass.Delete) bool { return !rv.refused[d.UID] }, rv.item.now)
+	}
+}
+
+// revisionApproval says whether the deletes of one object are covered by the approval of a revision. That lasts until
+// the object's first complete pass, but no longer than approvalTime, or it would cover every later mistake too.
+type revisionApproval struct {
+	given bool
+	// endsAt is zero until a pass has had an outcome, because flow.rate may put that off for a long time.
+	endsAt time.Time
+}
+
+func (a *revisionApproval) covers(now time.Time) bool { return a.given && !isDue(a.endsAt, now) }
+
+func (a *revisionApproval) notePass(report pass.Report, now time.Time) {
+	switch {
+	case report.Complete:
+		a.given = false
+	case a.given && a.endsAt.IsZero() && !report.Reason.Interrupted():
+		a.endsAt = now.Add(approvalTime)
 	}
 }

@@ -49,6 +49,7 @@ func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 			s.pending.add(work)
 			if e.Initial {
 				r.resumeTicks(ref, s)
+				r.store.joinBurst(s)
 			}
 		})
 	}

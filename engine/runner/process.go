@@ -67,7 +67,7 @@ func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now
 	s := item.state
 	if s.revision != r.rule.Revision {
 		s.revision = r.rule.Revision
-		s.deletesApproved = r.options.DeletesApproved
+		s.approval = revisionApproval{given: r.options.DeletesApproved}
 		s.resetBackoff()
 		s.hooks.resetBackoff()
 		s.pass.NoteNewRevision()
@@ -144,14 +144,14 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		s.wakeAt = pausedUntil
 	case needed || pending.checkMatch:
 		request, review := item.request(false)
-		request.DeletesApproved = s.deletesApproved
+		request.DeletesApproved = s.approval.covers(item.now)
 		request.MatchOnly = !needed
 		request.Requested = pending.requested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
 		report := item.runner.Reconcile(item.ctx, request)
 		review.finish(report)
-		s.deletesApproved = s.deletesApproved && !report.Complete
+		s.approval.notePass(report, item.now)
 		item.interrupted = report.Reason.Interrupted()
 		item.afterPass(report, request.MatchOnly, selfCaused)
 	}

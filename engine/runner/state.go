@@ -45,8 +45,7 @@ type objectState struct {
 
 	// lookedUp and finalizing are copied from the report of the last pass.
 	lookedUp, finalizing bool
-	// deletesApproved is true from the start of an approved revision to its first complete pass of the object.
-	deletesApproved bool
+	approval             revisionApproval
 	// revision is that of the rule when the object was last processed.
 	revision string
 	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.

@@ -94,6 +94,9 @@ func (r *Router) Namespace(old, current *object.Object, parentsIn func(schema.Gr
 func (r *Router) RequestPasses(parents ...object.Ref) {
 	for _, parent := range parents {
 		r.Runner.RequestPass(parent)
+	}
+	// No pass may begin before all the parents are in the delete guard's burst.
+	for _, parent := range parents {
 		r.Enqueue(parent, len(parents) <= maxFresh)
 	}
 }
