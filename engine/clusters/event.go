@@ -39,7 +39,10 @@ const (
 var errEventBacklog = &world.UnavailableError{Err: errors.New("too many Events are waiting for the API server")}
 
 // Event is RecordEvent for a caller that is not interested in denials.
-func (p *Pool) Event(_ context.Context, on *object.Object, event world.Event) error {
+func (p *Pool) Event(ctx context.Context, on *object.Object, event world.Event) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	return p.RecordEvent(on, event, nil)
 }
 

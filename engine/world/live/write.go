@@ -237,7 +237,10 @@ func (c *Client) evict(
 }
 
 // Event implements world.Writer. It only queues the Event.
-func (c *Client) Event(_ context.Context, on *object.Object, event world.Event) error {
+func (c *Client) Event(ctx context.Context, on *object.Object, event world.Event) error {
+	if ctx.Err() != nil {
+		return ctx.Err() // The engine has lost its Lease, and must write nothing more.
+	}
 	if on.Kind.Kind == "Event" && event.Own {
 		return nil // A rule that watches Events would see this warning, and could fail on it in an endless loop.
 	}
