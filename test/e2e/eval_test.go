@@ -26,7 +26,7 @@ spec:
 		`"web has 2"`: {
 			"${object.metadata.name} has ${len(object.spec.containers)}", "-f", "pod.yaml", "-o", "json",
 		},
-		"null":          {"object.metadata.resourceVersion", "-f", "pod.yaml"},
+		"null":          {"object.metadata['resource' + 'Version']", "-f", "pod.yaml"},
 		"${x}":          {`"${x}"`},
 		"[true, false]": {`[changed("spec.containers"), changed("metadata")]`, "-f", "pod.yaml", "--old", "old.yaml"},
 		"[false, true]": {
@@ -58,7 +58,9 @@ func TestEvalOnTheCluster(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	h.Put("ConfigMap/a", `data: {colour: red}`)
-	result := h.Windvane("eval", "[upper(object.data.colour), object.metadata.managedFields]", "cm/a", "-n", "$NS").OK()
+	// The key is computed, because an expression that names this hidden field does not compile.
+	const source = "[upper(object.data.colour), object.metadata['managed' + 'Fields']]"
+	result := h.Windvane("eval", source, "cm/a", "-n", "$NS").OK()
 	if result.Stdout != "[RED, null]\n" {
 		t.Error(result)
 	}

@@ -204,7 +204,8 @@ func TestPlanShowsFinalizingAndWhatIsAtRisk(t *testing.T) {
 	report, _ := planOf(t, h, 0, good)
 	report.expect(t, "update Widget/a metadata.finalizers:<nil>>[r."+h.Instance+".windvane.dev/finalizer]",
 		"create ConfigMap/r-a")
-	report, _ = planOf(t, h, 0, good, "--namespaces", h.NewNamespace("other"))
+	report, confined := planOf(t, h, 1, good, "--namespaces", h.NewNamespace("other"))
+	confined.Prints("outside the instance's --namespaces")
 	report.expect(t)
 	engine := h.Run(good)
 	h.Await("ConfigMap/r-a", "")
