@@ -42,6 +42,8 @@ func (l *stubLedger) LastGood(name, _ string) *rules.Rule     { return l.entries
 func (l *stubLedger) Pauses() map[string]ledger.Pause         { return l.pauses }
 func (l *stubLedger) Stopped() bool                           { return false }
 
+func (*stubCache) ChildScopes() (inUse, removed []ledger.ChildScope) { return nil, nil }
+
 func (l *stubLedger) Approval(string) ledger.Approval { return ledger.Approval{} }
 
 func (l *stubLedger) ChangeApproval(context.Context, string, func(*ledger.Approval)) error {

@@ -249,7 +249,7 @@ actions:
 func TestStoredChildrenOfAParentDeletedInDowntimeGo(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Isolated(t, controlplane.Options{NoControllers: true}).Neighbour(t, "fixture"))
-	stored, err := objects.Parse(s.ReadFile(storedFixture))
+	stored, err := objects.Parse(s.ReadFile(storedFormat1))
 	s.Must(err)
 	for _, object := range slices.DeleteFunc(stored, func(o objects.Object) bool { return o.GetKind() == "Widget" }) {
 		data, err := object.MarshalJSON()

@@ -16,9 +16,12 @@ import (
 )
 
 var recordStored = flag.Bool("record-stored", false,
-	"write "+storedFixture+"; only for a new version of the stored formats")
+	"write the fixture of the newest stored format, if no release has it yet")
 
-const storedFixture = "test/e2e/testdata/stored-v1.yaml"
+const (
+	storedFormat1 = "test/e2e/testdata/stored-v1.yaml"
+	storedFormat2 = "test/e2e/testdata/stored-v2.yaml"
+)
 
 // storedRule makes the engine store one of each of its formats in the cluster. The host in its URLs is never resolved:
 // the engine uses an Endpoint as its HTTP proxy, which keeps port numbers out of the fixture.
@@ -97,10 +100,10 @@ func (s storedSite) expectCleanUp(t *testing.T, callsBefore int) {
 	}
 }
 
-func (s storedSite) record() {
-	s.populate()
+// record writes all that the engine has stored to a fixture.
+func (s storedSite) record(fixture string) {
 	text := "# What an engine left in a cluster. Later versions must take it up as it is: never edit this file.\n"
-	for _, kind := range []string{"Widget", "Secret", "ConfigMap", "ConfigMap/" + s.far} {
+	for _, kind := range []string{"Widget", "Secret", "ConfigMap", "ConfigMap/" + s.far, "Secret/" + s.far, "Lease"} {
 		for _, object := range s.List(kind, "") {
 			object.SetResourceVersion("")
 			document, err := yaml.Marshal(object.Object)
@@ -108,30 +111,83 @@ func (s storedSite) record() {
 			text += "---\n" + string(document)
 		}
 	}
-	s.Must(os.WriteFile(s.Path(storedFixture), []byte(text), 0o600))
+	s.Must(os.WriteFile(s.Path(fixture), []byte(text), 0o600))
+}
+
+// restore puts a fixture into etcd, and asserts that the engine starts on it with no write.
+func (s storedSite) restore(fixture string) {
+	stored, err := objects.Parse(s.ReadFile(fixture))
+	s.Must(err)
+	for _, object := range stored {
+		data, err := object.MarshalJSON()
+		s.Must(err)
+		// Only the keys of custom resources begin with their group.
+		group := strings.TrimPrefix(object.GroupVersionKind().Group, "coordination.k8s.io")
+		key := path.Join(group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(), object.GetName())
+		s.Must(s.Cluster.Restore(s.Context(), key, data))
+	}
+	s.NoWrites(func() {
+		s.engine.Start()
+		s.AwaitAtLeast("a pass", 1, func() int { return s.engine.Passes("site") })
+	})
 }
 
 func TestStoredFixtureIsTakenUpWithNoWrite(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Test(t).Neighbour(t, "fixture"))
+	s.restore(storedFormat1)
+	s.expectCleanUp(t, 0)
+}
+
+// populateFormat2 makes the engine store what format 2 adds: held deletes, marks with a UID and with adopted managers,
+// the IDs of finalized objects, and the checkpoint of hooks and ticks.
+func (s storedSite) populateFormat2() {
+	s.Put("ConfigMap/list", "data: {keys: 'x,y'}")
+	putRules(s.Test, "more-rules", "$INSTANCE", harness.Rule("keys", `
+watch: {apiVersion: v1, kind: ConfigMap, namespace: `+s.Namespace+`, name: shared}
+deleteLimit: 0
+every: 24h
+related: {list: {apiVersion: v1, kind: ConfigMap, name: list}}
+actions:
+  - name: key
+    forEach: commaList(related.list.data.keys)
+    create:
+      apiVersion: v1
+      kind: Secret
+      metadata: {namespace: `+s.far+`, name: "key-${item}"}
+      stringData: {value: "${random(8)}"}
+  - name: taken
+    adopt: {managers: [helm]}
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: taken}, data: {a: b}}
+hooks: {deleted: [{log: gone}]}
+`))
+	s.Put("ConfigMap/shared", "data: {user: nobody}")
+	putRules(s.Test, "rules", "$INSTANCE", storedRule(s.Namespace, s.far))
+	s.engine.Start()
+	s.Await("Secret/"+s.far+"/key-y", "")
+	s.Reconcile("b", "size: 2")
+	s.Delete("Widget/b")
+	s.AwaitGone("Widget/b")
+	s.Reconcile("a", "size: 1")
+	s.Put("ConfigMap/list", "data: {keys: x}")
+	s.engine.AwaitState("keys", "Held")
+	s.Settle()
+	s.engine.Stop()
+}
+
+func TestStoredFixtureOfFormat2IsTakenUpWithItsHold(t *testing.T) {
+	t.Parallel()
+	s := newStoredSite(suite.Test(t).Neighbour(t, "fixture2"))
 	if *recordStored {
-		s.record()
+		s.populateFormat2()
+		s.record(storedFormat2)
+		return
 	}
-	stored, err := objects.Parse(s.ReadFile(storedFixture))
-	s.Must(err)
-	for _, object := range stored {
-		data, err := object.MarshalJSON()
-		s.Must(err)
-		key := path.Join(object.GroupVersionKind().Group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(),
-			object.GetName())
-		s.Must(s.Cluster.Restore(s.Context(), key, data))
-	}
-	calls := len(s.endpoint.Calls())
-	s.NoWrites(func() {
-		s.engine.Start()
-		s.AwaitAtLeast("a pass", 1, func() int { return s.engine.Passes("site") })
-	})
-	s.expectCleanUp(t, calls)
+	s.restore(storedFormat2)
+	s.engine.AwaitState("keys", "Held")
+	s.Windvane("approve", "keys", "--yes", "--instance", "$INSTANCE", "-n", "$NS").OK().Prints("key-y")
+	s.AwaitNames("Secret/"+s.far, "", "key-x")
+	s.expectCleanUp(t, 0)
 }
 
 func (s storedSite) loseLedger() []objects.Object {
