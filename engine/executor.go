@@ -49,6 +49,7 @@ func (e *executor) newRunner(
 		Parallel:             e.config.Workers,
 		Memory:               e.config.Memory,
 		Clock:                e.config.Now,
+		SimulatedClock:       e.config.Advanced != nil,
 		CacheMayBeStaleUntil: term.cacheMayBeStaleUntil,
 		Dropped:              e.results.droppedHookReporter(),
 	})

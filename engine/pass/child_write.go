@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,13 +17,6 @@ import (
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
-)
-
-const (
-	// namePollInterval is how often the engine asks whether another's object still has the name of a child.
-	namePollInterval = 3 * time.Second
-	// namePollSpacing stretches that interval for a parent with many such children, to limit its reads.
-	namePollSpacing = 50 * time.Millisecond
 )
 
 // childWriter runs apply and create actions: it makes each child exist as the action renders it.
@@ -40,6 +32,8 @@ type childWriter struct {
 
 	// completeActions holds the forEach actions of which every item rendered, so that all their children are known.
 	completeActions map[string]bool
+	// blockedNames becomes Report.BlockedNames.
+	blockedNames int
 	// onlyWritesFailed is true if the last action rendered all its children, but could not write one.
 	onlyWritesFailed bool
 	// fights holds an error for each child that the pass has not repaired, because someone keeps undoing that.
@@ -130,7 +124,7 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	effect, err := cw.claim(d, c)
 	if err != nil {
 		if cw.State.children.taken[d.ref.Unversioned()] {
-			cw.pollName()
+			cw.blockedNames++
 		}
 		return err
 	}
@@ -156,12 +150,6 @@ func (cw *childWriter) afterFailedUpdate(d *desiredChild, c *child, err error) e
 		return nil
 	}
 	return combine(err, cw.keepDespiteFailure(d, c))
-}
-
-// pollName asks for another pass soon. No watch shows when an object that is not the engine's goes.
-func (cw *childWriter) pollName() {
-	interval := max(namePollInterval, time.Duration(len(cw.State.children.taken))*namePollSpacing)
-	cw.requeueAt(cw.Now.Add(min(interval, maxBackoff)))
 }
 
 // keepDespiteFailure stores a change to reclaim: keep on a child whose update has failed.
@@ -215,7 +203,7 @@ func (cw *childWriter) waitUntilGone(c *child) error {
 	waiting := stopf(Waiting, "%s is being deleted", c.Ref)
 	waiting.retry.Wanted = !cw.namesParent(c.mark.Claim) || !cw.hasInstanceLabel(c)
 	if waiting.retry.Wanted {
-		cw.pollName()
+		cw.blockedNames++
 	}
 	return waiting
 }

@@ -270,6 +270,7 @@ func (p *pass) report(err error) Report {
 		Writes:     p.writer.versions,
 	}
 	report.Reason, report.Retry = classify(err)
+	report.BlockedNames = p.children.blockedNames
 	report.Complete = p.guard.complete || report.Reason == Unmatched || p.hook != nil && err == nil
 	report.ChildrenHidden = len(p.inventory.unsynced) > 0
 	if p.Guard != nil {

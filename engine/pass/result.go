@@ -81,6 +81,9 @@ type Report struct {
 	Complete bool
 	// ChildrenHidden is true if a watch of children was failing, so that the pass could not ask to delete those.
 	ChildrenHidden bool
+	// BlockedNames counts the children whose name belongs to an object that is not the engine's.
+	// No watch shows when such an object goes, so the caller polls.
+	BlockedNames int
 	// Again is true if the pass changed something that it had already read, so that another must follow at once.
 	Again bool
 	// Wrote is true if the pass tried to write or send something.

@@ -36,6 +36,8 @@ type Options struct {
 	Previous *Runner
 	// Clock, if set, returns the time at the end of a pass, from which its backoff counts.
 	Clock func() time.Time
+	// SimulatedClock is set in rule tests, which stop at every timer as they skip days. It turns polling off.
+	SimulatedClock bool
 	// CacheMayBeStaleUntil is the end of the period after a failover in which the cache may lag behind the last leader's.
 	CacheMayBeStaleUntil time.Time
 	// Dropped, if set, is called with the cause when hooks will never run. The reference may be zero.

@@ -146,6 +146,12 @@ func (st *stateStore) finish(item *workItem) {
 	}
 }
 
+func (st *stateStore) failingCount() int {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return len(st.failing)
+}
+
 // noteResult records whether an object is failing.
 func (st *stateStore) noteResult(ref object.Ref, result pass.Result) {
 	st.mu.Lock()

@@ -36,9 +36,11 @@ type ruleWorld struct {
 
 func newWorld(e *Engine, rule *rules.Rule) *ruleWorld {
 	w := &ruleWorld{
-		engine:  e,
-		rule:    rule,
-		runner:  runner.New(rule, e.signer, runner.Options{MaxDeletes: rules.DefaultMaxDeletes, Finalized: &e.finalized}),
+		engine: e,
+		rule:   rule,
+		runner: runner.New(rule, e.signer, runner.Options{
+			MaxDeletes: rules.DefaultMaxDeletes, SimulatedClock: true, Finalized: &e.finalized,
+		}),
 		parents: pass.ParentProjection(rule),
 	}
 	w.router = route.Router{
