@@ -111,6 +111,10 @@ func (p *rulePlanner) run(ctx context.Context) error {
 	} else if health.Outside != nil {
 		p.plan.Message = health.Outside.Error()
 	}
+	if held := p.entry.HeldDeletes; held != nil {
+		p.plan.Message = "the delete guard holds deletes of this rule after a change of " + held.Cause +
+			"; those shown here wait for windvane approve"
+	}
 	p.plan.Unseen = unseenChildren(ctx, p.cache)
 	parents := p.dryRunAll(ctx)
 	if err := context.Cause(ctx); err != nil {

@@ -181,4 +181,5 @@ func TestSchemaDescribesRules(t *testing.T) {
 		!strings.Contains(schema.Definitions["action"].Properties["apply"].Description, "child") {
 		t.Errorf("the schema does not describe apply: %+v", schema)
 	}
+	suite.Offline(t, t.TempDir(), "schema", "--test").OK().Prints("RuleTest", `"advance"`)
 }

@@ -116,6 +116,8 @@ func TestGuardHoldsThePrunesOfARenamedKeyUntilItIsMended(t *testing.T) {
 	if held := engine.Metrics().Sum("windvane_held_deletes"); held != 197 {
 		t.Errorf("the metric says that %v deletes are held", held)
 	}
+	h.Windvane("plan", engine.Rules, "--instance", "$INSTANCE", "-n", "$NS").Prints("delete guard", "197 to delete")
+	h.Windvane("explain", "widget/a", "--instance", "$INSTANCE", "-n", "$NS").Prints("the rule is Held")
 	h.NoWrites(engine.Restart)
 	awaitHeld(engine, "197 objects", "related.list")
 	h.ExpectKept(secrets...)
