@@ -101,8 +101,11 @@ func (cw *childWriter) clearObstacles(d *desiredChild, c *child) (diagnosis, []s
 	if errors.Is(err, merge.ErrNoRemovalHelps) {
 		// The server puts some defaults back when they are removed, such as the IP families of a Service.
 		if outdated := cw.outdatedDefaults(d, stored, extras); len(outdated) > 0 {
-			outdated, err = merge.Obstacles(merged, outdated, stored.schema, trial)
-			d.toUpdate = merge.Without(d.toUpdate, outdated, stored.schema)
+			obstacles, err = merge.Obstacles(merged, merge.Preferring(outdated, extras), stored.schema, trial)
+			// The apply itself sets the new defaults. The other obstacles are removed as usual.
+			replaced := slices.DeleteFunc(slices.Clone(obstacles), func(e merge.Extra) bool { return !e.HasReplacement() })
+			d.toUpdate = merge.Without(d.toUpdate, replaced, stored.schema)
+			obstacles = slices.DeleteFunc(obstacles, merge.Extra.HasReplacement)
 		}
 	}
 	switch {
@@ -117,8 +120,8 @@ func (cw *childWriter) clearObstacles(d *desiredChild, c *child) (diagnosis, []s
 	return obstructed, stored.describeOwned(obstacles), cw.writeManagers(d, c, stored)
 }
 
-// outdatedDefaults returns the extras that no manager owns, and to which the server would give another value if the
-// child were created now. A dry run under another name shows those values.
+// outdatedDefaults returns the extras that no known manager owns, and to which the server would give another value if
+// the child were created now. A dry run under another name shows those values.
 func (cw *childWriter) outdatedDefaults(d *desiredChild, stored *storedChild, extras []merge.Extra) []merge.Extra {
 	renamed := map[string]any{"name": nil, "generateName": "dry-run-"}
 	manifest := merge.Patch(d.toCreate, map[string]any{"metadata": renamed})
@@ -127,7 +130,9 @@ func (cw *childWriter) outdatedDefaults(d *desiredChild, stored *storedChild, ex
 	if err != nil || fresh == nil {
 		return nil
 	}
-	isOwned := func(extra merge.Extra) bool { return len(stored.describeOwned([]merge.Extra{extra})) > 0 }
+	// After a reset of managedFields, an anonymous manager owns the server's defaults too.
+	isKnown := func(entry object.Ownership) bool { return !isHeir(entry) }
+	isOwned := func(extra merge.Extra) bool { return len(stored.managers.Owning(extra, isKnown)) > 0 }
 	return merge.Outdated(slices.DeleteFunc(slices.Clone(extras), isOwned), fresh.Value(), stored.schema)
 }
 

@@ -44,6 +44,15 @@ func TestChildrenConverge(t *testing.T) {
 	}
 }
 
+// In both cases a headless Service gains a selector, which makes its default IP families invalid. In the first its
+// managedFields have been reset, and in the second another manager's port is in the way too.
+func TestAnOutdatedDefaultIsReplacedBesideOtherRepairs(t *testing.T) {
+	t.Parallel()
+	for _, seed := range []int{681, 1689} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { runConvergeBatch(t, seed, seed) })
+	}
+}
+
 func convergeRule(stage string) string {
 	return harness.WidgetRule("converge", `
 actions:

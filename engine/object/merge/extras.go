@@ -146,6 +146,16 @@ func Outdated(extras []Extra, fresh map[string]any, schema *openapi.Schema) (out
 	return outdated
 }
 
+// HasReplacement reports whether an extra is replaced by another value, rather than removed.
+func (e Extra) HasReplacement() bool { return e.replacement != nil }
+
+// Preferring returns some extras, followed by those of others that are at none of their paths.
+func Preferring(preferred, others []Extra) []Extra {
+	return slices.Concat(preferred, slices.DeleteFunc(slices.Clone(others), func(other Extra) bool {
+		return slices.ContainsFunc(preferred, func(e Extra) bool { return e.String() == other.String() })
+	}))
+}
+
 func valueAt(value any, path fieldPath, schema *openapi.Schema) any {
 	for _, step := range path {
 		value = memberAt(value, step, schema)
