@@ -22,6 +22,9 @@ func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, 
 	p.explainer.explanation = x
 	err := p.recovering(p.reconcile)
 
+	if p.children.blockedNames > 0 {
+		p.requeueAt(now.Add(PollInterval))
+	}
 	result := p.report(err).Result
 	result.Explanation = x
 	x.Object = p.parent

@@ -59,6 +59,9 @@ type Result struct {
 	Explanation *Explanation
 }
 
+// PollInterval is how often an object with Report.BlockedNames gets a pass, to see whether the names are free.
+const PollInterval = 3 * time.Second
+
 // Report is a Result with what the caller needs in order to schedule the next pass.
 type Report struct {
 	Result

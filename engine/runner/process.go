@@ -19,9 +19,7 @@ const (
 	firstBackoff = 250 * time.Millisecond
 	// firstStaleBackoff is shorter, because a stale cache usually catches up at once.
 	firstStaleBackoff = 10 * time.Millisecond
-	// pollInterval is how often an object whose child's name is in use gets a pass, to see whether the name is free.
-	pollInterval = 3 * time.Second
-	// pollSpacing stretches that interval where there are many such names, so that a rule makes about 20 reads a second.
+	// pollSpacing stretches pass.PollInterval where many names are in use, so that a rule makes about 20 reads a second.
 	pollSpacing = 50 * time.Millisecond
 	// maxReportedErrors is the most distinct errors that are remembered for one object.
 	maxReportedErrors = 32
@@ -214,7 +212,7 @@ func (item *workItem) scheduleNextPass(report pass.Report) {
 	}
 	if r := item.runner; report.BlockedNames > 0 && !r.options.SimulatedClock {
 		reads := report.BlockedNames * max(1, r.store.failingCount())
-		s.wakeAt = pass.Earliest(s.wakeAt, item.now.Add(max(pollInterval, time.Duration(reads)*pollSpacing)))
+		s.wakeAt = pass.Earliest(s.wakeAt, item.now.Add(max(pass.PollInterval, time.Duration(reads)*pollSpacing)))
 	}
 	if report.Retry.Wanted {
 		s.failures++

@@ -37,6 +37,8 @@ type objectState struct {
 	// burst is the burst with which the object is enqueued, or nil.
 	burst   *burst
 	matched bool
+	// processed is true once a worker has taken the object from the queue.
+	processed bool
 
 	// interrupt is safe for concurrent use.
 	interrupt pass.Interrupt
@@ -104,6 +106,7 @@ func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
 	st.update(item.ref, func(s *objectState) {
 		item.state, item.matched, item.children = s, s.matched, s.children
 		item.burst, s.burst = s.burst, nil
+		s.processed = true
 		item.hasWaitingDeletes = st.deletes.waiting[waiter{ref: item.ref}] != nil
 		pending, s.pending = s.pending, pendingEvents{}
 		s.interrupt.Reset()
