@@ -23,6 +23,11 @@ type Fetch func(ctx context.Context, request world.Apply, cached *object.Object)
 // world.Reader, so it cannot change the cluster.
 type Recorder struct {
 	world.Reader
+	// Keyless says that the pass signs without the instance's key, so that its digests never equal the stored ones.
+	Keyless bool
+	// Server, if set, is asked for a dry run of each write.
+	Server Server
+
 	fetch Fetch
 	now   time.Time
 	// summarize makes the recorder drop the values of each write, which only a diff needs. They may be far larger
@@ -45,6 +50,8 @@ type Recorder struct {
 	lastVersion int
 	// readErr is the first failure of a read that was needed to predict an apply.
 	readErr error
+	// refusal is the last error with which the Server refused a write.
+	refusal error
 }
 
 // NewRecorder returns the world for one dry run. now is the creationTimestamp of the objects that it creates.

@@ -27,6 +27,10 @@ type Write struct {
 	// Before and After are the two values to compare for a diff. Before is set for an update, and After for an update
 	// or a creation.
 	Before, After map[string]any
+	// Undecided is true if only the instance's key can tell whether the write is made. The pass goes on without it.
+	Undecided bool
+	// Untried is true if the recorder has a Server that cannot judge the write.
+	Untried bool
 
 	// result is what the recorder returned to the pass. It is nil for a deletion.
 	result *object.Object
@@ -48,6 +52,14 @@ func (r *Recorder) WriteOf(result *object.Object) *Write {
 	return r.writes[result]
 }
 
+// UIDOf returns the UID of an object that the pass has changed or deleted, as it was before, or "".
+func (r *Recorder) UIDOf(ref object.Ref) types.UID {
+	if first := r.firstWrite(ref); first != nil && first.Old != nil {
+		return first.Old.UID
+	}
+	return ""
+}
+
 // CreatedAny reports whether the pass has created an object.
 func (r *Recorder) CreatedAny() bool {
 	r.mu.Lock()
@@ -61,7 +73,7 @@ func (r *Recorder) CreatedAny() bool {
 // merge.Apply predicts both, so the apply absorbs the patch and a plan shows one update.
 func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Object, error) {
 	if request.DryRun {
-		return nil, nil
+		return r.validateAsNew(ctx, request)
 	}
 	kindSchema, schemaErr := r.Schema(ctx, request.Ref.Cluster, request.Ref.Kind)
 	if err := merge.CheckMergeKeys(request.Manifest, kindSchema); err != nil {
@@ -73,38 +85,48 @@ func (r *Recorder) Apply(ctx context.Context, request world.Apply) (*object.Obje
 	case err != nil:
 		return nil, r.readFailed(err)
 	case current == nil && request.UID == "":
-		return r.create(request)
+		return r.create(ctx, request)
 	case current == nil || current.UID != request.UID:
 		resource := schema.GroupResource{Resource: request.Ref.Kind.Kind}
 		return nil, apierrors.NewConflict(resource, request.Ref.Name, errors.New("it has changed"))
 	case schemaErr != nil:
 		return nil, r.readFailed(schemaErr)
 	}
-	before := merge.Stored(current)
-	after := merge.Apply(before, request.Manifest, request.Manager, r.managersOf(current), kindSchema)
+	w := &Write{Ref: current.Ref, Old: current, Before: merge.Stored(current)}
+	w.After = merge.Apply(w.Before, request.Manifest, request.Manager, r.managersOf(current), kindSchema)
+	if r.Keyless && keepStoredMark(w) {
+		return r.applyWithoutKey(ctx, w, request, kindSchema)
+	}
+	if err := r.tryUpdate(ctx, w, request.Manager); err != nil {
+		return nil, err
+	}
 	reads := fields.All()
 	if r.summarize {
 		reads = request.Reads
 	}
-	return r.update(&Write{Ref: current.Ref, Old: current, Before: before, After: after}, reads)
+	return r.update(w, reads)
 }
 
 // Patch implements world.Writer.
-func (r *Recorder) Patch(_ context.Context, request world.Patch) (*object.Object, error) {
+func (r *Recorder) Patch(ctx context.Context, request world.Patch) (*object.Object, error) {
 	if request.DryRun {
-		return nil, nil
+		return nil, r.validatePatch(ctx, &Write{Ref: request.Target.Ref}, request)
 	}
 	if (fields.Path{"metadata", "managedFields"}).Get(request.Body) != nil {
 		return r.patchManagers(request)
 	}
 	before := merge.Stored(request.Target)
-	return r.update(&Write{
+	w := &Write{
 		Ref:          request.Target.Ref,
 		Old:          request.Target,
 		Before:       before,
 		After:        merge.Patch(before, request.Body),
 		patchManager: request.Manager,
-	}, fields.All())
+	}
+	if err := r.tryPatch(ctx, w, request); err != nil {
+		return nil, err
+	}
+	return r.update(w, fields.All())
 }
 
 // patchManagers remembers new managedFields for the apply that follows. They change no value, so they are no Write.
@@ -133,8 +155,14 @@ func (r *Recorder) managersOf(o *object.Object) []object.Ownership {
 
 // Delete implements world.Writer. The object is gone at once, even if it has finalizers, so that one dry run shows
 // what real passes would do after waiting for it.
-func (r *Recorder) Delete(_ context.Context, target *object.Object, _ bool) (*object.Object, error) {
-	return r.record(&Write{Ref: target.Ref, Old: target}), nil
+func (r *Recorder) Delete(ctx context.Context, target *object.Object, evict bool) (*object.Object, error) {
+	w := &Write{Ref: target.Ref, Old: target}
+	if r.canTry(w) {
+		if err := r.noteRefusal(r.Server.Delete(ctx, target.Ref, evict)); err != nil {
+			return nil, err
+		}
+	}
+	return r.record(w), nil
 }
 
 // currentState returns the object that an apply is for, as the earlier writes have left it.
@@ -149,26 +177,34 @@ func (r *Recorder) currentState(ctx context.Context, request world.Apply) (*obje
 }
 
 // create fills in the metadata that the API server would set on a new object.
-func (r *Recorder) create(request world.Apply) (_ *object.Object, err error) {
+func (r *Recorder) create(ctx context.Context, request world.Apply) (_ *object.Object, err error) {
+	w := &Write{Ref: request.Ref, After: request.Manifest}
+	if err := r.tryCreate(ctx, w, request.Manager); err != nil {
+		return nil, err
+	}
 	uid := "(the uid of the new " + request.Ref.String() + ")"
 	result := &object.Object{Ref: request.Ref, UID: types.UID(uid)}
 	if request.Reads != nil {
 		metadata := map[string]any{"uid": uid, "generation": int64(1), "creationTimestamp": r.now.UTC().Format(time.RFC3339)}
-		value := merge.Patch(request.Manifest, map[string]any{"metadata": metadata})
+		value := merge.Patch(w.After, map[string]any{"metadata": metadata})
 		if result, err = decode(request.Ref, value, request.Reads); err != nil {
 			return nil, err
 		}
 	}
 	result.Managed = []object.Ownership{{Manager: request.Manager, Applied: true}}
-	return r.record(&Write{Ref: request.Ref, After: request.Manifest, result: result}), nil
+	w.result = result
+	return r.record(w), nil
 }
 
 // update completes and records a write to an existing object. Like the API server, it raises metadata.generation
 // when the spec changes. The result has the fields in reads.
 func (r *Recorder) update(w *Write, reads *fields.Set) (_ *object.Object, err error) {
 	value := w.After
+	if w.Undecided {
+		value = w.Before
+	}
 	generation, hasGeneration := fields.Path{"metadata", "generation"}.Get(w.Before).(int64)
-	w.specChanged = w.changesSpec()
+	w.specChanged = !w.Undecided && w.changesSpec()
 	if hasGeneration && w.specChanged {
 		value = merge.Patch(value, map[string]any{"metadata": map[string]any{"generation": generation + 1}})
 	}
@@ -221,6 +257,14 @@ func (r *Recorder) latestWrite(ref object.Ref) *Write {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.latest[ref]
+}
+
+func (r *Recorder) firstWrite(ref object.Ref) *Write {
+	w := r.latestWrite(ref)
+	for w != nil && w.previous != nil {
+		w = w.previous
+	}
+	return w
 }
 
 // readFailed remembers the first failed read for the verdict, and returns its argument.

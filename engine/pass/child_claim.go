@@ -34,6 +34,9 @@ func (cw *childWriter) claim(d *desiredChild, c *child) (effect Effect, err erro
 	}
 	delete(cw.State.children.taken, d.ref.Unversioned())
 	d.completeMark(c)
+	if err == nil && c.signed && !cw.signer.HasKey() {
+		err = cw.keepStoredDigests(d, c)
+	}
 	return effect, err
 }
 

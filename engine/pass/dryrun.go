@@ -16,17 +16,41 @@ import (
 // DryRun makes one pass that starts with no State, and explains it.
 // It is the same pass as any other, so the world must be one that only records writes and sends no request.
 func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, now time.Time) Result {
-	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}, Last: true})
+	return r.newDryPass(ctx, Request{World: w, Ref: ref, Now: now}).dryRun().Result
+}
+
+// DryRunAfter is DryRun for inputs that have just changed, so that the request's Guard is asked as it would be by a
+// running engine. The world earlier shows the inputs before the change, and must only record writes too.
+func (r *Reconciler) DryRunAfter(ctx context.Context, earlier world.World, request Request) Report {
+	// An approved pass notes its inputs, and does not ask the guard.
+	first := r.newDryPass(ctx, Request{
+		World: earlier, Ref: request.Ref, Now: request.Now, Guard: request.Guard, DeletesApproved: true,
+	})
+	first.dryRun()
+	first.causes.replaceBaseline()
+
+	second := r.newDryPass(ctx, request)
+	second.State.baseline = first.State.baseline
+	return second.dryRun()
+}
+
+func (r *Reconciler) newDryPass(ctx context.Context, request Request) *pass {
+	request.Ref, request.State, request.Last = r.Key(request.Ref), &State{}, true
+	p := r.newPass(ctx, request)
 	p.memory.dryRun = ctx
+	return p
+}
+
+func (p *pass) dryRun() Report {
 	x := &Explanation{Redact: p.secrets.Field}
 	p.explainer.explanation = x
 	err := p.recovering(p.reconcile)
 
 	if p.children.blockedNames > 0 {
-		p.requeueAt(now.Add(PollInterval))
+		p.requeueAt(p.Now.Add(PollInterval))
 	}
-	result := p.report(err).Result
-	result.Explanation = x
+	report := p.report(err)
+	report.Explanation = x
 	x.Object = p.parent
 	x.Decided = p.decided
 	x.Finalizing = p.finalizing
@@ -36,7 +60,7 @@ func (r *Reconciler) DryRun(ctx context.Context, w world.World, ref object.Ref, 
 	if !p.decided || p.matched || p.finalizing {
 		p.explainer.noteUnreached(&p.inventory)
 	}
-	return result
+	return report
 }
 
 // Evaluate renders a template as a pass would before its first action, whether or not the
@@ -78,6 +102,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 	defer p.memory.close()
 	p.explainer.explanation = nil
 	p.changes = nil
+	p.Guard = nil // It judges only what a real pass would ask for now.
 	for _, action := range p.remainingActions(x) {
 		err := stop
 		if p.parent != nil {

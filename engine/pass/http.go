@@ -54,6 +54,9 @@ func (rq *requester) run(run *actionRun) {
 		run.errs.add(err)
 		return
 	}
+	if stored && len(calls) > 0 && !rq.signer.HasKey() && rq.keepStoredReceipts(run.Action, *byAction) {
+		return
+	}
 	before := (*byAction)[run.Name]
 	list := rq.nextReceipts(run, *byAction, calls)
 	setReceipts(byAction, run.Name, list)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -27,6 +28,9 @@ type Signer struct {
 	instance string
 	id       string
 	key      []byte
+	// signatures is set only if the signer lacks the instance's key: see NewKeylessSigner. It maps the signer's own
+	// signature of each record that it has read to the signature that the record had.
+	signatures *sync.Map
 }
 
 // NewSigner returns the signer of an instance. The id and the key come from the instance's ledger.
@@ -61,7 +65,11 @@ func seal[T any](s *Signer, binding string, payload T) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return version + " " + s.sign(binding, data) + " " + string(data), nil
+	signature := s.sign(binding, data)
+	if !s.HasKey() {
+		signature = s.signatureAsRead(signature)
+	}
+	return version + " " + signature + " " + string(data), nil
 }
 
 // sealed is an annotation value that has been parsed, but whose signature has not been verified.
@@ -84,7 +92,12 @@ func unseal[T any](text string, into *T) (sealed, error) {
 }
 
 func (s *Signer) verifies(binding string, text sealed) bool {
-	return hmac.Equal([]byte(text.signature), []byte(s.sign(binding, text.payload)))
+	signature := s.sign(binding, text.payload)
+	if !s.HasKey() {
+		s.signatures.Store(signature, text.signature)
+		return true
+	}
+	return hmac.Equal([]byte(text.signature), []byte(signature))
 }
 
 func encode[T any](value T) ([]byte, error) {
