@@ -36,6 +36,7 @@ spec:
         - {name: Size, jsonPath: .spec.size, type: integer, priority: 1}
         - {name: Since, jsonPath: .status.since, type: date}
         - {name: Ready, jsonPath: '.status.conditions[?(@.type=="Ready")].status', type: string}
+        - {name: Reason, jsonPath: '.status.conditions[?(@.type=="Ready")].reason', type: string}
         - {name: Age, jsonPath: .metadata.creationTimestamp, type: date}
       schema:
         openAPIV3Schema:

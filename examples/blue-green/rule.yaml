@@ -8,18 +8,13 @@ spec:
     apiVersion: apps.example.com/v1
     kind: Release
   define:
-    spec:
-      type: object
-      required: [image]
-      properties:
-        image: {type: string}
-        replicas: {type: integer, minimum: 1, default: 2}
-        port: {type: integer, minimum: 1, maximum: 65535, default: 8080}
-        hold: {type: boolean, description: Bring a new image up but send it no traffic.}
-    status:
-      type: object
-      properties:
-        active: {type: string, description: The Deployment that gets the traffic.}
+    fields:
+      image: string | required
+      replicas: integer | default=2 minimum=1
+      port: integer | default=8080 minimum=1 maximum=65535
+      hold: boolean | description="Bring a new image up but send it no traffic."
+    statusFields:
+      active: string | description="The Deployment that gets the traffic."
   vars:
     name: ${dnsName(object.metadata.name, hash(object.spec.image))}
     labels:

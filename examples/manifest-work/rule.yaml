@@ -8,42 +8,23 @@ spec:
     apiVersion: work.example.com/v1
     kind: Work
   define:
-    spec:
-      type: object
-      required: [cluster]
-      properties:
-        cluster:
-          type: string
-          description: The Secret in the engine's namespace that holds the spoke's kubeconfig.
-        manifests:
-          type: array
-          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-        orphanAll:
-          type: boolean
-          description: Leave every object on the spoke when it is dropped or the Work goes.
-        orphans:
-          type: array
-          description: Leave these objects on the spoke.
-          items:
-            type: object
-            required: [kind, name]
-            properties:
-              kind: {type: string}
-              namespace: {type: string}
-              name: {type: string}
-    status:
-      type: object
-      properties:
-        applied:
-          type: array
-          items:
-            type: object
-            properties:
-              apiVersion: {type: string}
-              kind: {type: string}
-              namespace: {type: string}
-              name: {type: string}
-              uid: {type: string}
+    fields:
+      cluster: string | required description="The Secret in the engine's namespace that holds the spoke's kubeconfig."
+      manifests: "[]object"
+      orphanAll: boolean | description="Leave every object on the spoke when it is dropped or the Work goes."
+      orphans:
+        $type: '[]object | description="Leave these objects on the spoke."'
+        kind: string | required
+        namespace: string
+        name: string | required
+    statusFields:
+      applied:
+        $type: "[]object"
+        apiVersion: string
+        kind: string
+        namespace: string
+        name: string
+        uid: string
   actions:
     - name: manifests
       forEach: object.spec.manifests

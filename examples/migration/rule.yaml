@@ -8,11 +8,8 @@ spec:
     apiVersion: apps.example.com/v1
     kind: Backend
   define:
-    spec:
-      type: object
-      required: [image]
-      properties:
-        image: {type: string}
+    fields:
+      image: string | required
   vars:
     labels:
       example.com/backend: ${dnsName(object.metadata.name)}

@@ -8,22 +8,17 @@ spec:
     apiVersion: slurm.example.com/v1
     kind: NodeSet
   define:
-    spec:
-      type: object
-      required: [controller, image]
-      properties:
-        controller: {type: string}
-        image: {type: string}
-        replicas: {type: integer, minimum: 0, maximum: 1000, default: 1}
-        minReadySeconds: {type: integer, minimum: 0, default: 0}
-    status:
-      type: object
-      properties:
-        replicas: {type: integer}
-        ready: {type: integer}
-        available: {type: integer}
-        cordoned: {type: integer}
-        zones: {type: array, items: {type: string}}
+    fields:
+      controller: string | required
+      image: string | required
+      replicas: integer | default=1 minimum=0 maximum=1000
+      minReadySeconds: integer | default=0 minimum=0
+    statusFields:
+      replicas: integer
+      ready: integer
+      available: integer
+      cordoned: integer
+      zones: "[]string"
   related:
     controller:
       apiVersion: slurm.example.com/v1

@@ -8,13 +8,10 @@ spec:
     apiVersion: secrets.example.com/v1
     kind: Password
   define:
-    spec:
-      type: object
-      default: {}
-      properties:
-        length: {type: integer, minimum: 16, maximum: 256, default: 32}
-        rotateAfter: {type: string, pattern: "^[1-9][0-9]*[hdw]$"}
-        version: {type: integer, default: 1, description: Change it to rotate now.}
+    fields:
+      length: integer | default=32 minimum=16 maximum=256
+      rotateAfter: string | pattern="^[1-9][0-9]*[hdw]$"
+      version: integer | default=1 description="Change it to rotate now."
   actions:
     - name: secret
       key: ${object.spec.version}

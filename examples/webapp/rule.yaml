@@ -8,18 +8,13 @@ spec:
     apiVersion: example.com/v1
     kind: WebApp
   define:
-    spec:
-      type: object
-      required: [image]
-      properties:
-        image: {type: string}
-        replicas: {type: integer, minimum: 0, default: 1}
-        port: {type: integer, minimum: 1, maximum: 65535, default: 8080}
-    status:
-      type: object
-      properties:
-        available: {type: integer}
-        url: {type: string}
+    fields:
+      image: string | required
+      replicas: integer | default=1 minimum=0
+      port: integer | default=8080 minimum=1 maximum=65535
+    statusFields:
+      available: integer
+      url: string
   vars:
     labels:
       app.kubernetes.io/name: ${object.metadata.name}

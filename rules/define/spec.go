@@ -7,24 +7,64 @@ import (
 // Spec is the define section of a rule.
 type Spec struct {
 	yamlnode.Origin
-	Spec       *schemaSpec    `json:"spec"`
-	Status     *schemaSpec    `json:"status"`
-	Scope      *yamlnode.Node `json:"scope" is:"string" enum:"Namespaced,Cluster"`
-	Plural     *yamlnode.Node `json:"plural" is:"string"`
-	ShortNames *yamlnode.Node `json:"shortNames" is:"array" items:"string"`
-	Columns    []*columnSpec  `json:"columns"`
+	Fields       *yamlnode.Node `json:"fields" is:"object"`
+	StatusFields *yamlnode.Node `json:"statusFields" is:"object"`
+	Spec         *schemaSpec    `json:"spec"`
+	Status       *schemaSpec    `json:"status"`
+	Versions     *yamlnode.Node `json:"versions" is:"array" items:"string"`
+	Scale        *scaleSpec     `json:"scale"`
+	Scope        *yamlnode.Node `json:"scope" is:"string" enum:"Namespaced,Cluster"`
+	Plural       *yamlnode.Node `json:"plural" is:"string"`
+	ShortNames   *yamlnode.Node `json:"shortNames" is:"array" items:"string"`
+	Categories   *yamlnode.Node `json:"categories" is:"array" items:"string"`
+	Columns      []*columnSpec  `json:"columns"`
+
+	// Sets finds the sets of fields of the rule's libraries. It is nil if the rule uses none.
+	Sets FieldSets
 }
 
 // Docs implements yamlnode.Documented.
 func (*Spec) Docs() map[string]string {
 	return map[string]string{
-		"spec":       "The OpenAPI v3 schema of spec. Default: any fields.",
-		"status":     "The OpenAPI v3 schema of status, without conditions. Default: any fields.",
-		"scope":      "Default: Namespaced.",
-		"plural":     "The name of the resource. Default: the kind in lower case, made plural.",
-		"shortNames": "Short names for kubectl.",
-		"columns":    "Columns for kubectl get, shown before Ready and Age.",
+		"fields": "The fields of spec. Each is a type with markers, as in `integer | default=1 minimum=0`, or a map of " +
+			"further fields. $include takes a library's fields. Default: any fields.",
+		"statusFields": "The fields of status, without conditions, written like fields. Default: any fields.",
+		"spec":         "The OpenAPI v3 schema of spec, in place of fields.",
+		"status":       "The OpenAPI v3 schema of status, in place of statusFields.",
+		"versions":     "Versions that are served beside the watched one, with the same schema.",
+		"scale":        "The scale subresource, for kubectl scale and autoscalers.",
+		"scope":        "Default: Namespaced.",
+		"plural":       "The name of the resource. Default: the kind in lower case, made plural.",
+		"shortNames":   "Short names for kubectl.",
+		"categories":   "Groups of resources for kubectl get, such as all.",
+		"columns":      "Columns for kubectl get, shown before Ready, Reason and Age.",
 	}
+}
+
+type scaleSpec struct {
+	yamlnode.Origin
+	Replicas *yamlnode.Node `json:"replicas" is:"string" required:"true"`
+	Status   *yamlnode.Node `json:"status" is:"string" required:"true"`
+	Selector *yamlnode.Node `json:"selector" is:"string"`
+}
+
+// Docs implements yamlnode.Documented.
+func (*scaleSpec) Docs() map[string]string {
+	return map[string]string{
+		"replicas": "The field that holds the desired count, as in spec.replicas.",
+		"status":   "The field that holds the observed count, as in status.replicas.",
+		"selector": "The field that holds the Pods' label selector as text. A HorizontalPodAutoscaler needs it.",
+	}
+}
+
+// validationSpec is an item of $validations, which is a CEL rule as x-kubernetes-validations has it.
+type validationSpec struct {
+	yamlnode.Origin
+	Rule              *yamlnode.Node `json:"rule" is:"string" required:"true"`
+	Message           *yamlnode.Node `json:"message" is:"string"`
+	MessageExpression *yamlnode.Node `json:"messageExpression" is:"string"`
+	FieldPath         *yamlnode.Node `json:"fieldPath" is:"string"`
+	OptionalOldSelf   *yamlnode.Node `json:"optionalOldSelf" is:"boolean"`
 }
 
 // schemaSpec holds the keywords of OpenAPI v3 that a CustomResourceDefinition may use.

@@ -148,6 +148,12 @@ func (c converter) object(n *node) *Schema {
 	s.fields = make(map[string]*Schema, len(n.Properties))
 	for name, property := range n.Properties {
 		s.fields[name] = c.convert(property)
+		if property != nil && property.Default != nil {
+			if s.defaults == nil {
+				s.defaults = map[string]any{}
+			}
+			s.defaults[name] = property.Default
+		}
 	}
 	if n.Embedded {
 		return asResource(s)

@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"reflect"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -42,7 +41,7 @@ func (r reflector) schema(t reflect.Type) *Schema {
 		if r[t] == nil {
 			r[t] = &Schema{typ: TypeObject, fields: map[string]*Schema{}}
 			r[t].mergeStrategy = sync.OnceValue(func() mergeStrategy { return strategyOf(mergeType(t)) })
-			r.addFields(t, t)
+			r.addFields(t)
 		}
 		return r[t]
 	case reflect.Map:
@@ -68,20 +67,14 @@ var scalarTypes = map[reflect.Kind]string{
 	reflect.Float64: TypeNumber,
 }
 
-// addFields adds the JSON fields of t to the schema of owner. t is owner itself, or a struct that is embedded in it.
-func (r reflector) addFields(owner, t reflect.Type) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch {
-		case name == "" && field.Anonymous:
-			r.addFields(owner, field.Type)
-		case name != "" && name != "-":
-			s := r.schema(field.Type)
-			if s.Type() == TypeArray || s.Type() == TypeObject {
-				s = s.withStrategy(sync.OnceValue(func() mergeStrategy { return fieldStrategy(owner, name, field.Type) }))
-			}
-			r[owner].fields[name] = s
+// addFields adds the JSON fields of a struct to its schema.
+func (r reflector) addFields(t reflect.Type) {
+	for field := range jsonFields(t) {
+		s := r.schema(field.Type)
+		if s.Type() == TypeArray || s.Type() == TypeObject {
+			s = s.withStrategy(sync.OnceValue(func() mergeStrategy { return fieldStrategy(t, field.name, field.Type) }))
 		}
+		r[t].fields[field.name] = s
 	}
 }
 

@@ -44,6 +44,7 @@ type Schema struct {
 	typ      string
 	quantity bool
 	fields   map[string]*Schema
+	defaults map[string]any
 	// open is set if keys other than those in fields are allowed. additional is the schema of their values.
 	open       bool
 	additional *Schema
@@ -79,6 +80,15 @@ func (s *Schema) Names() []string {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(s.fields))
+}
+
+// Defaults returns the default values of the fields of an object, by name. The caller must not change them. A schema that
+// is built from a Go type has none.
+func (s *Schema) Defaults() map[string]any {
+	if s == nil {
+		return nil
+	}
+	return s.defaults
 }
 
 // Items returns the schema of a list's items.

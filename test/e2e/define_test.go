@@ -31,7 +31,7 @@ spec:
   names: {kind: Cactus, shortNames: [$NS]}
   versions:
     - subresources: {status: {}}
-      additionalPrinterColumns: [{name: Height, type: integer}, {name: Ready}, {name: Age}]
+      additionalPrinterColumns: [{name: Height, type: integer}, {name: Ready}, {name: Reason}, {name: Age}]
 `)
 	h.Put("Cactus/a", `spec: {}`)
 	h.Await("Cactus/a", `status: {double: 2, conditions: [{type: Ready, status: "True", reason: Reconciled}]}`)
