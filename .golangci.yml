@@ -131,6 +131,7 @@ linters:
             - windvane.dev/windvane/engine/kube
             - windvane.dev/windvane/engine/object
             - windvane.dev/windvane/engine/process
+            - windvane.dev/windvane/engine/rollout/progress
           deny:
             - {pkg: windvane.dev/windvane/engine, desc: *upward}
         objects:

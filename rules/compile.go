@@ -33,6 +33,7 @@ func compile(document Document, format yamlnode.Format) compiled {
 	v := &validate.Validator{Format: format}
 	rule := &Rule{
 		Revision: revision(root.Get("spec").Plain()),
+		Staged:   revision(stagedPart(root.Get("spec").Plain())),
 		Position: document.Position,
 		Text:     document.Source,
 		Named:    map[string]*Action{},
@@ -104,6 +105,7 @@ func (c *compiler) compileSpec(spec *ruleSpec, at yamlnode.Cursor) {
 	c.conditions(spec.Conditions)
 	c.finalizer(spec.Finalizer)
 	c.hooks(spec.Hooks)
+	c.rollout(spec.Rollout)
 	c.analyse(match)
 }
 
@@ -126,6 +128,7 @@ func (c *compiler) analyse(match *formula) {
 	g.resolveOwned()
 	computeHashes(g, match)
 	g.computeReads()
+	g.addRolloutReads()
 	undoChecker{graph: g}.check(match)
 	secretGuard{graph: g}.check()
 }

@@ -39,7 +39,7 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 			varOld:      "old exists only in a modified trigger or hook",
 			varItem:     "item exists only in where, and in an action with forEach",
 			varIndex:    "index exists only in an action with forEach",
-			varResult:   "result exists only in status and conditions",
+			varResult:   "result exists only in status, conditions and rollout.healthy",
 			varError:    "error exists only in the errored hook",
 			varResponse: "response exists only in the save of an http action",
 		},

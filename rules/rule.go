@@ -28,6 +28,8 @@ type Rule struct {
 	Revision string
 	// Selection is a hash of watch and match, with the vars and look-ups that match reads.
 	Selection string
+	// Staged is a hash of the parts of the spec that a rollout gives to one object at a time.
+	Staged string
 	// Approved is the revision that the annotation windvane.dev/approve names.
 	Approved string
 	// Text is a YAML document that compiles to this rule on its own.
@@ -55,6 +57,7 @@ type Rule struct {
 	ServiceAccount types.NamespacedName
 	Flow           Flow
 	DeleteLimit    DeleteLimit
+	Rollout        *Rollout
 	Pausable       bool
 	Suspend        bool
 	Formerly       string

@@ -60,6 +60,7 @@ type ruleSpec struct {
 	ServiceAccount *yamlnode.Node         `json:"serviceAccount" is:"string"`
 	Flow           *flowSpec              `json:"flow"`
 	DeleteLimit    *yamlnode.Node         `json:"deleteLimit" is:"integer,string"`
+	Rollout        *rolloutSpec           `json:"rollout"`
 	Pausable       *yamlnode.Node         `json:"pausable" is:"boolean"`
 	Suspend        *yamlnode.Node         `json:"suspend" is:"boolean"`
 	Formerly       *yamlnode.Node         `json:"formerly" is:"string"`
@@ -87,6 +88,7 @@ func (*ruleSpec) Docs() map[string]string {
 		"flow":           "The rule's share of the workers, and its rate limit.",
 		"deleteLimit": "How many deletes of one action a changed input may cause in ten minutes, or none. " +
 			"Default: --max-deletes, or a fifth of the action's children if that is more.",
+		"rollout": "Give a new revision to the objects in steps, and stop if they become unhealthy.",
 		"pausable": "Leave alone an object that is annotated windvane.dev/paused: \"true\". Default: false, " +
 			"but true under define.",
 		"suspend":  "Do nothing, except finish the finalizers of deleted objects.",

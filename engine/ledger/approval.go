@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"maps"
+
+	"windvane.dev/windvane/engine/rollout/progress"
 )
 
 // HeldDeletes is the stored form of runner.DeleteHold: the deletes that the delete guard holds back for one rule.
@@ -29,6 +31,8 @@ type Approval struct {
 	Revision string `json:"revision,omitempty"`
 	// Deletes is the Digest of held deletes that may be made.
 	Deletes string `json:"deletes,omitempty"`
+	// Rollout is what `windvane rollout` has asked for.
+	Rollout progress.Command `json:"rollout,omitzero"`
 }
 
 // Approval returns the approval of a rule, which is zero if there is none.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/rules"
 )
 
@@ -18,13 +19,15 @@ const (
 
 // The states of a rule.
 const (
-	Running   = "Running"
-	Waiting   = "Waiting"
-	Forbidden = "Forbidden"
-	Invalid   = "Invalid"
-	Held      = "Held"
-	Suspended = "Suspended"
-	Removed   = "Removed"
+	Running    = "Running"
+	Waiting    = "Waiting"
+	Forbidden  = "Forbidden"
+	Invalid    = "Invalid"
+	Held       = "Held"
+	RollingOut = "RollingOut"
+	Halted     = "Halted"
+	Suspended  = "Suspended"
+	Removed    = "Removed"
 )
 
 // Identity distinguishes an instance from every other, including another with the same name.
@@ -44,6 +47,14 @@ type Entry struct {
 	// Text is the rule's last good YAML, and GoodRevision is the revision of that text.
 	Text         string `json:"-"`
 	GoodRevision string `json:"goodRevision,omitempty"`
+	// GoodSince is when the last good revision began to run for all objects.
+	GoodSince time.Time `json:"goodSince,omitzero"`
+	// Rollout is set while a candidate replaces the last good revision in steps, and after that has been aborted. It is
+	// never changed in place. CandidateText is the candidate's YAML.
+	Rollout       *progress.Rollout `json:"rollout,omitempty"`
+	CandidateText string            `json:"-"`
+	// HeldText is the YAML of the newest revision while that is held, if there is room for it. It is only for display.
+	HeldText string `json:"-"`
 	// Revision is the revision of the newest text, whether or not it runs.
 	Revision string `json:"revision,omitempty"`
 	State    string `json:"state,omitempty"`
@@ -94,7 +105,7 @@ func (e Entry) canonical() Entry {
 	e.ChildScopes = slices.Concat(e.ChildScopes)
 	e.Origin, e.Source = strings.ToValidUTF8(e.Origin, "\uFFFD"), strings.ToValidUTF8(e.Source, "\uFFFD")
 	e.Message, e.Failure = StoredMessage(e.Message), StoredMessage(e.Failure)
-	e.RemovedAt = e.RemovedAt.UTC()
+	e.RemovedAt, e.GoodSince = e.RemovedAt.UTC(), e.GoodSince.UTC()
 	return e
 }
 

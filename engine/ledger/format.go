@@ -19,8 +19,8 @@ import (
 
 // These values are part of the stored format, which docs/stored-formats.md describes.
 const (
-	// A Secret is written in the lowest format that can hold it. Only an entry with held deletes needs
-	// format 2, which keeps a release that has no delete guard from starting and making them.
+	// A Secret is written in the lowest format that can hold it. Only an entry with held deletes or a rollout needs
+	// format 2. That keeps a release which knows neither from starting, and making the deletes or losing the rollout.
 	baseFormat    = 1
 	format        = 2
 	secretType    = "windvane.dev/ledger"
@@ -35,6 +35,8 @@ const (
 	approvalsKey = "approvals"
 	entryKey     = "entry"
 	textKey      = "text"
+	candidateKey = "candidate"
+	heldKey      = "held"
 
 	keySize = 32
 	// maxText limits the decompressed size of a rule's text.
@@ -111,7 +113,7 @@ func encodeInstance(c content, data map[string][]byte) (err error) {
 }
 
 func encodeEntry(entry Entry, data map[string][]byte) (err error) {
-	if entry.HeldDeletes != nil {
+	if entry.HeldDeletes != nil || entry.Rollout != nil {
 		data[formatKey] = []byte(strconv.Itoa(format))
 	}
 	if data[entryKey], err = json.Marshal(entry); err != nil {
@@ -120,7 +122,19 @@ func encodeEntry(entry Entry, data map[string][]byte) (err error) {
 	if data[textKey], err = compress(entry.Text); err != nil {
 		return err
 	}
-	if len(data[formatKey])+len(data[entryKey])+len(data[textKey]) > maxSecret {
+	for key, text := range map[string]string{candidateKey: entry.CandidateText, heldKey: entry.HeldText} {
+		if text == "" {
+			continue
+		}
+		if data[key], err = compress(text); err != nil {
+			return err
+		}
+	}
+	size := 0
+	for _, value := range data {
+		size += len(value)
+	}
+	if size > maxSecret {
 		return fmt.Errorf("the rule's text, %d child scopes and %d finalizers are over the limit of 1 MiB for a Secret",
 			len(entry.ChildScopes), len(entry.Finalizers))
 	}
@@ -172,6 +186,17 @@ func decodeEntry(data map[string][]byte) (content, error) {
 	}
 	if entry.Text, err = decompress(data[textKey]); err != nil {
 		return content{}, damaged(textKey)
+	}
+	for key, text := range map[string]*string{candidateKey: &entry.CandidateText, heldKey: &entry.HeldText} {
+		if data[key] == nil {
+			continue
+		}
+		if *text, err = decompress(data[key]); err != nil {
+			return content{}, damaged(key)
+		}
+	}
+	if r := entry.Rollout; r != nil && (entry.CandidateText == "" || r.Step < 0 || r.Step >= len(r.Steps)) {
+		return content{}, damaged(entryKey)
 	}
 	return content{entry: entry.canonical()}, nil
 }

@@ -110,10 +110,10 @@ func (d *deriver) grantWatch(source *rules.Source) {
 		}
 		d.grant(account, parents, subresource, "patch")
 	}
-	// The engine writes finalizers and receipts as itself, even if the rule has its own ServiceAccount.
+	// The engine writes finalizers, receipts and the record of a rollout as itself, whatever the rule's ServiceAccount.
 	if d.rule.Finalizer != nil {
 		d.grant(engineAccount, parents, "", "get", "list", "patch")
-	} else if d.rule.KeepsReceipts() {
+	} else if d.rule.KeepsReceipts() || d.rule.Rollout != nil {
 		d.grant(engineAccount, parents, "", "get", "patch")
 	}
 	// Any rule may record Warning Events. Events about cluster-scoped objects go to the default namespace, even if the
