@@ -119,6 +119,8 @@ type Announce struct {
 type Wait struct {
 	Until   *expression.Expression
 	Message *template.Template
+	// Timeout is how long the wait may last before the result is Stalled. Zero means for ever.
+	Timeout time.Duration
 }
 
 // HTTP is the effect of http. It sends a request.

@@ -18,6 +18,8 @@ type compiler struct {
 	rule            *Rule
 	formulas        *formulaCompiler
 	compiledActions map[*Action]*actionCompiler
+	// namespace is that of the document's metadata, or "".
+	namespace string
 	// statusFields holds the fields that the status section may set.
 	statusFields []write
 }
@@ -74,6 +76,9 @@ func compile(document Document, format yamlnode.Format) compiled {
 func (c *compiler) metadata(spec *metadataSpec) {
 	if c.Valid(spec.Name, "the rule's name", validation.IsDNS1123Label) {
 		c.rule.Name = spec.Name.Str()
+	}
+	if c.Valid(spec.Namespace, "a namespace", validation.IsDNS1123Label) {
+		c.namespace = spec.Namespace.Str()
 	}
 	for _, e := range spec.Annotations.Pairs() {
 		if e.Name() == approveAnnotation {

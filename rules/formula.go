@@ -225,7 +225,15 @@ func (s *site) mention(root expression.Root) yamlnode.Cursor {
 
 // cluster compiles the name of the Secret that holds a remote cluster's kubeconfig.
 func (c *formulaCompiler) cluster(n *yamlnode.Node, in location) *formula {
-	c.ValidLiterals(n, "the name of a Secret", validation.IsDNS1123Subdomain)
+	name := n
+	if n.JSONType() == "object" {
+		name = n.Get("name")
+		if len(n.Entries) != 2 || name == nil || !n.Has("namespace") {
+			c.Errorf(n.At, "cluster is the name of a Secret, or a map with exactly namespace and name")
+		}
+		c.ValidLiterals(n.Get("namespace"), "a namespace", validation.IsDNS1123Label)
+	}
+	c.ValidLiterals(name, "the name of a Secret", validation.IsDNS1123Subdomain)
 	return c.template(n, in.at("cluster"), template.Options{})
 }
 

@@ -134,8 +134,8 @@ func TestErrorsInDocuments(t *testing.T) {
 		"no spec":       {"‸" + strings.TrimSuffix(header, "spec:\n"), []string{"a rule needs spec"}},
 		"bad name":      {with("name: test", "name: ‸My_Rule"), []string{"not valid as the rule's name"}},
 		"namespace": {
-			with("name: test", "name: test\n  ‸namespace: a"),
-			[]string{`unknown key "namespace"`},
+			with("name: test", "name: test\n  namespace: ‸A"),
+			[]string{"not valid as a namespace"},
 		},
 		"misspelt annotation": {
 			with("name: test", "name: test\n  annotations: {‸windvane.dev/aprove: r1}"),

@@ -32,7 +32,9 @@ func (g *graph) computeReads() {
 	reads := &g.rule.Reads
 	reads.Expressions = fields.Union(g.rule.filteredFields(), addAll(false))
 	reads.Pass = fields.Union(reads.Expressions, pathsOf(g.statusWrites))
-	if g.rule.Conditions != nil {
+	// An edit of the spec, which raises the generation, restarts the clock of a wait.
+	hasTimeout := func(a *Action) bool { return a.Wait != nil && a.Wait.Timeout > 0 }
+	if g.rule.Conditions != nil || slices.ContainsFunc(g.rule.AllActions(), hasTimeout) {
 		reads.Pass = fields.Union(reads.Pass, fields.Of(fields.Path{"metadata", "generation"}))
 	}
 	reads.Object = fields.Union(reads.Pass, addAll(true))

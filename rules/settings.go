@@ -32,9 +32,8 @@ func (c *compiler) settings(spec *ruleSpec) {
 	c.deleteLimit(spec.DeleteLimit)
 	rule.Pausable = spec.Pausable.IsTrue() || spec.Pausable == nil && spec.Define != nil
 	rule.Suspend = spec.Suspend.IsTrue()
-	if c.Valid(spec.ServiceAccount, "serviceAccount", serviceAccountProblems) {
-		namespace, name, _ := strings.Cut(spec.ServiceAccount.Raw, "/")
-		rule.ServiceAccount = types.NamespacedName{Namespace: namespace, Name: name}
+	if c.Valid(spec.ServiceAccount, "serviceAccount", c.serviceAccountProblems) {
+		rule.ServiceAccount = c.serviceAccount(spec.ServiceAccount.Raw)
 	}
 	if c.Valid(spec.Formerly, "a rule's name", validation.IsDNS1123Label) {
 		if spec.Formerly.Raw == rule.Name {
@@ -60,9 +59,17 @@ func (c *compiler) deleteLimit(node *yamlnode.Node) {
 	}
 }
 
-func serviceAccountProblems(text string) []string {
-	namespace, name, _ := strings.Cut(text, "/")
-	if validation.IsDNS1123Label(namespace) != nil || validation.IsDNS1123Subdomain(name) != nil {
+// serviceAccount parses namespace/name, or a name in the rule's own namespace.
+func (c *compiler) serviceAccount(text string) types.NamespacedName {
+	if namespace, name, qualified := strings.Cut(text, "/"); qualified {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	return types.NamespacedName{Namespace: c.namespace, Name: text}
+}
+
+func (c *compiler) serviceAccountProblems(text string) []string {
+	account := c.serviceAccount(text)
+	if validation.IsDNS1123Label(account.Namespace) != nil || validation.IsDNS1123Subdomain(account.Name) != nil {
 		return []string{"it is namespace/name, as in ops/deployer"}
 	}
 	return nil

@@ -8,6 +8,9 @@ import (
 // The structs in this file and in the verb files define the rule format. Their tags, which yamlnode.Field describes,
 // drive both the strict decoder and the JSON Schema. Their Docs methods hold the descriptions that editors show.
 
+const clusterDoc = "Template of the name of a Secret, in the engine's namespace, that holds a kubeconfig; " +
+	"or its namespace and name."
+
 type documentSpec struct {
 	yamlnode.Origin
 	APIVersion *yamlnode.Node `json:"apiVersion" is:"string" enum:"windvane.dev/v1alpha1" required:"true"`
@@ -29,6 +32,7 @@ func (*documentSpec) Docs() map[string]string {
 type metadataSpec struct {
 	yamlnode.Origin
 	Name        *yamlnode.Node `json:"name" is:"string" required:"true"`
+	Namespace   *yamlnode.Node `json:"namespace" is:"string"`
 	Labels      *yamlnode.Node `json:"labels" is:"object" items:"string" blank:"true"`
 	Annotations *yamlnode.Node `json:"annotations" is:"object" items:"string" blank:"true"`
 }
@@ -37,6 +41,7 @@ type metadataSpec struct {
 func (*metadataSpec) Docs() map[string]string {
 	return map[string]string{
 		"name":        "A DNS label, unique in one instance.",
+		"namespace":   "Where the object is applied. Outside the engine's namespace, it makes a tenant rule or library.",
 		"labels":      "For your own use.",
 		"annotations": "windvane.dev/approve names a revision that may pass --max-deletes. Others are for your own use.",
 	}
@@ -74,18 +79,19 @@ func (*ruleSpec) Docs() map[string]string {
 			"One that stops matching is finalized and loses its children.",
 		"related": "Named look-ups of other objects, read as related.NAME. " +
 			"A change to what was looked up starts a pass.",
-		"vars":           "Named templates, read as vars.NAME.",
-		"actions":        "What to make true, in order.",
-		"status":         "Template of the status fields to write at the end of every pass.",
-		"conditions":     "Status conditions to write at the end of every pass.",
-		"finalizer":      "Clean-up that must happen before the object goes, or when it stops matching.",
-		"hooks":          "Actions for single events.",
-		"every":          "A generic event for each matching object after each such duration, as in 10m or 1d.",
-		"schedule":       "A generic event for each matching object, by a cron expression.",
-		"timeZone":       "The IANA time zone of schedule. Default: UTC.",
-		"define":         "Creates and updates the CustomResourceDefinition of the watched kind.",
-		"serviceAccount": "namespace/name of the account as which the rule reads and acts.",
-		"flow":           "The rule's share of the workers, and its rate limit.",
+		"vars":       "Named templates, read as vars.NAME.",
+		"actions":    "What to make true, in order.",
+		"status":     "Template of the status fields to write at the end of every pass.",
+		"conditions": "Status conditions to write at the end of every pass.",
+		"finalizer":  "Clean-up that must happen before the object goes, or when it stops matching.",
+		"hooks":      "Actions for single events.",
+		"every":      "A generic event for each matching object after each such duration, as in 10m or 1d.",
+		"schedule":   "A generic event for each matching object, by a cron expression.",
+		"timeZone":   "The IANA time zone of schedule. Default: UTC.",
+		"define":     "Creates and updates the CustomResourceDefinition of the watched kind.",
+		"serviceAccount": "namespace/name of the account as which the rule reads and acts, " +
+			"or the name of one in metadata.namespace.",
+		"flow": "The rule's share of the workers, and its rate limit.",
 		"deleteLimit": "How many deletes of one action a changed input may cause in ten minutes, or none. " +
 			"Default: --max-deletes, or a fifth of the action's children if that is more.",
 		"rollout": "Give a new revision to the objects in steps, and stop if they become unhealthy.",
@@ -157,7 +163,7 @@ type lookupSpec struct {
 	OwnerOf           *yamlnode.Node `json:"ownerOf" is:"string"`
 	Where             *yamlnode.Node `json:"where" is:"string,boolean"`
 	Optional          *yamlnode.Node `json:"optional" is:"boolean"`
-	Cluster           *yamlnode.Node `json:"cluster" is:"string"`
+	Cluster           *yamlnode.Node `json:"cluster" is:"string,object" items:"string"`
 	Triggers          *triggersSpec  `json:"triggers"`
 }
 
@@ -176,7 +182,7 @@ func (*lookupSpec) Docs() map[string]string {
 		"ownerOf":           "Expression. Finds one object: the controller owner of this one.",
 		"where":             "Expression over item: a last filter.",
 		"optional":          "A missing single object is nil. Otherwise the pass waits for it.",
-		"cluster":           "Template of the name of a Secret, in the engine's namespace, that holds a kubeconfig.",
+		"cluster":           clusterDoc,
 		"triggers":          "Which events of the objects found start a pass. object and old are the related object.",
 	}
 }
@@ -187,7 +193,7 @@ type actionSpec struct {
 	Name    *yamlnode.Node `json:"name" is:"string"`
 	When    *yamlnode.Node `json:"when" is:"string,boolean"`
 	ForEach *yamlnode.Node `json:"forEach" is:"string,array"`
-	Cluster *yamlnode.Node `json:"cluster" is:"string"`
+	Cluster *yamlnode.Node `json:"cluster" is:"string,object" items:"string"`
 }
 
 // Docs implements yamlnode.Documented.
@@ -196,7 +202,7 @@ func (*actionSpec) Docs() map[string]string {
 		"name":    "An identifier, unique in the rule.",
 		"when":    "Expression, judged for each item. While it is false the action is skipped, and its child reclaimed.",
 		"forEach": "Expression or list. The action runs for each item; over a map, with item.key and item.value.",
-		"cluster": "Template of the name of a Secret, in the engine's namespace, that holds a kubeconfig.",
+		"cluster": clusterDoc,
 	}
 }
 

@@ -57,7 +57,7 @@ func (r *actionRunner) runEffect(run *actionRun) {
 	case run.Announce != nil:
 		r.announce(run)
 	case run.Wait != nil:
-		run.each(run.wait)
+		r.wait(run)
 	case run.Fail != nil:
 		run.each(run.fail)
 	default:
@@ -83,21 +83,6 @@ func (r *actionRunner) results(action *rules.Action) ([]any, error) {
 		return r.requester.savedValues(action)
 	}
 	return nil, nil
-}
-
-// wait ends the pass as Waiting unless the action's condition is true.
-func (run *actionRun) wait(e *env) error {
-	if over, err := run.Wait.Until.Bool(e); over || err != nil {
-		return err
-	}
-	if run.Wait.Message == nil {
-		return stopf(Waiting, "waiting for %s", run.Wait.Until)
-	}
-	message, err := run.Wait.Message.RenderText(e)
-	if err != nil {
-		return prefix("message", err)
-	}
-	return stopf(Waiting, "%s", message)
 }
 
 // fail ends the pass as Failed, with no retry.

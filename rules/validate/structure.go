@@ -59,8 +59,6 @@ func (v *Validator) CheckKeys(n *yamlnode.Node, all []yamlnode.Field, what strin
 		case key != "":
 			meant = append(meant, key)
 			err.Suggest(suggest.DidYouMean(key))
-		case e.Name() == "namespace" && what == "metadata":
-			err.Suggest("a rule has no namespace: to watch only one, use watch.namespace")
 		default:
 			err.Suggest("check its indentation; the keys here are " + Enumerate(keys, "and"))
 		}

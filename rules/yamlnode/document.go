@@ -23,7 +23,7 @@ type Document struct {
 
 	// Root is the same value as Value, with positions.
 	Root *Node
-	// Source is the document's text. It is empty for an item of a List.
+	// Source is the document's text. It is empty for an item of a List, and for a File that is an Object.
 	Source string
 	// Key is the same for two documents only if they have the same text at the same position.
 	Key DocumentKey
@@ -59,7 +59,9 @@ func Read(file File) ([]Document, []*Error) {
 		content = jsonEscape.ReplaceAllFunc(content, escapeForYAML)
 	}
 	// Concatenated files can have a byte order mark at the start of each part.
-	return readText(newText(file.Name, strings.ReplaceAll(string(content), "\n\ufeff", "\n"), nil))
+	t := newText(file.Name, strings.ReplaceAll(string(content), "\n\ufeff", "\n"), nil)
+	t.isObject = file.Object
+	return readText(t)
 }
 
 // ReadEmbedded parses the YAML inside a string, such as a ConfigMap value. Positions are in the enclosing file.
@@ -134,7 +136,12 @@ func (r *documentReader) read(from, to int) {
 			return
 		}
 		first := len(r.documents)
-		r.add(root, source, b.Errors)
+		if r.text.isObject {
+			own.object = root
+			r.add(root, "", b.Errors)
+		} else {
+			r.add(root, source, b.Errors)
+		}
 		for i := first; i < len(r.documents); i++ {
 			r.documents[i].Key = DocumentKey{source: source, firstLine: from, position: r.documents[i].Position}
 		}

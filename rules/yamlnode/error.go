@@ -13,6 +13,9 @@ import (
 type File struct {
 	Name string
 	Data []byte
+	// Object is true if Data is the JSON of one object from the API server. Nobody has seen its lines, so its positions
+	// are shown as field paths.
+	Object bool
 }
 
 // Position is a location in a file. Line and Column start at 1, and are zero if unknown. Column counts characters, not
@@ -21,10 +24,15 @@ type Position struct {
 	File   string
 	Line   int
 	Column int
+	// Field is a path such as spec.actions[0].name. It is set only in a File that is an Object.
+	Field string
 }
 
-// String returns file:line:column, leaving out the parts that are unknown.
+// String returns file:line:column, leaving out the parts that are unknown. In an object it returns file: field.
 func (p Position) String() string {
+	if p.Field != "" {
+		return p.File + ": " + p.Field
+	}
 	text := p.File
 	if p.Line > 0 {
 		text += ":" + strconv.Itoa(p.Line)

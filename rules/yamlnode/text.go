@@ -16,6 +16,9 @@ type text struct {
 	outer *Node
 	// linesBefore and bytesBefore locate the text if it is one document of a longer file or string.
 	linesBefore, bytesBefore int
+	// isObject is File.Object. The text of such a document has its parsed value in object.
+	isObject bool
+	object   *Node
 }
 
 func newText(name, content string, outer *Node) *text {
@@ -92,7 +95,10 @@ func (p Cursor) inFile() Cursor {
 func (p Cursor) Position() Position {
 	p = p.inFile()
 	line := p.line()
-	return Position{File: p.text.name, Line: p.text.linesBefore + line, Column: p.index - p.text.starts[line-1] + 1}
+	return Position{
+		File: p.text.name, Line: p.text.linesBefore + line, Column: p.index - p.text.starts[line-1] + 1,
+		Field: p.text.object.fieldAt(p),
+	}
 }
 
 // Errorf returns an error at the cursor.
