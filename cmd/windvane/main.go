@@ -60,6 +60,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newSchemaCommand(),
 		newStatusCommand(c),
 		newTestCommand(c),
+		newTreeCommand(c),
 		newTriggerCommand(c),
 		newVersionCommand(),
 	)

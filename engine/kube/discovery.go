@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/restmapper"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules/openapi"
@@ -33,6 +34,8 @@ type catalog struct {
 	versions  memo[schema.GroupVersion, []metav1.APIResource]
 	documents memo[schema.GroupVersion, openapi.Document]
 	schemas   memo[schema.GroupVersionKind, *openapi.Schema]
+	// everything is loaded only by commands, for which a user names a kind without its group.
+	everything memo[struct{}, []*restmapper.APIGroupResources]
 }
 
 // servedResource is a resource with the verbs that discovery lists for it.
@@ -46,6 +49,7 @@ func newCatalog(client *Client) *catalog {
 	c.resources.load = c.loadResource
 	c.resources.keep = func(servedResource) bool { return true }
 	c.groups.load = c.loadGroups
+	c.everything.load = c.loadEverything
 	c.versions.load = c.loadVersion
 	c.documents.load = c.loadDocument
 	c.schemas.load = c.loadSchema

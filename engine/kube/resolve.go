@@ -15,15 +15,45 @@ import (
 // Resolve finds a resource by a name that kubectl accepts: a plural, singular, kind or short name in any case,
 // optionally followed by ".group" or ".version.group". If several match, the API server's order of preference decides.
 func (c *Client) Resolve(ctx context.Context, name string) (object.Resource, error) {
-	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, c.catalog.discovery())
+	groups, err := c.catalog.everything.get(ctx, struct{}{})
 	if err != nil {
-		return object.Resource{}, fmt.Errorf("discovering the cluster's kinds: %w", c.transportError(ctx, err))
+		return object.Resource{}, err
 	}
 	kind, ok := findKind(groups, name)
 	if !ok {
 		return object.Resource{}, fmt.Errorf("the cluster serves no kind or resource called %q", name)
 	}
 	return c.Resource(ctx, kind)
+}
+
+// AllWatchable returns the resource of every kind that can be watched, in the most preferred version that has the kind.
+func (c *Client) AllWatchable(ctx context.Context) (resources []object.Resource, err error) {
+	groups, err := c.catalog.everything.get(ctx, struct{}{})
+	seen := map[schema.GroupKind]bool{}
+	for _, group := range groups {
+		for _, version := range group.Group.Versions {
+			served := group.VersionedResources[version.Version]
+			for _, r := range served {
+				kind := schema.GroupVersionKind{Group: group.Group.Name, Version: version.Version, Kind: r.Kind}
+				if isSubresource(r) || seen[kind.GroupKind()] || !slices.Contains(r.Verbs, "watch") {
+					continue
+				}
+				seen[kind.GroupKind()] = true
+				resource, _ := findResource(served, kind)
+				resources = append(resources, resource.Resource)
+			}
+		}
+	}
+	return resources, err
+}
+
+// loadEverything returns the resources of all API groups.
+func (c *catalog) loadEverything(ctx context.Context, _ struct{}) ([]*restmapper.APIGroupResources, error) {
+	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, c.discovery())
+	if err != nil {
+		return nil, fmt.Errorf("discovering the cluster's kinds: %w", c.client.transportError(ctx, err))
+	}
+	return groups, nil
 }
 
 // findKind prefers any full name to a short name. It is used in place of restmapper's shortcut expander, which runs
