@@ -10,27 +10,40 @@ before:
     - helm package charts/windvane --version {{ .Version }} --app-version {{ .Version }} --destination bin/chart
 
 builds:
-  - main: ./cmd/windvane
+  - &build
+    id: windvane
+    main: ./cmd/windvane
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  # The same program under the name that makes it a kubectl plugin.
+  - <<: *build
+    id: plugin
+    binary: kubectl-windvane
 
 archives:
-  - formats: [tar.gz]
+  - &archive
+    id: windvane
+    ids: [windvane]
+    formats: [tar.gz]
     format_overrides:
       - goos: windows
         formats: [zip]
     files: [LICENSE, README.md]
+  - <<: *archive
+    id: plugin
+    ids: [plugin]
+    name_template: "kubectl-windvane_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
 
 dockers_v2:
   - images: ['{{ envOrDefault "IMAGE_REPOSITORY" "windvane" }}']
     tags: ["{{ .Version }}"]
     platforms: [linux/amd64, linux/arm64]
-    build_args:
-      BINARY: prebuilt
+    ids: [windvane]
+    flags: [--target=prebuilt]
     labels:
       org.opencontainers.image.version: "{{ .Version }}"
       org.opencontainers.image.revision: "{{ .FullCommit }}"

@@ -36,8 +36,8 @@ The rule is named after the folder, and its test passes. No file is overwritten.
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(),
-				"Wrote %s. Next:\n  windvane test %[2]s\n  windvane plan %[2]s\n  windvane run --rules %[2]s\n",
-				escapeLines(strings.Join(written, " and ")), escapeLines(args[0]))
+				"Wrote %s. Next:\n  %[2]s test %[3]s\n  %[2]s plan %[3]s\n  %[2]s run --rules %[3]s\n",
+				escapeLines(strings.Join(written, " and ")), cmd.Root().DisplayName(), escapeLines(args[0]))
 			return nil
 		},
 	}

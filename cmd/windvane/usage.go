@@ -45,7 +45,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	case forFiles && strings.Contains(cmd.Use, "PATH"):
 		return fmt.Errorf("%w; a path needs no flag: write %s", err, synopsis(cmd))
 	case name == "dry-run" && cmd.Name() == "run":
-		return fmt.Errorf("%w; windvane plan shows what a run would do", err)
+		return fmt.Errorf("%w; %s plan shows what a run would do", err, cmd.Root().DisplayName())
 	}
 	return err
 }
