@@ -7,6 +7,11 @@
 # @schema {propertyNames: {pattern: '^[A-Za-z0-9][-._A-Za-z0-9]*$'}, additionalProperties: {type: [string, object, 'null']}}
 rules: {}
 
+# The libraries that rules may use, by name. Each is text (`--set-file libraries.NAME=FILE`), a complete Library as
+# YAML, or only the `spec` of a library with that name.
+# @schema {propertyNames: {pattern: '^[A-Za-z0-9][-._A-Za-z0-9]*$'}, additionalProperties: {type: [string, object, 'null']}}
+libraries: {}
+
 # Restrict the instance to these namespaces. `rbac.rules` is then granted by a Role in each of them. If the list is
 # empty, the instance watches the whole cluster.
 # @schema {uniqueItems: true, items: {$ref: '#/definitions/namespace'}}
@@ -26,6 +31,9 @@ rbac:
   # (`NAMESPACE/NAME`; default: the engine's).
   # @schema {items: {$ref: '#/definitions/role'}}
   roles: []
+  # Keep what the installed roles grant in an upgrade that starts a rollout or runs during one, because the stable
+  # revision still needs it. Turn it off for an upgrade that must revoke a permission at once.
+  keepDuringRollout: true
 
 image:
   # The repository that you pushed the image to.

@@ -107,8 +107,7 @@ func managedAfter(
 	next *rules.Set, entry *ledger.Entry, scope ledger.FinalizerScope,
 ) (namespaces []string, everywhere bool) {
 	for _, rule := range next.Rules {
-		sameRule := rule.Name == entry.Name || rule.Formerly == entry.Name
-		if rule.Finalizer == nil || !sameRule && rule.Finalizer.Name != scope.Name {
+		if rule.Finalizer == nil || !continues(rule, entry) && rule.Finalizer.Name != scope.Name {
 			continue
 		}
 		for _, watched := range rule.Watch {
@@ -121,9 +120,18 @@ func managedAfter(
 	return namespaces, everywhere
 }
 
-// keepsLastGood reports whether an error in another ConfigMap may hide the rule's next text. The rule's last good
-// revision then keeps running after the upgrade.
+// continues reports whether a rule is the one of a ledger entry, under the same name or a new one.
+func continues(rule *rules.Rule, entry *ledger.Entry) bool {
+	return rule.Name == entry.Name || rule.Formerly == entry.Name
+}
+
+// keepsLastGood reports whether the rule's last good revision keeps running after the upgrade. It does if the next one
+// is rolled out in steps, and if an error in another ConfigMap may hide the rule's next text.
 func keepsLastGood(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
+	isStaged := func(rule *rules.Rule) bool { return continues(rule, entry) && rule.NeedsRollout(entry.Rule()) }
+	if slices.ContainsFunc(next.Rules, isStaged) {
+		return true
+	}
 	if slices.ContainsFunc(next.Invalid, func(invalid rules.Invalid) bool { return invalid.Name == entry.Name }) {
 		return true
 	}

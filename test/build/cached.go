@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -35,8 +36,11 @@ func Kubernetes(ctx context.Context, progress io.Writer) (string, error) {
 	return tool{module: module, pkg: ".", ldflags: ldflags}.cached(ctx, progress)
 }
 
-// Helm returns the helm binary.
+// Helm returns the helm binary. WINDVANE_HELM names one to use instead, such as Helm 3.
 func Helm(ctx context.Context, progress io.Writer) (string, error) {
+	if binary := os.Getenv("WINDVANE_HELM"); binary != "" {
+		return exec.LookPath(binary)
+	}
 	return tool{module: "test/tools/helm", pkg: "helm.sh/helm/v4/cmd/helm"}.cached(ctx, progress)
 }
 

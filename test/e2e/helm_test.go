@@ -26,6 +26,8 @@ type chartRelease struct {
 	name, namespace string
 	// jobs holds the results of the hook Jobs that the last command ran.
 	jobs []harness.Result
+	// runPod runs the Pod of a Job to its end.
+	runPod func(job objects.Object) harness.Result
 }
 
 // newChartRelease lays out h.Dir like a checkout, with helm and windvane in bin.
@@ -41,7 +43,9 @@ func newChartRelease(t *testing.T, h *harness.Test, name, namespace string) *cha
 	} {
 		h.Must(os.Symlink(target, filepath.Join(h.Dir, link)))
 	}
-	return &chartRelease{t: t, h: h, name: h.Expand(name), namespace: h.Expand(namespace)}
+	r := &chartRelease{t: t, h: h, name: h.Expand(name), namespace: h.Expand(namespace)}
+	r.runPod = r.runBinary
+	return r
 }
 
 // ref names one of the release's objects.
@@ -85,12 +89,18 @@ func (r *chartRelease) tryHelm(line string) (output string, code int) {
 	return h.ReadFile(log), shell.ExitCode()
 }
 
-func (r *chartRelease) runJob(job objects.Object) {
+func (r *chartRelease) runBinary(job objects.Object) harness.Result {
 	r.t.Helper()
 	args, account := r.pod(job)
 	cmd := r.h.Command(suite.Binary(r.t), args...)
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+account.Kubeconfig)
-	result := r.h.Exec(cmd)
+	return r.h.Exec(cmd)
+}
+
+// runJob runs a Job's Pod, and writes the Job's status as its controller would.
+func (r *chartRelease) runJob(job objects.Object) harness.Result {
+	r.t.Helper()
+	result := r.runPod(job)
 	r.jobs = append(r.jobs, result)
 	status := `
 startTime: %[1]q
@@ -104,6 +114,7 @@ failed: 2
 conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`
 	}
 	r.h.SetStatus("Job/"+r.namespace+"/"+job.GetName(), fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339)))
+	return result
 }
 
 // startPod starts one replica of the Deployment.

@@ -45,3 +45,8 @@ namespace: {{ quote .root.Release.Namespace }}
 labels:
   {{- merge (include "windvane.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
 {{- end -}}
+
+{{/* The annotation with which Argo CD applies an object before the hook Job needs it. See hooks.yaml. */}}
+{{- define "windvane.beforeHooks" -}}
+argocd.argoproj.io/sync-wave: "-3"
+{{- end -}}

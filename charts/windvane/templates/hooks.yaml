@@ -1,6 +1,14 @@
 {{- /*
 Helm updates the rules and the RBAC roles together, so the engine may lose the permission to remove the finalizers of
 a rule that is dropped. These Jobs remove them first, as the engine's ServiceAccount, while the old roles still exist.
+
+Argo CD would run a pre-upgrade hook before everything else in the first sync too, when that account does not exist
+yet. So it is told to run this one within the sync, in these waves:
+
+  -3  the ServiceAccount, and its Role in the release's namespace
+  -2  the ConfigMap of the next rules
+  -1  the Job
+   0  everything else, such as the rules and their permissions
 */}}
 {{- if .Values.hooks.enabled }}
 {{- $name := include "windvane.name" . }}
@@ -12,6 +20,8 @@ metadata:
     helm.sh/hook: pre-upgrade,pre-rollback
     helm.sh/hook-weight: "-1"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    argocd.argoproj.io/hook: Sync
+    argocd.argoproj.io/sync-wave: "-2"
 {{ include "windvane.rules" . }}
 {{- $upgrade := list (printf "--replace=%s-rules" $name) (printf "--with=%s-next-rules" $name) }}
 {{- with .Values.namespaces }}{{ $upgrade = append $upgrade (printf "--namespaces=%s" (join "," .)) }}{{ end }}
@@ -27,6 +37,10 @@ metadata:
     helm.sh/hook: {{ .events }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
+    {{- if eq .suffix "-upgrade" }}
+    argocd.argoproj.io/hook: Sync
+    argocd.argoproj.io/sync-wave: "-1"
+    {{- end }}
 spec:
   backoffLimit: 1
   activeDeadlineSeconds: {{ int $.Values.hooks.timeoutSeconds }}

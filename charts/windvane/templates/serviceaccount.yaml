@@ -2,7 +2,5 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "windvane.metadata" (dict "root" . "suffix" "") | nindent 2 }}
-  {{- with .Values.serviceAccount.annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- merge dict .Values.serviceAccount.annotations (include "windvane.beforeHooks" . | fromYaml) | toYaml | nindent 4 }}
