@@ -1,4 +1,4 @@
-# Everything here needs only Go and make. ARGS passes flags on to `go test`:
+# A target needs only Go and make, unless its help names more. ARGS passes flags on to `go test`:
 #   make test ARGS='-run Finalizer'      make bench ARGS='-bench Parents -runs 5'
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
@@ -13,7 +13,7 @@ export RAPID_NOFAILFILE ?= true
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 
-.PHONY: build test test-unit test-e2e lint demo bench soak converge generate clean help
+.PHONY: build test test-unit test-e2e test-helm3 test-image lint demo bench soak converge generate clean help
 
 build: ## Build bin/windvane
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
@@ -29,9 +29,19 @@ test-e2e: ## Run the tests on a real control plane
 	@$(TOOLS) kubernetes helm >/dev/null
 	go -C test test $(RACE) -count=1 -p 1 -parallel 8 -timeout 60m ./... $(ARGS)
 
+HELM3 ?= helm
+test-helm3: ## Run the chart's tests with Helm 3, whose binary HELM3 names
+	@$(HELM3) version --short | grep -q '^v3\.' || { echo '$(HELM3) is not Helm 3: set HELM3.'; exit 1; }
+	@$(TOOLS) kubernetes >/dev/null
+	WINDVANE_HELM=$(HELM3) go -C test test $(RACE) -count=1 -parallel 8 -run '^TestChart' ./e2e $(ARGS)
+
+test-image: ## Build the image, and run the chart's Pods from it; needs Linux, root, buildah and runc
+	@$(TOOLS) kubernetes helm >/dev/null
+	go -C test test $(RACE) -tags image -count=1 -timeout 30m -run '^TestImage' ./e2e $(ARGS)
+
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
-	go -C test vet ./...
+	go -C test vet -tags browser,image ./...
 	linter=$$($(TOOLS) golangci-lint) && \
 		for module in . test test/kubernetes; do (cd $$module && "$$linter" run ./...) || exit; done
 

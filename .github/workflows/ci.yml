@@ -20,6 +20,7 @@ jobs:
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2
       - name: Keep the control plane, Helm and the linter between runs
         uses: actions/cache@v4
         with:

@@ -26,7 +26,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	disarm, err := atExit(`kill -9 "-$1"`, strconv.Itoa(cmd.Process.Pid))
+	disarm, err := AtExit(`kill -9 "-$1"`, strconv.Itoa(cmd.Process.Pid))
 	if err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
@@ -113,9 +113,9 @@ func (p *Process) endsWithin(limit time.Duration) bool {
 	}
 }
 
-// atExit starts a watchdog shell that runs script when this process exits, even by SIGKILL. The shell blocks reading a
+// AtExit starts a watchdog shell that runs script when this process exits, even by SIGKILL. The shell blocks reading a
 // pipe that only this process holds open. Calling disarm stops the shell without running the script.
-func atExit(script, argument string) (disarm func(), err error) {
+func AtExit(script, argument string) (disarm func(), err error) {
 	shell := exec.Command("/bin/sh", "-c", "read -r _; "+script, "watchdog", argument)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := shell.StdinPipe(); err != nil {

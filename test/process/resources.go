@@ -16,7 +16,7 @@ func TempDir(pattern string) (dir string, remove func(), err error) {
 		return "", nil, err
 	}
 	// The pause lets the processes that write there die first.
-	disarm, err := atExit(`sleep 1; rm -rf -- "$1"`, dir)
+	disarm, err := AtExit(`sleep 1; rm -rf -- "$1"`, dir)
 	if err != nil {
 		return "", nil, errors.Join(err, os.Remove(dir))
 	}
