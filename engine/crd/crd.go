@@ -2,9 +2,12 @@
 package crd
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
@@ -56,64 +61,120 @@ func Ref(rule *rules.Rule) object.Ref {
 	}
 }
 
+// Outcome is what an instance does, or would do, to a rule's CRD.
+type Outcome struct {
+	Change Change
+	// Merged holds the CRD that is applied. It is zero if the CRD is someone else's.
+	Merged
+}
+
 // Compare returns what an instance would do to the stored CRD, which is nil if there is none. It sends no request.
 // Its error is an *InvalidError.
 func Compare(instance string, rule *rules.Rule, stored map[string]any) (Change, error) {
-	owner, hash, _ := strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
-	switch {
-	case stored == nil:
-		return Create, nil
-	case hash == jsonvalue.Hash(rule.Definition):
-		return Unchanged, nil
-	case owner == "", instance == marks.DefaultInstance && owner != instance:
-		// The default instance is what a developer runs locally, so it must not take over a deployed instance's CRD.
-		return Foreign, nil
-	}
-	if err := checkCompatible(stored, rule.Definition); err != nil {
-		return Unchanged, &InvalidError{Position: rule.PositionOf("define"), Err: err}
-	}
-	return Update, nil
+	outcome, err := Plan(instance, rule, stored)
+	return outcome.Change, err
 }
 
-// Apply creates a rule's CRD if it is missing. If the CRD differs from the definition, Apply checks that updating it
-// is safe, and with update set it also updates it. It returns what it did, which is Unchanged for a rule without
-// `define`. The client must have the identity that the rule runs with.
-func Apply(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Change, error) {
-	if rule.Definition == nil {
-		return Unchanged, nil
+// Plan returns what an instance would do to the stored CRD, which is nil if there is none. It sends no request.
+// Its error is an *InvalidError.
+func Plan(instance string, rule *rules.Rule, stored map[string]any) (Outcome, error) {
+	if stored == nil {
+		return Outcome{Change: Create, Merged: Merged{CRD: rule.Definition}}, nil
 	}
-	crds := client.Dynamic().Resource(apiextensionsV1.WithResource("customresourcedefinitions"))
-	desired := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(rule.Definition)}
-	var stored map[string]any
-	switch found, err := crds.Get(ctx, desired.GetName(), metav1.GetOptions{}); {
-	case apierrors.IsNotFound(err):
-		// Server-side apply ignores the resourceVersion when it creates. If someone else creates the CRD first, this
-		// stale version causes a conflict, so their CRD is not overwritten.
-		desired.SetResourceVersion("1")
-	case err != nil:
-		return Unchanged, err
-	default:
-		stored = found.Object
-		desired.SetResourceVersion(found.GetResourceVersion())
-	}
-	change, err := Compare(instance, rule, stored)
+	owner, hash, _ := strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
+	merged, err := Merge(stored, rule.Definition)
 	switch {
-	case change == Unchanged, change == Foreign:
-		return change, err
-	case change == Update && !update:
-		return Unchanged, nil
-	}
-
-	annotations := map[string]string{marks.DefinitionAnnotation: instance + " " + jsonvalue.Hash(rule.Definition)}
-	maps.Copy(annotations, desired.GetAnnotations())
-	desired.SetAnnotations(annotations)
-	options := metav1.ApplyOptions{FieldManager: marks.ChildManager(instance), Force: true}
-	switch _, err := crds.Apply(ctx, desired.GetName(), desired, options); {
-	case apierrors.IsInvalid(err):
-		return Unchanged, &InvalidError{Position: rule.PositionOf("define"), Err: err}
+	case hash == jsonvalue.Hash(rule.Definition):
+		// Someone may have edited the CRD by hand since, to prepare a change of type. That must not stop the rule.
+		return Outcome{Change: Unchanged, Merged: merged}, nil
+	case owner == "", instance == marks.DefaultInstance && owner != instance:
+		// The default instance is what a developer runs locally, so it must not take over a deployed instance's CRD.
+		return Outcome{Change: Foreign}, nil
 	case err != nil:
-		return Unchanged, err
+		return Outcome{}, &InvalidError{Position: rule.PositionOf("define"), Err: err}
+	}
+	return Outcome{Change: Update, Merged: merged}, nil
+}
+
+// Apply is Ensure, for callers that need only the change.
+func Apply(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Change, error) {
+	outcome, err := Ensure(ctx, client, instance, rule, update)
+	return outcome.Change, err
+}
+
+// Ensure makes the API server serve the kind and version that a rule watches, and checks that the stored CRD may be
+// updated. With update set it also updates it. It returns what it did, which is Unchanged for a rule without `define`.
+// The client must have the identity that the rule runs with.
+func Ensure(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Outcome, error) {
+	if rule.Definition == nil {
+		return Outcome{}, nil
+	}
+	w := writer{
+		crds:     client.Dynamic().Resource(apiextensionsV1.WithResource("customresourcedefinitions")),
+		instance: instance,
+		rule:     rule,
+	}
+	var stored map[string]any
+	if found, err := w.crds.Get(ctx, Ref(rule).Name, metav1.GetOptions{}); err == nil {
+		stored = found.Object
+	} else if !apierrors.IsNotFound(err) {
+		return Outcome{}, err
+	}
+	outcome, err := Plan(instance, rule, stored)
+	switch {
+	case outcome.Change == Unchanged, outcome.Change == Foreign:
+		return outcome, err
+	case outcome.Change == Create, update:
+		err = w.apply(ctx, stored, outcome.CRD)
+	case versionNamed(stored, rule.Watch[0].Kind.Version)["served"] == true:
+		return Outcome{}, nil
+	default:
+		err = w.serveWatchedVersion(ctx, stored)
+	}
+	if apierrors.IsInvalid(err) {
+		return Outcome{}, &InvalidError{Position: rule.PositionOf("define"), Err: err}
+	} else if err != nil {
+		return Outcome{}, err
 	}
 	client.Forget(rule.Watch[0].Kind)
-	return change, nil
+	return outcome, nil
+}
+
+// writer writes the CRD of one rule. Each write fails if the CRD has changed since it was read.
+type writer struct {
+	crds     dynamic.ResourceInterface
+	instance string
+	rule     *rules.Rule
+}
+
+func (w writer) apply(ctx context.Context, stored, crd map[string]any) error {
+	desired := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(crd)}
+	// Server-side apply ignores the resourceVersion when it creates. If someone else creates the CRD first, the stale
+	// version 1 causes a conflict, so their CRD is not overwritten.
+	desired.SetResourceVersion(cmp.Or(object.TextAt(stored, "metadata", "resourceVersion"), "1"))
+	hash := jsonvalue.Hash(w.rule.Definition)
+	desired.SetAnnotations(map[string]string{marks.DefinitionAnnotation: w.instance + " " + hash})
+	options := metav1.ApplyOptions{FieldManager: marks.ChildManager(w.instance), Force: true}
+	_, err := w.crds.Apply(ctx, desired.GetName(), desired, options)
+	return err
+}
+
+// serveWatchedVersion adds the watched version as a copy of the storage version, and changes nothing else. A revision
+// must read its objects before it can be admitted, and until then its schema must not apply.
+func (w writer) serveWatchedVersion(ctx context.Context, stored map[string]any) error {
+	name := w.rule.Watch[0].Kind.Version
+	versions := versionsOf(stored)
+	added := maps.Clone(versions[slices.IndexFunc(versions, func(v map[string]any) bool { return v["storage"] == true })])
+	added["storage"] = added["name"] == name
+	added["name"], added["served"] = name, true
+	versions = slices.DeleteFunc(versions, func(v map[string]any) bool { return v["name"] == name })
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"resourceVersion": object.TextAt(stored, "metadata", "resourceVersion")},
+		"spec":     map[string]any{"versions": append(versions, added)},
+	})
+	if err == nil {
+		options := metav1.PatchOptions{FieldManager: marks.ChildManager(w.instance)}
+		_, err = w.crds.Patch(ctx, Ref(w.rule).Name, types.MergePatchType, patch, options)
+	}
+	return err
 }

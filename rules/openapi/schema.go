@@ -5,6 +5,10 @@ package openapi
 import (
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"windvane.dev/windvane/rules/fields"
 )
 
 // These are the OpenAPI types that Schema.Type returns.
@@ -91,6 +95,29 @@ func (s *Schema) Defaults() map[string]any {
 	return s.defaults
 }
 
+// SetDefaults adds the missing defaults to a value in place, as the API server does. It sets only the given fields.
+func (s *Schema) SetDefaults(value any, only *fields.Set) {
+	if s == nil || only == nil {
+		return
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			s.items.SetDefaults(item, only)
+		}
+	case map[string]any:
+		for name, fallback := range s.defaults {
+			if _, present := value[name]; !present && only.Child(name) != nil {
+				value[name] = runtime.DeepCopyJSONValue(fallback)
+			}
+		}
+		for name, entry := range value {
+			field, _ := s.Field(name)
+			field.SetDefaults(entry, only.Child(name))
+		}
+	}
+}
+
 // Items returns the schema of a list's items.
 func (s *Schema) Items() *Schema {
 	if s == nil {
@@ -144,14 +171,14 @@ func asResource(s *Schema) *Schema {
 		resource = *s
 	}
 	resource.typ = TypeObject
-	fields := map[string]*Schema{}
-	maps.Copy(fields, resource.fields)
-	fields["apiVersion"] = &Schema{typ: TypeString}
-	fields["kind"] = &Schema{typ: TypeString}
-	if fields["metadata"] == nil || fields["metadata"].fields["ownerReferences"] == nil {
-		fields["metadata"] = objectMeta()
+	all := map[string]*Schema{}
+	maps.Copy(all, resource.fields)
+	all["apiVersion"] = &Schema{typ: TypeString}
+	all["kind"] = &Schema{typ: TypeString}
+	if all["metadata"] == nil || all["metadata"].fields["ownerReferences"] == nil {
+		all["metadata"] = objectMeta()
 	}
-	resource.fields = fields
+	resource.fields = all
 	return &resource
 }
 

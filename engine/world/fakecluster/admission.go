@@ -17,12 +17,15 @@ import (
 
 // admit validates the next state of an object, and sets the metadata that the API server owns: UID, timestamps and
 // generation. Old is nil for a creation.
-func (s *Server) admit(k *kind, ref object.Ref, old *record, next *unstructured.Unstructured) error {
+func (s *Server) admit(k *kind, w write, old *record, next *unstructured.Unstructured) error {
+	ref := w.ref
 	metadata := field.NewPath("metadata")
 	errs := apivalidation.ValidateObjectMetaAccessor(next, k.Namespaced, k.checkName, metadata)
 	was := blank(ref)
+	var before map[string]any
 	if old != nil {
-		was.Object = old.in(ref.Kind)
+		before = old.in(ref.Kind)
+		was.Object = before
 		if !old.Deleting.IsZero() {
 			path := metadata.Child("finalizers")
 			errs = append(errs, apivalidation.ValidateNoNewFinalizers(next.GetFinalizers(), old.Finalizers, path)...)
@@ -34,8 +37,11 @@ func (s *Server) admit(k *kind, ref object.Ref, old *record, next *unstructured.
 	errs = slices.Concat(errs,
 		apivalidation.ValidateImmutableField(next.GetName(), ref.Name, metadata.Child("name")),
 		apivalidation.ValidateImmutableField(next.GetNamespace(), ref.Namespace, metadata.Child("namespace")),
-		k.validate(next.Object),
+		k.validate(before, next.Object),
 	)
+	if !w.partial {
+		errs = append(errs, k.newlyMissing(before, next.Object)...)
+	}
 	if len(errs) > 0 {
 		return apierrors.NewInvalid(ref.Kind.GroupKind(), ref.Name, errs)
 	}
@@ -52,6 +58,19 @@ func (s *Server) admit(k *kind, ref object.Ref, old *record, next *unstructured.
 		next.SetGeneration(was.GetGeneration() + 1)
 	}
 	return nil
+}
+
+// newlyMissing reports the required fields that a write leaves out. Those that the object lacked before are not the
+// writer's fault. old is nil for a creation.
+func (k *kind) newlyMissing(old, next map[string]any) field.ErrorList {
+	missing := k.checkRequired(next)
+	if len(missing) == 0 || old == nil {
+		return missing
+	}
+	before := k.checkRequired(old)
+	return slices.DeleteFunc(missing, func(err *field.Error) bool {
+		return slices.ContainsFunc(before, func(earlier *field.Error) bool { return earlier.Field == err.Field })
+	})
 }
 
 // checkNamespace rejects a new object whose namespace is missing or terminating, as the NamespaceLifecycle admission

@@ -133,7 +133,14 @@ func (b builtin) resetStatus(value *unstructured.Unstructured) {
 	_ = b.normalize(value)
 }
 
-func (builtin) validate(map[string]any) field.ErrorList { return nil }
+func (builtin) validate(_, _ map[string]any) field.ErrorList { return nil }
+
+func (b builtin) checkRequired(value map[string]any) field.ErrorList {
+	// The kind has a Go type, and the value has been through normalize, so neither call can fail.
+	typed, _ := scheme.Scheme.New(b.kind)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(value, typed)
+	return openapi.MissingFields(typed)
+}
 
 func (b builtin) checkName(name string, prefix bool) []string {
 	switch {

@@ -79,6 +79,10 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 		root = new(spec.Schema).Typed(openapi.TypeObject, "")
 		root.AddExtension(preserveUnknown, true)
 	}
+	declared, err := structuralOf(root)
+	if err != nil {
+		return err
+	}
 	if err := json.Unmarshal([]byte(resourceFields), &root.Properties); err != nil {
 		return err
 	}
@@ -88,13 +92,16 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 		served = append(served, map[string]any{"group": k.Kind.Group, "version": version, "kind": k.Kind.Kind})
 	}
 	root.AddExtension("x-kubernetes-group-version-kind", served)
-	k.format = custom{root}
+	k.format = custom{root: root, rules: newServerRules(declared)}
 	k.types, err = managedfields.NewTypeConverter(map[string]*spec.Schema{k.Kind.Kind: root}, false)
 	return err
 }
 
-// custom is the format of a kind that an OpenAPI schema describes. It does not run CEL validation rules.
-type custom struct{ root *spec.Schema }
+// custom is the format of a kind that an OpenAPI schema describes.
+type custom struct {
+	root  *spec.Schema
+	rules serverRules
+}
 
 func (c custom) normalize(value *unstructured.Unstructured) error {
 	var metadata metav1.ObjectMeta
@@ -176,7 +183,7 @@ func jsonCopy(value any) (copied any) {
 
 func (custom) resetStatus(value *unstructured.Unstructured) { delete(value.Object, statusField) }
 
-func (c custom) validate(value map[string]any) field.ErrorList {
+func (c custom) validate(old, value map[string]any) field.ErrorList {
 	errs := map[string]*field.Error{}
 	for _, err := range validate.NewSchemaValidator(c.root, nil, "", strfmt.Default).Validate(value).Errors {
 		path := field.NewPath("<root>")
@@ -189,7 +196,11 @@ func (c custom) validate(value map[string]any) field.ErrorList {
 	for _, text := range slices.Sorted(maps.Keys(errs)) {
 		sorted = append(sorted, errs[text])
 	}
-	return sorted
+	if len(sorted) > 0 {
+		// CEL rules count on the types and required fields of the schema.
+		return sorted
+	}
+	return c.rules.validate(old, value)
 }
 
 func (custom) checkName(name string, prefix bool) []string {
@@ -197,3 +208,5 @@ func (custom) checkName(name string, prefix bool) []string {
 }
 
 func (custom) checkImmutable(_, _ map[string]any) field.ErrorList { return nil }
+
+func (custom) checkRequired(map[string]any) field.ErrorList { return nil }

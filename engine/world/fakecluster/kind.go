@@ -36,9 +36,12 @@ type format interface {
 	normalize(value *unstructured.Unstructured) error
 	// resetStatus sets the status with which a new object starts.
 	resetStatus(value *unstructured.Unstructured)
-	validate(value map[string]any) field.ErrorList
+	// validate checks the next state of an object. old is nil for a creation.
+	validate(old, next map[string]any) field.ErrorList
 	checkName(name string, prefix bool) []string
 	checkImmutable(old, next map[string]any) field.ErrorList
+	// checkRequired reports the required fields that an object lacks, if validate does not.
+	checkRequired(value map[string]any) field.ErrorList
 }
 
 // Resource returns the REST resource of a kind, as discovery would.

@@ -29,6 +29,9 @@ type write struct {
 	resourceVersion string
 	// dryRun is true if the write is only validated.
 	dryRun bool
+	// partial is true if the object may lack required fields of a built-in kind, so that a test need give only the
+	// fields that its rule reads.
+	partial bool
 }
 
 // Create creates an object. It rejects unknown fields.
@@ -42,14 +45,14 @@ func (s *Server) Create(ref object.Ref, body map[string]any, manager string) err
 	}
 	next, err := merged(blank(ref).Object, body)
 	if err == nil {
-		_, err = s.update(k, write{ref: ref, manager: manager}, nil, next)
+		_, err = s.update(k, write{ref: ref, manager: manager, partial: true}, nil, next)
 	}
 	return err
 }
 
 // Patch sends a JSON merge patch to an object or its subresource. It refuses unknown fields.
 func (s *Server) Patch(ref object.Ref, subresource string, body map[string]any, manager string) error {
-	_, err := s.patch(write{ref: ref, subresource: subresource, manager: manager}, body)
+	_, err := s.patch(write{ref: ref, subresource: subresource, manager: manager, partial: true}, body)
 	return err
 }
 
@@ -104,7 +107,7 @@ func (s *Server) update(k *kind, w write, old *record, next *unstructured.Unstru
 	if err != nil {
 		return nil, err
 	}
-	if err := s.admit(k, w.ref, old, next); err != nil || w.dryRun {
+	if err := s.admit(k, w, old, next); err != nil || w.dryRun {
 		return nil, err
 	}
 	next = fields.UpdateNoErrors(live, next, w.manager).(*unstructured.Unstructured)
@@ -151,7 +154,7 @@ func (s *Server) apply(request world.Apply) (*record, error) {
 		return nil, err
 	}
 	k.keepStatus(write{}, old, next)
-	if err := s.admit(k, ref, old, next); err != nil {
+	if err := s.admit(k, write{ref: ref}, old, next); err != nil {
 		return nil, err
 	}
 	if request.DryRun {
