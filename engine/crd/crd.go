@@ -81,7 +81,7 @@ func Plan(instance string, rule *rules.Rule, stored map[string]any) (Outcome, er
 	if stored == nil {
 		return Outcome{Change: Create, Merged: Merged{CRD: rule.Definition}}, nil
 	}
-	owner, hash, _ := strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
+	owner, hash := lastWrite(stored)
 	merged, err := Merge(stored, rule.Definition)
 	switch {
 	case hash == jsonvalue.Hash(rule.Definition):
@@ -96,16 +96,39 @@ func Plan(instance string, rule *rules.Rule, stored map[string]any) (Outcome, er
 	return Outcome{Change: Update, Merged: merged}, nil
 }
 
+// lastWrite returns the instance that last wrote a CRD, and the hash of the definition that it wrote.
+func lastWrite(stored map[string]any) (instance, hash string) {
+	instance, hash, _ = strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
+	return instance, hash
+}
+
 // Apply is Ensure, for callers that need only the change.
 func Apply(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Change, error) {
-	outcome, err := Ensure(ctx, client, instance, rule, update)
+	mode := ServeOnly
+	if update {
+		mode = UpdateAny
+	}
+	outcome, err := Ensure(ctx, client, instance, rule, mode)
 	return outcome.Change, err
 }
 
+// Mode says how far Ensure changes a CRD that exists.
+type Mode int
+
+const (
+	// ServeOnly at most adds the watched version. It is for a revision that has not been admitted yet.
+	ServeOnly Mode = iota
+	// UpdateOwn updates a CRD that this instance was the last to write. Two instances that define one kind differently
+	// then do not overwrite each other at every start.
+	UpdateOwn
+	// UpdateAny also takes a CRD over from another instance.
+	UpdateAny
+)
+
 // Ensure makes the API server serve the kind and version that a rule watches, and checks that the stored CRD may be
-// updated. With update set it also updates it. It returns what it did, which is Unchanged for a rule without `define`.
-// The client must have the identity that the rule runs with.
-func Ensure(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Outcome, error) {
+// updated. It also updates it, if the mode allows. It returns what it did, which is Unchanged for a rule without
+// `define`. The client must have the identity that the rule runs with.
+func Ensure(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, mode Mode) (Outcome, error) {
 	if rule.Definition == nil {
 		return Outcome{}, nil
 	}
@@ -121,10 +144,10 @@ func Ensure(ctx context.Context, client *kube.Client, instance string, rule *rul
 		return Outcome{}, err
 	}
 	outcome, err := Plan(instance, rule, stored)
-	switch {
+	switch owner, _ := lastWrite(stored); {
 	case outcome.Change == Unchanged, outcome.Change == Foreign:
 		return outcome, err
-	case outcome.Change == Create, update:
+	case outcome.Change == Create, mode == UpdateAny, mode == UpdateOwn && owner == instance:
 		err = w.apply(ctx, stored, outcome.CRD)
 	case versionNamed(stored, rule.Watch[0].Kind.Version)["served"] == true:
 		return Outcome{}, nil

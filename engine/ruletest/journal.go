@@ -134,7 +134,7 @@ func (j *journal) observe(rule string, ref object.Ref, outcome runner.Outcome) {
 	}
 }
 
-// failRule records an error of a whole rule rather than of one object.
+// failRule records an error of a whole rule rather than of one object. For a give that is refused, the rule is "".
 func (j *journal) failRule(rule, message string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -151,12 +151,16 @@ func failed(result pass.Result) bool {
 	return result.Reason == pass.Failed || result.Reason == pass.Conflict
 }
 
+func (s *step) expectsError(message string) bool {
+	return slices.ContainsFunc(s.errors, func(e located[match.Glob]) bool { return e.value.Matches(message) })
+}
+
 // unexpected returns a failure for each rule error that neither this step nor an earlier one expects.
 func (j *journal) unexpected(s *step) (failures []Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, t := range j.ruleErrors {
-		if slices.ContainsFunc(s.errors, func(e located[match.Glob]) bool { return e.value.Matches(t.message) }) {
+		if s.expectsError(t.message) {
 			j.expected[t] = true
 		}
 		if !j.expected[t] {

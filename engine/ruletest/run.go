@@ -129,7 +129,10 @@ func (r run) apply(ctx context.Context, s *step, c change) error {
 	if err != nil {
 		return err
 	}
-	if err := r.give(ctx, c.ref, body.(map[string]any)); err != nil {
+	err = r.give(ctx, c.ref, body.(map[string]any))
+	if apierrors.IsInvalid(err) && s.expectsError(err.Error()) {
+		r.journal.failRule("", err.Error())
+	} else if err != nil {
 		return fmt.Errorf("cannot give %s: %w", c.ref, err)
 	}
 	return nil

@@ -47,7 +47,7 @@ func (f jsonField) required() bool {
 }
 
 // optionalFields lists the fields that have no omitempty, and that only a comment in their source marks as optional. A
-// test compares it with the OpenAPI documents of a real API server.
+// test compares it with those comments.
 var optionalFields = []string{
 	"AllocatedDeviceStatus.conditions", "AzureFilePersistentVolumeSource.secretNamespace", "CSINodeDriver.topologyKeys",
 	"CapacityRequestPolicy.default", "ClusterRole.rules", "ContainerImage.names", "ControllerRevision.revision",

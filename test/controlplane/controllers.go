@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const controllerNames = "garbagecollector,namespace,serviceaccount,clusterrole-aggregation,pvc-protection,pv-protection"
@@ -40,7 +41,7 @@ func (c *ControlPlane) startControllers(ctx context.Context, group, resource str
 	}
 	c.controllers, err = c.launch(ctx, "kube-controller-manager", []string{
 		"--kubeconfig=" + identity.Kubeconfig,
-		"--controllers=" + controllerNames,
+		"--controllers=" + strings.Join(append([]string{controllerNames}, c.options.Controllers...), ","),
 		"--leader-elect=false",
 		"--secure-port=0",
 		"--kube-api-qps=1000",

@@ -29,6 +29,8 @@ type Options struct {
 	APIServerFlags []string
 	// NoControllers leaves kube-controller-manager out, until StartControllers.
 	NoControllers bool
+	// Controllers names further controllers of kube-controller-manager to run.
+	Controllers []string
 }
 
 // ControlPlane is a running cluster. It is safe for concurrent use.

@@ -43,13 +43,10 @@ spec:
 	stored := h.Await(crd, `
 spec:
   versions: [{schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}]`)
-	for _, edit := range []string{height, height + ", colour: {type: integer}"} {
-		before := engine.Status()["cactus"].Revision
-		engine.WriteRule(rule(edit))
-		engine.AwaitStatus("cactus", func(s harness.RuleStatus) bool {
-			return s.Revision != before && s.State == "Invalid" && strings.Contains(s.Message, "colour")
-		})
-	}
+	engine.WriteRule(rule(height + ", colour: {type: integer}"))
+	engine.AwaitStatus("cactus", func(s harness.RuleStatus) bool {
+		return s.State == "Invalid" && strings.Contains(s.Message, "colour")
+	})
 	h.Patch("Cactus/a", `metadata: {annotations: null}`)
 	// The last valid revision keeps running.
 	h.Await("Cactus/a", `status: {double: 10}`)
