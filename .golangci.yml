@@ -93,7 +93,7 @@ linters:
             - pkg: windvane.dev/windvane/rules$
               desc: rules are made of these, not the reverse
         supervision:
-          files: ["${config-path}/engine/**", "!${config-path}/engine/{plan,ruletest}/**", "!$test"]
+          files: ["${config-path}/engine/**", "!${config-path}/engine/{plan,ruletest,ui}/**", "!$test"]
           deny:
             - {pkg: windvane.dev/windvane/engine$, desc: &upward that package is in a higher layer}
             - {pkg: windvane.dev/windvane/engine/plan, desc: *upward}
