@@ -20,8 +20,8 @@ const (
 
 // objectCounts sums up the objects of one rule for its status.
 type objectCounts struct {
-	objects, children int
-	failures          runner.Failures
+	objects, children, waiting, stalled int
+	failures                            runner.Failures
 }
 
 // countThrottle decides when a rule's object counts are worth a write. They change with almost every pass, and each
@@ -49,6 +49,8 @@ func (c *countThrottle) next(entry ledger.Entry) objectCounts {
 	stored := objectCounts{
 		objects:  entry.Objects,
 		children: entry.Children,
+		waiting:  entry.Waiting,
+		stalled:  entry.Stalled,
 		failures: runner.Failures{Count: entry.Failing, First: entry.Failure},
 	}
 	c.scheduled.Store(false)
@@ -57,8 +59,11 @@ func (c *countThrottle) next(entry ledger.Entry) objectCounts {
 		return stored
 	}
 	queued, active := c.executor.queue.Len(c.executor.id)
-	current := objectCounts{failures: r.runner.Failures()}
-	current.objects, current.children = r.runner.Counts()
+	progress := r.runner.Progress()
+	current := objectCounts{
+		objects: progress.Objects, children: progress.Children, waiting: progress.Waiting, stalled: progress.Stalled,
+		failures: r.runner.Failures(),
+	}
 	current.failures.First = ledger.StoredMessage(current.failures.First)
 	now := c.requeue.clock.Now()
 	// One slow work item delays the counts for no longer than countsInterval.

@@ -18,6 +18,9 @@ type ruleStatus struct {
 	pending bool
 }
 
+// isWarning reports whether the message tells of a problem. That of a rollout only says how far it has come.
+func (s ruleStatus) isWarning() bool { return s.message != "" && s.state != ledger.RollingOut }
+
 // statusOf returns the status of a rule that an error keeps from running.
 func statusOf(err error) ruleStatus {
 	state := ledger.Waiting
@@ -103,7 +106,10 @@ func (s *statusReporter) show(status ruleStatus) {
 	s.config.Metrics.SetState(s.id.String(), status.state)
 	level, text := slog.LevelInfo, status.state
 	if status.message != "" {
-		level, text = slog.LevelWarn, text+": "+status.message
+		text += ": " + status.message
+	}
+	if status.isWarning() {
+		level = slog.LevelWarn
 	}
 	s.log.Log(context.Background(), level, text)
 	if s.config.StateChanged != nil {

@@ -6,11 +6,9 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/rules"
 )
 
@@ -75,29 +73,6 @@ func TestVersionTellsWhatWasBuilt(t *testing.T) {
 	}
 }
 
-func TestPrintStatuses(t *testing.T) {
-	var out strings.Builder
-	err := printStatuses(&out, statusesOf([]ledger.Entry{
-		{
-			Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 1, Children: 20,
-			Failing: 1, Failure: "Site a: why", Message: "first\n\x1b[2Jsecond",
-		},
-		{Name: "old", State: "Running", RemovedAt: time.Now()},
-	}))
-	const want = `NAME  STATE    REVISION  OBJECTS  FAILING  CHILDREN  SOURCE
-site  Invalid  r2        1        1        20        a\tb.yaml
-old   Removed  -         0        0        0         -
-
-site: first
-  \x1b[2Jsecond
-
-site: fails for Site a: why
-`
-	if out.String() != want || err != nil {
-		t.Errorf("got %v:\n%s", err, &out)
-	}
-}
-
 func TestPrintErrorsPutsTheCaretUnderTheError(t *testing.T) {
 	for _, c := range []struct {
 		line   string
@@ -135,6 +110,6 @@ func TestReadPathsReturnsEachFileOnce(t *testing.T) {
 	cmd.SetIn(strings.NewReader("2"))
 	files, err := readPaths(cmd, []string{".", "./a.yaml", "-", "-"})
 	if err != nil || len(files) != 2 || string(files[0].Data)+string(files[1].Data) != "12" {
-		t.Errorf("got %q, %v", files, err)
+		t.Errorf("got %v, %v", files, err)
 	}
 }

@@ -1,138 +1,179 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 
-	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/process/console"
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/process/leader"
+	"windvane.dev/windvane/engine/status"
+	"windvane.dev/windvane/rules/suggest"
 )
 
-// ruleStatus is one row of the table, and one item in the output of -o json.
-type ruleStatus struct {
-	Name     string `json:"name"`
-	State    string `json:"state"`
-	Message  string `json:"message"`
-	Revision string `json:"revision"`
-	// GoodRevision differs from Revision while the last good revision runs in place of the newest.
-	GoodRevision string `json:"goodRevision"`
-	Source       string `json:"source"`
-	Objects      int    `json:"objects"`
-	Children     int    `json:"children"`
-	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
-	Failing int    `json:"failing"`
-	Failure string `json:"failure"`
+// statusOptions holds the flags and the argument of status.
+type statusOptions struct {
+	format *output
+	// rule is empty for all rules.
+	rule    string
+	wait    bool
+	timeout time.Duration
+	paths   []string
 }
 
 func newStatusCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:        "status",
+		Use:        "status [RULE]",
 		SuggestFor: []string{"get", "list"},
-		Short:      "List an instance's rules and their states",
+		Short:      "List an instance's rules and their states, or the stuck objects of one rule",
 		Long: `List each rule of an instance with its state, revision, source and object counts, as the
-engine last recorded them in its ledger. It needs no running engine, and says so if the
-instance's lease shows that there is none. It needs permission to list the Secrets of the
-engine's namespace.
+engine last published them. With RULE, also list that rule's objects that are not reconciled,
+with the reason and since when: failing ones first, then stalled ones, then waiting ones.
 
-FAILING counts the objects whose last pass failed, and one of them is shown with its reason.
-The exit status is 1 if a rule is Waiting, Forbidden, Invalid or Held. Failing objects leave it 0.`,
+It needs permission to list the ConfigMaps of the engine's namespace, and reads no Secret
+unless those hold no status. It needs no running engine, and says so if the instance's lease
+shows that there is none. The exit status is 1 if a rule is Waiting, Forbidden, Invalid, Held
+or Halted. Objects that are not reconciled leave it 0.
+
+With --wait it blocks until the engine has taken in the last edit, each rule is Running or
+Suspended, and each object is reconciled. It exits 1 at the timeout, and sooner if a rule is
+Invalid, Held or Halted, or an object is Stalled.`,
 		Example: `  # The rules of a local run.
   windvane status
 
-  # Those of the Helm release wv in the namespace ops.
-  windvane status --instance wv -n ops -o json`,
-		Args: argCount(0, 0),
+  # What is stuck in the rule site of the Helm release wv in the namespace ops.
+  windvane status site --instance wv -n ops
+
+  # In a pipeline: wait until the cluster runs the rules of this commit.
+  windvane status --wait --rules rules/ --instance wv -n ops`,
+		Args: argCount(0, 1),
 	}
-	instance := addInstanceFlag(cmd)
-	format := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, c, *instance, format) }
+	addInstanceFlag(cmd)
+	o := statusOptions{format: addOutputFlag(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.wait, "wait", false, "wait until the rules are running and their objects are reconciled")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "with --wait, how long to wait")
+	flags.StringArrayVar(&o.paths, "rules", nil,
+		"with --wait, a `path` to a file or folder of rules whose revisions must be the ones that run")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.rule = strings.Join(args, "")
+		switch {
+		case len(args) > 0 && o.rule == "":
+			return usagef("the name of the rule is empty")
+		case !o.wait && anyChanged(cmd, "timeout", "rules"):
+			return usagef("--timeout and --rules need --wait")
+		case o.timeout <= 0:
+			return usagef("--timeout must be longer than zero")
+		}
+		return o.run(cmd, c)
+	}
 	return cmd
 }
 
-func runStatus(cmd *cobra.Command, c *connection, instance string, format *output) error {
-	client, stored, err := c.openLedger(cmd.Context(), instance)
+func (o *statusOptions) run(cmd *cobra.Command, c *connection) error {
+	client, err := c.client()
 	if err != nil {
 		return err
 	}
-	statuses := statusesOf(stored.Entries())
-	switch {
-	case format.json():
-		err = printJSON(cmd.OutOrStdout(), statuses)
-	case len(statuses) > 0:
-		err = printStatuses(cmd.OutOrStdout(), statuses)
-	case !stored.Empty():
-		note(cmd, fmt.Sprintf("The instance %s has no rules.", instance))
-	}
+	instance, err := c.findInstance(cmd, client)
 	if err != nil {
 		return err
 	}
-	if stored.Empty() {
-		return fmt.Errorf("no instance %q has run in namespace %s; "+
-			"see that its engine has started, or choose another with --instance and -n", instance, c.namespace())
+	if o.wait {
+		return o.runWait(cmd, client, instance)
 	}
-	if since, vacant := leader.Vacant(cmd.Context(), client, c.namespace(), instance); vacant {
+	in, err := status.Read(cmd.Context(), client, instance.Namespace, instance.Name)
+	if err != nil {
+		return err
+	}
+	shown, err := o.print(cmd, in)
+	if err != nil {
+		return err
+	}
+	if since, vacant := leader.Vacant(cmd.Context(), client, instance.Namespace, instance.Name); vacant {
 		note(cmd, "No engine has held the lease since "+since.Local().Format(time.RFC3339)+
 			". Unless one runs with --leader-elect=false, these are the states that the last one left.")
 	}
-	if slices.ContainsFunc(statuses, ruleStatus.needsAttention) {
+	if slices.ContainsFunc(shown, status.Rule.NeedsAttention) {
 		return errFindings
 	}
 	return nil
 }
 
-func statusesOf(entries []ledger.Entry) []ruleStatus {
-	statuses := make([]ruleStatus, len(entries))
-	for i, e := range entries {
-		if !e.RemovedAt.IsZero() {
-			e.State = ledger.Removed
-		}
-		statuses[i] = ruleStatus{
-			Name:         e.Name,
-			State:        e.State,
-			Message:      e.Message,
-			Revision:     e.Revision,
-			GoodRevision: e.GoodRevision,
-			Source:       e.Source,
-			Objects:      e.Objects,
-			Children:     e.Children,
-			Failing:      e.Failing,
-			Failure:      e.Failure,
-		}
+func (o *statusOptions) runWait(cmd *cobra.Command, client *kube.Client, instance types.NamespacedName) error {
+	revisions, err := o.expectedRevisions(cmd)
+	if err != nil {
+		return err
 	}
-	return statuses
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.timeout)
+	defer cancel()
+	waiter := status.Waiter{Client: client, Instance: instance, Goal: status.Goal{Rule: o.rule, Revisions: revisions}}
+	in, verdict, err := waiter.Wait(ctx)
+	if err == nil && in != nil {
+		_, err = o.print(cmd, in)
+	}
+	reasons := strings.Join(slices.Concat(verdict.Blocked, verdict.Pending), "; ")
+	switch {
+	case ctx.Err() != nil && !verdict.Settled():
+		return fmt.Errorf("not settled after %s: %s", o.timeout, reasons)
+	case err != nil || verdict.Settled():
+		return err
+	}
+	return fmt.Errorf("not settled: %s", reasons)
 }
 
-func (s ruleStatus) needsAttention() bool {
-	return !slices.Contains([]string{ledger.Running, ledger.Suspended, ledger.Removed}, s.State)
+// expectedRevisions returns the revision of each rule in the files of --rules.
+func (o *statusOptions) expectedRevisions(cmd *cobra.Command) (map[string]string, error) {
+	revisions := map[string]string{}
+	if o.paths == nil {
+		return revisions, nil
+	}
+	files, err := readCatalog(cmd, o.paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range files.Rules {
+		revisions[rule.ID().String()] = rule.Revision
+	}
+	return revisions, failOnErrors(cmd, files.Errors)
 }
 
-// printStatuses prints the table, and then the messages, which are too long for a column.
-func printStatuses(w io.Writer, statuses []ruleStatus) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSTATE\tREVISION\tOBJECTS\tFAILING\tCHILDREN\tSOURCE")
-	cell := func(text string) string { return console.Escape(cmp.Or(text, "-")) }
-	for _, s := range statuses {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n",
-			cell(s.Name), cell(s.State), cell(s.Revision), s.Objects, s.Failing, s.Children, cell(s.Source))
+// print prints all rules, or the one that was asked for, and returns those that it printed.
+func (o *statusOptions) print(cmd *cobra.Command, in *status.Instance) ([]status.Rule, error) {
+	for _, problem := range in.Problems {
+		note(cmd, "Warning: "+problem)
 	}
-	say := func(s ruleStatus, text string) {
-		fmt.Fprintf(table, "\n%s: %s\n", cell(s.Name), strings.ReplaceAll(escapeLines(text), "\n", "\n  "))
-	}
-	for _, s := range statuses {
-		if s.Message != "" {
-			say(s, s.Message)
+	if o.rule == "" {
+		if len(in.Rules) == 0 && !o.format.json() {
+			note(cmd, fmt.Sprintf("The instance %s has no rules.", in.Name))
+			return nil, nil
 		}
-		if s.Failure != "" {
-			say(s, "fails for "+s.Failure)
-		}
+		return in.Rules, printRules(cmd.OutOrStdout(), in.Rules, o.format)
 	}
-	return table.Flush()
+	rule, found := in.Rule(o.rule)
+	if !found {
+		return nil, unknownRule(in, o.rule)
+	}
+	if in.FromLedger {
+		rule.Omitted = rule.Failing + rule.Stalled + rule.Waiting
+		note(cmd, "This comes from the ledger, which lists no objects: "+
+			"the engine has not published its status, or you may not list its ConfigMaps.")
+	}
+	return []status.Rule{rule}, printRule(cmd.OutOrStdout(), rule, o.format, time.Now())
+}
+
+func unknownRule(in *status.Instance, name string) error {
+	var known []string
+	for i := range in.Rules {
+		known = append(known, in.Rules[i].Name)
+	}
+	if near := suggest.Nearest(name, known); near != "" {
+		return fmt.Errorf("the instance has no rule %q; %s", name, suggest.DidYouMean(near))
+	}
+	return fmt.Errorf("the instance has no rule %q; `windvane status` lists its rules", name)
 }

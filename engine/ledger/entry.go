@@ -64,6 +64,9 @@ type Entry struct {
 	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
 	Failing int    `json:"failing,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// Waiting counts the objects whose last pass waits or finalizes, and Stalled those whose wait has timed out.
+	Waiting int `json:"waiting,omitempty"`
+	Stalled int `json:"stalled,omitempty"`
 	// HeldDeletes is set while the delete guard holds back deletes of the rule. It is never changed in place.
 	HeldDeletes *HeldDeletes `json:"heldDeletes,omitempty"`
 	// Formerly lists the rule's earlier names.

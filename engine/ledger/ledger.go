@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/rules"
 )
 
@@ -35,12 +36,28 @@ func Open(ctx context.Context, client *kube.Client, namespace, instance string) 
 		namespace: namespace,
 		instance:  instance,
 		cache:     map[string]*cachedSecret{},
+		changed:   wakeup.New(),
 	}}
 	if err := l.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
+
+// InMemory returns a ledger that holds some entries and no identity. Only its methods without a context may be called.
+func InMemory(instance string, entries []Entry) *Ledger {
+	l := &Ledger{store: store{instance: instance, cache: map[string]*cachedSecret{}}}
+	for i := range entries {
+		l.store.set(entries[i].Name, state{content: content{entry: entries[i]}})
+	}
+	return l
+}
+
+// Instance returns the namespace and name of the ledger's instance.
+func (l *Ledger) Instance() (namespace, name string) { return l.store.namespace, l.store.instance }
+
+// Changed receives after the ledger has been written or read again. It serves one receiver.
+func (l *Ledger) Changed() <-chan struct{} { return l.store.changed }
 
 // Refresh reads the whole ledger again. If the instance's Secret was deleted, the known identity is kept.
 func (l *Ledger) Refresh(ctx context.Context) error { return l.store.refresh(ctx) }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // maxConflicts is how often a write is retried after a conflict with another process.
@@ -27,6 +28,8 @@ type store struct {
 	cache map[string]*cachedSecret
 	// clock is a counter that orders reads and writes, so that a slow refresh cannot overwrite a later write.
 	clock uint64
+	// changed is notified after each change of the cache. It is nil in a ledger that is only in memory.
+	changed wakeup.Signal
 }
 
 // instanceKey is the key of the instance's own Secret. No rule has this name.
@@ -84,6 +87,7 @@ func (s *store) refresh(ctx context.Context) error {
 			cached.state, cached.observedAt = listed[key], began
 		}
 	}
+	s.changed.Notify()
 	return nil
 }
 
@@ -240,6 +244,7 @@ func (s *store) set(key string, known state) {
 	s.clock++
 	cached := s.cached(key)
 	cached.state, cached.observedAt = known, s.clock
+	s.changed.Notify()
 }
 
 // all iterates over the cached states, in no particular order. The loop's body must not call the store.

@@ -15,6 +15,8 @@ type Reason string
 const (
 	Reconciled Reason = "Reconciled"
 	Waiting    Reason = "Waiting"
+	// Stalled is Waiting, once a wait has lasted longer than its timeout.
+	Stalled    Reason = "Stalled"
 	Failed     Reason = "Failed"
 	Conflict   Reason = "Conflict"
 	Finalizing Reason = "Finalizing"
@@ -34,6 +36,9 @@ const (
 
 // Interrupted reports whether the pass stopped before it had an outcome, and will simply run again.
 func (r Reason) Interrupted() bool { return r == Stale || r == Throttled }
+
+// IsWait reports whether the pass stopped in order to wait, however long it has waited.
+func (r Reason) IsWait() bool { return r == Waiting || r == Stalled }
 
 // IsFailure reports whether the pass failed.
 func (r Reason) IsFailure() bool { return r == Failed || r == Conflict }
@@ -66,6 +71,8 @@ const PollInterval = 3 * time.Second
 type Report struct {
 	Result
 	Retry Retry
+	// WaitingSince is when the wait began at which the pass stopped. It is zero unless that wait has a timeout.
+	WaitingSince time.Time
 	// Object is the watched object as the pass found it, or nil.
 	Object *object.Object
 	// Replaced is true if the object has another UID than in the previous pass.

@@ -1,4 +1,5 @@
-// Package release removes an instance's finalizers from objects without running their actions. It deletes nothing.
+// Package release removes an instance's finalizers from objects without running their actions. It deletes none
+// of those objects.
 package release
 
 import (
@@ -8,9 +9,12 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules/suggest"
 )
 
@@ -74,7 +78,7 @@ func selectEntries(entries []ledger.Entry, names []string) ([]ledger.Entry, erro
 	return slices.DeleteFunc(entries, isUnnamed), nil
 }
 
-// Stop tells running engines to stop work, and then removes the finalizers of every rule.
+// Stop tells running engines to stop work, and then removes the finalizers of every rule and the published status.
 func (in Instance) Stop(ctx context.Context) error {
 	if err := in.Ledger.Stop(ctx); err != nil {
 		return err
@@ -87,7 +91,7 @@ func (in Instance) Stop(ctx context.Context) error {
 		})
 		if len(tasks) == 0 {
 			// Stop again, so that the period in which a starting engine may not lift the stop begins now.
-			return in.Ledger.Stop(ctx)
+			return errors.Join(in.Ledger.Stop(ctx), in.removeStatus(ctx))
 		}
 		if err := in.drainWhenIdle(ctx, tasks); err != nil {
 			return err
@@ -97,6 +101,16 @@ func (in Instance) Stop(ctx context.Context) error {
 		}
 		done = append(done, tasks...)
 	}
+}
+
+// removeStatus deletes the ConfigMaps of the instance's status. They block nothing, so they may stay if the caller
+// lacks the permission.
+func (in Instance) removeStatus(ctx context.Context) error {
+	namespace, name := in.Ledger.Instance()
+	if err := status.Remove(ctx, in.Client, namespace, name); !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
 }
 
 func tasksOf(entries []ledger.Entry) (tasks []task) {

@@ -104,7 +104,27 @@ func (r *Runner) restoreHold(stored *DeleteHold) {
 	g.hold.firstBurst = r.store.burst
 }
 
-// DeleteHold returns the deletes that are held, or nil if the rule is not held.
+// HeldDeleteCount returns the Count of DeleteHold, or zero. Unlike DeleteHold, it changes nothing.
+func (r *Runner) HeldDeleteCount() (count int) {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	g := &r.store.deletes
+	if !g.hold.active || r.rule.DeleteLimit.None {
+		return 0
+	}
+	for _, entry := range g.waiting {
+		if g.isHeld(entry) {
+			count += len(entry.deletes)
+		}
+	}
+	if g.hold.isRestoring() || count == 0 && len(g.hold.unseen) > 0 {
+		return g.hold.stored.Count
+	}
+	return count
+}
+
+// DeleteHold returns the deletes that are held, or nil if the rule is not held. It records the description as shown,
+// so that it can be approved. Only the last maxShownHolds can, so call it only in order to show the result.
 func (r *Runner) DeleteHold() *DeleteHold {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()

@@ -57,8 +57,8 @@ type workItem struct {
 	interrupted bool
 
 	// These fields are copied into the store's totals when the work is done.
-	matched, gone bool
-	children      int
+	matched, gone, wrote bool
+	children             int
 }
 
 // Process does the work that is waiting for an object: at most one pass, and then its hooks.
@@ -85,7 +85,7 @@ func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now
 		// The zero Ref carries the errored hooks of failed watches. Any other is
 		// left from a revision that watched the kind in another API version. Both only run their hooks.
 		item.matched, item.gone, item.children = false, true, 0
-		s.finalizing = false
+		s.finalizing, s.unfinished = false, false
 		s.wakeAt, s.tickAt = time.Time{}, time.Time{}
 	}
 	item.WakeAt = pass.Earliest(s.wakeAt, s.tickAt)
@@ -154,7 +154,8 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		report := item.runner.Reconcile(item.ctx, request)
 		review.finish(report)
 		s.approval.notePass(report, item.now)
-		item.interrupted = report.Reason.Interrupted()
+		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
+		s.unfinished = item.interrupted || report.Again
 		item.afterPass(report, request.MatchOnly, selfCaused)
 	}
 }
@@ -211,7 +212,7 @@ func (item *workItem) scheduleNextPass(report pass.Report) {
 		s.wakeAt = item.now
 	}
 	if r := item.runner; report.BlockedNames > 0 && !r.options.SimulatedClock {
-		reads := report.BlockedNames * max(1, r.store.failingCount())
+		reads := report.BlockedNames * max(1, r.Progress().Failing)
 		s.wakeAt = pass.Earliest(s.wakeAt, item.now.Add(max(pass.PollInterval, time.Duration(reads)*pollSpacing)))
 	}
 	if report.Retry.Wanted {
@@ -238,12 +239,12 @@ func (item *workItem) retryTime(report pass.Report, failures int) time.Time {
 // reportResult decides whether the outcome of a pass differs from what was last reported.
 func (item *workItem) reportResult(report *pass.Report) {
 	s := item.state
-	item.runner.store.noteResult(item.ref, report.Result)
+	item.runner.store.noteResult(item, report)
 	switch {
 	case report.Reason.IsFailure():
 		item.reportFailure(report, s.failures)
 	case !report.Reason.Interrupted():
-		message := maphash.String(messageSeed, report.Message)
+		message := maphash.Comparable(messageSeed, [2]string{string(report.Reason), report.Message})
 		report.Changed = message != s.lastMessage && report.Reason != pass.Reconciled && report.Reason != pass.Unmatched
 		s.lastMessage = message
 		// A hook that is still failing must not have its error reported again after each good pass.

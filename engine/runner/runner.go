@@ -112,27 +112,6 @@ func (r *Runner) Tracked() []object.Ref {
 
 // Counts returns how many objects match, and how many children they have.
 func (r *Runner) Counts() (objects, children int) {
-	r.store.mu.Lock()
-	defer r.store.mu.Unlock()
-	return r.store.matching, r.store.children
-}
-
-// Failures describes the objects whose last pass failed. It holds no Secret value.
-type Failures struct {
-	Count int
-	// First names the first of them in alphabetical order, with its error.
-	First string
-}
-
-// Failures returns the objects that are failing now.
-func (r *Runner) Failures() (failures Failures) {
-	r.store.mu.Lock()
-	defer r.store.mu.Unlock()
-	for _, text := range r.store.failing {
-		failures.Count++
-		if failures.First == "" || text < failures.First {
-			failures.First = text
-		}
-	}
-	return failures
+	progress := r.Progress()
+	return progress.Objects, progress.Children
 }

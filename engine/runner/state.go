@@ -6,7 +6,6 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/pass/lazymap"
 )
 
 // stateStore holds what a rule remembers of its objects. Each revision takes it over from the one before.
@@ -14,15 +13,15 @@ import (
 type stateStore struct {
 	mu     sync.Mutex
 	states map[object.Ref]*objectState
-	// matching and children are totals over all states.
-	matching, children int
-	// failing holds the error of each object whose last pass failed.
-	failing map[object.Ref]string
-	backlog backlog
-	streams streams
-	rhythm  rhythm
-	rate    pass.RateLimiter
-	deletes deleteGuard
+	// progress holds the totals over all states.
+	progress Progress
+	// unreconciled holds the objects whose last pass failed or waits.
+	unreconciled map[object.Ref]Unreconciled
+	backlog      backlog
+	streams      streams
+	rhythm       rhythm
+	rate         pass.RateLimiter
+	deletes      deleteGuard
 	// burst is the burst that newly enqueued objects join, or nil.
 	burst *burst
 }
@@ -39,6 +38,8 @@ type objectState struct {
 	matched bool
 	// processed is true once a worker has taken the object from the queue.
 	processed bool
+	// hasResult is true once a pass has had an outcome, and behind while the object counts in Progress.Behind.
+	hasResult, behind bool
 
 	// interrupt is safe for concurrent use.
 	interrupt pass.Interrupt
@@ -47,14 +48,16 @@ type objectState struct {
 
 	// lookedUp and finalizing are copied from the report of the last pass.
 	lookedUp, finalizing bool
-	approval             revisionApproval
+	// unfinished is true if the last pass was interrupted, or asked for another at once.
+	unfinished bool
+	approval   revisionApproval
 	// revision is that of the rule when the object was last processed.
 	revision string
 	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.
 	wakeAt, tickAt time.Time
 	// failures counts the consecutive failed passes, for the backoff.
 	failures int
-	// lastMessage is a hash of the message of the last pass that did not fail, so that it is logged only once.
+	// lastMessage is a hash of the reason and message of the last pass that did not fail, which is logged only once.
 	lastMessage uint64
 	// reportedErrors holds the errors that have been logged and recorded as Events since the last success.
 	reportedErrors map[string]bool
@@ -75,7 +78,11 @@ func (s *objectState) resetBackoff() {
 func (st *stateStore) update(ref object.Ref, change func(*objectState)) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	change(st.stateOf(ref))
+	s := st.stateOf(ref)
+	change(s)
+	if !s.pending.isEmpty() {
+		st.setBehind(s, true)
+	}
 }
 
 // stateOf returns the state of an object, which it creates if there is none. The caller holds the lock.
@@ -91,7 +98,9 @@ func (st *stateStore) stateOf(ref object.Ref) *objectState {
 // requestPasses asks for a pass of each of some objects, outside any burst. The caller holds the lock.
 func (st *stateStore) requestPasses(refs []object.Ref) {
 	for _, ref := range refs {
-		st.stateOf(ref).pending.pass = true
+		s := st.stateOf(ref)
+		s.pending.pass = true
+		st.setBehind(s, true)
 	}
 }
 
@@ -120,12 +129,13 @@ func (st *stateStore) finish(item *workItem) {
 	defer st.mu.Unlock()
 	s := item.state
 	if s.matched {
-		st.matching--
+		st.progress.Objects--
 	}
 	if item.matched {
-		st.matching++
+		st.progress.Objects++
 	}
-	st.children += item.children - s.children
+	st.progress.Children += item.children - s.children
+	st.progress.Wrote = st.progress.Wrote || item.wrote
 	s.matched, s.children = item.matched, item.children
 
 	st.leaveBurst(item)
@@ -136,6 +146,7 @@ func (st *stateStore) finish(item *workItem) {
 		st.burst = nil
 	}
 	item.WakeAt = pass.Earliest(item.WakeAt, again)
+	st.setBehind(s, !s.pending.isEmpty() || s.behind && s.unfinished && !item.WakeAt.IsZero())
 
 	// The errors of an object that exists are kept, so that they are not reported again, and so are its records.
 	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords()
@@ -143,25 +154,8 @@ func (st *stateStore) finish(item *workItem) {
 	idle = idle && !s.pass.HasRestoredChildren()
 	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {
 		st.deletes.setChildren(s, nil)
-		st.children -= s.children
+		st.progress.Children -= s.children
 		delete(st.states, item.ref)
-		delete(st.failing, item.ref)
-	}
-}
-
-func (st *stateStore) failingCount() int {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	return len(st.failing)
-}
-
-// noteResult records whether an object is failing.
-func (st *stateStore) noteResult(ref object.Ref, result pass.Result) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if result.Reason.IsFailure() {
-		lazymap.Put(&st.failing, ref, ref.String()+": "+result.Message)
-	} else if !result.Reason.Interrupted() {
-		delete(st.failing, ref)
+		st.dropUnreconciled(item.ref)
 	}
 }

@@ -51,7 +51,7 @@ func EngineRules() []rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 	}
 	return []rbacv1.PolicyRule{
-		rule("", "configmaps", "get", "list", "watch"),
+		rule("", "configmaps", "create", "delete", "get", "list", "patch", "watch"),
 		rule("", "events", "create"),
 		rule("", "secrets", "create", "delete", "get", "list", "patch", "update", "watch"),
 		rule("coordination.k8s.io", "leases", "create", "get", "update"),

@@ -93,9 +93,13 @@ func (a *auditLog) record(event *auditEvent) {
 	if started {
 		a.watches[event.AuditID] = len(a.byUser[user])
 	}
+	resource := strings.TrimSuffix(object.Resource+"/"+object.Subresource, "/")
+	if IsForStatus(event.RequestURI) {
+		resource = StatusConfigMaps
+	}
 	a.byUser[user] = append(a.byUser[user], Request{
 		Verb: event.Verb, URI: event.RequestURI, Code: event.ResponseStatus.Code, Time: event.StageTimestamp,
-		Group: object.APIGroup, Resource: strings.TrimSuffix(object.Resource+"/"+object.Subresource, "/"),
+		Group: object.APIGroup, Resource: resource,
 		Namespace: object.Namespace, Name: object.Name,
 		As: event.ImpersonatedUser.Username, Open: started,
 	})

@@ -7,6 +7,16 @@ import (
 	"time"
 )
 
+// StatusConfigMaps is the Resource of the requests for the ConfigMaps in which an engine publishes its status. They are
+// kept apart from "configmaps", which in most tests are the children of a rule.
+const StatusConfigMaps = "status configmaps"
+
+// IsForStatus reports whether the path and query of a request are for StatusConfigMaps.
+func IsForStatus(uri string) bool {
+	return strings.Contains(uri, "/configmaps/windvane-status.") ||
+		strings.Contains(uri, "/configmaps?") && strings.Contains(uri, "windvane.dev%2Fstatus")
+}
+
 // Request is one request, as the API server recorded it.
 type Request struct {
 	// Verb is as in RBAC. A server-side apply is a "patch".
@@ -52,6 +62,9 @@ func (rs Requests) Resource(resources ...string) Requests {
 func (rs Requests) Except(resources ...string) Requests {
 	return rs.Where(func(r Request) bool { return !slices.Contains(resources, r.Resource) })
 }
+
+// ExceptOwnState drops the requests for Secrets, which hold the ledger, and for the published status.
+func (rs Requests) ExceptOwnState() Requests { return rs.Except("secrets", StatusConfigMaps) }
 
 // Named keeps the requests for objects of this name.
 func (rs Requests) Named(name string) Requests {

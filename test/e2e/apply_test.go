@@ -76,7 +76,7 @@ actions:
 
 	// Ignore the ledger's Secrets, which store object counts, and watches, which may be renewed at any time.
 	cost := func(spec string) controlplane.Requests {
-		return h.During(func() { h.Reconcile("a", spec) }).Except("secrets").Where(func(r controlplane.Request) bool {
+		return h.During(func() { h.Reconcile("a", spec) }).ExceptOwnState().Where(func(r controlplane.Request) bool {
 			return r.Verb != "watch"
 		})
 	}

@@ -65,7 +65,7 @@ func TestSuspendOnlyFinishesFinalizers(t *testing.T) {
 		h.Patch("Widget/retired", `spec: {size: 0}`)
 		h.Widget("new", `spec: {size: 1}`)
 		h.Delete("ConfigMap/edited")
-	}).Writes().Except("secrets")
+	}).Writes().ExceptOwnState()
 	if len(writes) > 0 {
 		t.Errorf("want no write, got %v", writes)
 	}

@@ -27,7 +27,7 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 		})
 	})
 	h.ExpectKept(child)
-	if writes := requests.Writes().Except("secrets"); len(writes) != 1 {
+	if writes := requests.Writes().ExceptOwnState(); len(writes) != 1 {
 		t.Errorf("want the one child written, got %v", writes)
 	}
 

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
@@ -126,10 +127,14 @@ func (s storedSite) restore(fixture string) {
 		key := path.Join(group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(), object.GetName())
 		s.Must(s.Cluster.Restore(s.Context(), key, data))
 	}
-	s.NoWrites(func() {
+	writes := s.During(func() {
 		s.engine.Start()
 		s.AwaitAtLeast("a pass", 1, func() int { return s.engine.Passes("site") })
-	})
+	}).Writes()
+	// The published status is not stored state, so the fixture has none.
+	if writes = writes.Except(controlplane.StatusConfigMaps); len(writes) > 0 {
+		s.Must(fmt.Errorf("want no write, got %v", writes))
+	}
 }
 
 func TestStoredFixtureIsTakenUpWithNoWrite(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/test/controlplane"
 )
 
 // A Fault handles a request to a [Proxy] in place of the API server. It can call forward to pass the request on.
@@ -47,10 +49,13 @@ func AfterWrite(fault Fault) Fault {
 }
 
 // On selects fault for the requests that have this method and contain text in their path and query. An empty method
-// matches any. For example: On("PATCH", "/configmaps/", Refuse(500)).
+// matches any. For example: On("PATCH", "/configmaps/", Refuse(500)). A text that ends at "configmaps" spares those in
+// which an engine publishes its status.
 func On(method, text string, fault Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {
-		if (method == "" || method == r.Method) && strings.Contains(r.URL.RequestURI(), text) {
+		uri := r.URL.RequestURI()
+		spared := strings.HasSuffix(strings.TrimRight(text, "/?"), "configmaps") && controlplane.IsForStatus(uri)
+		if (method == "" || method == r.Method) && strings.Contains(uri, text) && !spared {
 			return fault
 		}
 		return nil
@@ -60,7 +65,7 @@ func On(method, text string, fault Fault) func(*http.Request) Fault {
 // OnWatch selects fault for the watch requests of a resource.
 func OnWatch(resource string, fault Fault) func(*http.Request) Fault {
 	return func(r *http.Request) Fault {
-		if IsWatch(r) && strings.HasSuffix(r.URL.Path, "/"+resource) {
+		if IsWatch(r) && strings.HasSuffix(r.URL.Path, "/"+resource) && !controlplane.IsForStatus(r.URL.RequestURI()) {
 			return fault
 		}
 		return nil

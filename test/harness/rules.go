@@ -13,8 +13,8 @@ import (
 
 // RuleStatus is one entry of `windvane status -o json`.
 type RuleStatus struct {
-	Name, State, Message, Revision, Source string
-	Objects, Children, Failing             int
+	Name, State, Message, Revision, Source       string
+	Objects, Children, Failing, Waiting, Stalled int
 }
 
 // WriteRule saves a rule as NAME.yaml, and does not wait.

@@ -151,7 +151,9 @@ func (c *Client) Get(ctx context.Context, ref string) (Object, error) {
 
 // List returns the objects of "Kind", "Kind/namespace" or "Kind/*" that match a
 // label selector, sorted by namespace and name.
+// With no selector, it leaves out the ConfigMaps in which an engine publishes its status.
 func (c *Client) List(ctx context.Context, kind, selector string) ([]Object, error) {
+	selector = cmp.Or(selector, "!windvane.dev/status")
 	resource, _, err := c.Locate(kind + "/")
 	if err != nil {
 		return nil, err

@@ -4,8 +4,11 @@
   resources:
   - configmaps
   verbs:
+  - create
+  - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - ""

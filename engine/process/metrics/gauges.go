@@ -12,6 +12,8 @@ var (
 	activeWorkers  = describe("windvane_active_workers", "Work items that are being processed.", ruleLabel)
 	objects        = describe("windvane_objects", "Objects that a rule matches.", ruleLabel)
 	failingObjects = describe("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel)
+	waitingObjects = describe("windvane_waiting_objects", "Objects whose last pass waits or finalizes.", ruleLabel)
+	stalledObjects = describe("windvane_stalled_objects", "Objects whose wait has passed its timeout.", ruleLabel)
 	heldDeletes    = describe("windvane_held_deletes", "Deletes that the delete guard holds back.", ruleLabel)
 	cacheObjects   = describe("windvane_cache_objects", "Objects in the caches.", "resource")
 	watches        = describe("windvane_watches", "Watches on API servers.")
@@ -36,8 +38,8 @@ type RuleGauges struct {
 	// that the rule has no work.
 	QueueDepth, ActiveWorkers int
 	// Running reports whether the rule has an active revision. The other gauges are exported only if it has.
-	Running                       bool
-	Objects, Failing, HeldDeletes int
+	Running                                         bool
+	Objects, Failing, Waiting, Stalled, HeldDeletes int
 }
 
 // Observe sets the function that supplies the gauges. Each scrape calls it on the scrape's own goroutine.
@@ -69,6 +71,8 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 		if values.Running {
 			send(objects, values.Objects, rule)
 			send(failingObjects, values.Failing, rule)
+			send(waitingObjects, values.Waiting, rule)
+			send(stalledObjects, values.Stalled, rule)
 			send(heldDeletes, values.HeldDeletes, rule)
 		}
 	}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"windvane.dev/windvane/engine/process/console"
+	rolloutprogress "windvane.dev/windvane/engine/rollout/progress"
+	"windvane.dev/windvane/engine/status"
+)
+
+// shownObjects is how many objects the table of one rule lists.
+const shownObjects = 50
+
+// ruleStatus is one item in the output of status -o json.
+type ruleStatus struct {
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	Message  string `json:"message"`
+	Revision string `json:"revision"`
+	// GoodRevision differs from Revision while the last good revision runs in place of the newest.
+	GoodRevision string `json:"goodRevision"`
+	Source       string `json:"source"`
+	Objects      int    `json:"objects"`
+	Children     int    `json:"children"`
+	Waiting      int    `json:"waiting"`
+	Stalled      int    `json:"stalled"`
+	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
+	Failing int    `json:"failing"`
+	Failure string `json:"failure"`
+	// Rollout is set while a rollout is under way.
+	Rollout *rolloutprogress.Counts `json:"rollout,omitempty"`
+}
+
+// ruleDetails is the output of status RULE -o json.
+type ruleDetails struct {
+	ruleStatus
+	Unreconciled []status.Object `json:"unreconciled"`
+	// Omitted counts the unreconciled objects that are not listed.
+	Omitted int `json:"omitted"`
+}
+
+func ruleStatusOf(r *status.Rule) ruleStatus {
+	s := ruleStatus{
+		Name: r.Name, State: r.State, Message: r.Message, Revision: r.Revision, GoodRevision: r.GoodRevision,
+		Source: r.Source, Objects: r.Objects, Children: r.Children, Waiting: r.Waiting, Stalled: r.Stalled,
+		Failing: r.Failing, Failure: r.Failure,
+	}
+	if r.Rollout.IsActive() {
+		s.Rollout = &r.Rollout.Counts
+	}
+	return s
+}
+
+// printRules prints the table of rules, and then their messages, which are too long for a column.
+func printRules(w io.Writer, rules []status.Rule, format *output) error {
+	if format.json() {
+		items := make([]ruleStatus, len(rules))
+		for i := range rules {
+			items[i] = ruleStatusOf(&rules[i])
+		}
+		return printJSON(w, items)
+	}
+	table := newStatusTable(w)
+	table.addRules(rules)
+	for i := range rules {
+		r := &rules[i]
+		table.addMessages(r)
+		if r.Failure != "" {
+			table.addMessage(r, "fails for "+r.Failure)
+		}
+		if r.Stalled > 0 {
+			table.addMessage(r, fmt.Sprintf("stalled for %s; to list them, run: windvane status %s",
+				counted(r.Stalled, "object"), r.Name))
+		}
+	}
+	return table.Flush()
+}
+
+// printRule prints one rule, and its objects that are not reconciled.
+func printRule(w io.Writer, r status.Rule, format *output, now time.Time) error {
+	if format.json() {
+		listed := append([]status.Object{}, r.Unreconciled...)
+		return printJSON(w, ruleDetails{ruleStatus: ruleStatusOf(&r), Unreconciled: listed, Omitted: r.Omitted})
+	}
+	table := newStatusTable(w)
+	table.addRules([]status.Rule{r})
+	table.addMessages(&r)
+	shown := r.Unreconciled[:min(len(r.Unreconciled), shownObjects)]
+	table.addObjects(shown, now)
+	switch total := len(r.Unreconciled) + r.Omitted; {
+	case len(shown) < len(r.Unreconciled):
+		fmt.Fprintf(table, "\nThese are the first %d of %d; -o json lists %d.\n", len(shown), total, len(r.Unreconciled))
+	case len(shown) < total:
+		fmt.Fprintf(table, "\nNot listed: %s.\n", counted(total-len(shown), "unreconciled object"))
+	case r.Busy:
+		fmt.Fprintln(table, "\nSome objects are still queued for a pass.")
+	case total == 0:
+		fmt.Fprintln(table, "\nNo object is waiting, stalled or failing.")
+	}
+	return table.Flush()
+}
+
+// statusTable aligns the columns of status.
+type statusTable struct{ *tabwriter.Writer }
+
+func newStatusTable(w io.Writer) statusTable {
+	return statusTable{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+}
+
+func (statusTable) cell(text string) string { return console.Escape(cmp.Or(text, "-")) }
+
+func (t statusTable) addRules(rules []status.Rule) {
+	fmt.Fprintln(t, "NAME\tSTATE\tREVISION\tOBJECTS\tWAITING\tSTALLED\tFAILING\tCHILDREN\tSOURCE")
+	for i := range rules {
+		r := &rules[i]
+		fmt.Fprintf(t, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%s\n", t.cell(r.Name), t.cell(r.State), t.cell(r.Revision),
+			r.Objects, r.Waiting, r.Stalled, r.Failing, r.Children, t.cell(r.Source))
+	}
+}
+
+// addMessages adds what there is to say about the state of a rule.
+func (t statusTable) addMessages(r *status.Rule) {
+	if r.Message != "" {
+		t.addMessage(r, r.Message)
+	}
+	if r.Rollout.IsActive() {
+		t.addMessage(r, fmt.Sprintf("%d of %s moved", r.Rollout.Moved, counted(r.Rollout.Objects, "object")))
+	}
+	if r.Starting != "" {
+		t.addMessage(r, "revision "+r.Starting+" is about to start")
+	}
+}
+
+func (t statusTable) addMessage(r *status.Rule, text string) {
+	fmt.Fprintf(t, "\n%s: %s\n", t.cell(r.Name), strings.ReplaceAll(escapeLines(text), "\n", "\n  "))
+}
+
+func (t statusTable) addObjects(objects []status.Object, now time.Time) {
+	if len(objects) > 0 {
+		fmt.Fprintln(t, "\nOBJECT\tREASON\tFOR\tACTION\tMESSAGE")
+	}
+	for _, o := range objects {
+		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", t.cell(o.Ref().String()), t.cell(o.Reason),
+			duration.HumanDuration(max(now.Sub(o.Since), 0)), t.cell(o.Action), t.cell(o.Message))
+	}
+}
