@@ -16,6 +16,7 @@ import (
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/yamlnode"
 )
@@ -53,7 +54,9 @@ type Rule struct {
 	Schedule cron.Schedule
 
 	// Definition is the CustomResourceDefinition that define describes.
-	Definition     map[string]any
+	Definition map[string]any
+	// defined is the schema in Definition.
+	defined        *openapi.Schema
 	ServiceAccount types.NamespacedName
 	Flow           Flow
 	DeleteLimit    DeleteLimit

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"windvane.dev/windvane/rules/define"
+	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/schedule"
 	"windvane.dev/windvane/rules/validate"
 )
@@ -126,9 +127,14 @@ func (c *compiler) flow(spec *flowSpec) {
 
 // define compiles the define section into the CRD of the watched kind.
 func (c *compiler) define(spec *define.Spec) {
-	if spec != nil {
-		c.rule.Definition = define.Build(c.Validator, spec, c.definedKind())
+	if spec == nil {
+		return
 	}
+	kind := c.definedKind()
+	c.rule.Definition = define.Build(c.Validator, spec, kind)
+	// If the definition is not a valid CRD, Build has recorded why.
+	kinds, _ := openapi.FromCRD(c.rule.Definition)
+	c.rule.defined = kinds[kind].Schema
 }
 
 // definedKind returns the watched kind, and reports an error if define cannot create a CRD for it.

@@ -258,6 +258,7 @@ func (f *causeFinder) withEditsUndone(try func()) {
 
 func (f *causeFinder) withPresentMetadata(before *object.Object) map[string]any {
 	value, present := before.Value(), merge.CopyMap(f.eval.object)
+	f.rule.SetDefaults(value)
 	value["metadata"] = present["metadata"]
 	if f.rule.Status != nil || len(f.rule.Conditions) > 0 {
 		value["status"] = present["status"] // The rule may have copied the changed input there.

@@ -79,6 +79,7 @@ func (ev *evaluator) expose(o *object.Object) any {
 	if value == nil {
 		return nil
 	}
+	ev.rule.SetDefaults(value)
 	ev.memory.keep(jsonvalue.DecodedSize(o.Body))
 	ev.noteExposed(o, value)
 	return value

@@ -58,8 +58,15 @@ func (p watchPlan) recordedScopes(entry ledger.Entry) ([]ledger.ChildScope, []le
 	}
 	current := p.finalizerScopes()
 	return entry.ChildScopes, slices.DeleteFunc(slices.Clone(entry.Finalizers), func(scope ledger.FinalizerScope) bool {
-		return slices.Contains(current, scope)
+		return slices.ContainsFunc(current, func(own ledger.FinalizerScope) bool { return sameObjects(own, scope) })
 	})
+}
+
+// sameObjects reports whether two scopes differ at most in their API version.
+func sameObjects(a, b ledger.FinalizerScope) bool {
+	return a.Name == b.Name && a.Namespace == b.Namespace &&
+		schema.FromAPIVersionAndKind(a.APIVersion, a.Kind).GroupKind() ==
+			schema.FromAPIVersionAndKind(b.APIVersion, b.Kind).GroupKind()
 }
 
 // narrowToParent limits child scopes to the namespace of Options.Only, where the rule puts children nowhere else.
