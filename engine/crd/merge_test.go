@@ -76,7 +76,8 @@ func TestMerge(t *testing.T) {
 }
 
 func TestAKeptFieldHasOnlyItsTypeAndDefault(t *testing.T) {
-	stored := definition(t, `define: {fields: {a: {$type: object | required, b: integer | default=2 minimum=1 immutable}}}`)
+	const field = `a: {$type: object | required, b: integer | default=2 minimum=1 immutable}`
+	stored := definition(t, "define: {fields: {"+field+"}}")
 	merged, err := Merge(stored, definition(t, "define: {fields: {}}"))
 	want := map[string]any{
 		"type": "object", "default": map[string]any{},
@@ -109,7 +110,8 @@ func drawField(r *rapid.T, depth int) (declaration string, value any) {
 func drawFields(r *rapid.T, depth int) (string, any) {
 	var entries []string
 	value := map[string]any{}
-	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c"}), 1, 3, rapid.ID).Draw(r, "names") {
+	names := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c"}), 1, 3, rapid.ID)
+	for _, name := range names.Draw(r, "names") {
 		var declaration string
 		declaration, value[name] = drawField(r, depth)
 		entries = append(entries, name+": "+declaration)

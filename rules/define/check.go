@@ -15,8 +15,8 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// This file checks defaults and CEL rules with the API server's own libraries, so that an error has a position and needs
-// no cluster.
+// This file checks defaults and CEL rules with the API server's own libraries, so that an error has a position and
+// needs no cluster.
 
 // maxRuleCost is the API server's limit on the estimated cost of one CEL rule, over all the values that it applies to.
 const maxRuleCost = 10_000_000

@@ -132,7 +132,7 @@ func TestErrorsWithSets(t *testing.T) {
 }
 
 func TestAnyDeclarationGivesASchemaOrAnError(t *testing.T) {
-	types := []string{"string", "integer", "any", "[]", "[]object", "map[string]quantity", "core/v1.EnvVar", "lib.port", ""}
+	types := []string{"string", "integer", "any", "[]", "[]object", "map[string]any", "core/v1.EnvVar", "lib.port", ""}
 	pieces := []string{" ", " ", "=", `"`, "'", "[", "]", "{", "}", ",", `\`, "1", "a", "é", "self", "|"}
 	for name := range markers() {
 		pieces = append(pieces, " "+name, " "+name+"=")

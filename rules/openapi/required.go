@@ -41,7 +41,7 @@ func jsonFields(t reflect.Type) iter.Seq[jsonField] {
 
 func (f jsonField) id() string { return f.owner.Name() + "." + f.name }
 
-// required reports whether the Kubernetes API requires the field. By its conventions, that is a field without omitempty.
+// required reports whether the Kubernetes API requires the field. By convention, such a field has no omitempty.
 func (f jsonField) required() bool {
 	return !strings.Contains(f.Tag.Get("json"), ",omit") && !slices.Contains(optionalFields, f.id())
 }

@@ -86,8 +86,8 @@ func (s *Schema) Names() []string {
 	return slices.Sorted(maps.Keys(s.fields))
 }
 
-// Defaults returns the default values of the fields of an object, by name. The caller must not change them. A schema that
-// is built from a Go type has none.
+// Defaults returns the default values of the fields of an object, by name. The caller must not change them. A schema
+// that is built from a Go type has none.
 func (s *Schema) Defaults() map[string]any {
 	if s == nil {
 		return nil

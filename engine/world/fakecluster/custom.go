@@ -3,9 +3,7 @@ package fakecluster
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,10 +14,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
 	"k8s.io/kube-openapi/pkg/validation/spec"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
-	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -92,15 +87,15 @@ func (k *kind) describe(root *spec.Schema, versions []string) (err error) {
 		served = append(served, map[string]any{"group": k.Kind.Group, "version": version, "kind": k.Kind.Kind})
 	}
 	root.AddExtension("x-kubernetes-group-version-kind", served)
-	k.format = custom{root: root, rules: newServerRules(declared)}
+	k.format = custom{root: root, validator: newValidator(declared)}
 	k.types, err = managedfields.NewTypeConverter(map[string]*spec.Schema{k.Kind.Kind: root}, false)
 	return err
 }
 
 // custom is the format of a kind that an OpenAPI schema describes.
 type custom struct {
-	root  *spec.Schema
-	rules serverRules
+	root      *spec.Schema
+	validator validator
 }
 
 func (c custom) normalize(value *unstructured.Unstructured) error {
@@ -183,24 +178,13 @@ func jsonCopy(value any) (copied any) {
 
 func (custom) resetStatus(value *unstructured.Unstructured) { delete(value.Object, statusField) }
 
-func (c custom) validate(old, value map[string]any) field.ErrorList {
-	errs := map[string]*field.Error{}
-	for _, err := range validate.NewSchemaValidator(c.root, nil, "", strfmt.Default).Validate(value).Errors {
-		path := field.NewPath("<root>")
-		if invalid, ok := errors.AsType[*openapierrors.Validation](err); ok && invalid.Name != "" {
-			path = field.NewPath(invalid.Name)
-		}
-		errs[err.Error()] = field.Invalid(path, field.OmitValueType{}, err.Error())
+func (c custom) validate(old, next map[string]any) field.ErrorList {
+	if old != nil {
+		// The API server adds defaults when it reads an object, so a CRD's new default is no change.
+		old = runtime.DeepCopyJSON(old)
+		conform(c.root, old, nil)
 	}
-	var sorted field.ErrorList
-	for _, text := range slices.Sorted(maps.Keys(errs)) {
-		sorted = append(sorted, errs[text])
-	}
-	if len(sorted) > 0 {
-		// CEL rules count on the types and required fields of the schema.
-		return sorted
-	}
-	return c.rules.validate(old, value)
+	return c.validator.validate(old, next)
 }
 
 func (custom) checkName(name string, prefix bool) []string {
