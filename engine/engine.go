@@ -42,6 +42,7 @@ type engine struct {
 	queue       *queue.Queue
 	supervisors *supervisorSet
 	checkpoints *checkpoints
+	publisher   *statusPublisher
 	// startedAt is the earliest time at which a watch can have started.
 	startedAt time.Time
 	// term holds nil while this replica is on standby.
@@ -75,7 +76,11 @@ func Run(ctx context.Context, config Config) error {
 	e.supervisors = newSupervisorSet(e.ledger, e.Ready, func(id rules.ID, desired *desiredRule) *supervisor {
 		return e.startSupervisor(background, id, desired, events)
 	})
-	ruleSync := &ruleSync{supervisors: e.supervisors, ledger: e.ledger, events: events, term: e.term.Load, log: e.Log}
+	e.publisher = &statusPublisher{engine: e}
+	ruleSync := &ruleSync{
+		supervisors: e.supervisors, ledger: e.ledger, events: events, term: e.term.Load, log: e.Log,
+		onSynced: e.publisher.noteSources,
+	}
 	e.Metrics.Observe(e.gauges)
 	e.goroutines.Go(func() { ruleSync.run(background, e.sources(), e.elected) })
 	e.goroutines.Go(func() { ledgerSync.run(background, e.pool.Cache(), e.supervisors.requeueAll) })
@@ -184,6 +189,9 @@ func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	e.Metrics.SetLeader(true)
 	defer e.Metrics.SetLeader(false)
 	e.supervisors.requeueAll()
+	var publishing sync.WaitGroup
+	defer publishing.Wait()
+	publishing.Go(func() { e.publisher.run(term) })
 	e.queue.Run(workCtx, func(key queue.Key) {
 		if s := e.supervisors.get(key.Rule); s != nil {
 			s.executor.process(term, key)

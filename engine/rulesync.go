@@ -21,6 +21,8 @@ type ruleSync struct {
 	events      configMapEvents
 	term        func() *leaderTerm
 	log         *slog.Logger
+	// onSynced is called once the supervisors have been given a set of rules.
+	onSynced func(*ruleSet)
 	// loader caches compiled rules, so that an edit compiles only the rules that it changed.
 	loader rules.Loader
 	// reported holds the problems that the last sync found, so that each is logged once for as long as it lasts.
@@ -65,6 +67,7 @@ func (s *ruleSync) run(ctx context.Context, sources []source.Source, resync <-ch
 		if synced.Len() == len(sources) {
 			set := loadRuleSet(&s.loader, snapshots)
 			s.reportProblems(set, s.supervisors.sync(set))
+			s.onSynced(set)
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (s ledgerSink) writeStatus(term *leaderTerm, _ rules.ID, update statusUpdat
 		entry.HeldDeletes = update.held
 		entry.State, entry.Message = update.status.state, update.status.message
 		entry.Objects, entry.Children = update.counts.objects, update.counts.children
+		entry.Waiting, entry.Stalled = update.counts.waiting, update.counts.stalled
 		entry.Failing, entry.Failure = update.counts.failures.Count, update.counts.failures.First
 	})
 }
@@ -84,8 +85,10 @@ func (s configMapEvents) writeStatus(term *leaderTerm, rule rules.ID, update sta
 		Reason:  status.state,
 		Message: fmt.Sprintf("rule %s is %s at revision %s", rule, status.state, update.revision),
 	}
-	if status.message != "" {
+	if status.isWarning() {
 		event.Type = corev1.EventTypeWarning
+	}
+	if status.message != "" {
 		event.Message = fmt.Sprintf("rule %s is %s: %s", rule, status.state, status.message)
 	}
 	s.record(term, update.configMap, event)

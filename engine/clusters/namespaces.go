@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 )
 
 // Inside reports whether the instance's --namespaces allow an object. They do not restrict remote clusters, nor
@@ -18,9 +19,10 @@ func (c *Config) Inside(ref object.Ref) bool {
 	return ref.Cluster != "" || namespace == "" || c.Namespaces == nil || slices.Contains(c.Namespaces, namespace)
 }
 
-// Visible reports whether an object may be a parent, or be found by a look-up.
+// Visible reports whether an object may be a parent, or be found by a look-up. The ConfigMaps of the engine's status
+// may not, or a rule over all ConfigMaps would act on each change of its own counts.
 func (c *Config) Visible(ref object.Ref) bool {
-	return c.Inside(ref) && (c.Scope == nil || c.Scope(ref))
+	return c.Inside(ref) && !marks.IsStatus(ref, c.Namespace) && (c.Scope == nil || c.Scope(ref))
 }
 
 // Restrict returns those of some namespaces of the local cluster that the instance's --namespaces allow.

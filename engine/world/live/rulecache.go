@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/clusters"
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/runner"
@@ -101,7 +102,11 @@ func (c *RuleCache) Drive(driver *Driver) {
 		return
 	}
 	router := route.Router{Runner: driver.Runner, Lookups: c.lookups.queries, Enqueue: driver.Enqueue, Now: driver.Now}
-	if pool := c.group.pool; pool.Namespaces != nil || pool.Scope != nil {
+	// Of the ConfigMaps, those of the engine's status are always hidden.
+	watchesConfigMaps := slices.ContainsFunc(c.plan.rule.Watch, func(source *rules.Source) bool {
+		return source.Kind == kube.ConfigMaps().Kind
+	})
+	if pool := c.group.pool; pool.Namespaces != nil || pool.Scope != nil || watchesConfigMaps {
 		router.Visible = pool.Visible
 	}
 	c.group.driver.Store(&activeDriver{Router: router, record: driver.Record})
