@@ -1,0 +1,129 @@
+package rules
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"windvane.dev/windvane/rules/yamlnode"
+)
+
+// InstanceLoader is a Loader that tells the platform's rules from those of tenants. Each tenant's documents are loaded
+// apart from all others, so neither a name nor an error of one can affect another. It is not safe for concurrent use.
+type InstanceLoader struct {
+	// Namespace is the engine's namespace. A rule or a library whose metadata names another belongs to that tenant. If
+	// Namespace is empty, none does.
+	Namespace string
+
+	// parsed is keyed by file name. With it, an edit of one file parses no other.
+	parsed   map[string]parsedFile
+	platform Loader
+	tenants  map[string]*tenantLoader
+}
+
+type parsedFile struct {
+	data      []byte
+	documents []Document
+	errors    []*Error
+}
+
+// LoadIn is Load for the engine of a namespace. See InstanceLoader.
+func LoadIn(namespace string, files ...File) *Set {
+	return (&InstanceLoader{Namespace: namespace}).Load(files...)
+}
+
+// LoadStored compiles the Text of the rule that has a name, as a tenant rule if the name is that of one. It returns nil
+// if the text does not load.
+func LoadStored(name string, text File) *Rule {
+	set := Load(text)
+	if namespace := (ID{Name: name}).Tenant(); namespace != "" {
+		(&tenantLoader{namespace: namespace}).confineAll(set)
+	}
+	if len(set.Rules) != 1 {
+		return nil
+	}
+	return set.Rules[0]
+}
+
+// Load returns the platform's rules, followed by those of each tenant. An unchanged rule is the same *Rule as in the
+// previous call.
+func (l *InstanceLoader) Load(files ...File) *Set {
+	byTenant := map[string][]Document{}
+	var unreadable []*Error
+	for _, file := range l.parse(files) {
+		unreadable = append(unreadable, file.errors...)
+		for _, document := range file.documents {
+			tenant := l.tenantOf(document.Root)
+			byTenant[tenant] = append(byTenant[tenant], document)
+		}
+	}
+	all := l.platform.newSet(byTenant[""], unreadable)
+	delete(byTenant, "")
+
+	previous := l.tenants
+	l.tenants = map[string]*tenantLoader{}
+	for _, namespace := range slices.Sorted(maps.Keys(byTenant)) {
+		tenant := previous[namespace]
+		if tenant == nil {
+			tenant = &tenantLoader{namespace: namespace}
+		}
+		l.tenants[namespace] = tenant
+		set := tenant.loader.newSet(byTenant[namespace], nil)
+		tenant.confineAll(set)
+		all.Rules = append(all.Rules, set.Rules...)
+		all.Invalid = append(all.Invalid, set.Invalid...)
+		all.Unreadable = append(all.Unreadable, set.Unreadable...)
+		all.Others = append(all.Others, set.Others...)
+	}
+	return all
+}
+
+func (l *InstanceLoader) parse(files []File) []parsedFile {
+	previous := l.parsed
+	l.parsed = map[string]parsedFile{}
+	all := make([]parsedFile, len(files))
+	for i, file := range files {
+		parsed, known := previous[file.Name]
+		if !known || !bytes.Equal(parsed.data, file.Data) {
+			parsed = parsedFile{data: file.Data}
+			parsed.documents, parsed.errors = yamlnode.Read(file)
+		}
+		l.parsed[file.Name], all[i] = parsed, parsed
+	}
+	return all
+}
+
+// tenantOf returns the namespace of a tenant's rule or library, and "" for any other document.
+func (l *InstanceLoader) tenantOf(root *yamlnode.Node) string {
+	namespace := root.Get("metadata", "namespace").Str()
+	isLibrary := root.Get("apiVersion").Str() == APIVersion && root.Get("kind").Str() == "Library"
+	if l.Namespace == "" || namespace == l.Namespace || !isLibrary && !isRule(root) {
+		return ""
+	}
+	return namespace
+}
+
+// tenantLoader loads the documents of one tenant.
+type tenantLoader struct {
+	namespace string
+	loader    Loader
+	// confined holds the result of confine for each rule of the last set.
+	confined map[*Rule]compiled
+}
+
+// confineAll turns the rules of a set into tenant rules.
+func (t *tenantLoader) confineAll(set *Set) {
+	for i := range set.Invalid {
+		set.Invalid[i].Name = TenantID(t.namespace, set.Invalid[i].Name).Name
+	}
+	previous, loaded := t.confined, set.Rules
+	t.confined, set.Rules = map[*Rule]compiled{}, nil
+	for _, rule := range loaded {
+		result, unchanged := previous[rule]
+		if !unchanged {
+			result = confine(rule, t.namespace)
+		}
+		t.confined[rule] = result
+		set.add(&candidate{rule: result.rule, Report: yamlnode.Report{Errors: result.errors}})
+	}
+}
