@@ -33,7 +33,7 @@ type checkpoints struct {
 	mu sync.Mutex
 	// last holds the latest checkpoint of each rule, including those that are not running.
 	last    map[string]checkpoint.Rule
-	running map[string]*revision
+	running map[string]*activation
 	// stored is closed when the next text has been stored. It is nil while nobody waits for that.
 	stored chan struct{}
 	// activity is the last number that each runner gave with its checkpoint, and changed is true once one has moved.
@@ -83,7 +83,7 @@ func (c *checkpoints) refresh() {
 }
 
 // take notes the present checkpoint of a running revision. The caller holds the lock.
-func (c *checkpoints) take(name string, r *revision) {
+func (c *checkpoints) take(name string, r *activation) {
 	now := c.config.Now()
 	r.runner.OnProgress(r.cache.ParentProgress(), now)
 	next, activity := r.runner.Checkpoint(now)
@@ -96,7 +96,7 @@ func (c *checkpoints) take(name string, r *revision) {
 }
 
 // resume makes a revision's runner go on from its rule's checkpoint. It must be called before the runner gets events.
-func (c *checkpoints) resume(ctx context.Context, r *revision) {
+func (c *checkpoints) resume(ctx context.Context, r *activation) {
 	if c == nil {
 		return
 	}
@@ -115,7 +115,7 @@ func (c *checkpoints) resume(ctx context.Context, r *revision) {
 // follow makes a revision, which has begun to get events, the source of its rule's checkpoint. It replays missed events
 // until ctx is done. If the rule stops, the caller must call unfollow while the revision still gets events.
 func (c *checkpoints) follow(
-	ctx context.Context, r *revision, enqueue func(object.Ref, bool), log *slog.Logger,
+	ctx context.Context, r *activation, enqueue func(object.Ref, bool), log *slog.Logger,
 ) (unfollow func()) {
 	if c == nil {
 		return func() {}
@@ -145,7 +145,7 @@ func (c *checkpoints) follow(
 
 // register takes a revision's first checkpoint. If that covers a watch or a rhythm that the rule's last one did not, it
 // returns a channel that is closed once it has been stored.
-func (c *checkpoints) register(name string, r *revision) (stored <-chan struct{}) {
+func (c *checkpoints) register(name string, r *activation) (stored <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := c.last[name]

@@ -33,11 +33,21 @@ func (k *holdKeeper) isApproved(rule *rules.Rule) bool {
 	return rule.Approved == rule.Revision || k.ledger.Approval(k.id.String()).Revision == rule.Revision
 }
 
-// applyApproval lets the approved deletes go, and removes what has been acted on from the ledger.
-func (k *holdKeeper) applyApproval(term *leaderTerm, desired *desiredRule) {
+// isMoveBackApproved reports whether the objects may leave a candidate, which may be nil, whatever that deletes. The
+// annotation that approved the candidate itself does not cover its abort.
+func (k *holdKeeper) isMoveBackApproved(desired *desiredRule, candidate *rules.Rule) bool {
+	if desired.rule != nil && candidate != nil && desired.rule.Staged != candidate.Staged {
+		return k.isApproved(desired.rule)
+	}
+	return desired.revision != "" && k.ledger.Approval(k.id.String()).Revision == desired.revision
+}
+
+// applyApproval lets the approved deletes go, and removes what has been acted on from the ledger. started is true if
+// nothing that the desired revision asks for is still waiting to start.
+func (k *holdKeeper) applyApproval(term *leaderTerm, desired *desiredRule, started bool) {
 	given := k.ledger.Approval(k.id.String())
 	var used ledger.Approval
-	if given.Revision == k.entry.last.GoodRevision || given.Revision != desired.revision {
+	if started || given.Revision != desired.revision {
 		used.Revision = given.Revision
 	}
 	if active := k.executor.activeRunner(); active != nil && given.Deletes != "" {
@@ -95,7 +105,7 @@ func (s ruleStatus) withHold(rule rules.ID, held *ledger.HeldDeletes) ruleStatus
 	if s.message != "" {
 		message = s.message + "\nAlso, " + message
 	}
-	if s.state == ledger.Running {
+	if s.state == ledger.Running || s.state == ledger.RollingOut || s.state == ledger.Halted {
 		s.state = ledger.Held
 	}
 	s.message = message

@@ -35,7 +35,7 @@ type ledgerStore interface {
 	Entries() []ledger.Entry
 	Inheritance(name, formerly string) ledger.Entry
 	HasChildScope(name string, scope ledger.ChildScope) bool
-	LastGood(name, formerly string) *rules.Rule
+	AddToHistory(ctx context.Context, rule, formerly string, leaving []ledger.Revision) error
 	Pauses() map[string]ledger.Pause
 	Stopped() bool
 	Approval(rule string) ledger.Approval
@@ -67,6 +67,7 @@ type ruleCache interface {
 	Drive(*live.Driver)
 	ParentProgress() []object.Progress
 	ClientFor(object.Ref) *live.Client
+	Candidates(*runner.Runner) map[object.Ref]bool
 	FinalizerScopes() []ledger.FinalizerScope
 	ChildScopes() (inUse, removed []ledger.ChildScope)
 	StaticChildScopes() []ledger.ChildScope

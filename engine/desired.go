@@ -30,6 +30,14 @@ type location struct {
 
 func (d *desiredRule) removed() bool { return d.rule == nil && d.loadError == "" }
 
+// text returns the rule's YAML, or "" if it does not load.
+func (d *desiredRule) text() string {
+	if d.rule == nil {
+		return ""
+	}
+	return d.rule.Text
+}
+
 // equal reports whether replacing d with other would leave the supervisor nothing to do.
 func (d *desiredRule) equal(other *desiredRule) bool {
 	sameLocation := d.origin == other.origin && d.file == other.file

@@ -99,7 +99,7 @@ func Run(ctx context.Context, config Config) error {
 func (e *engine) newCheckpoints() *checkpoints {
 	c := &checkpoints{
 		config: &e.Config, pool: e.pool, spawn: e.goroutines.Go,
-		last: map[string]checkpoint.Rule{}, running: map[string]*revision{}, activity: map[string]int{},
+		last: map[string]checkpoint.Rule{}, running: map[string]*activation{}, activity: map[string]int{},
 	}
 	c.exists = func(rule string) bool {
 		_, stored := e.ledger.Entry(rule)

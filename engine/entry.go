@@ -38,3 +38,13 @@ func (e *ruleEntry) update(term *leaderTerm, change func(*ledger.Entry)) error {
 func (e *ruleEntry) withFormer(rule *rules.Rule) ledger.Entry {
 	return e.ledger.Inheritance(e.name, rule.Formerly)
 }
+
+// lastOrFormer returns the entry that has the rule's last good text: its own, or that of the rule which spec.formerly
+// names, until the rule has started under its new name. rule may be nil.
+func (e *ruleEntry) lastOrFormer(rule *rules.Rule) ledger.Entry {
+	if e.last.Text != "" || rule == nil || rule.Formerly == "" {
+		return e.last
+	}
+	former, _ := e.ledger.Entry(rule.Formerly)
+	return former
+}

@@ -8,13 +8,14 @@ import (
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/rollout"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/runner/queue"
 	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 )
 
-// executor runs the active revision of one rule: it connects the revision's watches to the queue, and processes the
+// executor runs the active revisions of one rule: it connects their watches to the queue, and processes the
 // rule's work items. Only the supervisor's goroutine may call activate and deactivate. The other methods are safe for
 // concurrent use.
 type executor struct {
@@ -30,7 +31,7 @@ type executor struct {
 
 	mu sync.RWMutex
 	// active is nil while the rule is not running.
-	active *revision
+	active *activation
 }
 
 // newRunner returns a runner for a revision. It takes over the state of each object from previous, which may be nil.
@@ -55,55 +56,84 @@ func (e *executor) newRunner(
 	})
 }
 
-// activate makes r the active revision, and enqueues all of the rule's objects.
-// deletesApproved says that a person has approved what it deletes as it starts.
-func (e *executor) activate(term *leaderTerm, r *revision, deletesApproved bool) {
-	e.queue.SetRule(e.id, r.rule.Flow.Shares)
+// activate runs the revisions of a state in place of those that are active, and enqueues all of the rule's objects.
+// deletesApproved says that a person has approved what the stable revision deletes as it starts.
+func (e *executor) activate(term *leaderTerm, state rollout.State, revisions []*revision, deletesApproved bool) *activation {
+	e.queue.SetRule(e.id, state.Settings.Flow.Shares)
 	e.queue.Pause(e.id)
 	defer e.queue.Resume(e.id)
-	// If r was active earlier, work items from that time may still be using the fields that are replaced here.
-	r.inFlight.Wait()
-	r.runner = e.newRunner(term, r.rule, e.activeRunner(), deletesApproved)
 	ctx, stop := context.WithCancel(term.workCtx)
-	r.stopping, r.stop = ctx.Done(), stop
-	r.runner.StopWhen(r.stopping)
-	term.checkpoints.resume(ctx, r)
-	old := e.swap(r)
-	// The new revision receives watch events before the old one stops receiving them, so that none is lost. The runner
+	a := &activation{state: state, stopping: ctx.Done(), stop: stop}
+	newRunning := func(r *revision, previous *runner.Runner, approved bool) runningRevision {
+		running := runningRevision{revision: r, rule: r.rule.WithSettingsOf(state.Settings)}
+		running.runner = e.newRunner(term, running.rule, previous, approved)
+		running.runner.StopWhen(a.stopping)
+		return running
+	}
+	a.runningRevision = newRunning(revisions[0], e.activeRunner(), deletesApproved)
+	if state.Progress.IsActive() {
+		a.candidate = new(newRunning(revisions[1], a.runner, false))
+		a.rollout = rollout.New(a.runner, a.candidate.runner, *state.Progress, a.objects())
+	}
+	term.checkpoints.resume(ctx, a)
+	old := e.swap(a)
+	if old != nil && old.rollout != nil {
+		old.rollout.End(a.runner, e.config.Now())
+	}
+	// The new revisions receive watch events before the old ones stop receiving them, so that none is lost. The runner
 	// drops the duplicates.
-	r.cache.Drive(&live.Driver{Runner: r.runner, Enqueue: e.enqueue, Now: e.config.Now, Record: e.recordChildScope})
+	for _, r := range a.running() {
+		r.cache.Drive(&live.Driver{Runner: r.runner, Enqueue: e.enqueue, Now: e.config.Now, Record: e.recordChildScope})
+	}
 	e.enqueueAll(false)
-	r.unfollow = term.checkpoints.follow(ctx, r, e.enqueue, e.log)
+	a.unfollow = term.checkpoints.follow(ctx, a, e.enqueue, e.log)
 	if old != nil {
-		old.cache.Drive(nil)
+		for _, r := range without(old.revisions(), revisions) {
+			r.cache.Drive(nil)
+		}
 		old.stop()
 	}
-	e.log.Info("started", "revision", r.rule.Revision)
+	if a.candidate == nil {
+		e.log.Info("started", "revision", a.rule.Revision)
+	} else {
+		e.log.Info("started", "revision", a.rule.Revision, "candidate", a.candidate.rule.Revision)
+	}
+	return a
 }
 
 // deactivate stops the rule, and waits for its work items in flight.
 func (e *executor) deactivate() {
-	if r := e.swap(nil); r != nil {
-		r.unfollow()
-		r.cache.Drive(nil)
-		r.stop()
-		e.queue.RemoveRule(e.id)
-		r.inFlight.Wait()
+	a := e.swap(nil)
+	if a == nil {
+		return
 	}
+	a.unfollow()
+	for _, r := range a.running() {
+		r.cache.Drive(nil)
+	}
+	a.stop()
+	e.queue.RemoveRule(e.id)
+	a.inFlight.Wait()
 }
 
-func (e *executor) swap(r *revision) (old *revision) {
+func (e *executor) swap(a *activation) (old *activation) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	old, e.active = e.active, r
+	old, e.active = e.active, a
 	return old
 }
 
 // activeRevision returns nil if the rule is not running.
-func (e *executor) activeRevision() *revision {
+func (e *executor) activeRevision() *activation {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return e.active
+}
+
+// runs reports whether the revisions of a state are the active ones.
+func (e *executor) runs(state rollout.State) bool {
+	active := e.activeRevision()
+	return active != nil && active.state.Same(state)
 }
 
 // activeRunner returns nil if the rule is not running.
@@ -116,13 +146,13 @@ func (e *executor) activeRunner() *runner.Runner {
 	return e.active.runner
 }
 
-// acquireRevision chooses the revision with which an object is processed, which is the active one for every object. It
-// returns nil if the rule is not running. Otherwise the revision stays open until the caller calls inFlight.Done.
-func (e *executor) acquireRevision(object.Ref) *revision {
+// acquire returns nil if the rule is not running. Otherwise it counts one more work item in flight, which keeps the
+// revisions open.
+func (e *executor) acquire() *activation {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	if e.active != nil {
-		e.active.inFlight.Add(1)
+		e.active.addInFlight(1)
 	}
 	return e.active
 }
@@ -147,18 +177,15 @@ func (e *executor) enqueueAll(fresh bool) {
 
 // process handles one work item, sets the object's timer, and reports the results. The queue's workers call it.
 func (e *executor) process(term *leaderTerm, key queue.Key) {
-	r := e.acquireRevision(key.Object)
-	if r == nil {
+	active := e.acquire()
+	if active == nil {
 		return
 	}
 	defer e.onProcessed()
-	defer r.inFlight.Done()
+	defer active.addInFlight(-1)
 	clock := e.config.Clock
 	start := clock.Now()
-	client := r.cache.ClientFor(key.Object)
-	client.Stopping = r.stopping
-	outcome := r.runner.Process(term.writeCtx, client, key.Object, e.config.Now())
-	client.End(outcome.Passed)
+	outcome := active.process(term.writeCtx, key.Object, e.config.Now())
 
 	requeueAt := outcome.WakeAt
 	if !requeueAt.IsZero() {

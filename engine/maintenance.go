@@ -14,24 +14,27 @@ import (
 const scopeCleanupInterval = 10 * time.Minute
 
 // maintain does the upkeep of the active revision at each reconcile.
-func (s *supervisor) maintain(term *leaderTerm, r *revision) {
+func (s *supervisor) maintain(term *leaderTerm, r *activation) {
 	if err := r.cache.Health().Blocked; err != nil {
 		s.handleWatchError(term, r, err)
 	} else {
 		r.reportedFailure = ""
 	}
-	if !s.requeue.waitUntil(r.nextScopeCleanup) {
+	// During a rollout, a scope that one revision does not use may be the other's.
+	if r.rollout == nil && !s.requeue.waitUntil(r.nextScopeCleanup) {
 		s.dropEmptyScopes(term, r)
 		r.nextScopeCleanup = s.config.Clock.Now().Add(scopeCleanupInterval)
 		s.requeue.at(r.nextScopeCleanup)
 	}
 	s.completeEntry(term, r)
-	r.cache.Follow(s.entry.last)
+	for _, running := range r.running() {
+		running.cache.Follow(s.entry.last)
+	}
 }
 
 // completeEntry keeps the ledger entry in line with the running revision and its scopes, which it can lose when etcd is
 // restored from a backup. It also drops the scopes of removed clusters. It writes only if that changes the entry.
-func (s *supervisor) completeEntry(term *leaderTerm, r *revision) {
+func (s *supervisor) completeEntry(term *leaderTerm, r *activation) {
 	inUse, removed := r.cache.ChildScopes()
 	err := s.entry.update(term, func(entry *ledger.Entry) {
 		if entry.GoodRevision != r.rule.Revision {
@@ -49,7 +52,7 @@ func (s *supervisor) completeEntry(term *leaderTerm, r *revision) {
 
 // handleWatchError triggers the rule's errored hook when a required watch begins to fail. If the watch fails because
 // the CRD that the rule defines has been deleted, it recreates the CRD.
-func (s *supervisor) handleWatchError(term *leaderTerm, r *revision, err error) {
+func (s *supervisor) handleWatchError(term *leaderTerm, r *activation, err error) {
 	if state := statusOf(err).state; state != r.reportedFailure {
 		r.reportedFailure = state
 		if r.runner.OnWatchError(err) {
@@ -59,7 +62,7 @@ func (s *supervisor) handleWatchError(term *leaderTerm, r *revision, err error) 
 	}
 	notServed, ok := errors.AsType[*kube.NotServedError](err)
 	if ok && notServed.Kind == r.rule.Watch[0].Kind && !r.rule.Suspend {
-		if err := s.cluster.ensureCRD(term.writeCtx, r.rule, false); err != nil {
+		if err := s.cluster.ensureCRD(term.writeCtx, r.state.Settings, false); err != nil {
 			s.log.Debug("cannot recreate the CRD", "error", err)
 		}
 	}
@@ -67,7 +70,7 @@ func (s *supervisor) handleWatchError(term *leaderTerm, r *revision, err error) 
 
 // dropEmptyScopes stops watching the scopes in which earlier revisions no longer have any child or finalizer, and
 // removes them from the ledger entry.
-func (s *supervisor) dropEmptyScopes(term *leaderTerm, r *revision) {
+func (s *supervisor) dropEmptyScopes(term *leaderTerm, r *activation) {
 	children, finalizers := r.cache.DropEmptyScopes(r.runner)
 	err := s.entry.update(term, func(entry *ledger.Entry) {
 		entry.ChildScopes = without(entry.ChildScopes, children)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -9,7 +8,7 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/rollout"
 	"windvane.dev/windvane/rules"
 )
 
@@ -24,25 +23,15 @@ type revision struct {
 	admission admission
 	// failingSince is when a required watch began to fail. It is zero while none is failing.
 	failingSince time.Time
-
-	// The executor sets the remaining fields when it activates the revision.
-
-	runner *runner.Runner
-	// stopping is closed, by stop or at shutdown, when the revision's work items must begin no further writes.
-	stopping <-chan struct{}
-	stop     context.CancelFunc
-	// unfollow takes the rule's last checkpoint when the rule stops.
-	unfollow func()
+	// moveBack is the admission of the revision for the objects that a rollout has moved away from it.
+	moveBack admission
 	// inFlight counts the work items that are being processed with this revision.
 	inFlight sync.WaitGroup
-	// nextScopeCleanup is when the ledger entry is next checked for scopes that have become empty.
-	nextScopeCleanup time.Time
-	// reportedFailure is the state of the watch failure that was last passed to the rule's errored hook.
-	reportedFailure string
 }
 
-// health returns the revision's status as far as its watches and permissions determine it.
-func (r *revision) health(requeue *requeuer) ruleStatus {
+// health returns the revision's status as far as its watches and permissions determine it. settings is the
+// revision whose suspend is in force.
+func (r *revision) health(settings *rules.Rule, requeue *requeuer) ruleStatus {
 	health := r.cache.Health()
 	if health.Blocked == nil {
 		r.failingSince = time.Time{}
@@ -50,7 +39,7 @@ func (r *revision) health(requeue *requeuer) ruleStatus {
 		r.failingSince = requeue.clock.Now()
 	}
 	switch {
-	case r.rule.Suspend && !health.Pending:
+	case settings.Suspend && !health.Pending:
 		return ruleStatus{state: ledger.Suspended}
 	case health.Blocked != nil:
 		if r.mayBeTransient(health.Blocked) && requeue.waitUntil(r.failingSince.Add(watchFailureGrace)) {
@@ -70,6 +59,16 @@ func (r *revision) health(requeue *requeuer) ruleStatus {
 		}
 	}
 	return ruleStatus{state: ledger.Running}
+}
+
+// healthOf returns the health of the first of some revisions that has something to report.
+func healthOf(revisions []*revision, settings *rules.Rule, requeue *requeuer) (status ruleStatus) {
+	for i, r := range revisions {
+		if health := r.health(settings, requeue); i == 0 || status.state == ledger.Running && health.message != "" {
+			status = health
+		}
+	}
+	return status
 }
 
 // mayBeTransient reports whether a watch error could go away by itself. A kind that is not served counts only if the
@@ -99,13 +98,12 @@ func (s *revisionSet) open(rule *rules.Rule) *revision {
 	return s.byHash[rule.Revision]
 }
 
-// lastGood returns the last good revision that the ledger records, or nil. It compiles the stored text only if that
-// revision is not open.
-func (s *revisionSet) lastGood() *rules.Rule {
-	if r := s.byHash[s.entry.last.GoodRevision]; r != nil {
-		return r.rule
+// openAll opens the revisions that run in a state: the stable one, and then the candidate if there is one.
+func (s *revisionSet) openAll(state rollout.State) (revisions []*revision) {
+	for _, rule := range state.Running() {
+		revisions = append(revisions, s.open(rule.WithSettingsOf(state.Settings)))
 	}
-	return s.entry.last.Rule()
+	return revisions
 }
 
 // closeExcept stops the watches of all revisions other than keep, each once its work items have finished.

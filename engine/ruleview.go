@@ -92,7 +92,7 @@ func (v *ruleView) addDesired(next *status.Rule, desired *desiredRule) {
 }
 
 // addProgress adds what the active revision knows about the rule's objects.
-func (v *ruleView) addProgress(next *status.Rule, r *revision, now time.Time) {
+func (v *ruleView) addProgress(next *status.Rule, r *activation, now time.Time) {
 	if r.runner != v.runner {
 		v.runner, v.hasCaughtUp, v.listedVersion = r.runner, false, -1
 		v.behindSince, v.idleSince = time.Time{}, time.Time{}

@@ -28,6 +28,8 @@ type statusUpdate struct {
 	status ruleStatus
 	// revision is the newest revision, which is not always the one that runs.
 	revision string
+	// text is the YAML of that revision, or empty if it does not load.
+	text string
 	// counts is not set for a removed rule.
 	counts objectCounts
 	// held is nil unless the delete guard holds deletes back.
@@ -52,6 +54,7 @@ func (s ledgerSink) writeStatus(term *leaderTerm, _ rules.ID, update statusUpdat
 		entry.Revision = update.revision
 		entry.HeldDeletes = update.held
 		entry.State, entry.Message = update.status.state, update.status.message
+		entry.SetHeldText(update.text)
 		entry.Objects, entry.Children = update.counts.objects, update.counts.children
 		entry.Waiting, entry.Stalled = update.counts.waiting, update.counts.stalled
 		entry.Failing, entry.Failure = update.counts.failures.Count, update.counts.failures.First

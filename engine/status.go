@@ -61,6 +61,7 @@ func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status r
 			location:   desired.location,
 			status:     status,
 			revision:   desired.revision,
+			text:       desired.text(),
 			held:       held,
 			counts:     s.counts.next(stored),
 			transition: !sameStatus || stored.Revision != desired.revision || !stored.RemovedAt.IsZero(),

@@ -38,11 +38,12 @@ func (l *stubLedger) Entry(name string) (ledger.Entry, bool) {
 
 func (l *stubLedger) Entries() []ledger.Entry                 { return slices.Collect(maps.Values(l.entries)) }
 func (l *stubLedger) Inheritance(name, _ string) ledger.Entry { return l.entries[name] }
-func (l *stubLedger) LastGood(name, _ string) *rules.Rule     { return l.entries[name].Rule() }
 func (l *stubLedger) Pauses() map[string]ledger.Pause         { return l.pauses }
 func (l *stubLedger) Stopped() bool                           { return false }
 
 func (*stubCache) ChildScopes() (inUse, removed []ledger.ChildScope) { return nil, nil }
+
+func (*stubLedger) AddToHistory(context.Context, string, string, []ledger.Revision) error { return nil }
 
 func (l *stubLedger) Approval(string) ledger.Approval { return ledger.Approval{} }
 

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/rollout"
 	"windvane.dev/windvane/rules"
 )
 
@@ -28,6 +30,7 @@ type supervisor struct {
 	executor  *executor
 	status    *statusReporter
 	holds     *holdKeeper
+	rollouts  *rolloutKeeper
 	remover   *remover
 }
 
@@ -54,8 +57,9 @@ func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *superv
 			config: config, cluster: deps.cluster, peers: deps.peers,
 			entry: entry, revisions: revisions, requeue: requeue, newRunner: executor.newRunner,
 		},
-		holds:   &holdKeeper{id: id, ledger: deps.ledger, entry: entry, executor: executor, requeue: requeue, log: deps.log},
-		remover: &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
+		holds:    &holdKeeper{id: id, ledger: deps.ledger, entry: entry, executor: executor, requeue: requeue, log: deps.log},
+		rollouts: &rolloutKeeper{config: config, entry: entry, executor: executor, requeue: requeue, log: deps.log},
+		remover:  &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
 	}
 	s.desired.Store(desired)
 	return s
@@ -88,23 +92,21 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 		return s.reconcileRemoved(term, desired)
 	}
 
-	status := ruleStatus{state: ledger.Invalid, message: desired.loadError}
-	if desired.rule != nil {
-		status = s.reconcileRevision(ctx, term, desired.rule)
-	}
-	keep := []*revision{s.revisions.byHash[desired.revision]}
-	pending := status.pending
-	if fallback := s.fallback(desired, status); fallback != nil {
-		fallbackStatus := s.reconcileRevision(ctx, term, fallback)
-		pending = pending || fallbackStatus.pending
-		keep = append(keep, s.revisions.byHash[s.entry.last.GoodRevision])
-	}
-	s.revisions.closeExcept(append(keep, s.executor.activeRevision())...)
+	before, wasHeld := s.executor.activeRevision(), s.entry.last.HeldDeletes != nil
+	// A rollout moves no object while its text is not the desired one, or while the delete guard holds something.
+	isDesired := before != nil && desired.rule != nil && before.state.Settings.Revision == desired.revision
+	s.rollouts.advance(!isDesired || wasHeld)
+	status, started, pending := s.reconcileRevisions(ctx, term, desired)
 	if term != nil {
-		s.holds.applyApproval(term, desired)
+		s.rollouts.store(term)
+		s.holds.applyApproval(term, desired, started)
+		status = status.withRollout(s.id, s.entry.last.Rollout)
 	}
 	held := s.holds.next()
 	s.status.report(term, desired, status.withHold(s.id, held), held)
+	if s.rollouts.running() != nil && (s.executor.activeRevision() != before || wasHeld != (held != nil)) {
+		s.requeue.now() // The rollout was advanced before that changed.
+	}
 	// Without leader election the term is about to begin, so the rule is not ready before it has been tried in it.
 	if !pending && (term != nil || s.config.LeaderElect) {
 		s.markReady()
@@ -112,16 +114,52 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 	return false
 }
 
-// fallback returns the last good revision if it should run in place of the desired one, and otherwise nil. While the
-// desired revision is pending, the last good one keeps running but is not started, because after a restart it could
-// briefly undo what the desired revision is about to do.
-func (s *supervisor) fallback(desired *desiredRule, status ruleStatus) *rules.Rule {
-	good := s.entry.last.GoodRevision
-	desiredIsGood := desired.rule != nil && desired.revision == good
-	if good == "" || desiredIsGood || status.pending && s.revisions.byHash[good] == nil {
-		return nil
+// reconcileRevisions runs the desired revision if it may run, and otherwise what the ledger has. It returns the status
+// of the desired one, whether that runs as desired, and whether anything is still waiting for its watches.
+func (s *supervisor) reconcileRevisions(
+	ctx context.Context, term *leaderTerm, desired *desiredRule,
+) (status ruleStatus, started, pending bool) {
+	current := s.rollouts.current(desired.rule)
+	next := func(text *rules.Rule) rollout.State { return current.Next(text, s.rollouts.command(), s.config.Now()) }
+	var keep []*revision
+	defer func() { s.revisions.closeExcept(append(keep, s.executor.activeRevision().revisions()...)...) }()
+	var tried []rollout.State
+	try := func(to rollout.State) (ruleStatus, bool) {
+		tried = append(tried, to)
+		status := s.reconcileState(ctx, term, desired, transition{from: current, to: to})
+		pending = pending || status.pending
+		keep = append(keep, s.revisions.openAll(to)...)
+		return status, s.executor.runs(to)
 	}
-	return s.revisions.lastGood()
+
+	status = ruleStatus{state: ledger.Invalid, message: desired.loadError}
+	if desired.rule != nil {
+		if status, started = try(next(desired.rule)); started {
+			return status, true, pending
+		}
+		// A text that is being checked for its settings alone has watches too.
+		keep = append(keep, s.revisions.byHash[desired.revision])
+	}
+	// While the desired revision is pending, the last good one keeps running but is not started, because after a restart
+	// it could briefly undo what the desired revision is about to do.
+	if s.entry.last.Text == "" || current.Stable == nil ||
+		status.pending && s.revisions.byHash[current.Stable.Revision] == nil {
+		return status, false, pending
+	}
+	fallbacks := []rollout.State{current}
+	if current.Candidate != nil {
+		// An abort must go ahead whatever is wrong with the desired text.
+		fallbacks = []rollout.State{next(current.Candidate), current}
+	}
+	for _, fallback := range fallbacks {
+		if slices.ContainsFunc(tried, fallback.Same) {
+			continue
+		}
+		if _, runs := try(fallback); runs {
+			break
+		}
+	}
+	return status, false, pending
 }
 
 func (s *supervisor) reconcileRemoved(term *leaderTerm, desired *desiredRule) (gone bool) {
@@ -142,31 +180,35 @@ func (s *supervisor) markReady() {
 	}
 }
 
-// reconcileRevision runs a revision if it may run, and returns its status. A standby only keeps its watches running.
-func (s *supervisor) reconcileRevision(ctx context.Context, term *leaderTerm, rule *rules.Rule) ruleStatus {
-	r := s.revisions.open(rule)
+// reconcileState runs the revisions of a state if they may run, and returns their status. A standby only keeps their
+// watches running.
+func (s *supervisor) reconcileState(ctx context.Context, term *leaderTerm, desired *desiredRule, t transition) ruleStatus {
+	settings := t.to.Settings
+	revisions := s.revisions.openAll(t.to)
 	if term == nil {
-		r.cache.Follow(s.entry.withFormer(rule))
-		return r.health(s.requeue)
+		for _, r := range revisions {
+			r.cache.Follow(s.entry.withFormer(settings))
+		}
+		return healthOf(revisions, settings, s.requeue)
 	}
-	if s.pausedByRelease(rule) {
+	if slices.ContainsFunc(t.to.Running(), s.pausedByRelease) {
 		s.executor.deactivate()
 		return ruleStatus{state: ledger.Suspended, message: "windvane release is taking its finalizers off"}
 	}
-	if s.executor.activeRevision() != r {
-		// The approval is read from rule, because r.rule may have been compiled before the annotation was added.
-		approved := s.config.ApproveRevisions || s.holds.isApproved(rule)
-		if refusal, admitted := s.admitter.admit(ctx, term, r, approved); !admitted {
+	if !s.executor.runs(t.to) {
+		t.approved = s.config.ApproveRevisions || s.holds.isApproved(settings)
+		t.moveBackApproved = s.config.ApproveRevisions || s.holds.isMoveBackApproved(desired, t.from.Candidate)
+		if refusal, admitted := s.admitter.admit(ctx, term, t); !admitted {
 			return refusal
 		}
-		if err := s.start(term, r, approved); err != nil {
+		if err := s.start(term, t, revisions); err != nil {
 			s.log.Warn("cannot start the revision yet", "error", err)
 			s.requeue.after(retryInterval)
 			return ruleStatus{pending: true}
 		}
 	}
-	s.maintain(term, r)
-	return r.health(s.requeue)
+	s.maintain(term, s.executor.activeRevision())
+	return healthOf(revisions, settings, s.requeue)
 }
 
 // pausedByRelease reports whether `windvane release` has paused this revision or stopped the instance. It does so while
@@ -175,35 +217,4 @@ func (s *supervisor) pausedByRelease(rule *rules.Rule) bool {
 	pause := s.ledger.Pauses()[s.id.String()]
 	paused := pause.HoldsBack(rule.Revision, s.config.Namespaces) && s.requeue.waitUntil(pause.Until)
 	return paused || s.ledger.Stopped()
-}
-
-// start stores an admitted revision in the ledger as the last good one, and then activates it. The ledger is written
-// first, so that no finalizer or child can exist that it does not account for.
-func (s *supervisor) start(term *leaderTerm, r *revision, approved bool) error {
-	// An approval covers the first start of a revision. At a later one, inputs may have changed that nobody has seen.
-	deletesApproved := approved && s.entry.last.GoodRevision != r.rule.Revision
-	inherited := s.entry.withFormer(r.rule)
-	location := s.desired.Load().location
-	err := s.entry.update(term, func(entry *ledger.Entry) {
-		entry.Inherit(inherited)
-		if entry.Text == "" {
-			entry.HeldDeletes = inherited.HeldDeletes
-		}
-		entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes(), ChildScopes: r.cache.StaticChildScopes()})
-		if entry.GoodRevision != r.rule.Revision {
-			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
-		}
-		location.storeIn(entry)
-	})
-	if err != nil {
-		return err
-	}
-	// The supervisor of the rule's former name can delete its entry now that it has been copied.
-	s.peers.requeue(rules.ID{Name: r.rule.Formerly})
-	s.executor.activate(term, r, deletesApproved)
-	now := s.config.Clock.Now()
-	r.nextScopeCleanup = now.Add(scopeCleanupInterval)
-	// The counts are incomplete until the first passes have finished.
-	s.status.counts.updatedAt = now
-	return nil
 }

@@ -62,7 +62,7 @@ func runApprove(cmd *cobra.Command, c *connection, instance, rule string, yes bo
 
 // showHeld prints what is held of a rule, and returns the approval for exactly that.
 func showHeld(w io.Writer, entry ledger.Entry) (approval ledger.Approval) {
-	if entry.State == ledger.Held && entry.Revision != entry.GoodRevision {
+	if entry.HoldsRevision() {
 		approval.Revision = entry.Revision
 		fmt.Fprintf(w, "Revision %s is held: %s\n", console.Escape(entry.Revision), escapeLines(entry.Message))
 	}

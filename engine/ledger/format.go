@@ -75,11 +75,8 @@ type content struct {
 
 // encode returns the Secret for some content. It keeps the labels and other metadata that others have added.
 func encode(instance string, c content, metadata metav1.ObjectMeta) (corev1.Secret, error) {
-	labels := map[string]string{"app.kubernetes.io/managed-by": "windvane"}
-	maps.Copy(labels, metadata.Labels)
-	labels[instanceLabel] = kube.Label(instance)
 	metadata.Name = secretName(instance, c.entry.Name)
-	metadata.Labels = labels
+	metadata.Labels = withOwnLabels(metadata.Labels, instance)
 	s := corev1.Secret{
 		ObjectMeta: metadata,
 		Type:       secretType,
@@ -89,6 +86,14 @@ func encode(instance string, c content, metadata metav1.ObjectMeta) (corev1.Secr
 		return s, encodeInstance(c, s.Data)
 	}
 	return s, encodeEntry(c.entry, s.Data)
+}
+
+// withOwnLabels returns the labels of a Secret, with those that every Secret of the ledger has.
+func withOwnLabels(others map[string]string, instance string) map[string]string {
+	labels := map[string]string{"app.kubernetes.io/managed-by": "windvane"}
+	maps.Copy(labels, others)
+	labels[instanceLabel] = kube.Label(instance)
+	return labels
 }
 
 func encodeInstance(c content, data map[string][]byte) (err error) {

@@ -153,11 +153,14 @@ func (l *Ledger) Update(ctx context.Context, name string, change func(*Entry)) e
 	})
 }
 
-// Remove deletes a rule's entry. If another process has changed the entry, Remove fails with a conflict, and Entry
-// then returns what that process stored.
+// Remove deletes a rule's entry and its history. If another process has changed the entry, Remove fails with a
+// conflict, and Entry then returns what that process stored.
 func (l *Ledger) Remove(ctx context.Context, name string) error {
 	if name == "" {
 		return errNoName
+	}
+	if err := l.removeHistory(ctx, name); err != nil {
+		return err
 	}
 	return l.store.withWriteLock(ctx, name, func() error { return l.store.delete(ctx, name) })
 }

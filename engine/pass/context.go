@@ -43,6 +43,8 @@ type Request struct {
 	Stopping <-chan struct{}
 	// Interrupt, if set, tells the pass that the object has been deleted or paused since the pass read it.
 	Interrupt *Interrupt
+	// Staging is set during a staged rollout. The report then has the object's Health.
+	Staging *Staging
 	// Last says that no pass will follow, so the pass prunes even if it changed something that it had read.
 	Last bool
 }

@@ -38,6 +38,7 @@ type pass struct {
 	status       statusWriter
 	holder       finalizerHolder
 	finalizer    finalizer
+	health       healthJudge
 }
 
 // newPass connects the parts of a pass. They are fields of one struct to save allocations.
@@ -69,6 +70,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.pruner = pruner{
 		passContext: c, eval: eval, writer: w, inventory: inv, children: &p.children, reverter: &p.reverter, guard: &p.guard,
 	}
+	p.health = healthJudge{passContext: c, eval: eval, inventory: inv}
 	p.status = statusWriter{passContext: c, eval: eval, writer: w}
 	p.holder = finalizerHolder{passContext: c, eval: eval, writer: w, receipts: &p.receipts, matches: p.matches}
 	p.finalizer = finalizer{
@@ -81,7 +83,10 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 // Reconcile makes one pass. No two passes that share a State may overlap.
 func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 	p := r.newPass(ctx, request)
-	report := p.report(p.recovering(p.reconcile))
+	outcome := p.recovering(p.reconcile)
+	health := p.health.judge(outcome)
+	report := p.report(outcome)
+	report.Health = health
 	if !report.Reason.Interrupted() && !request.MatchOnly {
 		request.State.sustained = p.eval.sustained
 	}
@@ -102,6 +107,9 @@ func (p *pass) reconcile() error {
 		return err
 	}
 	if err := p.recallRecords(); err != nil {
+		return err
+	}
+	if err := p.checkStaging(); err != nil {
 		return err
 	}
 	p.decided = true

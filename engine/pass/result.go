@@ -71,6 +71,8 @@ const PollInterval = 3 * time.Second
 type Report struct {
 	Result
 	Retry Retry
+	// Health is nil unless the request has a Staging, and the pass had an outcome.
+	Health *Health
 	// WaitingSince is when the wait began at which the pass stopped. It is zero unless that wait has a timeout.
 	WaitingSince time.Time
 	// Object is the watched object as the pass found it, or nil.

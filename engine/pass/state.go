@@ -28,6 +28,8 @@ type State struct {
 	restored restoreState
 	requests requestState
 	records  recordState
+	// health is nil until a rollout has moved the object.
+	health *healthState
 }
 
 // childState is the part of State that belongs to the childWriter and the pruner.

@@ -34,13 +34,7 @@ func (s *statusWriter) write(outcome error) error {
 	if unavailable, ok := errors.AsType[*world.UnavailableError](outcome); ok && unavailable.Pending {
 		return outcome
 	}
-	reason, _ := classify(outcome)
-	message := ""
-	if outcome != nil {
-		message = s.message(outcome)
-	}
-	s.eval.result = map[string]any{"ok": outcome == nil, "reason": string(reason), "message": message}
-	s.eval.lookups.allowMissing = true
+	s.eval.setOutcome(outcome)
 
 	err := s.patchStatus()
 	switch {
@@ -53,6 +47,17 @@ func (s *statusWriter) write(outcome error) error {
 		return &stopError{reason: reason, err: s.renderErrs.err(), retry: retry}
 	}
 	return outcome
+}
+
+// setOutcome makes expressions see how the actions have ended, as result. A missing look-up is nil from then on.
+func (ev *evaluator) setOutcome(outcome error) {
+	reason, _ := classify(outcome)
+	message := ""
+	if outcome != nil {
+		message = ev.message(outcome)
+	}
+	ev.result = map[string]any{"ok": outcome == nil, "reason": string(reason), "message": message}
+	ev.lookups.allowMissing = true
 }
 
 func (s *statusWriter) patchStatus() error {

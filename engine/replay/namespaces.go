@@ -17,9 +17,11 @@ import (
 // namespaceLabels returns a function that knows the labels of an object's namespace, if the rule selects by those. They
 // are the present labels or, for a namespace that is gone, those that it had at the object's resourceVersion.
 func (s *session) namespaceLabels(ctx context.Context, o *object.Object) (object.NamespaceLabels, error) {
-	selects := func(source *rules.Source) bool { return source.NamespaceSelector != nil }
+	selects := func(rule *rules.Rule) bool {
+		return slices.ContainsFunc(rule.Watch, func(source *rules.Source) bool { return source.NamespaceSelector != nil })
+	}
 	found, known := s.namespaces[o.Namespace]
-	if !known && o.Namespace != "" && slices.ContainsFunc(s.Runner.Rule().Watch, selects) {
+	if !known && o.Namespace != "" && slices.ContainsFunc(s.Runner.Revisions(), selects) {
 		kind := corev1.SchemeGroupVersion.WithKind("Namespace")
 		namespaces := server{
 			client: s.server.client,

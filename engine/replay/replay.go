@@ -117,10 +117,14 @@ func (s *session) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var projection object.Projection
+	for _, revision := range s.Runner.Revisions() {
+		projection = projection.Union(pass.ParentProjection(revision))
+	}
 	s.server = server{
 		client: connection.Client,
 		watch:  s.replay.Watch,
-		codec:  wire.Codec{Kind: s.replay.Watch.Resource.Kind, Projection: pass.ParentProjection(rule)},
+		codec:  wire.Codec{Kind: s.replay.Watch.Resource.Kind, Projection: projection},
 	}
 	return s.watchOrRecover(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -30,16 +31,22 @@ func Describe(spec *rules.Rollout) (steps []progress.Step) {
 		if step.Manual {
 			described.Pause = "manual"
 		} else if step.Pause > 0 {
-			described.Pause = step.Pause.String()
-			for _, unit := range []string{"m0s", "h0m"} {
-				if whole, found := strings.CutSuffix(described.Pause, unit); found {
-					described.Pause = whole + unit[:1]
-				}
-			}
+			described.Pause = durationText(step.Pause)
 		}
 		steps = append(steps, described)
 	}
 	return append(steps, progress.Step{Takes: "the rest"})
+}
+
+// durationText spells a duration without the zero units at its end, as in 30m.
+func durationText(d time.Duration) string {
+	text := d.String()
+	for _, end := range []string{"m0s", "h0m"} {
+		if start, found := strings.CutSuffix(text, end); found {
+			text = start + end[:1]
+		}
+	}
+	return text
 }
 
 // Assign returns the objects that each step of Describe would move, in the order in which it would move them.

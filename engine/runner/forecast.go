@@ -27,7 +27,9 @@ type Forecast struct {
 }
 
 // NewForecast returns a forecast without any dry run.
-func (r *Runner) NewForecast() *Forecast { return &Forecast{runner: r, causes: map[object.Ref]string{}} }
+func (r *Runner) NewForecast() *Forecast {
+	return &Forecast{runner: r, causes: map[object.Ref]string{}}
+}
 
 // DryRun makes the dry run of one object in the world after the change, and counts its deletes. None is refused, so
 // the result shows what happens once a hold is approved.

@@ -25,7 +25,7 @@ func (r *Runner) hooksFor(e Event, now time.Time) (hooks []*hook) {
 		return append(hooks, r.hooksFor(Event{New: e.New, Namespaces: e.Namespaces}, now)...)
 	}
 	source := r.Source(e.object(), e.Namespaces)
-	if source == nil {
+	if source == nil || r.runnerOf(e.object()) != r {
 		return nil
 	}
 	add := func(event rules.Event, e Event) {

@@ -81,7 +81,7 @@ func (r *Runner) workFor(e Event, oldSource, source *rules.Source, now time.Time
 // workForUpdate decides what an update needs when both versions of the object are selected.
 func (r *Runner) workForUpdate(e Event, source *rules.Source, now time.Time) (work pendingEvents) {
 	// No trigger can ignore the start of a deletion, or a change of the engine's own records.
-	needsPass := !e.Old.Deleting.Equal(e.New.Deleting) || r.RecordsDiffer(e.Old, e.New)
+	needsPass := !e.Old.Deleting.Equal(e.New.Deleting) || r.RecordsDiffer(e.Old, e.New) || r.stagingDiffers(e.Old, e.New)
 	if source.Triggers[rules.Modified] == nil {
 		needsPass = needsPass || object.Differs(e.Old, e.New, r.rule.Reads.Pass)
 	} else if !needsPass && object.Differs(e.Old, e.New, r.rule.Reads.Object) {

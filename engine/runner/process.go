@@ -36,8 +36,10 @@ type Outcome struct {
 	Passed bool
 	// WakeAt is when the object must be processed again even if nothing changes, or zero.
 	WakeAt time.Time
-	// Enqueue lists the objects whose waiting deletes can now be judged. The caller must enqueue them.
+	// Enqueue lists other objects that now have work, as their waiting deletes can be judged. The caller must enqueue them.
 	Enqueue []object.Ref
+	// Health is that of pass.Report.
+	Health *pass.Health
 }
 
 // workItem is one call of Process.
@@ -49,6 +51,8 @@ type workItem struct {
 	ref    object.Ref
 	now    time.Time
 	state  *objectState
+	// staging is nil outside a rollout.
+	staging *pass.Staging
 	// burst is the burst with which the object was enqueued, or nil.
 	burst *burst
 	// hasWaitingDeletes is true if the delete guard has refused deletes of an earlier pass.
@@ -64,12 +68,20 @@ type workItem struct {
 // Process does the work that is waiting for an object: at most one pass, and then its hooks.
 // Two calls for the same object must not overlap, which the queue ensures.
 func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now time.Time) Outcome {
-	item := &workItem{runner: r, ctx: ctx, world: w, ref: ref, now: now}
+	return r.ProcessStaged(ctx, w, ref, now, nil)
+}
+
+// ProcessStaged is Process for an object in a rollout.
+func (r *Runner) ProcessStaged(
+	ctx context.Context, w world.World, ref object.Ref, now time.Time, staging *pass.Staging,
+) Outcome {
+	item := &workItem{runner: r, ctx: ctx, world: w, ref: ref, now: now, staging: staging}
 	pending := r.store.begin(item)
 	s := item.state
 	if s.revision != r.rule.Revision {
 		s.revision = r.rule.Revision
-		s.approval = revisionApproval{given: r.options.DeletesApproved}
+		s.approval = revisionApproval{given: r.options.DeletesApproved || s.approvedMove}
+		s.approvedMove = false
 		s.resetBackoff()
 		s.hooks.resetBackoff()
 		s.pass.NoteNewRevision()
@@ -148,6 +160,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		request, review := item.request(false)
 		request.DeletesApproved = s.approval.covers(item.now)
 		request.MatchOnly = !needed
+		request.Staging = item.staging
 		request.Requested = pending.requested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
@@ -156,6 +169,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		s.approval.notePass(report, item.now)
 		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
 		s.unfinished = item.interrupted || report.Again
+		item.Health = report.Health
 		item.afterPass(report, request.MatchOnly, selfCaused)
 	}
 }
@@ -183,6 +197,7 @@ func (item *workItem) afterPass(report pass.Report, matchOnly, selfCaused bool) 
 	item.Passed = true
 	item.gone = report.Object == nil
 
+	item.noteDisturbance(report)
 	item.scheduleNextPass(report)
 	item.reportResult(&report)
 	s.ownWrites.record(report.Writes, selfCaused)

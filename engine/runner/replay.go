@@ -121,16 +121,20 @@ func (p *Replay) wanting(ref object.Ref, version string) *gap {
 
 // NeedsOld reports whether an update to this state can have a hook, which then needs the state before.
 func (p *Replay) NeedsOld(o *object.Object, namespaces object.NamespaceLabels) bool {
-	hooks := p.runner.rule.Hooks
+	r := p.runner.runnerOf(o)
+	hooks := r.rule.Hooks
 	mayRequestPass := len(hooks[rules.Generic]) > 0 && o.Annotations.Has(marks.RequestedAt)
-	return (len(hooks[rules.Modified]) > 0 || mayRequestPass) && p.runner.Source(o, namespaces) != nil
+	return (len(hooks[rules.Modified]) > 0 || mayRequestPass) && r.Source(o, namespaces) != nil
 }
 
 // Deliver queues the hooks of an event that the replay Wants, and reports whether its object must be enqueued. If the
 // backlog is full, the object's events are left for a later replay.
 func (p *Replay) Deliver(e Event, now time.Time) (enqueue bool) {
 	r, st := p.runner, p.runner.store
-	hooks := r.hooksFor(e, now)
+	var hooks []*hook
+	for _, each := range r.runners() {
+		hooks = append(hooks, each.hooksFor(e, now)...)
+	}
 	ref := r.Key(e.object().Ref)
 	var loss string
 	st.mu.Lock()

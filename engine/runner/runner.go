@@ -51,6 +51,8 @@ type Runner struct {
 	signer  *marks.Signer
 	options Options
 	store   *stateStore
+	// pair is nil outside a rollout.
+	pair *pair
 	// stopping is set by StopWhen.
 	stopping <-chan struct{}
 	// childReads is the fields of children that the rule's expressions read, or whose order matters.

@@ -51,6 +51,11 @@ type objectState struct {
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
 	approval   revisionApproval
+	// approvedMove is true from a move whose deletes are approved until the object's next pass.
+	approvedMove bool
+	// wasFailing is true if the last pass did not succeed. disturbedAt is a Unix time: see noteDisturbance.
+	wasFailing  bool
+	disturbedAt int64
 	// revision is that of the rule when the object was last processed.
 	revision string
 	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.

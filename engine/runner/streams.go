@@ -200,7 +200,9 @@ func (all *streams) wakeIfBehind() {
 
 // followsEvents reports whether the rule has hooks that watch events start.
 func (r *Runner) followsEvents() bool {
-	hasActions := func(event rules.Event) bool { return len(r.rule.Hooks[event]) > 0 }
+	hasActions := func(event rules.Event) bool {
+		return slices.ContainsFunc(r.runners(), func(each *Runner) bool { return len(each.rule.Hooks[event]) > 0 })
+	}
 	events := []rules.Event{rules.Added, rules.Modified, rules.Deleted, rules.Generic}
 	return !r.rule.Suspend && slices.ContainsFunc(events, hasActions)
 }

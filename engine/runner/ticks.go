@@ -127,7 +127,8 @@ func (item *workItem) scheduleTick() {
 		created = time.Unix(int64(o.Created), 0)
 	}
 	r.store.update(item.ref, func(s *objectState) {
-		r.store.rhythm.follow(r.rhythm(), item.now)
+		// The checkpoint has room for one rhythm, which during a rollout is that of the stable revision.
+		r.store.rhythm.follow(r.runners()[0].rhythm(), item.now)
 		if s.ticks == nil {
 			s.ticks = &objectTicks{owed: item.now.Round(0).Add(1)}
 		} else if !s.ticks.given.Before(s.ticks.owed) {

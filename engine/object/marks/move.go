@@ -45,9 +45,6 @@ func (s *Signer) ReadMove(o *object.Object, names []string) *Move {
 	return nil
 }
 
-// IsMove reports whether an annotation holds a Move.
-func IsMove(annotation object.Pair) bool { return strings.HasPrefix(annotation.Key, movePrefix) }
-
 func moveBinding(ref object.Ref) string {
 	return strings.Join([]string{"move", ref.Kind.Group, ref.Kind.Kind, ref.Namespace, ref.Name}, "\x00")
 }

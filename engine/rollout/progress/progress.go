@@ -133,7 +133,9 @@ type Command struct {
 }
 
 // Command returns a command that applies to the rollout as it is now.
-func (r *Rollout) Command(verb Verb) Command { return Command{Verb: verb, Rollout: r.ID, Stop: r.Stops} }
+func (r *Rollout) Command(verb Verb) Command {
+	return Command{Verb: verb, Rollout: r.ID, Stop: r.Stops}
+}
 
 // AppliesTo reports whether a command is for a rollout, which may be nil, and has not had its effect on it yet.
 func (c Command) AppliesTo(r *Rollout) bool {

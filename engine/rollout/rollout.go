@@ -1,0 +1,207 @@
+package rollout
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/rollout/progress"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world"
+)
+
+const (
+	// firstMoveBackoff is the pause before a move that could not be recorded is tried again. It grows with the time for
+	// which the move has been failing.
+	firstMoveBackoff = 100 * time.Millisecond
+	maxMoveBackoff   = 30 * time.Second
+	// busyDelay is how long a work item waits while the same object is processed in another API version.
+	busyDelay = 50 * time.Millisecond
+)
+
+// Rollout runs the two revisions of a rule side by side. It is safe for concurrent use.
+type Rollout struct {
+	stable, candidate *runner.Runner
+	id                string
+	approved          bool
+
+	mu      sync.Mutex
+	tracker *tracker
+	// busy holds the objects that are being processed. The queue does not know that two API versions are one object.
+	busy sets.Set[object.Ref]
+}
+
+// Worlds holds the world of each revision for one work item.
+type Worlds struct{ Stable, Candidate world.World }
+
+// New pairs two runners, as runner.Pair describes, and goes on from the stored progress. objects lists all that either
+// revision may manage. It asks for a pass of each, so the caller must enqueue them.
+func New(stable, candidate *runner.Runner, stored progress.Rollout, objects []object.Ref) *Rollout {
+	runner.Pair(stable, candidate, stored.ID)
+	r := &Rollout{
+		stable: stable, candidate: candidate, id: stored.ID, approved: stored.Approved,
+		tracker: newTracker(candidate.Rule().Rollout, stored, objects), busy: sets.New[object.Ref](),
+	}
+	// Until its owner says otherwise, so that no object moves before the commands that wait have been obeyed.
+	r.tracker.frozen = true
+	requestPasses(stable, objects)
+	return r
+}
+
+// requestPasses asks for a pass of some objects, and returns them in the API version in which a runner watches them.
+func requestPasses(r *runner.Runner, objects []object.Ref) (keys []object.Ref) {
+	for _, ref := range objects {
+		keys = append(keys, r.Key(ref))
+		r.RequestPass(r.Key(ref))
+	}
+	return keys
+}
+
+// Process is runner.Runner.Process under the revision that the object runs. If it is the object's turn, it first moves
+// it. It reports whether that revision is the candidate.
+func (r *Rollout) Process(ctx context.Context, w Worlds, ref object.Ref, now time.Time) (runner.Outcome, bool) {
+	if ref.Name == "" {
+		return r.stable.Process(ctx, w.Stable, ref, now), false
+	}
+	if !r.acquire(ref) {
+		return runner.Outcome{WakeAt: now.Add(busyDelay)}, false
+	}
+	defer r.release(ref)
+
+	o, readErr := read(ctx, w, ref)
+	staging, retryAt := r.stage(ctx, w.Candidate, ref, o, now)
+	moved := staging.Move != nil
+	on, in := r.stable, w.Stable
+	if moved {
+		on, in = r.candidate, w.Candidate
+	}
+	outcome := on.ProcessStaged(ctx, in, ref, now, staging)
+	outcome.WakeAt = pass.Earliest(outcome.WakeAt, retryAt)
+	if on.Key(ref) != ref {
+		outcome.Enqueue = append(outcome.Enqueue, requestPasses(on, []object.Ref{ref})...)
+	}
+	if outcome.Health == nil || readErr != nil {
+		return outcome, moved
+	}
+	health := *outcome.Health
+	if !moved && !health.Managed && o != nil && r.stable.Rule().Selection != r.candidate.Rule().Selection {
+		health.Managed = r.candidate.Matches(ctx, w.Candidate, ref, now)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tracker.noteHealth(ref, o, health, now)
+	chosen, _ := r.tracker.advance(now)
+	outcome.Enqueue = append(outcome.Enqueue, r.keys(chosen)...)
+	return outcome, moved
+}
+
+func (r *Rollout) acquire(ref object.Ref) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	busy := r.busy.Has(ref.Unversioned())
+	r.busy.Insert(ref.Unversioned())
+	return !busy
+}
+
+func (r *Rollout) release(ref object.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.busy.Delete(ref.Unversioned())
+}
+
+// read returns a watched object from the cache of either revision. It returns nil if both know that it does not exist.
+func read(ctx context.Context, w Worlds, ref object.Ref) (*object.Object, error) {
+	o, candidateErr := w.Candidate.Parent(ctx, ref)
+	if o != nil {
+		return o, nil
+	}
+	o, err := w.Stable.Parent(ctx, ref)
+	if o != nil || err != nil {
+		return o, err
+	}
+	return nil, candidateErr
+}
+
+// stage returns where an object stands, after it has moved the object if that is due. If the move could not be
+// recorded, the object stays on the stable revision, and retryAt says when to try again.
+func (r *Rollout) stage(
+	ctx context.Context, w world.World, ref object.Ref, o *object.Object, now time.Time,
+) (staging *pass.Staging, retryAt time.Time) {
+	staging = &pass.Staging{Rollout: r.id}
+	r.mu.Lock()
+	m := r.tracker.find(ref, o)
+	due := o != nil && r.tracker.mayMove(m) && ref == r.candidate.Key(ref)
+	failing := m != nil && m.failing
+	if m != nil {
+		staging.Move = m.move
+	}
+	r.mu.Unlock()
+	if staging.Move != nil {
+		return staging, retryAt
+	}
+
+	var err error
+	if staging.Move = r.candidate.ReadMove(o, r.id); staging.Move == nil && due {
+		staging.Move, err = r.candidate.Move(ctx, w, ref, now, failing, r.approved)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if staging.Move != nil {
+		r.tracker.noteMove(o, staging.Move)
+	} else if err != nil {
+		r.tracker.noteProblem(m, "it cannot be moved: "+err.Error(), now)
+	}
+	// A move that has failed is tried again also after a halt, as nothing else would enqueue the object.
+	if m != nil && m.move == nil && m.chosen && (err != nil || !m.since.IsZero()) {
+		retryAt = now.Add(min(max(now.Sub(m.since), firstMoveBackoff), maxMoveBackoff))
+	}
+	return staging, retryAt
+}
+
+func (r *Rollout) keys(chosen []object.Ref) []object.Ref {
+	for i, ref := range chosen {
+		chosen[i] = r.candidate.Key(ref)
+	}
+	return chosen
+}
+
+// Advance lets the rollout go on as far as the time allows. While it is frozen, no object moves and none times out. It
+// returns the objects to enqueue, and when to call it again at the latest, or zero.
+func (r *Rollout) Advance(frozen bool, now time.Time) (enqueue []object.Ref, wakeAt time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tracker.setFrozen(frozen || r.candidate.Rule().Suspend, now)
+	chosen, wakeAt := r.tracker.advance(now)
+	return r.keys(chosen), wakeAt
+}
+
+// Obey carries out a command of `windvane rollout`, if it applies.
+func (r *Rollout) Obey(command progress.Command, now time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tracker.obey(command, now)
+}
+
+// Progress returns how far the rollout has come.
+func (r *Rollout) Progress() *progress.Rollout {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tracker.snapshot()
+}
+
+// End stops all moves. It asks the runner that takes over for a pass of each object, which triggers must not hold back
+// where its revision changes. The caller must enqueue them.
+func (r *Rollout) End(next *runner.Runner, now time.Time) {
+	r.mu.Lock()
+	r.tracker.setFrozen(true, now)
+	var objects []object.Ref
+	for _, m := range r.tracker.members.byRef {
+		objects = append(objects, m.ref)
+	}
+	r.mu.Unlock()
+	requestPasses(next, objects)
+}
