@@ -30,26 +30,40 @@ func (c liveCluster) openCache(rule *rules.Rule, entry ledger.Entry, onHealthCha
 	return liveCache{RuleCache: live.NewRuleCache(c.pool, rule, entry, options), rule: rule}
 }
 
-func (c liveCluster) ensureCRD(ctx context.Context, rule *rules.Rule, update bool) (err error) {
+func (c liveCluster) ensureCRD(ctx context.Context, rule *rules.Rule, update bool) error {
 	if rule.Definition == nil {
 		return nil
 	}
-	client := c.pool.Client
-	if user := clusters.User(rule); user != "" {
-		if client, err = client.As(user); err != nil {
-			return err
-		}
+	mode := crd.ServeOnly
+	if update {
+		mode = crd.UpdateAny
 	}
-	change, err := crd.Apply(ctx, client, c.pool.Instance, rule, update)
-	switch {
-	case err != nil:
-	case change == crd.Create, change == crd.Update:
-		c.log.Info("defined " + crd.Ref(rule).Name)
-	case change == crd.Foreign && update:
+	outcome, err := c.define(ctx, rule, mode)
+	if outcome.Change == crd.Foreign && update {
 		c.log.Warn("the CRD is someone else's, so define leaves it as it is; to hand it over, set its annotation "+
 			marks.DefinitionAnnotation+" to "+c.pool.Instance, "crd", crd.Ref(rule).Name)
 	}
 	return err
+}
+
+func (c liveCluster) followCRD(ctx context.Context, rule *rules.Rule) (notice string, err error) {
+	outcome, err := c.define(ctx, rule, crd.UpdateOwn)
+	return outcome.Notice(), err
+}
+
+// define runs crd.Ensure with the rule's identity.
+func (c liveCluster) define(ctx context.Context, rule *rules.Rule, mode crd.Mode) (outcome crd.Outcome, err error) {
+	client := c.pool.Client
+	if user := clusters.User(rule); user != "" {
+		if client, err = client.As(user); err != nil {
+			return outcome, err
+		}
+	}
+	outcome, err = crd.Ensure(ctx, client, c.pool.Instance, rule, mode)
+	if outcome.Change == crd.Create || outcome.Change == crd.Update {
+		c.log.Info("defined " + crd.Ref(rule).Name)
+	}
+	return outcome, err
 }
 
 func (c liveCluster) lint(ctx context.Context, rule *rules.Rule) []*rules.Error {

@@ -53,6 +53,9 @@ type cluster interface {
 	// ensureCRD creates the CRD that a rule defines if it is missing. If it exists and differs, ensureCRD checks that
 	// an update is safe, and makes it if update is set.
 	ensureCRD(ctx context.Context, rule *rules.Rule, update bool) error
+	// followCRD updates the CRD of a rule that runs, if this instance was the last to write it. It returns what the
+	// rule's status should say about the fields and versions that the CRD keeps.
+	followCRD(ctx context.Context, rule *rules.Rule) (notice string, err error)
 	// lint checks a rule against the cluster's OpenAPI schemas.
 	lint(ctx context.Context, rule *rules.Rule) []*rules.Error
 	// removeFinalizer removes one finalizer from all objects in a scope.

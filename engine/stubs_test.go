@@ -120,6 +120,11 @@ func (c *stubCluster) ensureCRD(context.Context, *rules.Rule, bool) error {
 	return nil
 }
 
+func (c *stubCluster) followCRD(context.Context, *rules.Rule) (string, error) {
+	c.crdWrites++
+	return "", nil
+}
+
 func (c *stubCluster) removeFinalizer(context.Context, ledger.FinalizerScope) error {
 	c.removedScopes++
 	return nil

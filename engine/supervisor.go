@@ -32,6 +32,7 @@ type supervisor struct {
 	holds     *holdKeeper
 	rollouts  *rolloutKeeper
 	remover   *remover
+	crd       *crdKeeper
 }
 
 func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *supervisor {
@@ -58,6 +59,7 @@ func newSupervisor(id rules.ID, desired *desiredRule, deps dependencies) *superv
 			entry: entry, revisions: revisions, requeue: requeue, newRunner: executor.newRunner,
 		},
 		holds:    &holdKeeper{id: id, ledger: deps.ledger, entry: entry, executor: executor, requeue: requeue, log: deps.log},
+		crd:      &crdKeeper{cluster: deps.cluster, requeue: requeue},
 		rollouts: &rolloutKeeper{config: config, entry: entry, executor: executor, requeue: requeue, log: deps.log},
 		remover:  &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
 	}
@@ -97,6 +99,7 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 	isDesired := before != nil && desired.rule != nil && before.state.Settings.Revision == desired.revision
 	s.rollouts.advance(!isDesired || wasHeld)
 	status, started, pending := s.reconcileRevisions(ctx, term, desired)
+	status = s.crd.follow(term, desired, status)
 	if term != nil {
 		s.rollouts.store(term)
 		s.holds.applyApproval(term, desired, started)

@@ -23,7 +23,7 @@ func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-func main() { os.Exit(execute(context.Background(), newRootCommand())) }
+func main() { os.Exit(execute(context.Background(), commandFor(os.Args))) }
 
 // shutDownGracefully makes the first SIGINT or SIGTERM cancel the command's context, so that the command can finish
 // its work. A second signal kills the process.
