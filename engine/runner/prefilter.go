@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -25,6 +26,29 @@ type prefilter struct {
 	slowMatches atomic.Int32
 }
 
+// ObjectMatch evaluates a rule's match without a pass, which works if it depends on nothing but the object.
+type ObjectMatch struct {
+	rule *rules.Rule
+	// Reads is the fields of the object that Decide needs. It is nil if there is no match, or only a pass can tell.
+	Reads *fields.Set
+}
+
+// NewObjectMatch returns the ObjectMatch of a rule.
+func NewObjectMatch(rule *rules.Rule) ObjectMatch {
+	return ObjectMatch{rule: rule, Reads: objectReads(rule.Match)}
+}
+
+// Decide evaluates match for an object that has the fields of Reads. decided is false if only a pass can tell.
+func (m ObjectMatch) Decide(o *object.Object) (matches, decided bool) {
+	if m.Reads == nil {
+		return m.rule.Match == nil, m.rule.Match == nil
+	}
+	e := &objectEnv{value: o.Part(m.Reads)}
+	m.rule.SetDefaults(e.value)
+	matches, err := m.rule.Match.Bool(e)
+	return matches, err == nil && !e.needsPass
+}
+
 // canSkip reports whether an object needs no work at all: it does not match, and no earlier
 // pass has left anything to undo.
 func (r *Runner) canSkip(old, o *object.Object) bool {
@@ -35,14 +59,13 @@ func (r *Runner) canSkip(old, o *object.Object) bool {
 		return false
 	}
 	began := time.Now()
-	e := &objectEnv{value: o.Part(f.reads)}
-	matches, err := f.match.Bool(e)
+	matches, decided := ObjectMatch{rule: r.Rule(), Reads: f.reads}.Decide(o)
 	if time.Since(began) > slowMatch {
 		f.slowMatches.Add(1)
 	} else {
 		f.slowMatches.Store(0)
 	}
-	return err == nil && !matches && !e.needsPass
+	return decided && !matches
 }
 
 // objectReads returns the fields of the object that an expression reads.
