@@ -142,10 +142,7 @@ func union[T comparable](a, b []T) []T {
 
 // Rule loads the last good revision. It returns nil if there is none, or if it does not load.
 func (e Entry) Rule() *rules.Rule {
-	if set := rules.Load(rules.File{Name: e.Source, Data: []byte(e.Text)}); len(set.Rules) == 1 {
-		return set.Rules[0]
-	}
-	return nil
+	return rules.LoadStored(e.Name, rules.File{Name: e.Source, Data: []byte(e.Text)})
 }
 
 // FinalizerNames returns the finalizer name of each of the entry's finalizer scopes.
