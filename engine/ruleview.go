@@ -6,6 +6,7 @@ import (
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules"
 )
@@ -86,7 +87,7 @@ func (v *ruleView) addDesired(next *status.Rule, desired *desiredRule) {
 	case desired.revision != next.Revision, next.State == ledger.Removed:
 		next.Starting = desired.revision
 	}
-	if desired.rule != nil && desired.configMap != nil && !v.readsFiles {
+	if desired.rule != nil && desired.origin == source.ConfigMaps && !v.readsFiles {
 		next.Texts[desired.revision] = desired.rule.Text
 	}
 }

@@ -89,8 +89,8 @@ func (e *encoder) ruleConfigMap(instance string, rule Rule) (*corev1.ConfigMap, 
 		data, err = encode(e, rule)
 	}
 	configMap := newConfigMap(instance, rule.Name, rulePart, data)
-	// The name of a tenant's rule has its namespace, and its permissions are not the chart's.
-	if rule.runsEarlierRevision() && !strings.Contains(rule.Name, "/") {
+	// A tenant's permissions are not the chart's.
+	if rule.runsEarlierRevision() && !rule.isTenants() {
 		configMap.Labels[rolloutLabel] = instance
 	}
 	return configMap, err

@@ -7,6 +7,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
@@ -104,6 +105,9 @@ func (r Rule) NeedsAttention() bool {
 	return !slices.Contains(fine, r.State)
 }
 
+// isTenants reports whether the rule is a tenant's. The name of such a rule begins with its namespace.
+func (r Rule) isTenants() bool { return strings.Contains(r.Name, "/") }
+
 // Revisions returns the last good revision, the newest one, and the candidate of a rollout. Some may be the same.
 func (r Rule) Revisions() []string {
 	if r.Rollout == nil {
@@ -118,7 +122,7 @@ func (r *Rule) fillTexts() {
 	if r.Rollout != nil {
 		r.CandidateText = r.Texts[r.Rollout.Candidate]
 	}
-	if r.State == ledger.Held && r.Revision != r.GoodRevision {
+	if r.HoldsRevision() {
 		r.HeldText = r.Texts[r.Revision]
 	}
 }

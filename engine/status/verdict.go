@@ -55,8 +55,10 @@ func (g Goal) judge(in *Instance) (v Verdict) {
 		}
 	}
 	for i := range in.Rules {
-		if g.covers(in.Rules[i].Name) {
-			v.addRule(&in.Rules[i])
+		// What a tenant gets wrong must not fail the platform's pipeline.
+		rule := &in.Rules[i]
+		if g.covers(rule.Name) && (!rule.isTenants() || g.Rule != "" || g.Revisions[rule.Name] != "") {
+			v.addRule(rule)
 		}
 	}
 	rule, found := in.Rule(g.Rule)
