@@ -219,12 +219,9 @@ func (e *executor) recordChildScope(ctx context.Context, scope ledger.ChildScope
 func (e *executor) gauges() (gauges metrics.RuleGauges) {
 	gauges.QueueDepth, gauges.ActiveWorkers = e.queue.Len(e.id)
 	if active := e.activeRunner(); active != nil {
-		gauges.Running = true
-		gauges.Objects, _ = active.Counts()
-		gauges.Failing = active.Failures().Count
-		if hold := active.DeleteHold(); hold != nil {
-			gauges.HeldDeletes = hold.Count
-		}
+		progress := active.Progress()
+		gauges.Running, gauges.Objects, gauges.HeldDeletes = true, progress.Objects, active.HeldDeleteCount()
+		gauges.Failing, gauges.Waiting, gauges.Stalled = progress.Failing, progress.Waiting, progress.Stalled
 	}
 	return gauges
 }

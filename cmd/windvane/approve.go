@@ -37,14 +37,9 @@ It needs permission to list and update the Secrets of the engine's namespace.`,
 }
 
 func runApprove(cmd *cobra.Command, c *connection, instance, rule string, yes bool) error {
-	_, stored, err := c.openLedger(cmd.Context(), instance)
+	stored, entry, err := c.openEntry(cmd.Context(), instance, rule)
 	if err != nil {
 		return err
-	}
-	entry, found := stored.Entry(rule)
-	if !found {
-		return fmt.Errorf("the instance %s in namespace %s has no rule %q; windvane status lists its rules",
-			instance, c.namespace(), rule)
 	}
 	approval := showHeld(cmd.OutOrStdout(), entry)
 	if approval == (ledger.Approval{}) {
@@ -53,7 +48,8 @@ func runApprove(cmd *cobra.Command, c *connection, instance, rule string, yes bo
 	if !yes && !confirm(cmd, "Let this go ahead?") {
 		return errors.New("nothing was approved; answer yes, or pass --yes")
 	}
-	if err := stored.ChangeApproval(cmd.Context(), rule, func(a *ledger.Approval) { *a = approval }); err != nil {
+	give := func(a *ledger.Approval) { a.Revision, a.Deletes = approval.Revision, approval.Deletes }
+	if err := stored.ChangeApproval(cmd.Context(), rule, give); err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Approved. `windvane status` shows when rule %s has gone ahead.\n", rule)

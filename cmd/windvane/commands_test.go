@@ -31,7 +31,7 @@ func TestCommandsPageIsCurrent(t *testing.T) {
 }
 
 func TestEveryCommandHasHelpWithAnExampleThatParses(t *testing.T) {
-	for _, cmd := range newRootCommand().Commands() {
+	for _, cmd := range documented(newRootCommand()) {
 		if cmd.Short == "" || cmd.Long == "" || cmd.RunE == nil || !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s needs Short, Long, RunE and an Example of itself", cmd.Name())
 		}
@@ -45,19 +45,31 @@ func TestEveryCommandHasHelpWithAnExampleThatParses(t *testing.T) {
 	}
 }
 
+// documented returns the commands and their subcommands, apart from cobra's own for each shell.
+func documented(root *cobra.Command) (commands []*cobra.Command) {
+	for _, cmd := range root.Commands() {
+		commands = append(commands, cmd)
+		if cmd.Name() != "completion" {
+			commands = append(commands, cmd.Commands()...)
+		}
+	}
+	return commands
+}
+
 func commandsPage(root *cobra.Command) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "# Commands\n\n<!-- Generated from the commands' help by `go generate ./cmd/windvane`. -->"+
 		"\n\n%s\n\n| Command | Does |\n|---|---|\n", root.Long)
-	for _, cmd := range root.Commands() {
-		fmt.Fprintf(&page, "| [`%s`](#%[1]s) | %s |\n", cmd.Name(), cmd.Short)
+	nameOf := func(cmd *cobra.Command) string { return strings.TrimPrefix(cmd.CommandPath(), "windvane ") }
+	for _, cmd := range documented(root) {
+		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", nameOf(cmd), strings.ReplaceAll(nameOf(cmd), " ", "-"), cmd.Short)
 	}
 	fmt.Fprintf(&page, "\nEvery command takes these flags:\n%s", flagTable(root.PersistentFlags()))
-	for _, cmd := range root.Commands() {
+	for _, cmd := range documented(root) {
 		example := strings.TrimSpace(strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 		// The help is laid out for a terminal, so it stays a block of text.
 		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n\n%s\n```\n\n```sh\n%s\n```\n%s",
-			cmd.Name(), cmd.UseLine(), strings.TrimSpace(cmd.Long), example, flagTable(cmd.LocalFlags()))
+			nameOf(cmd), cmd.UseLine(), strings.TrimSpace(cmd.Long), example, flagTable(cmd.LocalFlags()))
 	}
 	return page.String()
 }

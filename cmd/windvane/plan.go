@@ -70,7 +70,7 @@ The exit status is 1 if a rule has an error, or would be Held, Waiting, Forbidde
 }
 
 func runPlan(cmd *cobra.Command, in plan.Instance, files *catalog.Catalog, options plan.Options, format *output) error {
-	meter := &progress{text: "reading the cluster"}
+	meter := &progressLine{text: "reading the cluster"}
 	options.Progress = meter.count
 	stop := meter.show(cmd.Context(), cmd.ErrOrStderr())
 	made, err := plan.Make(cmd.Context(), in, files, options)

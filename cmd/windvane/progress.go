@@ -12,21 +12,21 @@ import (
 	"windvane.dev/windvane/engine/process/console"
 )
 
-// progress is the status line that plan shows while it works.
-type progress struct {
+// progressLine is the status line that plan shows while it works.
+type progressLine struct {
 	mu sync.Mutex
 	// text is the current rule, or a description of the work before the first rule.
 	text        string
 	done, total int
 }
 
-func (p *progress) count(rule string, done, total int) {
+func (p *progressLine) count(rule string, done, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.text, p.done, p.total = rule, done, total
 }
 
-func (p *progress) String() string {
+func (p *progressLine) String() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.total == 0 {
@@ -37,7 +37,7 @@ func (p *progress) String() string {
 
 // show writes the line periodically until stop is called. On a terminal each line overwrites the last. Elsewhere,
 // such as in a CI log, the lines are less frequent.
-func (p *progress) show(ctx context.Context, w io.Writer) (stop func()) {
+func (p *progressLine) show(ctx context.Context, w io.Writer) (stop func()) {
 	period, end, erase := 3*time.Second, "\n", ""
 	if console.IsTerminal(w) {
 		period, end, erase = 500*time.Millisecond, "", "\r\x1b[K"

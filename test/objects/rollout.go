@@ -11,16 +11,26 @@ func (c *Client) RollOut(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.Patch(ctx, ref, fmt.Sprintf(`
+	_, err = c.Patch(ctx, ref, statusOf(deployment, true), "status")
+	return err
+}
+
+// statusOf returns the patch with which the controller of a Deployment would report on its present generation.
+func statusOf(deployment Object, available bool) string {
+	replicas := Field(deployment, "spec.replicas")
+	ready, condition, progress := replicas, `"True"`, "NewReplicaSetAvailable"
+	if !available {
+		ready, condition, progress = "0", `"False"`, "ReplicaSetUpdated"
+	}
+	return fmt.Sprintf(`
 status:
   observedGeneration: %[1]d
   replicas: %[2]s
   updatedReplicas: %[2]s
-  readyReplicas: %[2]s
-  availableReplicas: %[2]s
+  readyReplicas: %[3]s
+  availableReplicas: %[3]s
   conditions:
-    - {type: Available, status: "True", reason: MinimumReplicasAvailable}
-    - {type: Progressing, status: "True", reason: NewReplicaSetAvailable}
-`, deployment.GetGeneration(), Field(deployment, "spec.replicas")), "status")
-	return err
+    - {type: Available, status: %[4]s, reason: MinimumReplicasAvailable}
+    - {type: Progressing, status: "True", reason: %[5]s}
+`, deployment.GetGeneration(), replicas, ready, condition, progress)
 }
