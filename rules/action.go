@@ -22,12 +22,14 @@ type Action struct {
 	// "hooks.added[0]".
 	Name string
 	Verb Verb
-	When *expression.Expression
+	// Group is the innermost group around the action, or nil. Its name then begins that of the action.
+	Group *ActionGroup
+	When  *expression.Expression
 	// ForEach renders a list, a map or nil.
 	ForEach *template.Template
 	Cluster *template.Template
-	// Shape is a hash of everything that decides which objects the action manages: its name, when, forEach and
-	// cluster, and the kind, namespace and name in its manifest.
+	// Shape is a hash of everything that decides which objects the action manages: its last name, when, forEach and
+	// cluster, those of its groups, and the kind, namespace and name in its manifest.
 	Shape string
 	// Follows is true if an expression covered by Shape reads actions.NAME, so that editing another action can change
 	// which objects this one manages.

@@ -1,11 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/validate"
 )
 
@@ -42,44 +42,55 @@ func (a *actionCompiler) shapedBy(f *formula) *formula {
 // refuseInShape adds restrictions to the expressions recorded so far that decide which objects the action acts on.
 func (a *actionCompiler) refuseInShape(restrictions ...restriction) {
 	for _, site := range a.shaping {
-		site.restrictions = slices.Concat(site.restrictions, restrictions)
+		// The expressions of a group are restricted by each of its actions.
+		for _, r := range restrictions {
+			if !slices.Contains(site.restrictions, r) {
+				site.restrictions = append(slices.Clip(site.restrictions), r)
+			}
+		}
 	}
 }
 
+// actions compiles a list of actions. The actions of a group take its place in the result.
 func (c *compiler) actions(specs []*actionSpec, in location) []*Action {
 	var actions []*Action
 	for i, spec := range specs {
-		action := &Action{Name: spec.Name.Str(), Path: in.at(strconv.Itoa(i)).path, Position: spec.YAML.At.Position()}
-		if action.Name == "" {
-			action.Name = strings.Join(in.path, ".") + "[" + strconv.Itoa(i) + "]"
+		if spec.isGroup() {
+			actions = append(actions, c.group(spec, in.at(strconv.Itoa(i)))...)
+		} else {
+			actions = append(actions, c.action(spec, in, i))
 		}
-		s := &actionCompiler{
-			Validator:  c.Validator,
-			actionSpec: spec,
-			rule:       c.rule,
-			formulas:   c.formulas,
-			action:     action,
-			in:         in,
-		}
-		s.in.path = action.Path
-		s.in.action = action
-		c.compiledActions[action] = s
-		c.rule.Named[action.Name] = action
-		s.compile()
-		actions = append(actions, action)
 	}
 	return actions
 }
 
-func (a *actionCompiler) compile() {
-	if a.ForEach.JSONType() == "array" {
-		a.forEach = a.formulas.template(a.ForEach, a.in.at("forEach"), template.Options{})
-	} else {
-		a.forEach = a.formulas.expression(a.ForEach, a.in.at("forEach"))
+// action compiles the action at an index of the list at a location.
+func (c *compiler) action(spec *actionSpec, list location, index int) *Action {
+	in := list.at(strconv.Itoa(index))
+	action := &Action{Path: in.path, Position: spec.YAML.At.Position()}
+	in.action = action
+	s := &actionCompiler{Validator: c.Validator, actionSpec: spec, rule: c.rule, formulas: c.formulas, action: action, in: in}
+	listName := strings.Join(list.path, ".")
+	if g := in.group; g != nil {
+		listName = "actions"
+		action.Group = g.ActionGroup
+		s.shape, s.shaping = slices.Clone(g.shape), slices.Clone(g.shaping)
 	}
+	action.Name = in.group.qualify(cmp.Or(spec.Name.Str(), listName+"["+strconv.Itoa(index)+"]"))
+	c.compiledActions[action] = s
+	c.rule.Named[action.Name] = action
+	s.compile()
+	return action
+}
+
+func (a *actionCompiler) compile() {
+	if a.YAML.Has("with") {
+		a.Errorf(a.YAML.KeyAt("with"), "with is for a group").Suggest("put it beside include or actions")
+	}
+	a.forEach = a.formulas.forEach(a.ForEach, a.in)
 	a.action.ForEach = a.shapedBy(a.forEach).template
 	if a.YAML.Has("forEach") {
-		a.in = a.in.with(varItem, varIndex)
+		a.in = a.in.over(a.forEach)
 	}
 	a.action.When = a.shapedBy(a.formulas.expression(a.When, a.in.at("when").refusing(nowInCondition))).expression
 	a.action.Cluster = a.shapedBy(a.formulas.cluster(a.Cluster, a.in)).template

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -22,55 +24,80 @@ type compiler struct {
 	namespace string
 	// statusFields holds the fields that the status section may set.
 	statusFields []write
+	// groups holds the group that each spec with include or actions stands for. actionCount counts all specs.
+	groups      map[*actionSpec]*group
+	actionCount int
 }
 
-// compiled is the result of compiling one document on its own, before the checks across rules.
+// compiled is the result of compiling one document with its libraries, before the checks across rules.
 type compiled struct {
 	rule   *Rule
 	errors []*Error
+	// formulas can compile further expressions into the rule. The loader does not keep it.
+	formulas *formulaCompiler
 }
 
-func compile(document Document, format yamlnode.Format) compiled {
-	root := document.Root
+// newCompiler returns a compiler that fills in a rule. It starts with the errors of the document's YAML and libraries.
+func newCompiler(rule *Rule, format yamlnode.Format, yamlErrors []*Error, used uses) *compiler {
 	v := &validate.Validator{Format: format}
+	for _, err := range slices.Concat(yamlErrors, used.errors) {
+		v.Add(err)
+	}
+	rule.Vars = map[string]*Var{}
+	rule.Named = map[string]*Action{}
+	rule.Groups = map[string]*ActionGroup{}
+	rule.mounts = map[string]*yamlnode.Node{}
+	rule.lists = map[expression.Root]bool{}
+	formulas := &formulaCompiler{
+		Validator:   v,
+		rule:        rule,
+		members:     map[string][]string{},
+		groups:      map[string]*group{},
+		definitions: map[expression.Root]*definition{},
+	}
+	formulas.linker = newLinker(formulas, used)
+	return &compiler{
+		Validator: v, rule: rule, formulas: formulas,
+		compiledActions: map[*Action]*actionCompiler{}, groups: map[*actionSpec]*group{},
+	}
+}
+
+func compile(document Document, format yamlnode.Format, used uses) compiled {
+	root := document.Root
 	rule := &Rule{
 		Revision: revision(root.Get("spec").Plain()),
 		Staged:   revision(stagedPart(root.Get("spec").Plain())),
 		Position: document.Position,
 		Text:     document.Source,
-		Named:    map[string]*Action{},
 		spec:     root.Get("spec"),
-		lists:    map[expression.Root]bool{},
+		document: document,
+		uses:     used,
 	}
-	c := &compiler{
-		Validator: v,
-		rule:      rule,
-		formulas: &formulaCompiler{
-			Validator:   v,
-			rule:        rule,
-			members:     map[string][]string{},
-			definitions: map[expression.Root]*definition{},
-		},
-		compiledActions: map[*Action]*actionCompiler{},
-	}
-	for _, err := range document.Errors {
-		v.Add(err)
-	}
-	spec := validate.Decode[documentSpec](v, root, "a rule")
+	c := newCompiler(rule, format, document.Errors, used)
+	spec := validate.Decode[documentSpec](c.Validator, root, "a rule")
 	if spec.Metadata != nil {
 		c.metadata(spec.Metadata)
 	}
-	if spec.Spec != nil {
+	// Without its libraries, every use of them would be a further error.
+	if spec.Spec != nil && used.errors == nil {
 		c.compileSpec(spec.Spec, root.KeyAt("spec"))
 	}
-	if rule.Text == "" {
+	if err := c.completeText(document); err != nil {
+		c.Errorf(root.At, "%v", err)
+	}
+	return compiled{rule: rule, errors: c.Errors, formulas: c.formulas}
+}
+
+// completeText makes Rule.Text hold all that the rule is compiled from.
+func (c *compiler) completeText(document Document) error {
+	if c.rule.Text == "" {
 		text, err := kubectlyaml.Marshal(document.Value)
 		if err != nil {
-			v.Errorf(root.At, "%v", err)
+			return err
 		}
-		rule.Text = string(text)
+		c.rule.Text = string(text)
 	}
-	return compiled{rule: rule, errors: v.Errors}
+	return c.formulas.linker.seal()
 }
 
 func (c *compiler) metadata(spec *metadataSpec) {
@@ -80,11 +107,15 @@ func (c *compiler) metadata(spec *metadataSpec) {
 	if c.Valid(spec.Namespace, "a namespace", validation.IsDNS1123Label) {
 		c.namespace = spec.Namespace.Str()
 	}
+	c.rule.Approved = spec.Annotations.Get(approveAnnotation).Str()
+	c.checkAnnotations(spec, approveAnnotation)
+}
+
+// checkAnnotations reports each annotation of the engine's prefix but the one that the document may have.
+func (c *compiler) checkAnnotations(spec *metadataSpec, known string) {
 	for _, e := range spec.Annotations.Pairs() {
-		if e.Name() == approveAnnotation {
-			c.rule.Approved = e.Value.Str()
-		} else if strings.HasPrefix(e.Name(), Group+"/") {
-			c.Errorf(e.Key.At, "unknown annotation %q", e.Name()).SuggestNearest(e.Name(), []string{approveAnnotation})
+		if e.Name() != known && strings.HasPrefix(e.Name(), Group+"/") {
+			c.Errorf(e.Key.At, "unknown annotation %q", e.Name()).SuggestNearest(e.Name(), []string{known})
 		}
 	}
 }
@@ -94,6 +125,9 @@ func (c *compiler) compileSpec(spec *ruleSpec, at yamlnode.Cursor) {
 	if count := countExpressions(spec.YAML); count > maxExpressions {
 		c.Errorf(at, "a rule may have at most %d expressions, and this one has %d", maxExpressions, count)
 		return
+	}
+	if spec.Use != nil {
+		c.formulas.linker.expanded = sizeOf(spec.YAML)
 	}
 	if !c.declareNames(spec) {
 		return
@@ -111,21 +145,19 @@ func (c *compiler) compileSpec(spec *ruleSpec, at yamlnode.Cursor) {
 	c.finalizer(spec.Finalizer)
 	c.hooks(spec.Hooks)
 	c.rollout(spec.Rollout)
-	c.analyse(match)
+	if problem := c.formulas.linker.expanded.problem(); problem != "" && len(c.Errors) == 0 {
+		c.Errorf(at, "%s", problem)
+	} else if len(c.rule.Vars) > maxEntries {
+		c.Errorf(at, "a rule may have at most %d vars, with those of its libraries and its groups' arguments", maxEntries)
+	} else {
+		c.analyse(match)
+	}
 }
 
 // analyse runs the analyses that need every section. Their order matters: all need the sorted definitions, and the
 // undo check needs the targets.
 func (c *compiler) analyse(match *formula) {
-	g := &graph{
-		Validator:    c.Validator,
-		rule:         c.rule,
-		formulas:     c.formulas.all,
-		actions:      c.compiledActions,
-		members:      c.formulas.members,
-		definitions:  c.formulas.definitions,
-		statusWrites: c.statusWrites(),
-	}
+	g := c.newGraph()
 	g.sortDefinitions()
 	g.resolveActionReads()
 	(&restrictionChecker{graph: g, uses: map[expression.Root]map[string]bool{}}).check()
@@ -136,4 +168,33 @@ func (c *compiler) analyse(match *formula) {
 	g.addRolloutReads()
 	undoChecker{graph: g}.check(match)
 	secretGuard{graph: g}.check()
+}
+
+func (c *compiler) newGraph() *graph {
+	members := maps.Clone(c.formulas.members)
+	members[varVars] = slices.Concat(members[varVars], c.formulas.hiddenVars)
+	members[varActions] = slices.Sorted(maps.Keys(c.rule.Named))
+	return &graph{
+		Validator:    c.Validator,
+		rule:         c.rule,
+		formulas:     c.formulas.all,
+		actions:      c.compiledActions,
+		groups:       c.formulas.groups,
+		linker:       c.formulas.linker,
+		members:      members,
+		definitions:  c.formulas.definitions,
+		statusWrites: c.statusWrites(),
+	}
+}
+
+// WithScope returns a private copy of the rule, and the scope of an expression that is evaluated in a pass of that
+// copy. Compiling the expression adds to the copy what it uses of the rule's libraries.
+func (r *Rule) WithScope() (*Rule, *expression.Scope) {
+	again := compile(r.document, yamlnode.Format{}, r.uses)
+	copied := *r
+	copied.Vars = again.rule.Vars
+	maps.Copy(copied.Vars, r.Vars)
+	in := inPass()
+	in.written = r.spec
+	return &copied, again.formulas.scope(in)
 }

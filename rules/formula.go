@@ -23,6 +23,10 @@ type formulaCompiler struct {
 	rule *Rule
 	// members holds the names that the rule declares under related, vars and actions.
 	members map[string][]string
+	// hiddenVars names the vars that come from libraries and groups. groups holds the latter by their full names.
+	hiddenVars []string
+	groups     map[string]*group
+	linker     *linker
 	// all holds every formula that compiled, in the order of compilation.
 	all []*formula
 	// definitions holds the vars and look-ups.
@@ -34,7 +38,8 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 	scope := &expression.Scope{
 		Variables: in.variables,
 		Members:   c.members,
-		IsList:    c.rule.isList,
+		Symbols:   c.symbols(in),
+		IsList:    c.rule.listsIn(in.loop),
 		Refused: map[string]string{
 			varOld:      "old exists only in a modified trigger or hook",
 			varItem:     "item exists only in where, and in an action with forEach",
@@ -47,10 +52,17 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 	for _, variable := range in.variables {
 		delete(scope.Refused, variable)
 	}
+	if in.group != nil {
+		scope.Instance = in.group.Name + ":"
+	}
+	if in.library != nil {
+		hideCaller(scope, in)
+	}
 	if slices.Contains(in.variables, varResponse) {
 		// As members, its fields are computed when they are read, and reading one can fail.
-		scope.Members = maps.Clone(c.members)
-		scope.Members[varResponse] = ResponseFields()
+		members := map[string][]string{varResponse: ResponseFields()}
+		maps.Copy(members, scope.Members)
+		scope.Members = members
 	}
 	if in.trigger {
 		scope.Members = nil
@@ -59,6 +71,27 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 		}
 	}
 	return scope
+}
+
+// symbols returns the libraries, arguments and groups that a formula at the location can name.
+func (c *formulaCompiler) symbols(in location) map[string]expression.Symbol {
+	symbols := map[string]expression.Symbol{}
+	c.linker.addSymbols(symbols, in)
+	maps.Copy(symbols, in.args)
+	if in.group != nil || in.library == nil && len(c.groups) > 0 {
+		symbols[varActions] = c.actionsSymbol(in)
+	}
+	return symbols
+}
+
+// hideCaller keeps the names of a rule from the text of a library, which means the same in every rule.
+func hideCaller(scope *expression.Scope, in location) {
+	scope.Members = nil
+	for _, name := range []string{varOld, varItem, varIndex, varResult, varError, varRelated, varActions} {
+		if _, isOwn := scope.Symbols[name]; !isOwn && !slices.Contains(in.variables, name) {
+			scope.Refused[name] = "a library cannot read its caller's " + name + ": pass what it needs as an argument"
+		}
+	}
 }
 
 // formula is a compiled field of a rule: either a bare expression or a template. Its template is nil if the field is
@@ -88,6 +121,7 @@ func (c *formulaCompiler) expression(n *yamlnode.Node, in location) *formula {
 	if n == nil {
 		return f
 	}
+	in.written = n
 	source := n.Raw
 	if n.JSONType() == "boolean" {
 		source, _ = jsonvalue.Text(n.Value)
@@ -111,8 +145,12 @@ func (c *formulaCompiler) template(n *yamlnode.Node, in location, options templa
 	if n == nil {
 		return f
 	}
-	if in.action != nil {
-		options.Items = in.action.ForEach
+	in.written = n
+	if in.items != nil {
+		options.Items = in.items.template
+	}
+	if in.loop != nil {
+		options.GroupItems = in.loop.ForEach
 	}
 	options.Var = c.rule.varTemplate
 	options.Spelling = func(path []string) string { return n.StringAt(path, false).Raw }
@@ -190,6 +228,9 @@ func (c *formulaCompiler) addSite(f *formula, at template.Site, e *expression.Ex
 		restrictions: f.restrictions,
 		mentions:     sortedRoots(e.Reads(fields.All())),
 	}
+	if f.loop != nil {
+		s.Loop = f.loop.ActionGroup
+	}
 	f.sites = append(f.sites, s)
 	c.rule.Sites = append(c.rule.Sites, s.Site)
 }
@@ -214,9 +255,12 @@ func (s *site) at() yamlnode.Cursor { return s.yaml.Within(s.Offset) }
 // mention returns the cursor at which the expression first names a variable.
 func (s *site) mention(root expression.Root) yamlnode.Cursor {
 	name := root.String()
+	if dot := strings.LastIndexByte(root.Member, '.'); dot >= 0 {
+		name = root.Member[dot+1:] // What comes before the last name of something in a library or a group varies.
+	}
 	for i := s.Offset; i < len(s.yaml.Raw); i++ {
 		rest, ok := strings.CutPrefix(s.yaml.Raw[i:], name)
-		if ok && (rest == "" || !identifier.MatchString("_"+rest[:1])) {
+		if ok && !startsWithWord(rest) {
 			return s.yaml.Within(i)
 		}
 	}
@@ -256,7 +300,18 @@ func (c *formulaCompiler) triggers(spec *triggersSpec, in location) Triggers {
 	} {
 		if f := c.expression(trigger.yaml, in.forEvent(trigger.event)); f.expression != nil {
 			triggers[trigger.event] = f.expression
+			c.refuseComputedVars(f.sites[0])
 		}
 	}
 	return triggers
+}
+
+// refuseComputedVars reports the vars of libraries that a trigger reads, unless their values are known at load time.
+func (c *formulaCompiler) refuseComputedVars(s *site) {
+	for _, root := range s.mentions {
+		if _, literal := c.rule.varTemplate(root.Member).Literal(); root.Variable == varVars && !literal {
+			c.Errorf(s.mention(root), "a trigger can read only those vars of a library that hold no expression, and %s has one",
+				spell(root)).Suggest("make it a function")
+		}
+	}
 }

@@ -15,7 +15,9 @@ type graph struct {
 	rule     *Rule
 	formulas []*formula
 	actions  map[*Action]*actionCompiler
-	// members holds the names that the rule declares under related, vars and actions.
+	groups   map[string]*group
+	linker   *linker
+	// members holds the names under related, vars and actions, with those from libraries and groups.
 	members map[string][]string
 	// definitions holds the vars and look-ups, and order lists each after those that it reads.
 	definitions map[expression.Root]*definition
@@ -31,14 +33,14 @@ func (g *graph) sortDefinitions() {
 	var visit func(root expression.Root)
 	visit = func(root expression.Root) {
 		done[root] = false
-		stack = append(stack, root.String())
+		stack = append(stack, spell(root))
 		for _, s := range g.definitions[root].sites() {
 			for _, read := range s.mentions {
 				switch finished, begun := done[read]; {
 				case g.definitions[read] == nil, finished, begun && g.Full():
 				case begun:
-					cycle := slices.Concat(stack[slices.Index(stack, read.String()):], []string{read.String()})
-					g.Errorf(s.mention(read), "%s depends on itself: %s", read.String(), strings.Join(cycle, " -> "))
+					cycle := slices.Concat(stack[slices.Index(stack, spell(read)):], []string{spell(read)})
+					g.Errorf(s.mention(read), "%s depends on itself: %s", spell(read), strings.Join(cycle, " -> "))
 				default:
 					visit(read)
 				}
@@ -71,11 +73,17 @@ func (g *graph) inRuleOrder(names map[string]bool) (ordered []string) {
 	return ordered
 }
 
-// sitesByAction groups the rule's expressions by their action. Those outside any action are under nil.
+// sitesByAction groups the rule's expressions by their action. Those outside any action are under nil. The when and
+// forEach of a group also count for each of its actions.
 func (g *graph) sitesByAction() map[*Action][]*site {
 	sites := map[*Action][]*site{}
 	for _, f := range g.formulas {
 		sites[f.action] = append(sites[f.action], f.sites...)
+	}
+	for action, compiled := range g.actions {
+		if group := compiled.in.group; group != nil {
+			sites[action] = append(sites[action], group.shaping...)
+		}
 	}
 	return sites
 }
@@ -89,6 +97,11 @@ func (g *graph) resolveActionReads() {
 			for _, root := range s.mentions {
 				if root.Variable == varActions {
 					names[root.Member] = true
+				}
+				if group := g.groups[root.Member]; root.Variable == varActions && group != nil {
+					for _, action := range group.Actions {
+						names[action.Name] = true
+					}
 				}
 				maps.Copy(names, through[root])
 			}
@@ -108,4 +121,20 @@ func (g *graph) resolveActionReads() {
 	}
 	outsideStatus := func(s *site) bool { return s.Path[0] != "status" && s.Path[0] != "conditions" }
 	g.rule.StatusReadsActions = g.inRuleOrder(readBy(slices.DeleteFunc(sites[nil], outsideStatus)))
+}
+
+// spell returns a root as messages name it.
+func spell(root expression.Root) string {
+	if isHidden(root) {
+		return root.Member
+	}
+	return root.String()
+}
+
+// SpellVar returns the name of an entry of Rule.Vars for a message. That of a library or a group is not under vars.
+func SpellVar(name string) string { return spell(expression.Root{Variable: varVars, Member: name}) }
+
+// isHidden reports whether a root is a var that the rule has from a library or a group.
+func isHidden(root expression.Root) bool {
+	return root.Variable == varVars && strings.Contains(root.Member, ".")
 }

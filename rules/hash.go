@@ -12,14 +12,17 @@ import (
 )
 
 // digests holds, for each var and look-up, a hash of its YAML and of everything that it reads.
-type digests map[expression.Root]string
+type digests struct {
+	byRoot map[expression.Root]string
+	linker *linker
+}
 
-// of hashes a value together with the vars and look-ups that its expressions read.
+// of hashes a value together with the vars, look-ups and functions that its expressions use.
 func (d digests) of(value any, sites []*site) string {
-	read := map[string]string{}
+	read := d.linker.digestsOfCallees(sites)
 	for _, s := range sites {
 		for _, root := range s.mentions {
-			if digest, ok := d[root]; ok {
+			if digest, ok := d.byRoot[root]; ok {
 				read[root.String()] = digest
 			}
 		}
@@ -30,17 +33,21 @@ func (d digests) of(value any, sites []*site) string {
 // computeHashes sets Rule.Selection, and the Shape and Digest of each action. The engine compares them between
 // revisions to tell what an edit changes.
 func computeHashes(g *graph, match *formula) {
-	hashes := digests{}
+	hashes := digests{byRoot: map[expression.Root]string{}, linker: g.linker}
 	for _, root := range g.order {
 		d := g.definitions[root]
-		hashes[root] = hashes.of(d.yaml.Value, d.sites())
+		hashes.byRoot[root] = hashes.of(d.yaml.Value, d.sites())
 	}
 	spec := g.rule.spec
 	g.rule.Selection = hashes.of([]any{spec.Get("watch").Plain(), spec.Get("match").Plain()}, match.sites)
 	sites := g.sitesByAction()
 	for action, compiled := range g.actions {
-		action.Shape = hashes.of([]any{action.Name, compiled.shape}, compiled.shaping)
-		action.Digest = hashes.of(compiled.YAML.Plain(), sites[action])
+		action.Shape = hashes.of([]any{compiled.Name.Plain(), compiled.shape}, compiled.shaping)
+		written := []any{compiled.YAML.Plain()}
+		if group := compiled.in.group; group != nil {
+			written = append(written, group.shape...)
+		}
+		action.Digest = hashes.of(written, sites[action])
 	}
 }
 

@@ -64,7 +64,8 @@ func (a *actionCompiler) requestKey(n *yamlnode.Node, in location) *template.Tem
 			func(root expression.Root) bool { return root.Variable == varItem || root.Variable == varIndex },
 		)
 	})
-	if key.template != nil && a.YAML.Has("forEach") && !perItem {
+	sameInGroup := in.loop != nil && !a.formulas.dependsOnItem(key)
+	if key.template != nil && (a.YAML.Has("forEach") && !perItem || sameInGroup) {
 		a.Errorf(key.yaml.At, "this key is the same for every item of forEach, so only the first request would be sent").
 			Suggest("make it name the item, as in ${item.name}")
 	}

@@ -43,27 +43,38 @@ type Set struct {
 	// Unreadable holds the errors of files and documents from which no rule name could be read. Any of them may
 	// contain a rule, so a rule that is missing from the set cannot be assumed to be removed.
 	Unreadable []*Error
-	// Others holds the documents that are not rules.
+	Libraries  Libraries
+	// InvalidLibraries holds the libraries that have an error. Each rule that uses one is in Invalid.
+	InvalidLibraries []Invalid
+	// Others holds the documents that are neither rules nor libraries.
 	Others []Document
 }
 
-// Invalid is a rule that fails to compile.
+// Invalid is a rule or a library that fails to compile.
 type Invalid struct {
 	Name     string
 	Revision string
 	Position Position
 	Errors   []*Error
+	// lacksLibrary is true if a library that it needs is not among the files.
+	lacksLibrary bool
 }
 
 // Load parses files and compiles the rules in them. It reports every error that it finds, and an error in one rule
 // does not affect the others.
 func Load(files ...File) *Set { return new(Loader).Load(files...) }
 
-// Loader loads successive versions of the same files, and compiles only the rules that changed in between. A document
-// that moved within its file counts as changed, because a compiled rule holds positions. The zero value is ready for
-// use. A Loader is not safe for concurrent use.
+// Loader loads successive versions of the same files, and compiles only the rules that changed in between, or whose
+// libraries did. A document that moved within its file counts as changed, because a compiled rule holds positions. The
+// zero value is ready for use. A Loader is not safe for concurrent use.
 type Loader struct {
-	compiled map[yamlnode.DocumentKey]compiled
+	// Shared holds libraries of another set that the rules may use too. One of the same name in the files is an error.
+	Shared Libraries
+	// Fallback holds libraries that are used where the files have none of that name.
+	Fallback Libraries
+
+	compiled  map[yamlnode.DocumentKey]compiled
+	libraries map[yamlnode.DocumentKey]*library
 }
 
 // Load returns what the function Load would. An unchanged rule is the same *Rule as in the previous call.
@@ -82,7 +93,7 @@ func (l *Loader) Load(files ...File) *Set {
 // RuleTests.
 func (s *Set) Errors() []*Error {
 	errs := slices.Clone(s.Unreadable)
-	for _, invalid := range s.Invalid {
+	for _, invalid := range slices.Concat(s.Invalid, s.InvalidLibraries) {
 		errs = append(errs, invalid.Errors...)
 	}
 	for _, other := range s.Others {
@@ -94,8 +105,18 @@ func (s *Set) Errors() []*Error {
 	return errs
 }
 
+// WithoutIncomplete returns the set without the invalid rules and libraries that lack a library. It is for files that
+// are loaded apart from others, which may hold that.
+func (s *Set) WithoutIncomplete() *Set {
+	rest := *s
+	incomplete := func(invalid Invalid) bool { return invalid.lacksLibrary }
+	rest.Invalid = slices.DeleteFunc(slices.Clone(s.Invalid), incomplete)
+	rest.InvalidLibraries = slices.DeleteFunc(slices.Clone(s.InvalidLibraries), incomplete)
+	return &rest
+}
+
 // Embedded loads the rules inside those of Others that are ConfigMaps labelled
-// windvane.dev/rules. Positions are in the file that holds the ConfigMap.
+// windvane.dev/rules. Positions are in the file that holds the ConfigMap. The rules can use the set's libraries.
 func (s *Set) Embedded() *Set {
 	var documents []Document
 	var unreadable []*Error
@@ -117,15 +138,16 @@ func (s *Set) Embedded() *Set {
 			unreadable = append(unreadable, errs...)
 		}
 	}
-	return new(Loader).newSet(documents, unreadable)
+	return (&Loader{Fallback: s.Libraries}).newSet(documents, unreadable)
 }
 
 // candidate is a compiled rule during the checks across rules. It has its own copy of the errors, because those
 // checks depend on the other documents and must not be cached.
 type candidate struct {
 	yamlnode.Report
-	rule *Rule
-	root *yamlnode.Node
+	rule         *Rule
+	root         *yamlnode.Node
+	lacksLibrary bool
 }
 
 // newSet compiles the documents that are rules, and replaces the loader's cache with the results.
@@ -135,7 +157,11 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 	format := yamlnode.Format{}
 	previous := l.compiled
 	l.compiled = map[yamlnode.DocumentKey]compiled{}
+	libraries := l.loadLibraries(documents, set, format)
 	for _, document := range documents {
+		if isLibrary(document.Root) {
+			continue
+		}
 		mistyped := isMistypedTest(document.Root)
 		if mistyped {
 			err := document.ErrorAt([]string{"kind"}, "this document has steps, so its kind must be RuleTest")
@@ -146,11 +172,13 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 			continue
 		}
 		result, unchanged := previous[document.Key]
-		if !unchanged {
-			result = compile(document, format)
+		used := libraries.usesOf(document)
+		if !unchanged || !result.rule.uses.same(used) {
+			result = compile(document, format, used)
+			result.formulas = nil
 		}
 		l.compiled[document.Key] = result
-		c := &candidate{rule: result.rule, root: document.Root}
+		c := &candidate{rule: result.rule, root: document.Root, lacksLibrary: used.errors != nil && libraries.lacksAny(document)}
 		for _, err := range result.errors {
 			c.Add(new(*err))
 		}
@@ -168,6 +196,17 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 	return set
 }
 
+// loadLibraries adds the libraries among some documents to a set, and replaces the loader's cache with them.
+func (l *Loader) loadLibraries(documents []Document, set *Set, format yamlnode.Format) *libraryLoader {
+	libraries := &libraryLoader{
+		format: format, previous: l.libraries, shared: l.Shared, fallback: l.Fallback, unreadable: set.Unreadable,
+		compiled: map[yamlnode.DocumentKey]*library{}, documents: map[libraryName][]Document{},
+	}
+	libraries.addAll(documents, set)
+	l.libraries = libraries.compiled
+	return libraries
+}
+
 // add files a rule under Rules or Invalid.
 func (s *Set) add(c *candidate) {
 	if len(c.Errors) == 0 {
@@ -178,10 +217,14 @@ func (s *Set) add(c *candidate) {
 		err.Rule = c.rule.Name
 	}
 	yamlnode.SortErrors(c.Errors)
-	s.Invalid = append(
-		s.Invalid,
-		Invalid{Name: c.rule.Name, Revision: c.rule.Revision, Position: c.rule.Position, Errors: c.Errors},
-	)
+	s.Invalid = append(s.Invalid, Invalid{
+		Name: c.rule.Name, Revision: c.rule.Revision, Position: c.rule.Position, Errors: c.Errors,
+		lacksLibrary: c.lacksLibrary,
+	})
+}
+
+func resemblesOurGroup(group string) bool {
+	return strings.Contains(group, "windvane") || suggest.Nearest(group, []string{Group}) != ""
 }
 
 // isRule reports whether a document is meant to be a rule. When in doubt it says yes, because a rule that was skipped
@@ -189,7 +232,7 @@ func (s *Set) add(c *candidate) {
 func isRule(root *yamlnode.Node) bool {
 	kind, apiVersion := root.Get("kind").Str(), root.Get("apiVersion").Str()
 	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	ours := strings.Contains(group, "windvane") || suggest.Nearest(group, []string{Group}) != ""
+	ours := resemblesOurGroup(group)
 	watches := root.Get("spec").Has("watch")
 	switch kind {
 	case "Rule":

@@ -13,6 +13,8 @@ const (
 	maxEntries = 1000
 	// maxExpressions limits the number of expressions in a rule.
 	maxExpressions = 10_000
+	// maxUses limits the number of entries under use, and the length of a chain of libraries that use each other.
+	maxUses = 100
 )
 
 // These are the variables that expressions can read.
@@ -60,9 +62,17 @@ func (c *compiler) declareNames(spec *ruleSpec) bool {
 			c.Errorf(names[section][maxEntries].At, "%s may have at most %d entries", section, maxEntries)
 			return false
 		}
-		c.declare(section, names[section])
+		c.formulas.members[section] = c.declare(section, names[section])
 	}
-	return true
+	return c.declareGroups(actions, nil, c.formulas.linker.own)
+}
+
+// isReservedName reports whether a name has a meaning in some expression, so that no library or argument may have it.
+func isReservedName(name string) bool {
+	return slices.Contains([]string{
+		varObject, varOld, varItem, varIndex, varResult, varError, varResponse, varRelated, varVars, varActions,
+		"nil", "true", "false", "let", "if", "else", "not", "and", "or", "in", "matches", "contains", "startsWith", "endsWith",
+	}, name)
 }
 
 var (
@@ -70,9 +80,9 @@ var (
 	wordBreak  = regexp.MustCompile(`[^A-Za-z0-9_]+(.?)`)
 )
 
-// declare records the names of one section, and reports those that are duplicates or not identifiers.
-func (c *compiler) declare(section string, names []*yamlnode.Node) {
-	c.formulas.members[section] = []string{}
+// declare returns the names of one section, and reports those that are duplicates or not identifiers.
+func (c *compiler) declare(section string, names []*yamlnode.Node) []string {
+	declared := []string{}
 	first := map[string]*yamlnode.Node{}
 	for _, name := range names {
 		if other := first[name.Raw]; other != nil {
@@ -80,25 +90,30 @@ func (c *compiler) declare(section string, names []*yamlnode.Node) {
 			continue
 		}
 		first[name.Raw] = name
-		c.formulas.members[section] = append(c.formulas.members[section], name.Raw)
-		if identifier.MatchString(name.Raw) {
-			continue
-		}
-		err := c.Errorf(
-			name.At,
-			"the name %q is not an identifier: expressions could not read it as %s.NAME",
-			name.Raw,
-			section,
-		)
-		camel := wordBreak.ReplaceAllStringFunc(name.Raw, func(separator string) string {
-			return strings.ToUpper(wordBreak.FindStringSubmatch(separator)[1])
-		})
-		if identifier.MatchString(camel) {
-			err.Suggest("write " + camel)
-		} else {
-			err.Suggest("use letters, digits and _, and begin with a letter")
-		}
+		declared = append(declared, name.Raw)
+		c.checkIdentifier(name, section)
 	}
+	return declared
+}
+
+// checkIdentifier reports a name that expressions could not read after an owner and a dot, or alone if owner is "".
+func (c *compiler) checkIdentifier(name *yamlnode.Node, owner string) {
+	if identifier.MatchString(name.Raw) {
+		return
+	}
+	err := c.Errorf(name.At, "the name %q is not an identifier: expressions could not read it as %s",
+		name.Raw, strings.TrimPrefix(owner+".NAME", "."))
+	if camel := camelCase(name.Raw); identifier.MatchString(camel) {
+		err.Suggest("write " + camel)
+	} else {
+		err.Suggest("use letters, digits and _, and begin with a letter")
+	}
+}
+
+func camelCase(name string) string {
+	return wordBreak.ReplaceAllStringFunc(name, func(separator string) string {
+		return strings.ToUpper(wordBreak.FindStringSubmatch(separator)[1])
+	})
 }
 
 // countExpressions counts the unescaped occurrences of ${ in a value.

@@ -19,6 +19,12 @@ func (g *graph) computeReads() {
 			s.forEach.demand = fields.Of()
 		}
 	}
+	for _, group := range g.groups {
+		if group.loops && group.ForEach.IsList() {
+			// The engine tells the items of a group apart by their names.
+			group.forEach.demand = fields.Union(identity(), fields.Of(fields.Path{"name"}))
+		}
+	}
 	t := g.newTrace(dependencies)
 	addAll := func(events bool) *fields.Set {
 		for _, f := range g.formulas {
@@ -40,6 +46,9 @@ func (g *graph) computeReads() {
 	reads.Object = fields.Union(reads.Pass, addAll(true))
 	if g.rule.Hooks[Modified] != nil && slices.ContainsFunc(g.rule.Watch, firesOnAnyChange) {
 		reads.Object = fields.All()
+	}
+	for _, group := range g.groups {
+		group.ItemReads = fields.Union(fields.Of(), t.onItems[group.forEach])
 	}
 	for name, lookup := range g.rule.Related {
 		paths := make([]fields.Path, len(lookup.Fields))

@@ -114,17 +114,19 @@ type use struct {
 	// through which it happens.
 	offset int
 	root   expression.Root
+	// through is set if the call is in a function of a library.
+	through *expression.Callee
 }
 
 func (c *restrictionChecker) usesOf(s *site) []use {
 	var uses []use
 	for _, call := range s.Expression.Calls() {
-		uses = append(uses, use{what: call.Name, offset: call.Offset})
+		uses = append(uses, use{what: call.Name, offset: call.Offset, through: call.Through})
 	}
 	for _, root := range s.mentions {
 		if root.Variable == varActions {
 			uses = append(uses, use{what: varActions, root: root}, use{what: root.String(), root: root})
-			if action := c.rule.Named[root.Member]; action != nil && action.When != nil && action.HTTP.IsRead() {
+			if action := c.rule.Named[root.Member]; action != nil && action.IsConditional() && action.HTTP.IsRead() {
 				uses = append(uses, use{what: conditionalGet, root: root})
 			}
 		}
@@ -144,12 +146,15 @@ func (c *restrictionChecker) checkSite(s *site) {
 		for _, u := range uses {
 			switch {
 			case u.what != r.what, c.Full():
+			case u.through != nil:
+				c.Errorf(s.yaml.Within(s.Offset+u.offset), "%s uses %s%s: %s", u.through.Name, r.what, c.origin(u), r.reason).
+					Suggest(r.suggestion)
 			case u.root == expression.Root{}:
 				c.Errorf(s.yaml.Within(s.Offset+u.offset), "%s", r.reason).Suggest(r.suggestion)
 			case u.root.Variable == varActions:
 				c.Errorf(s.mention(u.root), "%s", r.reason).Suggest(r.suggestion)
 			default:
-				c.Errorf(s.mention(u.root), "%s uses %s: %s", u.root.String(), r.what, r.reason).Suggest(r.suggestion)
+				c.Errorf(s.mention(u.root), "%s uses %s%s: %s", spell(u.root), r.what, c.origin(u), r.reason).Suggest(r.suggestion)
 			}
 		}
 	}
@@ -158,6 +163,44 @@ func (c *restrictionChecker) checkSite(s *site) {
 			c.checkHasValue(action, s, root)
 		}
 	}
+}
+
+// origin says where the call stands that a use leads to, if a library or an argument is on the way. Otherwise it is "".
+func (c *restrictionChecker) origin(u use) string {
+	indirect := false
+	// The limit ends a cycle of vars, which is reported elsewhere.
+	for range maxEntries {
+		var sites []*site
+		if u.through != nil {
+			sites = c.linker.functions[u.through.Name].sites
+		} else if d := c.definitions[u.root]; d != nil {
+			sites = d.sites()
+		}
+		indirect = indirect || u.through != nil || isHidden(u.root)
+		s, next := c.firstUse(sites, u.what)
+		switch {
+		case s == nil:
+			return ""
+		case next.through != nil || next.root != expression.Root{}:
+			u = next
+		case indirect:
+			return ", at " + s.yaml.Within(s.Offset+next.offset).Position().String()
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
+func (c *restrictionChecker) firstUse(sites []*site, what string) (*site, use) {
+	for _, s := range sites {
+		for _, u := range c.usesOf(s) {
+			if u.what == what {
+				return s, u
+			}
+		}
+	}
+	return nil, use{}
 }
 
 // markDeciding notes the requests whose saved values are among the uses of an expression that decides what exists.

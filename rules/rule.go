@@ -4,6 +4,9 @@
 // compile.go turns each section into part of a Rule, and then runs the analyses that need the whole rule:
 // restrictions, targets, hashes, field reads and Secret data. Each verb is one file verb_NAME.go and one entry in the
 // table in verb.go.
+//
+// A Library document is checked on its own (library.go). The parts that a rule uses are then compiled into that rule
+// (link.go), and its groups are flattened (group_declare.go), so the analyses and the engine see one ordinary rule.
 package rules
 
 import (
@@ -25,7 +28,7 @@ import (
 // not set is nil.
 type Rule struct {
 	Name string
-	// Revision is a hash of the parsed spec, so comments and formatting do not change it.
+	// Revision is a hash of the parsed spec and of what it uses of libraries. Comments and formatting do not change it.
 	Revision string
 	// Selection is a hash of watch and match, with the vars and look-ups that match reads.
 	Selection string
@@ -33,7 +36,7 @@ type Rule struct {
 	Staged string
 	// Approved is the revision that the annotation windvane.dev/approve names.
 	Approved string
-	// Text is a YAML document that compiles to this rule on its own.
+	// Text is YAML that compiles to this rule on its own: its document, and then copies of what it uses of libraries.
 	Text     string
 	Position Position
 
@@ -48,6 +51,8 @@ type Rule struct {
 	Hooks      map[Event][]*Action
 	// Named holds the actions of spec.actions, the finalizer and the hooks, by name.
 	Named map[string]*Action
+	// Groups holds the groups of all those actions, by name.
+	Groups map[string]*ActionGroup
 
 	// Every is zero and Schedule is nil unless the rule sets them.
 	Every    time.Duration
@@ -73,6 +78,11 @@ type Rule struct {
 
 	// spec is the YAML that the rule was compiled from.
 	spec *yamlnode.Node
+	// mounts holds the YAML at the paths that spec does not have, such as those of included actions.
+	mounts map[string]*yamlnode.Node
+	// document and uses are what the rule was compiled from.
+	document Document
+	uses     uses
 	// lists records which vars always evaluate to a list.
 	lists map[expression.Root]bool
 }
@@ -166,12 +176,15 @@ type FieldTemplate struct {
 	Value *template.Template
 }
 
-// Var is one entry of vars.
+// Var is one entry of vars. A var of a library is one too, with a name such as "workload.registry", and so is an
+// argument of a group, such as "net.with.port".
 type Var struct {
 	Template *template.Template
 	// Fresh is true if the var reads actions, directly or through other vars. Its value can then change during a pass,
 	// so it is not cached.
 	Fresh bool
+	// Loop is set for an argument that has a value for each item of that group.
+	Loop *ActionGroup
 }
 
 // Condition is one entry of conditions. Reason and Message may be nil.

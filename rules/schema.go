@@ -6,18 +6,31 @@ import (
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// JSONSchema returns the JSON Schema of a rule document, for editors such as those that use yaml-language-server.
+// JSONSchema returns the JSON Schema of a rule or a library, for editors such as those that use yaml-language-server.
 func JSONSchema() []byte {
-	root := jsonschema.For[documentSpec]("Windvane rule")
+	root := jsonschema.Either("Windvane rule or library",
+		jsonschema.For[documentSpec]("Windvane rule"), jsonschema.For[libraryDocumentSpec]("Windvane library"))
 	describeVerbs(root.Definitions["action"])
+	describeGroups(root.Definitions["action"])
 	return root.JSON()
+}
+
+// describeGroups adds the two forms of a group to the verbs, of which an action has one.
+func describeGroups(action *jsonschema.Schema) {
+	action.Dependencies["with"] = &jsonschema.Schema{}
+	for _, key := range []string{"include", "actions"} {
+		isGroup := &jsonschema.Schema{Required: []string{key}}
+		action.OneOf = append(action.OneOf, isGroup)
+		action.Dependencies[key] = &jsonschema.Schema{Required: []string{"name"}}
+		action.Dependencies["with"].AnyOf = append(action.Dependencies["with"].AnyOf, isGroup)
+	}
 }
 
 // describeVerbs adds the constraints of the verb table: an action has exactly one verb, and only its options.
 func describeVerbs(action *jsonschema.Schema) {
 	action.Dependencies = map[string]*jsonschema.Schema{}
 	needName := verbsWhere(func(v verb) bool { return v.needsName })
-	action.Properties["name"].Description += " Required for " + validate.Enumerate(needName, "and") + "."
+	action.Properties["name"].Description += " Required for " + validate.Enumerate(append(needName, "a group"), "and") + "."
 	format := yamlnode.Format{}
 	for _, v := range verbs {
 		hasVerb := &jsonschema.Schema{Required: []string{string(v.name)}}

@@ -130,6 +130,9 @@ func (c *compiler) define(spec *define.Spec) {
 	if spec == nil {
 		return
 	}
+	if linker := c.formulas.linker; len(linker.links) > 0 {
+		spec.Sets = linker.fieldSets(linker.own)
+	}
 	kind := c.definedKind()
 	c.rule.Definition = define.Build(c.Validator, spec, kind)
 	// If the definition is not a valid CRD, Build has recorded why.

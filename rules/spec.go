@@ -49,6 +49,7 @@ func (*metadataSpec) Docs() map[string]string {
 
 type ruleSpec struct {
 	yamlnode.Origin
+	Use            *yamlnode.Node         `json:"use" is:"array,object" items:"string"`
 	Watch          []*sourceSpec          `json:"watch" is:"object,array" required:"true"`
 	Match          *yamlnode.Node         `json:"match" is:"string,boolean"`
 	Related        map[string]*lookupSpec `json:"related"`
@@ -74,6 +75,7 @@ type ruleSpec struct {
 // Docs implements yamlnode.Documented.
 func (*ruleSpec) Docs() map[string]string {
 	return map[string]string{
+		"use":   useDoc,
 		"watch": "The objects that the rule is about: one source, or a list of them.",
 		"match": "Expression. An object matches while this is true. " +
 			"One that stops matching is finalized and loses its children.",
@@ -193,13 +195,19 @@ type actionSpec struct {
 	Name    *yamlnode.Node `json:"name" is:"string"`
 	When    *yamlnode.Node `json:"when" is:"string,boolean"`
 	ForEach *yamlnode.Node `json:"forEach" is:"string,array"`
+	Actions []*actionSpec  `json:"actions"`
+	Include *yamlnode.Node `json:"include" is:"string"`
+	With    *yamlnode.Node `json:"with" is:"object" items:"any" blank:"true"`
 	Cluster *yamlnode.Node `json:"cluster" is:"string,object" items:"string"`
 }
 
 // Docs implements yamlnode.Documented.
 func (*actionSpec) Docs() map[string]string {
 	return map[string]string{
-		"name":    "An identifier, unique in the rule.",
+		"name":    "An identifier, unique in the rule or in its group.",
+		"actions": "In place of a verb: a group of actions. Under forEach, each item goes through them alone.",
+		"include": "In place of a verb: a library's group of actions, as LIBRARY.NAME.",
+		"with":    "Named templates that the actions of a group read by their bare names.",
 		"when":    "Expression, judged for each item. While it is false the action is skipped, and its child reclaimed.",
 		"forEach": "Expression or list. The action runs for each item; over a map, with item.key and item.value.",
 		"cluster": clusterDoc,

@@ -36,6 +36,8 @@ type trace struct {
 	// needs holds the demand on each root. followed holds the part that has been propagated to the root's own
 	// formulas.
 	needs, followed map[expression.Root]*fields.Set
+	// onItems holds the demand on the items of each forEach.
+	onItems map[*formula]*fields.Set
 }
 
 func (g *graph) newTrace(mode traceMode) *trace {
@@ -44,6 +46,7 @@ func (g *graph) newTrace(mode traceMode) *trace {
 		mode:     mode,
 		needs:    map[expression.Root]*fields.Set{},
 		followed: map[expression.Root]*fields.Set{},
+		onItems:  map[*formula]*fields.Set{},
 	}
 }
 
@@ -69,15 +72,35 @@ func (t *trace) addRoots(in location, demands map[expression.Root]*fields.Set) {
 		case in.lookup != nil && (in.trigger || root.Variable == varItem):
 			root = expression.Root{Variable: varRelated, Member: in.lookup.Name}
 		case root.Variable == varItem:
-			t.addItem(t.graph.actions[in.action].forEach, demand)
+			t.addItem(in.items, demand)
+			continue
+		case root.Variable == varActions && t.graph.groups[root.Member] != nil:
+			t.addEntries(t.graph.groups[root.Member], demand)
 			continue
 		}
 		t.needs[root] = fields.Union(t.needs[root], demand)
 	}
 }
 
+// addEntries records a demand on actions.GROUP, whose entries hold each item and the results of the group's actions.
+func (t *trace) addEntries(g *group, demand *fields.Set) {
+	if item := demand.Child(EntryItem); item != nil {
+		t.addItem(g.forEach, item)
+	}
+	for _, action := range g.Actions {
+		part := demand
+		for _, name := range g.PathOf(action) {
+			part = part.Child(name)
+		}
+		if root := (expression.Root{Variable: varActions, Member: action.Name}); part != nil {
+			t.needs[root] = fields.Union(t.needs[root], part)
+		}
+	}
+}
+
 // addItem records a demand on each item of a forEach.
 func (t *trace) addItem(forEach *formula, demand *fields.Set) {
+	t.onItems[forEach] = fields.Union(t.onItems[forEach], demand)
 	// When forEach iterates over a map, item.key and item.value can refer to any entry, so all are needed.
 	if !forEach.template.IsList() && (demand.Child("key") != nil || demand.Child("value") != nil) {
 		demand = fields.All()

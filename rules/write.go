@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/rules/fields"
+	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
@@ -16,16 +17,25 @@ type write struct {
 // writesOf returns the fields that a template may set when its value is written at the path under. An empty map
 // overwrites nothing, so it is returned in compared instead.
 func (r *Rule) writesOf(f *formula, under ...string) (writes, compared []write) {
-	for _, path := range f.template.Writes().Paths() {
-		paths := r.written(f.template, path...).Writes().Paths()
-		at := f.yaml.KeyAt(path...)
-		if len(paths) == 0 {
-			compared = append(compared, write{path: slices.Concat(under, path), at: at})
-		}
-		for _, below := range paths {
-			writes = append(writes, write{path: slices.Concat(under, path, below), at: at})
+	budget := maxTracedFields
+	var visit func(t *template.Template, prefix fields.Path)
+	visit = func(t *template.Template, prefix fields.Path) {
+		for _, below := range t.Writes().Paths() {
+			path := slices.Concat(prefix, below)
+			w := write{path: slices.Concat(under, path), at: f.yaml.KeyAt(path...)}
+			inner := r.written(t, below...)
+			switch {
+			case len(inner.Writes().Paths()) == 0:
+				compared = append(compared, w)
+			case inner.Writes().Whole() || budget <= 0:
+				writes = append(writes, w)
+			default:
+				budget--
+				visit(inner, path)
+			}
 		}
 	}
+	visit(f.template, nil)
 	return writes, compared
 }
 

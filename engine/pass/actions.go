@@ -17,22 +17,39 @@ type actionRunner struct {
 	requester *requester
 	// stoppedAt names the last action that returned an error.
 	stoppedAt string
+	// childrenByItem holds the children of some actions in loops, by the action's name and the item's id.
+	childrenByItem map[string]map[string][]*child
 }
 
+// run runs the next action of a list. In a loop, only the last action returns the errors of the items.
 func (r *actionRunner) run(action *rules.Action) error {
+	return r.runWith(action, expansion{state: &r.eval.groups, conditional: true})
+}
+
+// runAlone runs an action out of its turn, for the items that it has not yet succeeded for in this pass.
+func (r *actionRunner) runAlone(action *rules.Action) error {
+	isDue := func(id string) bool { return !r.eval.hasPassed(action, id) }
+	return r.runWith(action, expansion{state: &groupState{}, conditional: true, only: isDue})
+}
+
+func (r *actionRunner) runWith(action *rules.Action, x expansion) error {
 	r.eval.actionVars = map[string]any{}
-	run, err := r.eval.expand(action, action.When)
+	run, err := r.eval.expandWith(action, x)
+	cutShort := err != nil
 	if err == nil {
 		r.runEffect(run)
 		// What follows must not count on an action that has been cut short.
 		if r.memory.refusal() != nil {
-			r.interrupted(&run.errs)
+			cutShort = r.interrupted(&run.errs)
 		}
 		err = run.errs.err()
 	}
 	r.eval.actionVars = nil
 	r.explainer.noteAction(run, err, r.eval.env())
 	r.memory.endAction()
+	if run.loop != nil && x.only == nil && !cutShort && !skipsStatus(err) {
+		return r.afterLoopAction(run, err)
+	}
 	if err != nil {
 		r.stoppedAt = action.Name
 	}
@@ -68,17 +85,27 @@ func (r *actionRunner) runEffect(run *actionRun) {
 // accountForSaved counts what the GETs of earlier passes have saved.
 // Otherwise a long forEach would get a little further with each pass, and keep more each time.
 func (r *actionRunner) accountForSaved(action *rules.Action) {
-	if action.ForEach != nil && action.HTTP.IsRead() {
+	if action.Repeats() && action.HTTP.IsRead() {
 		values, _ := r.requester.savedValues(action) // The action itself reports the error.
 		r.memory.keepValue(values)
 	}
 }
 
-// results returns what expressions see of an action: its children, or what its requests have saved.
-func (r *actionRunner) results(action *rules.Action) ([]any, error) {
+// results returns what expressions see of an action: its children, or what its requests have saved. If an env is for
+// an item of the action's loop, it returns those of that item.
+func (r *actionRunner) results(action *rules.Action, e *env) ([]any, error) {
 	switch {
+	case action.Child != nil && e.groupItem != nil:
+		return r.itemChildren(action, e)
 	case action.Child != nil:
-		return r.inventory.valuesOf(action)
+		if _, ran := r.inventory.load().byAction[action.Name]; !ran {
+			if err := r.inventory.unsyncedFor(action); err != nil {
+				return nil, err
+			}
+		}
+		return r.expose(r.childrenOf(action))
+	case action.HTTP != nil && e.groupItem != nil:
+		return r.requester.savedForItem(action, e.itemID())
 	case action.HTTP != nil:
 		return r.requester.savedValues(action)
 	}

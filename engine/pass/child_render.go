@@ -188,7 +188,7 @@ func (c *passContext) encodeStringData(ref object.Ref, manifest map[string]any) 
 
 // setMark computes the mark that the child must have.
 func (r *childRenderer) setMark(d *desiredChild, e *env) (err error) {
-	d.mark = marks.Child{Claim: r.signer.Claim(r.id.Name, r.parent), Action: d.action.Name}
+	d.mark = marks.Child{Claim: r.signer.Claim(r.id.Name, r.parent), Action: d.action.Name, Item: e.itemID()}
 	if parentMark, _ := r.signer.ReadChild(r.parent); parentMark != nil {
 		d.mark.Depth = parentMark.Depth + 1
 	}

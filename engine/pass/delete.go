@@ -13,17 +13,21 @@ import (
 // delete deletes or evicts the targets of an action. The server refuses if one has changed since the pass read it.
 func (pt *patcher) delete(run *actionRun) {
 	var targets []*object.Object
+	var items []*env
 	run.each(func(e *env) error {
 		ofItem, err := pt.targetsOf(run.Action, e)
-		targets = append(targets, ofItem...)
+		for _, target := range ofItem {
+			targets, items = append(targets, target), append(items, e)
+		}
 		return err
 	})
 	refused, err := pt.guard.checkTargets(run.Action, targets)
 	run.errs.add(err)
+	deleteTarget := func(o *object.Object) error { return pt.deleteTarget(run.Action, o) }
 	var tasks []task
-	for _, target := range targets {
+	for i, target := range targets {
 		if !refused.Has(target.UID) {
-			tasks = append(tasks, pt.taskFor(target, func(o *object.Object) error { return pt.deleteTarget(run.Action, o) }))
+			tasks = append(tasks, pt.taskFor(run, items[i], target, deleteTarget))
 		}
 	}
 	pt.writer.runTasks(tasks, &run.errs)

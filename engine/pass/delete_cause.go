@@ -205,7 +205,7 @@ func (f *causeFinder) unrequested(children []*child) []*child {
 			continue
 		}
 		f.withEditsUndone(func() { children = f.withoutRendered(children, action) })
-		if action.ForEach == nil {
+		if !action.Repeats() {
 			continue
 		}
 		f.withDeletedItems(func(deleted int) {
@@ -221,7 +221,7 @@ func (f *causeFinder) unrequested(children []*child) []*child {
 // requestedReplacement reports whether a child would stay as it is if the watched object had not been edited.
 func (f *causeFinder) requestedReplacement(d *desiredChild, c *child) (requested bool) {
 	f.withEditsUndone(func() {
-		before, err := f.renderer.render(d.action, &env{eval: f.eval, item: d.env.item, index: d.env.index})
+		before, err := f.renderer.render(d.action, d.env)
 		if err == nil && before.mark.Key == c.mark.Key && before.mark.Manifest == c.mark.Manifest {
 			requested = true
 		}
@@ -232,7 +232,7 @@ func (f *causeFinder) requestedReplacement(d *desiredChild, c *child) (requested
 // withoutRendered removes from a list the children that an action renders.
 func (f *causeFinder) withoutRendered(children []*child, action *rules.Action) []*child {
 	rendered := sets.New[object.Ref]()
-	run, _ := f.eval.expand(action, action.When) // What does not render excuses no delete.
+	run, _ := f.eval.expand(action) // What does not render excuses no delete.
 	for _, item := range run.items {
 		if d, err := f.renderer.render(action, item); err == nil {
 			rendered.Insert(d.ref.Unversioned())
@@ -414,7 +414,7 @@ func deleteInputsOf(rule *rules.Rule) deleteInputs {
 	d := deleteInputs{mayDelete: rule.Finalizer != nil}
 	for _, action := range rule.Actions {
 		d.mayDelete = d.mayDelete || action.Child != nil
-		d.hasForEachChild = d.hasForEachChild || action.Child != nil && action.ForEach != nil
+		d.hasForEachChild = d.hasForEachChild || action.Child != nil && action.Repeats()
 	}
 	for _, section := range [...]string{"labels", "annotations"} {
 		if reads := rule.Reads.Expressions.Child("metadata").Child(section); reads != nil {

@@ -144,7 +144,7 @@ func (g *guardClient) checkReplacement(d *desiredChild, c *child) error {
 		return nil
 	}
 	deletes := []Delete{g.describe(actionStep, d.action.Name, c.Object)}
-	verdict := g.review(DeleteReview{Deletes: deletes, Cause: cause, Partial: d.action.ForEach != nil})
+	verdict := g.review(DeleteReview{Deletes: deletes, Cause: cause, Partial: d.action.Repeats()})
 	return refusal(verdict, "replacing "+d.ref.String())
 }
 

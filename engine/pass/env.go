@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
@@ -14,6 +15,8 @@ import (
 type env struct {
 	eval                  *evaluator
 	item, index, response any
+	// groupItem is set in a group with forEach. Under the forEach of an action there, item is that of the action.
+	groupItem *groupItem
 }
 
 func (ev *evaluator) env() *env { return &env{eval: ev} }
@@ -46,11 +49,33 @@ func (e *env) Member(root, name string) (any, error) {
 	case "related":
 		return e.eval.lookups.related(e.eval.rule.Related[name])
 	case "vars":
-		return e.eval.variable(name)
+		return e.eval.variable(name, e)
 	case "actions":
-		return e.eval.actionResult(e.eval.actions[name].Action)
+		return e.actionResult(name)
 	}
 	return nil, fmt.Errorf("%s.%s does not exist", root, name)
+}
+
+func (e *env) actionResult(name string) (any, error) {
+	action := e.eval.actions[name].Action
+	switch {
+	case action == nil:
+		return e.eval.entries(e.eval.rule.Groups[name])
+	case e.groupItem != nil && e.groupItem.loop == action.Group.Loop():
+		return e.eval.itemResult(action, e)
+	}
+	return e.eval.actionResult(action)
+}
+
+// EnvOfVar implements template.VarScoper.
+func (e *env) EnvOfVar(name string) expression.Env { return e.eval.envOf(e.itemOfVar(name)) }
+
+// itemOfVar returns the loop's item if a var is an argument that has a value for each, and otherwise nil.
+func (e *env) itemOfVar(name string) *groupItem {
+	if e.eval.rule.Vars[name].Loop == nil {
+		return nil
+	}
+	return e.groupItem
 }
 
 func (e *env) Now() time.Time {
@@ -105,6 +130,7 @@ func (e *env) Sustained(site string, holds bool) time.Time {
 		return e.Now()
 	}
 	// Each item of a forEach or a where has a timer of its own.
+	site += e.itemID()
 	if uid := uidOf(e.item); uid != "" {
 		site += "\x00" + string(uid)
 	} else if e.item != nil {

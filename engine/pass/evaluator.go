@@ -30,10 +30,12 @@ type evaluator struct {
 
 	// results holds the value of actions.NAME, which readResults computes.
 	results     map[string]actionValue
-	readResults func(*rules.Action) ([]any, error)
+	readResults func(*rules.Action, *env) ([]any, error)
 	// resultsRead holds the names of the actions whose result an expression has read.
 	resultsRead map[string]bool
 
+	// groups holds the groups as the actions of the pass go through them.
+	groups groupState
 	// exposed holds the objects that expressions have seen, so that the target of a patch or a delete can be
 	// traced back to one. It stays empty for a rule with no such action.
 	exposed map[types.UID][]exposedObject
@@ -48,6 +50,8 @@ type evaluator struct {
 type actionValue struct {
 	value any
 	err   error
+	// byItem holds the value for the items of the action's loop that have read it, by their ids.
+	byItem map[string]any
 }
 
 type exposedObject struct {
@@ -58,7 +62,7 @@ type exposedObject struct {
 // setParent makes an object the watched object of the pass, and drops the values that were computed from the last.
 func (ev *evaluator) setParent(o *object.Object) {
 	ev.parent, ev.current = o, o
-	ev.vars = nil
+	ev.vars, ev.groups.chosen = nil, nil
 	ev.lookups.found = nil
 	ev.object = ev.expose(o)
 	ev.secrets.SetPublic(ev.rule, ev.object)
@@ -129,26 +133,29 @@ func (ev *evaluator) substituteObject(value any) (restore func()) {
 	}
 }
 
-// variable returns vars.NAME.
-func (ev *evaluator) variable(name string) (any, error) {
-	v := ev.rule.Vars[name]
+// variable returns vars.NAME for an expression that is evaluated in an env.
+func (ev *evaluator) variable(name string, reader *env) (any, error) {
+	v, item, key := ev.rule.Vars[name], reader.itemOfVar(name), name
+	if item != nil {
+		key += "\x00" + item.id
+	}
 	cache := &ev.vars
 	if v.Fresh {
 		cache = &ev.actionVars
 	}
-	if value, known := (*cache)[name]; known {
+	if value, known := (*cache)[key]; known {
 		return value, nil
 	}
 	scratch := ev.memory.scratch
-	value, err := v.Template.RenderInput(ev.env())
+	value, err := v.Template.RenderInput(ev.envOf(item))
 	if err != nil {
-		return nil, prefix("vars."+name, err)
+		return nil, prefix(rules.SpellVar(name), err)
 	}
 	if !v.Fresh {
 		ev.memory.keepSince(scratch)
 	}
 	if !v.Fresh || ev.actionVars != nil {
-		lazymap.Put(cache, name, value)
+		lazymap.Put(cache, key, value)
 	}
 	return value, nil
 }
@@ -157,7 +164,7 @@ func (ev *evaluator) variable(name string) (any, error) {
 func (ev *evaluator) actionResult(action *rules.Action) (any, error) {
 	lazymap.Put(&ev.resultsRead, action.Name, true)
 	if _, known := ev.results[action.Name]; !known {
-		values, err := ev.readResults(action)
+		values, err := ev.readResults(action, ev.env())
 		ev.setResult(action, values, err)
 		ev.noteResultInput(action, values)
 	}
@@ -165,15 +172,21 @@ func (ev *evaluator) actionResult(action *rules.Action) (any, error) {
 	return result.value, result.err
 }
 
-// setResult sets actions.NAME: to the list of values under forEach, and otherwise to the last value or nil.
+// setResult sets actions.NAME.
 func (ev *evaluator) setResult(action *rules.Action, values []any, err error) {
-	result := actionValue{err: prefix("actions."+action.Name, err)}
-	if action.ForEach != nil {
-		result.value = append([]any{}, values...)
-	} else if len(values) > 0 {
-		result.value = values[len(values)-1]
-	}
+	result := actionValue{value: resultOf(values, action.Repeats()), err: prefix("actions."+action.Name, err)}
 	lazymap.Put(&ev.results, action.Name, result)
+}
+
+// resultOf returns the list of values under forEach, and otherwise the last value or nil.
+func resultOf(values []any, isList bool) any {
+	switch {
+	case isList:
+		return append([]any{}, values...)
+	case len(values) > 0:
+		return values[len(values)-1]
+	}
+	return nil
 }
 
 // resultChanged drops the cached result of an action. If an expression has read the old one, another pass must follow.

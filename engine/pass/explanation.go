@@ -68,6 +68,8 @@ type ActionResult struct {
 	Message string
 	// Facts holds the values that decided the action's when or wait.
 	Facts []expression.Fact
+	// HeldBack is true if an item of the action's group has stopped before it.
+	HeldBack bool
 }
 
 // Selecting returns the entry of watch that selects the object of an explanation, or nil.
@@ -137,12 +139,16 @@ func (x *explainer) noteAction(run *actionRun, err error, e *env) {
 	if x.explanation == nil {
 		return
 	}
-	result := ActionResult{Action: run.Action, Outcome: "done"}
+	result := ActionResult{Action: run.Action, Outcome: "done", HeldBack: run.heldBack}
 	switch reason, _ := classify(err); {
 	case reason == Waiting:
 		result.Outcome, result.Message = "waiting", x.message(err)
 	case err != nil:
 		result.Outcome, result.Message = "failed", x.message(err)
+	case len(run.items) == 0 && run.heldBack:
+		result.Outcome = NotReached
+	case run.skippedBy != nil:
+		result.Outcome, result.Message = "skipped", fmt.Sprintf("%s.when: %s", run.skippedBy.Name, run.skippedBy.When)
 	case len(run.items) == 0:
 		result.Outcome = "skipped"
 	case len(x.withheld) > 0:
@@ -150,7 +156,10 @@ func (x *explainer) noteAction(run *actionRun, err error, e *env) {
 	}
 	x.withheld = nil
 	switch {
-	case run.ForEach != nil || !x.options.Explain:
+	case !x.options.Explain:
+	case run.skippedBy != nil:
+		result.Facts = run.skippedBy.When.Explain(e)
+	case run.Repeats():
 	case run.Wait != nil && len(run.items) > 0:
 		result.Facts = run.Wait.Until.Explain(e)
 	case run.When != nil:

@@ -100,7 +100,7 @@ func (f *finalizer) runActions(receipts *marks.Receipts) error {
 	actions := f.finalizerActions()
 	// Orphaned children are released first: the actions may wait for longer than the orphan finalizer stays on the parent.
 	orphans := f.pruner.candidatesWhere(func(c *child) bool {
-		return f.pruner.isOrphaned(c) && !slices.Contains(actions, f.actions[c.mark.Action].Action)
+		return f.pruner.isOrphaned(c) && !slices.Contains(actions, f.actionOf(c))
 	})
 	if err := f.pruner.reclaim(orphans); err != nil {
 		return err
@@ -159,11 +159,11 @@ func (f *finalizer) repeatGET(action *rules.Action) error {
 	fetched := f.State.requests.fetched[action.Name]
 	isAnswered := func(r marks.Receipt) bool { return r.Pending == "" }
 	isPending := func(r marks.Receipt) bool { return r.Pending != "" }
-	hasEarlierValue := action.ForEach == nil && slices.ContainsFunc(fetched, isAnswered)
+	hasEarlierValue := !action.Repeats() && slices.ContainsFunc(fetched, isAnswered)
 	if fetched != nil && (hasEarlierValue || !slices.ContainsFunc(fetched, isPending)) {
 		return nil
 	}
-	if err := f.actionRunner.run(action); !wasRefused(err) {
+	if err := f.actionRunner.runAlone(action); !wasRefused(err) {
 		return err
 	}
 	return nil

@@ -44,7 +44,7 @@ func (c *passContext) newKey(action *rules.Action, digest string) string {
 	if c.hook == nil || c.hook.Key == "" {
 		return rand.Text()
 	}
-	if action.ForEach == nil {
+	if !action.Repeats() {
 		digest = ""
 	}
 	key, _ := c.signer.Digest([]string{c.id.String(), c.hook.Key, action.Name, digest}) // Text always encodes.
@@ -86,7 +86,7 @@ func (p *pass) runHook() error {
 		if err := p.runHookAction(action); err != nil {
 			return err
 		}
-		lazymap.Put(&h.done, action.Name, true)
+		lazymap.Put(&h.done, action.Name, !p.eval.hasStoppedItems(action))
 	}
 	return nil
 }

@@ -29,14 +29,8 @@ func wasRefused(err error) bool {
 	return answered || apierrors.IsBadRequest(stop)
 }
 
-// noteFailedRequest adds the error of a request. One that may pass takes the place of one that will not, because a
-// hook or a finalizer gives up on the latter, and would so lose the requests of the other items too.
-func (run *actionRun) noteFailedRequest(err error) {
-	run.errs.add(err)
-	if worst := run.errs.worst; isTransient(err) && !isTransient(worst) && severity(err) == severity(worst) {
-		run.errs.worst = err
-	}
-}
+// noteFailedRequest adds the error of a request.
+func (run *actionRun) noteFailedRequest(err error) { run.errs.addKeepingTransient(err) }
 
 // hadNoEffect reports whether an attempt failed in a way that shows it had no effect. A repeat may have one.
 func hadNoEffect(err error) bool {

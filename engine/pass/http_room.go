@@ -95,7 +95,7 @@ func (rq *requester) admit(run *actionRun, calls []*call, before, list []marks.R
 			room += sizeOf(receipt)
 		}
 	}
-	if run.ForEach == nil && calls[0].noRoom {
+	if !run.Repeats() && calls[0].noRoom {
 		return before
 	}
 	return withoutRefusedRoom(list, calls)

@@ -27,7 +27,7 @@ func (rq *requester) send(action *rules.Action, c *call, key string) (saved any,
 	if err := rq.checkInterrupted(); err != nil {
 		return nil, err
 	}
-	if pause := rq.State.requests.notBefore[action.Name].Sub(rq.Now); pause > 0 {
+	if pause := rq.State.requests.notBefore[action.Name+c.env.itemID()].Sub(rq.Now); pause > 0 {
 		return nil, transientStop(Waiting, fmt.Errorf("%s asked for a pause", c), pause)
 	}
 	request := c.Request
@@ -67,7 +67,7 @@ func (rq *requester) checkStatus(action *rules.Action, c *call, response world.R
 	}
 	after := retryAfter(response.Header.Get("Retry-After"), answeredAt(response, rq.Now))
 	if after > 0 {
-		lazymap.Put(&rq.State.requests.notBefore, action.Name, rq.Now.Add(after))
+		lazymap.Put(&rq.State.requests.notBefore, action.Name+c.env.itemID(), rq.Now.Add(after))
 	}
 	// The error leaves out the body, which may echo credentials and may differ each time.
 	err := fmt.Errorf("%s answered %d %s", c, response.Status, http.StatusText(response.Status))

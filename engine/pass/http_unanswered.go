@@ -23,6 +23,7 @@ const maxRepeats = 10
 type unansweredCall struct {
 	call        call
 	item, index any
+	groupItem   *groupItem
 	// secrets holds the Secret values that were known when the request was rendered, for a later pass to redact.
 	secrets redact.Snapshot
 	repeats int
@@ -37,7 +38,7 @@ func (u *unansweredCall) differsFrom(c *call) bool {
 // restore returns an unanswered request for this pass to send.
 func (rq *requester) restore(u *unansweredCall) *call {
 	c := u.call
-	c.env = &env{eval: rq.eval, item: u.item, index: u.index}
+	c.env = &env{eval: rq.eval, item: u.item, index: u.index, groupItem: u.groupItem}
 	rq.secrets.Restore(u.secrets)
 	return &c
 }
@@ -110,6 +111,7 @@ func (rq *requester) noteDoubt(action *rules.Action, c *call, receipt *marks.Rec
 			call:      call{Request: c.Request, host: c.host, digest: c.digest, content: c.content},
 			item:      c.env.item,
 			index:     c.env.index,
+			groupItem: c.env.groupItem,
 			secrets:   rq.secrets.Snapshot(),
 			hasRivals: wasInDoubt && receipt.Content != c.content,
 		})
@@ -180,7 +182,7 @@ func (rq *requester) repeatPending(action *rules.Action) error {
 // renderAll renders the requests of every item of an action, ignoring the action's when condition.
 // It records transient errors in run.errs, since a later pass may render the request, and discards other errors.
 func (rq *requester) renderAll(action *rules.Action) (run *actionRun, calls []*call) {
-	run, err := rq.eval.expand(action, nil)
+	run, err := rq.eval.expandWith(action, expansion{state: &groupState{}})
 	if isTransient(err) {
 		run.errs.add(err)
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/rules/template"
 )
 
 // maxItems is the most items that a forEach may have.
@@ -23,6 +23,14 @@ type actionRun struct {
 	// incomplete is true if the when or the template of some item failed,
 	// so that it is not known what the action asks for as a whole.
 	incomplete bool
+
+	// skippedBy is the group around the action whose when is false, if any.
+	skippedBy *rules.ActionGroup
+	// loop is set for an action in a group with forEach. heldBack is then true if an item has stopped before it, and
+	// blamed counts those of errs that belong to one item.
+	loop     *loopRun
+	heldBack bool
+	blamed   int
 }
 
 // each calls render for every item. An item that fails stops no other, unless the pass is interrupted.
@@ -44,13 +52,38 @@ func (run *actionRun) noteItemError(item *env, err error) {
 		err = prefix(fmt.Sprintf("item %d", item.index), err)
 	}
 	run.incomplete = true
-	run.errs.add(err)
+	run.errs.add(run.blame(item, err))
 }
 
-// expand evaluates the forEach of an action, and keeps the items for which a condition is true.
-func (ev *evaluator) expand(action *rules.Action, when *expression.Expression) (*actionRun, error) {
+// expansion says how to find the items of an action.
+type expansion struct {
+	state *groupState
+	// conditional is false to ignore the when of the action and of its groups.
+	conditional bool
+	// only, if set, selects the items of the action's loop by their ids.
+	only func(id string) bool
+}
+
+// expand finds the items for which an action runs. It evaluates the groups around the action anew.
+func (ev *evaluator) expand(action *rules.Action) (*actionRun, error) {
+	return ev.expandWith(action, expansion{state: &groupState{}, conditional: true})
+}
+
+func (ev *evaluator) expandWith(action *rules.Action, x expansion) (*actionRun, error) {
 	run := &actionRun{Action: action}
-	items, err := ev.items(action)
+	if action.Group != nil {
+		return run, ev.expandGroup(run, x)
+	}
+	return run, ev.addItems(run, ev.env(), x.conditional)
+}
+
+// addItems evaluates the forEach of an action in an env, and adds the items for which the action's when is true.
+func (ev *evaluator) addItems(run *actionRun, outer *env, conditional bool) error {
+	items, err := ev.items(run.Action, outer)
+	when := run.When
+	if !conditional {
+		when = nil
+	}
 	for _, item := range items {
 		if ev.interrupted(&run.errs) {
 			run.incomplete = true
@@ -62,41 +95,47 @@ func (ev *evaluator) expand(action *rules.Action, when *expression.Expression) (
 			run.items = append(run.items, item)
 		}
 	}
-	return run, prefix("forEach", err)
+	return prefix("forEach", err)
 }
 
-func (ev *evaluator) items(action *rules.Action) ([]*env, error) {
+func (ev *evaluator) items(action *rules.Action, outer *env) ([]*env, error) {
 	if action.ForEach == nil {
-		return []*env{ev.env()}, nil
+		return []*env{outer}, nil
 	}
-	value, err := action.ForEach.RenderInput(ev.env())
+	values, _, err := ev.itemValues(action.ForEach, outer)
+	items := make([]*env, len(values))
+	for i, item := range values {
+		items[i] = &env{eval: ev, item: item, index: int64(i), groupItem: outer.groupItem}
+	}
+	return items, err
+}
+
+// itemValues evaluates a forEach. Each entry of a map becomes an item with key and value.
+func (ev *evaluator) itemValues(forEach *template.Template, e *env) (list []any, fromMap bool, _ error) {
+	value, err := forEach.RenderInput(e)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	var list []any
 	switch value := value.(type) {
 	case nil:
 	case []any:
 		list = value
 	case map[string]any:
+		fromMap = true
 		if err := ev.memory.allocate(min(len(value), maxItems) * jsonvalue.MapBytes); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			list = append(list, map[string]any{"key": key, "value": value[key]})
 		}
 	default:
-		return nil, errors.New("it must give a list or a map")
+		return nil, false, errors.New("it must give a list or a map")
 	}
 	if len(list) > maxItems {
-		return nil, fmt.Errorf("it gives %d items, and the limit is 100,000", len(list))
+		return nil, false, fmt.Errorf("it gives %d items, and the limit is 100,000", len(list))
 	}
 	if err := ev.memory.allocate(len(list) * bytesPerItem); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	items := make([]*env, len(list))
-	for i, item := range list {
-		items[i] = &env{eval: ev, item: item, index: int64(i)}
-	}
-	return items, nil
+	return list, fromMap, nil
 }

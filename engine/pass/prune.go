@@ -121,8 +121,8 @@ func (pr *pruner) isOrphaned(c *child) bool {
 // It waits for the children of one action to be gone before it goes on to those of the action before.
 func (pr *pruner) reclaimInOrder() error {
 	position := func(c *child) int {
-		if action, known := pr.actions[c.mark.Action]; known {
-			return action.position
+		if action := pr.actionOf(c); action != nil {
+			return pr.actions[action.Name].position
 		}
 		return len(pr.actions)
 	}

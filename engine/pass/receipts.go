@@ -44,6 +44,7 @@ func (s *receiptStore) load() (*marks.Receipts, error) {
 	if s.parent != nil {
 		receipts = s.newest(receipts)
 	}
+	s.passOnReceipts(&receipts)
 	s.receipts = &receipts
 	return s.receipts, nil
 }
@@ -263,7 +264,7 @@ func onlySavedValues(list []marks.Receipt, keepWhole func(marks.Receipt) bool) (
 		if keepWhole != nil && keepWhole(receipt) {
 			kept = append(kept, receipt)
 		} else if receipt.Saved.JSON != nil {
-			kept = append(kept, marks.Receipt{Saved: receipt.Saved})
+			kept = append(kept, marks.Receipt{Saved: receipt.Saved, Items: receipt.Items})
 		}
 	}
 	return kept

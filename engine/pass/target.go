@@ -78,7 +78,7 @@ func (pt *patcher) eachTarget(run *actionRun, render func(*env) (targetFunc, err
 			return err
 		}
 		for _, target := range targets {
-			tasks = append(tasks, pt.taskFor(target, change))
+			tasks = append(tasks, pt.taskFor(run, e, target, change))
 		}
 		return nil
 	})
@@ -86,10 +86,10 @@ func (pt *patcher) eachTarget(run *actionRun, render func(*env) (targetFunc, err
 }
 
 // taskFor returns the task that changes a target as the pass last wrote it, unless the pass has deleted it.
-func (pt *patcher) taskFor(target *object.Object, change targetFunc) task {
+func (pt *patcher) taskFor(run *actionRun, e *env, target *object.Object, change targetFunc) task {
 	return task{ref: target.Ref, do: func() error {
 		if newest := pt.writer.newest(target); newest != nil {
-			return change(newest)
+			return run.blame(e, change(newest))
 		}
 		return nil
 	}}

@@ -14,6 +14,8 @@ import (
 type Call struct {
 	Name   string
 	Offset int
+	// Through is the function of a library that makes the call, if any. Offset is then where that is called.
+	Through *Callee
 }
 
 // Calls returns the function calls in the expression. It does not include those in the vars that the expression reads.

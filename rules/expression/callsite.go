@@ -13,7 +13,7 @@ import (
 // callSiteArgs passes sustained() an implicit first argument that identifies the call: its position and source, and the
 // current element of each enclosing loop. Each distinct value gets its own timer.
 func callSiteArgs(l *lowering, at ast.Node) []*node {
-	parts := []*node{l.constant(at, fmt.Sprintf("%d:%s", at.Location().From, l.source))}
+	parts := []*node{l.constant(at, fmt.Sprintf("%s%d:%s", l.scope.Instance, at.Location().From, l.source))}
 	for _, loop := range l.loops {
 		loop.needsIdentity = true
 		parts = append(parts, l.local(at, opIdentity, kindText, loop))

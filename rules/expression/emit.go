@@ -98,6 +98,12 @@ func (e emitter) untraced(n *node) ast.Node {
 	case opIndex:
 		toInt64 := func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }
 		return invoke(toInt64, &ast.PointerNode{Name: "index"})
+	case opInvoke:
+		args := make([]ast.Node, len(n.args))
+		for i, arg := range n.args {
+			args[i] = e.value(arg)
+		}
+		return invoke(func(m *machine, a arguments) (any, error) { return m.invoke(n, a) }, args...)
 	case opIdentity:
 		return invoke(elementIdentity, variable("value", n.binding.id), variable("index", n.binding.id))
 	}
@@ -125,6 +131,9 @@ func (e emitter) path(n *node) ast.Node {
 	base := n.base()
 	if base.op != opRoot {
 		return invoke(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
+	}
+	if base.constant != nil {
+		return invoke(func(*machine, arguments) (any, error) { return n.follow(base.constant.Value) })
 	}
 	return invoke(func(m *machine, _ arguments) (any, error) {
 		v, err := m.read(base.root)

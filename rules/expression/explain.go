@@ -49,7 +49,7 @@ func (x *explanation) visit(n *node) {
 		// The node was skipped or failed, but some of its operands may have values.
 	case x.onlySecondOperandMatters(n):
 		operands = n.args[1:]
-	case isPath(n):
+	case isPath(n), n.op == opInvoke:
 		x.add(n, value, x.mayBeSecret(n))
 		return
 	case n.op == opCall && n.function.returnsSecret:

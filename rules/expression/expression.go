@@ -27,6 +27,10 @@ type Scope struct {
 	Variables []string
 	// Members maps each of related, vars and actions to the names that the rule declares under it.
 	Members map[string][]string
+	// Symbols holds the names of libraries and of arguments. One takes the place of an entry of Members.
+	Symbols map[string]Symbol
+	// Instance tells apart the timers of sustained() in expressions that have the same source and another meaning.
+	Instance string
 	// Refused maps each function or variable that is not allowed here to the error message for using it.
 	Refused map[string]string
 	// IsList reports whether a root is always a list or nil. It is optional. With it, Reads can tell that len and indexing
@@ -67,6 +71,7 @@ type Expression struct {
 	program *vm.Program
 	isList  func(Root) bool
 	calls   []Call
+	callees []*Callee
 	// secret is set by MarkSecret. hidden is set by MarkSecret and HideValues.
 	secret, hidden bool
 	// secretKeys is set by MarkSecret if the keys of the result may come from the Secret too.
@@ -81,7 +86,9 @@ func Compile(source string, scope *Scope) (*Expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Expression{source: strings.TrimSpace(l.source), tree: tree, isList: scope.IsList, calls: l.calls}
+	e := &Expression{
+		source: strings.TrimSpace(l.source), tree: tree, isList: scope.IsList, calls: l.calls, callees: l.callees,
+	}
 	if tree.op != opConstant && tree.base().op != opRoot {
 		if e.program, err = emit(tree, false); err != nil {
 			return nil, &Error{Message: err.Error()}
@@ -129,7 +136,7 @@ func (e *Expression) evaluate(env Env) (any, error) {
 	}
 	v, err := e.tree.read(env)
 	// A var can contain other vars many times over, so it can be far larger than the objects it was computed from.
-	if err == nil && e.tree.base().root.Variable == "vars" {
+	if _, inCall := env.(*callEnv); err == nil && !inCall && e.tree.base().root.Variable == "vars" {
 		err = e.tree.wrapError(checkSize(v))
 	}
 	if err != nil {

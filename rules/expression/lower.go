@@ -20,8 +20,9 @@ type lowering struct {
 	// lets and loops hold the bindings that are in scope at the current node, innermost last.
 	lets, loops []*binding
 	// nodes counts the nodes so far, to enforce maxNodes.
-	nodes int
-	calls []Call
+	nodes   int
+	calls   []Call
+	callees []*Callee
 	// err is the first error that was found.
 	err *Error
 }
@@ -61,14 +62,12 @@ func (l *lowering) lower(at ast.Node) *node {
 		return l.fail(at, tooManyNodes(), "")
 	}
 	switch n := at.(type) {
-	case *ast.IdentifierNode:
-		return l.identifier(n)
+	case *ast.IdentifierNode, *ast.MemberNode:
+		return l.value(n)
 	case *ast.PointerNode:
 		return l.pointer(n)
 	case *ast.ChainNode:
 		return l.lower(n.Node)
-	case *ast.MemberNode:
-		return l.member(n)
 	case *ast.SliceNode:
 		return l.slice(n)
 	case *ast.UnaryNode:
@@ -90,7 +89,7 @@ func (l *lowering) lower(at ast.Node) *node {
 		if name, ok := n.Callee.(*ast.IdentifierNode); ok {
 			return l.call(n, name.Value, n.Arguments)
 		}
-		return l.fail(n, "values have no methods", suggestMethod(n.Callee))
+		return l.invocation(n)
 	case *ast.SequenceNode:
 		return l.fail(n.Nodes[1], "only a let may end in a semicolon", "")
 	}

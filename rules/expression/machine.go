@@ -60,6 +60,9 @@ func run(program *vm.Program, tree *node, env Env, trace map[*node]any) (any, er
 	defer m.release()
 	m.env, m.trace = env, trace
 	m.meter, _ = env.(Meter)
+	if call, ok := env.(*callEnv); ok {
+		defer m.shareBudget(call.caller)()
+	}
 	v, err := m.run(program, tree)
 	v, refused := m.settle(v)
 	if err = cmp.Or(err, refused); err != nil {
@@ -80,8 +83,11 @@ func (m *machine) run(program *vm.Program, tree *node) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSize(v); err != nil {
-		return nil, tree.wrapError(err)
+	// The result of an expression in a function's body is checked with that of the caller.
+	if _, inCall := m.env.(*callEnv); !inCall {
+		if err := checkSize(v); err != nil {
+			return nil, tree.wrapError(err)
+		}
 	}
 	if err := m.checkText(v); err != nil {
 		return nil, tree.wrapError(err)

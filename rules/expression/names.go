@@ -97,22 +97,31 @@ func (l *lowering) root(at ast.Node, root Root) *node {
 	return n
 }
 
-// member lowers a.b and a[b]. That is a root such as vars.name, a field with a constant key, or a computed index.
-func (l *lowering) member(n *ast.MemberNode) *node {
+// member lowers a.b and a[b]. That is a root such as vars.name, a field with a constant key, a computed index, or
+// a member of a symbol, which is a symbol too.
+func (l *lowering) member(n *ast.MemberNode) (*node, *Symbol) {
 	key, literal := n.Property.(*ast.StringNode)
-	if root, ok := n.Node.(*ast.IdentifierNode); ok && literal && l.findLet(root.Value) == nil {
+	if !literal {
+		return l.apply(n, operators["index"], l.lowerAll(n.Node, n.Property)...), nil
+	}
+	if root, ok := n.Node.(*ast.IdentifierNode); ok && l.findLet(root.Value) == nil {
 		_, refused := l.scope.Refused[root.Value]
-		if names, ok := l.scope.Members[root.Value]; ok && !refused {
-			return l.rootMember(n, Root{Variable: root.Value, Member: key.Value}, names)
+		_, isSymbol := l.scope.Symbols[root.Value]
+		if names, ok := l.scope.Members[root.Value]; ok && !refused && !isSymbol {
+			return l.rootMember(n, Root{Variable: root.Value, Member: key.Value}, names), nil
 		}
 	}
-	if !literal {
-		return l.apply(n, operators["index"], l.lowerAll(n.Node, n.Property)...)
+	l.nodes++
+	base, symbol := l.operand(n.Node)
+	if symbol != nil && symbol.Member != nil {
+		return l.selectMember(n, symbol, key.Value)
+	} else if symbol != nil {
+		base = l.valueOf(n.Node, symbol)
 	}
-	field := l.node(n, opField, kindAny, l.lower(n.Node))
+	field := l.node(n, opField, kindAny, base)
 	field.key = key.Value
 	field.offset = l.offset(key.Location())
-	return field
+	return field, nil
 }
 
 // rootMember lowers a root such as related.pods, and checks that the member is one of the declared names.
@@ -123,13 +132,17 @@ func (l *lowering) rootMember(n *ast.MemberNode, root Root, names []string) *nod
 	if slices.Contains(names, root.Member) {
 		return l.root(n, root)
 	}
-	suggestion := cmp.Or(suggest.DidYouMean(suggest.Nearest(root.Member, names)), listing(root.Variable+" has ", names))
-	return l.fail(n.Property, root.String()+" does not exist", suggestion)
+	return l.failMissing(n, root.Variable, root.Member, names)
 }
 
 // names returns the top-level names that are in scope.
 func (l *lowering) names() []string {
 	names := slices.Concat(l.scope.Variables, slices.Sorted(maps.Keys(l.scope.Members)))
+	for _, name := range slices.Sorted(maps.Keys(l.scope.Symbols)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
 	for _, b := range l.lets {
 		names = append(names, b.name)
 	}

@@ -18,6 +18,7 @@ const (
 	opRoot                  // a variable or a member, held in root
 	opField                 // args[0].key
 	opCall                  // function(args...); operators and literals are functions too
+	opInvoke                // callee(args...), a function of a library
 	opAnd                   // args[0] && args[1]
 	opOr                    // args[0] || args[1]
 	opDefault               // args[0] ?? args[1]
@@ -77,6 +78,9 @@ type node struct {
 	root             Root
 	key              string
 	function         *Function
+	callee           *Callee
+	// constant is the value of a root that is known at compile time.
+	constant *Constant
 	// binding is the binding that a let or a loop introduces, or the one that a local name refers to.
 	binding *binding
 }
@@ -121,7 +125,11 @@ func (n *node) size() int {
 
 // read evaluates a chain of field accesses that starts at a root, without the virtual machine.
 func (n *node) read(env Env) (any, error) {
-	v, err := n.base().root.read(env)
+	base := n.base()
+	if base.constant != nil {
+		return n.follow(base.constant.Value)
+	}
+	v, err := base.root.read(env)
 	if err != nil {
 		return nil, err
 	}

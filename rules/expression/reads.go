@@ -46,15 +46,21 @@ type analysis struct {
 	// roots and locals collect the demands on each root and on each let or loop binding.
 	roots  map[Root][]*fields.Set
 	locals map[*binding][]*fields.Set
+	// onInvoke, if set, receives each call of a library's function, which is then not followed.
+	onInvoke func(*node, *fields.Set)
 }
 
-func (e *Expression) analyse(n *node, demand *fields.Set, disclosing bool) map[Root]*fields.Set {
-	a := &analysis{
+func newAnalysis(disclosing bool, rootIsList func(Root) bool) *analysis {
+	return &analysis{
 		disclosing: disclosing,
-		rootIsList: e.isList,
+		rootIsList: rootIsList,
 		roots:      map[Root][]*fields.Set{},
 		locals:     map[*binding][]*fields.Set{},
 	}
+}
+
+func (e *Expression) analyse(n *node, demand *fields.Set, disclosing bool) map[Root]*fields.Set {
+	a := newAnalysis(disclosing, e.isList)
 	if demand != nil {
 		a.visit(n, demand)
 	}
@@ -93,6 +99,8 @@ func (a *analysis) visit(n *node, demand *fields.Set) {
 		a.visit(n.args[0], fields.Union(a.locals[n.binding]...))
 	case opCall:
 		a.visitCall(n, demand)
+	case opInvoke:
+		a.visitInvoke(n, demand)
 	}
 }
 
@@ -118,6 +126,8 @@ func (a *analysis) isList(n *node) bool {
 	case opLocal:
 		// Follow only a binding that names a root directly. Following chains of bindings could take exponential time.
 		return n.kind == kindList || n.binding.value.op == opRoot && a.isList(n.binding.value)
+	case opInvoke:
+		return n.callee.Body.IsList()
 	case opDefault, opIf:
 		return a.isList(n.args[len(n.args)-2]) && a.isList(n.args[len(n.args)-1])
 	}

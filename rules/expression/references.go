@@ -137,6 +137,8 @@ func (r *referenceFinder) visit(n *node) sources {
 	case opIf:
 		r.record(r.visit(n.args[0]))
 		return r.visitAlternatives(n.args[1:])
+	case opInvoke:
+		return r.visitInvoke(n)
 	case opCall:
 		if len(n.args) > 0 {
 			return r.visitCall(n)

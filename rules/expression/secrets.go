@@ -37,7 +37,7 @@ func markSecrets(env Env, v any, withKeys bool) {
 // makesKeys reports whether a subtree can turn a value into the key of a map.
 // Any other key is written in the rule, or is a key of an object, which is no secret even in a Secret's data.
 func (n *node) makesKeys() bool {
-	if n.op == opCall && n.function.makesKeys {
+	if n.op == opCall && n.function.makesKeys || n.op == opInvoke && n.callee.makesKeys {
 		return true
 	}
 	if n.op == opCall && n.function == operators["map"] {

@@ -5,6 +5,7 @@ package jsonschema
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"path"
 	"reflect"
 	"strings"
@@ -38,6 +39,18 @@ func For[T any](title string) *Schema {
 	root.Draft = "http://json-schema.org/draft-07/schema#"
 	root.Title = title
 	root.Definitions = defined
+	return root
+}
+
+// Either returns the schema of the documents that fit exactly one of some schemas from For.
+func Either(title string, alternatives ...*Schema) *Schema {
+	root := &Schema{Draft: alternatives[0].Draft, Title: title, Definitions: definitions{}}
+	for _, alternative := range alternatives {
+		maps.Copy(root.Definitions, alternative.Definitions)
+		inner := *alternative
+		inner.Draft, inner.Definitions = "", nil
+		root.OneOf = append(root.OneOf, &inner)
+	}
 	return root
 }
 

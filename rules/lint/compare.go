@@ -17,6 +17,9 @@ func (c *checker) checkCondition(site rules.Site) {
 	if action.Wait != nil {
 		conditions = append(conditions, action.Wait.Until)
 	}
+	for _, group := range c.rule.Groups {
+		conditions = append(conditions, group.When)
+	}
 	if !slices.Contains(conditions, site.Expression) {
 		return
 	}

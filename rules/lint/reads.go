@@ -91,19 +91,27 @@ func (c *checker) resolve(reference expression.Reference, site rules.Site) (cand
 		}
 	case "actions":
 		v = c.objectsOfRoot(root)
-		if v != nil && c.rule.Named[root.Member].ForEach != nil {
+		if v != nil && c.rule.Named[root.Member].IsListIn(site.Loop) {
 			v = v.asList(root)
 		}
 	case "item":
 		if site.Lookup != nil {
 			v = c.lookupResult(site.Lookup)
-		} else if all := c.resolveTemplate(site.Action.ForEach); all.isList() {
+		} else if all := c.resolveItems(site); all.isList() {
 			v = all.item()
 		}
 	case "vars":
 		v, steps = c.resolveVar(root.Member, steps)
 	}
 	return v.walk(steps)
+}
+
+// resolveItems returns the candidates for the forEach that gives item its value at a site.
+func (c *checker) resolveItems(site rules.Site) candidates {
+	if a := site.Action; a != nil && a.ForEach != nil && site.Path[len(a.Path)] != "forEach" {
+		return c.resolveTemplate(a.ForEach, site.Loop)
+	}
+	return c.resolveTemplate(site.Loop.ForEach, nil)
 }
 
 // lookupResult returns the candidate for one object that a look-up finds.
@@ -132,14 +140,14 @@ func (c *checker) resolveVar(name string, steps []expression.Step) (candidates, 
 		t, steps = t.Field(steps[0].Key), steps[1:]
 	}
 	if _, known := c.vars[t]; !known {
-		c.vars[t] = c.resolveTemplate(t)
+		c.vars[t] = c.resolveTemplate(t, c.rule.Vars[name].Loop)
 	}
 	return c.vars[t], steps
 }
 
 // resolveTemplate returns the candidates for a var or a forEach that is a single expression and returns a field of an
-// object unchanged. It returns none for any other template.
-func (c *checker) resolveTemplate(t *template.Template) candidates {
+// object unchanged. It returns none for any other template. loop is the group with forEach around it, if any.
+func (c *checker) resolveTemplate(t *template.Template, loop *rules.ActionGroup) candidates {
 	if t.Unwrap() == nil {
 		return nil
 	}
@@ -147,5 +155,5 @@ func (c *checker) resolveTemplate(t *template.Template) candidates {
 	if !complete {
 		return nil
 	}
-	return c.resolverAt(rules.Site{}).all(references)
+	return c.resolverAt(rules.Site{Loop: loop}).all(references)
 }

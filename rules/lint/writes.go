@@ -73,7 +73,7 @@ func (c *checker) checkWrite(t *template.Template, into candidates, path []strin
 	if t == nil || len(into) == 0 {
 		return
 	}
-	if problem := into.typeMismatch(t, path[0] == "vars"); problem != nil {
+	if problem := into.typeMismatch(t, path[0] == "vars" || path[0] == "functions"); problem != nil {
 		c.reportAtKey(path, problem)
 		return
 	}
@@ -89,6 +89,19 @@ func (c *checker) checkWrite(t *template.Template, into candidates, path []strin
 	}
 	if e := t.Unwrap(); e != nil {
 		c.checkWrittenVars(e, into)
+		c.checkWrittenCall(e.Callee(), into)
+	}
+}
+
+// checkWrittenCall checks the body of a library's function, which may be nil, against the field that its result is
+// written into.
+func (c *checker) checkWrittenCall(callee *expression.Callee, into candidates) {
+	if callee == nil {
+		return
+	}
+	if use := (varUse{name: callee.Name, into: into[0].schema}); !c.checkedVars[use] {
+		c.checkedVars[use] = true
+		c.checkWrite(template.BodyOf(callee), into, []string{"functions", callee.Name})
 	}
 }
 
@@ -98,7 +111,7 @@ func (c *checker) checkWrittenVars(e *expression.Expression, into candidates) {
 	for _, r := range references {
 		isVar := r.Variable == "vars" && len(r.Steps) == 0
 		// An expression such as filter(vars.list, ...) may remove the items that would not fit the schema.
-		mayBeFiltered := into.isList() && e.String() != r.String()
+		mayBeFiltered := into.isList() && !e.IsPath()
 		use := varUse{name: r.Member, into: into[0].schema}
 		if isVar && !mayBeFiltered && !c.checkedVars[use] {
 			c.checkedVars[use] = true

@@ -73,13 +73,22 @@ type expressionAnalysis func(t *Template, e *expression.Expression, demand *fiel
 func (t *Template) analyse(demand *fields.Set, analysis expressionAnalysis) fieldsByRoot {
 	found := map[expression.Root][]*fields.Set{}
 	if t != nil && demand != nil {
-		t.collect(demand, analysis, found)
+		t.passDown(demand, func(t *Template, e *expression.Expression, demand *fields.Set) {
+			for root, set := range analysis(t, e, demand) {
+				found[root] = append(found[root], set)
+			}
+		})
 	}
 	return fields.UnionEach(found)
 }
 
-// collect passes the demand down the template, and adds the analysis of each expression to found.
-func (t *Template) collect(demand *fields.Set, analysis expressionAnalysis, found map[expression.Root][]*fields.Set) {
+// Demands implements expression.Body.
+func (t *Template) Demands(demand *fields.Set, visit func(*expression.Expression, *fields.Set)) {
+	t.passDown(demand, func(_ *Template, e *expression.Expression, demand *fields.Set) { visit(e, demand) })
+}
+
+// passDown passes a demand down the template, and calls visit for each expression with the string that holds it.
+func (t *Template) passDown(demand *fields.Set, visit func(*Template, *expression.Expression, *fields.Set)) {
 	if t.constant {
 		return
 	}
@@ -92,22 +101,19 @@ func (t *Template) collect(demand *fields.Set, analysis expressionAnalysis, foun
 		demand = scalar
 	}
 	for _, p := range t.segments {
-		if p.expression == nil {
-			continue
-		}
-		for root, set := range analysis(t, p.expression, demand) {
-			found[root] = append(found[root], set)
+		if p.expression != nil {
+			visit(t, p.expression, demand)
 		}
 	}
 	for i, child := range t.children {
 		switch {
 		case t.form == formList:
-			child.collect(demand, analysis, found)
+			child.passDown(demand, visit)
 		case t.keys[i].constant:
-			child.collect(demand.Child(t.keyText(i)), analysis, found)
+			child.passDown(demand.Child(t.keyText(i)), visit)
 		default:
-			t.keys[i].collect(scalar, analysis, found)
-			child.collect(demand.AnyChild(), analysis, found)
+			t.keys[i].passDown(scalar, visit)
+			child.passDown(demand.AnyChild(), visit)
 		}
 	}
 }

@@ -202,7 +202,8 @@ func (c *compiler) looksLikeShell(source string) bool {
 	})
 	ours := slices.ContainsFunc(words, func(word string) bool {
 		_, root := c.scope.Members[word]
-		return root || slices.Contains(c.scope.Variables, word)
+		_, symbol := c.scope.Symbols[word]
+		return root || symbol || slices.Contains(c.scope.Variables, word)
 	})
 	call := strings.Contains(source, "(") && !strings.Contains(source, "$(")
 	return !ours && !call && len(source) <= longest

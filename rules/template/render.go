@@ -113,6 +113,8 @@ func (t *Template) renderList(env expression.Env) (any, error) {
 		}
 		if item != nil || child.constant {
 			list = append(list, item)
+		} else {
+			noteOmitted(env, child)
 		}
 	}
 	return list, nil
@@ -134,6 +136,7 @@ func (t *Template) renderMap(env expression.Env, render func(key string, child *
 			return nil, err
 		}
 		if value == nil && !child.constant {
+			noteOmitted(env, child)
 			continue
 		}
 		// If the map does not grow, the key was there already. This saves a second lookup for each entry.

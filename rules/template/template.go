@@ -29,6 +29,8 @@ type Options struct {
 	Var func(name string) *Template
 	// Items is the template of the action's forEach, if any. It does for item what Var does for vars, and requires Var.
 	Items *Template
+	// GroupItems is the template of the forEach of the enclosing group, if any. It gives item its value in a var.
+	GroupItems *Template
 	// Spelling returns the source text of the literal at a path. It lets Manifest reject a literal such as 1.10, which
 	// would become the different string "1.1".
 	Spelling func(path []string) string

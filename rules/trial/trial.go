@@ -4,8 +4,6 @@ package trial
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"windvane.dev/windvane/rules"
@@ -22,25 +20,27 @@ type Subject struct {
 	// Kind and Schema describe object and old. Schema is nil if it is not known.
 	Kind   string
 	Schema *openapi.Schema
-	// Rule is optional. It makes that rule's vars, related and actions available.
+	// Rule is optional. It makes that rule's vars, related, actions and libraries available. Compile replaces it with
+	// a copy that has what the expression uses of those libraries.
 	Rule *rules.Rule
 }
 
 // Compile compiles a bare expression or a string that contains ${} expressions, and checks the fields that it reads
 // against the schema.
-func (s Subject) Compile(source string) (compiled *template.Template, errs []*rules.Error) {
+func (s *Subject) Compile(source string) (compiled *template.Template, errs []*rules.Error) {
 	note := func(offset int, message, suggestion string) {
 		errs = append(errs, errorAt(source, offset, message, suggestion))
 	}
+	scope := s.scope()
 	// Try it as a bare expression first, because one may contain ${ inside a string literal.
-	e, err := expression.Compile(source, s.scope())
+	e, err := expression.Compile(source, scope)
 	if err == nil {
 		compiled = template.FromExpression(e)
 	} else if problem, ok := errors.AsType[*expression.Error](err); ok && !strings.Contains(source, "${") {
 		note(problem.Offset, problem.Message, problem.Suggestion)
 	} else {
 		var problems []*template.Error
-		compiled, problems = template.Compile(source, s.scope(), template.Options{})
+		compiled, problems = template.Compile(source, scope, template.Options{})
 		for _, problem := range problems {
 			note(problem.Offset, problem.Message, problem.Suggestion)
 		}
@@ -53,7 +53,7 @@ func (s Subject) Compile(source string) (compiled *template.Template, errs []*ru
 	return compiled, errs
 }
 
-func (s Subject) scope() *expression.Scope {
+func (s *Subject) scope() *expression.Scope {
 	scope := &expression.Scope{Refused: map[string]string{
 		"object": "there is no object: name one as KIND/NAME, or with --file",
 		"old":    "there is no old: name its file with --old",
@@ -68,16 +68,9 @@ func (s Subject) scope() *expression.Scope {
 		}
 		return scope
 	}
-	scope.Members = map[string][]string{
-		"vars":    slices.Sorted(maps.Keys(s.Rule.Vars)),
-		"related": slices.Sorted(maps.Keys(s.Rule.Related)),
-		"actions": nil,
-	}
-	for _, action := range s.Rule.AllActions() {
-		if action.Child != nil || action.HTTP != nil {
-			scope.Members["actions"] = append(scope.Members["actions"], action.Name)
-		}
-	}
+	var ofRule *expression.Scope
+	s.Rule, ofRule = s.Rule.WithScope()
+	scope.Members, scope.Symbols = ofRule.Members, ofRule.Symbols
 	return scope
 }
 

@@ -19,6 +19,8 @@ type text struct {
 	// isObject is File.Object. The text of such a document has its parsed value in object.
 	isObject bool
 	object   *Node
+	// usedAt is set if the text is a library's, and says where the part of it that a cursor points at is used.
+	usedAt *Cursor
 }
 
 func newText(name, content string, outer *Node) *text {
@@ -103,8 +105,9 @@ func (p Cursor) Position() Position {
 
 // Errorf returns an error at the cursor.
 func (p Cursor) Errorf(format string, args ...any) *Error {
+	message := fmt.Sprintf(format, args...) + p.uses()
 	p = p.inFile()
-	return &Error{Position: p.Position(), Message: fmt.Sprintf(format, args...), LineText: p.text.line(p.line())}
+	return &Error{Position: p.Position(), Message: message, LineText: p.text.line(p.line())}
 }
 
 // Compare orders two cursors in the same document.

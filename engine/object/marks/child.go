@@ -24,7 +24,9 @@ const (
 // it works across namespaces and clusters.
 type Child struct {
 	Claim
-	Action  string  `json:"action"`
+	Action string `json:"action"`
+	// Item identifies the item for which the action made the child, if it is in a group with forEach.
+	Item    string  `json:"item,omitempty"`
 	Reclaim Reclaim `json:"reclaim"`
 	// Owned is true if the engine also set an owner reference to the parent.
 	Owned bool `json:"owned,omitzero"`

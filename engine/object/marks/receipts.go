@@ -60,6 +60,8 @@ type Receipt struct {
 	Refused string `json:"refused,omitempty"`
 	// Saved is what the action's save option extracted from the response.
 	Saved Value `json:"saved,omitzero"`
+	// Items identifies the items that have made the request, if the action is in a group with forEach.
+	Items []string `json:"items,omitempty"`
 }
 
 // Empty reports whether there is nothing to store.

@@ -38,7 +38,7 @@ func (p watchPlan) staticChildScopes() (scopes []ledger.ChildScope) {
 		actions = p.rule.AllActions()
 	}
 	for _, action := range actions {
-		if action.Child == nil || action.Cluster != nil || action.Child.ComputedKind || action.When != nil {
+		if action.Child == nil || action.Cluster != nil || action.Child.ComputedKind || action.IsConditional() {
 			continue
 		}
 		scope := world.ChildScope{Kind: action.Child.Kinds[0]}
