@@ -130,7 +130,7 @@ func (c *checkpoints) follow(
 		}
 	}
 	if r.runner.KeepsCheckpoint() {
-		replayer := replay.Replayer{Runner: r.runner, Pool: c.pool, Enqueue: enqueue, Now: c.config.Now, Log: log}
+		replayer := replay.Replayer{Runner: r.runner, Pool: c.pool.For(r.rule), Enqueue: enqueue, Now: c.config.Now, Log: log}
 		c.spawn(func() { replayer.Run(ctx) })
 	}
 	return func() {

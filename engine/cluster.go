@@ -23,6 +23,8 @@ import (
 type liveCluster struct {
 	pool *clusters.Pool
 	log  *slog.Logger
+	// onLint is called with the result of each lint.
+	onLint func(*rules.Rule, []*rules.Error)
 }
 
 func (c liveCluster) openCache(rule *rules.Rule, entry ledger.Entry, onHealthChange func()) ruleCache {
@@ -67,9 +69,14 @@ func (c liveCluster) define(ctx context.Context, rule *rules.Rule, mode crd.Mode
 }
 
 func (c liveCluster) lint(ctx context.Context, rule *rules.Rule) []*rules.Error {
-	return kube.Findings(ctx, c.pool.Client, func(schemas kube.Schemas) []*rules.Error {
+	errs := kube.Findings(ctx, c.pool.Client, func(schemas kube.Schemas) []*rules.Error {
 		return lint.Check(rule, schemas)
 	})
+	if rule.Tenant() != "" {
+		errs = append(errs, c.pool.CheckTenantRule(ctx, rule)...)
+	}
+	c.onLint(rule, errs)
+	return errs
 }
 
 func (c liveCluster) removeFinalizer(ctx context.Context, scope ledger.FinalizerScope) error {

@@ -10,6 +10,7 @@ import (
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/process/metrics"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world/httpclient"
 	"windvane.dev/windvane/rules"
@@ -30,6 +31,10 @@ type Config struct {
 	Paths []string
 	// ConfigMaps makes the engine also read rules from the labelled ConfigMaps in its namespace.
 	ConfigMaps bool
+	// RuleObjects makes the engine also read the Rule and Library objects in its namespace.
+	RuleObjects bool
+	// Tenants, if set, makes it read those in the namespaces of tenants too.
+	Tenants *ruleobject.Tenants
 	// Files holds rules that never change.
 	Files []rules.File
 

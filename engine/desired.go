@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
 )
 
@@ -24,8 +24,10 @@ type location struct {
 	// origin identifies the source, as source.Snapshot.Origin does.
 	origin string
 	file   string
-	// configMap is nil unless the file is a key of a ConfigMap.
-	configMap *object.Object
+	// holder is zero unless the file is in an object of the cluster.
+	holder source.Holder
+	// errors holds all that is wrong with a text that does not load.
+	errors []*rules.Error
 }
 
 func (d *desiredRule) removed() bool { return d.rule == nil && d.loadError == "" }
@@ -40,7 +42,7 @@ func (d *desiredRule) text() string {
 
 // equal reports whether replacing d with other would leave the supervisor nothing to do.
 func (d *desiredRule) equal(other *desiredRule) bool {
-	sameLocation := d.origin == other.origin && d.file == other.file
+	sameLocation := d.origin == other.origin && d.file == other.file && d.holder == other.holder
 	sameText := d.revision == other.revision && d.loadError == other.loadError && d.successor == other.successor
 	// The annotation that approves a revision is not part of the revision's hash, so it is compared separately.
 	sameApproval := (d.rule == nil) == (other.rule == nil) && (d.rule == nil || d.rule.Approved == other.rule.Approved)

@@ -43,6 +43,8 @@ type engine struct {
 	supervisors *supervisorSet
 	checkpoints *checkpoints
 	publisher   *statusPublisher
+	objects     objectSources
+	tenants     tenantConfigs
 	// startedAt is the earliest time at which a watch can have started.
 	startedAt time.Time
 	// term holds nil while this replica is on standby.
@@ -72,14 +74,15 @@ func Run(ctx context.Context, config Config) error {
 	defer cancel()
 
 	e.checkpoints = e.newCheckpoints()
-	events := configMapEvents{recorder: e.pool, log: e.Log}
+	e.objects = newObjectSources(&e.Config, e.pool)
+	events := holderEvents{recorder: e.pool, log: e.Log}
 	e.supervisors = newSupervisorSet(e.ledger, e.Ready, func(id rules.ID, desired *desiredRule) *supervisor {
 		return e.startSupervisor(background, id, desired, events)
 	})
 	e.publisher = &statusPublisher{engine: e}
 	ruleSync := &ruleSync{
-		supervisors: e.supervisors, ledger: e.ledger, events: events, term: e.term.Load, log: e.Log,
-		onSynced: e.publisher.noteSources,
+		supervisors: e.supervisors, ledger: e.ledger, events: events, objects: e.objects, term: e.term.Load, log: e.Log,
+		loader: e.newLoader(), onSynced: e.publisher.noteSources,
 	}
 	e.Metrics.Observe(e.gauges)
 	e.goroutines.Go(func() { ruleSync.run(background, e.sources(), e.elected) })
@@ -125,7 +128,19 @@ func (e *engine) leadUnelected(workCtx, writeCtx context.Context) error {
 	return e.lead(workCtx, writeCtx)
 }
 
+func (e *engine) newLoader() rules.InstanceLoader {
+	// A rule test runs the engine in a namespace of its own, which no rule can name.
+	if e.Files != nil {
+		return rules.InstanceLoader{}
+	}
+	return rules.InstanceLoader{Namespace: e.Namespace}
+}
+
 func (e *engine) sources() (sources []source.Source) {
+	// Objects come first, so that a rule which is also in another source shows that error in its object's status.
+	for _, objects := range e.objects {
+		sources = append(sources, objects)
+	}
 	for _, path := range e.Paths {
 		sources = append(sources, source.Path(path))
 	}
@@ -143,18 +158,19 @@ func (e *engine) sources() (sources []source.Source) {
 }
 
 func (e *engine) startSupervisor(
-	ctx context.Context, id rules.ID, desired *desiredRule, events configMapEvents,
+	ctx context.Context, id rules.ID, desired *desiredRule, events holderEvents,
 ) *supervisor {
 	log := e.Log.With("rule", id.String())
+	objectStatus := &objectSink{sources: e.objects, ledger: e.ledger}
 	s := newSupervisor(id, desired, dependencies{
-		config:  &e.Config,
+		config:  e.tenants.configFor(id, &e.Config),
 		log:     log,
 		ledger:  e.ledger,
-		cluster: liveCluster{pool: e.pool, log: log},
+		cluster: liveCluster{pool: e.pool, log: log, onLint: objectStatus.noteLint},
 		queue:   e.queue,
 		peers:   e.supervisors,
 		term:    e.term.Load,
-		sinks:   []statusSink{events},
+		sinks:   []statusSink{objectStatus, events},
 	})
 	// Rules that are loaded together open their watches in one batch, so that each kind is listed only once.
 	watchesOpened := e.pool.BatchWatches()
@@ -192,6 +208,9 @@ func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	var publishing sync.WaitGroup
 	defer publishing.Wait()
 	publishing.Go(func() { e.publisher.run(term) })
+	for _, objects := range e.objects {
+		publishing.Go(func() { objects.Statuses.Run(workCtx) })
+	}
 	e.queue.Run(workCtx, func(key queue.Key) {
 		if s := e.supervisors.get(key.Rule); s != nil {
 			s.executor.process(term, key)

@@ -18,9 +18,12 @@ type ruleSet struct {
 	loaded    *rules.Set
 	// locations is keyed by file name. A file that two sources contain belongs to the first.
 	locations map[string]location
+	// unreadableObjects holds the errors of Rule and Library objects that cannot be read. Each object's status shows
+	// its own, and no other rule can be hidden in it, so they are not in loaded.Unreadable.
+	unreadableObjects []*rules.Error
 }
 
-func loadRuleSet(loader *rules.Loader, snapshots []source.Snapshot) *ruleSet {
+func loadRuleSet(loader *rules.InstanceLoader, snapshots []source.Snapshot) *ruleSet {
 	s := &ruleSet{snapshots: snapshots, locations: map[string]location{}}
 	var files []rules.File
 	for _, snapshot := range snapshots {
@@ -41,6 +44,13 @@ func loadRuleSet(loader *rules.Loader, snapshots []source.Snapshot) *ruleSet {
 			}
 		}
 	}
+	s.loaded.Unreadable = slices.DeleteFunc(s.loaded.Unreadable, func(err *rules.Error) bool {
+		inObject := isObjectOrigin(s.locations[err.File].origin)
+		if inObject {
+			s.unreadableObjects = append(s.unreadableObjects, err)
+		}
+		return inObject
+	})
 	return s
 }
 
@@ -48,7 +58,7 @@ func loadRuleSet(loader *rules.Loader, snapshots []source.Snapshot) *ruleSet {
 func (s *ruleSet) addFile(snapshot source.Snapshot, name string) bool {
 	_, duplicate := s.locations[name]
 	if !duplicate {
-		s.locations[name] = location{origin: snapshot.Origin, file: name, configMap: snapshot.Objects[name]}
+		s.locations[name] = location{origin: snapshot.Origin, file: name, holder: snapshot.Objects[name]}
 	}
 	return !duplicate
 }
@@ -69,11 +79,13 @@ func (s *ruleSet) desiredRules(known map[rules.ID]location, hasRun func(name str
 	}
 	for _, invalid := range s.loaded.Invalid {
 		if id := (rules.ID{Name: invalid.Name}); desired[id] == nil {
-			desired[id] = &desiredRule{
-				location:  s.locations[invalid.Position.File],
-				revision:  invalid.Revision,
-				loadError: summarize(invalid.Errors),
-			}
+			desired[id] = s.invalidRule(invalid.Position.File, invalid.Revision, invalid.Errors)
+		}
+	}
+	// The name of a Rule object is known even if its text cannot be read.
+	for _, err := range s.unreadableObjects {
+		if id, isRule := s.locations[err.File].ruleObjectID(); isRule && desired[id] == nil {
+			desired[id] = s.invalidRule(err.File, "", []*rules.Error{err})
 		}
 	}
 	for id, last := range known {
@@ -87,12 +99,19 @@ func (s *ruleSet) desiredRules(known map[rules.ID]location, hasRun func(name str
 	return desired
 }
 
+func (s *ruleSet) invalidRule(file, revision string, errs []*rules.Error) *desiredRule {
+	d := &desiredRule{location: s.locations[file], revision: revision, loadError: summarize(errs)}
+	d.errors = errs
+	return d
+}
+
 // missingRule returns the desired state of a known rule that is not in the set, or nil if it is from another source.
 func (s *ruleSet) missingRule(id rules.ID, last location, hasRun func(name string) bool) *desiredRule {
 	// If the file still exists, its current location has the ConfigMap on which to record Events.
 	if current, exists := s.locations[last.file]; exists && current.origin == last.origin {
 		last = current
 	}
+	last.errors = nil
 	for _, rule := range s.loaded.Rules {
 		if rule.Formerly == id.Name {
 			return &desiredRule{location: last, successor: rule.Name}

@@ -87,7 +87,7 @@ func TestWhatBecomesOfAKnownRule(t *testing.T) {
 			id := rules.ID{Name: "r"}
 			known := map[rules.ID]location{id: {origin: "one", file: "one/a"}}
 			var got string
-			set := loadRuleSet(new(rules.Loader), c.snapshots)
+			set := loadRuleSet(new(rules.InstanceLoader), c.snapshots)
 			switch desired := set.desiredRules(known, func(rule string) bool { return rule != "new" })[id]; {
 			case desired == nil:
 				got = "left alone"
@@ -109,7 +109,7 @@ func TestWhatBecomesOfAKnownRule(t *testing.T) {
 
 func TestAFolderThatTwoSourcesCannotReadRemovesNoRule(t *testing.T) {
 	unreadable := map[string]string{"all/team/x": "permission denied"}
-	set := loadRuleSet(new(rules.Loader), []source.Snapshot{
+	set := loadRuleSet(new(rules.InstanceLoader), []source.Snapshot{
 		{Origin: "all", Unreadable: unreadable},
 		{Origin: "all/team", Unreadable: unreadable},
 	})

@@ -18,13 +18,16 @@ import (
 type ruleSync struct {
 	supervisors *supervisorSet
 	ledger      ledgerStore
-	events      configMapEvents
+	events      holderEvents
+	objects     objectSources
 	term        func() *leaderTerm
 	log         *slog.Logger
 	// onSynced is called once the supervisors have been given a set of rules.
 	onSynced func(*ruleSet)
 	// loader caches compiled rules, so that an edit compiles only the rules that it changed.
-	loader rules.Loader
+	loader rules.InstanceLoader
+	// compiled holds the rules of the last sync.
+	compiled sets.Set[*rules.Rule]
 	// reported holds the problems that the last sync found, so that each is logged once for as long as it lasts.
 	reported sets.Set[string]
 }
@@ -66,10 +69,22 @@ func (s *ruleSync) run(ctx context.Context, sources []source.Source, resync <-ch
 		// taken as removed.
 		if synced.Len() == len(sources) {
 			set := loadRuleSet(&s.loader, snapshots)
+			s.logCompiled(set)
 			s.reportProblems(set, s.supervisors.sync(set))
 			s.onSynced(set)
+			s.objects.publishLibraries(set)
 		}
 	}
+}
+
+// logCompiled logs each rule that this sync has had to compile.
+func (s *ruleSync) logCompiled(set *ruleSet) {
+	for _, rule := range set.loaded.Rules {
+		if !s.compiled.Has(rule) {
+			s.log.Debug("compiled", "rule", rule.Name, "revision", rule.Revision)
+		}
+	}
+	s.compiled = sets.New(set.loaded.Rules...)
 }
 
 // reportProblems logs each new problem with the sources, unless some rule's status already shows it.
@@ -92,7 +107,7 @@ func (s *ruleSync) reportProblems(set *ruleSet, desired map[rules.ID]*desiredRul
 		if isNew(err.Error()) {
 			s.log.Error(err.Error())
 			event := world.Event{Type: corev1.EventTypeWarning, Reason: ledger.Invalid, Message: err.Error()}
-			s.events.record(s.term(), set.locations[err.File].configMap, event)
+			s.events.record(s.term(), set.locations[err.File], event)
 		}
 	}
 	for _, entry := range s.ledger.Entries() {
@@ -101,7 +116,8 @@ func (s *ruleSync) reportProblems(set *ruleSet, desired map[rules.ID]*desiredRul
 				"its finalizers and its last state stay", "rule", entry.Name)
 		}
 	}
-	if len(desired) == 0 && isNew("no rules") {
+	// An engine that serves objects usually starts before there are any.
+	if len(desired) == 0 && len(s.objects) == 0 && isNew("no rules") {
 		s.log.Warn("the sources hold no rule")
 	}
 	s.reported = current

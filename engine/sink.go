@@ -11,6 +11,7 @@ import (
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
@@ -72,13 +73,13 @@ type eventRecorder interface {
 	Event(ctx context.Context, on *object.Object, event world.Event) error
 }
 
-// configMapEvents is the statusSink that records each transition as an Event on the ConfigMap that holds the rule.
-type configMapEvents struct {
+// holderEvents is the statusSink that records each transition as an Event on the object that holds the rule.
+type holderEvents struct {
 	recorder eventRecorder
 	log      *slog.Logger
 }
 
-func (s configMapEvents) writeStatus(term *leaderTerm, rule rules.ID, update statusUpdate) error {
+func (s holderEvents) writeStatus(term *leaderTerm, rule rules.ID, update statusUpdate) error {
 	if !update.transition {
 		return nil
 	}
@@ -94,16 +95,18 @@ func (s configMapEvents) writeStatus(term *leaderTerm, rule rules.ID, update sta
 	if status.message != "" {
 		event.Message = fmt.Sprintf("rule %s is %s: %s", rule, status.state, status.message)
 	}
-	s.record(term, update.configMap, event)
+	s.record(term, update.location, event)
 	return nil
 }
 
-// record does nothing on standby or if configMap is nil. Events are best effort, so a failure is only logged.
-func (s configMapEvents) record(term *leaderTerm, configMap *object.Object, event world.Event) {
-	if term == nil || configMap == nil {
+// record does nothing on standby, or for a file on disk. It also leaves out a tenant's object, in whose namespace the
+// engine has no permission for Events. Events are best effort, so a failure is only logged.
+func (s holderEvents) record(term *leaderTerm, at location, event world.Event) {
+	if term == nil || at.holder.Name == "" || at.origin == ruleobject.TenantOrigin {
 		return
 	}
-	if err := s.recorder.Event(term.writeCtx, configMap, event); err != nil {
+	holder := &object.Object{Ref: at.holder.Ref, UID: at.holder.UID}
+	if err := s.recorder.Event(term.writeCtx, holder, event); err != nil {
 		s.log.Debug("cannot record an Event", "error", err)
 	}
 }

@@ -172,7 +172,7 @@ func (f *fixture) restart() {
 		queue:   queue.New(1),
 		peers:   newSupervisorSet(f.ledger, nil, nil),
 		term:    func() *leaderTerm { return f.term },
-		sinks:   []statusSink{configMapEvents{recorder: f.cluster, log: log}},
+		sinks:   []statusSink{holderEvents{recorder: f.cluster, log: log}},
 	})
 }
 
@@ -188,7 +188,7 @@ func (f *fixture) compile(interval string) *rules.Rule {
 
 // declare sets the desired state, and reconciles once.
 func (f *fixture) declare(desired desiredRule) {
-	desired.configMap = &object.Object{}
+	desired.holder.Name = "rules"
 	if desired.rule != nil {
 		desired.revision = desired.rule.Revision
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,23 +29,28 @@ func newRunCommand(c *connection) *cobra.Command {
 	var config engine.Config
 	var own runFlags
 	cmd := &cobra.Command{
-		Use:        "run (--rules PATH... | --configmaps)",
+		Use:        "run (--rules PATH... | --configmaps | --rule-objects)",
 		SuggestFor: []string{"apply", "start"},
 		Short:      "Run rules against a cluster",
 		Long: `Run watches what the rules name, and reconciles it as they declare. It reloads a rule
-when its file or ConfigMap changes. A rule that does not load keeps its last good revision.
+when its file, ConfigMap or object changes. A rule that does not load keeps its last good
+revision.
 
 The instance keeps its ledger and its Lease in the namespace of -n.`,
 		Example: `  # On your own machine, against the current kubectl context.
   windvane run --rules rules/
 
   # In a cluster, with the rules of the ConfigMaps labelled windvane.dev/rules=prod.
-  windvane run --configmaps --instance prod --listen :8080`,
+  windvane run --configmaps --instance prod --listen :8080
+
+  # With Rule objects: those of its own namespace, and those of teams in labelled namespaces.
+  windvane run --rule-objects --tenants windvane.dev/tenant=true`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&config.Paths, "rules", nil, "a `path` to a file or folder of rules; more may follow")
 	flags.BoolVar(&config.ConfigMaps, "configmaps", false,
 		"read rules from the ConfigMaps labelled windvane.dev/rules=INSTANCE")
+	objects := addRuleObjectFlags(cmd, &config)
 	flags.BoolVar(&config.LeaderElect, "leader-elect", true, "act only while holding the instance's Lease")
 	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes,
 		"hold a rule whose new revision, or a changed input, would delete more objects than this")
@@ -57,7 +63,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	instance := addInstanceFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		shutDownGracefully(cmd)
-		if err := checkRunUsage(config, own, args); err != nil {
+		if err := cmp.Or(objects.apply(), checkRunUsage(config, own, args)); err != nil {
 			return usageError{err}
 		}
 		config.Paths = append(config.Paths, args...)
@@ -84,8 +90,8 @@ func checkRunUsage(config engine.Config, own runFlags, args []string) error {
 	switch {
 	case config.Paths == nil && len(args) > 0:
 		return fmt.Errorf("write --rules before %s", args[0])
-	case config.Paths == nil && !config.ConfigMaps:
-		return errors.New("say where the rules are, with --rules or --configmaps")
+	case config.Paths == nil && !config.ConfigMaps && !config.RuleObjects:
+		return errors.New("say where the rules are, with --rules, --configmaps or --rule-objects")
 	case config.Workers < 1 || config.MaxDeletes < 0:
 		return errors.New("--workers must be at least 1, and --max-deletes at least 0")
 	case own.pprof && own.listen == "":

@@ -1,29 +1,39 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/ruletest"
-
 	"windvane.dev/windvane/rules"
 )
 
 func newSchemaCommand() *cobra.Command {
 	var ofTest bool
+	var output string
 	cmd := &cobra.Command{
 		Use:   "schema",
-		Short: "Print the JSON Schema of a rule, for editors",
+		Short: "Print the JSON Schema of a rule for editors, or the CRDs",
 		Long: `Print the JSON Schema of a rule. An editor that uses yaml-language-server then completes keys,
 shows what each means, and marks wrong ones, in a file that begins with this line:
 
   # yaml-language-server: $schema=rule.schema.json
 
-The schema does not look inside expressions and manifests; check does.`,
-		Example: "  windvane schema > rule.schema.json",
+The schema does not look inside expressions and manifests; check does.
+
+With -o crds, print the CRDs of Rule and Library, which run --rule-objects needs.`,
+		Example: "  windvane schema > rule.schema.json\n  windvane schema -o crds | kubectl apply -f -",
 		Args:    argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			schema := rules.JSONSchema
-			if ofTest {
+			switch {
+			case output == "crds" && !ofTest:
+				schema = ruleobject.CRDs
+			case output != "json":
+				return usageError{errors.New("-o is json or crds, and a RuleTest has no CRD")}
+			case ofTest:
 				schema = ruletest.JSONSchema
 			}
 			_, err := cmd.OutOrStdout().Write(schema())
@@ -31,5 +41,6 @@ The schema does not look inside expressions and manifests; check does.`,
 		},
 	}
 	cmd.Flags().BoolVar(&ofTest, "test", false, "print the schema of a RuleTest instead")
+	cmd.Flags().StringVarP(&output, "output", "o", "json", "json, or crds")
 	return cmd
 }

@@ -27,6 +27,9 @@ import (
 
 // Cache shares informers among subscriptions, for one cluster and one identity. It is safe for concurrent use.
 type Cache struct {
+	// Quota, if it is set before the first subscription, limits the memory of the informers.
+	Quota *Quota
+
 	ctx     context.Context
 	cancel  context.CancelFunc
 	client  *kube.Client
@@ -105,6 +108,7 @@ func (c *Cache) acquire(sc scope) *informer {
 	inf := c.informers[kind][sc]
 	if inf == nil {
 		inf = newInformer(c, sc)
+		inf.store.quota = c.Quota
 		c.informers[kind][sc] = inf
 	}
 	inf.references++

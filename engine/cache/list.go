@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -90,14 +91,32 @@ func (lw *listWatch) abandonList() {
 
 func (lw *listWatch) listPages(ctx context.Context, query url.Values) (*listResult, error) {
 	result := &listResult{}
-	for {
+	inf, quota := lw.informer, lw.informer.cache.Quota
+	inf.mu.Lock()
+	replaced := inf.store.charged
+	inf.mu.Unlock()
+	// The list counts against the quota while it arrives. The store is then charged for what it keeps.
+	reserved := 0
+	defer func() { quota.charge(-reserved) }()
+	reserve := func(bytes int) error {
+		reserved += bytes
+		quota.charge(bytes)
+		return quota.check(reserved, replaced)
+	}
+	overQuota := reserve(watchBytes)
+	for overQuota == nil {
 		stream, err := lw.open(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		meta, err := stream.decoder.List(func(o *object.Object) { lw.collect(result, o) })
+		meta, err := stream.decoder.List(func(o *object.Object) {
+			if overQuota == nil {
+				lw.collect(result, o)
+				overQuota = reserve(quota.sizeOf(o))
+			}
+		})
 		stream.close()
-		if err != nil {
+		if err := cmp.Or(overQuota, err); err != nil {
 			return nil, err
 		}
 		result.version = meta.ResourceVersion
@@ -106,6 +125,7 @@ func (lw *listWatch) listPages(ctx context.Context, query url.Values) (*listResu
 		}
 		query = url.Values{"limit": {pageSize}, "continue": {meta.Continue}}
 	}
+	return nil, overQuota
 }
 
 // collect adds a listed object to the result. To keep peak memory low, it drops the Body right away, unless the store

@@ -49,6 +49,7 @@ var errEmptyWatch = errors.New("the watch ends at once, with no event")
 // It does not use client-go's Reflector, which can neither list at an exact resourceVersion nor resume from a store's.
 // The Reflector's first list may also be stale, whereas the engine treats an object that a list lacks as deleted.
 func (inf *informer) run() {
+	defer inf.releaseQuota()
 	retries := &retries{backoff: kube.Backoff{First: 100 * time.Millisecond, Factor: 2}}
 	useProtobuf := true
 	for inf.ctx.Err() == nil {
@@ -239,6 +240,9 @@ func (inf *informer) applyNextEvent(decoder wire.Decoder) error {
 	case o == nil || o.ResourceVersion == "":
 		return fmt.Errorf("an event of type %q has no object with a resourceVersion", eventType)
 	case eventType == watch.Added, eventType == watch.Modified:
+		if err := inf.checkRoomFor(o); err != nil {
+			return err
+		}
 		it := inf.newItem(o)
 		inf.updateAndNotify(func(s *store) []Event { return s.put(it) })
 	case eventType == watch.Deleted:

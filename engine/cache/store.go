@@ -78,6 +78,10 @@ type store struct {
 	// requested is the number of entries whose requested flag is set.
 	requested int
 
+	// charged is how much of quota the store uses.
+	quota   *Quota
+	charged int
+
 	overlays map[key]*overlay
 	// sweepAt is the number of overlays at which the next sweepOverlays runs.
 	sweepAt int
@@ -223,6 +227,9 @@ func (s *store) setStored(k key, e *entry, it item) {
 // for the first list, whose objects are delivered as Initial events.
 func (s *store) replace(items []item, version string, projection object.Projection) (events []Event) {
 	first := !s.listed()
+	if first {
+		s.charge(watchBytes)
+	}
 	sameFields := s.projection.Covers(projection) && projection.Covers(s.projection)
 	if s.rewound || isNewer(s.version, version) {
 		// The cluster was restored from a backup, so the watch will never deliver the events that the overlays are
@@ -290,6 +297,7 @@ func (s *store) refresh(k key, e *entry) {
 	visible, hasOverlay := s.applyOverlay(k, e.stored)
 	if visible != e.visible {
 		s.index.Update(e, e.visible, visible)
+		s.charge(s.quota.sizeOf(visible) - s.quota.sizeOf(e.visible))
 		e.visible = visible
 	}
 	if e.stored == nil && !hasOverlay {

@@ -28,6 +28,8 @@ const (
 	// log as well, may fill only the first maxWaitingWarnings of these places.
 	maxWaitingEvents   = 5000
 	maxWaitingWarnings = 2000
+	// maxTenantEvents is how many Events of one tenant may wait. They take none of those places.
+	maxTenantEvents = 100
 	// eventLifetime is how long an Event is retried. The API server keeps one for an hour by default.
 	eventLifetime = time.Hour
 	// overloadPause is how long a sender rests after the API server has been unable to take an Event.
@@ -47,13 +49,18 @@ func (p *Pool) Event(ctx context.Context, on *object.Object, event world.Event) 
 }
 
 // RecordEvent queues a Kubernetes Event about an object of the local cluster. It never blocks, and fails only if the
-// queue is full. The Event is created with the engine's own identity. If onDenied is set, it is called for each 403,
-// and the Event then waits for the permission.
+// queue is full. The Event is created through the connection that Recorder returns. If onDenied is set, it is called
+// for each 403, and the Event then waits for the permission.
 func (p *Pool) RecordEvent(on *object.Object, event world.Event, onDenied func(error)) error {
+	conn, err := p.Recorder()
+	if err != nil {
+		return err
+	}
 	now := metav1.Now()
 	involved := corev1.ObjectReference{Namespace: on.Namespace, Name: on.Name, UID: on.UID}
 	involved.SetGroupVersionKind(on.Kind)
-	return p.events.add(&waitingEvent{own: event.Own, onDenied: onDenied, Event: corev1.Event{
+	waiting := &waitingEvent{client: conn.Client, tenant: p.Tenant(), own: event.Own, onDenied: onDenied}
+	waiting.Event = corev1.Event{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cmp.Or(on.Namespace, metav1.NamespaceDefault),
@@ -70,18 +77,20 @@ func (p *Pool) RecordEvent(on *object.Object, event world.Event, onDenied func(e
 		Count:               1,
 		ReportingController: "windvane.dev/windvane",
 		ReportingInstance:   p.Instance,
-	}})
+	}
+	return p.events.add(waiting)
 }
 
 type waitingEvent struct {
 	corev1.Event
+	client   *kube.Client
+	tenant   string
 	own      bool
 	onDenied func(error)
 }
 
 // eventRecorder creates Events in the background, so that a slow or refused one holds up no pass.
 type eventRecorder struct {
-	client  *kube.Client
 	log     *slog.Logger
 	senders sync.WaitGroup
 
@@ -89,14 +98,20 @@ type eventRecorder struct {
 	// queue is nil until the first Event, which starts the senders. stop ends them.
 	queue workqueue.TypedRateLimitingInterface[*waitingEvent]
 	stop  context.CancelFunc
-	// waiting counts the Events that are queued, in flight or backing off.
-	waiting int
+	// waiting counts the Events that are queued, in flight or backing off, by tenant. The platform's are under "".
+	waiting map[string]int
 }
 
 func (r *eventRecorder) add(event *waitingEvent) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.waiting >= maxWaitingEvents || event.own && r.waiting >= maxWaitingWarnings {
+	limit := maxWaitingEvents
+	if event.tenant != "" {
+		limit = maxTenantEvents
+	} else if event.own {
+		limit = maxWaitingWarnings
+	}
+	if r.waiting[event.tenant] >= limit {
 		return errEventBacklog
 	}
 	if r.queue == nil {
@@ -109,7 +124,7 @@ func (r *eventRecorder) add(event *waitingEvent) error {
 			r.senders.Go(func() { r.run(ctx) })
 		}
 	}
-	r.waiting++
+	r.waiting[event.tenant]++
 	r.queue.Add(event)
 	return nil
 }
@@ -125,7 +140,7 @@ func (r *eventRecorder) run(ctx context.Context) {
 		} else {
 			r.queue.Forget(event)
 			r.mu.Lock()
-			r.waiting--
+			r.waiting[event.tenant]--
 			r.mu.Unlock()
 		}
 		r.queue.Done(event)
@@ -135,8 +150,8 @@ func (r *eventRecorder) run(ctx context.Context) {
 // send makes one attempt, and reports whether another is needed. An Event in a namespace that is terminating or gone
 // is dropped.
 func (r *eventRecorder) send(ctx context.Context, event *waitingEvent) (retry bool) {
-	events := r.client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("events")).Namespace(event.Namespace)
-	_, err := kube.Save(ctx, events, &event.Event)
+	events := event.client.Dynamic().Resource(corev1.SchemeGroupVersion.WithResource("events"))
+	_, err := kube.Save(ctx, events.Namespace(event.Namespace), &event.Event)
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case err == nil, apierrors.IsAlreadyExists(err):
@@ -168,7 +183,10 @@ func (r *eventRecorder) close() {
 		func(context.Context) (bool, error) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			waiting = r.waiting
+			waiting = 0
+			for _, count := range r.waiting {
+				waiting += count
+			}
 			return waiting == 0, nil
 		})
 	if waiting > 0 {

@@ -1,6 +1,8 @@
 package clusters
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +19,18 @@ func (c *Config) Inside(ref object.Ref) bool {
 		namespace = ref.Name
 	}
 	return ref.Cluster != "" || namespace == "" || c.Namespaces == nil || slices.Contains(c.Namespaces, namespace)
+}
+
+// CheckInside returns an error for an object that is not Inside.
+func (p *Pool) CheckInside(ref object.Ref) error {
+	switch namespace := cmp.Or(ref.Namespace, ref.Name); {
+	case p.Inside(ref):
+		return nil
+	case p.tenant != nil && namespace != p.tenant.namespace:
+		return fmt.Errorf("a tenant rule works only in namespace %s, and not in %s", p.tenant.namespace, namespace)
+	default:
+		return fmt.Errorf("namespace %s is outside the instance's --namespaces", namespace)
+	}
 }
 
 // Visible reports whether an object may be a parent, or be found by a look-up. The ConfigMaps of the engine's status

@@ -30,6 +30,8 @@ type Config struct {
 	Log        *slog.Logger
 	// Send makes the requests of http actions.
 	Send func(context.Context, world.Request) (world.Response, error)
+	// TenantHosts lists the only hosts to which tenant rules may send them, in the form of allowedHosts.
+	TenantHosts []string
 	// Remote, if set, builds the clients of remote clusters in place of kube.FromKubeconfig.
 	Remote func(cluster string, kubeconfig []byte) (*kube.Client, error)
 	// Scope, if set, hides the watched and looked-up objects for which it returns false.
@@ -39,6 +41,13 @@ type Config struct {
 // Pool creates connections on first use, and shares them among rules. It is safe for concurrent use.
 type Pool struct {
 	Config
+	*shared
+	// tenant is nil, except in the pool that For returns for a tenant rule.
+	tenant *tenant
+}
+
+// shared is the state that a pool has in common with those of its tenants.
+type shared struct {
 	ctx   context.Context
 	local *Connection
 	// events sends the Kubernetes Events of all rules.
@@ -48,16 +57,21 @@ type Pool struct {
 	closing sync.WaitGroup
 
 	mu sync.Mutex
-	// accounts holds the impersonating connections to the local cluster, by user name.
-	accounts map[string]*Connection
-	// remotes holds the connections to remote clusters, by the name of their kubeconfig Secret.
+	// accounts holds the impersonating connections to the local cluster,.
+	accounts map[account]*Connection
+	// quotas holds the limit that the caches of a tenant share, by namespace.
+	quotas map[string]*cache.Quota
+	// remotes holds the connections to remote clusters, by the names that rules have for them.
 	remotes map[string]*Connection
-	// kubeconfigs watches the Secrets of the engine's namespace. It is nil until a rule names a remote cluster.
-	kubeconfigs *cache.Subscription
+	// kubeconfigs holds a watch of Secrets for each namespace in which a rule has looked for a kubeconfig.
+	kubeconfigs map[string]*cache.Subscription
 	// batchSize counts the callers that are about to subscribe. batchDone is closed when it falls to zero.
 	batchSize int
 	batchDone chan struct{}
 }
+
+// account is a user to impersonate, and the namespace to which it is confined, if any.
+type account struct{ user, namespace string }
 
 // Connection is one cluster, reached with one identity.
 type Connection struct {
@@ -71,8 +85,14 @@ type Connection struct {
 
 // NewPool returns a pool without sending any request. Its watches stop when ctx ends, or on Close.
 func NewPool(ctx context.Context, config Config) *Pool {
-	p := &Pool{Config: config, ctx: ctx, accounts: map[string]*Connection{}, remotes: map[string]*Connection{}}
-	p.events = &eventRecorder{client: config.Client, log: config.Log}
+	p := &Pool{Config: config, shared: &shared{
+		ctx:         ctx,
+		events:      &eventRecorder{log: config.Log, waiting: map[string]int{}},
+		accounts:    map[account]*Connection{},
+		quotas:      map[string]*cache.Quota{},
+		remotes:     map[string]*Connection{},
+		kubeconfigs: map[string]*cache.Subscription{},
+	}}
 	p.local = p.newConnection(config.Client, "")
 	return p
 }
@@ -103,6 +123,8 @@ func User(rule *rules.Rule) string {
 // local cluster: in a remote one, the kubeconfig decides the identity.
 func (p *Pool) Connect(ctx context.Context, cluster, user string) (*Connection, error) {
 	switch {
+	case cluster != "" && p.tenant != nil:
+		return nil, errTenantRemote
 	case cluster != "":
 		return p.connectRemote(ctx, cluster)
 	case user == "":
@@ -110,14 +132,16 @@ func (p *Pool) Connect(ctx context.Context, cluster, user string) (*Connection, 
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.accounts[user] == nil {
-		client, err := p.Client.As(user)
+	key := account{user: user, namespace: p.Tenant()}
+	if p.accounts[key] == nil {
+		client, err := p.Client.AsWithin(key.user, key.namespace)
 		if err != nil {
 			return nil, err
 		}
-		p.accounts[user] = p.newConnection(client, "")
+		p.accounts[key] = p.newConnection(client, "")
+		p.accounts[key].Cache.Quota = p.quotaLocked()
 	}
-	return p.accounts[user], nil
+	return p.accounts[key], nil
 }
 
 // Close sends the Events that are waiting, and stops the watches of every connection.

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/kube"
@@ -24,16 +25,37 @@ var (
 // ErrNoSecret means that no Secret describes a remote cluster.
 var ErrNoSecret = errors.New("there is no Secret of that name")
 
+// secretOf returns the Secret that describes a remote cluster. A cluster is named NAME after a Secret in the engine's
+// namespace, or NAMESPACE/NAME after any Secret.
+func (p *Pool) secretOf(cluster string) (namespace, name string) {
+	if namespace, name, qualified := strings.Cut(cluster, "/"); qualified {
+		return namespace, name
+	}
+	return p.Namespace, cluster
+}
+
+// NamesOf returns the names of the remote cluster that a Secret describes.
+func (p *Pool) NamesOf(secret *object.Object) []string {
+	names := []string{secret.Namespace + "/" + secret.Name}
+	if secret.Namespace == p.Namespace {
+		names = append(names, secret.Name)
+	}
+	return names
+}
+
 // KubeconfigSecret returns the Secret that describes a remote cluster. Any error is a *world.UnavailableError.
 func (p *Pool) KubeconfigSecret(ctx context.Context, cluster string) (*object.Object, error) {
 	var secret *object.Object
-	kubeconfigs := p.watchKubeconfigs()
-	err := kubeconfigs.Wait(ctx)
+	namespace, name := p.secretOf(cluster)
+	kubeconfigs, err := p.watchKubeconfigs(namespace)
 	if err == nil {
-		secret, err = kubeconfigs.Get(ctx, p.Namespace, cluster)
+		err = kubeconfigs.Wait(ctx)
+	}
+	if err == nil {
+		secret, err = kubeconfigs.Get(ctx, namespace, name)
 	}
 	if err == nil && secret == nil {
-		err = fmt.Errorf("%w in namespace %s", ErrNoSecret, p.Namespace)
+		err = fmt.Errorf("%w in namespace %s", ErrNoSecret, namespace)
 	}
 	if err != nil {
 		return nil, &world.UnavailableError{Err: fmt.Errorf("cluster %q: %w", cluster, err)}
@@ -41,37 +63,47 @@ func (p *Pool) KubeconfigSecret(ctx context.Context, cluster string) (*object.Ob
 	return secret, nil
 }
 
-// watchKubeconfigs returns the watch of the Secrets in the engine's namespace, and starts it on first use.
-func (p *Pool) watchKubeconfigs() *cache.Subscription {
+// watchKubeconfigs returns the watch of the Secrets in a namespace, and starts it on first use.
+func (p *Pool) watchKubeconfigs(namespace string) (*cache.Subscription, error) {
+	if p.tenant != nil {
+		return nil, errTenantRemote
+	}
+	if namespace != p.Namespace {
+		if err := p.CheckInside(object.Ref{Namespace: namespace}); err != nil {
+			return nil, err
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.kubeconfigs == nil {
-		p.kubeconfigs = p.Cache().Subscribe(cache.Request{
+	if p.kubeconfigs[namespace] == nil {
+		p.kubeconfigs[namespace] = p.Cache().Subscribe(cache.Request{
 			Resource:   kube.Secrets(),
-			Namespaces: []string{p.Namespace},
+			Namespaces: []string{namespace},
 			Projection: object.Projection{Fields: kubeconfigKeys},
 		}, cache.Handler{Changed: p.onSecret})
 		p.Cache().Start()
 	}
-	return p.kubeconfigs
+	return p.kubeconfigs[namespace], nil
 }
 
 // onSecret closes the connection of a cluster whose kubeconfig has changed, so that its watches restart with the
 // new credentials.
 func (p *Pool) onSecret(event cache.Event) {
 	defer p.listeners.notify(event)
-	if event.Old == nil {
+	if event.Old == nil || !object.Differs(event.Old, event.New, kubeconfigKeys) {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if conn := p.remotes[event.Old.Name]; conn != nil && object.Differs(event.Old, event.New, kubeconfigKeys) {
-		delete(p.remotes, event.Old.Name)
-		conn.close()
-		p.closing.Go(func() {
-			conn.Cache.Close()
-			conn.Client.CloseIdleConnections()
-		})
+	for _, cluster := range p.NamesOf(event.Old) {
+		if conn := p.remotes[cluster]; conn != nil {
+			delete(p.remotes, cluster)
+			conn.close()
+			p.closing.Go(func() {
+				conn.Cache.Close()
+				conn.Client.CloseIdleConnections()
+			})
+		}
 	}
 }
 
@@ -86,11 +118,12 @@ func (p *Pool) connectRemote(ctx context.Context, cluster string) (*Connection, 
 	}
 	// The Secret is read again under the lock. A concurrent change is then either seen here, or is handled by
 	// onSecret afterwards, which finds the new connection and closes it.
-	secret, err := p.kubeconfigs.Get(ctx, p.Namespace, cluster)
+	namespace, name := p.secretOf(cluster)
+	secret, err := p.kubeconfigs[namespace].Get(ctx, namespace, name)
 	if secret == nil {
 		return nil, &world.UnavailableError{Err: fmt.Errorf("cluster %q: %w", cluster, cmp.Or(err, cache.ErrNotSynced))}
 	}
-	client, err := p.newRemoteClient(secret)
+	client, err := p.newRemoteClient(cluster, secret)
 	if err != nil {
 		return nil, fmt.Errorf("cluster %q: %w", cluster, err)
 	}
@@ -100,7 +133,7 @@ func (p *Pool) connectRemote(ctx context.Context, cluster string) (*Connection, 
 	return conn, nil
 }
 
-func (p *Pool) newRemoteClient(secret *object.Object) (*kube.Client, error) {
+func (p *Pool) newRemoteClient(cluster string, secret *object.Object) (*kube.Client, error) {
 	value, _ := secret.Text(valueKey)
 	fallback, _ := secret.Text(kubeconfigKey)
 	kubeconfig, err := base64.StdEncoding.DecodeString(cmp.Or(value, fallback))
@@ -108,7 +141,7 @@ func (p *Pool) newRemoteClient(secret *object.Object) (*kube.Client, error) {
 		return nil, fmt.Errorf("%s has no key value or kubeconfig", secret.Ref)
 	}
 	if p.Remote != nil {
-		return p.Remote(secret.Name, kubeconfig)
+		return p.Remote(cluster, kubeconfig)
 	}
 	return kube.FromKubeconfig(kubeconfig)
 }

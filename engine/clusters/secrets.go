@@ -12,9 +12,9 @@ type secretListeners struct {
 	all map[*func(cache.Event)]bool
 }
 
-// OnSecretChange calls listen for each change to a Secret of the engine's namespace, once any rule has named a remote
-// cluster. By then a connection that the change has outdated is closed. listen must not block, and is not called after
-// stop has returned.
+// OnSecretChange calls listen for each change to a Secret of a namespace in which some rule has looked for a
+// kubeconfig. By then a connection that the change has outdated is closed. listen must not block, and is not called
+// after stop has returned.
 func (p *Pool) OnSecretChange(listen func(cache.Event)) (stop func()) {
 	l := &p.listeners
 	l.mu.Lock()

@@ -76,12 +76,17 @@ func New(config *rest.Config) (*Client, error) {
 
 // As returns a client that impersonates a user, such as "system:serviceaccount:NAMESPACE:NAME". The API server adds
 // a service account's groups itself. The new client shares this one's connections, discovery cache and schemas.
-func (c *Client) As(user string) (*Client, error) {
+func (c *Client) As(user string) (*Client, error) { return c.AsWithin(user, "") }
+
+// AsWithin is As for a client that sends no request outside one namespace, whatever the user's permissions are.
+// An empty namespace sets no limit.
+func (c *Client) AsWithin(user, namespace string) (*Client, error) {
 	if user == "" {
 		return nil, errors.New("the user to impersonate has no name")
 	}
 	identity := transport.ImpersonationConfig{UserName: user}
 	impersonating := c.base
+	impersonating.namespace = namespace
 	impersonating.http2 = transport.NewImpersonatingRoundTripper(identity, c.base.http2)
 	impersonating.http1 = transport.NewImpersonatingRoundTripper(identity, c.base.http1)
 	other := &Client{config: c.config, base: c.base, user: user, catalog: c.catalog}

@@ -39,6 +39,8 @@ type apiTransport struct {
 	// sendsAuditID is true once a response has had the API server's own header, which shows that no proxy removes it.
 	sendsAuditID *atomic.Bool
 	warnings     *warnings
+	// namespace, if set, is the only one to which requests are sent.
+	namespace string
 }
 
 // RoundTrip is exchange for client-go's clients.
@@ -108,6 +110,9 @@ func (b *responseBody) Close() error {
 
 // send returns a successful response, after as many retries as the API server asks for and the limits allow.
 func (t apiTransport) send(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+	if err := t.checkWithin(request); err != nil {
+		return nil, err
+	}
 	ctx := request.Context()
 	for attempt := 0; ; attempt++ {
 		response, err := next.RoundTrip(request)

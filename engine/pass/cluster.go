@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules/template"
 )
@@ -16,20 +18,15 @@ func (ev *evaluator) cluster(t *template.Template, e *env) (string, error) {
 	if t == nil {
 		return "", nil
 	}
-	name, err := t.RenderText(e)
-	switch {
-	case errors.Is(err, template.ErrNil):
-		// ErrNil is not wrapped, because a look-up would take it for an empty filter and find nothing.
-		return "", errors.New("cluster: " + err.Error())
-	case err != nil:
-		return "", prefix("cluster", err)
-	case name == "":
-		return "", errors.New("cluster: the name is empty")
+	name, err := clusterName(t, e)
+	if err != nil {
+		return "", err
 	}
 	if _, literal := t.Literal(); literal || slices.Contains(ev.allowedClusters, name) {
 		return name, nil
 	}
-	if namespace := ev.Ref.Namespace; namespace != "" {
+	// A Secret beside the object needs no such consent, because it lends the object nothing from another namespace.
+	if namespace := ev.Ref.Namespace; namespace != "" && !strings.HasPrefix(name, namespace+"/") {
 		annotation, err := ev.World.ClusterNamespaces(ev.ctx, name)
 		if err != nil {
 			return "", err
@@ -41,6 +38,36 @@ func (ev *evaluator) cluster(t *template.Template, e *env) (string, error) {
 	}
 	ev.allowedClusters = append(ev.allowedClusters, name)
 	return name, nil
+}
+
+// clusterName returns NAME for a Secret in the engine's namespace, or NAMESPACE/NAME for a cluster that the rule writes
+// as a map. No computed value can turn the first form into the second.
+func clusterName(t *template.Template, e *env) (string, error) {
+	if t.Field("namespace") == nil {
+		return clusterPart(t, e, "name", validation.IsDNS1123Subdomain)
+	}
+	namespace, err := clusterPart(t.Field("namespace"), e, "namespace", validation.IsDNS1123Label)
+	if err != nil {
+		return "", err
+	}
+	name, err := clusterPart(t.Field("name"), e, "name", validation.IsDNS1123Subdomain)
+	return namespace + "/" + name, err
+}
+
+func clusterPart(t *template.Template, e *env, part string, problems func(string) []string) (string, error) {
+	text, err := t.RenderText(e)
+	switch {
+	case errors.Is(err, template.ErrNil):
+		// ErrNil is not wrapped, because a look-up would take it for an empty filter and find nothing.
+		return "", errors.New("cluster: " + err.Error())
+	case err != nil:
+		return "", prefix("cluster", err)
+	case text == "":
+		return "", fmt.Errorf("cluster: the %s is empty", part)
+	case problems(text) != nil:
+		return "", fmt.Errorf("cluster: %q cannot be the %s of a Secret", text, part)
+	}
+	return text, nil
 }
 
 // Consents reports whether the windvane.dev/namespaces annotation of a cluster's Secret lists a namespace.
@@ -56,8 +83,9 @@ func (ev *evaluator) clustersInUse() []string {
 		if t == nil {
 			return
 		}
-		if name, literal := t.Literal(); literal {
-			clusters = append(clusters, fmt.Sprint(name))
+		if _, literal := t.Literal(); literal {
+			name, _ := clusterName(t, ev.env()) // The compiler has checked a literal.
+			clusters = append(clusters, name)
 		}
 	}
 	for _, lookup := range ev.rule.Related {

@@ -180,7 +180,8 @@ func (h *finalizerHolder) isHeld() (bool, error) {
 	for _, name := range h.parent.Finalizers {
 		holder, _ := h.signer.ReadHold(name, h.parent)
 		// The default name of a finalizer includes the instance's.
-		isOwn := holder == h.instance() || strings.HasSuffix(name, marks.Finalizer(h.instance(), ""))
+		isOwn := holder == h.instance() || strings.HasSuffix(name, marks.Finalizer(h.instance(), "")) ||
+			marks.IsTenantFinalizer(name, h.instance(), h.id.Tenant())
 		if isOwn && h.isFinalizer(name) {
 			return true, nil
 		}

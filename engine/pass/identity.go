@@ -69,7 +69,12 @@ func (id *identity) isOwnClaim(claim marks.Claim) bool {
 func (id *identity) instance() string { return id.signer.Instance() }
 
 // childManager returns the field manager of children.
-func (id *identity) childManager() string { return marks.ChildManager(id.instance()) }
+func (id *identity) childManager() string {
+	if tenant := id.id.Tenant(); tenant != "" {
+		return marks.TenantChildManager(id.instance(), tenant)
+	}
+	return marks.ChildManager(id.instance())
+}
 
 // patchManager returns the field manager of patches, finalizers and receipts.
 func (id *identity) patchManager() string { return marks.PatchManager(id.instance(), id.id.Name) }

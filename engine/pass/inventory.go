@@ -189,7 +189,7 @@ func (inv *inventory) unsyncedFor(action *rules.Action) error {
 			continue
 		}
 		if action.Cluster != nil {
-			if name, err := action.Cluster.RenderText(inv.eval.env()); err == nil && name != scope.Cluster {
+			if name, err := clusterName(action.Cluster, inv.eval.env()); err == nil && name != scope.Cluster {
 				continue
 			}
 		}

@@ -86,8 +86,8 @@ func (m *memoryAccount) grow(total int) error {
 	case total > m.pool.perPass+m.headroom:
 		// The same inputs will fail again, and a retry is expensive.
 		m.overLimit = &stopError{reason: Failed, retry: Retry{Wanted: true, After: maxBackoff}, err: fmt.Errorf(
-			"the pass needs more than %d MiB of memory, which is the limit for one object: "+
-				"render or look up less, or raise the engine's memory limit", m.pool.perPass>>20)}
+			"the pass needs more than %d MiB of memory, which is the limit for one object: %s",
+			m.pool.perPass>>20, m.pool.advice)}
 		return m.overLimit
 	case m.crowdedOut != nil || m.takeShared(total) || m.takeReserve():
 	default:

@@ -20,6 +20,8 @@ const (
 // memory or a worker while it waits, the holder of the reserve can always finish, and a small pass is never refused.
 type MemoryPool struct {
 	perPass, shared int
+	// advice says what to do about a pass that needs more than perPass.
+	advice string
 	// taken is how much of shared is in use.
 	taken atomic.Int64
 	// reserve and dryRunReserve each hold a token while they are in use. Dry runs have a reserve of their own,
@@ -34,9 +36,17 @@ func NewMemoryPool(limit int64) *MemoryPool {
 	return &MemoryPool{
 		perPass:       int(limit / 3),
 		shared:        int(limit / 6),
+		advice:        "render or look up less, or raise the engine's memory limit",
 		reserve:       make(chan struct{}, 1),
 		dryRunReserve: make(chan struct{}, 1),
 	}
+}
+
+// NewTenantMemoryPool returns the pool of one tenant's passes, which is the smallest that a process can have.
+func NewTenantMemoryPool() *MemoryPool {
+	pool := NewMemoryPool(minMemoryLimit)
+	pool.advice = "render, compute or look up less"
+	return pool
 }
 
 // take takes more of the shared part for a pass that then uses a total, and reports whether there was room.

@@ -56,7 +56,7 @@ func (c LabeledConfigMaps) Watch(ctx context.Context, deliver func(Snapshot)) er
 				Err:    fmt.Errorf("cannot read the ConfigMaps in namespace %s: %w", c.Namespace, err),
 			}
 		}
-		if !snapshot.equal(delivered) {
+		if !snapshot.Equal(delivered) {
 			delivered = snapshot
 			deliver(snapshot)
 		}
@@ -80,7 +80,7 @@ func readConfigMaps(ctx context.Context, subscription *cache.Subscription) (Snap
 }
 
 func snapshotOf(configMaps []*object.Object) (Snapshot, error) {
-	snapshot := Snapshot{Origin: ConfigMaps, Objects: map[string]*object.Object{}}
+	snapshot := Snapshot{Origin: ConfigMaps, Objects: map[string]Holder{}}
 	for _, configMap := range configMaps {
 		var body corev1.ConfigMap
 		if err := json.Unmarshal(configMap.Body, &body); err != nil {
@@ -89,7 +89,7 @@ func snapshotOf(configMaps []*object.Object) (Snapshot, error) {
 		body.Name = configMap.Name
 		for _, file := range FilesOf(&body) {
 			snapshot.Files = append(snapshot.Files, file)
-			snapshot.Objects[file.Name] = configMap
+			snapshot.Objects[file.Name] = Holder{Ref: configMap.Ref, UID: configMap.UID}
 		}
 	}
 	slices.SortFunc(snapshot.Files, byName)

@@ -142,7 +142,7 @@ func TestEveryKeyOfAConfigMapIsAFile(t *testing.T) {
 	configMap := &object.Object{Ref: object.Ref{Name: "m"}, Body: []byte(`{"data":{"b":"2"},"binaryData":{"a":"MQ=="}}`)}
 	snapshot, err := snapshotOf([]*object.Object{configMap, {Body: []byte(`{}`)}})
 	got := newDisk(t).show(snapshot.Files, err)
-	if got != "configmap/m/a=1 configmap/m/b=2" || snapshot.Objects["configmap/m/a"] != configMap {
+	if got != "configmap/m/a=1 configmap/m/b=2" || snapshot.Objects["configmap/m/a"].Ref != configMap.Ref {
 		t.Errorf("got %s in %v", got, snapshot.Objects)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 )
@@ -30,7 +32,7 @@ func (s Static) Watch(_ context.Context, deliver func(Snapshot)) error {
 
 // Snapshot is the whole content of one Source at one moment.
 type Snapshot struct {
-	// Origin identifies the source in the ledger. It is an absolute path, or the constant ConfigMaps.
+	// Origin identifies the source in the ledger. It is an absolute path, or a word such as the constant ConfigMaps.
 	Origin string
 	Files  []rules.File
 	// Err is set if the source cannot be read. Unlike an empty source, that does not remove its rules.
@@ -40,24 +42,27 @@ type Snapshot struct {
 	// Broken maps each broken symbolic link that is not named like a rule file to the reason. Such a link is not an
 	// error, but it may have pointed to a folder of rules.
 	Broken map[string]string
-	// Objects maps the name of each file that came from a ConfigMap to that ConfigMap.
-	Objects map[string]*object.Object
+	// Objects maps the name of each file that came from the cluster to the object that holds it.
+	Objects map[string]Holder
 }
 
-// equal reports whether two snapshots have the same files and the same errors.
-func (s Snapshot) equal(other Snapshot) bool {
+// Holder identifies the ConfigMap, Rule or Library that holds a file.
+type Holder struct {
+	object.Ref
+	// UID is how Events refer to the object.
+	UID types.UID
+	// Generation is zero for a ConfigMap.
+	Generation int64
+}
+
+// Equal reports whether two snapshots have the same files, in the same objects, and the same errors.
+func (s Snapshot) Equal(other Snapshot) bool {
 	if s.Origin != other.Origin || !maps.Equal(s.Unreadable, other.Unreadable) || !maps.Equal(s.Broken, other.Broken) {
 		return false
 	}
 	if s.Err != nil || other.Err != nil {
 		return s.Err != nil && other.Err != nil && s.Err.Error() == other.Err.Error()
 	}
-	return slices.EqualFunc(s.Files, other.Files, func(a, b rules.File) bool {
-		if a.Name != b.Name || !bytes.Equal(a.Data, b.Data) {
-			return false
-		}
-		// A ConfigMap that was deleted and recreated counts as a change, because Events refer to it by UID.
-		configMap := s.Objects[a.Name]
-		return configMap == nil || configMap.UID == other.Objects[b.Name].UID
-	})
+	sameFile := func(a, b rules.File) bool { return a.Name == b.Name && bytes.Equal(a.Data, b.Data) }
+	return maps.Equal(s.Objects, other.Objects) && slices.EqualFunc(s.Files, other.Files, sameFile)
 }

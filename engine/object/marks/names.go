@@ -33,7 +33,9 @@ const (
 	patchedPrefix  = Prefix + "patched-"
 
 	finalizerSuffix = ".windvane.dev/finalizer"
-	managerPrefix   = "windvane/"
+	// tenantSuffix differs from finalizerSuffix, because the dots in an instance's name would let the two kinds collide.
+	tenantSuffix  = ".windvane.dev/tenant-finalizer"
+	managerPrefix = "windvane/"
 )
 
 // MaxInstanceName is the maximum length of an instance's name. It keeps the longest field manager within the API
@@ -44,29 +46,65 @@ const MaxInstanceName = 53
 // instance has patched.
 func PatchedLabel(instance string) string { return patchedPrefix + shortHash(instance) }
 
-// Finalizer returns the default name of a rule's finalizer.
-func Finalizer(instance, rule string) string { return rule + "." + instance + finalizerSuffix }
+// Finalizer returns the default name of a rule's finalizer. A tenant rule is named NAMESPACE/NAME, here as elsewhere.
+func Finalizer(instance, rule string) string {
+	if namespace, name, isTenant := strings.Cut(rule, "/"); isTenant {
+		return name + "." + namespace + "." + instance + tenantSuffix
+	}
+	return rule + "." + instance + finalizerSuffix
+}
+
+// IsTenantFinalizer reports whether a finalizer is that of some rule of a tenant.
+func IsTenantFinalizer(finalizer, instance, tenant string) bool {
+	name, found := strings.CutSuffix(finalizer, Finalizer(instance, tenant+"/"))
+	return found && !strings.Contains(name, ".")
+}
 
 // FinalizerInstance is the inverse of Finalizer. It returns the instance, and whether the finalizer is the default one
 // for a rule of this name.
 func FinalizerInstance(finalizer, rule string) (string, bool) {
+	if namespace, name, isTenant := strings.Cut(rule, "/"); isTenant {
+		return between(finalizer, name+"."+namespace+".", tenantSuffix)
+	}
 	return between(finalizer, rule+".", finalizerSuffix)
 }
 
 // ChildManager returns the field manager that writes an instance's children.
 func ChildManager(instance string) string { return managerPrefix + instance }
 
+// TenantChildManager is ChildManager for the children of a tenant's rules.
+func TenantChildManager(instance, tenant string) string { return ChildManager(instance) + "@" + tenant }
+
 // StatusManager returns the field manager that writes a rule's status and conditions.
-func StatusManager(instance, rule string) string { return managerPrefix + instance + "/" + rule }
+func StatusManager(instance, rule string) string {
+	return managerPrefix + instance + "/" + inManager(rule)
+}
 
 // StatusInstance is the inverse of StatusManager. It returns the instance, and whether the manager is the status
 // manager of a rule of this name.
 func StatusInstance(manager, rule string) (string, bool) {
-	return between(manager, managerPrefix, "/"+rule)
+	return between(manager, managerPrefix, "/"+inManager(rule))
 }
 
 // PatchManager returns the field manager that writes a rule's patches, finalizer and receipts.
-func PatchManager(instance, rule string) string { return "windvane:" + instance + ":" + rule }
+func PatchManager(instance, rule string) string {
+	return "windvane:" + instance + ":" + inManager(rule)
+}
+
+// inManager returns a rule's name as field managers have it. That of a tenant rule has no slash, is no longer than a
+// platform rule's can be, and never equals one.
+func inManager(rule string) string {
+	const longest, hashLength = 63, 16
+	namespace, name, isTenant := strings.Cut(rule, "/")
+	switch text := name + "@" + namespace; {
+	case !isTenant:
+		return rule
+	case len(text) <= longest:
+		return text
+	default:
+		return text[:longest-hashLength-1] + "~" + shortHash(rule)
+	}
+}
 
 func between(text, prefix, suffix string) (string, bool) {
 	rest, ok := strings.CutPrefix(text, prefix)

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -34,7 +35,8 @@ func Encode(rules map[string]Rule) (text string, omitted []string) {
 	}
 	rules = maps.Clone(rules)
 	largestFirst := slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(rules))), func(a, b string) int {
-		return len(rules[b].Events) - len(rules[a].Events)
+		// The rules of tenants, whose names have a slash, give way before any of the platform.
+		return cmp.Or(strings.Count(b, "/")-strings.Count(a, "/"), len(rules[b].Events)-len(rules[a].Events))
 	})
 	for text = encode(rules, 0); len(text) > maxBytes; text = encode(rules, 0) {
 		omitted = largestFirst[:len(omitted)+len(rules)/8+1]

@@ -54,7 +54,7 @@ func (q *Queue) update(change func()) {
 
 // reorder must follow every change to a rule. It updates the rule's membership and position in both heaps.
 func (q *Queue) reorder(r *ruleQueue) {
-	ready := !r.paused && r.hasWork()
+	ready := !r.paused && r.hasWork() && !q.isAtTenantLimit(r)
 	q.ready.update(r, ready)
 	q.starved.update(r, ready && q.isStarved(r))
 }
@@ -102,6 +102,7 @@ func (q *Queue) start(r *ruleQueue, overflow bool) {
 	// A rule continues from the queue's virtual time, so it earns no credit while it is idle.
 	q.virtualTime = max(q.virtualTime, r.virtualTime)
 	r.virtualTime = q.virtualTime + 1/float64(r.shares)
+	q.countForTenant(r, 1)
 	q.reorder(r)
 
 	pool := q.pool
@@ -137,6 +138,7 @@ func (q *Queue) done(it *item) {
 		q.busy--
 	}
 	r.done(it)
+	q.countForTenant(r, -1)
 	q.reorder(r)
 	q.dropIfRemoved(r)
 }

@@ -8,6 +8,8 @@
 // block the others. They serve a rule that has less than its fair share of the workers, and a namespace that has
 // nothing in flight for its rule. A rule gets at most its share plus four of them, so the items in flight never exceed
 // twice the number of workers plus five for each rule.
+//
+// All the rules of one tenant together have at most a quarter as many items in flight as there are workers.
 package queue
 
 import (
@@ -40,6 +42,7 @@ type Queue struct {
 
 	mu          sync.Mutex
 	rules       map[rules.ID]*ruleQueue
+	tenants     map[string]*tenantQueue
 	totalShares int
 	// ready holds the rules that have an item to start, and starved those of them that may use an overflow worker.
 	ready, starved indexedHeap[*ruleQueue]
@@ -65,6 +68,7 @@ func New(workers int) *Queue {
 	return &Queue{
 		workers: max(workers, 1),
 		rules:   map[rules.ID]*ruleQueue{},
+		tenants: map[string]*tenantQueue{},
 		ready: indexedHeap[*ruleQueue]{
 			less:     (*ruleQueue).less,
 			position: func(r *ruleQueue) *int32 { return &r.readyPosition },
@@ -89,6 +93,7 @@ func (q *Queue) SetRule(id rules.ID, shares int) {
 	q.update(func() {
 		if q.rules[id] == nil {
 			q.rules[id] = newRuleQueue(id)
+			q.joinTenant(q.rules[id])
 		}
 		q.setShares(q.rules[id], max(shares, 1))
 	})
@@ -176,6 +181,7 @@ func (q *Queue) updateRule(id rules.ID, change func(*ruleQueue)) {
 func (q *Queue) dropIfRemoved(r *ruleQueue) {
 	if r.shares == 0 && r.inFlight == 0 {
 		delete(q.rules, r.id)
+		q.leaveTenant(r)
 	}
 }
 

@@ -1,8 +1,6 @@
 package live
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -79,10 +77,5 @@ func (c *Client) noteBlocked(err error) error {
 	return err
 }
 
-// checkInside returns an error for an object that the instance's --namespaces do not allow.
-func (c *Client) checkInside(ref object.Ref) error {
-	if !c.cache.group.pool.Inside(ref) {
-		return fmt.Errorf("namespace %s is outside the instance's --namespaces", cmp.Or(ref.Namespace, ref.Name))
-	}
-	return nil
-}
+// checkInside returns an error for an object outside the instance's --namespaces, or outside a tenant's namespace.
+func (c *Client) checkInside(ref object.Ref) error { return c.cache.group.pool.CheckInside(ref) }

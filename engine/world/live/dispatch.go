@@ -8,6 +8,7 @@ import (
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/rules"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	slowEvent = 20 * time.Millisecond
 	// maxBacklogBytes is the size from which a rule's waiting events are merged, to one for each object.
 	maxBacklogBytes = 32 << 20
+	// maxTenantBacklogBytes is the same for a tenant rule.
+	maxTenantBacklogBytes = 1 << 20
 	// eventOverhead approximates the size of an event without the Bodies of its objects.
 	eventOverhead = 1 << 10
 )
@@ -108,7 +111,7 @@ func (d *dispatcher) addLocked(r *routing) {
 		lazymap.Put(&d.merged, r.stream(), r.event.Position.Version)
 		return
 	}
-	if d.bytes > maxBacklogBytes {
+	if d.bytes > maxBacklogBytes || d.bytes > maxTenantBacklogBytes && (rules.ID{Name: d.rule}).Tenant() != "" {
 		if d.mergeable == nil {
 			d.mergeable = map[routingKey]*routing{}
 			d.group.pool.Log.Warn("the rule's triggers cannot keep up, so it sees several changes of an object as one",

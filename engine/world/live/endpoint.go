@@ -40,7 +40,9 @@ func (c *Client) locate(ctx context.Context, ref object.Ref, as world.Identity) 
 	}
 	e := endpoint{client: c, ref: ref, conn: conn, cache: conn.Cache}
 	if as == world.AsEngine && ref.Cluster == "" {
-		e.conn = c.cache.group.pool.Local()
+		if e.conn, err = c.cache.group.pool.Recorder(); err != nil {
+			return endpoint{}, err
+		}
 	}
 	e.resource, err = e.conn.Client.Resource(ctx, ref.Kind)
 	if err != nil && !errors.Is(err, context.Canceled) {

@@ -27,7 +27,9 @@ type remoteClusters struct {
 
 func (r *remoteClusters) onSecret(event cache.Event) {
 	if event.New != nil {
-		r.resume(event.New.Name)
+		for _, cluster := range r.group.pool.NamesOf(event.New) {
+			r.resume(cluster)
+		}
 	}
 	driver := r.group.driver.Load()
 	before, after := consentOf(event.Old), consentOf(event.New)

@@ -53,6 +53,7 @@ type Driver struct {
 // NewRuleCache starts the watches that a rule needs, and those of the scopes in its ledger entry.
 // It does not wait for them: see Sync and Health.
 func NewRuleCache(pool *clusters.Pool, rule *rules.Rule, entry ledger.Entry, options Options) *RuleCache {
+	pool = pool.For(rule)
 	defer pool.BatchWatches()()
 	plan := newWatchPlan(&pool.Config, rule, options)
 	group := newWatchGroup(pool, plan, options.OnHealthChange)

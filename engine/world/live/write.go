@@ -157,6 +157,12 @@ func (c *Client) Patch(ctx context.Context, patch world.Patch) (*object.Object, 
 		Query:       query,
 		Body:        body,
 	})
+	if body := c.tenantRelease(patch, err); body != nil {
+		e.conn = c.cache.group.pool.Local()
+		response, err = e.raw(ctx, kube.Request{
+			Method: http.MethodPatch, ContentType: string(types.MergePatchType), Query: query, Body: body,
+		})
+	}
 	switch {
 	case apierrors.IsNotFound(err) && patch.Subresource != "":
 		// The API server returns the same 404 for a missing object and for a subresource that the kind lacks.
@@ -249,7 +255,11 @@ func (c *Client) Event(ctx context.Context, on *object.Object, event world.Event
 		return pool.RecordEvent(on, event, nil)
 	}
 	ruleCache := c.cache
-	return pool.RecordEvent(on, event, func(err error) { ruleCache.noteDenial(pool.Local(), err, false) })
+	conn, err := pool.Recorder()
+	if err != nil {
+		return err
+	}
+	return pool.RecordEvent(on, event, func(err error) { ruleCache.noteDenial(conn, err, false) })
 }
 
 // Send implements world.World.
