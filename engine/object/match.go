@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/rules/jsonvalue"
 )
 
 // NamespaceLabels returns the labels of a namespace, or nil if the namespace does not exist.
@@ -78,8 +80,21 @@ func (o *Object) NamespaceLabels(find NamespaceLabels) labels.Labels {
 }
 
 func (o *Object) failsField(field Field) bool {
-	text, found := o.Text(field.Path)
+	text, found := o.fieldText(field)
 	return !found || text != field.Value
+}
+
+// fieldText is Text for a field's path, with its default.
+func (o *Object) fieldText(field Field) (string, bool) {
+	text, found := o.Text(field.Path)
+	if found || field.SetDefaults == nil {
+		return text, found
+	}
+	value := o.Value()
+	field.SetDefaults(value)
+	scalar := field.Path.Get(value)
+	text, err := jsonvalue.Text(scalar)
+	return text, scalar != nil && err == nil
 }
 
 // ExplainMismatch describes the filter that rejects an object, and the value that the object has instead. It returns an
@@ -103,7 +118,7 @@ func (q Query) ExplainMismatch(o *Object, namespaceLabels NamespaceLabels) strin
 	case fieldsFilter:
 		field := q.Fields[slices.IndexFunc(q.Fields, o.failsField)]
 		found := "not set"
-		if text, ok := o.Text(field.Path); ok {
+		if text, ok := o.fieldText(field); ok {
 			found = q.quoteValue(field, text)
 		}
 		return fmt.Sprintf("field %s is %s, and must be %s", field.Path, found, q.quoteValue(field, field.Value))

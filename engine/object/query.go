@@ -31,4 +31,6 @@ type Query struct {
 type Field struct {
 	Path  fields.Path
 	Value string
+	// SetDefaults, if not nil, adds defaults to a decoded object that has nothing at Path. See rules.Rule.SetDefaults.
+	SetDefaults func(object any)
 }

@@ -71,7 +71,11 @@ func SourceQueries(rule *rules.Rule) []object.Query {
 		}
 		for _, field := range source.Fields {
 			text, _ := jsonvalue.Text(field.Value) // A rule whose value is not a scalar does not load.
-			queries[i].Fields = append(queries[i].Fields, object.Field{Path: field.Path, Value: text})
+			term := object.Field{Path: field.Path, Value: text}
+			if rule.Definition != nil {
+				term.SetDefaults = rule.SetDefaults
+			}
+			queries[i].Fields = append(queries[i].Fields, term)
 		}
 	}
 	return queries
