@@ -17,8 +17,9 @@ func newExplainCommand(c *connection) *cobra.Command {
 decided them, each look-up, the outcome of each action, the next wake-up, and the hooks. Nothing
 is written, and no request of a rule is sent. Secret values are masked.
 
-The rules are those of --rules, or else those that the instance runs, from its ledger. Everything
-is read with your permissions. KIND is written as for kubectl: deployment, deploy, deployments.apps.`,
+The rules are those of --rules, or else those that the instance runs. Everything is read with your
+permissions, and those of rbac --reader are enough. KIND is written as for kubectl: deployment,
+deploy, deployments.apps.`,
 		Example: `  # Why does the Helm release wv in the namespace ops do nothing for this Site?
   windvane explain site/shop -n web --instance wv --instance-namespace ops
 
@@ -41,6 +42,9 @@ is read with your permissions. KIND is written as for kubectl: deployment, deplo
 		all, err := ruleFlags.load(cmd, c, &in)
 		if err != nil {
 			return err
+		}
+		if ruleFlags.paths == nil {
+			all = in.RulesFor(o)
 		}
 		explanation, err := plan.Explain(cmd.Context(), in, all, o)
 		if err != nil {

@@ -36,7 +36,14 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 		r.hooks(rule)
 	}
 	r.line(console.Plain)
-	if len(x.Rules) == 0 {
+	if x.Keyless {
+		r.text(console.Yellow, "", keylessNote)
+	}
+	if len(x.UnknownRules) > 0 {
+		r.line(console.Yellow, "What these rules do is unknown, as their text is not published: ",
+			strings.Join(x.UnknownRules, ", "), ". Give their files with --rules.")
+	}
+	if len(x.Rules)+len(x.UnknownRules) == 0 {
 		r.line(console.Plain, "No rule watches ", x.Object.Kind, ".")
 	} else if len(x.OtherRules) > 0 {
 		r.line(console.Plain, "These rules do not watch ", x.Object.Kind, ": ", strings.Join(x.OtherRules, ", "), ".")

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/rbac"
 )
@@ -28,50 +33,83 @@ same as values of the chart. Give it all the rules of one instance.
 It needs no cluster for built-in kinds, for define, and for CustomResourceDefinitions among
 the files. --live asks the cluster about other kinds.
 
+A rule with a rollout runs two revisions for a time, and both need their permissions. --live adds
+those of the revisions that the instance runs, and --stable those of the earlier files.
+
 It writes no wildcard and no escalate, and bind only for a role that a rule names literally.
-What it leaves for you to decide goes to standard error.`,
+What it leaves for you to decide goes to standard error.
+
+--reader prints the roles of a person or a CI job instead: enough for plan, explain, status and
+the other commands that only read, with no write and no Secret. -n is the instance's namespace.
+Without a path, the role is enough for status.`,
 		Example: `  # Grant the permissions to an account.
   windvane rbac rules/ --service-account ops/windvane | kubectl apply -f -
 
   # Install the chart with them.
-  helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml`,
-		Args: argCount(1, -1),
+  helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml
+
+  # Let a CI job make plans for the instance in the namespace ops.
+  windvane rbac --reader rules/ -n ops --service-account ci/plan | kubectl apply -f -`,
+		Args: cobra.ArbitraryArgs,
 	}
-	var account string
-	cmd.Flags().Var(validatedString{value: &account, check: checkAccount}, "service-account",
-		"the engine's service account, as `NAMESPACE/NAME` (default windvane, in the namespace of -n)")
-	var namespaces []string
-	addNamespacesFlag(cmd, &namespaces, "the `namespaces` to which the instance is confined")
-	live := cmd.Flags().Bool("live", false, "ask the cluster about the kinds that the files do not define")
-	format := addOutputFlag(cmd, "yaml", "values", "json")
+	f := &rbacFlags{}
+	cmd.Flags().Var(validatedString{value: &f.account, check: checkAccount}, "service-account",
+		"the account to bind, as `NAMESPACE/NAME` (default windvane in the namespace of -n; with --reader, none)")
+	addNamespacesFlag(cmd, &f.namespaces, "the `namespaces` to which the instance is confined")
+	cmd.Flags().BoolVar(&f.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
+	cmd.Flags().BoolVar(&f.reader, "reader", false, "print the roles of someone who runs plan, explain and status")
+	cmd.Flags().StringArrayVar(&f.stable, "stable", nil,
+		"a `path` to the rules as they run now, whose permissions a rollout needs until it ends")
+	addInstanceFlag(cmd)
+	f.format = addOutputFlag(cmd, "yaml", "values", "json")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		permissions, err := derivePermissions(cmd, c, paths, namespaces, *live)
-		if err != nil {
-			if format.format == "values" {
-				fmt.Fprintln(cmd.OutOrStdout(), failedValues)
-			}
-			return err
+		err := f.run(cmd, c, paths)
+		if err != nil && f.format.format == "values" {
+			fmt.Fprintln(cmd.OutOrStdout(), failedValues)
 		}
-		for _, text := range permissions.Notes {
-			note(cmd, text)
-		}
-		engine := types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
-		if account != "" {
-			engine.Namespace, engine.Name, _ = strings.Cut(account, "/")
-		}
-		switch format.format {
-		case "values":
-			return printYAML(cmd.OutOrStdout(), permissions.Values())
-		case "json":
-			return printJSON(cmd.OutOrStdout(), manifestList{
-				APIVersion: "v1",
-				Kind:       "List",
-				Items:      permissions.Manifests(engine),
-			})
-		}
-		return printYAML(cmd.OutOrStdout(), permissions.Manifests(engine)...)
+		return err
 	}
 	return cmd
+}
+
+// rbacFlags holds the flags of rbac.
+type rbacFlags struct {
+	account      string
+	namespaces   []string
+	stable       []string
+	live, reader bool
+	format       *output
+}
+
+func (f *rbacFlags) run(cmd *cobra.Command, c *connection, paths []string) error {
+	switch {
+	case len(paths) == 0 && !f.reader:
+		return argCount(1, -1)(cmd, paths)
+	case f.reader && f.format.format == "values":
+		return usagef("--reader prints roles, and no values of the chart")
+	}
+	permissions, err := f.derive(cmd, c, paths)
+	if err != nil {
+		return err
+	}
+	for _, text := range permissions.Notes {
+		note(cmd, text)
+	}
+	if f.format.format == "values" {
+		return printYAML(cmd.OutOrStdout(), permissions.Values())
+	}
+	var account types.NamespacedName
+	account.Namespace, account.Name, _ = strings.Cut(f.account, "/")
+	var manifests []rbac.Manifest
+	if f.reader {
+		manifests = permissions.ReaderManifests(c.namespace(), account)
+	} else {
+		manifests = permissions.Manifests(cmp.Or(account, types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}))
+	}
+	if f.format.json() {
+		return printJSON(cmd.OutOrStdout(), manifestList{APIVersion: "v1", Kind: "List", Items: manifests})
+	}
+	return printYAML(cmd.OutOrStdout(), manifests...)
 }
 
 // manifestList is a v1 List, which kubectl accepts in place of several JSON documents.
@@ -89,9 +127,10 @@ func checkAccount(text string) []string {
 	return append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
 }
 
-func derivePermissions(
-	cmd *cobra.Command, c *connection, paths, namespaces []string, live bool,
-) (*rbac.Permissions, error) {
+func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*rbac.Permissions, error) {
+	if len(paths) == 0 {
+		return &rbac.Permissions{}, nil
+	}
 	found, err := readCatalog(cmd, paths)
 	if err != nil {
 		return nil, err
@@ -100,7 +139,7 @@ func derivePermissions(
 		return nil, err
 	}
 	var client *kube.Client
-	if live {
+	if f.live {
 		if client, err = c.connect(cmd.Context()); err != nil {
 			return nil, err
 		}
@@ -109,12 +148,64 @@ func derivePermissions(
 		if known, ok := found.Kind(kind); ok {
 			return known.Info, nil
 		}
-		if !live {
+		if !f.live {
 			return openapi.Info{}, fmt.Errorf("the kind %s of %s is not known: "+
 				"add its CustomResourceDefinition to the files, or use --live", kind.Kind, kind.GroupVersion())
 		}
 		served, err := client.Resource(cmd.Context(), kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
 	}
-	return rbac.Derive(found.Rules, rbac.Options{Namespaces: namespaces, Describe: describe})
+	running, err := f.runningRevisions(cmd, c, client, found)
+	if err != nil {
+		return nil, err
+	}
+	options := rbac.Options{Namespaces: f.namespaces, Describe: describe, Reader: f.reader}
+	return rbac.Derive(slices.Concat(found.Rules, running), options)
+}
+
+// runningRevisions returns the revisions that would run beside those rules in some files that have a rollout. It adds
+// the kinds that they define to the files. client is nil without --live.
+func (f *rbacFlags) runningRevisions(
+	cmd *cobra.Command, c *connection, client *kube.Client, files *catalog.Catalog,
+) (running []*rules.Rule, err error) {
+	staged := slices.DeleteFunc(slices.Clone(files.Rules), func(rule *rules.Rule) bool { return rule.Rollout == nil })
+	if len(staged) == 0 {
+		return nil, nil
+	}
+	earlier := &catalog.Catalog{}
+	if f.stable != nil {
+		if earlier, err = readCatalog(cmd, f.stable); err != nil {
+			return nil, err
+		}
+		if err := failOnErrors(cmd, earlier.Errors); err != nil {
+			return nil, err
+		}
+	}
+	in := plan.Instance{Client: client}
+	if f.live {
+		if err := openInstance(cmd, c, &in, false); err != nil {
+			return nil, err
+		}
+	}
+	for _, rule := range staged {
+		revisions, complete := in.RunningRevisions(rule)
+		for _, stable := range earlier.Rules {
+			if stable.Name == rule.Name || stable.Name == rule.Formerly {
+				revisions = append(revisions, stable)
+			}
+		}
+		if !complete && f.stable == nil && !f.reader {
+			note(cmd, fmt.Sprintf("%s: rule %s has a rollout, during which the revision that runs now needs its "+
+				"permissions too: for an upgrade, add --live or --stable", rule.Position, rule.Name))
+		}
+		running = append(running, revisions...)
+	}
+	for _, revision := range running {
+		for kind, defined := range catalog.DefinedBy(revision) {
+			if _, known := files.Defined[kind]; !known {
+				files.Defined[kind] = defined
+			}
+		}
+	}
+	return running, nil
 }

@@ -47,31 +47,42 @@ func (r *report) text(c console.Colour, indent, text string) {
 }
 
 func (r *report) change(indent string, c plan.Change, withParent bool) {
-	sign, colour := "~", console.Yellow
-	switch c.Effect {
-	case plan.Create:
-		sign, colour = "+", console.Green
-	case plan.Send:
-		sign = ">"
-	case plan.Delete, plan.Evict, plan.Finalize, plan.Replace:
-		sign, colour = "-", console.Red
-	case plan.AtRisk:
-		sign, colour = "!", console.Red
-	}
 	why := c.Action
 	if withParent && c.Parent != c.Object && c.Parent.Name != "" {
 		why = strings.TrimPrefix(why+" for "+c.Parent.String(), " ")
 	}
-	heading := indent + sign + " " + string(c.Effect) + " " + c.Object.String()
+	r.heading(indent, c, c.Object.String(), why)
+	r.diff(indent+"    ", c.Diff)
+}
+
+// heading writes the first line of a change to some objects.
+func (r *report) heading(indent string, c plan.Change, objects, why string) {
+	sign, colour := "~", console.Yellow
+	switch {
+	case c.Effect == plan.Create:
+		sign, colour = "+", console.Green
+	case c.Effect == plan.Send:
+		sign = ">"
+	case c.Effect == plan.Undecided:
+		sign = "?"
+	case c.Effect.Destroys():
+		sign, colour = "-", console.Red
+	case c.Effect == plan.AtRisk:
+		sign, colour = "!", console.Red
+	}
+	text := indent + sign + " " + string(c.Effect) + " " + objects
 	if why != "" {
-		heading += " (" + why + ")"
+		text += " (" + why + ")"
 	}
-	if c.Detail != "" {
-		heading += ": " + c.Detail
+	if notes := c.Notes(); notes != nil {
+		text += ": " + strings.Join(notes, "; ")
 	}
-	r.line(colour, heading)
-	for _, field := range c.Diff {
-		r.field(indent+"    ", field)
+	r.line(colour, text)
+}
+
+func (r *report) diff(indent string, diff []plan.Field) {
+	for _, field := range diff {
+		r.field(indent, field)
 	}
 }
 
@@ -126,12 +137,12 @@ func (r *report) value(c console.Colour, lead, indent, label string, value any) 
 	}
 }
 
-// someNames lists the first few names, and counts the rest.
-func someNames(names []plan.Name) string {
+// someNames lists the first few of some things, and counts the rest.
+func someNames[T any](names []T) string {
 	const few = 5
 	var texts []string
 	for _, name := range names[:min(len(names), few)] {
-		texts = append(texts, name.String())
+		texts = append(texts, fmt.Sprint(name))
 	}
 	if len(names) > few {
 		return fmt.Sprintf("%s and %d more", strings.Join(texts, ", "), len(names)-few)

@@ -3,12 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/plan"
 	"windvane.dev/windvane/rules"
 )
@@ -17,38 +14,44 @@ import (
 // --rules.
 type ruleFlags struct {
 	paths     []string
-	instance  *string
 	namespace string
 }
 
 func addRuleFlags(cmd *cobra.Command) *ruleFlags {
-	f := &ruleFlags{instance: addInstanceFlag(cmd)}
+	f := &ruleFlags{}
+	addInstanceFlag(cmd)
 	cmd.Flags().StringArrayVar(&f.paths, "rules", nil, "a `path` to a file or folder of rules (default the instance's)")
 	cmd.Flags().Var(namespaceValue(&f.namespace), "instance-namespace",
 		"the `namespace` of the instance (default that of -n, or else the context's)")
 	return f
 }
 
-// load returns the selected rules, and opens the instance's ledger. With --rules, it goes on without the ledger if
-// the user has no permission to read it.
-func (f *ruleFlags) load(cmd *cobra.Command, c *connection, in *plan.Instance) ([]*rules.Rule, error) {
-	namespaces := []string{f.namespace}
-	if f.namespace == "" {
-		// A local run keeps its ledger in the context's namespace, wherever its objects are.
-		namespaces = slices.Compact([]string{c.namespace(), c.contextNamespace()})
+// openInstance finds the instance that the flags select, and reads its ledger or its status. If the user can read
+// neither, that is an error only if the instance is needed.
+func openInstance(cmd *cobra.Command, c *connection, in *plan.Instance, needed bool) error {
+	found, err := c.findInstance(cmd, in.Client)
+	if err != nil {
+		return err
 	}
-	in.Name = *f.instance
-	err := in.OpenLedger(cmd.Context(), namespaces...)
-	if _, denied := errors.AsType[*kube.DeniedError](err); denied && f.paths != nil {
-		note(cmd, "You may not read the instance's ledger, so the marks and receipts that it has left cannot be verified.")
-	} else if err != nil {
+	in.Name, in.Namespace = found.Name, found.Namespace
+	err = in.Open(cmd.Context())
+	if errors.As(err, new(*plan.UnreadableError)) && !needed {
+		note(cmd, "You may not read the instance's ledger, and no status of it was found, so what it runs is unknown. "+
+			"The roles of windvane rbac --reader allow reading the status.")
+		return nil
+	}
+	return err
+}
+
+// load returns the selected rules, and opens the instance.
+func (f *ruleFlags) load(cmd *cobra.Command, c *connection, in *plan.Instance) ([]*rules.Rule, error) {
+	if err := openInstance(cmd, c, in, f.paths == nil); err != nil {
 		return nil, err
 	}
 	if f.paths == nil {
 		if !in.HasRun() {
 			return nil, fmt.Errorf("no instance %q has run in namespace %s; "+
-				"choose another with --instance and --instance-namespace, or give --rules",
-				in.Name, strings.Join(namespaces, " or "))
+				"choose another with --instance and --instance-namespace, or give --rules", in.Name, in.Namespace)
 		}
 		return in.Rules(), nil
 	}

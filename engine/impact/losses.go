@@ -60,6 +60,18 @@ func (e *Edit) Losses(result pass.Result, recorder *Recorder) (Losses, error) {
 	return a.lost, nil
 }
 
+// Undecided returns the children that a dry run without the key cannot show to survive the edit.
+func (e *Edit) Undecided(result pass.Result) Losses {
+	lost := Losses{}
+	for _, c := range result.Changes {
+		if c.Effect == pass.MayReplace && e.changesAction(c.Action) {
+			shown := redact.Ref(c.Ref, result.Explanation.Redact)
+			lost[c.Ref.Unversioned()] = Loss{Ref: shown, Action: c.Action, Risk: c.Detail}
+		}
+	}
+	return lost
+}
+
 // mayAdvance reports whether the edit may take a pass beyond the action at which its dry run stopped.
 func (e *Edit) mayAdvance(result pass.Result) bool {
 	stopChanged := result.Action != "" && e.changesAction(result.Action)

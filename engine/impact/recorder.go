@@ -19,8 +19,8 @@ import (
 // exist. cached is the projection that the pass has read, or nil. It is enough for a caller that shows no diff.
 type Fetch func(ctx context.Context, request world.Apply, cached *object.Object) (*object.Object, error)
 
-// Recorder is the world of one dry run. It predicts the result of each write and records it. It holds only a
-// world.Reader, so it cannot change the cluster.
+// Recorder is the world of one dry run. It predicts the result of each write and records it. It holds no
+// world.Writer, so it cannot change the cluster.
 type Recorder struct {
 	world.Reader
 	// Keyless says that the pass signs without the instance's key, so that its digests never equal the stored ones.

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -101,15 +102,16 @@ func (r *Recorder) tryUpdate(ctx context.Context, w *Write, manager string) erro
 	if !r.canTry(w) {
 		return nil
 	}
-	stored, err := r.Reader.Get(ctx, w.Ref, world.AsRule, "")
-	if stored == nil {
-		return err
+	first := cmp.Or(r.firstWrite(w.Ref), w)
+	stored := first.Old
+	if first.patchManager != "" {
+		// A patch starts from a projection.
+		var err error
+		if stored, err = r.Reader.Get(ctx, w.Ref, world.AsRule, ""); stored == nil {
+			return err
+		}
 	}
-	start := w.Before
-	if first := r.firstWrite(w.Ref); first != nil {
-		start = first.Before
-	}
-	request := world.Patch{Target: stored, Body: merge.Diff(start, w.After), Manager: manager}
+	request := world.Patch{Target: stored, Body: merge.Diff(first.Before, w.After), Manager: manager}
 	updated, err := r.Server.Patch(ctx, request)
 	if err == nil {
 		w.After = merge.Patch(w.After, ServerChanges(merge.Patch(merge.Stored(stored), request.Body), updated))

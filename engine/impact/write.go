@@ -184,7 +184,8 @@ func (r *Recorder) create(ctx context.Context, request world.Apply) (_ *object.O
 	}
 	uid := "(the uid of the new " + request.Ref.String() + ")"
 	result := &object.Object{Ref: request.Ref, UID: types.UID(uid)}
-	if request.Reads != nil {
+	// After a replacement, the pass checks the labels and owners of the new child.
+	if request.Reads != nil || r.latestWrite(request.Ref) != nil {
 		metadata := map[string]any{"uid": uid, "generation": int64(1), "creationTimestamp": r.now.UTC().Format(time.RFC3339)}
 		value := merge.Patch(w.After, map[string]any{"metadata": metadata})
 		if result, err = decode(request.Ref, value, request.Reads); err != nil {

@@ -45,7 +45,9 @@ func (p *pass) dryRun() Report {
 	x := &Explanation{Redact: p.secrets.Field}
 	p.explainer.explanation = x
 	err := p.recovering(p.reconcile)
-
+	if !p.signer.HasKey() {
+		err = p.runPastUnknownChildren(err)
+	}
 	if p.children.blockedNames > 0 {
 		p.requeueAt(p.Now.Add(PollInterval))
 	}

@@ -81,3 +81,26 @@ func (rq *requester) keepStoredReceipts(action *rules.Action, byAction map[strin
 	}
 	return true
 }
+
+// runPastUnknownChildren takes the error that has ended a dry run, and returns the one to report. Whoever lacks the key
+// may read no other Secret either. So a child that is a Secret, or is made from one, must not hide all later actions.
+func (p *pass) runPastUnknownChildren(stop error) error {
+	first := p.actionRunner.stoppedAt
+	at := slices.IndexFunc(p.rule.Actions, func(action *rules.Action) bool { return action.Name == first })
+	if at < 0 || !p.matched {
+		return stop
+	}
+	err := stop
+	for ; at+1 < len(p.rule.Actions); at++ {
+		isUnknownChild := p.rule.Actions[at].Child != nil && errors.As(err, new(*world.UnavailableError))
+		if err != nil && !isUnknownChild {
+			break
+		}
+		err = p.recovering(func() error { return p.actionRunner.run(p.rule.Actions[at+1]) })
+	}
+	if reason, _ := classify(err); reason.IsFailure() && p.actionRunner.stoppedAt != first {
+		return err
+	}
+	p.actionRunner.stoppedAt = first
+	return stop
+}

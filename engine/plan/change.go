@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
@@ -16,7 +18,7 @@ import (
 type Effect string
 
 // The effects. Send is an HTTP request. AtRisk is an object that may be lost, because the dry run could not show
-// that it survives.
+// that it survives. Undecided is a change that the engine may or may not make, and that the plan cannot tell.
 const (
 	Create   Effect = "create"
 	Update   Effect = "update"
@@ -30,6 +32,8 @@ const (
 	Finalize Effect = "finalize"
 	Send     Effect = "send"
 	AtRisk   Effect = "at risk"
+
+	Undecided Effect = "unknown"
 )
 
 // effects maps what a pass did to how a report shows it. Events and log lines are not shown.
@@ -47,7 +51,13 @@ var effects = map[pass.Effect]Effect{
 	pass.Deleted:       Delete,
 	pass.Evicted:       Evict,
 	pass.Sent:          Send,
+	pass.MayReplace:    Undecided,
+	pass.MayUpdate:     Undecided,
+	pass.MaySend:       Undecided,
 }
+
+// Destroys reports whether an object that has this effect is lost.
+func (e Effect) Destroys() bool { return e == Replace || e == Delete || e == Evict || e == Finalize }
 
 // Name identifies an object in a report.
 type Name struct {
@@ -79,25 +89,47 @@ type Change struct {
 	Action string  `json:"action,omitempty"`
 	Detail string  `json:"detail,omitempty"`
 	Diff   []Field `json:"diff,omitempty"`
+	// Held is true if the delete guard keeps the change waiting until someone approves it.
+	Held bool `json:"held,omitempty"`
+	// Untried is true if a server-side dry run was asked for, and the API server cannot judge this change.
+	Untried bool `json:"untried,omitempty"`
 
 	// ref is the unversioned and unredacted reference of Object, by which changes are counted.
 	ref object.Ref
+	// uid is that of the object before the change, if the change destroys it.
+	uid types.UID
+}
+
+// Notes returns what there is to say about a change besides its effect and its diff.
+func (c Change) Notes() (notes []string) {
+	if c.Detail != "" {
+		notes = append(notes, c.Detail)
+	}
+	if c.Held {
+		notes = append(notes, "held by the delete guard")
+	}
+	if c.Untried {
+		notes = append(notes, "not tried on the API server")
+	}
+	return notes
 }
 
 // reporter turns the dry runs of one rule into the parts of a report.
 type reporter struct {
 	rule   *rules.Rule
 	signer *marks.Signer
-	// secretWriters holds the actions that use a Secret value. It includes those of the previous revision, because a
+	// secretWriters holds the actions that use a Secret value. It includes those of the running revisions, because a
 	// diff also shows what they wrote.
 	secretWriters []*rules.Action
+	// hideBefore is true if the previous revision has used Secret values, and it is not known where it put them.
+	hideBefore bool
 }
 
-// newReporter returns the reporter of a rule. previous is the rule's last good revision, or nil.
-func newReporter(rule, previous *rules.Rule, signer *marks.Signer) *reporter {
+// newReporter returns the reporter of a rule. running holds the revisions of it that run now.
+func newReporter(rule *rules.Rule, running []*rules.Rule, signer *marks.Signer) *reporter {
 	actions := rule.AllActions()
-	if previous != nil {
-		actions = append(actions, previous.AllActions()...)
+	for _, revision := range running {
+		actions = append(actions, revision.AllActions()...)
 	}
 	actions = slices.DeleteFunc(actions, func(a *rules.Action) bool { return a.SecretPaths == nil })
 	return &reporter{rule: rule, signer: signer, secretWriters: actions}
@@ -117,6 +149,9 @@ func (r *reporter) changes(parent object.Ref, result pass.Result, recorder *impa
 		}
 		if change.Effect == Replace {
 			replaced[done.Ref] = len(changes)
+		}
+		if change.Effect.Destroys() {
+			change.uid = recorder.UIDOf(done.Ref)
 		}
 		change.Parent = nameOf(parent)
 		changes = append(changes, change)
@@ -141,8 +176,16 @@ func (r *reporter) change(done pass.Change, run *pass.Explanation, write *impact
 	if write != nil {
 		mask := r.mask(write.Ref, r.appliers(write, done.Action), run.Redact)
 		c.Diff = diff(write.Before, write.After, run.Object, mask)
+		c.Untried = write.Untried
+		if r.hideBefore {
+			hideBefore(c.Diff)
+		}
 	}
 	switch {
+	case effect == Undecided:
+		c.Detail = done.Detail
+	case write != nil && write.Undecided:
+		c.Effect, c.Detail = Undecided, "this changes only if its manifest has; the API server may have set these fields"
 	case effect == Send:
 		c.Detail = done.Detail
 		return c, !r.rule.Named[done.Action].HTTP.IsRead()

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"windvane.dev/windvane/engine/crd"
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/object/redact"
@@ -24,21 +27,40 @@ func (p *rulePlanner) planCRD(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	before, after := stored.Value(), p.rule.Definition
+	before := stored.Value()
+	outcome, err := crd.Plan(p.instance.Name, p.rule, before)
+	p.plan.Message = outcome.Notice()
+	after := outcome.CRD
 	change := Change{Effect: Create, Object: nameOf(ref), Action: "define", ref: ref}
-	switch needed, err := crd.Compare(p.instance.Name, p.rule, before); {
-	case err != nil || needed == crd.Unchanged:
+	switch {
+	case err != nil || outcome.Change == crd.Unchanged:
 		return err
-	case needed == crd.Foreign:
+	case outcome.Change == crd.Foreign:
 		p.plan.Message = "its CRD is someone else's, so define leaves that as it is"
 		return nil
-	case needed == crd.Update:
+	case outcome.Change == crd.Update:
 		change.Effect = Update
 		after = merge.Apply(before, after, marks.ChildManager(p.instance.Name), stored.Managed, nil)
 		after["metadata"] = before["metadata"]
+	}
+	if p.options.Server {
+		if err := p.tryCRD(ctx, ref, stored, after); err != nil {
+			return err
+		}
 	}
 	// A definition has no expressions, so it holds no Secret value.
 	change.Diff = diff(before, after, nil, redact.Mask{Text: func(text string) string { return text }})
 	p.plan.Changes = append(p.plan.Changes, change)
 	return nil
+}
+
+// tryCRD makes a server-side dry run of the write of a CRD. stored is nil if that is new.
+func (p *rulePlanner) tryCRD(ctx context.Context, ref object.Ref, stored *object.Object, after map[string]any) error {
+	server := dryRunClient{pool: p.pool}
+	_, err := server.save(ctx, ref, stored, after)
+	server.warnings.Release(func(text string) string { return text })
+	if apierrors.IsInvalid(err) {
+		return &crd.InvalidError{Position: p.rule.PositionOf("define"), Err: err}
+	}
+	return err
 }

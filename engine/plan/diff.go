@@ -134,3 +134,12 @@ func commonKeys(items []any, other map[string]any, key string) (names []string) 
 	}
 	return names
 }
+
+// hideBefore masks all the old values of a diff.
+func hideBefore(diff []Field) {
+	for i := range diff {
+		if diff[i].Before != nil {
+			diff[i].Before = redact.Placeholder
+		}
+	}
+}

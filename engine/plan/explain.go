@@ -21,11 +21,15 @@ import (
 // Explanation says what a set of rules would do to one object, and why. It holds no Secret value.
 type Explanation struct {
 	Object Name `json:"object"`
+	// Keyless is true if the passes were made without the instance's signing key.
+	Keyless bool `json:"keyless,omitempty"`
 	// Claims lists the rules that have created or patched the object, according to its marks.
 	Claims []Claim           `json:"claims,omitempty"`
 	Rules  []RuleExplanation `json:"rules"`
 	// OtherRules names the rules that do not watch the object's kind.
 	OtherRules []string `json:"otherRules,omitempty"`
+	// UnknownRules names the rules that the instance runs and that could not be tried, for lack of their text.
+	UnknownRules []string `json:"unknownRules,omitempty"`
 }
 
 // Claim names the instance, rule and parent whose pass has left a mark on an object.
@@ -105,17 +109,20 @@ type HookAction struct {
 func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Object) (*Explanation, error) {
 	pool := in.connect(ctx)
 	defer pool.Close()
-	x := &Explanation{Object: nameOf(o.Ref), Rules: []RuleExplanation{}}
+	x := &Explanation{Object: nameOf(o.Ref), Keyless: in.Keyless, Rules: []RuleExplanation{}}
 	for _, claim := range marks.Claims(o) {
 		x.Claims = append(x.Claims, Claim{Instance: claim.Instance, Rule: claim.Rule, Parent: nameOf(claim.Parent.Ref())})
 	}
 	for _, rule := range all {
 		if Watched(rule, o.Ref) != nil {
-			x.Rules = append(x.Rules, in.explain(ctx, pool, rule, o.Ref))
+			x.Rules = append(x.Rules, in.explain(ctx, pool, rule, o))
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
 		}
 	}
+	x.UnknownRules = slices.DeleteFunc(in.unpublishedRules(o), func(name string) bool {
+		return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.Name == name })
+	})
 	return x, context.Cause(ctx)
 }
 
@@ -129,8 +136,10 @@ func Watched(rule *rules.Rule, ref object.Ref) *rules.Source {
 	return nil
 }
 
-func (in Instance) explain(ctx context.Context, pool *clusters.Pool, rule *rules.Rule, ref object.Ref) RuleExplanation {
-	single := in.newSingleRun(ctx, pool, rule, ref, false)
+func (in Instance) explain(
+	ctx context.Context, pool *clusters.Pool, rule *rules.Rule, o *object.Object,
+) RuleExplanation {
+	single := in.newSingleRun(ctx, pool, rule, o.Ref, false)
 	defer single.cache.Close()
 	result := single.runner.DryRun(ctx, single.recorder, single.parent, in.Now)
 	x := RuleExplanation{Name: rule.Name, Revision: rule.Revision}
@@ -139,12 +148,14 @@ func (in Instance) explain(ctx context.Context, pool *clusters.Pool, rule *rules
 	x.describeMatch(rule, result)
 	x.describeLookups(rule, result.Explanation)
 	x.describeActions(result.Explanation)
-	x.describeHooks(rule, cmp.Or(single.runner.Selecting(result.Explanation), Watched(rule, ref)).Triggers)
+	x.describeHooks(rule, cmp.Or(single.runner.Selecting(result.Explanation), Watched(rule, o.Ref)).Triggers)
 	x.describeTimers(rule, result, in.Now)
-	switch entry := single.entry; {
-	case entry.GoodRevision != "" && entry.GoodRevision != rule.Revision:
-		x.Notes = append(x.Notes, "the instance runs another revision, "+entry.GoodRevision)
-	case entry.State != "" && entry.State != ledger.Running:
+	entry := single.entry
+	if text := in.describeRevision(entry, rule, o); text != "" {
+		x.Notes = append(x.Notes, text)
+	}
+	isRunning := rule.Revision == entry.GoodRevision || entry.Rollout.IsActive() || entry.GoodRevision == ""
+	if isRunning && entry.State != "" && entry.State != ledger.Running {
 		x.Notes = append(x.Notes, fmt.Sprintf("the rule is %s: %s", entry.State, cmp.Or(entry.Message, "it does nothing")))
 	}
 	for _, message := range unseenChildren(ctx, single.cache) {

@@ -3,18 +3,22 @@ package plan
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
@@ -29,26 +33,51 @@ type Instance struct {
 	Namespace, Name string
 	// Namespaces restricts the instance to some namespaces. Nil means all.
 	Namespaces []string
-	// Ledger is nil if it cannot be read.
+	// Ledger is nil if neither it nor the instance's status can be read.
 	Ledger *ledger.Ledger
+	// Keyless is true if the user may not read the ledger's Secrets. Ledger then holds what the status shows of them.
+	Keyless bool
 	// Now is the time that expressions and timers see.
 	Now time.Time
+
+	// published is set if Ledger comes from it.
+	published *status.Instance
 }
 
-// OpenLedger sets Namespace and Ledger from the first of some namespaces in which the instance has run. If it has run
-// in none, it uses the first namespace and returns the error of that one.
-func (in *Instance) OpenLedger(ctx context.Context, namespaces ...string) (err error) {
-	for i, namespace := range namespaces {
-		opened, openErr := ledger.Open(ctx, in.Client, namespace, in.Name)
-		if i == 0 || (Instance{Ledger: opened}).HasRun() {
-			in.Namespace, in.Ledger = namespace, opened
-			err = openErr
-		}
-		if in.HasRun() {
-			break
-		}
+// Open reads the instance's ledger or, if the user may not read Secrets, the status that the instance publishes.
+func (in *Instance) Open(ctx context.Context) (err error) {
+	in.Ledger, err = ledger.Open(ctx, in.Client, in.Namespace, in.Name)
+	if !deniesSecrets(err) {
+		return err
+	}
+	in.Keyless = true
+	ledgerErr := err
+	in.published, err = status.Read(ctx, in.Client, in.Namespace, in.Name)
+	switch {
+	case err == nil:
+		in.Ledger = in.published.Ledger()
+	case errors.Is(err, status.ErrNoInstance), apierrors.IsForbidden(err):
+		return &UnreadableError{Err: errors.Join(ledgerErr, err)}
 	}
 	return err
+}
+
+// UnreadableError means that the user may not read an instance's ledger, and finds no status of it. Dry runs can still
+// be made, but know nothing of the rules that the instance runs.
+type UnreadableError struct{ Err error }
+
+func (e *UnreadableError) Error() string { return e.Err.Error() }
+
+// Settings returns the flags of the instance's engine, if it has published them.
+func (in Instance) Settings(ctx context.Context) (settings status.Settings, known bool) {
+	published := in.published
+	if published == nil && in.HasRun() {
+		published, _ = status.Read(ctx, in.Client, in.Namespace, in.Name) // Without it, the user's flags hold.
+	}
+	if published == nil || published.FromLedger {
+		return settings, false
+	}
+	return published.Settings, true
 }
 
 // Lint checks the rules in some files against the cluster's schemas, as the instance does before it runs them.
@@ -59,7 +88,7 @@ func (in Instance) Lint(ctx context.Context, files *catalog.Catalog) []*rules.Er
 	})
 }
 
-// Rules returns the last good revision of each rule that the instance runs.
+// Rules returns the last good revision of each rule that the instance runs, as far as its text is known.
 func (in Instance) Rules() (running []*rules.Rule) {
 	for _, entry := range in.entries() {
 		if rule := entry.Rule(); rule != nil && entry.RemovedAt.IsZero() {
@@ -69,13 +98,27 @@ func (in Instance) Rules() (running []*rules.Rule) {
 	return running
 }
 
+// unpublishedRules names the rules that RulesFor leaves out because their text is only in the ledger's Secrets.
+func (in Instance) unpublishedRules(o *object.Object) (names []string) {
+	for _, entry := range in.entries() {
+		text := entry.Text
+		if entry.HasMoved(o, in.signer()) {
+			text = entry.CandidateText
+		}
+		if in.Keyless && entry.GoodRevision != "" && text == "" && entry.RemovedAt.IsZero() {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
+}
+
 // HasRun reports whether the instance has a ledger.
 func (in Instance) HasRun() bool {
 	if in.Ledger == nil {
 		return false
 	}
 	_, known := in.Ledger.Identity()
-	return known
+	return known || in.published != nil
 }
 
 func (in Instance) entries() []ledger.Entry {
@@ -85,17 +128,11 @@ func (in Instance) entries() []ledger.Entry {
 	return in.Ledger.Entries()
 }
 
-// history returns a rule's ledger entry, including what it inherits from its former name, and its last good
-// revision, which may be nil.
-func (in Instance) history(rule *rules.Rule) (ledger.Entry, *rules.Rule) {
-	if in.Ledger == nil {
-		return ledger.Entry{Name: rule.Name}, nil
-	}
-	return in.Ledger.Inheritance(rule.Name, rule.Formerly), in.Ledger.LastGood(rule.Name, rule.Formerly)
-}
-
 // signer returns the instance's signer. If the instance has never run, it has a random key, as a first run would.
 func (in Instance) signer() *marks.Signer {
+	if in.Keyless {
+		return marks.NewKeylessSigner(in.Name)
+	}
 	if !in.HasRun() {
 		return marks.NewSigner(in.Name, rand.Text(), []byte(rand.Text()))
 	}
@@ -112,8 +149,9 @@ func (in Instance) connect(ctx context.Context) *clusters.Pool {
 	})
 }
 
-func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, explain bool) *runner.Runner {
-	options := runner.Options{Formerly: entry.Formerly, Finalizers: entry.FinalizerNames(), Explain: explain}
+// newRunner returns a runner for dry runs. It completes the options from the rule's ledger entry.
+func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, options runner.Options) *runner.Runner {
+	options.Formerly, options.Finalizers = entry.Formerly, entry.FinalizerNames()
 	options.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
 	options.Finalized = pass.NewFinalizedInMemory(entry.Finalized)
 	return runner.New(rule, signer, options)

@@ -4,11 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"windvane.dev/windvane/engine/impact"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/world/live"
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 // Options configures Make.
@@ -17,42 +20,62 @@ type Options struct {
 	MaxDeletes int
 	// Origins holds the absolute paths from which the rules were read.
 	Origins []string
+	// With holds manifests that the plan takes as applied. Namespace is that of those which state none.
+	With      []rules.Document
+	Namespace string
+	// Server has the API server judge each write in a server-side dry run.
+	Server bool
 	// Progress is called after the dry run of each object, from several goroutines.
 	Progress func(rule string, done, total int)
 }
 
 // Plan is what an instance would do with a set of rules.
 type Plan struct {
+	// Keyless is true if the plan was made without the instance's signing key.
+	Keyless bool       `json:"keyless,omitempty"`
+	With    []Input    `json:"with,omitempty"`
+	Unused  []Unused   `json:"unused,omitempty"`
 	Rules   []RulePlan `json:"rules"`
 	Summary Summary    `json:"summary"`
 }
 
+// planContext is what the plans of all rules share.
+type planContext struct {
+	instance Instance
+	options  Options
+	files    *catalog.Catalog
+	pool     *clusters.Pool
+	pending  *overlay
+	fetcher  *childFetcher
+}
+
 // Make returns the plan for the rules in some files. Each rule gets dry runs on the cluster as it is now, and does
-// not see what the other rules would write.
+// not see what the other rules would write. Errors in Options.With are returned as a *ManifestError.
 func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Options) (*Plan, error) {
 	pool := in.connect(ctx)
 	defer pool.Close()
 	fetcher := newChildFetcher(ctx, pool)
 	defer fetcher.cache.Close()
 
+	pending := &overlay{objects: map[object.Ref]*object.Object{}, kinds: map[schema.GroupVersionKind]openapi.Kind{}}
+	common := &planContext{instance: in, options: options, files: files, pool: pool, pending: pending, fetcher: fetcher}
+
 	// All rules subscribe before any watch starts, so that a kind which several of them read is listed once.
 	startWatches := pool.BatchWatches()
-	signer := in.signer()
 	planners := make([]*rulePlanner, len(files.Rules))
 	for i, rule := range files.Rules {
-		entry, previous := in.history(rule)
-		planners[i] = &rulePlanner{
-			instance: in, options: options, files: files, fetcher: fetcher, rule: rule, entry: entry,
-			edit:     impact.Compare(rule, previous),
-			cache:    live.NewRuleCache(pool, rule, entry, live.Options{AsCaller: true}),
-			runner:   newRunner(rule, signer, entry, false),
-			reporter: newReporter(rule, previous, signer),
-		}
+		planners[i] = common.newRulePlanner(rule)
 		defer planners[i].cache.Close()
 	}
 	startWatches()
 
-	plan := &Plan{Rules: []RulePlan{}}
+	plan := &Plan{Keyless: in.Keyless, Unused: unusedAmongRules(files, options.With), Rules: []RulePlan{}}
+	for _, planner := range planners {
+		planner.define(ctx)
+	}
+	if err := (inputReader{common}).read(ctx, plan); err != nil {
+		return nil, err
+	}
 	for _, planner := range planners {
 		if err := planner.run(ctx); err != nil {
 			return nil, err

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"strings"
 
-	"k8s.io/client-go/util/workqueue"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/impact"
@@ -45,103 +46,181 @@ type RulePlan struct {
 	Objects int      `json:"objects"`
 	Changes []Change `json:"changes"`
 	Stops   []Stop   `json:"stops"`
+	// Rollout is nil if the revision would reach all objects at once.
+	Rollout *Rollout `json:"rollout,omitempty"`
 	// Unseen says which children could not be read. Changes to those are missing from the plan.
 	Unseen []string `json:"unseen,omitempty"`
+
+	// tried is true if the rule's objects have had their dry runs.
+	tried bool
 }
 
-// NeedsAttention reports whether a rule in the files would not start, or could not be given a dry run.
+// NeedsAttention reports whether a rule in the files would not start or would be held, could not be given a dry run,
+// or makes a write that the API server refuses.
 func (r RulePlan) NeedsAttention() bool {
+	return r.isBlocked() || slices.ContainsFunc(r.Stops, func(stop Stop) bool { return stop.Refused })
+}
+
+func (r RulePlan) isBlocked() bool {
 	blocked := []string{ledger.Held, ledger.Waiting, ledger.Forbidden, ledger.Invalid}
 	return r.Edit != Absent && slices.Contains(blocked, r.State)
 }
 
 // rulePlanner builds the RulePlan of one rule.
 type rulePlanner struct {
-	instance Instance
-	options  Options
-	files    *catalog.Catalog
-	fetcher  *childFetcher
-
+	*planContext
+	history
 	rule     *rules.Rule
-	entry    ledger.Entry
 	edit     *impact.Edit
 	cache    *live.RuleCache
 	runner   *runner.Runner
 	reporter *reporter
+	// forecast is nil unless Options.With changes an object.
+	forecast *runner.Forecast
+	// defineErr is why the rule's CRD cannot be applied.
+	defineErr error
 
 	plan RulePlan
 }
 
-// parentPlan is the outcome of the dry run of one parent.
-type parentPlan struct {
-	matched bool
-	changes []Change
-	// stop is nil if the pass runs to its end.
-	stop *Stop
-	lost impact.Losses
-	// lostErr says why lost may be incomplete.
-	lostErr error
-}
-
-// run fills in the plan. It fails only if the context ends: any other problem becomes the rule's state.
-func (p *rulePlanner) run(ctx context.Context) error {
+// newRulePlanner starts the watches of a rule. The caller must close the planner's cache.
+func (c *planContext) newRulePlanner(rule *rules.Rule) *rulePlanner {
+	p := &rulePlanner{planContext: c, history: c.instance.history(rule), rule: rule}
+	signer := c.instance.signer()
+	p.edit = impact.Compare(rule, p.previous)
+	p.cache = live.NewRuleCache(c.pool, rule, p.entry, live.Options{AsCaller: true})
+	p.reporter = p.history.reporter(rule, signer)
 	p.plan = RulePlan{
-		Name: p.rule.Name, Revision: p.rule.Revision, Edit: Changed, State: ledger.Running,
+		Name: rule.Name, Revision: rule.Revision, Edit: Changed, State: ledger.Running,
 		Changes: []Change{}, Stops: []Stop{},
 	}
 	switch {
-	case p.entry.GoodRevision == p.rule.Revision:
+	case p.entry.GoodRevision == rule.Revision && !p.aborts:
 		p.plan.Edit = Unchanged
 	case p.entry.GoodRevision == "" && len(p.entry.Formerly) == 0:
 		p.plan.Edit = New
 	}
-	blocked := p.cache.Sync(ctx)
+	p.runner = newRunner(rule, signer, p.entry, runner.Options{
+		MaxDeletes: c.options.MaxDeletes, DeletesApproved: p.isApproved(),
+	})
+	return p
+}
+
+// define plans the rule's CRD. If that changes, the overlay gets the new kinds.
+func (p *rulePlanner) define(ctx context.Context) {
 	if p.rule.Suspend {
 		p.plan.State = ledger.Suspended
-	} else if err := p.planCRD(ctx); err != nil {
-		blocked = err
+		return
 	}
-	if blocked != nil {
+	p.defineErr = p.planCRD(ctx)
+	if p.defineErr == nil && len(p.plan.Changes) > 0 {
+		maps.Copy(p.pending.kinds, catalog.DefinedBy(p.rule))
+	}
+}
+
+// run fills in the plan. It fails only if the context ends: any other problem becomes the rule's state.
+func (p *rulePlanner) run(ctx context.Context) error {
+	if blocked := cmp.Or(p.defineErr, p.sync(ctx)); blocked != nil {
 		p.setBlocked(blocked)
 		return context.Cause(ctx)
 	}
-	if health := p.cache.Health(); health.Denied != nil {
+	if health := p.cache.Health(); health.Denied != nil && !deniesSecrets(health.Denied) {
 		p.plan.State, p.plan.Message = ledger.Forbidden, health.Denied.Error()
 		return nil
 	} else if health.Outside != nil {
 		p.plan.Message = health.Outside.Error()
 	}
-	if held := p.entry.HeldDeletes; held != nil {
-		p.plan.Message = "the delete guard holds deletes of this rule after a change of " + held.Cause +
-			"; those shown here wait for windvane approve"
+	refs, err := p.candidates(ctx)
+	if err != nil {
+		p.setBlocked(err)
+		return context.Cause(ctx)
+	}
+	if len(p.pending.objects) > 0 {
+		p.forecast = p.runner.NewForecast()
 	}
 	p.plan.Unseen = unseenChildren(ctx, p.cache)
-	parents := p.dryRunAll(ctx)
+	parents := p.dryRunAll(ctx, refs)
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
+	p.plan.tried = true
 	p.addParents(parents)
+	p.plan.Message = strings.TrimSpace(p.plan.Message + "\n" + p.describeRunningRollout())
+	p.addRollout(parents)
+	p.addDeleteHold()
 	p.addVerdict(ctx, parents)
+	for _, parent := range parents {
+		if parent.denied != nil {
+			p.plan.State = ledger.Forbidden
+			p.plan.Message = "a server-side dry run needs the permission to write, and you " + parent.denied.Error()
+			break
+		}
+	}
 	return nil
 }
 
-// addVerdict sets the rule's state if the supervisor would hold the revision, or could not count its losses.
-func (p *rulePlanner) addVerdict(ctx context.Context, parents []parentPlan) {
-	approved := p.rule.Approved == p.rule.Revision
-	if p.plan.Edit == Unchanged || approved || p.edit.Exempt() {
-		return
+// sync waits for the rule's watches, and returns the error of one without which no dry run is of use.
+func (p *rulePlanner) sync(ctx context.Context) error {
+	err := p.cache.Sync(ctx)
+	if deniesSecrets(err) && Watched(p.rule, object.Ref{Kind: kube.Secrets().Kind}) == nil {
+		return nil // Only the passes that look up a Secret are unknown.
 	}
-	lost := impact.Losses{}
-	var lostErr error
-	for _, parent := range parents {
-		maps.Copy(lost, parent.lost)
-		lostErr = cmp.Or(lostErr, parent.lostErr)
+	if p.isAboutToBeServed(err) {
+		return nil
 	}
-	if held := p.edit.Verdict(lost, p.options.MaxDeletes); held != nil {
-		p.plan.State, p.plan.Message = ledger.Held, held.Message()
-	} else if err := cmp.Or(lostErr, p.edit.CheckWatches(ctx, p.cache)); err != nil {
-		p.setBlocked(err)
+	return err
+}
+
+// isAboutToBeServed reports whether an error is about a kind that the plan defines, and has objects of.
+func (p *rulePlanner) isAboutToBeServed(err error) bool {
+	notServed, ok := errors.AsType[*kube.NotServedError](err)
+	if !ok || len(notServed.Versions) > 0 { // A kind that has other versions may have objects, which cannot be read yet.
+		return false
 	}
+	_, defined := p.pending.kinds[notServed.Kind]
+	return defined && p.pending.ofKind(notServed.Kind.GroupKind()) != nil
+}
+
+// candidates lists, sorted, the objects that need a dry run.
+func (p *rulePlanner) candidates(ctx context.Context) ([]object.Ref, error) {
+	refs := sets.KeySet(p.cache.Candidates(p.runner))
+	for _, source := range p.rule.Watch {
+		for _, o := range p.pending.ofKind(source.Kind.GroupKind()) {
+			if p.runner.Watches(o.Ref) {
+				refs.Insert(p.runner.Key(o.Ref))
+			}
+		}
+		if source.NamespaceSelector == nil {
+			continue
+		}
+		// The new labels of a namespace may select objects that the cache takes to be of no concern.
+		for _, namespace := range p.pending.ofKind(namespaceKind) {
+			inside, err := p.listNames(ctx, p.runner.Key(object.Ref{Kind: source.Kind, Namespace: namespace.Name}))
+			if err != nil {
+				return nil, err
+			}
+			refs.Insert(inside...)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(refs), object.Ref.Compare), nil
+}
+
+// listNames lists the watched objects that have the kind and the namespace of a reference.
+func (p *rulePlanner) listNames(ctx context.Context, ref object.Ref) (refs []object.Ref, _ error) {
+	resource, err := p.instance.Client.Resource(ctx, ref.Kind)
+	if err != nil || !resource.Namespaced {
+		return nil, err
+	}
+	list, err := p.instance.Client.DynamicFor(resource, ref.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range list.Items {
+		if ref.Name = item.GetName(); p.runner.Watches(ref) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, nil
 }
 
 // setBlocked sets the state and message of a rule that an error keeps from running.
@@ -151,7 +230,13 @@ func (p *rulePlanner) setBlocked(err error) {
 		if _, defined := p.files.Defined[notServed.Kind]; defined {
 			p.plan.State = Unknown
 			p.plan.Message = fmt.Sprintf("what it does is unknown until the CRD of %s is made", notServed.Kind.Kind)
+			if len(notServed.Versions) > 0 {
+				p.plan.Message = fmt.Sprintf("what it does is unknown until the CRD of %s serves %s",
+					notServed.Kind.Kind, notServed.Kind.Version)
+			}
 		}
+	} else if deniesSecrets(err) {
+		p.plan.State, p.plan.Message = Unknown, "with your permissions: "+err.Error()
 	} else if errors.As(err, new(*kube.DeniedError)) {
 		p.plan.State, p.plan.Message = ledger.Forbidden, "with your permissions: "+err.Error()
 	} else if errors.As(err, new(*crd.InvalidError)) || errors.As(err, new(*kube.NotWatchableError)) {
@@ -168,58 +253,6 @@ func unseenChildren(ctx context.Context, cache *live.RuleCache) (messages []stri
 		messages = append(messages, err.Error())
 	}
 	return slices.Compact(messages)
-}
-
-// dryRunAll makes a dry run of every parent, and returns the outcomes sorted by parent.
-func (p *rulePlanner) dryRunAll(ctx context.Context) []parentPlan {
-	refs := slices.SortedFunc(maps.Keys(p.cache.Candidates(p.runner)), object.Ref.Compare)
-	parents := make([]parentPlan, len(refs))
-	var done atomic.Int64
-	workqueue.ParallelizeUntil(ctx, impact.Workers, len(refs), func(i int) {
-		parents[i] = p.dryRun(ctx, refs[i])
-		p.options.Progress(p.rule.Name, int(done.Add(1)), len(refs))
-	})
-	return parents
-}
-
-func (p *rulePlanner) dryRun(ctx context.Context, ref object.Ref) parentPlan {
-	client := p.cache.ClientFor(ref)
-	recorder := impact.NewRecorder(client, p.fetcher.fetchWith(client), p.instance.Now)
-	result := p.runner.DryRun(ctx, recorder, ref, p.instance.Now)
-	reason, message := p.reporter.outcome(result, recorder)
-	parent := parentPlan{matched: result.Matched, changes: p.reporter.changes(ref, result, recorder)}
-
-	finished := result.Reason == pass.Reconciled || result.Reason == pass.Unmatched
-	suspended := result.Reason == pass.Skipped && p.rule.Suspend
-	if !finished && !suspended {
-		parent.stop = &Stop{Parent: nameOf(ref), Reason: reason, Message: message, NotReached: notReached(result.Explanation)}
-	}
-	if p.plan.Edit != Unchanged && !p.rule.Suspend {
-		parent.lost, parent.lostErr = p.edit.Losses(result, recorder)
-		parent.listLosses(ref)
-	}
-	return parent
-}
-
-// listLosses adds a change for each loss that the pass's own writes do not show. Such a loss is either an object at
-// risk, or the parent itself when its finalizer has started and not finished.
-func (p *parentPlan) listLosses(parent object.Ref) {
-	unlisted := maps.Clone(p.lost)
-	for _, c := range p.changes {
-		if slices.Contains([]Effect{Replace, Delete, Evict, Finalize}, c.Effect) {
-			delete(unlisted, c.ref)
-		}
-	}
-	for _, ref := range slices.SortedFunc(maps.Keys(unlisted), object.Ref.Compare) {
-		loss := unlisted[ref]
-		c := Change{
-			Effect: AtRisk, Object: nameOf(loss.Ref), Parent: nameOf(parent), Action: loss.Action, Detail: loss.Risk, ref: ref,
-		}
-		if loss.Risk == "" {
-			c.Effect = Finalize
-		}
-		p.changes = append(p.changes, c)
-	}
 }
 
 // addParents adds the dry runs to the plan. Dry runs do not see each other's writes, so several may create or delete

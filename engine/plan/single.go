@@ -31,19 +31,21 @@ type singleRun struct {
 func (in Instance) newSingleRun(
 	ctx context.Context, pool *clusters.Pool, rule *rules.Rule, ref object.Ref, wholeObjects bool,
 ) *singleRun {
-	entry, previous := in.history(rule)
+	history := in.history(rule)
+	entry := history.entry
 	signer := in.signer()
 	s := &singleRun{
 		entry:    entry,
-		runner:   newRunner(rule, signer, entry, true),
-		reporter: newReporter(rule, previous, signer),
+		runner:   newRunner(rule, signer, entry, runner.Options{Explain: true}),
+		reporter: history.reporter(rule, signer),
 	}
 	s.parent = s.runner.Key(ref)
 	options := live.Options{AsCaller: true, Only: &s.parent, WholeObjects: wholeObjects}
 	s.cache = live.NewRuleCache(pool, rule, entry, options)
 	_ = s.cache.Sync(ctx) // The pass reports a failed watch if it needs that watch.
-	reader := getReader{Reader: s.cache.ClientFor(s.parent)}
+	reader := getReader{Reader: unknownSecrets{s.cache.ClientFor(s.parent)}}
 	s.recorder = impact.NewRecorder(reader, reader.fetch, in.Now)
+	s.recorder.Keyless = in.Keyless
 	return s
 }
 

@@ -18,6 +18,8 @@ type Stop struct {
 	Message string `json:"message"`
 	// NotReached names the actions whose effects the plan therefore does not show.
 	NotReached []string `json:"notReached,omitempty"`
+	// Refused is true if the API server has refused a write in a server-side dry run.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // outcome returns how a dry run ended. An expression may fail only because a child that the dry run created lacks

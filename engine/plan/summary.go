@@ -42,7 +42,7 @@ func summarize(plans []RulePlan) (s Summary) {
 			s.Removed++
 		case rule.State == ledger.Held && rule.Edit != Absent:
 			s.Held++
-		case rule.NeedsAttention() || rule.State == Unknown:
+		case rule.isBlocked() || rule.State == Unknown && !rule.tried:
 			s.Untried++
 		}
 	}
@@ -54,7 +54,7 @@ func (s *Summary) countChanges(plans []RulePlan) {
 	counters := map[Effect]*int{
 		Create: &s.Create, Replace: &s.Replace, Finalize: &s.Finalize, Send: &s.Send, AtRisk: &s.AtRisk,
 		Update: &s.Change, Adopt: &s.Change, Patch: &s.Change, Revert: &s.Change, Status: &s.Change,
-		Delete: &s.Delete, Evict: &s.Delete,
+		Delete: &s.Delete, Evict: &s.Delete, Undecided: &s.Unknown,
 	}
 	type countedObject struct {
 		counter *int

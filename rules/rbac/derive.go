@@ -17,6 +17,7 @@ import (
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/template"
 )
 
 // Options describes the instance and the cluster that the rules will run in.
@@ -25,6 +26,8 @@ type Options struct {
 	Namespaces []string
 	// Describe returns the resource name, scope and subresources of a kind, as a RESTMapper would.
 	Describe func(schema.GroupVersionKind) (openapi.Info, error)
+	// Reader asks for the permissions of someone who makes dry runs of the rules, in place of the engine's.
+	Reader bool
 }
 
 // Derive returns the permissions that the rules need. Its error lists every kind for which Options.Describe failed.
@@ -39,10 +42,14 @@ func Derive(all []*rules.Rule, options Options) (*Permissions, error) {
 			Permissions: permissions,
 			rule:        rule,
 			describe:    options.Describe,
+			reader:      options.Reader,
 			failed:      map[schema.GroupVersionKind]bool{},
 		}
 		d.grantRule()
 		failures = append(failures, d.failures...)
+	}
+	if options.Reader {
+		permissions.keepReads()
 	}
 	return permissions, errors.Join(failures...)
 }
@@ -52,6 +59,7 @@ type deriver struct {
 	*Permissions
 	rule     *rules.Rule
 	describe func(schema.GroupVersionKind) (openapi.Info, error)
+	reader   bool
 	// failed records the kinds that describe has failed on, so that each is reported once.
 	failed   map[schema.GroupVersionKind]bool
 	failures []error
@@ -65,6 +73,7 @@ var (
 	readVerbs     = []string{"get", "list", "watch"}
 	childVerbs    = []string{"get", "list", "watch", "create", "patch", "delete"}
 	namespaceKind = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
+	secretKind    = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 )
 
 func (d *deriver) grantRule() {
@@ -86,13 +95,24 @@ func (d *deriver) grantRule() {
 			d.grant(account, d.lookedUp(lookup), "", readVerbs...)
 			d.grantNamespaceReads(lookup.NamespaceSelector != nil)
 		}
+		d.grantKubeconfigs(lookup.Cluster)
 	}
 	for _, action := range d.rule.AllActions() {
+		d.grantKubeconfigs(action.Cluster)
 		if action.Child != nil && action.Cluster == nil {
 			d.grantChild(action)
 		} else if action.Target != nil {
 			d.grantTarget(action)
 		}
+	}
+}
+
+// grantKubeconfigs grants the engine the Secrets of a cluster that is written with their namespace. cluster may be nil.
+// The kubeconfig of any other is in the engine's namespace.
+func (d *deriver) grantKubeconfigs(cluster *template.Template) {
+	if cluster.Field("namespace") != nil {
+		d.grant(engineAccount, objectSet{kind: secretKind, namespaces: d.rule.ClusterSecretNamespaces(cluster)}, "",
+			readVerbs...)
 	}
 }
 
@@ -111,10 +131,19 @@ func (d *deriver) grantWatch(source *rules.Source) {
 		d.grant(account, parents, subresource, "patch")
 	}
 	// The engine writes finalizers, receipts and the record of a rollout as itself, whatever the rule's ServiceAccount.
+	// Only a tenant rule does everything as its account.
+	recorder := engineAccount
+	if d.rule.Tenant() != "" {
+		recorder = account
+	}
+	if d.rule.Finalizer != nil && d.rule.Tenant() != "" && !d.reader {
+		// A Role goes with its namespace, and the engine must still be able to take the finalizer off.
+		d.grant(engineAccount, objectSet{kind: source.Kind}, "", "get", "list", "patch")
+	}
 	if d.rule.Finalizer != nil {
-		d.grant(engineAccount, parents, "", "get", "list", "patch")
+		d.grant(recorder, parents, "", "get", "list", "patch")
 	} else if d.rule.KeepsReceipts() || d.rule.Rollout != nil {
-		d.grant(engineAccount, parents, "", "get", "patch")
+		d.grant(recorder, parents, "", "get", "patch")
 	}
 	// Any rule may record Warning Events. Events about cluster-scoped objects go to the default namespace, even if the
 	// instance is restricted to other namespaces.
@@ -122,7 +151,7 @@ func (d *deriver) grantWatch(source *rules.Source) {
 	if info.Namespaced {
 		eventNamespaces = d.scopes(parents)
 	}
-	d.allow(engineAccount, eventNamespaces, permission{resource: "events"}, "create")
+	d.allow(recorder, eventNamespaces, permission{resource: "events"}, "create")
 	if d.rule.Finalizer != nil && d.rule.Finalizer.Timeout == 0 && info.Namespaced {
 		// The default finalizer timeout applies only in a terminating namespace, so the rule must get the Namespace. A Role
 		// can grant that for its own namespace, although Namespaces are cluster-scoped.
@@ -140,7 +169,11 @@ func (d *deriver) grantNamespaceReads(selects bool) {
 // grantChild grants what an apply or create action needs to manage its children.
 func (d *deriver) grantChild(action *rules.Action) {
 	if action.Child.AnyKind {
-		d.note(action, "makes children of any kind: grant %v on those that you accept", childVerbs)
+		verbs := childVerbs
+		if d.reader {
+			verbs = readVerbs
+		}
+		d.note(action, "makes children of any kind: grant %v on those that you accept", verbs)
 	}
 	for _, children := range d.children(action) {
 		verbs := slices.Clone(childVerbs)
@@ -191,7 +224,7 @@ func (d *deriver) grantTarget(action *rules.Action) {
 		need, grant = "[delete] on those that you accept", d.grantDelete
 	}
 	for _, root := range action.Reaches {
-		if _, anyKind := d.rule.KindsOf(root); anyKind {
+		if _, anyKind := d.rule.KindsOf(root); anyKind && !d.reader {
 			d.note(action, "acts on objects of any kind: grant %s", need)
 		}
 		for _, targets := range d.objectsOfRoot(root) {
@@ -221,7 +254,7 @@ func (d *deriver) grantPatch(action *rules.Action, targets objectSet) {
 		d.grant(account, targets, "", "patch")
 		d.grant(account, objectSet{kind: targets.kind, namespaces: targets.namespaces}, "", readVerbs...)
 	}
-	if targets.kind.Group == rbacv1.GroupName {
+	if targets.kind.Group == rbacv1.GroupName && !d.reader {
 		d.note(action, "changes a %s, which the server allows only to an account that holds every permission that it grants",
 			targets.kind.Kind)
 	}
@@ -230,7 +263,7 @@ func (d *deriver) grantPatch(action *rules.Action, targets objectSet) {
 // grantBind handles children that are roles or bindings. To prevent privilege escalation, the API server lets an
 // account create those only if it has the permissions in them itself, or has the bind or escalate verb.
 func (d *deriver) grantBind(action *rules.Action, children objectSet) {
-	if children.kind.Group != rbacv1.GroupName {
+	if children.kind.Group != rbacv1.GroupName || d.reader {
 		return
 	}
 	if children.kind.Kind == "Role" || children.kind.Kind == "ClusterRole" {

@@ -25,27 +25,37 @@ func (r *Permissions) Manifests(engine types.NamespacedName) []Manifest {
 	policies[own] = append(EngineRules(), policies[own]...)
 	var manifests []Manifest
 	for _, h := range sortedGrantees(policies) {
-		role := Manifest{
-			TypeMeta: metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role"},
-			Metadata: metav1.ObjectMeta{Namespace: h.namespace, Name: "windvane:" + engine.Namespace + ":" + engine.Name},
-		}
-		if h.namespace == clusterScope {
-			role.Kind = "ClusterRole"
-		}
+		name := "windvane:" + engine.Namespace + ":" + engine.Name
 		if h.account.Name != "" {
-			role.Metadata.Name += ":" + h.account.Namespace + ":" + h.account.Name
+			name += ":" + h.account.Namespace + ":" + h.account.Name
 		}
-		account := cmp.Or(h.account, engine)
-		binding := role
-		role.Rules = policies[h]
-		binding.Kind += "Binding"
-		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Metadata.Name}
-		binding.Subjects = []rbacv1.Subject{
-			{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name},
-		}
-		manifests = append(manifests, role, binding)
+		role := newRole(h.namespace, name, policies[h])
+		manifests = append(manifests, role, newBinding(role, cmp.Or(h.account, engine)))
 	}
 	return manifests
+}
+
+// newRole returns a Role, or a ClusterRole if the namespace is clusterScope.
+func newRole(namespace, name string, rules []rbacv1.PolicyRule) Manifest {
+	role := Manifest{
+		TypeMeta: metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role"},
+		Metadata: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Rules:    rules,
+	}
+	if namespace == clusterScope {
+		role.Kind = "ClusterRole"
+	}
+	return role
+}
+
+// newBinding returns the binding of a role to a ServiceAccount. It has the role's name.
+func newBinding(role Manifest, account types.NamespacedName) Manifest {
+	return Manifest{
+		TypeMeta: metav1.TypeMeta{APIVersion: role.APIVersion, Kind: role.Kind + "Binding"},
+		Metadata: role.Metadata,
+		RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Metadata.Name},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+	}
 }
 
 // Values is the part of the Helm chart's values that holds permissions. Empty lists are not omitted, so that they

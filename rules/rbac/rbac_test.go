@@ -232,6 +232,10 @@ func TestDerive(t *testing.T) {
 			want: "all events create; a serviceaccounts=worker impersonate; a/worker@a pods get,list,watch; a/worker@b " +
 				"pods get,list,watch",
 		},
+		"a kubeconfig in the parent's namespace": {
+			spec: services + child("cluster: {namespace: '${object.metadata.namespace}', name: a}, ", configMap, "}"),
+			want: watching + "shop secrets get,list,watch",
+		},
 		"outside the confines": {
 			spec:     services + child("", configMap, ", namespace: far}"),
 			confined: "shop",
