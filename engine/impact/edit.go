@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -15,8 +16,10 @@ type Edit struct {
 	next *rules.Rule
 	// previous is nil if no revision has run.
 	previous *rules.Rule
-	// oldActions and newActions hold the actions of the two revisions by name.
+	// oldActions and newActions hold the actions of the two revisions by name. An action that has moved into a group
+	// or out of one has its new name in both, and moves holds that by its old name.
 	oldActions, newActions map[string]*rules.Action
+	moves                  map[string]string
 }
 
 // Compare returns the edit from one revision to the next. previous is nil for the first revision of a rule.
@@ -24,7 +27,11 @@ func Compare(next, previous *rules.Rule) *Edit {
 	e := &Edit{next: next, newActions: next.Named}
 	// A suspended revision is admitted without a dry run, so it is no baseline.
 	if previous != nil && !previous.Suspend {
-		e.previous, e.oldActions = previous, previous.Named
+		e.previous, e.moves = previous, next.MovesFrom(previous)
+		e.oldActions = map[string]*rules.Action{}
+		for name, action := range previous.Named {
+			e.oldActions[cmp.Or(e.moves[name], name)] = action
+		}
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -125,20 +126,23 @@ func (a *assessment) addChanges(changes []pass.Change, risk string) {
 // riskTo says why a child that the pass stopped before may be lost, or returns "" if it is safe. renderedLater is
 // true if one of the remaining actions renders it.
 func (a *assessment) riskTo(child pass.UnrenderedChild, renderedLater bool) string {
-	e, action := a.edit, a.edit.newActions[child.Action]
+	e := a.edit
+	moved := e.moves[child.Action]
+	name := cmp.Or(moved, child.Action)
+	action := e.newActions[name]
 	if child.Prunable {
 		switch {
 		case a.run.Finalizing:
 			return "its parent is finalized"
 		case !a.run.Decided && e.changesSelection():
 			return "it is not known whether its parent still matches"
-		case e.changesChildSet(child.Action):
+		case e.changesChildSet(name) && (moved == "" || !renderedLater):
 			return "its action has changed, and the pass stops before it prunes"
 		case action != nil && action.Follows && a.run.Unknown && e.changesAny(sendsRequest):
 			return "an HTTP answer decides whether it stays"
 		}
 	}
-	if !renderedLater && mayReplace(action) && e.changesAction(child.Action) {
+	if !renderedLater && mayReplace(action) && e.changesAction(name) {
 		return "its action has changed, and may replace it"
 	}
 	return ""

@@ -108,7 +108,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 	for _, action := range p.remainingActions(x) {
 		err := stop
 		if p.parent != nil {
-			err = p.recovering(func() error { return p.actionRunner.run(action) })
+			err = p.recovering(func() error { return p.actionRunner.runAlone(action) })
 		}
 		if err == nil || action.Delete == nil {
 			continue
@@ -129,7 +129,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 func (p *pass) remainingActions(x *Explanation) (actions []*rules.Action) {
 	for _, result := range x.Actions {
 		undecidedDelete := result.Action.Name == p.actionRunner.stoppedAt && result.Action.Delete != nil && x.Transient
-		if result.Outcome == NotReached || undecidedDelete {
+		if result.Outcome == NotReached || result.HeldBack || undecidedDelete {
 			actions = append(actions, result.Action)
 		}
 	}

@@ -77,7 +77,7 @@ func (rq *requester) run(run *actionRun) {
 		setReceipts(byAction, run.Name, list)
 	}
 	// Without forEach, a request that has succeeded takes the place of all earlier ones.
-	if run.ForEach == nil && len(list) > 1 && run.errs.count == 0 {
+	if !run.Repeats() && len(list) > 1 && run.errs.count == 0 {
 		last := list[len(list)-1:]
 		setReceipts(byAction, run.Name, last)
 		rq.warnOfAbandoned(run.Action, list, last)
@@ -136,20 +136,19 @@ func (rq *requester) nextReceipts(run *actionRun, byAction map[string][]marks.Re
 		}
 	}
 	outdated := slices.DeleteFunc(slices.Clone(before), func(r marks.Receipt) bool { return rendered[r.Digest] })
-	return append(rq.stillNeeded(run, outdated, current), current...)
+	uncertain, outdated := run.splitUncertain(outdated)
+	run.noteItems(current, calls)
+	return slices.Concat(uncertain, rq.stillNeeded(run, outdated, current), current)
 }
 
 // stillNeeded returns what must be kept of the receipts of requests that an action no longer renders.
 func (rq *requester) stillNeeded(run *actionRun, outdated, current []marks.Receipt) []marks.Receipt {
-	switch {
-	case run.incomplete:
-		return outdated
-	case run.HTTP.IsRead() && run.ForEach != nil && len(current) > 0:
+	if run.HTTP.IsRead() && run.Repeats() && len(current) > 0 {
 		return nil
 	}
 	// A request that got no answer may have created something, so it stays pending for the finalizer to repeat.
 	// Without forEach the finalizer sees only one saved value, so a newer request takes its place.
-	finalizerSeesAll := run.ForEach != nil && rq.createsRecords(run.Action) && len(rq.finalizerActions()) > 0
+	finalizerSeesAll := run.Repeats() && rq.createsRecords(run.Action) && len(rq.finalizerActions()) > 0
 	kept := onlySavedValues(outdated, func(r marks.Receipt) bool {
 		return rq.mayHaveArrived(r) && run.HTTP.Save != nil && (len(current) == 0 || finalizerSeesAll)
 	})
@@ -198,9 +197,9 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 			unknown := &world.UnavailableError{Err: fmt.Errorf("actions.%s is unknown until its request is sent", run.Name)}
 			lazymap.Put(&rq.eval.results, run.Name, actionValue{err: unknown})
 		case err != nil && !notSent:
-			run.noteFailedRequest(err)
+			run.noteFailedCall(c, calls, err)
 		default:
-			*receipt = marks.Receipt{Digest: receipt.Digest, Saved: marks.Value{JSON: saved}}
+			*receipt = marks.Receipt{Digest: receipt.Digest, Saved: marks.Value{JSON: saved}, Items: receipt.Items}
 			rq.memory.keepValue(saved)
 			if run.HTTP.Save != nil {
 				rq.eval.resultChanged(run.Name)
