@@ -1,14 +1,12 @@
 package pass
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,7 +52,7 @@ func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
 		return nil, errors.New("url: it does not give a valid URL with a host")
 	}
 	c.host = address.Host
-	if (c.ComputedHost || len(spec.AllowedHosts) > 0) && !hostAllowed(address, spec.AllowedHosts) {
+	if (c.ComputedHost || len(spec.AllowedHosts) > 0) && !world.HostAllowed(address, spec.AllowedHosts) {
 		return nil, fmt.Errorf("the host %s is not in allowedHosts", address.Host)
 	}
 	if err := c.renderHeaders(spec); err != nil {
@@ -116,18 +114,6 @@ func (c *call) renderHeaders(spec *rules.HTTP) error {
 		c.Header.Set(name, text)
 	}
 	return nil
-}
-
-// hostAllowed matches a URL against a list of host names, name:port pairs and *.suffix patterns.
-func hostAllowed(address *url.URL, allowed []string) bool {
-	name := strings.ToLower(address.Hostname())
-	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
-	return slices.ContainsFunc(allowed, func(pattern string) bool {
-		entry := url.URL{Host: strings.ToLower(pattern)}
-		suffix, wildcard := strings.CutPrefix(entry.Hostname(), "*")
-		nameMatches := name == suffix || wildcard && strings.HasSuffix(name, suffix)
-		return nameMatches && (entry.Port() == "" || entry.Port() == port)
-	})
 }
 
 // identify sets the digest of a call: that of the action's key or, without a key, of the method, URL and body.

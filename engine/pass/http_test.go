@@ -3,6 +3,8 @@ package pass
 import (
 	"net/url"
 	"testing"
+
+	"windvane.dev/windvane/engine/world"
 	"time"
 )
 
@@ -22,7 +24,7 @@ func TestHostAllowed(t *testing.T) {
 		"http://[::1]/":                      true,
 	} {
 		parsed, err := url.Parse(address)
-		if err != nil || hostAllowed(parsed, allowed) != want {
+		if err != nil || world.HostAllowed(parsed, allowed) != want {
 			t.Errorf("%s: want %v (%v)", address, want, err)
 		}
 	}
