@@ -1,4 +1,5 @@
-# The chart replaces INSTANCE with the label matchers that select the metrics of its release.
+# The chart replaces INSTANCE with the label matchers that select the metrics of its release. The name of a tenant's
+# rule has a slash, and what is wrong with such a rule is for the tenant to see in the Rule's status.
 - alert: WindvaneNoLeader
   expr: absent(windvane_leader{INSTANCE} == 1)
   for: 5m
@@ -6,28 +7,56 @@
   annotations:
     summary: Windvane has no leader, so no rules are running and objects with its finalizers cannot be deleted.
 - alert: WindvaneRuleNotRunning
-  expr: max by (namespace, service, rule, state) (windvane_rule_state{INSTANCE,state!~"Running|Suspended"}) == 1
+  expr: |-
+    max by (namespace, service, rule, state) (
+      windvane_rule_state{INSTANCE,rule!~".+/.+",state!~"Running|Suspended|RollingOut|Halted"}
+    ) == 1
   for: 10m
   labels: {severity: warning}
   annotations:
     summary: Rule {{ $labels.rule }} is {{ $labels.state }}. Run `windvane status` for the reason.
+- alert: WindvaneRolloutHalted
+  expr: max by (namespace, service, rule) (windvane_rule_state{INSTANCE,rule!~".+/.+",state="Halted"}) == 1
+  labels: {severity: warning}
+  annotations:
+    summary: The rollout of rule {{ $labels.rule }} has halted. Run `windvane rollout status {{ $labels.rule }}`.
 - alert: WindvaneDeletesHeld
-  expr: max by (namespace, service, rule) (windvane_held_deletes{INSTANCE}) > 0
+  expr: max by (namespace, service, rule) (windvane_held_deletes{INSTANCE,rule!~".+/.+"}) > 0
   labels: {severity: warning}
   annotations:
     summary: Rule {{ $labels.rule }} holds back {{ $value }} deletes. Undo the change, or run `windvane approve`.
 - alert: WindvanePassesFailing
-  expr: sum by (namespace, service, rule) (rate(windvane_passes_total{INSTANCE,result=~"(?i)failed|conflict"}[15m])) > 0
+  expr: |-
+    sum by (namespace, service, rule) (
+      rate(windvane_passes_total{INSTANCE,rule!~".+/.+",result=~"Failed|Conflict"}[15m])
+    ) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
     summary: Passes of rule {{ $labels.rule }} keep failing. See the Warning Events on its objects.
 - alert: WindvaneObjectsFailing
-  expr: max by (namespace, service, rule) (windvane_failing_objects{INSTANCE}) > 0
+  expr: max by (namespace, service, rule) (windvane_failing_objects{INSTANCE,rule!~".+/.+"}) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
-    summary: Rule {{ $labels.rule }} fails for {{ $value }} of its objects. Run `windvane status` for an example.
+    summary: >-
+      Rule {{ $labels.rule }} fails for {{ $value }} of its objects.
+      Run `windvane status {{ $labels.rule }}`.
+- alert: WindvaneObjectsStalled
+  expr: max by (namespace, service, rule) (windvane_stalled_objects{INSTANCE,rule!~".+/.+"}) > 0
+  labels: {severity: warning}
+  annotations:
+    summary: >-
+      Rule {{ $labels.rule }} has waited past its timeout for {{ $value }} of its objects.
+      Run `windvane status {{ $labels.rule }}`.
+- alert: WindvaneObjectsWaiting
+  expr: max by (namespace, service, rule) (windvane_waiting_objects{INSTANCE,rule!~".+/.+"}) > 0
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: >-
+      Rule {{ $labels.rule }} has had waiting objects for an hour, now {{ $value }}.
+      Run `windvane status {{ $labels.rule }}`.
 - alert: WindvaneQueueBacklog
   expr: |-
     max by (namespace, service, rule) (

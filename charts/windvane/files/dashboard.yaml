@@ -72,16 +72,31 @@ panels:
     targets:
       - expr: max by (resource) (windvane_cache_objects{namespace="$namespace",service="$service"})
         legendFormat: "{{resource}}"
-  - title: Memory
+  - title: Waiting and stalled objects
     <<: *graph
     gridPos: {x: 0, "y": 32, w: 12, h: 8}
+    targets:
+      - expr: max by (rule) (windvane_waiting_objects{namespace="$namespace",service="$service"})
+        legendFormat: "{{rule}} waiting"
+      - expr: max by (rule) (windvane_stalled_objects{namespace="$namespace",service="$service"})
+        legendFormat: "{{rule}} stalled"
+        refId: stalled
+  - title: Held deletes
+    <<: *graph
+    gridPos: {x: 12, "y": 32, w: 12, h: 8}
+    targets:
+      - expr: max by (rule) (windvane_held_deletes{namespace="$namespace",service="$service"})
+        legendFormat: "{{rule}}"
+  - title: Memory
+    <<: *graph
+    gridPos: {x: 0, "y": 40, w: 12, h: 8}
     fieldConfig: {defaults: {unit: bytes}}
     targets:
       - expr: process_resident_memory_bytes{namespace="$namespace",service="$service"}
         legendFormat: "{{pod}}"
   - title: CPU
     <<: *graph
-    gridPos: {x: 12, "y": 32, w: 12, h: 8}
+    gridPos: {x: 12, "y": 40, w: 12, h: 8}
     targets:
       - expr: rate(process_cpu_seconds_total{namespace="$namespace",service="$service"}[$__rate_interval])
         legendFormat: "{{pod}}"
