@@ -26,15 +26,15 @@ func (l resultLogger) report(ref object.Ref, result pass.Result, took time.Durat
 	if result.Hook == "" {
 		l.metrics.Pass(l.rule, string(result.Reason), took)
 	}
-	for _, change := range result.Changes {
-		l.reportChange(ref, change)
+	for i := range result.Changes {
+		l.reportChange(ref, &result, &result.Changes[i])
 	}
 	// A result that is the same as last time is logged only at debug level.
 	level, text := slog.LevelDebug, string(result.Reason)
 	switch {
 	case result.Abandoned:
 		level, text = slog.LevelError, "gave up"
-	case result.Changed && (result.Reason == pass.Failed || result.Reason == pass.Conflict):
+	case result.Changed && (result.Reason.IsFailure() || result.Reason == pass.Stalled):
 		level = slog.LevelWarn
 	case result.Changed:
 		level = slog.LevelInfo
@@ -51,21 +51,32 @@ func (l resultLogger) report(ref object.Ref, result pass.Result, took time.Durat
 	l.log.LogAttrs(context.Background(), level, text, slog.String("object", ref.String()))
 }
 
-func (l resultLogger) reportChange(parent object.Ref, change pass.Change) {
+func (l resultLogger) reportChange(parent object.Ref, result *pass.Result, change *pass.Change) {
 	level, text := describeChange(change)
 	isWrite := change.Effect != pass.Logged && change.Effect != pass.Warned
 	if isWrite {
 		l.metrics.Write(l.rule, string(change.Effect))
 	}
-	// The parent is left out if the text already names it, or if there is none, as in a hook for a watch error.
-	if isWrite && change.Ref == parent || parent.Name == "" {
-		l.log.LogAttrs(context.Background(), level, text)
-	} else {
-		l.log.LogAttrs(context.Background(), level, text, slog.String("object", parent.String()))
+	attrs := make([]slog.Attr, 0, 4)
+	add := func(key, value string) {
+		if value != "" {
+			attrs = append(attrs, slog.String(key, value))
+		}
 	}
+	// The parent is left out if the text already names it, or if there is none, as in a hook for a watch error.
+	if (!isWrite || change.Ref != parent) && parent.Name != "" {
+		add("object", parent.String())
+	}
+	// A status follows from the rest of its pass, and is the most frequent write.
+	if isWrite && change.Effect != pass.StatusWritten {
+		add("changed", change.Paths)
+		add("cause", cmp.Or(change.Cause, result.Cause))
+		add("revision", result.Revision)
+	}
+	l.log.LogAttrs(context.Background(), level, text, attrs...)
 }
 
-func describeChange(change pass.Change) (slog.Level, string) {
+func describeChange(change *pass.Change) (slog.Level, string) {
 	name := cmp.Or(change.RedactedRef, change.Ref.String())
 	switch change.Effect {
 	case pass.Logged:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/engine/status"
@@ -87,7 +88,8 @@ func (v *ruleView) addDesired(next *status.Rule, desired *desiredRule) {
 	case desired.revision != next.Revision, next.State == ledger.Removed:
 		next.Starting = desired.revision
 	}
-	if desired.rule != nil && desired.origin == source.ConfigMaps && !v.readsFiles {
+	inOwnNamespace := desired.origin == source.ConfigMaps || desired.origin == ruleobject.Origin
+	if desired.rule != nil && inOwnNamespace && !v.readsFiles {
 		next.Texts[desired.revision] = desired.rule.Text
 	}
 }

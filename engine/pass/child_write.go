@@ -39,6 +39,8 @@ type childWriter struct {
 	// fights holds an error for each child that the pass has not repaired, because someone keeps undoing that.
 	// The child exists and has had this manifest, so the pass goes on, and reports these if nothing else goes wrong.
 	fights errorList
+	// drifts holds what is known about the children that the pass has found to have drifted.
+	drifts map[object.Ref]drift
 }
 
 // run renders every item of an action, and then writes the children that differ.
@@ -91,7 +93,7 @@ func (cw *childWriter) writeAll(run *actionRun, desired []*desiredChild) (childr
 		}
 		c.rendered = true
 		children = append(children, c)
-		tasks = append(tasks, task{ref: d.ref, do: func() error { return cw.write(d, c) }})
+		tasks = append(tasks, task{ref: d.ref, do: func() error { return run.blame(d.env, cw.write(d, c)) }})
 	}
 	cw.writer.runTasks(tasks, &run.errs)
 	for _, c := range children {
@@ -253,9 +255,12 @@ func (cw *childWriter) create(d *desiredChild, c *child) error {
 func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
 	// A mark holds the digest of the manifest, so equal marks mean that this manifest has been applied.
 	if c.mine && c.mark == d.mark {
+		cw.logManifest(d, false)
 		if drifted, err := cw.hasDrifted(d, c); !drifted || err != nil {
 			return err
 		}
+		found := cw.findDrift(d) // Other tasks may change cw.drifts meanwhile.
+		lazymap.Put(&cw.drifts, d.ref, found)
 	}
 	if stays, err := cw.staysHeadless(d, c); err != nil {
 		return err
@@ -343,7 +348,9 @@ func (cw *childWriter) dropPostedKeys(d *desiredChild, c *child) error {
 		return nil
 	}
 	request := world.Patch{Target: c.Object, Body: body, Manager: cw.childManager()}
-	after, err := cw.writer.patch(Change{Effect: Updated, Action: d.action.Name}, request)
+	dropped := slices.DeleteFunc(merge.LeafPaths(body), func(path fields.Path) bool { return path.Get(body) != nil })
+	change := Change{Effect: Updated, Action: d.action.Name, Paths: cw.describePaths(d.ref, d.action, dropped)}
+	after, err := cw.writer.patch(change, request)
 	if after == nil {
 		return cmp.Or(err, goneSinceRead(c.Ref))
 	}
@@ -392,7 +399,9 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 		lazymap.Put(&cw.State.writes.noOps, write.key, cw.noOpHash(d, c))
 	} else {
 		cw.writer.countRepeat(write)
+		cw.describeUpdate(d, before, after)
 	}
+	cw.logManifest(d, true)
 	return nil
 }
 

@@ -70,6 +70,7 @@ type passContext struct {
 	// secrets collects the Secret values that the pass meets, to redact them from every text that leaves it.
 	secrets redact.Secrets
 	changes []Change
+	waits   openWaits
 	// again is true if the pass changed something that it had already read, so that another pass must follow.
 	again bool
 	// wakeAt is the earliest time for which a timer asked for another pass, or zero.

@@ -35,6 +35,8 @@ type stopError struct {
 	reason Reason
 	err    error
 	retry  Retry
+	// wait is set if the pass stops at a wait that has a timeout.
+	wait *openWait
 }
 
 func (s *stopError) Error() string { return s.err.Error() }

@@ -91,6 +91,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		request.State.sustained = p.eval.sustained
 	}
 	request.State.writes.dropExpired(request.Now)
+	p.children.trimManifestLog()
 	if request.Guard != nil && p.decided {
 		p.guard.withdrawUnwanted(p.matched, report.Action)
 	}
@@ -288,6 +289,7 @@ func (p *pass) report(err error) Report {
 		report.Message = p.message(err)
 		report.Action = p.actionRunner.stoppedAt
 	}
+	p.finishWaits(&report)
 	return report
 }
 

@@ -54,6 +54,9 @@ type Result struct {
 	Action string
 	// Changed is true if the message differs from what was last reported for the object, and so is worth logging.
 	Changed bool
+	// Revision is that of the rule, and Cause says what started the pass, if that is known. The runner sets both for a
+	// pass that has changed something.
+	Revision, Cause string
 	// Abandoned is true if a hook failed and will not be tried again.
 	Abandoned bool
 	// WakeAt is when a timer in the rule asks for the next pass, or zero.
@@ -142,6 +145,10 @@ type Change struct {
 	RedactedRef string
 	// Detail is a text for people: a log line, an Event's reason and message, or a request's method and host.
 	Detail string
+	// Paths lists some of the fields that an update or a patch has changed, as far as they are known.
+	Paths string
+	// Cause is set if the change has another cause than its pass: it repairs drift.
+	Cause string
 	// Event is the Event that was recorded, if Effect is Emitted.
 	Event world.Event
 	// After is the object as the world's write returned it, or nil if the write deleted it.

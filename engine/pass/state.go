@@ -21,6 +21,10 @@ type State struct {
 	sustained map[string]time.Time
 	// announced holds, by action, the Events and log lines of the last pass, which the next does not repeat.
 	announced map[string]map[string]bool
+	// waits is nil unless the last pass stopped at a wait with a timeout.
+	waits *waitState
+	// hasOutcome is true once a pass has got far enough to tell whether the object waits.
+	hasOutcome bool
 
 	baseline baseline
 	writes   writeState
@@ -40,6 +44,7 @@ type childState struct {
 	lost map[object.Ref]types.UID
 	// orphaningParent is the UID of a parent that was deleted with --cascade=orphan.
 	orphaningParent types.UID
+	manifests       manifestLog
 }
 
 // NoteLostChild records that a child was deleted, or that its mark was changed or removed.

@@ -34,6 +34,7 @@ func (s *statusWriter) write(outcome error) error {
 	if unavailable, ok := errors.AsType[*world.UnavailableError](outcome); ok && unavailable.Pending {
 		return outcome
 	}
+	s.resumeWaits(outcome)
 	s.eval.setOutcome(outcome)
 
 	err := s.patchStatus()
@@ -51,19 +52,36 @@ func (s *statusWriter) write(outcome error) error {
 
 // setOutcome makes expressions see how the actions have ended, as result. A missing look-up is nil from then on.
 func (ev *evaluator) setOutcome(outcome error) {
-	reason, _ := classify(outcome)
-	message := ""
-	if outcome != nil {
-		message = ev.message(outcome)
+	result := ev.describe(outcome)
+	// The outcome is that of one item of a group, and the wait of another may be overdue.
+	if reason, _ := classify(outcome); ev.waits.dueFirst(reason).isOverdue(ev.Now) {
+		result["reason"] = string(Stalled)
 	}
-	ev.result = map[string]any{"ok": outcome == nil, "reason": string(reason), "message": message}
+	ev.result = result
 	ev.lookups.allowMissing = true
 }
 
+// shows reports whether the object has the status that the rule would write for an outcome.
+func (s *statusWriter) shows(outcome error) bool {
+	s.eval.setOutcome(outcome)
+	request, err := s.statusPatch()
+	s.renderErrs = errorList{}
+	return err == nil && len(request.Body) == 0
+}
+
 func (s *statusWriter) patchStatus() error {
+	request, err := s.statusPatch()
+	if err == nil && len(request.Body) > 0 {
+		_, err = s.writer.patchDesired(Change{Effect: StatusWritten}, request)
+	}
+	return err
+}
+
+// statusPatch returns the request that gives the object the rule's status. Its Body is empty if it has that already.
+func (s *statusWriter) statusPatch() (world.Patch, error) {
 	resource, err := s.World.Resource(s.ctx, "", s.current.Kind)
 	if err != nil {
-		return err
+		return world.Patch{}, err
 	}
 	stored := s.current.Value()["status"]
 	before, _ := stored.(map[string]any)
@@ -71,7 +89,7 @@ func (s *statusWriter) patchStatus() error {
 	after := s.renderFields(before, owned)
 	conditions, err := s.renderConditions()
 	if err != nil {
-		return err
+		return world.Patch{}, err
 	}
 	patchFor := func(observedGeneration int64) map[string]any {
 		if len(s.rule.Conditions) > 0 {
@@ -93,15 +111,13 @@ func (s *statusWriter) patchStatus() error {
 	}
 	switch {
 	case len(request.Body) == 0:
-		return nil
 	case resource.HasStatus:
 		request.Subresource = "status"
 	case generation > 0:
 		// Without a status subresource, this write itself raises the generation.
 		request.Body = patchFor(generation + 1)
 	}
-	_, err = s.writer.patchDesired(Change{Effect: StatusWritten}, request)
-	return err
+	return request, nil
 }
 
 // isStatusManager reports whether a field manager is the rule's, under its name or a former one.

@@ -1,19 +1,27 @@
 package pass
 
-// wait runs a wait action.
-func (r *actionRunner) wait(run *actionRun) { run.each(run.wait) }
+import "fmt"
 
 // wait ends the pass as Waiting unless the action's condition is true.
-func (run *actionRun) wait(e *env) error {
-	if over, err := run.Wait.Until.Bool(e); over || err != nil {
-		return err
-	}
+func (r *actionRunner) wait(run *actionRun) {
+	run.each(func(e *env) error {
+		over, err := run.Wait.Until.Bool(e)
+		if over || err != nil {
+			return err
+		}
+		message, err := run.waitMessage(e)
+		if err != nil {
+			return prefix("message", err)
+		}
+		stop := stopf(Waiting, "%s", message)
+		stop.wait = r.noteWait(run.Action, e)
+		return stop
+	})
+}
+
+func (run *actionRun) waitMessage(e *env) (string, error) {
 	if run.Wait.Message == nil {
-		return stopf(Waiting, "waiting for %s", run.Wait.Until)
+		return fmt.Sprintf("waiting for %s", run.Wait.Until), nil
 	}
-	message, err := run.Wait.Message.RenderText(e)
-	if err != nil {
-		return prefix("message", err)
-	}
-	return stopf(Waiting, "%s", message)
+	return run.Wait.Message.RenderText(e)
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
 )
@@ -119,6 +120,10 @@ func (w *writer) newest(o *object.Object) *object.Object {
 
 // patch sends a JSON merge patch. It returns nil if the object no longer exists.
 func (w *writer) patch(change Change, request world.Patch) (*object.Object, error) {
+	if change.Effect == Patched {
+		action := w.actions[change.Action].Action
+		change.Paths = w.describePaths(request.Target.Ref, action, merge.LeafPaths(request.Body))
+	}
 	after, err := w.writeExisting(change, request.Target, func() (*object.Object, error) {
 		return w.World.Patch(w.ctx, request)
 	})

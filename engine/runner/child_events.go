@@ -29,7 +29,7 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 	isCopy := r.isNewCopy(old, current)
 	for _, parent := range parents {
 		r.store.update(parent, func(s *objectState) {
-			s.pending.addChange(change{version: pass.VersionOf(old, current)})
+			s.pending.addChange(change{version: pass.VersionOf(old, current), ofChild: true})
 			if !s.processed {
 				// The parent has had no pass yet, as after a restart, when its children are all that is left of its match.
 				r.store.joinBurst(s)

@@ -34,7 +34,7 @@ func (r *Runner) OnLookedUp(
 	}
 	for _, reader := range enqueue {
 		// The version lets the runner recognise a rule that loops on its own writes.
-		c := change{version: pass.VersionOf(old, current), lookedUp: true}
+		c := change{version: pass.VersionOf(old, current), lookup: lookup}
 		r.store.update(reader, func(s *objectState) {
 			s.pending.addChange(c)
 			if len(enqueue) > 1 {

@@ -27,7 +27,7 @@ func (w *ownWrites) split(changes []change) (foreign, own bool) {
 	for _, c := range changes {
 		takenIntoAccount, isOwn := w.versions[c.version]
 		foreign = foreign || !isOwn
-		own = own || isOwn && (c.lookedUp || !takenIntoAccount)
+		own = own || isOwn && (c.lookup != nil || !takenIntoAccount)
 	}
 	return foreign, own
 }

@@ -5,6 +5,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/rules"
 )
 
 // maxChanges is the most changes that are kept for an object while it is queued. With more, it gets a pass in any case.
@@ -27,9 +28,10 @@ type pendingEvents struct {
 // change is a watch event of the object, of one of its children, or of an object that it looked up.
 type change struct {
 	version pass.Version
-	// lookedUp is true for an object that a look-up found. Look-ups do not see the
+	// lookup is set for an object that a look-up found. Look-ups do not see the
 	// writes of their own pass, so such an event needs a pass even if the engine caused it.
-	lookedUp bool
+	lookup  *rules.Lookup
+	ofChild bool
 }
 
 // extraEvents is the events that carry more than a request for a pass.

@@ -59,6 +59,8 @@ type workItem struct {
 	hasWaitingDeletes bool
 	// interrupted is true if the pass stopped before it had an outcome.
 	interrupted bool
+	// newRevision is true if the object was last processed by another revision, or never.
+	newRevision bool
 
 	// These fields are copied into the store's totals when the work is done.
 	matched, gone, wrote bool
@@ -78,7 +80,8 @@ func (r *Runner) ProcessStaged(
 	item := &workItem{runner: r, ctx: ctx, world: w, ref: ref, now: now, staging: staging}
 	pending := r.store.begin(item)
 	s := item.state
-	if s.revision != r.rule.Revision {
+	item.newRevision = s.revision != r.rule.Revision
+	if item.newRevision {
 		s.revision = r.rule.Revision
 		s.approval = revisionApproval{given: r.options.DeletesApproved || s.approvedMove}
 		s.approvedMove = false
@@ -168,6 +171,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		review.finish(report)
 		s.approval.notePass(report, item.now)
 		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
+		item.noteCause(&report, pending, tick)
 		s.unfinished = item.interrupted || report.Again
 		item.Health = report.Health
 		item.afterPass(report, request.MatchOnly, selfCaused)

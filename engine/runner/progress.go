@@ -108,8 +108,9 @@ func (st *stateStore) noteResult(item *workItem, report *pass.Report) {
 	last := st.unreconciled[item.ref]
 	continues := last.Reason == next.Reason && last.Action == next.Action && !report.Replaced
 	if !report.WaitingSince.IsZero() {
-		next.MayBeOlder = false // The pass knows when the timeout began.
-	} else if continues {
+		continues = last.Since.Equal(report.WaitingSince) // The pass knows when the timeout began.
+	}
+	if continues {
 		next.Since, next.MayBeOlder = last.Since, last.MayBeOlder
 	}
 	if next != last {

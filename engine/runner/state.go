@@ -58,6 +58,8 @@ type objectState struct {
 	disturbedAt int64
 	// revision is that of the rule when the object was last processed.
 	revision string
+	// retriedCause is the cause of the last pass, if that has to be made again.
+	retriedCause string
 	// wakeAt is when a timer or a retry asks for the next pass, and tickAt when the rule's every or schedule does.
 	wakeAt, tickAt time.Time
 	// failures counts the consecutive failed passes, for the backoff.

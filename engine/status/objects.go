@@ -26,6 +26,12 @@ func (o Object) Ref() object.Ref {
 	return object.Ref{Kind: schema.FromAPIVersionAndKind(o.APIVersion, o.Kind), Namespace: o.Namespace, Name: o.Name}
 }
 
+// stopsAs reports whether an object's passes stop at the same action, for the same reason or in the same wait.
+func (o *Object) stopsAs(u *runner.Unreconciled) bool {
+	reason := pass.Reason(o.Reason)
+	return o.Action == u.Action && (reason == u.Reason || reason.IsWait() && u.Reason.IsWait())
+}
+
 // Summarize returns the first MaxObjects of some objects: failures, then stalled ones, then the rest, and in each group
 // the oldest first. It modifies all. earlier is the list that an earlier process published, from which an object that
 // has not moved on since keeps its time.
@@ -36,7 +42,7 @@ func Summarize(all []runner.Unreconciled, earlier []Object) (listed []Object, om
 	}
 	for i := range all {
 		u := &all[i]
-		if o := known[u.Ref]; u.MayBeOlder && o != nil && o.Reason == string(u.Reason) && o.Action == u.Action {
+		if o := known[u.Ref]; u.MayBeOlder && o != nil && o.stopsAs(u) {
 			u.Since = pass.Earliest(u.Since, o.Since)
 		}
 		u.Since = u.Since.UTC().Truncate(time.Second)
