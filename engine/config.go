@@ -12,6 +12,7 @@ import (
 	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/engine/world/httpclient"
 	"windvane.dev/windvane/rules"
 )
@@ -35,8 +36,8 @@ type Config struct {
 	RuleObjects bool
 	// Tenants, if set, makes it read those in the namespaces of tenants too.
 	Tenants *ruleobject.Tenants
-	// Files holds rules that never change.
-	Files []rules.File
+	// Source is one more source of rules, or nil. Rule tests set it.
+	Source source.Source
 
 	// Workers is the number of work items that are processed at once.
 	Workers int
@@ -58,6 +59,8 @@ type Config struct {
 	StateChanged func(rule, state, message string)
 	// Observe is called with the outcome of each work item.
 	Observe func(rule string, ref object.Ref, outcome runner.Outcome)
+	// Reconciling is called as a supervisor begins to reconcile its rule, and the result when it has finished.
+	Reconciling func(rule string) (done func(Reconciled))
 	// Clock times the engine's own retries and delays. The default is the real clock.
 	Clock clock.WithDelayedExecution
 	// Now returns the time that rules see. The default is Clock.Now. Rule tests replace it to skip ahead, and send on

@@ -130,7 +130,7 @@ func (e *engine) leadUnelected(workCtx, writeCtx context.Context) error {
 
 func (e *engine) newLoader() rules.InstanceLoader {
 	// A rule test runs the engine in a namespace of its own, which no rule can name.
-	if e.Files != nil {
+	if e.Source != nil {
 		return rules.InstanceLoader{}
 	}
 	return rules.InstanceLoader{Namespace: e.Namespace}
@@ -151,8 +151,8 @@ func (e *engine) sources() (sources []source.Source) {
 			Instance:  e.Instance,
 		})
 	}
-	if e.Files != nil {
-		sources = append(sources, source.Static(e.Files))
+	if e.Source != nil {
+		sources = append(sources, e.Source)
 	}
 	return sources
 }

@@ -71,10 +71,11 @@ func (k *rolloutKeeper) command() progress.Command {
 }
 
 // advance passes a waiting command to the running rollout, and lets that go on. While it is frozen, no object moves.
-func (k *rolloutKeeper) advance(frozen bool) {
+// It returns when time alone will let it go on, or zero.
+func (k *rolloutKeeper) advance(frozen bool) time.Time {
 	running := k.running()
 	if running == nil {
-		return
+		return time.Time{}
 	}
 	now := k.config.Now()
 	running.Obey(k.command(), now)
@@ -85,6 +86,7 @@ func (k *rolloutKeeper) advance(frozen bool) {
 	if !wakeAt.IsZero() {
 		k.requeue.after(wakeAt.Sub(now))
 	}
+	return wakeAt
 }
 
 // store writes the progress of the running rollout to the ledger, and removes a command that has had its effect there.

@@ -94,10 +94,13 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 		return s.reconcileRemoved(term, desired)
 	}
 
+	// A work item that ends from here on may be too late for this reconcile, so it must schedule another.
+	s.status.counts.scheduled.Store(false)
+	done := s.beginReport()
 	before, wasHeld := s.executor.activeRevision(), s.entry.last.HeldDeletes != nil
 	// A rollout moves no object while its text is not the desired one, or while the delete guard holds something.
 	isDesired := before != nil && desired.rule != nil && before.state.Settings.Revision == desired.revision
-	s.rollouts.advance(!isDesired || wasHeld)
+	wakeAt := s.rollouts.advance(!isDesired || wasHeld)
 	status, started, pending := s.reconcileRevisions(ctx, term, desired)
 	status = s.crd.follow(term, desired, status)
 	if term != nil {
@@ -107,9 +110,14 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 	}
 	held := s.holds.next()
 	s.status.report(term, desired, status.withHold(s.id, held), held)
-	if s.rollouts.running() != nil && (s.executor.activeRevision() != before || wasHeld != (held != nil)) {
+	again := s.rollouts.running() != nil && (s.executor.activeRevision() != before || wasHeld != (held != nil))
+	if again {
 		s.requeue.now() // The rollout was advanced before that changed.
 	}
+	done(Reconciled{
+		Revision: desired.revision, Pending: pending || again || term == nil,
+		Rollout: s.entry.last.Rollout, WakeAt: wakeAt,
+	})
 	// Without leader election the term is about to begin, so the rule is not ready before it has been tried in it.
 	if !pending && (term != nil || s.config.LeaderElect) {
 		s.markReady()
@@ -175,6 +183,14 @@ func (s *supervisor) reconcileRemoved(term *leaderTerm, desired *desiredRule) (g
 	// If the rule has just come back, it must not restore the entry that was deleted on purpose.
 	s.entry.last = ledger.Entry{}
 	return s.peers.forgetIfRemoved(s)
+}
+
+// beginReport calls Config.Reconciling, if that is set.
+func (s *supervisor) beginReport() (done func(Reconciled)) {
+	if s.config.Reconciling == nil {
+		return func(Reconciled) {}
+	}
+	return s.config.Reconciling(s.id.String())
 }
 
 func (s *supervisor) markReady() {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/source"
 
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/clusters"
@@ -72,9 +73,11 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 		Workers: engine.DefaultWorkers, MaxDeletes: engine.DefaultMaxDeletes, ApproveRevisions: true,
 		Now: s.Now, Advanced: s.advanced, Observe: s.observe,
 	}
+	var files source.Static
 	for _, rule := range t.rules {
-		s.config.Files = append(s.config.Files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})
+		files = append(files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})
 	}
+	s.config.Source = files
 }
 
 func (e *liveEngine) Now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
@@ -137,7 +140,7 @@ func (s *onCluster) start(ctx context.Context) error {
 			reason, _ := state.(error)
 			notRunning = append(notRunning, reason)
 		}
-		if !ready.Load() || len(notRunning) < len(config.Files) {
+		if !ready.Load() || len(notRunning) < len(config.Source.(source.Static)) {
 			return fmt.Errorf("the engine is not ready after %s", s.Timeout)
 		}
 		return nil
