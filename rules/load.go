@@ -118,9 +118,12 @@ func (s *Set) WithoutIncomplete() *Set {
 // Embedded loads the rules inside those of Others that are ConfigMaps labelled
 // windvane.dev/rules. Positions are in the file that holds the ConfigMap. The rules can use the set's libraries.
 func (s *Set) Embedded() *Set {
-	var documents []Document
-	var unreadable []*Error
-	for _, other := range s.Others {
+	return (&Loader{Fallback: s.Libraries}).newSet(embeddedDocuments(s.Others))
+}
+
+// embeddedDocuments reads the documents inside those of some manifests that are labelled ConfigMaps.
+func embeddedDocuments(manifests []Document) (documents []Document, unreadable []*Error) {
+	for _, other := range manifests {
 		root := other.Root
 		isConfigMap := root.Get("apiVersion").Str() == "v1" && root.Get("kind").Str() == "ConfigMap"
 		if !isConfigMap || root.Get("metadata", "labels", ConfigMapLabel) == nil {
@@ -138,7 +141,7 @@ func (s *Set) Embedded() *Set {
 			unreadable = append(unreadable, errs...)
 		}
 	}
-	return (&Loader{Fallback: s.Libraries}).newSet(documents, unreadable)
+	return documents, unreadable
 }
 
 // candidate is a compiled rule during the checks across rules. It has its own copy of the errors, because those

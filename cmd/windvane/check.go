@@ -63,7 +63,7 @@ func runCheck(cmd *cobra.Command, c *connection, paths []string, live bool, form
 	if err != nil {
 		return err
 	}
-	found := catalog.Load(files...)
+	found := catalog.LoadIn(givenNamespace(cmd), files...)
 	tests := ruletest.Check(files, found)
 	if err := requireRules(found, paths); err != nil {
 		return err

@@ -69,18 +69,27 @@ func readObject(cmd *cobra.Command, path string) (*object.Object, error) {
 	return found, nil
 }
 
+// readCatalog loads the rules at some paths, for the engine in the namespace of -n if that is given.
 func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
+	return readCatalogIn(cmd, givenNamespace(cmd), paths)
+}
+
+// givenNamespace returns the value of -n, or "" if the command line has none.
+func givenNamespace(cmd *cobra.Command) string { return cmd.Flag("namespace").Value.String() }
+
+// readCatalogIn loads the rules at some paths for the engine of a namespace.
+func readCatalogIn(cmd *cobra.Command, namespace string, paths []string) (*catalog.Catalog, error) {
 	files, err := readPaths(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
-	found := catalog.Load(files...)
+	found := catalog.LoadIn(namespace, files...)
 	return found, requireRules(found, paths)
 }
 
-// requireRules returns an error if the files hold neither a rule nor an error, because the path is probably wrong.
+// requireRules returns an error if the files hold no rule, library or error, because the path is probably wrong.
 func requireRules(found *catalog.Catalog, paths []string) error {
-	if len(found.Rules) == 0 && len(found.Errors) == 0 {
+	if len(found.Rules) == 0 && found.Libraries == 0 && len(found.Errors) == 0 {
 		return fmt.Errorf("found no rule in %s", strings.Join(paths, ", "))
 	}
 	return nil

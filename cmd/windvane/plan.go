@@ -80,7 +80,7 @@ func (p *planning) run(cmd *cobra.Command, paths []string) error {
 		p.with = append(p.with, paths[p.pathsBeforeWith:]...)
 		paths = paths[:p.pathsBeforeWith]
 	}
-	files, err := readCatalog(cmd, paths)
+	texts, err := readPaths(cmd, paths)
 	if err != nil {
 		return err
 	}
@@ -93,6 +93,13 @@ func (p *planning) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if err := p.openInstance(cmd); err != nil {
+		return err
+	}
+	files, err := p.in.Load(cmd.Context(), texts, p.options.Origins)
+	if err != nil {
+		return err
+	}
+	if err := requireRules(files, paths); err != nil {
 		return err
 	}
 	if err := failOnErrors(cmd, p.in.Lint(cmd.Context(), files)); err != nil {

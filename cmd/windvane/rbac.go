@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,18 +97,30 @@ func (f *rbacFlags) run(cmd *cobra.Command, c *connection, paths []string) error
 	if f.format.format == "values" {
 		return printYAML(cmd.OutOrStdout(), permissions.Values())
 	}
-	var account types.NamespacedName
-	account.Namespace, account.Name, _ = strings.Cut(f.account, "/")
 	var manifests []rbac.Manifest
 	if f.reader {
-		manifests = permissions.ReaderManifests(c.namespace(), account)
+		manifests = permissions.ReaderManifests(c.namespace(), f.boundAccount())
 	} else {
-		manifests = permissions.Manifests(cmp.Or(account, types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}))
+		manifests = permissions.Manifests(f.engine(c))
 	}
 	if f.format.json() {
 		return printJSON(cmd.OutOrStdout(), manifestList{APIVersion: "v1", Kind: "List", Items: manifests})
 	}
 	return printYAML(cmd.OutOrStdout(), manifests...)
+}
+
+// boundAccount returns the value of --service-account, which may be zero.
+func (f *rbacFlags) boundAccount() (account types.NamespacedName) {
+	account.Namespace, account.Name, _ = strings.Cut(f.account, "/")
+	return account
+}
+
+// engine returns the engine's service account.
+func (f *rbacFlags) engine(c *connection) types.NamespacedName {
+	if f.account != "" && !f.reader {
+		return f.boundAccount()
+	}
+	return types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
 }
 
 // manifestList is a v1 List, which kubectl accepts in place of several JSON documents.
@@ -131,7 +142,7 @@ func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*
 	if len(paths) == 0 {
 		return &rbac.Permissions{}, nil
 	}
-	found, err := readCatalog(cmd, paths)
+	found, err := readCatalogIn(cmd, f.engine(c).Namespace, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +185,7 @@ func (f *rbacFlags) runningRevisions(
 	}
 	earlier := &catalog.Catalog{}
 	if f.stable != nil {
-		if earlier, err = readCatalog(cmd, f.stable); err != nil {
+		if earlier, err = readCatalogIn(cmd, f.engine(c).Namespace, f.stable); err != nil {
 			return nil, err
 		}
 		if err := failOnErrors(cmd, earlier.Errors); err != nil {

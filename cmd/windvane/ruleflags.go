@@ -55,8 +55,15 @@ func (f *ruleFlags) load(cmd *cobra.Command, c *connection, in *plan.Instance) (
 		}
 		return in.Rules(), nil
 	}
-	files, err := readCatalog(cmd, f.paths)
+	texts, err := readPaths(cmd, f.paths)
 	if err != nil {
+		return nil, err
+	}
+	files, err := in.Load(cmd.Context(), texts, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := requireRules(files, f.paths); err != nil {
 		return nil, err
 	}
 	return files.Rules, failOnErrors(cmd, in.Lint(cmd.Context(), files))

@@ -54,7 +54,7 @@ func (rq *requester) run(run *actionRun) {
 		run.errs.add(err)
 		return
 	}
-	if stored && len(calls) > 0 && !rq.signer.HasKey() && rq.keepStoredReceipts(run.Action, *byAction) {
+	if stored && len(calls) > 0 && !rq.signer.HasKey() && rq.keepStoredReceipts(run.Action, len(calls), *byAction) {
 		return
 	}
 	before := (*byAction)[run.Name]

@@ -62,20 +62,25 @@ func (cw *childWriter) keepStoredDigests(d *desiredChild, c *child) error {
 
 // keepStoredReceipts reports whether an action may have sent its requests before. If so, the pass must leave the
 // receipts as they are, and later expressions see what those have saved.
-func (rq *requester) keepStoredReceipts(action *rules.Action, byAction map[string][]marks.Receipt) bool {
+func (rq *requester) keepStoredReceipts(action *rules.Action, calls int, byAction map[string][]marks.Receipt) bool {
 	own := byAction[action.Name]
 	mayBeRenamed := false
 	for name := range byAction {
 		_, exists := rq.actions[name]
 		mayBeRenamed = mayBeRenamed || own == nil && !exists
 	}
-	hasDigest := func(r marks.Receipt) bool { return r.Digest != "" }
-	if !mayBeRenamed && !slices.ContainsFunc(own, hasDigest) {
+	sent, pending := 0, false
+	for _, receipt := range own {
+		if receipt.Digest != "" {
+			sent++
+			pending = pending || receipt.Pending != ""
+		}
+	}
+	if !mayBeRenamed && sent == 0 {
 		return false
 	}
 	rq.note(Change{Effect: MaySend, Action: action.Name, Ref: rq.Ref, Detail: "its request is sent if it has changed"})
-	isPending := func(r marks.Receipt) bool { return r.Pending != "" }
-	if action.HTTP.Save != nil && (mayBeRenamed || slices.ContainsFunc(own, isPending)) {
+	if action.HTTP.Save != nil && (pending || sent != calls) {
 		unknown := &world.UnavailableError{Err: errors.New("what its request saves is unknown without the signing key")}
 		rq.eval.setResult(action, nil, unknown)
 	}
@@ -85,18 +90,19 @@ func (rq *requester) keepStoredReceipts(action *rules.Action, byAction map[strin
 // runPastUnknownChildren takes the error that has ended a dry run, and returns the one to report. Whoever lacks the key
 // may read no other Secret either. So a child that is a Secret, or is made from one, must not hide all later actions.
 func (p *pass) runPastUnknownChildren(stop error) error {
-	first := p.actionRunner.stoppedAt
-	at := slices.IndexFunc(p.rule.Actions, func(action *rules.Action) bool { return action.Name == first })
-	if at < 0 || !p.matched {
+	first, ran := p.actionRunner.stoppedAt, p.explainer.explanation.Actions
+	if first == "" || !p.matched {
 		return stop
 	}
 	err := stop
-	for ; at+1 < len(p.rule.Actions); at++ {
-		isUnknownChild := p.rule.Actions[at].Child != nil && errors.As(err, new(*world.UnavailableError))
-		if err != nil && !isUnknownChild {
+	// The rest of a group with forEach has run already.
+	last := slices.Index(p.rule.Actions, ran[len(ran)-1].Action)
+	for _, action := range p.rule.Actions[last+1:] {
+		isChild := p.actions[p.actionRunner.stoppedAt].Child != nil
+		if err != nil && (!isChild || !errors.As(err, new(*world.UnavailableError))) {
 			break
 		}
-		err = p.recovering(func() error { return p.actionRunner.run(p.rule.Actions[at+1]) })
+		err = p.recovering(func() error { return p.actionRunner.run(action) })
 	}
 	if reason, _ := classify(err); reason.IsFailure() && p.actionRunner.stoppedAt != first {
 		return err

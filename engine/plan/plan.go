@@ -87,7 +87,11 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 			return rule.Name == entry.Name || rule.Formerly == entry.Name
 		})
 		if !inFiles && entry.RemovedAt.IsZero() {
-			plan.Rules = append(plan.Rules, planMissingRule(entry, options.Origins))
+			missing := planMissingRule(entry, options.Origins)
+			if missing.Edit == Absent && files.Libraries > 0 && !in.hasText(entry) {
+				missing.Message += "\nits text is not published, so whether these libraries change it is unknown"
+			}
+			plan.Rules = append(plan.Rules, missing)
 		}
 	}
 	plan.Summary = summarize(plan.Rules)

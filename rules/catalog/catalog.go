@@ -17,6 +17,8 @@ type Catalog struct {
 	// Rules holds the valid rules. Errors holds the errors of the invalid rules and CRDs.
 	Rules  []*rules.Rule
 	Errors []*rules.Error
+	// Libraries counts the platform's libraries.
+	Libraries int
 	// Others holds the YAML documents that are not rules.
 	Others []rules.Document
 	// Defined holds the kinds that are declared by a rule's define or by a CustomResourceDefinition manifest.
@@ -24,14 +26,23 @@ type Catalog struct {
 }
 
 // Load parses the files into a Catalog.
-func Load(files ...rules.File) *Catalog {
-	set := rules.Load(files...)
+func Load(files ...rules.File) *Catalog { return LoadIn("", files...) }
+
+// LoadIn is Load for the engine of a namespace, to which a rule of any other is a tenant rule. See rules.LoadIn.
+func LoadIn(namespace string, files ...rules.File) *Catalog {
+	set := rules.LoadIn(namespace, files...)
 	embedded := set.Embedded()
+	if len(embedded.Libraries.Names()) > 0 && len(set.Invalid)+len(set.InvalidLibraries) > 0 {
+		// What a plain document lacks may be a library inside a ConfigMap.
+		set = rules.LoadWithFallback(namespace, embedded.Libraries, files...)
+		embedded = set.Embedded()
+	}
 	c := &Catalog{
-		Rules:   slices.Concat(set.Rules, embedded.Rules),
-		Errors:  slices.Concat(set.Errors(), embedded.Errors()),
-		Others:  set.Others,
-		Defined: map[schema.GroupVersionKind]openapi.Kind{},
+		Rules:     slices.Concat(set.Rules, embedded.Rules),
+		Errors:    slices.Concat(set.Errors(), embedded.Errors()),
+		Others:    set.Others,
+		Libraries: len(set.Libraries.Names()) + len(embedded.Libraries.Names()),
+		Defined:   map[schema.GroupVersionKind]openapi.Kind{},
 	}
 	for _, document := range slices.Concat(set.Others, embedded.Others) {
 		if !openapi.IsCRD(document.Value) {

@@ -66,6 +66,7 @@ func TestReaderGetsNoWriteAndNoSecret(t *testing.T) {
 	want := []string{
 		"ops configmaps get list watch", "ops leases get", "ops libraries rules get list watch",
 		"shop pods services get list watch", "shop deployments replicasets get list watch",
+		"shop libraries rules get list watch",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || len(permissions.Notes) != 1 {
 		t.Error(diff, permissions.Notes)

@@ -78,6 +78,12 @@ var (
 
 func (d *deriver) grantRule() {
 	account := d.rule.ServiceAccount
+	if tenant := d.rule.Tenant(); tenant != "" && d.reader {
+		// A plan takes the tenant's other rules and libraries from there.
+		for _, resource := range []string{"libraries", "rules"} {
+			d.allow(account, []string{tenant}, permission{group: rules.Group, resource: resource}, readVerbs...)
+		}
+	}
 	if account != engineAccount {
 		serviceAccount := permission{resource: "serviceaccounts", name: account.Name}
 		d.allow(engineAccount, []string{account.Namespace}, serviceAccount, "impersonate")
