@@ -33,7 +33,7 @@ func summarize(plans []RulePlan) (s Summary) {
 				s.Unknown++
 			case string(pass.Failed), string(pass.Conflict):
 				s.Failing++
-			case string(pass.Waiting), string(pass.Finalizing):
+			case string(pass.Waiting), string(pass.Stalled), string(pass.Finalizing):
 				s.Waiting++
 			}
 		}
