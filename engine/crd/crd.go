@@ -42,7 +42,7 @@ const (
 )
 
 // InvalidError is an error in a rule's `define` that only the cluster can reveal: the API server rejects the CRD, or
-// stored objects would lose data. Retrying does not help.
+// it changes the type or scope of stored objects. Retrying does not help.
 type InvalidError struct {
 	// Position is where the rule has `define`.
 	Position rules.Position
@@ -66,13 +66,6 @@ type Outcome struct {
 	Change Change
 	// Merged holds the CRD that is applied. It is zero if the CRD is someone else's.
 	Merged
-}
-
-// Compare returns what an instance would do to the stored CRD, which is nil if there is none. It sends no request.
-// Its error is an *InvalidError.
-func Compare(instance string, rule *rules.Rule, stored map[string]any) (Change, error) {
-	outcome, err := Plan(instance, rule, stored)
-	return outcome.Change, err
 }
 
 // Plan returns what an instance would do to the stored CRD, which is nil if there is none. It sends no request.
@@ -100,16 +93,6 @@ func Plan(instance string, rule *rules.Rule, stored map[string]any) (Outcome, er
 func lastWrite(stored map[string]any) (instance, hash string) {
 	instance, hash, _ = strings.Cut(object.TextAt(stored, "metadata", "annotations", marks.DefinitionAnnotation), " ")
 	return instance, hash
-}
-
-// Apply is Ensure, for callers that need only the change.
-func Apply(ctx context.Context, client *kube.Client, instance string, rule *rules.Rule, update bool) (Change, error) {
-	mode := ServeOnly
-	if update {
-		mode = UpdateAny
-	}
-	outcome, err := Ensure(ctx, client, instance, rule, mode)
-	return outcome.Change, err
 }
 
 // Mode says how far Ensure changes a CRD that exists.

@@ -92,9 +92,8 @@ func (o *Object) fieldText(field Field) (string, bool) {
 	}
 	value := o.Value()
 	field.SetDefaults(value)
-	scalar := field.Path.Get(value)
-	text, err := jsonvalue.Text(scalar)
-	return text, scalar != nil && err == nil
+	text, err := jsonvalue.Text(field.Path.Get(value))
+	return text, err == nil
 }
 
 // ExplainMismatch describes the filter that rejects an object, and the value that the object has instead. It returns an

@@ -24,7 +24,7 @@ func TestMatchesAndExplainMismatch(t *testing.T) {
 		{Query{Kind: schema.GroupVersionKind{Version: "v2", Kind: "Pod"}}, ""},
 		{Query{
 			Kind: podKind, Namespaces: []string{"x", "shop"}, Names: []string{"a"}, UID: "u1", OwnedBy: []types.UID{"o2"},
-			Selector: is("app", "shop"), NamespaceSelector: is("team", "shop"), Fields: []Field{{node, "n1"}},
+			Selector: is("app", "shop"), NamespaceSelector: is("team", "shop"), Fields: []Field{{Path: node, Value: "n1"}},
 		}, ""},
 		{Query{Kind: podKind, Cluster: "edge"}, "Pod shop/a is not a Pod in cluster edge"},
 		{Query{Namespaces: []string{}}, `namespace "shop" is not among []`},
@@ -34,8 +34,8 @@ func TestMatchesAndExplainMismatch(t *testing.T) {
 		{Query{Selector: is("app", "x")}, `selector "app=x" does not match: label app is "shop"`},
 		{Query{Selector: labels.Nothing()}, "selector selects nothing"},
 		{Query{NamespaceSelector: is("zone", "x")}, `namespaceSelector "zone=x" does not match: label zone is not set`},
-		{Query{Fields: []Field{{node, "n2"}}}, `field spec.nodeName is "n1", and must be "n2"`},
-		{Query{Fields: []Field{{fields.Path{"spec", "absent"}, ""}}}, `field spec.absent is not set, and must be ""`},
+		{Query{Fields: []Field{{Path: node, Value: "n2"}}}, `field spec.nodeName is "n1", and must be "n2"`},
+		{Query{Fields: []Field{{Path: fields.Path{"spec", "absent"}}}}, `field spec.absent is not set, and must be ""`},
 	} {
 		if got := c.query.ExplainMismatch(o, team); got != c.mismatch || c.query.Matches(o, team) != (c.mismatch == "") {
 			t.Errorf("%s: got %q, want %q", c.query, got, c.mismatch)
@@ -60,7 +60,7 @@ func TestQueriesShowNoSecretValue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	query := Query{Kind: secret.Kind, Fields: []Field{{fields.Path{"data", "key"}, "hunter3"}}}
+	query := Query{Kind: secret.Kind, Fields: []Field{{Path: fields.Path{"data", "key"}, Value: "hunter3"}}}
 	text := query.String() + query.ExplainMismatch(secret, nil)
 	if strings.Contains(text, "hunter") || !strings.Contains(text, "data.key") {
 		t.Error(text)

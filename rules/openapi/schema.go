@@ -86,15 +86,6 @@ func (s *Schema) Names() []string {
 	return slices.Sorted(maps.Keys(s.fields))
 }
 
-// Defaults returns the default values of the fields of an object, by name. The caller must not change them. A schema
-// that is built from a Go type has none.
-func (s *Schema) Defaults() map[string]any {
-	if s == nil {
-		return nil
-	}
-	return s.defaults
-}
-
 // SetDefaults adds the missing defaults to a value in place, as the API server does. It sets only the given fields.
 func (s *Schema) SetDefaults(value any, only *fields.Set) {
 	if s == nil || only == nil {
