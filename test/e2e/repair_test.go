@@ -471,7 +471,8 @@ func TestASettledOrUpdatedWorkloadCostsNoFurtherRequest(t *testing.T) {
 		{"an unrelated edit", func() { h.Patch("Deployment/a", `spec: {paused: true}`) }, 0},
 		{"a new image", func() { h.Reconcile("a", "image: 'app:2'") }, 1},
 		{"a dropped field", func() { h.Reconcile("a", "minReadySeconds: null, env: [{name: B, value: b}]") }, 1},
-		{"drift", func() { h.Patch("Deployment/a", `spec: {replicas: 7}`) }, 1},
+		// One read finds out who has changed what, for the log.
+		{"drift", func() { h.Patch("Deployment/a", `spec: {replicas: 7}`) }, 2},
 	} {
 		requests := h.During(step.act).Resource("deployments").Where(func(r controlplane.Request) bool {
 			return r.Verb != "watch" && r.Verb != "list"
