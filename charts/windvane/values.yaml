@@ -12,6 +12,28 @@ rules: {}
 # @schema {propertyNames: {pattern: '^[A-Za-z0-9][-._A-Za-z0-9]*$'}, additionalProperties: {type: [string, object, 'null']}}
 libraries: {}
 
+ruleObjects:
+  # Also run the Rule and Library objects in the release's namespace (`--rule-objects`).
+  enabled: false
+  # With `ruleObjects.enabled`, install and upgrade their CustomResourceDefinitions. An uninstall leaves them. Only one
+  # release in a cluster can own them, so turn this off in the others.
+  crds: true
+
+tenants:
+  # A label selector. The Rule objects in the namespaces that it selects run as tenant rules (`--tenants`). It needs
+  # `ruleObjects.enabled`.
+  selector: ""
+  # The hosts that tenant rules may send requests to, as `NAME`, `NAME:PORT` or `*.SUFFIX` (`--tenant-hosts`).
+  # @schema {items: {type: string, pattern: '^[^,\s]+$'}}
+  hosts: []
+  # How many Rules one tenant may have, and how many Libraries (`--tenant-max-rules`).
+  # @schema {minimum: 1}
+  maxRules: 20
+  # The resources on which tenant rules may have a finalizer, each as `apiGroups` and `resources`. The engine may read
+  # and patch them in the whole cluster, so that it can take the finalizer off when a tenant's account is gone.
+  # @schema {items: {$ref: '#/definitions/resources'}}
+  finalizerResources: []
+
 # Restrict the instance to these namespaces. `rbac.rules` is then granted by a Role in each of them. If the list is
 # empty, the instance watches the whole cluster.
 # @schema {uniqueItems: true, items: {$ref: '#/definitions/namespace'}}

@@ -64,6 +64,8 @@ rules will not manage, and pause the outgoing revisions meanwhile.`,
 		"with --replace, how long an outgoing revision stays paused")
 	addNamespacesFlag(cmd, &o.upgrade.Namespaces,
 		"with --replace, the `namespaces` to which the instance will be confined")
+	flags.BoolVar(&o.upgrade.RuleObjects, "rule-objects", false, "with --replace, the instance will run Rule objects")
+	flags.BoolVar(&o.upgrade.Tenants, "tenants", false, "with --replace, the instance will run the rules of tenants")
 	cmd.MarkFlagsRequiredTogether("replace", "with")
 	cmd.MarkFlagsMutuallyExclusive("rule", "stop", "replace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd, c) }
@@ -72,8 +74,9 @@ rules will not manage, and pause the outgoing revisions meanwhile.`,
 
 func (o *releaseOptions) run(cmd *cobra.Command, c *connection) error {
 	switch {
-	case o.upgrade.Replace == "" && anyChanged(cmd, "replace", "namespaces", "pause"):
-		return usagef("--with, --namespaces and --pause need the name of a ConfigMap in --replace")
+	case o.upgrade.Replace == "" && anyChanged(cmd, "replace", "namespaces", "pause", "rule-objects", "tenants"):
+		return usagef("--with, --namespaces, --rule-objects, --tenants and --pause " +
+			"need the name of a ConfigMap in --replace")
 	case anyChanged(cmd, "rule") && len(o.rules) == 0:
 		return usagef("--rule names no rule")
 	case o.upgrade.Pause <= 0:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
 )
@@ -22,6 +23,9 @@ type Upgrade struct {
 	Replace, With string
 	// Namespaces lists the namespaces that the instance will be confined to. It is nil for all namespaces.
 	Namespaces []string
+	// RuleObjects and Tenants say whether the instance will run the Rule objects of its own namespace, and those of
+	// tenants.
+	RuleObjects, Tenants bool
 	// Pause is how long an outgoing revision is paused, so that it does not add its finalizers back.
 	Pause time.Duration
 }
@@ -48,7 +52,7 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 			}
 		}
 	}
-	pauses := upgrade.pauses(next, outgoing, in.Ledger.Pauses())
+	pauses := upgrade.pauses(next, outgoing, in.Ledger)
 	for {
 		began := time.Now()
 		if err := in.pause(ctx, pauses, upgrade.Pause); err != nil {
@@ -76,7 +80,7 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 func (in Instance) taskFor(
 	ctx context.Context, upgrade Upgrade, next *rules.Set, entry *ledger.Entry, scope ledger.FinalizerScope,
 ) (task, bool, error) {
-	if entry.Origin != source.ConfigMaps {
+	if !slices.Contains([]string{source.ConfigMaps, ruleobject.Origin, ruleobject.TenantOrigin}, entry.Origin) {
 		return task{}, false, nil
 	}
 	resource, served, err := resourceOf(ctx, in.Client, scope)
@@ -84,8 +88,12 @@ func (in Instance) taskFor(
 		return task{}, false, err
 	}
 	t := task{rule: entry.Name, scope: scope}
-	kept, everywhere := managedAfter(next, entry, scope)
-	everywhere = everywhere || keepsLastGood(upgrade, next, entry)
+	// The upgrade changes no rule of a tenant. It can only stop serving tenants, or some namespaces.
+	kept, everywhere := []string(nil), upgrade.Tenants
+	if entry.Origin != ruleobject.TenantOrigin {
+		kept, everywhere = managedAfter(next, entry, scope)
+		everywhere = everywhere || keepsLastGood(upgrade, next, entry)
+	}
 	switch {
 	case !everywhere && len(kept) == 0:
 		return t, true, nil
@@ -140,18 +148,18 @@ func keepsLastGood(upgrade Upgrade, next *rules.Set, entry *ledger.Entry) bool {
 
 // pauses returns a pause for each rule that has an outgoing revision, or that an earlier attempt at an upgrade
 // paused. A zero Pause lifts the earlier one.
-func (u Upgrade) pauses(
-	next *rules.Set, outgoing map[string]string, earlier map[string]ledger.Pause,
-) map[string]ledger.Pause {
+func (u Upgrade) pauses(next *rules.Set, outgoing map[string]string, stored *ledger.Ledger) map[string]ledger.Pause {
 	pauses := map[string]ledger.Pause{}
 	add := func(name, revision string) {
-		if slices.ContainsFunc(next.Rules, func(r *rules.Rule) bool { return r.Name == name && r.Revision == revision }) {
+		entry, _ := stored.Entry(name)
+		isSame := func(r *rules.Rule) bool { return r.Name == name && r.Revision == revision }
+		if u.servesObjectsOf(entry.Origin) || slices.ContainsFunc(next.Rules, isSame) {
 			// The revision stays after the upgrade, so pausing it would also pause the new engine.
 			revision = ""
 		}
 		pauses[name] = ledger.Pause{Revision: revision, Namespaces: u.Namespaces}
 	}
-	for name, pause := range earlier {
+	for name, pause := range stored.Pauses() {
 		pauses[name] = ledger.Pause{}
 		if time.Now().Before(pause.Until) {
 			add(name, pause.Revision)
@@ -161,6 +169,12 @@ func (u Upgrade) pauses(
 		add(name, revision)
 	}
 	return pauses
+}
+
+// servesObjectsOf reports whether an origin is one of Rule objects that the instance will run. An upgrade does not
+// edit those.
+func (u Upgrade) servesObjectsOf(origin string) bool {
+	return origin == ruleobject.Origin && u.RuleObjects || origin == ruleobject.TenantOrigin && u.Tenants
 }
 
 func (in Instance) pause(ctx context.Context, pauses map[string]ledger.Pause, length time.Duration) error {

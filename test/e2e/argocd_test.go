@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
@@ -115,7 +118,13 @@ func (a *argoApplication) applyWave(wave []objects.Object) error {
 		} else if h.Exists(ref) {
 			h.Delete(ref)
 		}
-		_, err := h.Client.ApplyObject(h.Context(), object)
+		// Argo CD applies on the client's side, so each object must fit into an annotation of its own.
+		text, err := object.MarshalJSON()
+		h.Must(err)
+		annotated := object.DeepCopy()
+		h.Must(unstructured.SetNestedField(annotated.Object, string(text),
+			"metadata", "annotations", corev1.LastAppliedConfigAnnotation))
+		_, err = h.Client.ApplyObject(h.Context(), annotated)
 		h.Must(err)
 	}
 	h.AwaitRBAC()

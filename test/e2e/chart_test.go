@@ -248,6 +248,11 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"rules.main=rules/site.yaml":       "--set-file rules.main=rules/site.yaml",
 		"resources.limits.memory=one-gig":  "write it like 512Mi",
 		"flowControl.matchingPrecedence=1": "matchingPrecedence",
+		"libraries.main=lib.yaml":          "--set-file libraries.main=lib.yaml",
+		`rules.a\.library=x,libraries.a=y`: "rules.a.library and libraries.a would both be",
+		"tenants.selector=team":            "needs ruleObjects.enabled",
+		"tenants.hosts={a b}":              "hosts",
+		"extraArgs={--rule-objects}":       "use ruleObjects.enabled",
 	} {
 		h.Helm("template", "wv", h.Path("charts/windvane"), "--set", value).Exits(1).Prints(message)
 	}

@@ -21,6 +21,11 @@ another namespace.
 {{ include "windvane.name" . }}.{{ .Release.Namespace }}
 {{- end -}}
 
+{{/* The engine's ServiceAccount, as NAMESPACE/NAME. */}}
+{{- define "windvane.account" -}}
+{{ .Release.Namespace }}/{{ include "windvane.name" . }}
+{{- end -}}
+
 {{- define "windvane.instanceLabels" -}}
 app.kubernetes.io/name: windvane
 app.kubernetes.io/instance: {{ quote .Release.Name }}

@@ -25,6 +25,8 @@ metadata:
 {{ include "windvane.rules" . }}
 {{- $upgrade := list (printf "--replace=%s-rules" $name) (printf "--with=%s-next-rules" $name) }}
 {{- with .Values.namespaces }}{{ $upgrade = append $upgrade (printf "--namespaces=%s" (join "," .)) }}{{ end }}
+{{- if .Values.ruleObjects.enabled }}{{ $upgrade = append $upgrade "--rule-objects" }}{{ end }}
+{{- if .Values.tenants.selector }}{{ $upgrade = append $upgrade "--tenants" }}{{ end }}
 {{- range list
   (dict "suffix" "-upgrade" "events" "pre-upgrade,pre-rollback" "args" $upgrade)
   (dict "suffix" "-uninstall" "events" "pre-delete" "args" (list "--stop")) }}

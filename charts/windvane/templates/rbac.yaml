@@ -1,5 +1,5 @@
 {{- if .Values.rbac.create }}
-{{- $engine := printf "%s/%s" .Release.Namespace (include "windvane.name" .) }}
+{{- $engine := include "windvane.account" . }}
 {{- $global := include "windvane.globalName" . }}
 
 {{- $wanted := list (dict "rules" .Values.rbac.clusterRules) }}
@@ -28,6 +28,9 @@
 
 {{- /* The engine's own Role. */}}
 {{- $rules := .Files.Get "files/engine-permissions.yaml" | fromYamlArray }}
+{{- if .Values.ruleObjects.enabled }}
+{{- $rules = concat $rules (.Files.Get "files/rule-object-permissions.yaml" | fromYamlArray) }}
+{{- end }}
 {{- $annotations := set (include "windvane.beforeHooks" . | fromYaml) "windvane.dev/roles" (keys $roles | sortAlpha | join " ") }}
 {{- include "windvane.boundRole" (dict "root" . "name" (include "windvane.name" .) "namespace" .Release.Namespace
   "account" $engine "rules" $rules "annotations" $annotations) }}
