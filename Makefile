@@ -13,7 +13,7 @@ export RAPID_NOFAILFILE ?= true
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 
-.PHONY: build test test-unit test-e2e test-helm3 test-image lint demo bench soak converge generate clean help
+.PHONY: build test test-unit test-e2e test-helm3 test-alerts test-image lint demo bench soak converge generate clean help
 
 build: ## Build bin/windvane
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
@@ -35,13 +35,18 @@ test-helm3: ## Run the chart's tests with Helm 3, whose binary HELM3 names
 	@$(TOOLS) kubernetes >/dev/null
 	WINDVANE_HELM=$(HELM3) go -C test test $(RACE) -count=1 -parallel 8 -run '^TestChart' ./e2e $(ARGS)
 
+PROMTOOL ?= promtool
+test-alerts: ## Make each of the chart's alerts fire; needs Prometheus's promtool, which PROMTOOL names
+	@$(TOOLS) helm >/dev/null
+	WINDVANE_PROMTOOL=$(PROMTOOL) go -C test test -tags promtool -count=1 ./alerts $(ARGS)
+
 test-image: ## Build the image, and run the chart's Pods from it; needs Linux, root, buildah and runc
 	@$(TOOLS) kubernetes helm >/dev/null
 	go -C test test $(RACE) -tags image -count=1 -timeout 30m -run '^TestImage' ./e2e $(ARGS)
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
-	go -C test vet -tags browser,image ./...
+	go -C test vet -tags browser,image,promtool ./...
 	linter=$$($(TOOLS) golangci-lint) && \
 		for module in . test test/kubernetes; do (cd $$module && "$$linter" run ./...) || exit; done
 
@@ -67,4 +72,4 @@ clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
