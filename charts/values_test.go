@@ -100,7 +100,8 @@ func TestPermissionsAndCRDsAreCurrent(t *testing.T) {
 		heading := "# The permissions that the engine needs " + of.purpose + "." + generated
 		compare(t, "windvane/files/"+file+"-permissions.yaml", heading+string(permissions))
 	}
-	compare(t, "windvane/files/crds.yaml", "# The output of `windvane schema -o crds`."+generated+string(ruleobject.CRDs()))
+	const heading = "# The output of `windvane schema -o crds`." + generated
+	compare(t, "windvane/files/crds.yaml", heading+string(ruleobject.CRDs()))
 }
 
 // describeGroup adds the schema of each key of a mapping to properties, and returns their rows for docs/values.md.
