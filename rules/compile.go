@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-	kubectlyaml "sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/validate"
@@ -90,12 +89,13 @@ func compile(document Document, format yamlnode.Format, used uses) compiled {
 
 // completeText makes Rule.Text hold all that the rule is compiled from.
 func (c *compiler) completeText(document Document) error {
-	if c.rule.Text == "" {
-		text, err := kubectlyaml.Marshal(document.Value)
+	// Libraries follow on a new line, and a line break after a block scalar would become part of its value.
+	if c.rule.Text == "" || c.rule.spec.Has(sectionUse) && !strings.HasSuffix(c.rule.Text, "\n") {
+		text, err := yamlnode.Marshal(document.Value)
 		if err != nil {
 			return err
 		}
-		c.rule.Text = string(text)
+		c.rule.Text = text
 	}
 	return c.formulas.linker.seal()
 }
@@ -126,8 +126,8 @@ func (c *compiler) compileSpec(spec *ruleSpec, at yamlnode.Cursor) {
 		c.Errorf(at, "a rule may have at most %d expressions, and this one has %d", maxExpressions, count)
 		return
 	}
-	if spec.Use != nil {
-		c.formulas.linker.expanded = sizeOf(spec.YAML)
+	if expanded := &c.formulas.linker.expanded; spec.Use != nil || expanded.maxBytes > 0 {
+		expanded.add(sizeOf(spec.YAML))
 	}
 	if !c.declareNames(spec) {
 		return
@@ -194,7 +194,7 @@ func (r *Rule) WithScope() (*Rule, *expression.Scope) {
 	copied := *r
 	copied.Vars = again.rule.Vars
 	maps.Copy(copied.Vars, r.Vars)
-	in := inPass()
+	in := inPass().with(varResult)
 	in.written = r.spec
 	return &copied, again.formulas.scope(in)
 }

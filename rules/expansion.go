@@ -6,10 +6,16 @@ import (
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
+// maxExpandedBytes limits the keys and values of a rule that uses libraries. A compiled expression takes a few hundred
+// times the memory of its text.
+const maxExpandedBytes = 1 << 20
+
 // expansion is the size of some YAML, with each call of a function and each include in it written out. The limits of a
 // rule apply to that, because a few lines that call each other twice can stand for billions.
 type expansion struct {
 	expressions, bytes int
+	// maxBytes, if it is not zero, is a lower limit than maxExpandedBytes.
+	maxBytes int
 }
 
 func sizeOf(n *yamlnode.Node) expansion {
@@ -30,7 +36,7 @@ func countBytes(n *yamlnode.Node) int {
 // add adds a size. The sums stop growing beyond the limits, so that they cannot overflow.
 func (e *expansion) add(other expansion) {
 	e.expressions = min(e.expressions+other.expressions, maxExpressions+1)
-	e.bytes = min(e.bytes+other.bytes, MaxFileSize+1)
+	e.bytes = min(e.bytes+other.bytes, maxExpandedBytes+1)
 }
 
 // problem returns the message for a size that is over a limit, or "".
@@ -39,8 +45,10 @@ func (e *expansion) problem() string {
 	switch {
 	case e.expressions > maxExpressions:
 		return fmt.Sprintf(lead+"%d expressions", maxExpressions)
-	case e.bytes > MaxFileSize:
-		return fmt.Sprintf(lead+"%d MiB", MaxFileSize>>20)
+	case e.maxBytes > 0 && e.bytes > e.maxBytes:
+		return fmt.Sprintf(lead+"%d KiB", e.maxBytes>>10)
+	case e.bytes > maxExpandedBytes:
+		return fmt.Sprintf(lead+"%d MiB", maxExpandedBytes>>20)
 	}
 	return ""
 }

@@ -76,6 +76,14 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 			}
 		}
 	}
+	for _, text := range []string{document(workloadUser), library("workload", workloadSpec)} {
+		if err := check(text); err != nil {
+			t.Errorf("the schema refuses %s: %v", text, err)
+		}
+	}
+	if text := library("a", "functions: {f: {args: [a]}}"); check(text) == nil || len(loadErrors(text)) == 0 {
+		t.Errorf("a function without a value: the schema says %v, and the loader %v", check(text), loadErrors(text))
+	}
 	for _, invalid := range []string{
 		"mach: true",
 		"watch: {kind: Pod}",
@@ -83,6 +91,10 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 		"actions: [{log: a, fail: b}]",
 		"actions: [{log: a, evict: true}]",
 		"actions: [patch: {}]",
+		"actions: [include: a.b]",
+		"actions: [{log: a, with: {a: 1}}]",
+		"actions: [{name: a, log: a, actions: [log: a]}]",
+		"actions: [{name: a, actions: [lg: a]}]",
 		"define: {spec: {type: object, properties: {a: {type: int}}}}",
 	} {
 		if text := document(invalid); check(text) == nil || len(loadErrors(text)) == 0 {

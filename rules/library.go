@@ -202,6 +202,8 @@ type uses struct {
 	byAlias map[string]*library
 	// errors holds an error for each entry that cannot be used.
 	errors []*Error
+	// maxBytes is Loader.maxBytes.
+	maxBytes int
 }
 
 func (u uses) aliases() []string { return slices.Sorted(maps.Keys(u.byAlias)) }

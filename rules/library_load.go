@@ -46,6 +46,8 @@ type libraryLoader struct {
 	unreadable []*Error
 	// stack names the libraries whose uses are being resolved, outermost first.
 	stack []libraryName
+	// maxBytes is Loader.maxBytes.
+	maxBytes int
 }
 
 // libraryName is the name of a library among those that can see each other.
@@ -109,6 +111,7 @@ func (l *libraryLoader) load(document Document) *library {
 		return l.find(own.copyOwner, name)
 	})
 	l.stack = l.stack[:len(l.stack)-1]
+	used.maxBytes = l.maxBytes
 
 	loaded := l.previous[document.Key]
 	if loaded == nil || !loaded.uses.same(used) {

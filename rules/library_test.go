@@ -149,6 +149,32 @@ func TestTheTextOfARuleHoldsItsLibraries(t *testing.T) {
 	}
 }
 
+func TestTheTextOfARuleKeepsEveryValue(t *testing.T) {
+	for _, value := range []string{
+		`"on"`, `"1.10"`, `"0x1f"`, `"~"`, `""`, `1e21`, `0.1`, `9007199254740993`, `"2024-01-01"`, `2024-01-01`, `"12:30"`,
+		`" a\n\n b \n\n"`, `"\ta\r\n"`, `"a\u0085b\u2028c"`, `"\x7f\x01"`, `"\U0001F600"`, `"\ufeffa"`, `"\u00a0a"`,
+		`"a\n---\nb"`, `"!a"`, `"a #b"`, `{"<<": a, "80": b, "y": c, "": d}`, `[[], {}, null]`,
+		`"` + strings.Repeat("long  text ", 40) + `"`,
+	} {
+		rule := mustLoad(t, document("use: [lib]\nvars:\n  v: ${lib.v}")+library("lib", "vars:\n  v: "+value))
+		set := load(rule.Text)
+		if len(set.Rules) != 1 || set.Rules[0].Revision != rule.Revision {
+			t.Errorf("%s is not kept: %v in\n%s", value, set.Errors(), rule.Text)
+		}
+	}
+	own := document("use: [lib]\nvars:\n  v: |\n    ${lib.v}")
+	for name, text := range map[string]string{
+		"no last line break": strings.TrimSuffix(own, "\n"),
+		"CRLF and a BOM":     "\ufeff" + strings.ReplaceAll(own, "\n", "\r\n"),
+		"markers":            "---\n" + own + "...\n",
+	} {
+		set := rules.Load(fileOf("rule", text), fileOf("lib", library("lib", "vars: {v: 1}")))
+		if len(set.Rules) != 1 || mustLoad(t, set.Rules[0].Text).Revision != set.Rules[0].Revision {
+			t.Errorf("with %s the revision is not kept: %v", name, set.Errors())
+		}
+	}
+}
+
 func TestARuleWithoutUseKeepsItsRevision(t *testing.T) {
 	// The hash is of the spec alone, as JSON: {"actions":[{"log":"hello"}],"watch":{...}}.
 	rule := mustLoad(t, document("actions: [log: hello]")+library("workload", "vars: {a: 1}"))
@@ -436,11 +462,11 @@ func TestExpansionBombsAreRefused(t *testing.T) {
 		functions += fmt.Sprintf("  f%d: {value: '${lib.f%d() + lib.f%[2]d()}'}\n", i, i-1)
 		actions += fmt.Sprintf("  a%d: {actions: [{name: a, include: lib.a%d}, {name: b, include: lib.a%[2]d}]}\n", i, i-1)
 	}
-	large := "functions:\n  f: {value: " + strings.Repeat("x", 1<<20) + "}"
+	large := "functions:\n  f: {value: " + strings.Repeat("x", 1<<18) + "}"
 	for _, bomb := range []struct{ rule, library, want string }{
 		{library: functions, want: "limit of 10000 expressions"},
 		{library: actions, want: "at most 1000 actions"},
-		{rule: "vars:\n  a: ${[" + strings.Repeat("lib.f(),", 5) + "]}", library: large, want: "limit of 4 MiB"},
+		{rule: "vars:\n  a: ${[" + strings.Repeat("lib.f(),", 5) + "]}", library: large, want: "limit of 1 MiB"},
 	} {
 		set := load(document("use: [lib]\n"+bomb.rule) + library("lib", bomb.library))
 		if len(set.Invalid) != 1 || !strings.Contains(set.Invalid[0].Errors[0].Message, bomb.want) {

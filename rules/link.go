@@ -59,6 +59,7 @@ type function struct {
 
 func newLinker(formulas *formulaCompiler, used uses) *linker {
 	l := &linker{formulaCompiler: formulas, own: newLink(&library{uses: used}, ""), functions: map[string]*function{}}
+	l.expanded.maxBytes = used.maxBytes
 	// The libraries that the rule names itself come first, so that they keep their names.
 	for _, alias := range used.aliases() {
 		if named := used.byAlias[alias]; named != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	kubectlyaml "sigs.k8s.io/yaml"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 // copyAnnotation marks a library as a copy of what one rule uses of it. Only that rule can use the copy, and only from
@@ -37,9 +37,9 @@ func (l *linker) seal() error {
 	}
 
 	var text strings.Builder
-	text.WriteString(strings.TrimSuffix(rule.Text, "\n") + "\n")
+	text.WriteString(rule.Text)
 	for _, key := range slices.Sorted(maps.Keys(used)) {
-		document, err := kubectlyaml.Marshal(map[string]any{
+		document, err := yamlnode.Marshal(map[string]any{
 			"apiVersion": APIVersion,
 			"kind":       "Library",
 			"metadata":   map[string]any{"name": key, "annotations": map[string]any{copyAnnotation: rule.Name}},
@@ -48,7 +48,7 @@ func (l *linker) seal() error {
 		if err != nil {
 			return err
 		}
-		text.WriteString("---\n" + string(document))
+		text.WriteString("---\n" + document)
 	}
 	rule.Text = text.String()
 	if len(rule.Text) > MaxFileSize {

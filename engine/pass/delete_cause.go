@@ -330,7 +330,7 @@ func (f *causeFinder) finish(report Report, prunedAll, causesAnother bool) {
 	// If the status could not be written, a later pass may yet copy a changed input there.
 	done := prunedAll && !report.ChildrenHidden && !report.Reason.Interrupted() && !report.Retry.Transient
 	stoppedAt := f.actions[report.Action].Action
-	onlyWaited := report.Reason == Waiting && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
+	onlyWaited := report.Reason.IsWait() && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
 	switch {
 	case done && !causesAnother:
 		f.replaceBaseline()

@@ -142,10 +142,9 @@ func putAt(into map[string]any, path []string, value any) {
 
 // describe returns the outcome of a pass or an item, where nil is success, as expressions see it in result.
 func (c *passContext) describe(outcome error) map[string]any {
-	reason, _ := classify(outcome)
 	message := ""
 	if outcome != nil {
 		message = c.message(outcome)
 	}
-	return map[string]any{"ok": outcome == nil, "reason": string(reason), "message": message}
+	return map[string]any{"ok": outcome == nil, "reason": string(c.reasonOf(outcome)), "message": message}
 }

@@ -29,9 +29,6 @@ func wasRefused(err error) bool {
 	return answered || apierrors.IsBadRequest(stop)
 }
 
-// noteFailedRequest adds the error of a request.
-func (run *actionRun) noteFailedRequest(err error) { run.errs.addKeepingTransient(err) }
-
 // hadNoEffect reports whether an attempt failed in a way that shows it had no effect. A repeat may have one.
 func hadNoEffect(err error) bool {
 	answer, ok := errors.AsType[*statusError](err)
