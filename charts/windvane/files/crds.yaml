@@ -252,6 +252,11 @@ spec:
                         object.'
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    timeout:
+                      description: 'After this long the result is Stalled instead
+                        of Waiting, and the wait goes on. Default: never.'
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     update:
                       description: Expression. While it is false, an existing child
                         is kept but not written.
@@ -855,6 +860,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -1119,6 +1129,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -1344,6 +1359,11 @@ spec:
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         update:
@@ -1573,6 +1593,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -1800,6 +1825,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -2024,6 +2054,11 @@ spec:
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         update:
@@ -2640,6 +2675,11 @@ spec:
                         object.'
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    timeout:
+                      description: 'After this long the result is Stalled instead
+                        of Waiting, and the wait goes on. Default: never.'
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     update:
                       description: Expression. While it is false, an existing child
                         is kept but not written.
@@ -3243,6 +3283,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -3507,6 +3552,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -3732,6 +3782,11 @@ spec:
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         update:
@@ -3961,6 +4016,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -4188,6 +4248,11 @@ spec:
                             object.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         update:
                           description: Expression. While it is false, an existing
                             child is kept but not written.
@@ -4412,6 +4477,11 @@ spec:
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        timeout:
+                          description: 'After this long the result is Stalled instead
+                            of Waiting, and the wait goes on. Default: never.'
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         update:
