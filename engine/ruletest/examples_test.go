@@ -10,6 +10,7 @@ import (
 const (
 	examplesFolder = "../../examples"
 	serverFolder   = "testdata/server"
+	upgradeFolder  = "testdata/upgrade"
 )
 
 func load(t testing.TB, path string) []*Test {
@@ -30,7 +31,7 @@ func load(t testing.TB, path string) []*Test {
 
 func exampleFolders(t testing.TB) []string {
 	t.Helper()
-	folders, err := filepath.Glob(filepath.Join(examplesFolder, "*", "rule.yaml"))
+	folders, err := filepath.Glob(filepath.Join(examplesFolder, "*", "test.yaml"))
 	if err != nil || len(folders) == 0 {
 		t.Fatalf("found no example: %v", err)
 	}
@@ -41,7 +42,7 @@ func exampleFolders(t testing.TB) []string {
 }
 
 func TestExamplesPass(t *testing.T) {
-	for _, folder := range append(exampleFolders(t), serverFolder) {
+	for _, folder := range append(exampleFolders(t), serverFolder, upgradeFolder) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			for _, test := range load(t, folder) {
 				if result := test.Run(t.Context()); !result.Passed {

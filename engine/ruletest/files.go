@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"windvane.dev/windvane/engine/source"
 	"windvane.dev/windvane/rules"
@@ -59,38 +60,47 @@ func (c *fileCache) read(path string) ([]rules.File, error) {
 var neighbourName = regexp.MustCompile(`(?i)^[^.].*\.(yaml|yml|json)$`)
 
 // ruleFiles returns a test's own file, and the files that spec.rules names or, by default, those in the same folder.
-func (c *fileCache) ruleFiles(own string, root *yamlnode.Node, v *validator) (files []rules.File) {
-	taken := map[string]bool{}
-	add := func(at *yamlnode.Node, path string) {
-		found, err := c.read(path)
-		if err != nil {
-			v.errorf(at, "%v", err)
-		}
-		for _, file := range found {
-			if !taken[file.Name] {
-				taken[file.Name] = true
-				files = append(files, file)
-			}
-		}
+func (c *fileCache) ruleFiles(own string, root *yamlnode.Node, v *validator) []rules.File {
+	if named := root.Get("spec").Entry("rules"); named.Key != nil {
+		return c.namedFiles(own, named, v)
 	}
-	add(root, own)
-	named := root.Get("spec").Entry("rules")
-	if named.Key == nil {
-		paths, err := neighbours(own)
-		if err != nil {
-			v.errorf(root, "%v", err)
+	paths, err := neighbours(own)
+	if err != nil {
+		v.errorf(root, "%v", err)
+	}
+	files := c.addPath(nil, own, root, v)
+	for _, path := range paths {
+		files = c.addPath(files, path, root, v)
+	}
+	return files
+}
+
+// namedFiles returns a test's own file, and the files at a list of paths that are relative to it.
+func (c *fileCache) namedFiles(own string, named yamlnode.Entry, v *validator) []rules.File {
+	files := c.addPath(nil, own, named.Key, v)
+	if !v.hasType(named, "rules", "array", "a list") {
+		return files
+	}
+	for _, item := range named.Value.Items {
+		v.isStringItem(item, "rules")
+		path := item.Str()
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(own), path)
 		}
-		for _, path := range paths {
-			add(root, path)
-		}
-	} else if v.hasType(named, "rules", "array", "a list") {
-		for _, item := range named.Value.Items {
-			v.isStringItem(item, "rules")
-			path := item.Str()
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(filepath.Dir(own), path)
-			}
-			add(item, path)
+		files = c.addPath(files, path, item, v)
+	}
+	return files
+}
+
+// addPath appends the files at a path that a list does not have yet. It reports an error at a node of the test.
+func (c *fileCache) addPath(files []rules.File, path string, at *yamlnode.Node, v *validator) []rules.File {
+	found, err := c.read(path)
+	if err != nil {
+		v.errorf(at, "%v", err)
+	}
+	for _, file := range found {
+		if !slices.ContainsFunc(files, func(taken rules.File) bool { return taken.Name == file.Name }) {
+			files = append(files, file)
 		}
 	}
 	return files

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/world/fakecluster"
 )
 
@@ -34,7 +36,11 @@ func (t *Test) memoryConfig(j *journal) fakecluster.Config {
 	}
 	return fakecluster.Config{
 		Rules: t.rules, CRDs: slices.Concat(t.assumed, t.crds), Clusters: clusters,
-		Now: t.now, Send: j.send, Observe: j.observe,
+		Now: t.now, Send: j.send, Observe: j.observe, StateChanged: j.noteState,
+		MergeCRD: func(stored, definition map[string]any) (map[string]any, error) {
+			merged, err := crd.Merge(stored, definition)
+			return merged.CRD, err
+		},
 	}
 }
 
@@ -57,6 +63,15 @@ func (m inMemory) patch(_ context.Context, ref object.Ref, subresource string, b
 
 func (m inMemory) delete(_ context.Context, ref object.Ref) error {
 	return m.Server(ref.Cluster).Delete(ref)
+}
+
+func (m inMemory) rollout(_ context.Context, rule string) (*progress.Rollout, error) {
+	return m.Rollout(rule), nil
+}
+
+func (m inMemory) command(_ context.Context, rule string, command progress.Command) error {
+	m.Command(rule, command)
+	return nil
 }
 
 func (m inMemory) start(context.Context) error { return m.Start() }

@@ -3,7 +3,9 @@ package ruletest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/ruletest/match"
@@ -35,13 +38,27 @@ type journal struct {
 	// errors.
 	ruleErrors []ruleError
 	expected   map[ruleError]bool
+	// states holds the state of each rule.
+	states map[string]ruleState
 }
 
-// ruleError is a failed pass, a warning, or a rule that does not run.
+// ruleState is what `windvane status` shows of a rule.
+type ruleState struct{ state, message string }
+
+func (s ruleState) String() string { return strings.TrimSuffix(s.state+": "+s.message, ": ") }
+
+// isFailure reports whether a rule in this state needs a person.
+func (s ruleState) isFailure() bool {
+	return s.state != ledger.Running && s.state != ledger.RollingOut && s.state != ledger.Suspended
+}
+
+// ruleError is a failed pass, a warning, or a state of a rule that is a failure.
 type ruleError struct {
 	rule    string
 	ref     object.Ref
 	message string
+	// state is empty unless the error is the rule's state.
+	state string
 }
 
 func (t ruleError) String() string {
@@ -52,7 +69,10 @@ func (t ruleError) String() string {
 }
 
 func newJournal() *journal {
-	return &journal{lists: map[string][]any{}, refused: map[string]bool{}, expected: map[ruleError]bool{}}
+	return &journal{
+		lists: map[string][]any{}, refused: map[string]bool{}, expected: map[ruleError]bool{},
+		states: map[string]ruleState{},
+	}
 }
 
 // begin starts a step. An error that no step has expected is kept, so that one that occurs between steps is still
@@ -134,11 +154,33 @@ func (j *journal) observe(rule string, ref object.Ref, outcome runner.Outcome) {
 	}
 }
 
-// failRule records an error of a whole rule rather than of one object. For a give that is refused, the rule is "".
-func (j *journal) failRule(rule, message string) {
+// noteState records that a rule's state or message has changed.
+func (j *journal) noteState(rule, state, message string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.addError(ruleError{rule: rule, message: message})
+	j.states[rule] = ruleState{state: state, message: message}
+	if j.states[rule].isFailure() {
+		j.addError(ruleError{rule: rule, message: j.states[rule].String(), state: state})
+	}
+}
+
+// notRunning returns an error for each rule whose state is a failure, or nil.
+func (j *journal) notRunning() (err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, rule := range slices.Sorted(maps.Keys(j.states)) {
+		if j.states[rule].isFailure() {
+			err = errors.Join(err, fmt.Errorf("rule %s is %s", rule, j.states[rule]))
+		}
+	}
+	return err
+}
+
+// noteRefusal records that the API server has refused a given object.
+func (j *journal) noteRefusal(err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.addError(ruleError{message: err.Error()})
 }
 
 func (j *journal) addError(t ruleError) {
@@ -155,12 +197,16 @@ func (s *step) expectsError(message string) bool {
 	return slices.ContainsFunc(s.errors, func(e located[match.Glob]) bool { return e.value.Matches(message) })
 }
 
+func (s *step) expectsState(rule, state string) bool {
+	return slices.ContainsFunc(s.states, func(e stateExpectation) bool { return e.rule == rule && e.state == state })
+}
+
 // unexpected returns a failure for each rule error that neither this step nor an earlier one expects.
 func (j *journal) unexpected(s *step) (failures []Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, t := range j.ruleErrors {
-		if s.expectsError(t.message) {
+		if s.expectsError(t.message) || s.expectsState(t.rule, t.state) {
 			j.expected[t] = true
 		}
 		if !j.expected[t] {
@@ -170,13 +216,18 @@ func (j *journal) unexpected(s *step) (failures []Failure) {
 	return failures
 }
 
-// missing returns a failure for each error that the step expects but that has not occurred.
+// missing returns a failure for each error and each state that the step expects but that is not there.
 func (j *journal) missing(s *step) (failures []Failure) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, e := range s.errors {
 		if !slices.ContainsFunc(j.ruleErrors, func(t ruleError) bool { return e.value.Matches(t.message) }) {
 			failures = append(failures, failureAt(e.at, "no rule failed with %q", e.value[1:len(e.value)-1]))
+		}
+	}
+	for _, e := range s.states {
+		if found := j.states[e.rule]; found.state != e.state {
+			failures = append(failures, failureAt(e.at, "the rule %s is not %s, but %s", e.rule, e.state, found))
 		}
 	}
 	return failures

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/world/fakecluster"
 	"windvane.dev/windvane/rules"
@@ -29,23 +30,32 @@ type kinds struct {
 	// described holds the kinds that have a CRD in the files or a define in a rule.
 	described map[schema.GroupKind]bool
 	schemas   map[schema.GroupVersionKind]*openapi.Schema
-	clusters  map[string][]string
+	// defined holds the CRDs of the rules so far, by name.
+	defined  map[string]map[string]any
+	clusters map[string][]string
 }
 
-func newKinds(test *Test, v *validator) *kinds {
-	k := &kinds{
+func newKinds(clusters map[string][]string, v *validator) *kinds {
+	return &kinds{
 		validator:  v,
 		namespaced: map[schema.GroupKind]bool{},
 		described:  map[schema.GroupKind]bool{},
 		schemas:    map[schema.GroupVersionKind]*openapi.Schema{},
-		clusters:   test.clusters,
+		defined:    map[string]map[string]any{},
+		clusters:   clusters,
 	}
-	for _, rule := range test.rules {
+}
+
+// add makes the kinds of some rules and CRDs known. They come before those of the rules that they replace.
+func (k *kinds) add(tested []*rules.Rule, crds []map[string]any) {
+	earlier := k.used
+	k.used = nil
+	for _, rule := range tested {
 		k.used = append(k.used, rule.Kinds()...)
 	}
-	for _, crd := range append(definitions(test.rules), test.crds...) {
+	for _, manifest := range append(k.define(tested), crds...) {
 		// An invalid CRD is reported when it is installed.
-		served, _ := openapi.FromCRD(crd)
+		served, _ := openapi.FromCRD(manifest)
 		for _, kind := range slices.SortedFunc(maps.Keys(served), newestFirst) {
 			k.used = append(k.used, kind)
 			k.schemas[kind] = served[kind].Schema
@@ -53,7 +63,22 @@ func newKinds(test *Test, v *validator) *kinds {
 			k.described[kind.GroupKind()] = true
 		}
 	}
-	return k
+	k.used = append(k.used, earlier...)
+}
+
+// define returns the CRDs of some rules as the cluster will have them, after those of their earlier revisions.
+func (k *kinds) define(tested []*rules.Rule) (crds []map[string]any) {
+	for _, definition := range definitions(tested) {
+		name := object.TextAt(definition, "metadata", "name")
+		if k.defined[name] == nil {
+			k.defined[name] = definition
+		} else if merged, err := crd.Merge(k.defined[name], definition); err == nil {
+			// After an error the CRD stays as it is, and the engine reports the rule as Invalid.
+			k.defined[name] = merged.CRD
+		}
+		crds = append(crds, k.defined[name])
+	}
+	return crds
 }
 
 // schemaOf returns nil for a kind that is neither built in nor defined in the files.

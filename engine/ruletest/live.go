@@ -45,6 +45,7 @@ type Live struct {
 func (t *Test) RunLive(ctx context.Context, live Live) Result {
 	return t.result(func(j *journal) (failures []Failure) {
 		on := &onCluster{Live: live, instance: "test-" + rand.String(8), clusters: map[string]*cluster{}}
+		on.rules = newLiveRules(t.rules)
 		if err := on.prepare(ctx, t, j); err != nil {
 			failures = []Failure{failureAt(t.Position, "%v", err)}
 		} else {
@@ -95,10 +96,10 @@ func (s *onCluster) prepare(ctx context.Context, t *Test, j *journal) error {
 	}
 	s.clusters[""] = own
 	s.home = "windvane-" + s.instance
-	for _, crd := range definitions(t.rules) {
+	for _, crd := range definitions(t.allRevisions()) {
 		own.DefinedCRDs = append(own.DefinedCRDs, object.TextAt(crd, "metadata", "name"))
 	}
-	for _, rule := range t.rules {
+	for _, rule := range t.allRevisions() {
 		own.Finalizers = append(own.Finalizers, pass.FinalizerName(s.instance, rule))
 	}
 	if err := s.create(ctx, coreRef("Namespace", "", "", s.home), map[string]any{}); err != nil {
@@ -135,7 +136,14 @@ func (s *onCluster) addRemote(ctx context.Context, name string, namespaces []str
 		}
 	}
 	s.clusters[name] = remote
-	return s.create(ctx, coreRef("Secret", "", s.home, name), map[string]any{
+	secret := coreRef("Secret", "", s.home, name)
+	if namespace, name, elsewhere := strings.Cut(name, "/"); elsewhere {
+		secret.Namespace, secret.Name = namespace, name
+		if err := (run{environment: s}).needNamespace(ctx, secret); err != nil {
+			return err
+		}
+	}
+	return s.create(ctx, secret, map[string]any{
 		"metadata":   map[string]any{"annotations": map[string]any{marks.Namespaces: strings.Join(namespaces, ",")}},
 		"stringData": map[string]any{"kubeconfig": "# a stand-in, made by windvane test"},
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,13 +15,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"windvane.dev/windvane/engine/process/wakeup"
-	"windvane.dev/windvane/engine/source"
 
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/rules"
 )
@@ -35,6 +36,7 @@ const (
 // liveEngine is the real engine of a live test, with a clock that the test can advance.
 type liveEngine struct {
 	config   engine.Config
+	rules    *liveRules
 	journal  *journal
 	activity activity
 	// ahead is the clock's offset from real time. advanced signals the engine that the offset has changed.
@@ -42,6 +44,8 @@ type liveEngine struct {
 	advanced wakeup.Signal
 	// halt stops the engine. It is nil while the engine is not running.
 	halt func() error
+	// hasStarted is true once the engine has run all the rules.
+	hasStarted bool
 
 	mu sync.Mutex
 	// timers holds the zero time for an object whose last pass set no timer.
@@ -71,13 +75,33 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 			},
 		},
 		Workers: engine.DefaultWorkers, MaxDeletes: engine.DefaultMaxDeletes, ApproveRevisions: true,
-		Now: s.Now, Advanced: s.advanced, Observe: s.observe,
+		Source: s.rules, Now: s.Now, Advanced: s.advanced,
+		Observe: s.observe, Reconciling: s.rules.reconciling, StateChanged: j.noteState,
 	}
-	var files source.Static
-	for _, rule := range t.rules {
-		files = append(files, rules.File{Name: "rule " + rule.Name, Data: []byte(rule.Text)})
+}
+
+func (e *liveEngine) SetRules(desired []*rules.Rule) { e.rules.set(desired) }
+
+func (s *onCluster) openLedger(ctx context.Context) (*ledger.Ledger, error) {
+	return ledger.Open(ctx, s.clusters[""].client, s.home, s.instance)
+}
+
+func (s *onCluster) rollout(ctx context.Context, rule string) (*progress.Rollout, error) {
+	stored, err := s.openLedger(ctx)
+	if err != nil {
+		return nil, err
 	}
-	s.config.Source = files
+	entry, _ := stored.Entry(rule)
+	return entry.Rollout, nil
+}
+
+func (s *onCluster) command(ctx context.Context, rule string, command progress.Command) error {
+	stored, err := s.openLedger(ctx)
+	if err != nil {
+		return err
+	}
+	s.rules.update(rule, func(supervisor *supervisorState) { supervisor.command = command })
+	return stored.ChangeApproval(ctx, rule, func(approval *ledger.Approval) { approval.Rollout = command })
 }
 
 func (e *liveEngine) Now() time.Time { return time.Now().Round(0).Add(time.Duration(e.ahead.Load())) }
@@ -87,6 +111,7 @@ func (e *liveEngine) Now() time.Time { return time.Now().Round(0).Add(time.Durat
 func (e *liveEngine) observe(rule string, ref object.Ref, outcome runner.Outcome) {
 	defer e.activity.during()()
 	e.journal.observe(rule, ref, outcome)
+	e.rules.noteWork(rule)
 	at := outcome.WakeAt
 	if i := slices.IndexFunc(outcome.Results, failed); i >= 0 {
 		at = outcome.Results[i].WakeAt
@@ -100,7 +125,7 @@ func (e *liveEngine) observe(rule string, ref object.Ref, outcome runner.Outcome
 func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, at := range e.timers {
+	for _, at := range append(slices.Collect(maps.Values(e.timers)), e.rules.wakeAt()) {
 		if !at.IsZero() && !at.After(limit) {
 			limit, found = at, true
 		}
@@ -110,18 +135,8 @@ func (e *liveEngine) timerBy(limit time.Time) (first time.Time, found bool) {
 
 func (s *onCluster) start(ctx context.Context) error {
 	config := s.config
-	// states maps each rule's name to the reason why it is not running, or to nil.
-	var states sync.Map
 	var ready atomic.Bool
 	config.Ready = func() { ready.Store(true) }
-	config.StateChanged = func(rule, state, message string) {
-		var reason error
-		if state != ledger.Running && state != ledger.Suspended {
-			reason = fmt.Errorf("rule %s is %s: %s", rule, state, message)
-			s.journal.failRule(rule, state+": "+message)
-		}
-		states.Store(rule, reason)
-	}
 	running, cancel := context.WithCancel(ctx)
 	config.Scope = func(ref object.Ref) bool { return s.scope(running, ref) }
 	var group errgroup.Group
@@ -133,21 +148,20 @@ func (s *onCluster) start(ctx context.Context) error {
 		cancel()
 		return group.Wait()
 	}
-	var notRunning []error
 	err := s.await(running, func() error {
-		notRunning = nil
-		for _, state := range states.Range {
-			reason, _ := state.(error)
-			notRunning = append(notRunning, reason)
-		}
-		if !ready.Load() || len(notRunning) < len(config.Source.(source.Static)) {
+		if !ready.Load() {
 			return fmt.Errorf("the engine is not ready after %s", s.Timeout)
 		}
 		return nil
 	})
-	if err := cmp.Or(errors.Join(notRunning...), err); err != nil {
+	// After a restart, a rule may be in a state that a step expects.
+	if !s.hasStarted || err != nil {
+		err = cmp.Or(s.journal.notRunning(), err)
+	}
+	if err != nil {
 		return cmp.Or(s.stop(), err)
 	}
+	s.hasStarted = true
 	return nil
 }
 
@@ -158,6 +172,7 @@ func (e *liveEngine) stop() error {
 	err := e.halt()
 	e.halt = nil
 	clear(e.timers)
+	e.rules.forget()
 	return err
 }
 
@@ -172,6 +187,7 @@ func (s *onCluster) Settle(ctx context.Context) error {
 		}
 		var idle bool
 		mark, idle = s.activity.idleSince(mark)
+		idle = idle && (s.halt == nil || s.rules.haveCaughtUp())
 		if _, due := s.timerBy(s.Now()); due || !idle {
 			quiet = 0
 		} else {
@@ -192,6 +208,7 @@ func (s *onCluster) Advance(ctx context.Context, by time.Duration) error {
 		}
 		s.ahead.Add(int64(jump))
 		left -= jump
+		s.rules.forget()
 		s.advanced.Notify()
 		if err := s.Settle(ctx); err != nil {
 			return err

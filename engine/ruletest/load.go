@@ -9,7 +9,6 @@ import (
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
-	"windvane.dev/windvane/rules/openapi"
 	"windvane.dev/windvane/rules/suggest"
 	"windvane.dev/windvane/rules/yamlnode"
 )
@@ -24,7 +23,8 @@ func Load(files ...rules.File) (tests []*Test, loadErrors []*rules.Error) {
 		set := rules.Load(file)
 		found, errs := l.tests(set.Others)
 		tests = append(tests, found...)
-		loadErrors = slices.Concat(loadErrors, set.Errors(), errs)
+		// A rule under test is loaded again with its libraries.
+		loadErrors = slices.Concat(loadErrors, set.WithoutIncomplete().Errors(), errs)
 	}
 	return tests, distinct(loadErrors)
 }
@@ -99,17 +99,16 @@ func (l loader) test(document rules.Document) (*Test, []*rules.Error) {
 		return nil, []*rules.Error{err.Suggest("put one in the test's folder, or name its path in spec.rules")}
 	}
 	test := &Test{Position: document.Position, rules: subject.Rules, clusters: map[string][]string{}}
-	for _, other := range subject.Others {
-		if openapi.IsCRD(other.Value) {
-			test.crds = append(test.crds, other.Value)
-		}
-	}
 	p := parser{
 		validator: v,
 		decoder:   yamlnode.Decoder{Format: yamlnode.Format{}, Checker: v},
 		test:      test,
-		kinds:     newKinds(test, v),
+		kinds:     newKinds(test.clusters, v),
+		loader:    l,
+		versions:  []ruleVersion{{files: files, Catalog: subject}},
 	}
+	p.addCRDs(document.Root, subject.Others)
+	p.kinds.add(test.rules, test.crds)
 	p.document(document.Root)
 	test.assumed = p.kinds.assumed()
 	yamlnode.SortErrors(v.errors)

@@ -27,6 +27,9 @@ type parser struct {
 	decoder yamlnode.Decoder
 	test    *Test
 	kinds   *kinds
+	loader  loader
+	// versions holds the rules at the start of the test, and after each change that has not been reverted.
+	versions []ruleVersion
 	// step is the step that is being parsed.
 	step *step
 }
@@ -92,6 +95,14 @@ func (p *parser) parseStep(spec *stepSpec) {
 			if e.Value.IsTrue() {
 				p.step.changes = append(p.step.changes, change{at: e.Key.At.Position(), restart: true})
 			}
+		case spec.Rules:
+			p.replaceRules(e)
+		case spec.Edit:
+			p.editRules(e)
+		case spec.Revert:
+			p.revertRules(e)
+		case spec.Rollout:
+			p.commands(e.Value)
 		case spec.Expect:
 			p.expect(e.Value)
 		case spec.Assert:
@@ -106,6 +117,7 @@ func (p *parser) parseStep(spec *stepSpec) {
 			p.list(e, p.logLine)
 		}
 	}
+	p.states(spec.State.Value)
 }
 
 func (p *parser) give(objects *yamlnode.Node) {

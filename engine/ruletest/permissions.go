@@ -20,13 +20,14 @@ import (
 	"windvane.dev/windvane/rules/rbac"
 )
 
-// leastPrivileged creates a ServiceAccount with the permissions that package rbac derives from the rules, and returns
-// a client for it.
+// leastPrivileged creates a ServiceAccount with the permissions that package rbac derives from all revisions of the
+// rules, and returns a client for it.
 func (s *onCluster) leastPrivileged(ctx context.Context, t *Test) (*kube.Client, error) {
 	own := s.clusters[""]
 	account := types.NamespacedName{Namespace: s.home, Name: "windvane"}
+	revisions := t.allRevisions()
 	describe := func(kind schema.GroupVersionKind) (openapi.Info, error) {
-		for _, rule := range t.rules {
+		for _, rule := range revisions {
 			if defined, ok := catalog.DefinedBy(rule)[kind]; ok {
 				return defined.Info, nil
 			}
@@ -34,7 +35,7 @@ func (s *onCluster) leastPrivileged(ctx context.Context, t *Test) (*kube.Client,
 		served, err := own.Unguarded.Resource(ctx, kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
 	}
-	permissions, err := rbac.Derive(t.rules, rbac.Options{Describe: describe})
+	permissions, err := rbac.Derive(revisions, rbac.Options{Describe: describe})
 	if err != nil {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func (g generator) varySteps(steps []*step) (varied []*step) {
 }
 
 func TestProjectionChangesNothingInTheExamples(t *testing.T) {
-	for _, folder := range append(exampleFolders(t), serverFolder) {
+	for _, folder := range append(exampleFolders(t), serverFolder, upgradeFolder) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			for _, test := range load(t, folder) {
 				requireSameOutcomes(t, "as written", test, test.steps)

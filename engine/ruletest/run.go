@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout/progress"
+	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/trial"
 )
@@ -25,6 +27,12 @@ type environment interface {
 	create(ctx context.Context, ref object.Ref, body map[string]any) error
 	patch(ctx context.Context, ref object.Ref, subresource string, body map[string]any) error
 	delete(ctx context.Context, ref object.Ref) error
+
+	// SetRules replaces the rules in the engine's source.
+	SetRules(desired []*rules.Rule)
+	// rollout returns the stored progress of a rule's rollout, or nil.
+	rollout(ctx context.Context, rule string) (*progress.Rollout, error)
+	command(ctx context.Context, rule string, command progress.Command) error
 
 	start(ctx context.Context) error
 	stop() error
@@ -115,6 +123,11 @@ func (r run) apply(ctx context.Context, s *step, c change) error {
 		return r.environment.stop()
 	case c.advance > 0:
 		return r.environment.Advance(ctx, c.advance)
+	case c.rules != nil:
+		r.environment.SetRules(c.rules)
+		return r.environment.Settle(ctx)
+	case c.verb != "":
+		return r.command(ctx, c.rule, c.verb)
 	case c.delete:
 		if err := r.environment.delete(ctx, c.ref); err != nil {
 			return fmt.Errorf("cannot delete %s: %w", c.ref, err)
@@ -131,11 +144,28 @@ func (r run) apply(ctx context.Context, s *step, c change) error {
 	}
 	err = r.give(ctx, c.ref, body.(map[string]any))
 	if apierrors.IsInvalid(err) && s.expectsError(err.Error()) {
-		r.journal.failRule("", err.Error())
+		r.journal.noteRefusal(err)
 	} else if err != nil {
 		return fmt.Errorf("cannot give %s: %w", c.ref, err)
 	}
 	return nil
+}
+
+// command does what `windvane rollout` does. A command that would have no effect is an error.
+func (r run) command(ctx context.Context, rule string, verb progress.Verb) error {
+	stored, err := r.environment.rollout(ctx, rule)
+	switch {
+	case err != nil:
+		return err
+	case stored == nil:
+		return fmt.Errorf("the rule %s has no rollout", rule)
+	case !stored.Command(verb).AppliesTo(stored):
+		return fmt.Errorf("there is nothing to %s: %s", verb, stored.Message(rule))
+	}
+	if err := r.environment.command(ctx, rule, stored.Command(verb)); err != nil {
+		return err
+	}
+	return r.environment.Settle(ctx)
 }
 
 // give creates an object and its namespace, or merge-patches the object if it exists. The engine settles after each

@@ -57,6 +57,11 @@ type stepSpec struct {
 	Delete   yamlnode.Entry       `json:"delete" is:"array" items:"string"`
 	Advance  yamlnode.Entry       `json:"advance" is:"string,number"`
 	Restart  yamlnode.Entry       `json:"restart" is:"boolean"`
+	Rules    yamlnode.Entry       `json:"rules" is:"array" items:"string"`
+	Edit     yamlnode.Entry       `json:"edit" items:"object"`
+	Revert   yamlnode.Entry       `json:"revert" is:"boolean"`
+	Rollout  yamlnode.Entry       `json:"rollout" items:"string"`
+	State    yamlnode.Entry       `json:"state" items:"string"`
 	Expect   yamlnode.Entry       `json:"expect" items:"object,string"`
 	Assert   yamlnode.Entry       `json:"assert" is:"array" items:"string"`
 	Requests yamlnode.Entry       `json:"requests" is:"array" items:"object,string"`
@@ -74,6 +79,11 @@ func (*stepSpec) Docs() map[string]string {
 		"delete":   "Objects to delete, as KIND NAMESPACE/NAME.",
 		"advance":  "Move the clock forward by this duration.",
 		"restart":  "Stop the engine here, and start it again after the step's other changes.",
+		"rules":    "The files or folders of the rules that run from here on.",
+		"edit":     "Merge patches for the rules under test, by Rule NAME or Library NAME.",
+		"revert":   "Undo the last change by rules or edit.",
+		"rollout":  "Commands for rollouts, by rule: promote, promote --full or abort.",
+		"state":    "The states that rules must be in, by rule: Running, RollingOut, Halted, Held, Invalid or Suspended.",
 		"expect":   "Patterns that objects must match, by KIND NAMESPACE/NAME.",
 		"assert":   "Expressions over objects that must be true.",
 		"requests": "The HTTP requests that the rules send in this step, in order.",

@@ -4,9 +4,11 @@
 package ruletest
 
 import (
+	"slices"
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/ruletest/match"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
@@ -19,6 +21,7 @@ type Test struct {
 	Name     string
 	Position rules.Position
 
+	// rules holds the rules at the start.
 	rules []*rules.Rule
 	// crds holds the CRDs in the files. assumed holds in-memory stand-ins for the custom kinds that have none.
 	crds, assumed []map[string]any
@@ -27,6 +30,22 @@ type Test struct {
 	// clusters holds, for each remote cluster, the namespaces that may use it.
 	clusters map[string][]string
 	steps    []*step
+}
+
+// allRevisions returns the rules at the start, and the other revisions that the steps bring.
+func (t *Test) allRevisions() []*rules.Rule {
+	all := slices.Clone(t.rules)
+	for _, s := range t.steps {
+		for _, c := range s.changes {
+			for _, rule := range c.rules {
+				isSame := func(known *rules.Rule) bool { return known.Name == rule.Name && known.Revision == rule.Revision }
+				if !slices.ContainsFunc(all, isSame) {
+					all = append(all, rule)
+				}
+			}
+		}
+	}
+	return all
 }
 
 // step makes changes, and then checks expectations.
@@ -40,6 +59,7 @@ type step struct {
 	reads map[string]object.Ref
 
 	expect  []expectation
+	states  []stateExpectation
 	asserts []assertion
 	lists   []listExpectation
 	errors  []located[match.Glob]
@@ -51,7 +71,8 @@ type located[T any] struct {
 	at    rules.Position
 }
 
-// change is exactly one of: give an object, delete one, advance the clock, or restart the engine.
+// change is exactly one of: give an object, delete one, advance the clock, restart the engine, change the rules,
+// or give the rollout of a rule a command.
 type change struct {
 	at      rules.Position
 	ref     object.Ref
@@ -59,6 +80,9 @@ type change struct {
 	delete  bool
 	advance time.Duration
 	restart bool
+	rules   []*rules.Rule
+	rule    string
+	verb    progress.Verb
 }
 
 // stub is the canned response to the requests that match "METHOD URL".
@@ -72,6 +96,12 @@ type expectation struct {
 	at      rules.Position
 	ref     object.Ref
 	pattern any
+}
+
+// stateExpectation is a state, such as ledger.Halted, that a rule must be in.
+type stateExpectation struct {
+	at          rules.Position
+	rule, state string
 }
 
 type assertion struct {

@@ -80,7 +80,7 @@ func (st *stateStore) eventCursors() checkpoint.Events {
 	return events
 }
 
-// TakeHooks queues the hooks of watch events that a stopped runner of the same revision had not finished, as a replay
+// TakeHooks queues the hooks of watch events that a stopped runner of the same rule had not finished, as a replay
 // would. It is for a world whose events have no position. It returns the objects to enqueue.
 func (r *Runner) TakeHooks(stopped *Runner) (refs []object.Ref) {
 	r.store.mu.Lock()
@@ -88,7 +88,7 @@ func (r *Runner) TakeHooks(stopped *Runner) (refs []object.Ref) {
 	for ref, hooks := range stopped.store.backlog.byObject {
 		for _, h := range hooks {
 			if h.Event != rules.Errored && h.tick.IsZero() {
-				r.store.queueHooks(ref, &hook{Hook: h.Restarted(), id: h.id, reconciler: r.Reconciler})
+				r.store.queueHooks(ref, &hook{Hook: h.Restarted(), id: h.id, reconciler: r.runnerOf(h.Object).Reconciler})
 			}
 		}
 		refs = append(refs, ref)

@@ -29,6 +29,8 @@ type Config struct {
 	Rules []*rules.Rule
 	// CRDs are served by every cluster, and the kinds that rules define by the engine's own.
 	CRDs []map[string]any
+	// MergeCRD returns the CRD that replaces a stored one when a rule's define changes, or why none may.
+	MergeCRD func(stored, definition map[string]any) (map[string]any, error)
 	// Clusters maps the name of each remote cluster to the windvane.dev/namespaces annotation of its Secret.
 	Clusters map[string]string
 	// Now is where the clock starts. Zero is the beginning of 2030.
@@ -36,6 +38,8 @@ type Config struct {
 	Send func(context.Context, world.Request) (world.Response, error)
 	// Observe is called after every work item.
 	Observe func(rule string, ref object.Ref, outcome runner.Outcome)
+	// StateChanged is called each time a rule's state or message changes.
+	StateChanged func(rule, state, message string)
 	// Whole turns off field projection, so that passes see every field. Tests use it to show that projection changes no
 	// result.
 	Whole bool
@@ -47,21 +51,20 @@ type Engine struct {
 	now     time.Time
 	servers map[string]*Server
 	signer  *marks.Signer
-	// childScopes stands in for the ledger: it holds the child scopes of each rule, and survives Stop.
-	childScopes map[string][]world.ChildScope
-	// finalized is the other part of the ledger that survives Stop.
+	// supervisors holds one for each rule, in the order in which they were given.
+	supervisors []*supervisor
+	// definitions holds the CRDs that rules have defined, by name.
+	definitions map[string]map[string]any
+	// finalized is the part of the ledger that is not in the supervisors.
 	finalized pass.FinalizedInMemory
-	// stopped stands in for the checkpoint on the Lease: it holds the rules as they were at the last Stop. missed holds
-	// the changes since then, which the next Start replays for hooks.
-	stopped map[string]stoppedRule
-	missed  []event
+	// missed holds the changes since the last Stop, which the next Start replays for hooks.
+	missed []event
 	runState
 }
 
 // runState is what an engine holds only in memory, and loses when it stops.
 type runState struct {
-	// worlds holds one world for each rule while the engine runs.
-	worlds []*ruleWorld
+	isRunning bool
 	// events holds the changes that have not been delivered to the rules yet, in order.
 	events []event
 	// queue holds the work items to process, in order, and queued is the same as a set.
@@ -74,8 +77,13 @@ type event struct{ old, next *record }
 
 // workItem identifies a work item: one parent of one rule.
 type workItem struct {
-	*ruleWorld
+	*supervisor
 	ref object.Ref
+}
+
+// rolloutTimer returns the key of the timer of the rule's rollout. It names no kind, and is never in the queue.
+func (s *supervisor) rolloutTimer() workItem {
+	return workItem{supervisor: s, ref: object.Ref{Name: "its rollout"}}
 }
 
 // New returns a stopped engine, whose clusters are empty.
@@ -84,7 +92,7 @@ func New(config Config) (*Engine, error) {
 		config:      config,
 		now:         cmp.Or(config.Now, time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)),
 		servers:     map[string]*Server{},
-		childScopes: map[string][]world.ChildScope{},
+		definitions: map[string]map[string]any{},
 		signer:      marks.NewSigner(instance, "memory", []byte("a key that protects nothing")),
 	}
 	onChange := func(old, next *record) { e.events = append(e.events, event{old: old, next: next}) }
@@ -96,14 +104,7 @@ func New(config Config) (*Engine, error) {
 			}
 		}
 	}
-	for _, rule := range config.Rules {
-		if rule.Definition == nil {
-			continue
-		}
-		if err := e.Server("").define(rule.Definition); err != nil {
-			return nil, fmt.Errorf("rule %s: define: %w", rule.Name, err)
-		}
-	}
+	e.SetRules(config.Rules)
 	return e, nil
 }
 
@@ -113,31 +114,45 @@ func (e *Engine) Server(cluster string) *Server { return e.servers[cluster] }
 // Now returns the time on the engine's clock, which its servers share.
 func (e *Engine) Now() time.Time { return e.now }
 
-// Start starts the rules as a new process would: they know only what the clusters and the checkpoint hold.
+// everything returns the objects of all clusters, in a fixed order.
+func (e *Engine) everything() (all []*record) {
+	for _, name := range slices.Sorted(maps.Keys(e.servers)) {
+		all = append(all, e.servers[name].everything()...)
+	}
+	return all
+}
+
+// Start starts the rules as a new process would: they know only what the clusters, the ledger and the checkpoint hold.
+// It fails if a rule has no revision that can run.
 func (e *Engine) Start() error {
 	e.Stop()
-	for _, rule := range e.config.Rules {
-		for _, source := range rule.Watch {
-			if _, err := e.Server("").kind(source.Kind); err != nil {
-				return fmt.Errorf("rule %s: %w", rule.Name, err)
-			}
-		}
-		e.worlds = append(e.worlds, newWorld(e, rule))
-	}
-	e.resume()
-	for _, name := range slices.Sorted(maps.Keys(e.servers)) {
-		for _, r := range e.servers[name].everything() {
-			for _, w := range e.worlds {
-				w.deliver(event{next: r}, true)
-			}
+	e.isRunning = true
+	e.reconcileRules()
+	e.missed = nil
+	for _, s := range e.supervisors {
+		if s.worlds == nil {
+			return fmt.Errorf("rule %s: %w", s.name, s.refusal)
 		}
 	}
 	return nil
 }
 
+func (e *Engine) reconcileRules() {
+	if !e.isRunning {
+		return
+	}
+	e.checkRules()
+	for _, s := range e.supervisors {
+		s.reconcile()
+	}
+}
+
 // Stop stops the rules as a crash would. The servers keep their objects.
 func (e *Engine) Stop() {
-	e.checkpoint()
+	e.missed = append(e.missed, e.events...)
+	for _, s := range e.supervisors {
+		s.stop()
+	}
 	e.runState = runState{queued: map[workItem]bool{}, timers: timers{at: map[workItem]time.Time{}}}
 }
 
@@ -152,8 +167,14 @@ func (e *Engine) enqueue(item workItem) {
 func (e *Engine) Settle(ctx context.Context) error {
 	passes := map[workItem]int{}
 	for ctx.Err() == nil {
-		if err := e.deliverEvents(); err != nil || len(e.queue) == 0 {
+		if err := e.deliverEvents(); err != nil {
 			return err
+		}
+		if len(e.queue) == 0 {
+			e.reconcileRules()
+		}
+		if len(e.queue) == 0 {
+			return nil
 		}
 		item := e.queue[0]
 		e.queue = e.queue[1:]
@@ -161,11 +182,11 @@ func (e *Engine) Settle(ctx context.Context) error {
 		passes[item]++
 		if passes[item] > maxPasses {
 			return fmt.Errorf("rule %s does not settle: %s has had %d passes in a row",
-				item.rule.Name, item.ref, maxPasses)
+				item.name, item.ref, maxPasses)
 		}
 		if len(passes) > maxTimers {
 			return fmt.Errorf("rule %s does not settle: more than %d objects have come due at once",
-				item.rule.Name, maxTimers)
+				item.name, maxTimers)
 		}
 		e.process(ctx, item)
 	}
@@ -180,11 +201,11 @@ func (e *Engine) deliverEvents() error {
 		}
 	}
 	for _, change := range e.events {
-		for _, w := range e.worlds {
-			w.deliver(change, false)
+		for _, s := range e.supervisors {
+			s.deliver(change, false)
 		}
 	}
-	if e.worlds == nil {
+	if !e.isRunning {
 		e.missed = append(e.missed, e.events...)
 	}
 	e.events = nil
@@ -195,19 +216,17 @@ func (e *Engine) process(ctx context.Context, item workItem) {
 	outcome := item.process(ctx, item.ref)
 	if slices.ContainsFunc(outcome.Results, func(r pass.Result) bool { return r.Reason == pass.Stale }) {
 		// On a real cluster the retry after a conflict is too quick for a test to see, so it does not wait here.
-		item.runner.RequestPass(item.ref)
+		item.worlds[0].runner.RequestPass(item.ref)
 		e.enqueue(item)
 	}
-	for _, ref := range outcome.Enqueue {
-		e.enqueue(workItem{ruleWorld: item.ruleWorld, ref: ref})
-	}
+	item.enqueue(outcome.Enqueue...)
 	e.timers.cancel(item)
 	if outcome.WakeAt.After(e.now) {
 		e.timers.set(item, outcome.WakeAt)
 	} else if !outcome.WakeAt.IsZero() {
 		e.enqueue(item)
 	}
-	e.config.Observe(item.rule.Name, item.ref, outcome)
+	e.config.Observe(item.name, item.ref, outcome)
 }
 
 // Advance moves the clock. It stops at each timer on the way, and settles there.
@@ -221,10 +240,12 @@ func (e *Engine) Advance(ctx context.Context, by time.Duration) error {
 		if fired == maxTimers {
 			return fmt.Errorf("more than %d timers and retries fall in this time, which is the limit; "+
 				"the last is for %s in rule %s",
-				maxTimers, item.ref, item.rule.Name)
+				maxTimers, item.ref, item.name)
 		}
 		e.now = item.at
-		e.enqueue(item.workItem)
+		if item.workItem != item.rolloutTimer() {
+			e.enqueue(item.workItem)
+		}
 		if err := e.Settle(ctx); err != nil {
 			return err
 		}

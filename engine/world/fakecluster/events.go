@@ -23,8 +23,10 @@ func (w *ruleWorld) deliver(e event, initial bool) {
 		parent.Initial = initial
 		w.router.Parent(parent)
 		w.flush()
+	} else if ref.Cluster == "" && w.hasFinalizer(e.next) {
+		w.router.RequestPasses(w.runner.Key(ref))
 	}
-	for _, scope := range w.engine.childScopes[w.rule.Name] {
+	for _, scope := range w.supervisor.childScopes {
 		if scope.Cluster == ref.Cluster && scope.Kind.GroupKind() == ref.Kind.GroupKind() {
 			w.router.Child(w.childView(scope, e.old), w.childView(scope, e.next), !initial)
 			w.flush()
@@ -44,6 +46,13 @@ func (w *ruleWorld) deliver(e event, initial bool) {
 	}
 }
 
+// hasFinalizer reports whether an object, which may be nil, has the finalizer of any of the rule's revisions.
+func (w *ruleWorld) hasFinalizer(r *record) bool {
+	return r != nil && slices.ContainsFunc(w.supervisor.finalizers, func(scope finalizerScope) bool {
+		return scope.kind == r.Kind.GroupKind() && slices.Contains(r.Finalizers, scope.name)
+	})
+}
+
 // parentEvent returns a change of a watched object as the rule's watch would show it.
 func (w *ruleWorld) parentEvent(e event) runner.Event {
 	kind := w.runner.Key(cmp.Or(e.next, e.old).Ref).Kind
@@ -58,9 +67,7 @@ func (w *ruleWorld) parentEvent(e event) runner.Event {
 // order depends on map iteration, and a test must run the same way every time.
 func (w *ruleWorld) flush() {
 	slices.SortFunc(w.routed, object.Ref.Compare)
-	for _, ref := range w.routed {
-		w.engine.enqueue(workItem{ruleWorld: w, ref: ref})
-	}
+	w.supervisor.enqueue(w.routed...)
 	w.routed = nil
 }
 

@@ -15,18 +15,15 @@ type stoppedRule struct {
 	checkpoint checkpoint.Rule
 }
 
-// checkpoint notes how far the hooks and ticks of the running rules have come.
-func (e *Engine) checkpoint() {
-	e.missed = append(e.missed, e.events...)
-	if e.worlds == nil {
-		return
+// stop notes how far the rule's hooks and ticks have come, and forgets all else that the ledger would not have.
+func (s *supervisor) stop() {
+	if s.worlds != nil {
+		stable := s.worlds[0]
+		stable.runner.OnProgress(stable.progress(), s.engine.now)
+		taken, _ := stable.runner.Checkpoint(s.engine.now)
+		s.stopped = stoppedRule{runner: stable.runner, checkpoint: taken}
 	}
-	e.stopped = map[string]stoppedRule{}
-	for _, w := range e.worlds {
-		w.runner.OnProgress(w.progress(), e.now)
-		taken, _ := w.runner.Checkpoint(e.now)
-		e.stopped[w.rule.Name] = stoppedRule{runner: w.runner, checkpoint: taken}
-	}
+	s.activation = activation{}
 }
 
 // progress reports each of the rule's watches as synced. Its events have no position, as none is ever lost.
@@ -37,22 +34,21 @@ func (w *ruleWorld) progress() (watches []object.Progress) {
 	return watches
 }
 
-// resume makes the rules that have just started go on from where they were stopped.
-func (e *Engine) resume() {
-	for _, w := range e.worlds {
-		stopped, hasRun := e.stopped[w.rule.Name]
-		w.runner.Resume(stopped.checkpoint, nil, e.now)
-		if !hasRun {
-			continue
-		}
-		w.routed = w.runner.TakeHooks(stopped.runner)
-		for _, change := range e.missed {
-			ref := cmp.Or(change.next, change.old).Ref
-			if ref.Cluster == "" && w.runner.Watches(ref) && w.runner.QueueHooks(w.parentEvent(change), e.now) {
+// replayHooks queues the hooks that were waiting when the rule was stopped, and those of the events since.
+func (s *supervisor) replayHooks() {
+	if s.stopped.runner == nil {
+		return
+	}
+	s.worlds[0].routed = s.worlds[0].runner.TakeHooks(s.stopped.runner)
+	for _, change := range s.engine.missed {
+		ref := cmp.Or(change.next, change.old).Ref
+		for _, w := range s.worlds {
+			if ref.Cluster == "" && w.runner.Watches(ref) && w.runner.QueueHooks(w.parentEvent(change), s.engine.now) {
 				w.routed = append(w.routed, w.runner.Key(ref))
 			}
 		}
+	}
+	for _, w := range s.worlds {
 		w.flush()
 	}
-	e.missed = nil
 }

@@ -104,6 +104,15 @@ func (s *Server) timestamp() *metav1.Time { return &metav1.Time{Time: s.now().Tr
 func (s *Server) commit(old *record, value *unstructured.Unstructured) (*record, error) {
 	s.revision++
 	value.SetResourceVersion(strconv.Itoa(s.revision))
+	next, err := s.put(old, value)
+	if err == nil {
+		s.watch(old, next)
+	}
+	return next, err
+}
+
+// put stores an object in the place of old, which may be nil.
+func (s *Server) put(old *record, value *unstructured.Unstructured) (*record, error) {
 	next, err := s.newRecord(value)
 	if err != nil {
 		return nil, err
@@ -115,7 +124,6 @@ func (s *Server) commit(old *record, value *unstructured.Unstructured) (*record,
 	s.records[kind][types.NamespacedName{Namespace: next.Namespace, Name: next.Name}] = next
 	s.removeFromIndexes(old)
 	s.addToIndexes(next)
-	s.watch(old, next)
 	return next, nil
 }
 

@@ -19,7 +19,7 @@ type timer struct {
 }
 
 func laterFirst(a, b timer) int {
-	return cmp.Or(b.at.Compare(a.at), cmp.Compare(b.rule.Name, a.rule.Name), b.ref.Compare(a.ref))
+	return cmp.Or(b.at.Compare(a.at), cmp.Compare(b.name, a.name), b.ref.Compare(a.ref))
 }
 
 func (t *timers) set(item workItem, at time.Time) {

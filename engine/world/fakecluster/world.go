@@ -19,14 +19,15 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// ruleWorld is the world.World of one rule. It returns only the fields that the rule's real watches would cache, and
-// grants every permission to every identity.
+// ruleWorld is the world.World of one revision of a rule. It returns only the fields that its real watches would cache,
+// and grants every permission to every identity.
 type ruleWorld struct {
-	engine  *Engine
-	rule    *rules.Rule
-	runner  *runner.Runner
-	parents object.Projection
-	router  route.Router
+	engine     *Engine
+	supervisor *supervisor
+	rule       *rules.Rule
+	runner     *runner.Runner
+	parents    object.Projection
+	router     route.Router
 	// routed holds the parents that the router has enqueued since the last flush.
 	routed []object.Ref
 	// parent and queries describe the work item that is running: its object, and its look-ups so far.
@@ -34,32 +35,31 @@ type ruleWorld struct {
 	queries route.Queries
 }
 
-func newWorld(e *Engine, rule *rules.Rule) *ruleWorld {
+func newWorld(s *supervisor, rule *rules.Rule, options runner.Options) *ruleWorld {
 	w := &ruleWorld{
-		engine: e,
-		rule:   rule,
-		runner: runner.New(rule, e.signer, runner.Options{
-			MaxDeletes: rules.DefaultMaxDeletes, SimulatedClock: true, Finalized: &e.finalized,
-		}),
-		parents: pass.ParentProjection(rule),
+		engine:     s.engine,
+		supervisor: s,
+		rule:       rule,
+		runner:     runner.New(rule, s.engine.signer, options),
+		parents:    pass.ParentProjection(rule),
 	}
 	w.router = route.Router{
 		Runner:  w.runner,
 		Lookups: route.NewLookupTracker(),
 		Enqueue: func(parent object.Ref, _ bool) { w.routed = append(w.routed, parent) },
-		Now:     e.Now,
+		Now:     s.engine.Now,
 	}
 	return w
 }
 
-// process runs the work item of one parent.
-func (w *ruleWorld) process(ctx context.Context, ref object.Ref) runner.Outcome {
-	w.parent, w.queries = ref, route.Queries{}
-	outcome := w.runner.Process(ctx, w, ref, w.engine.now)
-	if outcome.Passed {
-		w.router.Lookups.Replace(ref, w.queries)
+// begin starts the work item of one parent.
+func (w *ruleWorld) begin(ref object.Ref) { w.parent, w.queries = ref, route.Queries{} }
+
+// end finishes the work item. After a pass, the parent depends only on the look-ups that it has just made.
+func (w *ruleWorld) end(passed bool) {
+	if passed {
+		w.router.Lookups.Replace(w.parent, w.queries)
 	}
-	return outcome
 }
 
 // view returns the fields of an object that a pass would see.
@@ -150,7 +150,7 @@ func (w *ruleWorld) Find(_ context.Context, lookup *rules.Lookup, query object.Q
 func (w *ruleWorld) Marked(_ context.Context, parent object.Ref) ([]*object.Object, []world.UnsyncedScope) {
 	var found []*object.Object
 	byParent := index.Indexer{Name: "parents", Keys: route.ParentKeys}
-	for _, scope := range w.engine.childScopes[w.rule.Name] {
+	for _, scope := range w.supervisor.childScopes {
 		records := w.engine.Server(scope.Cluster).index(scope.Kind.GroupKind())
 		records.ByKey(byParent, route.ParentKey(parent), func(r *record) {
 			if o := w.childView(scope, r); o != nil {
@@ -189,8 +189,8 @@ func (w *ruleWorld) Prepare(_ context.Context, scope world.ChildScope, _ string)
 	if _, _, err := w.serving(scope.Cluster, scope.Kind); err != nil {
 		return err
 	}
-	if scopes := w.engine.childScopes[w.rule.Name]; !slices.Contains(scopes, scope) {
-		w.engine.childScopes[w.rule.Name] = append(scopes, scope)
+	if !slices.Contains(w.supervisor.childScopes, scope) {
+		w.supervisor.childScopes = append(w.supervisor.childScopes, scope)
 	}
 	return nil
 }
