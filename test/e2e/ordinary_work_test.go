@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
 
@@ -32,6 +33,20 @@ type ordinaryWork struct {
 	run func(*fleet)
 	// edits are pairs of an old and a new text for the rule. $URL is the test's endpoint.
 	edits []string
+	// files holds the rules and their libraries, if that is not rule.yaml.
+	files []string
+}
+
+// rules returns the edited rules of an example as one text.
+func (w ordinaryWork) rules(h *harness.Test, example string) string {
+	if w.files == nil {
+		return referenceFile(h, example+"/rule.yaml", w.edits...)
+	}
+	var texts []string
+	for _, file := range w.files {
+		texts = append(texts, referenceFile(h, example+"/"+file))
+	}
+	return strings.Join(texts, "---\n")
 }
 
 func ordinaryWorkByExample() map[string]ordinaryWork {
@@ -48,12 +63,17 @@ func ordinaryWorkByExample() map[string]ordinaryWork {
 		"reloader":            {run: reloaderWork},
 		"ttl":                 {run: ttlWork},
 		"tenant-predicates":   {run: predicatesWork},
-		"crash-loop":          {crashLoopWork, []string{`"10m"`, `"1s"`}},
-		"off-hours":           {offHoursWork, []string{"0 19 * * MON-FRI", "* * * * *", "0 7 * * MON-FRI", "0 0 29 2 *"}},
-		"event-hooks":         {eventHooksWork, []string{"https://hooks.example", "$URL", "inventory", "$NS"}},
-		"warning-events":      {warningEventsWork, []string{"https://alerts.example", "$URL", "alerting", "$NS"}},
+		"crash-loop":          {run: crashLoopWork, edits: []string{`"10m"`, `"1s"`}},
+		"off-hours": {
+			run: offHoursWork, edits: []string{"0 19 * * MON-FRI", "* * * * *", "0 7 * * MON-FRI", "0 0 29 2 *"},
+		},
+		"platform": {
+			run: platformWork, files: []string{"settings.yaml", "workload.yaml", "app.yaml", "worker.yaml", "crontask.yaml"},
+		},
+		"event-hooks":    {run: eventHooksWork, edits: []string{"https://hooks.example", "$URL", "inventory", "$NS"}},
+		"warning-events": {run: warningEventsWork, edits: []string{"https://alerts.example", "$URL", "alerting", "$NS"}},
 		"external-registration": {
-			registrationWork, []string{"https://dns.example", "$URL", "dns-system", "$NS-engine"},
+			run: registrationWork, edits: []string{"https://dns.example", "$URL", "dns-system", "$NS-engine"},
 		},
 	}
 }
@@ -78,8 +98,7 @@ func TestOrdinaryWorkNeverTripsTheDeleteGuard(t *testing.T) {
 				h.Apply(string(crds))
 			}
 			f := &fleet{Test: h, t: t, endpoint: h.NewEndpoint()}
-			rule := referenceFile(h, name+"/rule.yaml", work.edits...)
-			f.engine = h.NewEngine(strings.ReplaceAll(rule, "$URL", f.endpoint.URL))
+			f.engine = h.NewEngine(strings.ReplaceAll(work.rules(h, name), "$URL", f.endpoint.URL))
 			f.engine.Namespace = h.NewNamespace("engine")
 			f.start()
 			f.engine.Kill() // An engine that waited for its turn would watch the objects of all the other examples.
@@ -107,6 +126,23 @@ func webappWork(f *fleet) {
 	f.whileDown(func() { f.removeAll("WebApp") })
 	f.await(0, "Deployment", "", "")
 	f.await(0, "Service", "", "")
+}
+
+// Each App has six children, so there are fewer of them than in the other examples.
+func platformWork(f *fleet) {
+	const apps, others = fleetSize / 5, 5
+	f.create(apps, "App/a-$I", `spec: {image: "a:1", public: true}`)
+	f.create(others, "Worker/w-$I", `spec: {image: "a:1"}`)
+	f.create(others, "CronTask/c-$I", `spec: {image: "a:1", schedule: "0 3 * * *"}`)
+	f.await(apps, "Ingress", "", "")
+	f.await(apps+others, "PodDisruptionBudget", "", "")
+	f.await(others, "CronJob", "", "")
+	f.restart()
+	f.patch(apps, "App/a-$I", `spec: {public: false}`)
+	f.await(0, "Ingress", "", "")
+	f.whileDown(func() { f.removeAll("App") })
+	f.await(others, "Deployment", "", "")
+	f.await(2*others, "NetworkPolicy", "", "")
 }
 
 func blueGreenWork(f *fleet) {
