@@ -181,7 +181,8 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 			result.formulas = nil
 		}
 		l.compiled[document.Key] = result
-		c := &candidate{rule: result.rule, root: document.Root, lacksLibrary: used.errors != nil && libraries.lacksAny(document)}
+		c := &candidate{rule: result.rule, root: document.Root}
+		c.lacksLibrary = used.errors != nil && libraries.lacksAny(document)
 		for _, err := range result.errors {
 			c.Add(new(*err))
 		}

@@ -3,9 +3,9 @@ package pass
 import (
 	"net/url"
 	"testing"
+	"time"
 
 	"windvane.dev/windvane/engine/world"
-	"time"
 )
 
 func TestHostAllowed(t *testing.T) {

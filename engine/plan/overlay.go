@@ -23,8 +23,23 @@ var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 type overlay struct {
 	// objects holds the new and changed objects of Options.With, whole, by unversioned reference.
 	objects map[object.Ref]*object.Object
+	// byKind holds the same objects, in the order of their files.
+	byKind map[schema.GroupKind][]*object.Object
 	// kinds holds the kinds whose CRD a rule's define creates or changes.
 	kinds map[schema.GroupVersionKind]openapi.Kind
+}
+
+func newOverlay() *overlay {
+	return &overlay{
+		objects: map[object.Ref]*object.Object{},
+		byKind:  map[schema.GroupKind][]*object.Object{},
+		kinds:   map[schema.GroupVersionKind]openapi.Kind{},
+	}
+}
+
+func (o *overlay) add(supposed *object.Object) {
+	o.objects[supposed.Unversioned()] = supposed
+	o.byKind[supposed.Kind.GroupKind()] = append(o.byKind[supposed.Kind.GroupKind()], supposed)
 }
 
 // bearsOn reports whether the overlay changes an object, its kind or its namespace.
@@ -37,19 +52,6 @@ func (o *overlay) namespace(name string) *object.Object {
 	return o.objects[object.Ref{Kind: namespaceKind.WithVersion(""), Name: name}]
 }
 
-// ofKind lists the objects of a kind, sorted.
-func (o *overlay) ofKind(kind schema.GroupKind) (found []*object.Object) {
-	for ref, supposed := range o.objects {
-		if ref.Kind.GroupKind() == kind {
-			found = append(found, supposed)
-		}
-	}
-	slices.SortFunc(found, compareObjects)
-	return found
-}
-
-func compareObjects(a, b *object.Object) int { return a.Compare(b.Ref) }
-
 // overlayReader shows a rule the cluster with an overlay on top.
 type overlayReader struct {
 	world.Reader
@@ -61,7 +63,7 @@ type overlayReader struct {
 func (r overlayReader) Resource(
 	ctx context.Context, cluster string, kind schema.GroupVersionKind,
 ) (object.Resource, error) {
-	if defined, found := r.kinds[kind]; found && cluster == "" && r.ofKind(kind.GroupKind()) != nil {
+	if defined, found := r.kinds[kind]; found && cluster == "" && r.byKind[kind.GroupKind()] != nil {
 		return resourceOf(kind, defined.Info), nil
 	}
 	return r.Reader.Resource(ctx, cluster, kind)
@@ -114,22 +116,24 @@ func (r overlayReader) Find(ctx context.Context, lookup *rules.Lookup, query obj
 	}
 	// The cache knows only the stored labels of namespaces.
 	wider := query
-	if r.ofKind(namespaceKind) != nil {
+	if r.byKind[namespaceKind] != nil {
 		wider.NamespaceSelector = nil
 	}
 	stored, err := r.Reader.Find(ctx, lookup, wider)
 	if err != nil {
 		return nil, err
 	}
-	found := slices.DeleteFunc(stored, func(o *object.Object) bool { return r.objects[o.Unversioned()] != nil })
-	for _, supposed := range r.ofKind(query.Kind.GroupKind()) {
-		o, err := project(supposed, query.Kind, pass.LookupProjection(lookup))
-		if err != nil {
-			return nil, err
+	stored = slices.DeleteFunc(stored, func(o *object.Object) bool { return r.objects[o.Unversioned()] != nil })
+	found, err := r.matching(ctx, query, append(stored, r.byKind[query.Kind.GroupKind()]...))
+	for i, o := range found {
+		if err == nil && r.objects[o.Unversioned()] != nil {
+			found[i], err = project(o, query.Kind, pass.LookupProjection(lookup))
 		}
-		found = append(found, o)
 	}
-	return r.matching(ctx, query, found)
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 // matching returns, sorted, those of some objects that a query selects.
@@ -144,7 +148,7 @@ func (r overlayReader) matching(
 		return route.LabelsOf(namespace)
 	}
 	objects = slices.DeleteFunc(objects, func(o *object.Object) bool { return !query.Matches(o, labelsOf) })
-	slices.SortFunc(objects, compareObjects)
+	slices.SortFunc(objects, func(a, b *object.Object) int { return a.Compare(b.Ref) })
 	return objects, err
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -64,8 +65,27 @@ func (p *rulePlanner) planParent(ctx context.Context, ref object.Ref) parentPlan
 		parent.lost, parent.lostErr = p.edit.Losses(result, recorder)
 		parent.undecided = p.edit.Undecided(result)
 		parent.listLosses(p.textUnknown)
+		if p.forecast != nil && len(parent.lost) > 0 {
+			p.keepLossesOfRevision(ctx, &parent)
+		}
 	}
 	return parent
+}
+
+// keepLossesOfRevision drops the losses that only follow from Options.With. The delete guard judges those.
+func (p *rulePlanner) keepLossesOfRevision(ctx context.Context, parent *parentPlan) {
+	recorder := p.newRecorder(p.withoutInputs(unknownSecrets{p.cache.ClientFor(parent.ref)}))
+	own, err := p.edit.Losses(p.runner.DryRun(ctx, recorder, parent.ref, p.instance.Now), recorder)
+	parent.lostErr = cmp.Or(parent.lostErr, err)
+	maps.DeleteFunc(parent.lost, func(ref object.Ref, _ impact.Loss) bool {
+		_, isOwn := own[ref]
+		return !isOwn
+	})
+}
+
+// withoutInputs shows the cluster before Options.With is applied. A new CRD is a part of the revision, and no input.
+func (p *rulePlanner) withoutInputs(stored world.Reader) world.Reader {
+	return overlayReader{Reader: stored, overlay: &overlay{kinds: p.pending.kinds}, rule: p.rule}
 }
 
 // dryRun makes the pass of one parent, in the cluster as the plan supposes it.
@@ -85,9 +105,7 @@ func (p *rulePlanner) dryRun(ctx context.Context, ref object.Ref) (pass.Result, 
 	if p.forecast == nil {
 		result = p.runner.DryRun(ctx, recorder, ref, p.instance.Now)
 	} else {
-		// A new CRD is a part of the revision, and no input.
-		earlier := overlayReader{Reader: stored, overlay: &overlay{kinds: p.pending.kinds}, rule: p.rule}
-		result = p.forecast.DryRun(ctx, p.newRecorder(earlier), recorder, ref, p.instance.Now)
+		result = p.forecast.DryRun(ctx, p.newRecorder(p.withoutInputs(stored)), recorder, ref, p.instance.Now)
 	}
 	server.warnings.Release(result.Explanation.Redact)
 	return result, recorder

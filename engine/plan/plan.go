@@ -4,14 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
-	"windvane.dev/windvane/rules/openapi"
 )
 
 // Options configures Make.
@@ -57,8 +53,8 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 	fetcher := newChildFetcher(ctx, pool)
 	defer fetcher.cache.Close()
 
-	pending := &overlay{objects: map[object.Ref]*object.Object{}, kinds: map[schema.GroupVersionKind]openapi.Kind{}}
-	common := &planContext{instance: in, options: options, files: files, pool: pool, pending: pending, fetcher: fetcher}
+	common := &planContext{instance: in, options: options, files: files, pool: pool, fetcher: fetcher}
+	common.pending = newOverlay()
 
 	// All rules subscribe before any watch starts, so that a kind which several of them read is listed once.
 	startWatches := pool.BatchWatches()

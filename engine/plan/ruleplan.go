@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/kube"
@@ -178,68 +175,29 @@ func (p *rulePlanner) isAboutToBeServed(err error) bool {
 		return false
 	}
 	_, defined := p.pending.kinds[notServed.Kind]
-	return defined && p.pending.ofKind(notServed.Kind.GroupKind()) != nil
-}
-
-// candidates lists, sorted, the objects that need a dry run.
-func (p *rulePlanner) candidates(ctx context.Context) ([]object.Ref, error) {
-	refs := sets.KeySet(p.cache.Candidates(p.runner))
-	for _, source := range p.rule.Watch {
-		for _, o := range p.pending.ofKind(source.Kind.GroupKind()) {
-			if p.runner.Watches(o.Ref) {
-				refs.Insert(p.runner.Key(o.Ref))
-			}
-		}
-		if source.NamespaceSelector == nil {
-			continue
-		}
-		// The new labels of a namespace may select objects that the cache takes to be of no concern.
-		for _, namespace := range p.pending.ofKind(namespaceKind) {
-			inside, err := p.listNames(ctx, p.runner.Key(object.Ref{Kind: source.Kind, Namespace: namespace.Name}))
-			if err != nil {
-				return nil, err
-			}
-			refs.Insert(inside...)
-		}
-	}
-	return slices.SortedFunc(maps.Keys(refs), object.Ref.Compare), nil
-}
-
-// listNames lists the watched objects that have the kind and the namespace of a reference.
-func (p *rulePlanner) listNames(ctx context.Context, ref object.Ref) (refs []object.Ref, _ error) {
-	resource, err := p.instance.Client.Resource(ctx, ref.Kind)
-	if err != nil || !resource.Namespaced {
-		return nil, err
-	}
-	list, err := p.instance.Client.DynamicFor(resource, ref.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range list.Items {
-		if ref.Name = item.GetName(); p.runner.Watches(ref) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs, nil
+	return defined && p.pending.byKind[notServed.Kind.GroupKind()] != nil
 }
 
 // setBlocked sets the state and message of a rule that an error keeps from running.
 func (p *rulePlanner) setBlocked(err error) {
 	p.plan.State, p.plan.Message = ledger.Waiting, err.Error()
-	if notServed, ok := errors.AsType[*kube.NotServedError](err); ok {
-		if _, defined := p.files.Defined[notServed.Kind]; defined {
-			p.plan.State = Unknown
-			p.plan.Message = fmt.Sprintf("what it does is unknown until the CRD of %s is made", notServed.Kind.Kind)
-			if len(notServed.Versions) > 0 {
-				p.plan.Message = fmt.Sprintf("what it does is unknown until the CRD of %s serves %s",
-					notServed.Kind.Kind, notServed.Kind.Version)
-			}
+	notServed, isNotServed := errors.AsType[*kube.NotServedError](err)
+	switch {
+	case isNotServed:
+		if _, defined := p.files.Defined[notServed.Kind]; !defined {
+			return
 		}
-	} else if deniesSecrets(err) {
+		until := "is made"
+		if len(notServed.Versions) > 0 {
+			until = "serves " + notServed.Kind.Version
+		}
+		p.plan.State = Unknown
+		p.plan.Message = fmt.Sprintf("what it does is unknown until the CRD of %s %s", notServed.Kind.Kind, until)
+	case deniesSecrets(err):
 		p.plan.State, p.plan.Message = Unknown, "with your permissions: "+err.Error()
-	} else if errors.As(err, new(*kube.DeniedError)) {
+	case errors.As(err, new(*kube.DeniedError)):
 		p.plan.State, p.plan.Message = ledger.Forbidden, "with your permissions: "+err.Error()
-	} else if errors.As(err, new(*crd.InvalidError)) || errors.As(err, new(*kube.NotWatchableError)) {
+	case errors.As(err, new(*crd.InvalidError)), errors.As(err, new(*kube.NotWatchableError)):
 		p.plan.State = ledger.Invalid
 	}
 }

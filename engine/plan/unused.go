@@ -29,7 +29,7 @@ func (u Unused) String() string {
 
 func unusedManifest(d rules.Document, reason string) Unused {
 	return Unused{
-		Position: d.Position.String(),
+		Position: d.String(),
 		Kind:     object.TextAt(d.Value, "kind"),
 		Name:     merge.ScalarAt(d.Value, "metadata", "name"),
 		Reason:   reason,

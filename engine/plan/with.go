@@ -86,7 +86,7 @@ func (r inputReader) read(ctx context.Context, plan *Plan) error {
 			first[key] = m.Position
 			plan.With = append(plan.With, Input{Object: nameOf(m.ref), Edit: m.edit})
 			if m.edit != Unchanged {
-				r.pending.objects[key] = m.result
+				r.pending.add(m.result)
 			}
 		}
 	}

@@ -166,6 +166,8 @@ func TestPlanWithShowsWhatTheDeleteGuardThenHolds(t *testing.T) {
 	// What an edit of a spec asks for is never held. What follows from a label is.
 	_, text = with(0, widget("a", "managed: x", "except: [tenant-1, tenant-2, tenant-3]")+widget("c", "managed: x", ""))
 	text.Prints("With 1 new object: Widget", "With 1 changed object: Widget", "3 to create, 0 to change, 3 to delete.")
+	// Nor does it count against an edit of the rule that comes with it.
+	planOf(t, h, 0, rule+"  match: object.spec != nil\n", "--with", "with.yaml")
 	_, text = with(1, widget("a", "", ""))
 	text.Prints("Held: a change of the labels that watch selects by")
 
