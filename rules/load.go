@@ -73,6 +73,8 @@ type Loader struct {
 	// Fallback holds libraries that are used where the files have none of that name.
 	Fallback Libraries
 
+	// maxBytes, if it is not zero, limits a rule or a library with its functions and includes written out.
+	maxBytes  int
 	compiled  map[yamlnode.DocumentKey]compiled
 	libraries map[yamlnode.DocumentKey]*library
 }
@@ -176,6 +178,7 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 		}
 		result, unchanged := previous[document.Key]
 		used := libraries.usesOf(document)
+		used.maxBytes = l.maxBytes
 		if !unchanged || !result.rule.uses.same(used) {
 			result = compile(document, format, used)
 			result.formulas = nil
@@ -204,7 +207,7 @@ func (l *Loader) newSet(documents []Document, unreadable []*Error) *Set {
 func (l *Loader) loadLibraries(documents []Document, set *Set, format yamlnode.Format) *libraryLoader {
 	libraries := &libraryLoader{
 		format: format, previous: l.libraries, shared: l.Shared, fallback: l.Fallback, unreadable: set.Unreadable,
-		compiled: map[yamlnode.DocumentKey]*library{}, documents: map[libraryName][]Document{},
+		compiled: map[yamlnode.DocumentKey]*library{}, documents: map[libraryName][]Document{}, maxBytes: l.maxBytes,
 	}
 	libraries.addAll(documents, set)
 	l.libraries = libraries.compiled

@@ -10,6 +10,7 @@ import (
 	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules"
 )
 
 // Loss is an existing object that a revision would delete, evict, replace or finalize.
@@ -127,8 +128,7 @@ func (a *assessment) addChanges(changes []pass.Change, risk string) {
 // true if one of the remaining actions renders it.
 func (a *assessment) riskTo(child pass.UnrenderedChild, renderedLater bool) string {
 	e := a.edit
-	moved := e.moves[child.Action]
-	name := cmp.Or(moved, child.Action)
+	name, moved := e.actionOf(child)
 	action := e.newActions[name]
 	if child.Prunable {
 		switch {
@@ -136,7 +136,7 @@ func (a *assessment) riskTo(child pass.UnrenderedChild, renderedLater bool) stri
 			return "its parent is finalized"
 		case !a.run.Decided && e.changesSelection():
 			return "it is not known whether its parent still matches"
-		case e.changesChildSet(name) && (moved == "" || !renderedLater):
+		case e.changesChildSet(name) && (!moved || !renderedLater):
 			return "its action has changed, and the pass stops before it prunes"
 		case action != nil && action.Follows && a.run.Unknown && e.changesAny(sendsRequest):
 			return "an HTTP answer decides whether it stays"
@@ -146,6 +146,20 @@ func (a *assessment) riskTo(child pass.UnrenderedChild, renderedLater bool) stri
 		return "its action has changed, and may replace it"
 	}
 	return ""
+}
+
+// actionOf returns the name that a child's action has in the new revision, and whether the edit moves that action. The
+// child's mark may be older than an earlier move, if no pass has reached the action since.
+func (e *Edit) actionOf(child pass.UnrenderedChild) (name string, moved bool) {
+	name = child.Action
+	scope := world.ChildScope{Cluster: child.Ref.Cluster, Kind: child.Ref.Kind}
+	if e.previous != nil {
+		fits := func(action *rules.Action) bool { return pass.MayWrite(action, scope) }
+		if action := e.previous.Successor(name, fits); action != nil {
+			name = action.Name
+		}
+	}
+	return cmp.Or(e.moves[name], name), e.moves[name] != ""
 }
 
 // add records a loss. A certain loss takes the place of a risk to the same object.
