@@ -64,6 +64,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newTestCommand(c),
 		newTreeCommand(c),
 		newTriggerCommand(c),
+		newUICommand(c),
 		newVersionCommand(),
 	)
 	root.SetFlagErrorFunc(explainFlag)

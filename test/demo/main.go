@@ -1,5 +1,5 @@
-// Command demo starts a control plane and an engine, shows two example rules at
-// work, and stays up for experiments until it is interrupted.
+// Command demo starts a control plane and an engine, shows two example rules at work, and stays up with `windvane ui`
+// for experiments until it is interrupted.
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -67,7 +68,12 @@ func run(ctx context.Context) error {
 	if err := d.tour(ctx); err != nil {
 		return err
 	}
-	return d.stayUp(ctx)
+	page, address, err := d.startUI(ctx, filepath.Join(dir, "ui.log"))
+	if err != nil {
+		return err
+	}
+	defer page.Kill()
+	return d.stayUp(ctx, address)
 }
 
 // startEngine runs copies of the examples, so that edits leave the checkout clean.
@@ -89,19 +95,43 @@ func (d *demo) startEngine() error {
 	return err
 }
 
-func (d *demo) stayUp(ctx context.Context) error {
+// startUI runs `windvane ui`, and returns it with the address that it has printed.
+func (d *demo) startUI(ctx context.Context, log string) (page *process.Process, address string, err error) {
+	cmd := exec.Command(d.binary, "ui", "--port", "0", "--kubeconfig", d.kubeconfig, "-n", "default")
+	if page, err = process.StartLogged(cmd, log); err != nil {
+		return nil, "", err
+	}
+	err = process.Await(ctx, func() error {
+		output := process.Tail(log, 10)
+		if address = regexp.MustCompile(`http://127\S+`).FindString(output); address == "" {
+			return fmt.Errorf("windvane ui has printed no address: %s", output)
+		}
+		return nil
+	}, page)
+	if err != nil {
+		page.Kill()
+	}
+	return page, address, err
+}
+
+func (d *demo) stayUp(ctx context.Context, address string) error {
 	heading("Your turn")
-	fmt.Printf(`Edit the rules in %s, and watch here. In another terminal:
+	fmt.Printf(`See the rules and their objects in a browser:
+
+  %s
+
+Edit the rules in %s, and watch here. In another terminal:
 
   export KUBECONFIG=%s
   kubectl -n shop get webapp,deployment,service,resourcequota
   kubectl -n shop edit webapp storefront
-  %s status
+  %[4]s status
+  %[4]s tree webapp/storefront -n shop
 
 There is no kubelet, so the demo itself reports Deployments as available.
 Press Ctrl-C to stop and clean up.
 
-`, d.rules, d.kubeconfig, d.binary)
+`, address, d.rules, d.kubeconfig, d.binary)
 	for {
 		select {
 		case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,11 +48,13 @@ func TestDemoRunsAndLeavesNothingBehind(t *testing.T) {
 				t.Fatal(err)
 			}
 
+			page := demoPage(t, log)
+
 			demo.Signal(signal)
 			if err := demo.Wait(); signal == os.Interrupt && err != nil {
 				t.Errorf("%v\n%s", err, process.Tail(log, 60))
 			}
-			if err := process.Await(ctx, func() error { return demoLeftovers(scratch, server) }); err != nil {
+			if err := process.Await(ctx, func() error { return demoLeftovers(scratch, server, page) }); err != nil {
 				t.Error(err)
 			}
 		})
@@ -73,15 +76,27 @@ func demoServer(log string) (string, error) {
 	return strings.TrimPrefix(config.Host, "https://"), nil
 }
 
-func demoLeftovers(scratch, server string) error {
+// demoPage returns the host and port of the demo's page, after checking the address that the demo has printed.
+func demoPage(t *testing.T, log string) string {
+	output := process.Tail(log, 100)
+	address := regexp.MustCompile(`http://(127\S+)/\?token=\w+`).FindStringSubmatch(output)
+	if address == nil || uiRequest(t, http.MethodGet, address[0], "").code != http.StatusSeeOther {
+		t.Fatalf("the demo has printed no address that opens its page:\n%s", output)
+	}
+	return address[1]
+}
+
+func demoLeftovers(scratch string, servers ...string) error {
 	if files, err := os.ReadDir(scratch); err != nil {
 		return err
 	} else if len(files) > 0 {
 		return fmt.Errorf("files are left: %v", files)
 	}
-	if connection, err := net.Dial("tcp", server); err == nil {
-		connection.Close()
-		return fmt.Errorf("the API server still listens on %s", server)
+	for _, server := range servers {
+		if connection, err := net.Dial("tcp", server); err == nil {
+			connection.Close()
+			return fmt.Errorf("a server still listens on %s", server)
+		}
 	}
 	return nil
 }

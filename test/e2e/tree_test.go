@@ -16,7 +16,7 @@ var treeRules = harness.WidgetRule("app", `
 actions:
   - {name: gadget, apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: "${object.metadata.name}"}}}
   - name: password
-    apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, stringData: {key: hunter2hunter2}}
+    apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, stringData: {key: value}}
   - name: kept
     reclaim: keep
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-kept"}}
@@ -95,7 +95,7 @@ func TestTreeLooksInOtherNamespacesOnlyWhenAsked(t *testing.T) {
 	engine := h.Run(harness.WidgetRule("copy", `
 actions:
   - name: copy
-    apply: {apiVersion: v1, kind: Secret, metadata: {name: copy, namespace: $NS-far}, stringData: {key: hunter2hunter2}}
+    apply: {apiVersion: v1, kind: Secret, metadata: {name: copy, namespace: $NS-far}, stringData: {key: value}}
   - name: many
     forEach: ${1..40}
     apply: {apiVersion: test.example/v1, kind: Gadget, metadata: {name: "g${item}"}}
@@ -106,7 +106,8 @@ actions:
 
 	before := len(h.Requests())
 	near := h.Windvane("tree", "widget/a", "-n", "$NS").OK()
-	if strings.Contains(near.Stdout, "Secret") || !regexp.MustCompile(`Gadget/g7 +Failed .* Broken`).MatchString(near.Stdout) {
+	failed := regexp.MustCompile(`Gadget/g7 +Failed .* Broken`)
+	if strings.Contains(near.Stdout, "Secret") || !failed.MatchString(near.Stdout) {
 		t.Errorf("want the Gadgets, and no Secret: %v", near)
 	}
 	if lists := h.Requests()[before:].Resource("gadgets"); len(lists) != 2 {
