@@ -13,7 +13,7 @@ export RAPID_NOFAILFILE ?= true
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 
-.PHONY: build test test-unit test-e2e test-helm3 test-alerts test-image lint demo bench soak converge generate clean help
+.PHONY: build test test-unit test-e2e test-helm3 test-alerts test-ui test-image lint demo bench soak converge generate clean help
 
 build: ## Build bin/windvane
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
@@ -39,6 +39,10 @@ PROMTOOL ?= promtool
 test-alerts: ## Make each of the chart's alerts fire; needs Prometheus's promtool, which PROMTOOL names
 	@$(TOOLS) helm >/dev/null
 	WINDVANE_PROMTOOL=$(PROMTOOL) go -C test test -tags promtool -count=1 ./alerts $(ARGS)
+
+test-ui: ## Test windvane ui in a browser; needs Chromium
+	@$(TOOLS) kubernetes >/dev/null
+	go -C test test -tags browser -count=1 -timeout 20m ./browser $(ARGS)
 
 test-image: ## Build the image, and run the chart's Pods from it; needs Linux, root, buildah and runc
 	@$(TOOLS) kubernetes helm >/dev/null
