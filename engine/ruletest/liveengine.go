@@ -24,6 +24,7 @@ import (
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/catalog"
 )
 
 const (
@@ -80,7 +81,17 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 	}
 }
 
-func (e *liveEngine) SetRules(desired []*rules.Rule) { e.rules.set(desired) }
+// SetRules also drops what the test's clients have discovered about the kinds that the rules define.
+func (s *onCluster) SetRules(desired []*rules.Rule) {
+	own := s.clusters[""]
+	for _, rule := range desired {
+		for kind := range catalog.DefinedBy(rule) {
+			own.client.Forget(kind)
+			own.Unguarded.Forget(kind)
+		}
+	}
+	s.rules.set(desired)
+}
 
 func (s *onCluster) openLedger(ctx context.Context) (*ledger.Ledger, error) {
 	return ledger.Open(ctx, s.clusters[""].client, s.home, s.instance)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/ruletest/match"
 	"windvane.dev/windvane/engine/world"
@@ -82,6 +84,7 @@ func (p *parser) parseStep(spec *stepSpec) {
 			response: p.response(spec.HTTP[e.Name()]),
 		})
 	}
+	definedBefore := sets.KeySet(p.kinds.schemas)
 	// A key whose value is invalid has a zero Entry in the spec, and so matches no case.
 	for _, e := range spec.YAML.Entries {
 		switch e {
@@ -118,6 +121,10 @@ func (p *parser) parseStep(spec *stepSpec) {
 		}
 	}
 	p.states(spec.State.Value)
+	newKinds := sets.KeySet(p.kinds.schemas).Difference(definedBefore)
+	for i, e := range p.step.expect {
+		p.step.expect[i].isNewKind = newKinds.Has(e.ref.Kind)
+	}
 }
 
 func (p *parser) give(objects *yamlnode.Node) {

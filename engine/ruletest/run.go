@@ -79,6 +79,9 @@ func (r run) start(ctx context.Context) error {
 func (r run) step(ctx context.Context, s *step) []Failure {
 	before := map[object.Ref]map[string]any{}
 	for _, e := range s.expect {
+		if e.isNewKind {
+			continue
+		}
 		var err error
 		if before[e.ref], err = r.environment.get(ctx, e.ref); err != nil {
 			return []Failure{failureAt(e.at, "%v", err)}

@@ -96,6 +96,8 @@ type expectation struct {
 	at      rules.Position
 	ref     object.Ref
 	pattern any
+	// isNewKind is true if the step itself defines the kind or its version, so the object cannot be read before it.
+	isNewKind bool
 }
 
 // stateExpectation is a state, such as ledger.Halted, that a rule must be in.

@@ -39,7 +39,7 @@ spec:
       expect:
         Site at-once/a:
           apiVersion: upgrade.example/v1
-          metadata: {finalizers: (absent), generation: (unchanged)}
+          metadata: {finalizers: (absent), generation: 3}
           spec: {owner: ops, zone: east}
         ConfigMap at-once/a: (absent)
         Secret at-once/a: {stringData: {zone: east}}
