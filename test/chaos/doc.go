@@ -7,12 +7,14 @@
 // A trial begins with drills. Each leads the engine to one risky moment, such as a kill between a write and its
 // response, a prune from a stale cache, a typo that reaches every parent, or a restore from a backup.
 //
-// Random steps follow. They create, edit, replace and delete parents, children, related objects and rules. They kill
-// the engine, and make the proxies drop, stall and reject requests, sometimes after forwarding them. Trials run in
-// waves that share a control plane, whose API server is killed twice, once with an etcd compaction.
+// Random steps follow. They create, edit, replace and delete parents, children, related objects and rules. They ship
+// good and bad revisions through a rollout, and revert or abort them. They kill the engine, and make the proxies drop,
+// stall and reject requests, sometimes after forwarding them. Trials run in waves that share a control plane, whose API
+// server is killed twice, once with an etcd compaction.
 //
-// The invariants are about what cannot be undone: a delete that nobody asked for, a write to a foreign object, or an
-// effect that is repeated under a new idempotency key. They are read from the audit log and from the service.
+// The invariants are about what cannot be undone: a delete that nobody asked for, a write to a foreign object, a bad
+// revision beyond maxUnready, or an effect that is repeated under a new idempotency key. They are read from the audit
+// log and from the service.
 //
 // At the end the faults stop, and the oracle computes the desired state from the objects that the steps left. It does
 // not import the engine or decode its marks. Once the cluster and the service are in that state, restarting the engine

@@ -26,6 +26,7 @@ func (t *trial) drills() []drill {
 			{"a replaced parent", (*trial).drillReplace},
 			{"a restore of a parent with receipts", (*trial).drillRestoredReceipts},
 			{"a prune from a stale cache", (*trial).drillStalePrune},
+			{"kills during a rollout", drillRollout},
 			{"hooks across kills and handovers", (*trial).drillHooks},
 		}
 	}

@@ -37,6 +37,9 @@ func (t *trial) checkInvariants() {
 // checkWrite checks one successful write of the engine. The audit log has no UIDs, and the write may have been to an
 // earlier object of the same name, so the live object has to confirm a suspicion.
 func (t *trial) checkWrite(write controlplane.Request) {
+	if err := t.fleet.checkWrite(write); err != nil {
+		t.t.Fatal(err)
+	}
 	ref := t.refOf(write)
 	if version, found := t.foreign[ref]; found && t.decode(t.get(ref)).ResourceVersion != version {
 		t.t.Fatalf("touched: the foreign %s, by %v", ref, controlplane.Requests{write})

@@ -35,7 +35,7 @@ func (t *trial) addReplicas() {
 		r.engine.Rules, r.engine.User, r.engine.LeaderElect = t.files().Rules, r.proxy.User, failover
 		r.engine.Flags = []string{"--max-deletes", strconv.Itoa(maxDeletes)}
 		if confined {
-			r.engine.Flags = append(r.engine.Flags, "--namespaces", "$NS-home,$NS-away")
+			r.engine.Flags = append(r.engine.Flags, "--namespaces", "$NS-home,$NS-away,$NS-fleet")
 		}
 	}
 }
@@ -117,7 +117,7 @@ func (t *trial) checkRulesRun(approvable []string) error {
 	if err != nil {
 		return err
 	}
-	for _, rule := range []string{"keeper", "registrar", "tenants", "notifier"} {
+	for _, rule := range []string{"keeper", "registrar", "tenants", "notifier", "staged"} {
 		isRunning := metrics.Sum("windvane_rule_state", "rule="+rule, "state=Running") == 1
 		switch {
 		case isHeld(metrics, rule):

@@ -35,7 +35,7 @@ func gentle() []step {
 
 func rough() []step {
 	return append(gentle(), []step{
-		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar},
+		{3, (*trial).editKeeper}, {2, (*trial).breakKeeper}, {1, (*trial).editRegistrar}, {10, changeFleet},
 		{2, (*trial).killEngine}, {1, (*trial).terminateEngine}, {2, (*trial).killAfterWrite},
 		{2, (*trial).killAfterCall},
 	}...)

@@ -40,6 +40,7 @@ type trial struct {
 	endpoint *harness.Endpoint
 	service  *service
 	parents  map[string]*parent
+	fleet    *fleet
 	// unparsable means that the last edit that broke the keeper's file made it invalid YAML.
 	unparsable bool
 	// down is the number of steps for which killed engines are not restarted.
@@ -78,6 +79,7 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t.endpoint.Handle(t.service.ServeHTTP)
 	t.addReplicas()
 	t.addObjects()
+	t.fleet = newFleet(&t.client, t.files())
 	t.editKeeper()
 	t.editRegistrar()
 	t.files().WriteRule(sentry())
@@ -143,6 +145,9 @@ func (t *trial) finish() {
 		t.play(rough)
 		t.repairKeeper()
 	}
+	if t.fleet.saved.bad {
+		t.fleet.revert()
+	}
 	for _, name := range parentNames() {
 		if p := t.parents[name]; p.held {
 			p.held = false
@@ -152,7 +157,8 @@ func (t *trial) finish() {
 	t.stopFaults()
 	t.disconnect()
 	// The steps may have asked the keeper for more deletes than the limit. A typo that is left was meant after all.
-	approvable := []string{"keeper"}
+	// Faults may also have left the damage of several bad releases for one revert to delete.
+	approvable := []string{"keeper", "staged"}
 	if t.typo {
 		t.awaitHold("tenants")
 		t.giveUpQuotas()
@@ -191,7 +197,7 @@ func (t *trial) converge(approvable ...string) (objects snapshot) {
 			return err
 		}
 		t.lastGap = t.findLastGap()
-		return judge(t.history, objects, t.service)
+		return errors.Join(judge(t.history, objects, t.service), t.fleet.judge())
 	})
 	t.note("the oracle agrees")
 	return objects
@@ -200,6 +206,7 @@ func (t *trial) converge(approvable ...string) (objects snapshot) {
 // checkQuiet asserts that a restart of the settled engine writes and sends nothing.
 func (t *trial) checkQuiet(objects snapshot) {
 	counts := tally(t.history, objects)
+	counts["staged"] = count{objects: fleetSize, children: fleetSize}
 	t.h.Eventually("windvane status to show the counts", func() error {
 		t.restartExited()
 		got := map[string]count{}

@@ -73,7 +73,7 @@ func (s *staged) awaitImages(prefix string, count int) (names []string) {
 	s.Eventually("the images of the Deployments", func() error {
 		names = nil
 		for _, deployment := range s.List("Deployment", "") {
-			if strings.HasPrefix(objects.ImageOf(deployment), prefix) {
+			if strings.HasPrefix(objects.ImagesOf(deployment), prefix) {
 				names = append(names, deployment.GetName())
 			}
 		}

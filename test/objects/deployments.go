@@ -14,13 +14,13 @@ import (
 )
 
 // Deployments stands in for the Deployment controller and the kubelets of the client's namespace. It reports a
-// Deployment as available unless its image has "bad" in its name, and remembers every image that each has had.
+// Deployment as available unless an image has "bad" in its name, and remembers every image that each has had.
 type Deployments struct {
 	client *Client
 
 	mu     sync.Mutex
 	latest map[string]Object
-	// images holds, by image, the names of the Deployments that have ever had it.
+	// images holds, by the result of ImagesOf, the names of the Deployments that have ever had it.
 	images map[string][]string
 }
 
@@ -55,13 +55,15 @@ func (c *Client) RunDeployments(ctx context.Context) (_ *Deployments, stop func(
 	}
 }
 
-// ImageOf returns the image of a Deployment's first container.
-func ImageOf(deployment Object) string {
-	return Field(deployment, "spec.template.spec.containers[0].image")
+// ImagesOf returns the images of a Deployment's containers and then of its init containers, separated by spaces.
+func ImagesOf(deployment Object) string {
+	const pod = "spec.template.spec."
+	return strings.TrimSpace(
+		Field(deployment, pod+"containers[*].image") + " " + Field(deployment, pod+"initContainers[*].image"))
 }
 
 func (d *Deployments) note(deployment Object) (name string) {
-	name, image := deployment.GetName(), ImageOf(deployment)
+	name, image := deployment.GetName(), ImagesOf(deployment)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest[name] = deployment
@@ -78,7 +80,7 @@ func (d *Deployments) report(ctx context.Context, name string) {
 	if Field(deployment, "status.observedGeneration") == fmt.Sprint(deployment.GetGeneration()) {
 		return
 	}
-	status := statusOf(deployment, !strings.Contains(ImageOf(deployment), "bad"))
+	status := statusOf(deployment, !strings.Contains(ImagesOf(deployment), "bad"))
 	// The patch fails if the Deployment has changed or gone, and then another event follows.
 	patch := fmt.Sprintf("metadata: {resourceVersion: %q}%s", deployment.GetResourceVersion(), status)
 	_, _ = d.client.Patch(ctx, "Deployment/"+name, patch, "status")
