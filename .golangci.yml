@@ -71,7 +71,7 @@ linters:
         no-cluster:
           files:
             - "${config-path}/rules/**"
-            - "${config-path}/engine/{object,pass,runner,world/fakecluster,world/route}/**"
+            - "${config-path}/engine/{object,pass,rollout,runner,world/fakecluster,world/route}/**"
             - "${config-path}/engine/world/*.go"
             - "!$test"
           list-mode: lax
