@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -170,12 +171,18 @@ func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*
 	if err != nil {
 		return nil, err
 	}
+	defined := map[schema.GroupVersionKind]openapi.Kind{}
+	for _, revision := range running {
+		maps.Copy(defined, catalog.DefinedBy(revision))
+	}
+	maps.Copy(defined, found.Defined)
+	found.Defined = defined
 	options := rbac.Options{Namespaces: f.namespaces, Describe: describe, Reader: f.reader}
 	return rbac.Derive(slices.Concat(found.Rules, running), options)
 }
 
-// runningRevisions returns the revisions that would run beside those rules in some files that have a rollout. It adds
-// the kinds that they define to the files. client is nil without --live.
+// runningRevisions returns the revisions that would run beside those rules in some files that have a rollout.
+// client is nil without --live.
 func (f *rbacFlags) runningRevisions(
 	cmd *cobra.Command, c *connection, client *kube.Client, files *catalog.Catalog,
 ) (running []*rules.Rule, err error) {
@@ -183,14 +190,9 @@ func (f *rbacFlags) runningRevisions(
 	if len(staged) == 0 {
 		return nil, nil
 	}
-	earlier := &catalog.Catalog{}
-	if f.stable != nil {
-		if earlier, err = readCatalogIn(cmd, f.engine(c).Namespace, f.stable); err != nil {
-			return nil, err
-		}
-		if err := failOnErrors(cmd, earlier.Errors); err != nil {
-			return nil, err
-		}
+	earlier, err := f.stableRules(cmd, c)
+	if err != nil {
+		return nil, err
 	}
 	in := plan.Instance{Client: client}
 	if f.live {
@@ -200,7 +202,7 @@ func (f *rbacFlags) runningRevisions(
 	}
 	for _, rule := range staged {
 		revisions, complete := in.RunningRevisions(rule)
-		for _, stable := range earlier.Rules {
+		for _, stable := range earlier {
 			if stable.Name == rule.Name || stable.Name == rule.Formerly {
 				revisions = append(revisions, stable)
 			}
@@ -211,12 +213,17 @@ func (f *rbacFlags) runningRevisions(
 		}
 		running = append(running, revisions...)
 	}
-	for _, revision := range running {
-		for kind, defined := range catalog.DefinedBy(revision) {
-			if _, known := files.Defined[kind]; !known {
-				files.Defined[kind] = defined
-			}
-		}
-	}
 	return running, nil
+}
+
+// stableRules returns the rules of --stable.
+func (f *rbacFlags) stableRules(cmd *cobra.Command, c *connection) ([]*rules.Rule, error) {
+	if f.stable == nil {
+		return nil, nil
+	}
+	files, err := readCatalogIn(cmd, f.engine(c).Namespace, f.stable)
+	if err != nil {
+		return nil, err
+	}
+	return files.Rules, failOnErrors(cmd, files.Errors)
 }
