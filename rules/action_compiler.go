@@ -69,7 +69,9 @@ func (c *compiler) action(spec *actionSpec, list location, index int) *Action {
 	in := list.at(strconv.Itoa(index))
 	action := &Action{Path: in.path, Position: spec.YAML.At.Position()}
 	in.action = action
-	s := &actionCompiler{Validator: c.Validator, actionSpec: spec, rule: c.rule, formulas: c.formulas, action: action, in: in}
+	s := &actionCompiler{
+		Validator: c.Validator, actionSpec: spec, rule: c.rule, formulas: c.formulas, action: action, in: in,
+	}
 	listName := strings.Join(list.path, ".")
 	if g := in.group; g != nil {
 		listName = "actions"

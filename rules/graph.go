@@ -95,13 +95,8 @@ func (g *graph) resolveActionReads() {
 		names := map[string]bool{}
 		for _, s := range sites {
 			for _, root := range s.mentions {
-				if root.Variable == varActions {
-					names[root.Member] = true
-				}
-				if group := g.groups[root.Member]; root.Variable == varActions && group != nil {
-					for _, action := range group.Actions {
-						names[action.Name] = true
-					}
+				for _, name := range g.actionsIn(root) {
+					names[name] = true
 				}
 				maps.Copy(names, through[root])
 			}
@@ -121,6 +116,20 @@ func (g *graph) resolveActionReads() {
 	}
 	outsideStatus := func(s *site) bool { return s.Path[0] != "status" && s.Path[0] != "conditions" }
 	g.rule.StatusReadsActions = g.inRuleOrder(readBy(slices.DeleteFunc(sites[nil], outsideStatus)))
+}
+
+// actionsIn names the actions whose results a root holds: one action, those of a group, or none.
+func (g *graph) actionsIn(root expression.Root) (names []string) {
+	if root.Variable != varActions {
+		return nil
+	}
+	if g.groups[root.Member] == nil {
+		return []string{root.Member}
+	}
+	for _, action := range g.groups[root.Member].Actions {
+		names = append(names, action.Name)
+	}
+	return names
 }
 
 // spell returns a root as messages name it.

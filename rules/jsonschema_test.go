@@ -42,7 +42,8 @@ func expand(schema any, definitions map[string]any, depth int) any {
 	return schema
 }
 
-func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
+// schemaCheck returns a function that validates a document against the JSON Schema.
+func schemaCheck(t *testing.T) func(text string) error {
 	var root map[string]any
 	if err := json.Unmarshal(rules.JSONSchema(), &root); err != nil {
 		t.Fatal(err)
@@ -56,14 +57,29 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 	if err := json.Unmarshal(data, &schema); err != nil {
 		t.Fatal(err)
 	}
-	check := func(text string) error {
+	return func(text string) error {
 		var value any
 		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 			t.Fatal(err)
 		}
 		return validate.AgainstSchema(&schema, value, strfmt.Default)
 	}
+}
 
+func TestJSONSchemaKnowsLibraries(t *testing.T) {
+	check := schemaCheck(t)
+	for _, text := range []string{document(workloadUser), library("workload", workloadSpec)} {
+		if err := check(text); err != nil {
+			t.Errorf("the schema refuses %s: %v", text, err)
+		}
+	}
+	if text := library("a", "functions: {f: {args: [a]}}"); check(text) == nil || len(loadErrors(text)) == 0 {
+		t.Errorf("a function without a value: the schema says %v, and the loader %v", check(text), loadErrors(text))
+	}
+}
+
+func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
+	check := schemaCheck(t)
 	paths, _ := filepath.Glob("../examples/*/rule.yaml")
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
@@ -75,14 +91,6 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 				t.Errorf("the schema refuses %s: %v", rule.Name, err)
 			}
 		}
-	}
-	for _, text := range []string{document(workloadUser), library("workload", workloadSpec)} {
-		if err := check(text); err != nil {
-			t.Errorf("the schema refuses %s: %v", text, err)
-		}
-	}
-	if text := library("a", "functions: {f: {args: [a]}}"); check(text) == nil || len(loadErrors(text)) == 0 {
-		t.Errorf("a function without a value: the schema says %v, and the loader %v", check(text), loadErrors(text))
 	}
 	for _, invalid := range []string{
 		"mach: true",

@@ -26,6 +26,8 @@ type library struct {
 	// spec is the YAML of the library's spec. A rule compiles the parts that it uses from that.
 	spec *yamlnode.Node
 	uses uses
+	// depth is the length of the longest chain of libraries that begins with this one.
+	depth int
 	// values names the vars, and then the functions.
 	values []string
 	// errors holds the library's own errors, and one for each library that it cannot use.
@@ -114,6 +116,12 @@ func (l *library) names(section string) (names []string) {
 func compileLibrary(document Document, format yamlnode.Format, used uses) *library {
 	root := document.Root
 	l := &library{name: root.Get("metadata", "name").Str(), spec: root.Get("spec"), uses: used}
+	l.depth = 1
+	for _, other := range used.byAlias {
+		if other != nil {
+			l.depth = max(l.depth, other.depth+1)
+		}
+	}
 	l.public = l.spec.Get("public").IsTrue()
 	l.values = slices.Concat(l.names(varVars), l.names(sectionFunctions))
 	c := newCompiler(&Rule{spec: l.spec}, format, document.Errors, used)

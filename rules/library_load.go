@@ -142,8 +142,11 @@ func (l *libraryLoader) find(owner copyOwner, name *yamlnode.Node) (*library, *E
 		}
 		return nil, name.At.Errorf("the library %s uses itself: %s -> %[1]s", name.Raw, strings.Join(cycle, " -> "))
 	}
-	if len(l.stack) > maxUses {
-		return nil, name.At.Errorf("libraries use each other more than %d levels deep, which is the limit", maxUses)
+	tooDeep := func() *Error {
+		return name.At.Errorf("libraries use each other more than %d levels deep, which is the limit", maxUses)
+	}
+	if len(l.stack) >= maxUses {
+		return nil, tooDeep()
 	}
 	switch found := l.named(wanted); {
 	case len(found) == 0:
@@ -153,6 +156,8 @@ func (l *libraryLoader) find(owner copyOwner, name *yamlnode.Node) (*library, *E
 			name.Raw, found[0].position, found[1].position)
 	case len(found[0].errors) > 0:
 		return nil, brokenLibrary(name, found[0].errors[0])
+	case len(l.stack) > 0 && found[0].depth >= maxUses:
+		return nil, tooDeep()
 	default:
 		return found[0].library, nil
 	}
@@ -172,9 +177,17 @@ func (l *libraryLoader) named(name libraryName) (found []libraryAt) {
 	return l.fallback.byName[name.name]
 }
 
+// maxCauseLength is how many bytes of a library's error are repeated in that of its user.
+const maxCauseLength = 500
+
 // brokenLibrary returns the error of a use of a library that has one. The caller's position is the error's own.
 func brokenLibrary(name *yamlnode.Node, cause *Error) *Error {
-	return name.At.Errorf("the library %s has an error: %s: %s", name.Raw, cause.Position, cause.Message).
+	message := cause.Message
+	// In a long chain of libraries, the message keeps its end, which is the cause.
+	if extra := len(message) - maxCauseLength; extra > 0 {
+		message = "…" + strings.ToValidUTF8(message[extra:], "")
+	}
+	return name.At.Errorf("the library %s has an error: %s: %s", name.Raw, cause.Position, message).
 		Suggest(cause.Suggestion)
 }
 

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,24 +28,20 @@ func library(name, spec string) string {
 
 func fileOf(name, text string) rules.File { return rules.File{Name: name, Data: []byte(text)} }
 
-// Each paragraph of testdata/libraries.txt is a case as in TestErrors. A line "--- NAME" begins the spec of a library.
-func TestErrorsWithLibraries(t *testing.T) {
+// libraryCase is a rule and its libraries, with a caret at each error, and the pieces of each error's text.
+type libraryCase struct {
+	text  string
+	wants []string
+}
+
+// libraryCases returns the paragraphs of testdata/libraries.txt by title. They are as in TestErrors, and a line
+// "--- NAME" begins the spec of a library.
+func libraryCases(t *testing.T) map[string]libraryCase {
 	data, err := os.ReadFile("testdata/libraries.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	builtin := func(kind schema.GroupVersionKind) *openapi.Schema {
-		described, _, _ := openapi.Builtin(kind)
-		return described
-	}
-	errorsOf := func(text string) []*rules.Error {
-		set := load(text)
-		errs := set.Errors()
-		for _, rule := range set.Rules {
-			errs = append(errs, lint.Check(rule, builtin)...)
-		}
-		return errs
-	}
+	cases := map[string]libraryCase{}
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(string(data)), "\n\n") {
 		title, rest, _ := strings.Cut(paragraph, "\n")
 		parts := strings.Split(rest, "\n=> ")
@@ -53,7 +51,27 @@ func TestErrorsWithLibraries(t *testing.T) {
 			name, keys, _ := strings.Cut(spec, "\n")
 			text += library(name, keys)
 		}
-		t.Run(strings.TrimPrefix(title, "# "), func(t *testing.T) { expectErrors(t, text, errorsOf, parts[1:]...) })
+		cases[strings.TrimPrefix(title, "# ")] = libraryCase{text: text, wants: parts[1:]}
+	}
+	return cases
+}
+
+func builtinSchema(kind schema.GroupVersionKind) *openapi.Schema {
+	described, _, _ := openapi.Builtin(kind)
+	return described
+}
+
+func TestErrorsWithLibraries(t *testing.T) {
+	errorsOf := func(text string) []*rules.Error {
+		set := load(text)
+		errs := set.Errors()
+		for _, rule := range set.Rules {
+			errs = append(errs, lint.Check(rule, builtinSchema)...)
+		}
+		return errs
+	}
+	for title, c := range libraryCases(t) {
+		t.Run(title, func(t *testing.T) { expectErrors(t, c.text, errorsOf, c.wants...) })
 	}
 }
 
@@ -471,6 +489,80 @@ func TestExpansionBombsAreRefused(t *testing.T) {
 		set := load(document("use: [lib]\n"+bomb.rule) + library("lib", bomb.library))
 		if len(set.Invalid) != 1 || !strings.Contains(set.Invalid[0].Errors[0].Message, bomb.want) {
 			t.Errorf("got %.300v, want %q", set.Errors(), bomb.want)
+		}
+	}
+}
+
+func TestALongChainOfLibrariesIsRefusedInAnyOrder(t *testing.T) {
+	for length, want := range map[int]bool{100: true, 101: false} {
+		chain := []string{library("l1", "vars: {a: 1}")}
+		for i := 2; i <= length; i++ {
+			chain = append(chain, library(fmt.Sprint("l", i), fmt.Sprintf("use: [l%d]", i-1)))
+		}
+		for range 2 {
+			set := load(document(fmt.Sprintf("use: [l%d]", length)) + strings.Join(chain, ""))
+			if loaded := len(set.Rules) == 1; loaded != want || !want && !strings.Contains(set.Errors()[0].Message, "deep") {
+				t.Errorf("a chain of %d loaded: %t, with %.600v", length, loaded, set.Errors())
+			}
+			slices.Reverse(chain)
+		}
+	}
+}
+
+// timerEnv records the timers of sustained().
+type timerEnv struct {
+	ruleEnv
+	sites map[string]bool
+}
+
+func (e timerEnv) Sustained(site string, _ bool) time.Time {
+	e.sites[site] = true
+	return e.Now()
+}
+
+func TestEachCallAndIncludeHasItsOwnTimers(t *testing.T) {
+	rule := mustLoad(t, document(`use: [lib]
+actions:
+  - {name: a, include: lib.alert}
+  - {name: b, include: lib.alert}`)+library("lib", `functions:
+  lasts: {args: [condition], value: '${sustained(condition, "1m")}'}
+actions:
+  alert:
+    actions:
+      - {log: a, when: 'lib.lasts(true) || any([1, 2], lib.lasts(# > 1))'}`))
+	env := timerEnv{ruleEnv: envOf(rule, nil), sites: map[string]bool{}}
+	for _, action := range slices.Concat(rule.Actions, rule.Actions) {
+		if _, err := action.When.Bool(env); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(env.sites) != 6 {
+		t.Errorf("want 6 timers, got %v", env.sites)
+	}
+}
+
+// Whatever an edit does to a rule's spec or to its libraries, the rule is not lost without an error, and its text
+// holds it.
+func TestRandomEditsOfLibraries(t *testing.T) {
+	cases := append(slices.Collect(maps.Values(libraryCases(t))), libraryCase{text: workloadFiles()})
+	slices.SortFunc(cases, func(a, b libraryCase) int { return strings.Compare(a.text, b.text) })
+	word := regexp.MustCompile(`[A-Za-z]+|\[[^\[\]]*\]|\{[^{}]*\}`)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		text := strings.ReplaceAll(cases[random.IntN(len(cases))].text, caret, "")
+		inHeader := func(at []int) bool { return at[0] < len(header) }
+		words := slices.DeleteFunc(word.FindAllStringIndex(text, -1), inHeader)
+		at, from := words[random.IntN(len(words))], words[random.IntN(len(words))]
+		text = text[:at[0]] + []string{"", "null", "[]", "{}", text[from[0]:from[1]]}[min(random.IntN(8), 4)] + text[at[1]:]
+		set := load(text)
+		if len(set.Rules)+len(set.Invalid)+len(set.Unreadable) == 0 {
+			t.Errorf("the rule is lost in:\n%s", text)
+		}
+		for _, rule := range set.Rules {
+			lint.Check(rule, builtinSchema)
+			if again := mustLoad(t, rule.Text); again.Revision != rule.Revision {
+				t.Errorf("the text has another revision, for:\n%s", text)
+			}
 		}
 	}
 }

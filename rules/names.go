@@ -71,7 +71,8 @@ func (c *compiler) declareNames(spec *ruleSpec) bool {
 func isReservedName(name string) bool {
 	return slices.Contains([]string{
 		varObject, varOld, varItem, varIndex, varResult, varError, varResponse, varRelated, varVars, varActions,
-		"nil", "true", "false", "let", "if", "else", "not", "and", "or", "in", "matches", "contains", "startsWith", "endsWith",
+		"nil", "true", "false", "let", "if", "else", "not", "and", "or", "in",
+		"matches", "contains", "startsWith", "endsWith",
 	}, name)
 }
 

@@ -12,19 +12,7 @@ func objectRoot() expression.Root { return expression.Root{Variable: varObject} 
 // computeReads works out which fields the rule needs of the watched object, of each look-up and of each child. The
 // cache keeps only those fields.
 func (g *graph) computeReads() {
-	for _, s := range g.actions {
-		if s.forEach.template.IsList() {
-			// To iterate over a list, the engine needs only its length. Expressions that read item add their own
-			// fields.
-			s.forEach.demand = fields.Of()
-		}
-	}
-	for _, group := range g.groups {
-		if group.loops && group.ForEach.IsList() {
-			// The engine tells the items of a group apart by their names.
-			group.forEach.demand = fields.Union(identity(), fields.Of(fields.Path{"name"}))
-		}
-	}
+	g.narrowForEach()
 	t := g.newTrace(dependencies)
 	addAll := func(events bool) *fields.Set {
 		for _, f := range g.formulas {
@@ -60,6 +48,23 @@ func (g *graph) computeReads() {
 	for action := range g.actions {
 		if action.Child != nil {
 			action.Child.Reads = t.needs[expression.Root{Variable: varActions, Member: action.Name}]
+		}
+	}
+}
+
+// narrowForEach lowers the demand on each forEach that gives a list to what the engine itself needs of it.
+func (g *graph) narrowForEach() {
+	for _, s := range g.actions {
+		if s.forEach.template.IsList() {
+			// To iterate over a list, the engine needs only its length. Expressions that read item add their own
+			// fields.
+			s.forEach.demand = fields.Of()
+		}
+	}
+	for _, group := range g.groups {
+		if group.loops && group.ForEach.IsList() {
+			// The engine tells the items of a group apart by their names.
+			group.forEach.demand = fields.Union(identity(), fields.Of(fields.Path{"name"}))
 		}
 	}
 }

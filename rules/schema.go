@@ -29,8 +29,8 @@ func describeGroups(action *jsonschema.Schema) {
 // describeVerbs adds the constraints of the verb table: an action has exactly one verb, and only its options.
 func describeVerbs(action *jsonschema.Schema) {
 	action.Dependencies = map[string]*jsonschema.Schema{}
-	needName := verbsWhere(func(v verb) bool { return v.needsName })
-	action.Properties["name"].Description += " Required for " + validate.Enumerate(append(needName, "a group"), "and") + "."
+	needName := append(verbsWhere(func(v verb) bool { return v.needsName }), "a group")
+	action.Properties["name"].Description += " Required for " + validate.Enumerate(needName, "and") + "."
 	format := yamlnode.Format{}
 	for _, v := range verbs {
 		hasVerb := &jsonschema.Schema{Required: []string{string(v.name)}}

@@ -52,7 +52,8 @@ func (r *actionRunner) unsyncedForItem(action *rules.Action, e *env) error {
 			continue
 		}
 		// Under the action's own forEach, the cluster may differ for each of its items.
-		if cluster, err := r.eval.cluster(action.Cluster, e); err != nil || cluster == scope.Cluster || action.ForEach != nil {
+		cluster, err := r.eval.cluster(action.Cluster, e)
+		if err != nil || cluster == scope.Cluster || action.ForEach != nil {
 			return scope.Err
 		}
 	}

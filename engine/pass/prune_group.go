@@ -17,7 +17,7 @@ func (pr *pruner) prunableInLoop(group *rules.ActionGroup, loop *loopRun) []*chi
 	mayBeRenamed := slices.ContainsFunc(loop.items, func(it *groupItem) bool { return it.isStopped() && !it.keepsID })
 	candidates := pr.candidatesWhere(func(c *child) bool {
 		return slices.Contains(group.Actions, pr.rule.Named[c.mark.Action]) && c.mark.Item != "" &&
-			!isStopped(c.mark.Item) && !(mayBeRenamed && isGone(c)) && !pr.passesToNewParent(c)
+			!isStopped(c.mark.Item) && (!mayBeRenamed || !isGone(c)) && !pr.passesToNewParent(c)
 	})
 	for _, action := range group.Actions {
 		mayRender := func(c *child) bool { return MayWrite(action, scopeOf(c.Ref)) }

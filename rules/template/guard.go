@@ -30,7 +30,8 @@ type origin struct {
 	via, holder expression.Root
 	// item is the template of the forEach item that the entry belongs to, or nil if the entry applies to every item.
 	item *Template
-	// callee is the function that holds the entry, if any, and caller the expression outside any function that leads to it.
+	// callee is the function that holds the entry, if any. caller is the expression outside any function that
+	// leads to it.
 	callee *expression.Callee
 	caller *expression.Expression
 	// varName names the var in whose Env the entry or its caller is evaluated. It is empty outside any var.

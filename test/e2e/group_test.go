@@ -70,7 +70,8 @@ func TestEachItemGoesThroughAGroupAlone(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	engine := h.Run(harness.WidgetRule("r", strings.ReplaceAll(regionsRule, "KEY", "name")))
-	h.Reconcile("w", "regions: [{name: a, version: 1}, {name: b, version: 1}, {name: c, version: 1}, {name: d, version: 1}]")
+	h.Reconcile("w", `regions: [{name: a, version: 1}, {name: b, version: 1}, {name: c, version: 1},
+		{name: d, version: 1}]`)
 	children := h.AwaitNames("ConfigMap", "of", "a a-1 b b-1 c c-1 d d-1")
 	h.Expect("ConfigMap/c-1", "data: {first: c}")
 
@@ -101,6 +102,29 @@ func TestAnItemWithoutANameKeepsItsChildrenThroughAnEdit(t *testing.T) {
 	h.ExpectKept(children...)
 	h.Reconcile("w", "regions: [{zone: a, version: 2}, {zone: b, version: 1}]")
 	h.AwaitNames("ConfigMap", "of", "a a-2 b b-1")
+}
+
+func TestAnArgumentCannotWidenASelector(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Run(harness.WidgetRule("r", `
+actions:
+  - name: each
+    forEach: object.spec.apps
+    with:
+      app: ${item.name}
+      labels: {app: "${item.name}", tier: "${item.tier}"}
+    actions:
+      - name: policies
+        forEach: [in, out]
+        apply:
+          apiVersion: networking.k8s.io/v1
+          kind: NetworkPolicy
+          metadata: {name: "${app}-${item}"}
+          spec: {podSelector: {matchLabels: "${labels}"}}`))
+	h.Attempt("w", "apps: [{name: a}, {name: b, tier: web}]", "Failed", "item.tier", "widen")
+	h.AwaitNames("NetworkPolicy", "", "b-in b-out")
+	h.Expect("NetworkPolicy/b-out", "spec: {podSelector: {matchLabels: {app: b, tier: web}}}")
 }
 
 func TestRequestsInAGroupAreSentOnceForEachItem(t *testing.T) {

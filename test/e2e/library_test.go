@@ -206,7 +206,8 @@ finalizer:
     - {name: remove, http: {method: DELETE, url: "`+endpoint.URL+`/${`+register+`}"}}`)
 	}
 	flat := rule("actions:"+actions("object.metadata.name", "  "), "actions.register")
-	grouped := rule("actions:\n  - name: net\n    actions:"+actions("object.metadata.name", "      "), "actions.net.register")
+	grouped := rule("actions:\n  - name: net\n    actions:"+actions("object.metadata.name", "      "),
+		"actions.net.register")
 	included := rule(`use: [lib]
 actions:
   - {name: all, include: lib.everything, with: {name: "${object.metadata.name}"}}`, "actions.all.register")
@@ -220,8 +221,8 @@ actions:
 	h.Reconcile("b", "open: true")
 	// The passes of b stop before its last child, so a dry run cannot see that child rendered.
 	h.Attempt("b", "open: false", "Waiting")
-	children := append(
-		h.AwaitNames("ConfigMap", "windvane.dev/instance", "a-late a-marker b-late b-marker"), h.Get("Secret/a"), h.Get("Secret/b"))
+	children := h.AwaitNames("ConfigMap", "windvane.dev/instance", "a-late a-marker b-late b-marker")
+	children = append(children, h.Get("Secret/a"), h.Get("Secret/b"))
 	password := h.Field("Secret/a", "data.password")
 
 	for _, next := range []string{grouped, included, flat} {
