@@ -93,7 +93,7 @@ func (l *liveRules) noteWork(rule string) {
 	l.update(rule, func(s *supervisorState) { s.isBehind = true })
 }
 
-// forget drops the outcomes of all reconciles, when the engine stops or its clock jumps. A reconcile of each rule follows.
+// forget drops the outcomes of all reconciles, when the engine stops or its clock jumps. Each rule is reconciled anew.
 func (l *liveRules) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

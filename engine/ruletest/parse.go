@@ -121,10 +121,7 @@ func (p *parser) parseStep(spec *stepSpec) {
 		}
 	}
 	p.states(spec.State.Value)
-	newKinds := sets.KeySet(p.kinds.schemas).Difference(definedBefore)
-	for i, e := range p.step.expect {
-		p.step.expect[i].isNewKind = newKinds.Has(e.ref.Kind)
-	}
+	p.step.newKinds = sets.KeySet(p.kinds.schemas).Difference(definedBefore)
 }
 
 func (p *parser) give(objects *yamlnode.Node) {

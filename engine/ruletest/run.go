@@ -79,7 +79,7 @@ func (r run) start(ctx context.Context) error {
 func (r run) step(ctx context.Context, s *step) []Failure {
 	before := map[object.Ref]map[string]any{}
 	for _, e := range s.expect {
-		if e.isNewKind {
+		if s.newKinds.Has(e.ref.Kind) {
 			continue
 		}
 		var err error

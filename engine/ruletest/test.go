@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/ruletest/match"
@@ -57,6 +60,8 @@ type step struct {
 	changes []change
 	// reads holds the objects that the step's expressions refer to, by the name that they use.
 	reads map[string]object.Ref
+	// newKinds holds the kinds and versions that the step itself defines. Their objects cannot be read before it.
+	newKinds sets.Set[schema.GroupVersionKind]
 
 	expect  []expectation
 	states  []stateExpectation
@@ -96,8 +101,6 @@ type expectation struct {
 	at      rules.Position
 	ref     object.Ref
 	pattern any
-	// isNewKind is true if the step itself defines the kind or its version, so the object cannot be read before it.
-	isNewKind bool
 }
 
 // stateExpectation is a state, such as ledger.Halted, that a rule must be in.
