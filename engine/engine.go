@@ -44,7 +44,7 @@ type engine struct {
 	checkpoints *checkpoints
 	publisher   *statusPublisher
 	objects     objectSources
-	tenants     tenantConfigs
+	tenants     *tenantLimits
 	// startedAt is the earliest time at which a watch can have started.
 	startedAt time.Time
 	// term holds nil while this replica is on standby.
@@ -58,7 +58,7 @@ type engine struct {
 // Run runs rules until ctx is done, and returns once the writes in flight have finished.
 func Run(ctx context.Context, config Config) error {
 	config.setDefaults()
-	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New()}
+	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New(), tenants: newTenantLimits()}
 	ledgerSync := &ledgerSync{config: &e.Config, term: e.term.Load}
 	if err := e.retryTransient(ctx, ledgerSync.open); err != nil {
 		return ignoreIfDone(ctx, err)
@@ -162,8 +162,8 @@ func (e *engine) startSupervisor(
 ) *supervisor {
 	log := e.Log.With("rule", id.String())
 	objectStatus := &objectSink{sources: e.objects, ledger: e.ledger}
-	s := newSupervisor(id, desired, dependencies{
-		config:  e.tenants.configFor(id, &e.Config),
+	deps := dependencies{
+		config:  &e.Config,
 		log:     log,
 		ledger:  e.ledger,
 		cluster: liveCluster{pool: e.pool, log: log, onLint: objectStatus.noteLint},
@@ -171,7 +171,11 @@ func (e *engine) startSupervisor(
 		peers:   e.supervisors,
 		term:    e.term.Load,
 		sinks:   []statusSink{objectStatus, events},
-	})
+	}
+	if tenant := id.Tenant(); tenant != "" {
+		deps = e.tenants.apply(tenant, deps)
+	}
+	s := newSupervisor(id, desired, deps)
 	// Rules that are loaded together open their watches in one batch, so that each kind is listed only once.
 	watchesOpened := e.pool.BatchWatches()
 	e.goroutines.Go(func() { s.run(ctx, watchesOpened) })

@@ -45,8 +45,11 @@ func (sources objectSources) publish(at location, status ruleobject.Status) {
 // publishLibraries sets the status of each Library object.
 func (sources objectSources) publishLibraries(set *ruleSet) {
 	byFile := map[string][]*rules.Error{}
-	for _, err := range set.libraryErrors() {
+	for _, err := range set.unreadableObjects {
 		byFile[err.File] = append(byFile[err.File], err)
+	}
+	for _, invalid := range set.loaded.InvalidLibraries {
+		byFile[invalid.Position.File] = invalid.Errors
 	}
 	for file, at := range set.locations {
 		if at.holder.Kind.Kind != "Library" {
@@ -61,8 +64,6 @@ func (sources objectSources) publishLibraries(set *ruleSet) {
 		sources.publish(at, status)
 	}
 }
-
-func (s *ruleSet) libraryErrors() []*rules.Error { return s.unreadableObjects }
 
 // objectSink is the statusSink that shows a rule's status in its Rule object. It belongs to the supervisor's goroutine.
 type objectSink struct {

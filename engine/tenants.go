@@ -1,37 +1,61 @@
 package engine
 
 import (
+	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
+	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/rules"
 )
 
-// tenantParallel is how many writes of one pass of a tenant rule may be in flight.
-const tenantParallel = 4
+const (
+	// tenantParallel is how many writes of one pass of a tenant rule may be in flight.
+	tenantParallel = 4
+	// tenantLedgerWrites is how many updates of the ledger all tenants together may have in flight.
+	tenantLedgerWrites = 8
+)
 
-// tenantConfigs holds the Config of each tenant's supervisors. The zero value is ready for concurrent use.
-type tenantConfigs struct {
-	mu          sync.Mutex
-	byNamespace map[string]*Config
+// tenantLimits gives the supervisors of tenant rules their limits. It is safe for concurrent use.
+type tenantLimits struct {
+	ledgerWrites *semaphore.Weighted
+
+	mu sync.Mutex
+	// configs is keyed by namespace.
+	configs map[string]*Config
 }
 
-// configFor returns the engine's Config, or for a tenant rule one with the tenant's limits. The passes of a tenant
-// share memory only with each other, so they cannot crowd out another's.
-func (t *tenantConfigs) configFor(id rules.ID, engine *Config) *Config {
-	namespace := id.Tenant()
-	if namespace == "" {
-		return engine
-	}
+func newTenantLimits() *tenantLimits {
+	return &tenantLimits{ledgerWrites: semaphore.NewWeighted(tenantLedgerWrites), configs: map[string]*Config{}}
+}
+
+// apply returns the dependencies for a rule of a tenant. The passes of a tenant share memory only with each other, so
+// they cannot crowd out another's.
+func (t *tenantLimits) apply(namespace string, deps dependencies) dependencies {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.byNamespace == nil {
-		t.byNamespace = map[string]*Config{}
+	if t.configs[namespace] == nil {
+		config := *deps.config
+		config.Memory, config.Workers = pass.NewTenantMemoryPool(), min(config.Workers, tenantParallel)
+		t.configs[namespace] = &config
 	}
-	if t.byNamespace[namespace] == nil {
-		config := *engine
-		config.Memory, config.Workers = pass.NewTenantMemoryPool(), min(engine.Workers, tenantParallel)
-		t.byNamespace[namespace] = &config
+	deps.config = t.configs[namespace]
+	deps.ledger = limitedLedger{ledgerStore: deps.ledger, writes: t.ledgerWrites}
+	return deps
+}
+
+// limitedLedger makes updates take turns. A thousand rules that start together would otherwise open hundreds of
+// connections, and fill the API server's queue ahead of the platform's rules.
+type limitedLedger struct {
+	ledgerStore
+	writes *semaphore.Weighted
+}
+
+func (l limitedLedger) Update(ctx context.Context, name string, change func(*ledger.Entry)) error {
+	if err := l.writes.Acquire(ctx, 1); err != nil {
+		return err
 	}
-	return t.byNamespace[namespace]
+	defer l.writes.Release(1)
+	return l.ledgerStore.Update(ctx, name, change)
 }

@@ -3,16 +3,17 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"windvane.dev/windvane/rules/expression"
 	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
-// MaxTenantText is the size in bytes of the largest tenant rule, with what it uses of its libraries.
-const MaxTenantText = 64 << 10
+// MaxTenantSize is the size in bytes of the keys and values of the largest rule or library of a tenant, with its
+// functions and includes written out. A compiled expression can take 300 times the memory of its text.
+const MaxTenantSize = 32 << 10
 
 // tenantChecker finds what a tenant rule's text asks for beyond its namespace. It is there to give early and clear
 // errors. What an expression computes is known only at run time, so the engine also checks every request.
@@ -62,10 +63,6 @@ func (c *tenantChecker) checkSettings() {
 	if rule.Flow.Shares > defaultShares {
 		c.Errorf(spec.KeyAt("flow", "shares"), "a tenant rule may have at most %d shares", defaultShares)
 	}
-	if len(rule.Text) > MaxTenantText {
-		c.Errorf(spec.At, "a tenant rule may have %d KiB with its libraries, and this one has %d KiB",
-			MaxTenantText>>10, len(rule.Text)>>10)
-	}
 }
 
 func (c *tenantChecker) checkWatch() {
@@ -98,7 +95,10 @@ func (c *tenantChecker) checkLookups() {
 
 func (c *tenantChecker) checkActions() {
 	for _, action := range c.rule.AllActions() {
-		at := func(keys ...string) yamlnode.Cursor { return c.rule.spec.KeyAt(slices.Concat(action.Path, keys)...) }
+		at := func(keys ...string) yamlnode.Cursor {
+			root, path := c.rule.locate(slices.Concat(action.Path, keys))
+			return root.KeyAt(path...)
+		}
 		c.checkLocal(action.Cluster, at("cluster"))
 		if child := action.Child; child != nil {
 			verb := string(action.Verb)
@@ -139,17 +139,8 @@ func HostProblems(pattern string) []string { return hostProblems(pattern) }
 // Secret, or nil if they are only known at run time.
 func (r *Rule) ClusterSecretNamespaces(cluster *template.Template) []string {
 	namespace := cluster.Field("namespace")
-	if e := namespace.Unwrap(); e != nil && isObjectNamespace(e) {
+	if e := namespace.Unwrap(); e != nil && strings.TrimSpace(e.String()) == "object.metadata.namespace" {
 		return r.defaultNamespaces()
 	}
 	return literalNamespaces(namespace)
-}
-
-func isObjectNamespace(e *expression.Expression) bool {
-	return e.String() == "object.metadata.namespace"
-}
-
-// FinalizerError returns an error at the rule's finalizer section.
-func (r *Rule) FinalizerError(message string) *Error {
-	return r.spec.KeyAt("finalizer").Errorf("%s", message)
 }

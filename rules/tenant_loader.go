@@ -49,30 +49,36 @@ func LoadStored(name string, text File) *Rule {
 // previous call.
 func (l *InstanceLoader) Load(files ...File) *Set {
 	byTenant := map[string][]Document{}
-	var unreadable []*Error
-	for _, file := range l.parse(files) {
-		unreadable = append(unreadable, file.errors...)
+	// An object that does not parse hides no library, so the platform's errors must not quote it.
+	var unreadable, unreadableObjects []*Error
+	for i, file := range l.parse(files) {
+		if files[i].Object {
+			unreadableObjects = append(unreadableObjects, file.errors...)
+		} else {
+			unreadable = append(unreadable, file.errors...)
+		}
 		for _, document := range file.documents {
 			tenant := l.tenantOf(document.Root)
 			byTenant[tenant] = append(byTenant[tenant], document)
 		}
 	}
 	all := l.platform.newSet(byTenant[""], unreadable)
+	all.Unreadable = append(all.Unreadable, unreadableObjects...)
 	delete(byTenant, "")
 
-	previous := l.tenants
+	public, previous := all.Libraries.Public(), l.tenants
 	l.tenants = map[string]*tenantLoader{}
 	for _, namespace := range slices.Sorted(maps.Keys(byTenant)) {
 		tenant := previous[namespace]
 		if tenant == nil {
-			tenant = &tenantLoader{namespace: namespace}
+			tenant = &tenantLoader{namespace: namespace, loader: Loader{maxBytes: MaxTenantSize}}
 		}
 		l.tenants[namespace] = tenant
-		set := tenant.loader.newSet(byTenant[namespace], nil)
-		tenant.confineAll(set)
+		set := tenant.load(byTenant[namespace], public)
 		all.Rules = append(all.Rules, set.Rules...)
 		all.Invalid = append(all.Invalid, set.Invalid...)
 		all.Unreadable = append(all.Unreadable, set.Unreadable...)
+		all.InvalidLibraries = append(all.InvalidLibraries, set.InvalidLibraries...)
 		all.Others = append(all.Others, set.Others...)
 	}
 	return all
@@ -96,8 +102,7 @@ func (l *InstanceLoader) parse(files []File) []parsedFile {
 // tenantOf returns the namespace of a tenant's rule or library, and "" for any other document.
 func (l *InstanceLoader) tenantOf(root *yamlnode.Node) string {
 	namespace := root.Get("metadata", "namespace").Str()
-	isLibrary := root.Get("apiVersion").Str() == APIVersion && root.Get("kind").Str() == "Library"
-	if l.Namespace == "" || namespace == l.Namespace || !isLibrary && !isRule(root) {
+	if l.Namespace == "" || namespace == l.Namespace || !isLibrary(root) && !isRule(root) {
 		return ""
 	}
 	return namespace
@@ -109,6 +114,20 @@ type tenantLoader struct {
 	loader    Loader
 	// confined holds the result of confine for each rule of the last set.
 	confined map[*Rule]compiled
+	// last was loaded from documents.
+	last      *Set
+	documents []Document
+}
+
+// load does no work unless the tenant's documents or the public libraries have changed.
+func (t *tenantLoader) load(documents []Document, public Libraries) *Set {
+	sameDocuments := slices.EqualFunc(t.documents, documents, func(a, b Document) bool { return a.Root == b.Root })
+	if !sameDocuments || !maps.EqualFunc(t.loader.Shared.byName, public.byName, slices.Equal) {
+		t.documents, t.loader.Shared = documents, public
+		t.last = t.loader.newSet(documents, nil)
+		t.confineAll(t.last)
+	}
+	return t.last
 }
 
 // confineAll turns the rules of a set into tenant rules.

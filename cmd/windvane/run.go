@@ -116,6 +116,9 @@ func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
 		group.Go(func() error { return config.Metrics.Serve(serving, listener, ready.Load, own.pprof) })
 	}
 	memory.FollowContainer()
+	if config.Tenants != nil {
+		memory.CollectSooner() // Most of the heap is then the rules and the watches of idle tenants.
+	}
 	go cores.Govern(serving)
 	group.Go(func() error {
 		defer done()

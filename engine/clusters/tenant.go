@@ -96,12 +96,12 @@ func (p *Pool) CheckTenantRule(ctx context.Context, rule *rules.Rule) (errs []*r
 		address, _ := action.HTTP.URL.Literal()
 		if text, literal := address.(string); literal {
 			if err := p.checkTenantHost(text); err != nil {
-				errs = append(errs, &rules.Error{Position: action.Position, Message: err.Error()})
+				errs = append(errs, rule.ErrorAt(action.Path, false, -1, err.Error()))
 			}
 		}
 	}
 	if err := p.checkCanRelease(ctx, rule); err != nil {
-		errs = append(errs, rule.FinalizerError(err.Error()))
+		errs = append(errs, rule.ErrorAt([]string{"finalizer"}, false, -1, err.Error()))
 	}
 	return errs
 }

@@ -159,29 +159,6 @@ func (inv *inventory) needsCleanUp() bool {
 	return len(inv.records) > 0
 }
 
-// valuesOf returns the existing children of an action, as expressions see them.
-func (inv *inventory) valuesOf(action *rules.Action) (values []any, _ error) {
-	children, ran := inv.load().byAction[action.Name]
-	if !ran {
-		if err := inv.unsyncedFor(action); err != nil {
-			return nil, err
-		}
-		children = slices.DeleteFunc(inv.sorted(), func(c *child) bool {
-			return c.mark.Action != action.Name || !inv.isParentUID(c.mark.Parent.UID)
-		})
-	}
-	for _, c := range children {
-		if c.isMine() {
-			value, err := inv.eval.exposeChild(c.Object)
-			if err != nil {
-				return nil, err
-			}
-			values = append(values, value)
-		}
-	}
-	return values, nil
-}
-
 // unsyncedFor returns the error of a watch that hides some children of an action, or nil if all are known.
 func (inv *inventory) unsyncedFor(action *rules.Action) error {
 	for _, scope := range inv.load().unsynced {

@@ -1,10 +1,8 @@
 package ruleobject
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/yamlnode"
 )
 
 // manifest is what the engine reads of a Rule or a Library, apart from its text.
@@ -89,9 +88,6 @@ func (m *manifest) declines(namespace, instance string) string {
 
 func instanceID(namespace, instance string) string { return namespace + "/" + instance }
 
-// notInYAML matches the characters that JSON may hold as they are, and that YAML refuses or reads as a line break.
-var notInYAML = regexp.MustCompile(`[\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
-
 // file converts the object's JSON to what its author wrote: without status, and without the metadata that the API
 // server and tools have added. It keeps every other key, so that the compiler reports a misplaced one.
 func (m *manifest) file(body []byte) (rules.File, error) {
@@ -108,10 +104,7 @@ func (m *manifest) file(body []byte) (rules.File, error) {
 	}{m.Name, m.Namespace, m.Annotations})
 	// Each error keeps a copy of its line, so the lines should be short. Indenting them would only add bytes.
 	data, err := json.Marshal(document, json.Deterministic(true), jsontext.WithIndent(""))
-	data = notInYAML.ReplaceAllFunc(data, func(char []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0])
-	})
-	return rules.File{Name: m.fileName(), Data: data, Object: true}, err
+	return rules.File{Name: m.fileName(), Data: yamlnode.EscapeJSON(data), Object: true}, err
 }
 
 // List returns the Rules and Libraries of the engine's own namespace that an instance serves. It returns none if the

@@ -37,6 +37,14 @@ const DefaultMaxRules = 20
 // delaying the status of the others.
 const maxRefused = 20
 
+// readInterval is the least time between two reads of all objects. Each write of a status causes one, so at a start
+// with many rules they would otherwise take most of the CPU.
+const readInterval = 40 * time.Millisecond
+
+// maxTenantJSON is the size from which a tenant's object is refused without being parsed. It leaves room for the
+// punctuation that rules.MaxTenantSize does not count.
+const maxTenantJSON = 2 * rules.MaxTenantSize
+
 // Tenants says whose objects an instance serves outside its own namespace.
 type Tenants struct {
 	// Selector selects their namespaces.
@@ -93,6 +101,7 @@ func (s *Source) Watch(ctx context.Context, deliver func(source.Snapshot)) error
 	defer s.subscribe(changed)()
 	var delivered source.Snapshot
 	for {
+		paused := time.After(readInterval)
 		snapshot, err := s.read(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -115,6 +124,7 @@ func (s *Source) Watch(ctx context.Context, deliver func(source.Snapshot)) error
 		case <-changed:
 		case <-ctx.Done():
 		}
+		<-paused
 	}
 }
 
@@ -160,9 +170,10 @@ func (s *Source) read(ctx context.Context) (source.Snapshot, error) {
 		return source.Snapshot{}, err
 	}
 	snapshot := source.Snapshot{
-		Origin: s.origin, Unreadable: map[string]string{}, Objects: map[string]source.Holder{},
+		Origin: s.origin, Unreadable: map[string]string{}, Objects: make(map[string]source.Holder, len(all)),
+		Files: make([]rules.File, 0, len(all)),
 	}
-	var seen []observed
+	seen := make([]observed, 0, len(all))
 	counts := map[string]int{}
 	for _, o := range all {
 		reason := o.declines(s.pool.Namespace, s.pool.Instance)
@@ -217,7 +228,7 @@ func (s *Source) logDeclined(o *knownObject, reason string) {
 
 // list returns the objects, oldest first, and the namespaces of tenants. It decodes only what has changed.
 func (s *Source) list(ctx context.Context) (all []*knownObject, tenants sets.Set[string], _ error) {
-	known, tenants := map[object.Ref]*knownObject{}, sets.New[string]()
+	known, tenants := make(map[object.Ref]*knownObject, len(s.known)), sets.New[string]()
 	for _, watch := range s.watches {
 		if err := watch.Wait(ctx); err != nil {
 			return nil, nil, err
@@ -283,14 +294,14 @@ func (s *Source) add(ctx context.Context, snapshot *source.Snapshot, o *knownObj
 			return fmt.Errorf("%s: %w", o.ref, err)
 		}
 		// Compiling takes time that other tenants wait for, so the size is checked first.
-		if s.tenants != nil && len(file.Data) > rules.MaxTenantText {
+		if s.tenants != nil && len(file.Data) > maxTenantJSON {
 			file.Data = nil
 		}
 		o.file = file
 	}
 	snapshot.Objects[o.file.Name] = source.Holder{Ref: o.ref, UID: o.UID, Generation: o.Generation}
 	if o.file.Data == nil {
-		snapshot.Unreadable[o.file.Name] = fmt.Sprintf("a tenant's object may have at most %d KiB", rules.MaxTenantText>>10)
+		snapshot.Unreadable[o.file.Name] = fmt.Sprintf("it is over a tenant's limit of %d KiB", rules.MaxTenantSize>>10)
 	} else {
 		snapshot.Files = append(snapshot.Files, o.file)
 	}

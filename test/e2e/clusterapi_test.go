@@ -63,3 +63,29 @@ func TestKubeconfigSecretBesideTheWatchedObject(t *testing.T) {
 	p.awaitRefusal("$NS-fleet/beside", "names a local file")
 	spoke.AwaitNames("ConfigMap", "", "a d")
 }
+
+func TestRuleTestOfAClusterWhoseSecretIsBesideTheObject(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.WriteFile("t/rule.yaml", harness.Rule("copy", `
+watch: {apiVersion: v1, kind: ServiceAccount, name: edge}
+actions:
+  - name: copy
+    cluster: {namespace: "${object.metadata.namespace}", name: "${object.metadata.name}-kubeconfig"}
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: made}}`))
+	h.WriteFile("t/test.yaml", `
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata: {name: beside}
+spec:
+  clusters:
+    $NS-fleet/edge-kubeconfig: {}
+  steps:
+    - give:
+        Namespace $NS-fleet in cluster $NS-fleet/edge-kubeconfig: {}
+        ServiceAccount $NS-fleet/edge: {}
+      expect:
+        ConfigMap $NS-fleet/made in cluster $NS-fleet/edge-kubeconfig: (present)`)
+	h.Windvane("test", "t").OK()
+	h.Windvane("test", "t", "--live", "--rbac").OK()
+}

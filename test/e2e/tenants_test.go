@@ -111,7 +111,8 @@ func TestTenantRuleThatOverstepsInItsTextIsInvalid(t *testing.T) {
 		{base + "formerly: $NS-b/web", "spec.formerly", "a rule's name"},
 		{base + "flow: {shares: 1000}", "spec.flow.shares", "at most 30"},
 		{base + "hooks: {added: [{name: h, http: {url: " + other.URL + "}}]}", "spec.hooks.added[0]", "--tenant-hosts"},
-		{base + "vars: {big: " + strings.Repeat("x", 70<<10) + "}", "", "at most 64 KiB"},
+		{base + "vars: {big: " + strings.Repeat("x", 70<<10) + "}", "", "limit of 32 KiB"},
+		{base + "vars: {big: " + strings.Repeat("x", 40<<10) + "}", "spec", "limit of 32 KiB"},
 	}
 	for i, c := range cases {
 		h.Apply(harness.RuleIn("$NS-a", fmt.Sprint("r", i), c.spec))

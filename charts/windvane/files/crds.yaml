@@ -2478,2214 +2478,278 @@ spec:
                 type: string
             type: object
           spec:
-            description: What the rule watches and does.
+            description: What rules and other libraries can use.
             properties:
               actions:
-                description: What to make true, in order.
-                items:
-                  nullable: true
-                  properties:
-                    actions:
-                      description: 'In place of a verb: a group of actions. Under
-                        forEach, each item goes through them alone.'
-                      items:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      nullable: true
-                      type: array
-                    adopt:
-                      description: 'Take over an existing object that has no controller
-                        owner and is no rule''s child. With {managers: [NAME], owner:
-                        {apiVersion, kind}}, also take those field managers'' fields,
-                        and take the object from a controller owner of that kind.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    anyNamespace:
-                      description: Let a computed manifest choose its namespace, or
-                        be cluster-scoped.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    apply:
-                      description: Manifest of a child to keep as written.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    cluster:
-                      description: Template of the name of a Secret, in the engine's
-                        namespace, that holds a kubeconfig; or its namespace and name.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    create:
-                      description: Manifest of a child that is made whenever it is
-                        absent, and never updated.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    createOnly:
-                      description: Field paths, such as spec.replicas, that are set
-                        when the child is made and then left to others.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    delete:
-                      description: Expression. The object or list to delete.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    event:
-                      description: A Kubernetes Event on the object.
-                      nullable: true
-                      properties:
-                        message:
-                          description: Template of the text.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reason:
-                          description: Template of one word in UpperCamelCase.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        type:
-                          description: 'Template of Normal or Warning. Default: Normal.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    evict:
-                      description: Evict Pods, which honours disruption budgets.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    fail:
-                      description: Template of a message. Ends the pass as Failed,
-                        with no retry until its inputs change.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    forEach:
-                      description: Expression or list. The action runs for each item;
-                        over a map, with item.key and item.value.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    http:
-                      description: An HTTP request.
-                      nullable: true
-                      properties:
-                        allowedHosts:
-                          description: 'The hosts that a computed URL may name: name,
-                            name:port or *.suffix.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        body:
-                          description: Template of a text to send as it is.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        ca:
-                          description: Template of the PEM certificates to trust in
-                            place of the system's.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        expect:
-                          description: 'The status codes that count as success. Default:
-                            any 2xx.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        headers:
-                          description: Template of a map of request headers.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        json:
-                          description: Template of a value to send as JSON.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The request is sent again when this
-                            changes, and not when its URL or body does.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        method:
-                          description: 'GET, HEAD, POST, PUT, PATCH or DELETE. Default:
-                            GET, or POST when there is a body.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        save:
-                          description: Expression over response. Its value is actions.NAME
-                            from then on. Readers of the object can see it.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'How long one attempt may take. Default: 10s.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        url:
-                          description: Template. Values inside a longer URL are percent-encoded.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    include:
-                      description: 'In place of a verb: a library''s group of actions,
-                        as LIBRARY.NAME.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    jsonPatch:
-                      description: RFC 6902 operations on target, made repeatable.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    key:
-                      description: Template. The child is deleted and made again when
-                        it changes.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    kinds:
-                      description: 'The kinds that a computed manifest may have: a
-                        list of {apiVersion, kind}, or any.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    log:
-                      description: Template of a line for the engine's log.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    message:
-                      description: Template of what the pass waits for.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    name:
-                      description: An identifier, unique in the rule or in its group.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    patch:
-                      description: Fields to set on target.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    reclaim:
-                      description: 'Template of what becomes of a child that is no
-                        longer rendered: delete, withParent or keep.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    recreate:
-                      description: Delete the child and make it again when the server
-                        refuses a change as immutable.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    revert:
-                      description: Put back what the patch overwrote, once it no longer
-                        applies.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    subresource:
-                      description: Patch this subresource of target.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    target:
-                      description: 'Expression. The object or list to patch. Default:
-                        object.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    timeout:
-                      description: 'After this long the result is Stalled instead
-                        of Waiting, and the wait goes on. Default: never.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    update:
-                      description: Expression. While it is false, an existing child
-                        is kept but not written.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    wait:
-                      description: Expression. Ends the pass as Waiting until it is
-                        true.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    when:
-                      description: Expression, judged for each item. While it is false
-                        the action is skipped, and its child reclaimed.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    with:
-                      description: Named templates that the actions of a group read
-                        by their bare names.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-              conditions:
-                description: Status conditions to write at the end of every pass.
-                items:
-                  nullable: true
-                  properties:
-                    message:
-                      description: Template of the text.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    reason:
-                      description: Template of one word in UpperCamelCase.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    status:
-                      description: Template of a boolean, or of True, False or Unknown.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    type:
-                      description: The condition's name, as in Ready. Not a template.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                  type: object
-                  x-kubernetes-preserve-unknown-fields: true
-                nullable: true
-                type: array
-              define:
-                description: Creates and updates the CustomResourceDefinition of the
-                  watched kind.
-                nullable: true
-                properties:
-                  categories:
-                    description: Groups of resources for kubectl get, such as all.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  columns:
-                    description: Columns for kubectl get, shown before Ready, Reason
-                      and Age.
-                    items:
-                      nullable: true
-                      properties:
-                        description:
-                          description: What the column shows.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        format:
-                          description: An OpenAPI format.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPath:
-                          description: The field to show, as in .spec.replicas.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: The heading.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        priority:
-                          description: Above 0, the column shows only with -o wide.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        type:
-                          description: 'Default: the field''s type in the schema,
-                            or string.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  fields:
-                    description: 'The fields of spec. Each is a type with markers,
-                      as in `integer | default=1 minimum=0`, or a map of further fields.
-                      $include takes a library''s fields. Default: any fields.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  plural:
-                    description: 'The name of the resource. Default: the kind in lower
-                      case, made plural.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  scale:
-                    description: The scale subresource, for kubectl scale and autoscalers.
-                    nullable: true
-                    properties:
-                      replicas:
-                        description: The field that holds the desired count, as in
-                          spec.replicas.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      selector:
-                        description: The field that holds the Pods' label selector
-                          as text. A HorizontalPodAutoscaler needs it.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      status:
-                        description: The field that holds the observed count, as in
-                          status.replicas.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  scope:
-                    description: 'Default: Namespaced.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  shortNames:
-                    description: Short names for kubectl.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  spec:
-                    description: The OpenAPI v3 schema of spec, in place of fields.
-                    nullable: true
-                    properties:
-                      additionalProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      allOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      anyOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      default:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      description:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      enum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      example:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      exclusiveMaximum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      exclusiveMinimum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      externalDocs:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      format:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      items:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxLength:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maximum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minLength:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minimum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      multipleOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      not:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      nullable:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      oneOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      pattern:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      properties:
-                        additionalProperties:
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        nullable: true
-                        type: object
-                      required:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      title:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      uniqueItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-embedded-resource:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-int-or-string:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-list-map-keys:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-list-type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-map-type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-preserve-unknown-fields:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-validations:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  status:
-                    description: The OpenAPI v3 schema of status, in place of statusFields.
-                    nullable: true
-                    properties:
-                      additionalProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      allOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      anyOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      default:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      description:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      enum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      example:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      exclusiveMaximum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      exclusiveMinimum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      externalDocs:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      format:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      items:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxLength:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maxProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      maximum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minLength:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minProperties:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      minimum:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      multipleOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      not:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      nullable:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      oneOf:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      pattern:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      properties:
-                        additionalProperties:
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        nullable: true
-                        type: object
-                      required:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      title:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      uniqueItems:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-embedded-resource:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-int-or-string:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-list-map-keys:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-list-type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-map-type:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-preserve-unknown-fields:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      x-kubernetes-validations:
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  statusFields:
-                    description: 'The fields of status, without conditions, written
-                      like fields. Default: any fields.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  versions:
-                    description: Versions that are served beside the watched one,
-                      with the same schema.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-              deleteLimit:
-                description: 'How many deletes of one action a changed input may cause
-                  in ten minutes, or none. Default: --max-deletes, or a fifth of the
-                  action''s children if that is more.'
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              every:
-                description: A generic event for each matching object after each such
-                  duration, as in 10m or 1d.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              finalizer:
-                description: Clean-up that must happen before the object goes, or
-                  when it stops matching.
-                nullable: true
-                properties:
-                  actions:
-                    description: What to do, in order, before the children are reclaimed.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  name:
-                    description: The finalizer's name, as in example.com/clean-up.
-                      The default includes the instance and the rule.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  timeout:
-                    description: 'After this long the finalizer comes off anyway.
-                      Default: never, or 5m in a namespace that is being deleted.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-              flow:
-                description: The rule's share of the workers, and its rate limit.
-                nullable: true
-                properties:
-                  rate:
-                    description: 'How many passes may write in a time, as in 10/m
-                      or 3/30s. Default: unlimited.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  shares:
-                    description: 'The rule''s weight when rules compete for workers.
-                      Default: 30.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-              formerly:
-                description: The rule's previous name. Its children, receipts and
-                  finalizers carry over.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              hooks:
-                description: Actions for single events.
-                nullable: true
-                properties:
-                  added:
-                    description: When an object is created. Not for those that were
-                      there when the rule started.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  deleted:
-                    description: When an object is gone. object is its last known
-                      state.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  errored:
-                    description: When a pass, a hook or the watch fails, once for
-                      each distinct error. Has error.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  generic:
-                    description: On every, schedule or a new windvane.dev/requested-at
-                      annotation.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  modified:
-                    description: On every change that the trigger admits. Has old.
-                    items:
-                      nullable: true
-                      properties:
-                        actions:
-                          description: 'In place of a verb: a group of actions. Under
-                            forEach, each item goes through them alone.'
-                          items:
-                            nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                          type: array
-                        adopt:
-                          description: 'Take over an existing object that has no controller
-                            owner and is no rule''s child. With {managers: [NAME],
-                            owner: {apiVersion, kind}}, also take those field managers''
-                            fields, and take the object from a controller owner of
-                            that kind.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        anyNamespace:
-                          description: Let a computed manifest choose its namespace,
-                            or be cluster-scoped.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        apply:
-                          description: Manifest of a child to keep as written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        cluster:
-                          description: Template of the name of a Secret, in the engine's
-                            namespace, that holds a kubeconfig; or its namespace and
-                            name.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        create:
-                          description: Manifest of a child that is made whenever it
-                            is absent, and never updated.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        createOnly:
-                          description: Field paths, such as spec.replicas, that are
-                            set when the child is made and then left to others.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        delete:
-                          description: Expression. The object or list to delete.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        event:
-                          description: A Kubernetes Event on the object.
-                          nullable: true
-                          properties:
-                            message:
-                              description: Template of the text.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            reason:
-                              description: Template of one word in UpperCamelCase.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            type:
-                              description: 'Template of Normal or Warning. Default:
-                                Normal.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        evict:
-                          description: Evict Pods, which honours disruption budgets.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        fail:
-                          description: Template of a message. Ends the pass as Failed,
-                            with no retry until its inputs change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        forEach:
-                          description: Expression or list. The action runs for each
-                            item; over a map, with item.key and item.value.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        http:
-                          description: An HTTP request.
-                          nullable: true
-                          properties:
-                            allowedHosts:
-                              description: 'The hosts that a computed URL may name:
-                                name, name:port or *.suffix.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            body:
-                              description: Template of a text to send as it is.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            ca:
-                              description: Template of the PEM certificates to trust
-                                in place of the system's.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            expect:
-                              description: 'The status codes that count as success.
-                                Default: any 2xx.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            headers:
-                              description: Template of a map of request headers.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            json:
-                              description: Template of a value to send as JSON.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            key:
-                              description: Template. The request is sent again when
-                                this changes, and not when its URL or body does.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            method:
-                              description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
-                                Default: GET, or POST when there is a body.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            save:
-                              description: Expression over response. Its value is
-                                actions.NAME from then on. Readers of the object can
-                                see it.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            timeout:
-                              description: 'How long one attempt may take. Default:
-                                10s.'
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                            url:
-                              description: Template. Values inside a longer URL are
-                                percent-encoded.
-                              nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        include:
-                          description: 'In place of a verb: a library''s group of
-                            actions, as LIBRARY.NAME.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        jsonPatch:
-                          description: RFC 6902 operations on target, made repeatable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        key:
-                          description: Template. The child is deleted and made again
-                            when it changes.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        kinds:
-                          description: 'The kinds that a computed manifest may have:
-                            a list of {apiVersion, kind}, or any.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        log:
-                          description: Template of a line for the engine's log.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        message:
-                          description: Template of what the pass waits for.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        name:
-                          description: An identifier, unique in the rule or in its
-                            group.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        patch:
-                          description: Fields to set on target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        reclaim:
-                          description: 'Template of what becomes of a child that is
-                            no longer rendered: delete, withParent or keep.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        recreate:
-                          description: Delete the child and make it again when the
-                            server refuses a change as immutable.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        revert:
-                          description: Put back what the patch overwrote, once it
-                            no longer applies.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        subresource:
-                          description: Patch this subresource of target.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        target:
-                          description: 'Expression. The object or list to patch. Default:
-                            object.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        timeout:
-                          description: 'After this long the result is Stalled instead
-                            of Waiting, and the wait goes on. Default: never.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        update:
-                          description: Expression. While it is false, an existing
-                            child is kept but not written.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        wait:
-                          description: Expression. Ends the pass as Waiting until
-                            it is true.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        when:
-                          description: Expression, judged for each item. While it
-                            is false the action is skipped, and its child reclaimed.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        with:
-                          description: Named templates that the actions of a group
-                            read by their bare names.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                type: object
-                x-kubernetes-preserve-unknown-fields: true
-              match:
-                description: Expression. An object matches while this is true. One
-                  that stops matching is finalized and loses its children.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              pausable:
-                description: 'Leave alone an object that is annotated windvane.dev/paused:
-                  "true". Default: false, but true under define.'
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              related:
                 additionalProperties:
                   nullable: true
                   properties:
-                    apiVersion:
-                      description: The group and version of the kind, as in apps/v1.
-                        Not a template.
+                    actions:
+                      description: What to make true, in order. They can read the
+                        arguments, object, and the library's vars.
+                      items:
+                        nullable: true
+                        properties:
+                          actions:
+                            description: 'In place of a verb: a group of actions.
+                              Under forEach, each item goes through them alone.'
+                            items:
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                            type: array
+                          adopt:
+                            description: 'Take over an existing object that has no
+                              controller owner and is no rule''s child. With {managers:
+                              [NAME], owner: {apiVersion, kind}}, also take those
+                              field managers'' fields, and take the object from a
+                              controller owner of that kind.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          anyNamespace:
+                            description: Let a computed manifest choose its namespace,
+                              or be cluster-scoped.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          apply:
+                            description: Manifest of a child to keep as written.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          cluster:
+                            description: Template of the name of a Secret, in the
+                              engine's namespace, that holds a kubeconfig; or its
+                              namespace and name.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          create:
+                            description: Manifest of a child that is made whenever
+                              it is absent, and never updated.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          createOnly:
+                            description: Field paths, such as spec.replicas, that
+                              are set when the child is made and then left to others.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          delete:
+                            description: Expression. The object or list to delete.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          event:
+                            description: A Kubernetes Event on the object.
+                            nullable: true
+                            properties:
+                              message:
+                                description: Template of the text.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              reason:
+                                description: Template of one word in UpperCamelCase.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              type:
+                                description: 'Template of Normal or Warning. Default:
+                                  Normal.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          evict:
+                            description: Evict Pods, which honours disruption budgets.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          fail:
+                            description: Template of a message. Ends the pass as Failed,
+                              with no retry until its inputs change.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          forEach:
+                            description: Expression or list. The action runs for each
+                              item; over a map, with item.key and item.value.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          http:
+                            description: An HTTP request.
+                            nullable: true
+                            properties:
+                              allowedHosts:
+                                description: 'The hosts that a computed URL may name:
+                                  name, name:port or *.suffix.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              body:
+                                description: Template of a text to send as it is.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              ca:
+                                description: Template of the PEM certificates to trust
+                                  in place of the system's.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              expect:
+                                description: 'The status codes that count as success.
+                                  Default: any 2xx.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              headers:
+                                description: Template of a map of request headers.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              json:
+                                description: Template of a value to send as JSON.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              key:
+                                description: Template. The request is sent again when
+                                  this changes, and not when its URL or body does.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              method:
+                                description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
+                                  Default: GET, or POST when there is a body.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              save:
+                                description: Expression over response. Its value is
+                                  actions.NAME from then on. Readers of the object
+                                  can see it.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              timeout:
+                                description: 'How long one attempt may take. Default:
+                                  10s.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              url:
+                                description: Template. Values inside a longer URL
+                                  are percent-encoded.
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          include:
+                            description: 'In place of a verb: a library''s group of
+                              actions, as LIBRARY.NAME.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          jsonPatch:
+                            description: RFC 6902 operations on target, made repeatable.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          key:
+                            description: Template. The child is deleted and made again
+                              when it changes.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          kinds:
+                            description: 'The kinds that a computed manifest may have:
+                              a list of {apiVersion, kind}, or any.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          log:
+                            description: Template of a line for the engine's log.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          message:
+                            description: Template of what the pass waits for.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          name:
+                            description: An identifier, unique in the rule or in its
+                              group.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          patch:
+                            description: Fields to set on target.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          reclaim:
+                            description: 'Template of what becomes of a child that
+                              is no longer rendered: delete, withParent or keep.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          recreate:
+                            description: Delete the child and make it again when the
+                              server refuses a change as immutable.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          revert:
+                            description: Put back what the patch overwrote, once it
+                              no longer applies.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          subresource:
+                            description: Patch this subresource of target.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          target:
+                            description: 'Expression. The object or list to patch.
+                              Default: object.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          timeout:
+                            description: 'After this long the result is Stalled instead
+                              of Waiting, and the wait goes on. Default: never.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          update:
+                            description: Expression. While it is false, an existing
+                              child is kept but not written.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          wait:
+                            description: Expression. Ends the pass as Waiting until
+                              it is true.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          when:
+                            description: Expression, judged for each item. While it
+                              is false the action is skipped, and its child reclaimed.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          with:
+                            description: Named templates that the actions of a group
+                              read by their bare names.
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    cluster:
-                      description: Template of the name of a Secret, in the engine's
-                        namespace, that holds a kubeconfig; or its namespace and name.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    fields:
-                      description: Only objects that hold the value of each template
-                        at its path.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    kind:
-                      description: The kind to look up. Not a template.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    name:
-                      description: Template. Finds one object, not a list.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    names:
-                      description: Template. Finds the objects of these names.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    namespace:
-                      description: 'Template of one namespace or a list. A literal
-                        "*" is all. Default: the object''s own.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    namespaceSelector:
-                      description: Template. Only objects in namespaces with these
-                        labels.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    optional:
-                      description: A missing single object is nil. Otherwise the pass
-                        waits for it.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    ownedBy:
-                      description: Expression. Only objects that this object, or one
-                        of this list, owns.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    ownerOf:
-                      description: 'Expression. Finds one object: the controller owner
-                        of this one.'
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    selector:
-                      description: Template. Only objects with these labels.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    triggers:
-                      description: Which events of the objects found start a pass.
-                        object and old are the related object.
-                      nullable: true
-                      properties:
-                        added:
-                          description: Expression over object, on first sight of it,
-                            also at start-up.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        deleted:
-                          description: Expression over object, when it is gone.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        generic:
-                          description: Expression over object, on every, schedule
-                            or a new windvane.dev/requested-at annotation.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        modified:
-                          description: Expression over object and old, on a change.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    where:
-                      description: 'Expression over item: a last filter.'
+                      type: array
+                    args:
+                      description: The names of the arguments, which an include gives
+                        under with.
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                description: Named look-ups of other objects, read as related.NAME.
-                  A change to what was looked up starts a pass.
+                description: 'Groups of actions, run with include: LIBRARY.NAME.'
                 nullable: true
                 type: object
-              rollout:
-                description: Give a new revision to the objects in steps, and stop
-                  if they become unhealthy.
+              fields:
+                description: 'Sets of fields for define, taken with $include: LIBRARY.NAME.'
                 nullable: true
-                properties:
-                  healthy:
-                    description: 'Expression over a moved object. Default: result.ok,
-                      and ready() of each child that changed.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  maxUnready:
-                    description: 'How many moved objects may be unhealthy at once:
-                      a number, or a percentage. Default: 10%.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  onFailure:
-                    description: 'halt leaves the moved objects as they are, and abort
-                      moves them back. Default: halt.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  steps:
-                    description: Which objects move first. After the last step, the
-                      rest move.
-                    items:
+                x-kubernetes-preserve-unknown-fields: true
+              functions:
+                additionalProperties:
+                  nullable: true
+                  properties:
+                    args:
+                      description: The names of the arguments, in order.
                       nullable: true
-                      properties:
-                        pause:
-                          description: 'Wait after the step: a duration, or manual
-                            to wait for windvane rollout promote.'
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        percent:
-                          description: Move objects until this share of them, or of
-                            the selected ones, has moved.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                        selector:
-                          description: The objects with these labels.
-                          nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
-                      type: object
                       x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
-                    type: array
-                  timeout:
-                    description: 'A moved object that is unhealthy for this long stops
-                      the rollout. Default: 10m.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    value:
+                      description: Template of the result. It can read the arguments,
+                        object, and the library's vars.
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Templates with arguments, called as LIBRARY.NAME(...).
+                nullable: true
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
-              schedule:
-                description: A generic event for each matching object, by a cron expression.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              serviceAccount:
-                description: namespace/name of the account as which the rule reads
-                  and acts, or the name of one in metadata.namespace.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              status:
-                description: Template of the status fields to write at the end of
-                  every pass.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              suspend:
-                description: Do nothing, except finish the finalizers of deleted objects.
-                nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              timeZone:
-                description: 'The IANA time zone of schedule. Default: UTC.'
+              public:
+                description: Let tenant rules use the library.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               use:
@@ -4694,74 +2758,9 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               vars:
-                description: Named templates, read as vars.NAME.
+                description: Named templates, read as LIBRARY.NAME, and in the library
+                  itself as vars.NAME.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
-              watch:
-                description: 'The objects that the rule is about: one source, or a
-                  list of them.'
-                nullable: true
-                properties:
-                  apiVersion:
-                    description: The group and version of the kind, as in apps/v1.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  fields:
-                    description: 'Only objects with these values at these paths, as
-                      in spec.nodeName: n1.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  kind:
-                    description: Any served kind. The rule waits for one that is not
-                      served yet.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  name:
-                    description: Only objects of this name.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  names:
-                    description: Only objects of these names.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  namespace:
-                    description: 'One namespace, or a list. Default: all.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  namespaceSelector:
-                    description: Only objects in namespaces with these labels.
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  selector:
-                    description: 'Only objects with these labels: app=x,tier in (a,b),
-                      a plain map, or matchLabels and matchExpressions.'
-                    nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
-                  triggers:
-                    description: Which events start a pass or a hook. A missing key
-                      means true.
-                    nullable: true
-                    properties:
-                      added:
-                        description: Expression over object, on first sight of it,
-                          also at start-up.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      deleted:
-                        description: Expression over object, when it is gone.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      generic:
-                        description: Expression over object, on every, schedule or
-                          a new windvane.dev/requested-at annotation.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                      modified:
-                        description: Expression over object and old, on a change.
-                        nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-preserve-unknown-fields: true

@@ -22,7 +22,10 @@ import (
 	"windvane.dev/windvane/engine/object"
 )
 
-const readBufferSize = 32 << 10
+const (
+	readBufferSize  = 32 << 10
+	smallBufferSize = 4 << 10
+)
 
 // Decoder reads the body of one response. If it returns transcode.ErrInexact, repeat the request without protobuf.
 type Decoder interface {
@@ -34,9 +37,11 @@ type Decoder interface {
 
 // Codec negotiates the encoding of the lists and watches of one kind, and makes their decoders.
 type Codec struct {
-	Cluster    string
-	Kind       schema.GroupVersionKind
-	Projection object.Projection
+	// SmallBuffer saves memory where there are many watches, each with few events.
+	SmallBuffer bool
+	Cluster     string
+	Kind        schema.GroupVersionKind
+	Projection  object.Projection
 	// plan transcodes protobuf. While it is nil, only JSON is requested.
 	plan *transcode.Plan
 }
@@ -75,7 +80,11 @@ func (c *Codec) Accept(watching bool) string {
 
 // NewDecoder returns the decoder for a response with this body and Content-Type.
 func (c *Codec) NewDecoder(body io.Reader, contentType string) Decoder {
-	in := bufio.NewReaderSize(body, readBufferSize)
+	size := readBufferSize
+	if c.SmallBuffer {
+		size = smallBufferSize
+	}
+	in := bufio.NewReaderSize(body, size)
 	if c.plan != nil && strings.HasPrefix(contentType, runtime.ContentTypeProtobuf) {
 		return &protobufDecoder{codec: c, in: in}
 	}

@@ -22,6 +22,14 @@ func FollowContainer() {
 	}
 }
 
+// CollectSooner makes the garbage collector let the heap grow by half, where the default is to let it double. That
+// suits a large heap that seldom changes. It does nothing if GOGC is set.
+func CollectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
+
 // Limit returns the memory that the process can count on. That is GOMEMLIMIT if it is set. Otherwise it is the
 // soft limit, but no more than assumed, because a large cgroup may be a whole machine that others use too.
 func Limit(assumed int64) int64 {
