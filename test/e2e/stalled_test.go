@@ -250,3 +250,58 @@ func TestTimersCauseNoWriteOfTheStatus(t *testing.T) {
 		t.Errorf("%d writes have become %v", before, after)
 	}
 }
+
+func TestEachItemOfAGroupHasItsOwnTimeout(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Put("Gadget/first", "")
+	h.Run(harness.WidgetRule("r", `
+related: {gadgets: {apiVersion: test.example/v1, kind: Gadget}}
+actions:
+  - name: each
+    forEach: related.gadgets
+    actions: [{wait: item.spec.open, timeout: 3s}]
+status: {reasons: "${map(actions.each, .result.reason)}"}`))
+	h.Attempt("a", "", "Stalled")
+	writes := h.During(func() {
+		h.Put("Gadget/second", "")
+		h.Await("Widget/a", "status: {reasons: [Stalled, Stalled]}")
+	}).Writes().Resource("widgets/status")
+	if len(writes) != 2 {
+		t.Errorf("want one write in which the second item waits and one in which it has stalled, got %v", writes)
+	}
+}
+
+func TestStatusWaitsForTheEndOfARollout(t *testing.T) {
+	const steps = "{steps: [{selector: env=dev, pause: manual}]}"
+	s := startStaged(t, stagedRule("one", steps, ""))
+	s.edit(stagedRule("two", steps, ""))
+	s.engine.AwaitRollout("app", "Paused", 2)
+	statusOf(s.Test, "--wait", "--timeout", "4s").Exits(1).Prints("rule app is RollingOut", "2 of 8 objects moved")
+	s.engine.Windvane("rollout", "promote", "app").OK()
+	statusOf(s.Test, "--wait").OK()
+	s.expectReached("two/web", stagedWidgets)
+}
+
+func TestARuleTestSeesAWaitStall(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.WriteFile("wait/rule.yaml", harness.Rule("r", `
+watch: {apiVersion: v1, kind: Service}
+actions: [{wait: object.spec.type == "NodePort", timeout: 1h}]
+conditions: [{type: Ready, status: "${result.ok}", reason: "${result.reason}"}]`))
+	h.WriteFile("wait/test.yaml", `
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata: {name: stalls}
+spec:
+  steps:
+    - give: {Service a: {spec: {ports: [{port: 80}]}}}
+      advance: 59m
+      expect: {Service a: {status: {conditions: [{reason: Waiting}]}}}
+    - restart: true
+    - advance: 2m
+      expect: {Service a: {status: {conditions: [{reason: Stalled}]}}}
+`)
+	h.Windvane("test", "wait").OK()
+}
