@@ -25,7 +25,7 @@ func TestExitStatus(t *testing.T) {
 		"__complete status -o j": {0, "json"},
 		"status":                 {1, "no kubeconfig"},
 		"statu":                  {2, "Did you mean this?"},
-		"status rule extra":           {2, `"extra"`},
+		"status rule extra":      {2, `"extra"`},
 		"status --nope":          {2, "See 'windvane status --help'"},
 		"status -o xml":          {2, "none of text, json"},
 		"status -n A":            {2, "RFC 1123"},

@@ -36,7 +36,7 @@ type Outcome struct {
 	Passed bool
 	// WakeAt is when the object must be processed again even if nothing changes, or zero.
 	WakeAt time.Time
-	// Enqueue lists other objects that now have work, as their waiting deletes can be judged. The caller must enqueue them.
+	// Enqueue lists other objects whose waiting deletes can now be judged. The caller must enqueue them.
 	Enqueue []object.Ref
 	// Health is that of pass.Report.
 	Health *pass.Health

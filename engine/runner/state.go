@@ -135,15 +135,7 @@ func (st *stateStore) finish(item *workItem) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	s := item.state
-	if s.matched {
-		st.progress.Objects--
-	}
-	if item.matched {
-		st.progress.Objects++
-	}
-	st.progress.Children += item.children - s.children
-	st.progress.Wrote = st.progress.Wrote || item.wrote
-	s.matched, s.children = item.matched, item.children
+	st.updateTotals(item)
 
 	st.leaveBurst(item)
 	var again time.Time
@@ -165,4 +157,18 @@ func (st *stateStore) finish(item *workItem) {
 		delete(st.states, item.ref)
 		st.dropUnreconciled(item.ref)
 	}
+}
+
+// updateTotals replaces an object's part in the totals by what a work item has found. The caller holds the lock.
+func (st *stateStore) updateTotals(item *workItem) {
+	s := item.state
+	if s.matched {
+		st.progress.Objects--
+	}
+	if item.matched {
+		st.progress.Objects++
+	}
+	st.progress.Children += item.children - s.children
+	st.progress.Wrote = st.progress.Wrote || item.wrote
+	s.matched, s.children = item.matched, item.children
 }
