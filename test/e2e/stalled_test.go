@@ -296,12 +296,12 @@ kind: RuleTest
 metadata: {name: stalls}
 spec:
   steps:
-    - give: {Service a: {spec: {ports: [{port: 80}]}}}
+    - give: {Namespace shop: {}, Service shop/a: {spec: {ports: [{port: 80}]}}}
       advance: 59m
-      expect: {Service a: {status: {conditions: [{reason: Waiting}]}}}
+      expect: {Service shop/a: {status: {conditions: [{reason: Waiting}]}}}
     - restart: true
     - advance: 2m
-      expect: {Service a: {status: {conditions: [{reason: Stalled}]}}}
+      expect: {Service shop/a: {status: {conditions: [{reason: Stalled}]}}}
 `)
 	h.Windvane("test", "wait").OK()
 }

@@ -16,3 +16,9 @@ func IsStatus(ref object.Ref, engineNamespace string) bool {
 	return ref.Namespace == engineNamespace && ref.Cluster == "" && strings.HasPrefix(ref.Name, StatusPrefix) &&
 		ref.Kind.GroupKind() == schema.GroupKind{Kind: "ConfigMap"}
 }
+
+// IsStatusManager reports whether a field manager is the StatusManager of some rule.
+func IsStatusManager(manager string) bool {
+	instanceAndRule, isOwn := strings.CutPrefix(manager, managerPrefix)
+	return isOwn && strings.Contains(instanceAndRule, "/")
+}

@@ -9,11 +9,13 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -178,16 +180,32 @@ func (k *kind) keepStatus(w write, old *record, next *unstructured.Unstructured)
 	}
 }
 
-// store commits an object unless nothing has changed. A terminating object that has lost its last finalizer is removed
-// instead.
-func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*record, error) {
-	// The field manager stamps entries with the real time, which would make results differ from run to run.
+// restamp replaces the real time, with which the field manager stamps its entries, and which would make results differ
+// from run to run. The entry of a rule's status gets the server's time, from which a wait resumes after a restart.
+func (s *Server) restamp(old *record, next *unstructured.Unstructured) {
+	var earlier []metav1.ManagedFieldsEntry
+	if old != nil {
+		earlier = (&unstructured.Unstructured{Object: old.value}).GetManagedFields()
+	}
 	entries := next.GetManagedFields()
-	for i := range entries {
-		entries[i].Time = nil
+	for i, entry := range entries {
+		isUnchanged := func(e metav1.ManagedFieldsEntry) bool {
+			return compareManagers(e, entry) == 0 && e.Time.Equal(entry.Time)
+		}
+		if !marks.IsStatusManager(entry.Manager) {
+			entries[i].Time = nil
+		} else if !slices.ContainsFunc(earlier, isUnchanged) {
+			entries[i].Time = s.timestamp()
+		}
 	}
 	slices.SortStableFunc(entries, compareManagers)
 	next.SetManagedFields(entries)
+}
+
+// store commits an object unless nothing has changed. A terminating object that has lost its last finalizer is removed
+// instead.
+func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*record, error) {
+	s.restamp(old, next)
 	if old != nil && reflect.DeepEqual(old.in(k.Kind), next.Object) {
 		return old, nil
 	}
