@@ -86,7 +86,7 @@ func TestABadLibraryLeavesTheLastGoodRevisionRunning(t *testing.T) {
 	child := h.Get("ConfigMap/a")
 	good := settingsLibrary("one.example")
 	for i, bad := range []struct{ text, want string }{
-		{text: strings.Replace(good, "registry:", "registy:", 1), want: "env.registry does not exist"},
+		{text: strings.Replace(good, "registry:", "imageRegistry:", 1), want: "env.registry does not exist"},
 		{text: settingsLibrary("${1 +}"), want: "settings.yaml:8:"},
 		{text: good + good, want: "two libraries are named"},
 		{text: good + "  vars: [", want: "does not parse"},
