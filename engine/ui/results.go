@@ -13,6 +13,9 @@ const (
 	idleLimit = 2 * time.Minute
 	// retryAfter is how long a failed load is not repeated.
 	retryAfter = time.Second
+	// After a load, the next one waits twice as long as that took, up to maxRest. This bounds the work that the page of
+	// an object which changes all the time causes the API server.
+	maxRest = 10 * time.Second
 )
 
 // errLoading means that the first load of a result has not ended. The page says so, and asks again.
@@ -35,8 +38,9 @@ type result[T any] struct {
 	value T
 	err   error
 	// inputs describes what value was loaded from.
-	inputs        string
-	expires, used time.Time
+	inputs string
+	// A changed input starts a load from restsUntil on. From expires on, a load starts anyway.
+	restsUntil, expires, used time.Time
 	// loading is closed when the load in flight ends. It is nil if there is none.
 	loading chan struct{}
 }
@@ -72,7 +76,7 @@ func (r *results[T]) start(key, inputs string, load func(context.Context) (T, er
 		r.byKey[key] = entry
 	}
 	entry.used = now
-	if entry.loading == nil && (entry.inputs != inputs || now.After(entry.expires)) {
+	if entry.loading == nil && (entry.inputs != inputs && !now.Before(entry.restsUntil) || now.After(entry.expires)) {
 		entry.inputs, entry.loading = inputs, make(chan struct{})
 		r.running.Go(func() { r.finish(entry, load) })
 	}
@@ -80,10 +84,12 @@ func (r *results[T]) start(key, inputs string, load func(context.Context) (T, er
 }
 
 func (r *results[T]) finish(entry *result[T], load func(context.Context) (T, error)) {
+	began := time.Now()
 	value, err := load(r.lifetime)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry.value, entry.err = value, err
+	entry.restsUntil = time.Now().Add(min(2*time.Since(began), maxRest))
 	entry.expires = time.Now().Add(r.maxAge)
 	if err != nil {
 		entry.expires = time.Now().Add(retryAfter)

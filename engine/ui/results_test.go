@@ -31,6 +31,9 @@ func TestResultsNeverHoldUpAPageAndLoadOnlyWhatChanged(t *testing.T) {
 		expect("a", 0, errLoading)
 		expect("a", 1, nil) // This request joins the load in flight.
 		expect("a", 1, nil)
+		expect("b", 1, nil) // It is too soon after a slow load for another.
+		expect("b", 1, nil)
+		time.Sleep(3 * patience)
 		expect("b", 1, nil) // The earlier result is shown until the new one is there.
 		expect("b", 2, nil)
 		time.Sleep(time.Minute + time.Second)

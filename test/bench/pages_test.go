@@ -25,51 +25,71 @@ func BenchmarkPages(b *testing.B) {
 		e.Start()
 		l.awaitCount(e, count, passesTotal)
 		l.idle(e)
-		timePages(l, e, count)
+
+		l.awaitNoWrites()
+		before := len(l.Requests())
+		var times samples
+		for range *runs {
+			times.add(seconds(func() { l.Windvane("tree", "widget/"+nameOf(1), "-n", "$NS").OK().Prints("job/config") }))
+		}
+		results.section("tree").atMost(fmt.Sprintf("wall, one of %d objects", count), "s", times, 1)
+
+		p := pages{lab: l, engine: e, rows: results.section("ui, %d objects", count)}
+		object := "/objects/test.example/v1/Widget/$NS/" + nameOf(1)
+		p.visit("overview", "/", "Running job")
+		p.visit("rule", "/rules/job", nameOf(1))
+		p.visit("search", "/rules/job?q="+nameOf(count-1), "OK $NS/ "+nameOf(count-1))
+		p.visit("object", object, "done gate")
+		p.rows.atMost("writes meanwhile, by the engine too", "", samples{float64(len(l.since(before).Writes()))}, 0)
+
+		p.follow("overview", "/", "Running job", "Waiting $NS/ "+nameOf(1))
+		p.follow("rule", "/rules/job", "OK $NS/ "+nameOf(1), "Waiting $NS/ "+nameOf(1))
+		p.follow("object", object, "done gate", "waiting gate wait")
+
+		// This edit would delete every child, so it is held.
+		e.WriteRule(harness.Rule("job", gatedRule+"match: object.spec.replicas > 100\n"))
+		e.AwaitState("job", "Held")
+		p.visit("held", "/rules/job/held", "delete ConfigMap")
 	})
 }
 
-func timePages(l lab, e *harness.Engine, count int) {
+// pages times the pages of one engine.
+type pages struct {
+	lab
+	engine *harness.Engine
+	rows   section
+}
+
+// visit times a page until it is complete and has a text. Each run has a new process, which has to list what the page
+// needs.
+func (p pages) visit(name, path, text string) {
+	var answered, complete, again samples
+	for range *runs {
+		ui := p.StartUI("--instance", p.engine.Instance)
+		first := seconds(func() { ui.Get(path) })
+		answered.add(first)
+		complete.add(first + p.untilShown(ui, path, text, 0))
+		again.add(p.untilShown(ui, path, text, 0))
+		ui.Process.Kill()
+	}
+	p.rows.atMost(name+", first visit, answered", "s", answered, 1)
+	p.rows.atMost(name+", first visit, complete", "s", complete, 1)
+	p.rows.atMost(name+", later visit", "s", again, 1)
+}
+
+// follow times how long an open page takes to go from the text before to the text after, when a Widget is made to wait.
+func (p pages) follow(name, path, before, after string) {
+	ui := p.StartUI("--instance", p.engine.Instance)
+	defer ui.Process.Kill()
 	var times samples
 	for range *runs {
-		times.add(seconds(func() { l.Windvane("tree", "widget/"+nameOf(1), "-n", "$NS").OK().Prints("job/config") }))
+		p.Must(p.admin().patchWidget(1, `{"spec":{"message":"go"}}`))
+		ui.Await("/", "Nothing needs attention")
+		ui.Await(path, before)
+		p.Must(p.admin().patchWidget(1, `{"spec":{"message":"stop"}}`))
+		times.add(p.untilShown(ui, path, after, pagePeriod))
 	}
-	results.section("tree").atMost(fmt.Sprintf("wall, one of %d objects", count), "s", times, 1)
-
-	object := "/objects/test.example/v1/Widget/$NS/" + nameOf(1)
-	section := results.section("ui, %d objects", count)
-	for _, page := range []struct{ name, path, text string }{
-		{"overview", "/", "Running job"},
-		{"rule", "/rules/job", nameOf(1)},
-		{"search", "/rules/job?q=" + nameOf(count-1), "OK $NS/ " + nameOf(count-1)},
-		{"object", object, "done gate"},
-	} {
-		var first, again samples
-		for range *runs {
-			// Each run has a new process, which has to list what the page needs.
-			ui := l.StartUI("--instance", e.Instance)
-			first.add(l.untilShown(ui, page.path, page.text, 0))
-			again.add(l.untilShown(ui, page.path, page.text, 0))
-			ui.Process.Kill()
-		}
-		section.atMost(page.name+", complete at the first visit", "s", first, 1)
-		section.atMost(page.name+", at a later visit", "s", again, 1)
-	}
-
-	ui := l.StartUI("--instance", e.Instance)
-	for _, page := range []struct{ name, path, before string }{
-		{"overview", "/", "Running job"}, {"rule", "/rules/job", "OK $NS/ " + nameOf(1)}, {"object", object, "done gate"},
-	} {
-		var changes samples
-		for range *runs {
-			l.Must(l.admin().patchWidget(1, `{"spec":{"message":"go"}}`))
-			ui.Await("/", "Nothing needs attention")
-			ui.Await(page.path, page.before)
-			l.Must(l.admin().patchWidget(1, `{"spec":{"message":"stop"}}`))
-			changes.add(l.untilShown(ui, page.path, "the gate is shut", pagePeriod))
-		}
-		section.atMost(page.name+", from an edit of an object until it shows", "s", changes, 2)
-	}
+	p.rows.atMost(name+", from an edit of an object until it shows", "s", times, 2)
 }
 
 // pagePeriod is how long an open page waits before it asks for itself again.
