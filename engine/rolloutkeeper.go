@@ -14,8 +14,8 @@ import (
 // progressInterval is the least time between two writes of a rollout in which only the counts have changed.
 const progressInterval = 2 * time.Second
 
-// rolloutKeeper connects a rule's rollout with the ledger: it reads which revisions run, passes commands on, and stores
-// the progress. It belongs to the supervisor's goroutine.
+// rolloutKeeper connects a rule's rollout with the ledger: it reads which revisions run, passes commands on, and finds
+// the progress to store. It belongs to the supervisor's goroutine.
 type rolloutKeeper struct {
 	config   *Config
 	entry    *ruleEntry
@@ -89,44 +89,41 @@ func (k *rolloutKeeper) advance(frozen bool) time.Time {
 	return wakeAt
 }
 
-// store writes the progress of the running rollout to the ledger, and removes a command that has had its effect there.
-func (k *rolloutKeeper) store(term *leaderTerm) {
-	err := k.storeProgress(term)
-	if given := k.command(); err == nil && given.Verb != "" && !given.AppliesTo(k.entry.last.Rollout) {
-		err = k.entry.ledger.ChangeApproval(term.writeCtx, k.entry.name, func(approval *ledger.Approval) {
-			if approval.Rollout == given { // Someone may have given another command meanwhile.
-				approval.Rollout = progress.Command{}
-			}
-		})
-	}
-	if err != nil {
-		k.log.Debug("cannot store the progress of the rollout", "error", err)
-		k.requeue.after(retryInterval)
-	}
-}
-
-func (k *rolloutKeeper) storeProgress(term *leaderTerm) error {
+// next returns the progress to publish, or nil. That is the stored one while only the counts have changed, and those
+// were stored a moment ago.
+func (k *rolloutKeeper) next() *progress.Rollout {
 	running, stored := k.running(), k.entry.last.Rollout
 	if running == nil || stored == nil {
-		return nil
+		return stored
 	}
 	latest := running.Progress()
-	if latest.ID != stored.ID || reflect.DeepEqual(latest, stored) {
-		return nil
-	}
-	if latest.Phase == progress.Complete {
-		return nil // The supervisor stores that by making the candidate the last good revision.
+	// The end of a rollout is stored by making its candidate the last good revision.
+	if latest.ID != stored.ID || latest.Phase == progress.Complete || reflect.DeepEqual(latest, stored) {
+		return stored
 	}
 	sameStage := latest.Phase == stored.Phase && latest.Step == stored.Step && latest.Stops == stored.Stops
 	if sameStage && k.requeue.waitUntil(k.nextUpdate) {
-		return nil
+		return stored
 	}
 	k.nextUpdate = k.config.Clock.Now().Add(progressInterval)
-	return k.entry.update(term, func(entry *ledger.Entry) {
-		if entry.Rollout != nil && entry.Rollout.ID == latest.ID {
-			entry.Rollout = latest
+	return latest
+}
+
+// removeUsedCommand removes a command once its effect is in the ledger, or if it can have none.
+func (k *rolloutKeeper) removeUsedCommand(term *leaderTerm) {
+	given := k.command()
+	if given.Verb == "" || given.AppliesTo(k.entry.last.Rollout) {
+		return
+	}
+	err := k.entry.ledger.ChangeApproval(term.writeCtx, k.entry.name, func(approval *ledger.Approval) {
+		if approval.Rollout == given { // Someone may have given another command meanwhile.
+			approval.Rollout = progress.Command{}
 		}
 	})
+	if err != nil {
+		k.log.Debug("cannot remove a used command", "error", err)
+		k.requeue.after(retryInterval)
+	}
 }
 
 // withRollout adds a rollout, which may be nil, to the status of a rule that runs.

@@ -11,6 +11,7 @@ import (
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
@@ -35,6 +36,8 @@ type statusUpdate struct {
 	counts objectCounts
 	// held is nil unless the delete guard holds deletes back.
 	held *ledger.HeldDeletes
+	// rollout is nil unless the rule has one.
+	rollout *progress.Rollout
 	// transition is set if the state, the message or the revision differs from what the ledger held before.
 	transition bool
 }
@@ -54,6 +57,9 @@ func (s ledgerSink) writeStatus(term *leaderTerm, _ rules.ID, update statusUpdat
 		update.storeIn(entry)
 		entry.Revision = update.revision
 		entry.HeldDeletes = update.held
+		if entry.Rollout != nil && update.rollout != nil && entry.Rollout.ID == update.rollout.ID {
+			entry.Rollout = update.rollout
+		}
 		entry.State, entry.Message = update.status.state, update.status.message
 		entry.SetHeldText(update.text)
 		entry.Objects, entry.Children = update.counts.objects, update.counts.children

@@ -8,6 +8,7 @@ import (
 	"windvane.dev/windvane/engine/crd"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/rules"
 )
 
@@ -48,7 +49,9 @@ type statusReporter struct {
 
 // report publishes the status of the desired revision. Every replica shows it in its log and metrics, and the leader
 // also writes it to the sinks.
-func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status ruleStatus, held *ledger.HeldDeletes) {
+func (s *statusReporter) report(
+	term *leaderTerm, desired *desiredRule, status ruleStatus, held *ledger.HeldDeletes, rollout *progress.Rollout,
+) {
 	stored := s.entry.last
 	switch {
 	case status.pending:
@@ -63,6 +66,7 @@ func (s *statusReporter) report(term *leaderTerm, desired *desiredRule, status r
 			revision:   desired.revision,
 			text:       desired.text(),
 			held:       held,
+			rollout:    rollout,
 			counts:     s.counts.next(stored),
 			transition: !sameStatus || stored.Revision != desired.revision || !stored.RemovedAt.IsZero(),
 		})

@@ -104,12 +104,16 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 	status, started, pending := s.reconcileRevisions(ctx, term, desired)
 	status = s.crd.follow(term, desired, status)
 	if term != nil {
-		s.rollouts.store(term)
 		s.holds.applyApproval(term, desired, started)
-		status = status.withRollout(s.id, s.entry.last.Rollout)
 	}
-	held := s.holds.next()
-	s.status.report(term, desired, status.withHold(s.id, held), held)
+	held, staged := s.holds.next(), s.rollouts.next()
+	if term != nil {
+		status = status.withRollout(s.id, staged)
+	}
+	s.status.report(term, desired, status.withHold(s.id, held), held, staged)
+	if term != nil {
+		s.rollouts.removeUsedCommand(term)
+	}
 	again := s.rollouts.running() != nil && (s.executor.activeRevision() != before || wasHeld != (held != nil))
 	if again {
 		s.requeue.now() // The rollout was advanced before that changed.

@@ -28,7 +28,10 @@ func diff(before, after map[string]any, parent *object.Object, m redact.Mask) []
 	d.maps("metadata", visibleMetadata(before, parent), visibleMetadata(after, parent), m.Key("metadata"))
 	strip := map[string]any{"apiVersion": nil, "kind": nil, "metadata": nil}
 	d.maps("", merge.Patch(before, strip), merge.Patch(after, strip), m)
-	return d
+	// The time at which a condition flips is only the time of the plan. Its old value would set equal diffs apart.
+	return slices.DeleteFunc(d, func(field Field) bool {
+		return strings.HasPrefix(field.Path, "status.conditions[") && strings.HasSuffix(field.Path, "].lastTransitionTime")
+	})
 }
 
 // visibleMetadata returns an object's metadata without what every child has: its name and namespace, the engine's

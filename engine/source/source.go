@@ -21,15 +21,6 @@ type Source interface {
 	Watch(ctx context.Context, deliver func(Snapshot)) error
 }
 
-// Static is a Source whose files never change.
-type Static []rules.File
-
-// Watch implements Source.
-func (s Static) Watch(_ context.Context, deliver func(Snapshot)) error {
-	deliver(Snapshot{Origin: "given", Files: s})
-	return nil
-}
-
 // Snapshot is the whole content of one Source at one moment.
 type Snapshot struct {
 	// Origin identifies the source in the ledger. It is an absolute path, or a word such as the constant ConfigMaps.

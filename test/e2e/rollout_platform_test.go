@@ -39,13 +39,17 @@ const (
 
 // write saves the example with an image for the agent, and with edits, which are pairs of an old and a new text.
 func (p *platformTeam) write(agent string, edits ...string) {
+	p.replicas[0].WriteFile("platform.yaml", p.text(agent, edits...))
+}
+
+func (p *platformTeam) text(agent string, edits ...string) string {
 	edits = append(edits, goodAgent, agent, "platform.example.com", "$GROUP", "pause: 30m", "pause: 1s",
 		"pause: manual", "pause: 1s", "    - name: network\n", "    - "+inlineAction+"\n    - name: network\n")
 	var texts []string
-	for _, file := range []string{"settings.yaml", "workload.yaml", "app.yaml"} {
+	for _, file := range []string{"settings.yaml", "workload.yaml", "app.yaml", "worker.yaml", "crontask.yaml"} {
 		texts = append(texts, referenceFile(p.Test, "platform/"+file))
 	}
-	p.replicas[0].WriteFile("platform.yaml", strings.NewReplacer(edits...).Replace(strings.Join(texts, "---\n")))
+	return strings.NewReplacer(edits...).Replace(strings.Join(texts, "---\n"))
 }
 
 func (p *platformTeam) addReplica() {
@@ -147,6 +151,12 @@ func TestPlatformSurvivesABadImage(t *testing.T) {
 		t.Fatalf("%d Apps have %d children", apps, len(before))
 	}
 
+	plan := engine.Windvane("plan", p.WriteFile("edit.yaml", p.text("agent:bad"))).OK().Prints("agent:bad").Stdout
+	lines := strings.Count(plan, "\n")
+	if lines > 40 {
+		t.Errorf("the plan of a one-line edit has %d lines:\n%s", lines, plan)
+	}
+
 	p.killEvery.Store(2)
 	p.write("agent:bad")
 	p.awaitAgents("agent:bad", maxUnready)
@@ -183,5 +193,5 @@ func TestPlatformSurvivesABadImage(t *testing.T) {
 	if !slices.Equal(p.childUIDs(), before) {
 		t.Error("some children have been made again")
 	}
-	t.Logf("%d Apps, %d kills of the leader", apps, p.kills)
+	t.Logf("%d Apps, a plan of %d lines, %d kills of the leader", apps, lines, p.kills)
 }

@@ -10,8 +10,8 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// stagedRule returns the rule app, which gives each Widget a Deployment of its spec.image from a registry. more is added
-// after the rule's actions.
+// stagedRule returns the rule app, which gives each Widget a Deployment of its spec.image from a registry. more is
+// added after the rule's actions.
 func stagedRule(registry, rollout, more string) string {
 	return harness.WidgetRule("app", fmt.Sprintf(`
 rollout: %s
@@ -251,9 +251,13 @@ func TestRolloutDoesNotExcuseObjectsThatAnInputHasDisturbed(t *testing.T) {
 	s.expectReached("two/", 2)
 }
 
+// extraAction makes a ConfigMap. It lacks its last brace, so that options can follow.
+const extraAction = `  - {name: extra,
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}`
+
 func TestRolloutIsHeldFirst(t *testing.T) {
 	const rollout = "{steps: [{percent: 50, pause: manual}]}"
-	const extra = `  - {name: extra, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}}`
+	const extra = extraAction + "}"
 	s := startStaged(t, stagedRule("one", rollout, ""), "--max-deletes", "2")
 	extras := func(count int) {
 		s.t.Helper()
@@ -297,10 +301,9 @@ func TestRolloutIsHeldFirst(t *testing.T) {
 // Only the candidate reads the setting, so no pass notices when that loses its key in the middle of the rollout.
 func TestRolloutDoesNotBypassTheDeleteGuard(t *testing.T) {
 	const rollout = "{steps: [{pause: manual}]}"
-	const extra = `  - {name: extra, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}`
-	s := startStaged(t, stagedRule("one", rollout, extra+"}"), "--max-deletes", "2")
+	s := startStaged(t, stagedRule("one", rollout, extraAction+"}"), "--max-deletes", "2")
 	s.Put("ConfigMap/settings", "data: {extra: wanted}")
-	s.edit(stagedRule("one", rollout, extra+", when: related.settings.data.extra != nil}\n"+
+	s.edit(stagedRule("one", rollout, extraAction+", when: related.settings.data.extra != nil}\n"+
 		"related: {settings: {apiVersion: v1, kind: ConfigMap, name: settings}}"))
 	s.engine.AwaitRollout("app", "Paused", 0)
 	s.Patch("ConfigMap/settings", "data: {extra: null, extar: wanted}")
