@@ -46,6 +46,7 @@ var Functions = slices.Concat(
 	group("Patterns", patternFunctions),
 	group("Numbers", numberFunctions),
 	group("Encoding", encodingFunctions),
+	group("Networks", networkFunctions),
 )
 
 // functionNamed returns the function with that name, or nil.
