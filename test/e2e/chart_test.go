@@ -251,6 +251,7 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"libraries.main=lib.yaml":          "--set-file libraries.main=lib.yaml",
 		`rules.a\.library=x,libraries.a=y`: "rules.a.library and libraries.a would both be",
 		"tenants.selector=team":            "needs ruleObjects.enabled",
+		"tenants=null":                     "--reset-then-reuse-values",
 		"tenants.hosts={a b}":              "hosts",
 		"extraArgs={--rule-objects}":       "use ruleObjects.enabled",
 	} {

@@ -47,7 +47,6 @@ spec:
             - --rule-objects
             {{- end }}
             {{- with .Values.tenants.selector }}
-            {{- if not $.Values.ruleObjects.enabled }}{{ fail "tenants.selector needs ruleObjects.enabled=true" }}{{ end }}
             - {{ printf "--tenants=%s" . | quote }}
             - --tenant-max-rules={{ int $.Values.tenants.maxRules }}
             {{- with $.Values.tenants.hosts }}
@@ -55,9 +54,6 @@ spec:
             {{- end }}
             {{- end }}
             {{- range .Values.extraArgs }}
-            {{- if regexMatch "^--(rule-objects|tenants)(=|$)" . }}
-            {{- fail (printf "extraArgs has %s, which the hooks would not know of: use ruleObjects.enabled and tenants.selector" .) }}
-            {{- end }}
             - {{ quote . }}
             {{- end }}
           ports:
