@@ -44,7 +44,7 @@ tenants:
   hosts: [hooks.example, "*.internal.example"]
   finalizerResources: [{apiGroups: [test.example], resources: [widgets]}]`)
 	const upgrade = `helm upgrade --install wv charts/windvane -n ops --create-namespace \
-		-f <(windvane rbac platform.yaml settings.yaml --live -o values)`
+		-f <(windvane rbac platform.yaml settings.yaml -n ops --live -o values)`
 	restart := func(old *harness.Engine) *harness.Engine {
 		old.Stop()
 		h.AwaitRBAC()
@@ -113,7 +113,7 @@ func TestChartRuleObjectsUnderArgoCD(t *testing.T) {
 	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
 	app := newArgoApplication(t, h)
 	h.WriteFile("r.yaml", chartObjectRule("r", "$NS", "one", ""))
-	const permissions = `-f <(windvane rbac r.yaml --live -o values --namespaces $NS)`
+	const permissions = `-f <(windvane rbac r.yaml -n $NS --live -o values --namespaces $NS)`
 	awaitHealth := func(want, text string) {
 		t.Helper()
 		h.Eventually("the health "+want, func() error {
