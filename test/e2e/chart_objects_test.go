@@ -95,8 +95,9 @@ rules:
 	r.helm(upgrade)
 	expectReleased()
 
-	t.Log("a rollback turns them on again")
-	r.helm("helm rollback wv 3 -n ops")
+	// Helm 3 cannot roll back to an object that the current revision has dropped and kept, such as these CRDs.
+	t.Log("another turns them on again, and lifts their pause")
+	r.helm(upgrade + " -f values.yaml -f more.yaml")
 	restart(engine)
 	expectHeld()
 
