@@ -121,6 +121,7 @@ linters:
           allow:
             - windvane.dev/windvane/engine/object
             - windvane.dev/windvane/engine/pass/lazymap
+            - windvane.dev/windvane/engine/pass/sharers
             - windvane.dev/windvane/engine/world$
           deny:
             - {pkg: windvane.dev/windvane/engine, desc: a pass reads and writes only through World}

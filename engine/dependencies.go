@@ -36,6 +36,7 @@ type ledgerStore interface {
 	Inheritance(name, formerly string) ledger.Entry
 	HasChildScope(name string, scope ledger.ChildScope) bool
 	AddToHistory(ctx context.Context, rule, formerly string, leaving []ledger.Revision) error
+	WrittenAt(name string) object.Timestamp
 	Pauses() map[string]ledger.Pause
 	Stopped() bool
 	Approval(rule string) ledger.Approval

@@ -43,6 +43,7 @@ func (e *executor) newRunner(
 		Formerly:             entry.Formerly,
 		Finalizers:           entry.FinalizerNames(),
 		Finalized:            &finalizedLog{ledger: e.ledger, rule: e.id.String()},
+		FirstRuns:            entry.FirstRuns,
 		MaxDeletes:           e.config.MaxDeletes,
 		DeletesApproved:      deletesApproved,
 		DeleteHold:           fromStoredHold(entry.HeldDeletes),
@@ -61,6 +62,7 @@ func (e *executor) newRunner(
 func (e *executor) activate(term *leaderTerm, state rollout.State, revisions []*revision, deletesApproved bool) *activation {
 	e.queue.SetRule(e.id, state.Settings.Flow.Shares)
 	e.queue.Pause(e.id)
+	e.queue.SetSerial(e.id, state.Settings.Flow.Serial)
 	defer e.queue.Resume(e.id)
 	ctx, stop := context.WithCancel(term.workCtx)
 	a := &activation{state: state, stopping: ctx.Done(), stop: stop}

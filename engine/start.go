@@ -40,6 +40,9 @@ func (s *supervisor) start(term *leaderTerm, t transition, revisions []*revision
 	if err != nil {
 		return err
 	}
+	if err := s.recordFirstRuns(term, state); err != nil {
+		return err
+	}
 	// The supervisor of the rule's former name can delete its entry now that it has been copied.
 	s.peers.requeue(rules.ID{Name: state.Settings.Formerly})
 	for _, r := range revisions {

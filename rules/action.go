@@ -63,8 +63,13 @@ type Action struct {
 
 // Child is the effect of apply and create. It manages one child object for each item of the action.
 type Child struct {
-	// Once is true for create: the child is created whenever it is absent, and never updated.
-	Once     bool
+	// IsCreate is true for create: the child is never updated.
+	IsCreate bool
+	// Once is true if the child is not made again after it has been deleted. Outcome then says how the item has ended.
+	Once    bool
+	Outcome *expression.Expression
+	// Shared is true if several parents may render the same child.
+	Shared   bool
 	Manifest *template.Template
 	// Kinds holds the manifest's literal kind, or the kinds listed in the kinds option. It is empty if AnyKind is set.
 	Kinds   []schema.GroupVersionKind
@@ -154,8 +159,11 @@ func (h *HTTP) IsRead() bool {
 	return h != nil && (h.Method == http.MethodGet || h.Method == http.MethodHead)
 }
 
-// KeepsReceipts reports whether a pass may record the receipt of an HTTP request on the watched object.
-func (r *Rule) KeepsReceipts() bool {
+// KeepsReceipts reports whether a pass may record a receipt on the watched object.
+func (r *Rule) KeepsReceipts() bool { return r.SendsWrites() || r.HasOnce() }
+
+// SendsWrites reports whether a pass may send an HTTP request that is no GET or HEAD.
+func (r *Rule) SendsWrites() bool {
 	return slices.ContainsFunc(r.Actions, func(action *Action) bool { return action.HTTP != nil && !action.HTTP.IsRead() })
 }
 

@@ -19,6 +19,7 @@ type childOptions struct {
 	Key          *yamlnode.Node `json:"key" is:"any"`
 	Kinds        *yamlnode.Node `json:"kinds" is:"string,array" items:"object"`
 	AnyNamespace *yamlnode.Node `json:"anyNamespace" is:"boolean"`
+	Shared       *yamlnode.Node `json:"shared" is:"boolean"`
 }
 
 // Docs implements yamlnode.Documented.
@@ -31,6 +32,7 @@ func (*childOptions) Docs() map[string]string {
 		"key":          "Template. The child is deleted and made again when it changes.",
 		"kinds":        "The kinds that a computed manifest may have: a list of {apiVersion, kind}, or any.",
 		"anyNamespace": "Let a computed manifest choose its namespace, or be cluster-scoped.",
+		"shared":       "Let several parents of the rule render the same child. It goes when none does.",
 	}
 }
 
@@ -47,7 +49,7 @@ func (a *actionCompiler) compileChild(manifest *yamlnode.Node, options childOpti
 	a.action.Child = child
 	a.refuseInShape(sustainedForChild, conditionalGetDecides)
 	in := a.underVerb()
-	if child.Once {
+	if child.IsCreate {
 		in.restrictions = nil
 	}
 	a.manifest = a.formulas.structure(manifest, in, template.Options{Manifest: true})
@@ -67,10 +69,12 @@ func (a *actionCompiler) compileChild(manifest *yamlnode.Node, options childOpti
 		a.OneOf(options.Reclaim, "reclaim", []string{"delete", "withParent", "keep"})
 	}
 	child.Manifest = a.manifest.template
-	if !child.Once {
+	if !child.IsCreate {
 		child.orderedLists = orderedLists(manifest, nil)
 	}
 	a.compileAdopt(options.Adopt)
+	child.Shared = options.Shared.IsTrue()
+	a.compileLifetime(options.Reclaim)
 	child.AnyNamespace = options.AnyNamespace.IsTrue() || manifest.Get("metadata", "namespace").Plain() != nil
 	child.Reclaim = a.formulas.text(options.Reclaim, a.in.at("reclaim"))
 	child.Key = a.formulas.text(options.Key, a.in.at("key").refusing(sustainedForChild, conditionalGetDecides))
@@ -166,9 +170,9 @@ func (a *actionCompiler) checkManifest(manifest *yamlnode.Node) {
 			kind.Kind)
 	}
 	ttl := []string{"spec", "ttlSecondsAfterFinished"}
-	if kind.Group == "batch" && kind.Kind == "Job" && a.rule.written(child.Manifest, ttl...) != nil {
+	if kind.Group == "batch" && kind.Kind == "Job" && !child.Once && a.rule.written(child.Manifest, ttl...) != nil {
 		a.Errorf(manifest.KeyAt(ttl...),
 			"a Job child may not set ttlSecondsAfterFinished: once removed it would be made again, and run for ever").
-			Suggest("remove it; the Job is deleted with its parent, or when its when is false")
+			Suggest("remove it, or write create with once: true")
 	}
 }

@@ -166,6 +166,8 @@ func (c *compiler) analyse(match *formula) {
 	computeHashes(g, match)
 	g.computeReads()
 	g.addRolloutReads()
+	g.addOutcomeReads()
+	g.checkSharedReads()
 	undoChecker{graph: g}.check(match)
 	secretGuard{graph: g}.check()
 }

@@ -36,10 +36,10 @@ func TestCompiledValues(t *testing.T) {
 		get  func(*rules.Rule) any
 		want string
 	}{
-		{"", flow, "{30 0 0s}"},
-		{"flow: {shares: 5, rate: 10/m}", flow, "{5 10 1m0s}"},
-		{"flow: {rate: 3/30s}", flow, "{30 3 30s}"},
-		{"flow: {rate: 1/d}", flow, "{30 1 24h0m0s}"},
+		{"", flow, "{30 0 0s false}"},
+		{"flow: {shares: 5, rate: 10/m}", flow, "{5 10 1m0s false}"},
+		{"flow: {rate: 3/30s}", flow, "{30 3 30s false}"},
+		{"flow: {rate: 1/d}", flow, "{30 1 24h0m0s false}"},
 		{"", pausable, "false"},
 		{"define: {}", pausable, "true"},
 		{"define: {}\npausable: false", pausable, "false"},

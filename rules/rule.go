@@ -124,7 +124,9 @@ type Source struct {
 	NamespaceSelector labels.Selector
 	Selector          labels.Selector
 	Fields            []FieldValue
-	Triggers          Triggers
+	// OnlyNew is true for existing: false.
+	OnlyNew  bool
+	Triggers Triggers
 }
 
 // FieldValue selects the objects that have a scalar value at a path.
@@ -208,6 +210,8 @@ type Flow struct {
 	// Rate is how many passes may write in each period Per. Zero means unlimited.
 	Rate int
 	Per  time.Duration
+	// Serial is true if the rule makes one pass at a time.
+	Serial bool
 }
 
 // DefaultMaxDeletes is the default of --max-deletes, which applies to a rule without a deleteLimit.

@@ -105,6 +105,7 @@ func (c *compiler) flow(spec *flowSpec) {
 	if spec == nil {
 		return
 	}
+	flow.Serial = spec.Serial.IsTrue()
 	if shares, ok := spec.Shares.Plain().(int64); ok {
 		if shares < 1 || shares > maxShares {
 			c.Errorf(spec.Shares.At, "shares must be between 1 and %d", maxShares)

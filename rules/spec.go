@@ -114,6 +114,7 @@ type sourceSpec struct {
 	NamespaceSelector *yamlnode.Node `json:"namespaceSelector" is:"string,object"`
 	Selector          *yamlnode.Node `json:"selector" is:"string,object"`
 	Fields            *yamlnode.Node `json:"fields" is:"object" items:"string,number,boolean" blank:"true"`
+	Existing          *yamlnode.Node `json:"existing" is:"boolean"`
 	Triggers          *triggersSpec  `json:"triggers"`
 }
 
@@ -129,6 +130,7 @@ func (*sourceSpec) Docs() map[string]string {
 		"selector": "Only objects with these labels: app=x,tier in (a,b), a plain map, " +
 			"or matchLabels and matchExpressions.",
 		"fields":   "Only objects with these values at these paths, as in spec.nodeName: n1.",
+		"existing": "If false, only objects that were made after the rule first ran. Default: true.",
 		"triggers": "Which events start a pass or a hook. A missing key means true.",
 	}
 }
@@ -273,6 +275,7 @@ type flowSpec struct {
 	yamlnode.Origin
 	Shares *yamlnode.Node `json:"shares" is:"integer"`
 	Rate   *yamlnode.Node `json:"rate" is:"string"`
+	Serial *yamlnode.Node `json:"serial" is:"boolean"`
 }
 
 // Docs implements yamlnode.Documented.
@@ -280,5 +283,6 @@ func (*flowSpec) Docs() map[string]string {
 	return map[string]string{
 		"shares": "The rule's weight when rules compete for workers. Default: 30.",
 		"rate":   "How many passes may write in a time, as in 10/m or 3/30s. Default: unlimited.",
+		"serial": "Make one pass at a time, each of which sees the writes of the one before.",
 	}
 }

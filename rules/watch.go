@@ -40,11 +40,17 @@ func (c *watchCompiler) watch(spec *ruleSpec) {
 	}
 }
 
+// WatchesOnlyNew reports whether an entry of watch has existing: false.
+func (r *Rule) WatchesOnlyNew() bool {
+	return slices.ContainsFunc(r.Watch, func(source *Source) bool { return source.OnlyNew })
+}
+
 func (c *watchCompiler) source(spec *sourceSpec, in location) *Source {
 	source := &Source{
 		Kind:              c.ParseKind(spec.APIVersion, spec.Kind),
 		NamespaceSelector: c.watchSelector(spec.NamespaceSelector, "namespaceSelector"),
 		Selector:          c.watchSelector(spec.Selector, "selector"),
+		OnlyNew:           spec.Existing != nil && !spec.Existing.IsTrue(),
 		Triggers:          c.formulas.triggers(spec.Triggers, in.at("triggers")),
 	}
 	c.RefuseBoth(spec.YAML, "name", "names")

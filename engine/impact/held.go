@@ -81,29 +81,37 @@ func (e *Edit) Check(
 	parents := ruleCache.Candidates(runner)
 	if !e.deletes() {
 		// Without a delete action, the rule can lose only the parents that it has worked on, and their children.
-		maps.DeleteFunc(parents, func(_ object.Ref, workedOn bool) bool { return !workedOn })
-		if withinLimit(ctx, ruleCache, parents, limit) {
+		atRisk := maps.Clone(parents)
+		maps.DeleteFunc(atRisk, func(_ object.Ref, workedOn bool) bool { return !workedOn })
+		if withinLimit(ctx, ruleCache, atRisk, limit) {
 			return nil, nil
+		}
+		// Any parent may be the one that keeps a shared child.
+		if !e.next.HasShared() && (e.previous == nil || !e.previous.HasShared()) {
+			parents = atRisk
 		}
 	}
 	refs := slices.Collect(maps.Keys(parents))
 	perParent := make([]Losses, len(refs))
+	shared := make([]pass.SharedUse, len(refs))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	workqueue.ParallelizeUntil(ctx, Workers, len(refs), func(i int) {
 		client := ruleCache.ClientFor(refs[i])
 		recorder := NewRecorder(client, e.fetchRecreated(client), now)
 		recorder.summarize = true
+		result := runner.DryRun(ctx, recorder, refs[i], now)
 		var err error
-		if perParent[i], err = e.Losses(runner.DryRun(ctx, recorder, refs[i], now), recorder); err != nil {
+		if perParent[i], err = e.Losses(result, recorder); err != nil {
 			cancel(err)
 		}
+		shared[i] = result.Explanation.Shared()
 	})
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
 	all := Losses{}
-	for _, lost := range perParent {
+	for _, lost := range slices.Concat(perParent, e.SharedLosses(shared)) {
 		maps.Copy(all, lost)
 	}
 	return e.Verdict(all, limit), nil

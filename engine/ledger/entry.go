@@ -76,6 +76,8 @@ type Entry struct {
 	ChildScopes []ChildScope     `json:"places,omitempty"`
 	// Finalized identifies the receipts of the objects that the rule has finalized most recently.
 	Finalized marks.Finalized `json:"finalized,omitempty"`
+	// FirstRuns is set once the rule has had a watch with existing: false.
+	FirstRuns FirstRuns `json:"firstRuns,omitempty"`
 	// RemovedAt is when the engine found that the rule's origin no longer has it. It is zero while the rule exists.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
 }
@@ -126,6 +128,7 @@ func StoredMessage(text string) string {
 func (e *Entry) Inherit(other Entry) {
 	names := union(e.Formerly, append([]string{other.Name}, other.Formerly...))
 	e.Formerly = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == e.Name })
+	e.FirstRuns = e.FirstRuns.union(other.FirstRuns)
 	e.Finalized = e.Finalized.With(other.Finalized.IDs()...)
 	e.Finalizers, e.ChildScopes = union(e.Finalizers, other.Finalizers), union(e.ChildScopes, other.ChildScopes)
 }

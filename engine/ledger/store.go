@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/process/wakeup"
 )
 
@@ -49,6 +50,8 @@ type state struct {
 	content
 	// metadata is zero if the Secret does not exist.
 	metadata metav1.ObjectMeta
+	// writtenAt is when the API server last stored the Secret.
+	writtenAt object.Timestamp
 	// stale means that a write failed but may have been applied, so the Secret must be read before the next write.
 	stale bool
 }
@@ -57,8 +60,9 @@ func (s state) exists() bool { return s.metadata.ResourceVersion != "" }
 
 func stateOf(secret corev1.Secret) (state, error) {
 	c, err := decode(secret)
+	writtenAt := lastWrite(secret.ObjectMeta)
 	secret.ManagedFields = nil
-	return state{content: c, metadata: secret.ObjectMeta}, err
+	return state{content: c, metadata: secret.ObjectMeta, writtenAt: writtenAt}, err
 }
 
 // refresh replaces the cache with a new list, except for the Secrets that were written while the list was in flight.

@@ -17,6 +17,10 @@ func (cw *childWriter) claim(d *desiredChild, c *child) (effect Effect, err erro
 	signedForName := namesParent && c.signed
 	effect = Updated
 	switch {
+	case cw.isShared(c):
+		if c.restored {
+			effect = Adopted
+		}
 	case namesParent && cw.inventory.hasOtherController(c):
 		return "", conflictf("%s has another controller now", d.ref)
 	case signedForName && (c.restored || !sameParentUID), cw.isOfLostLedger(d, c):
@@ -45,7 +49,7 @@ func (d *desiredChild) completeMark(c *child) {
 	if c.restored || c.mark.UID != "" || !c.mine && isIrreplaceable(d) {
 		d.mark.UID = c.UID
 	}
-	if d.action.Child.Once || !d.update {
+	if d.action.Child.IsCreate || !d.update {
 		d.mark.Managers = c.mark.Managers // Only an apply takes over their fields.
 	}
 }
@@ -81,10 +85,11 @@ func (cw *childWriter) isOwnDespiteMark(d *desiredChild, c *child) bool {
 		return false
 	}
 	markNamesParent := cw.namesParent(c.mark.Claim) && cw.isParentUID(c.mark.Parent.UID)
+	isMarkedShared := d.mark.Shared && c.mark.Shared && cw.isOwnClaim(c.mark.Claim)
 	seenLosingMark := cw.State.children.lost[d.ref.Unversioned()] == c.UID
 	// A tool that rewrites annotations leaves the label. Someone who means to release a child removes that too.
 	lostOnlyMark := !c.Annotations.Has(marks.ChildAnnotation) && cw.hasInstanceLabel(c) && !hasController(c.Object)
-	return markNamesParent || hasOwner(c.Object, cw.parent.UID) || seenLosingMark || lostOnlyMark
+	return markNamesParent || isMarkedShared || hasOwner(c.Object, cw.parent.UID) || seenLosingMark || lostOnlyMark
 }
 
 func (cw *childWriter) describeOwner(c *child) string {

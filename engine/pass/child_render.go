@@ -91,7 +91,7 @@ func (d *desiredChild) validate() error {
 		return fmt.Errorf("the %s has no metadata.name", kind.Kind)
 	case !options.AnyKind && !slices.Contains(options.Kinds, kind):
 		return fmt.Errorf("%s of %s is not among the action's kinds", kind.Kind, kind.GroupVersion())
-	case isJob && fields.Path{"spec", "ttlSecondsAfterFinished"}.Get(d.manifest) != nil:
+	case isJob && !options.Once && fields.Path{"spec", "ttlSecondsAfterFinished"}.Get(d.manifest) != nil:
 		return errors.New("a Job child may not set ttlSecondsAfterFinished: it would be made again, and run for ever")
 	}
 	return checkReservedKeys(nil, d.manifest)
@@ -199,10 +199,13 @@ func (r *childRenderer) setMark(d *desiredChild, e *env) (err error) {
 	if d.mark.Reclaim, err = d.renderReclaim(e); err != nil {
 		return prefix("reclaim", err)
 	}
+	if d.mark.Shared = d.action.Child.Shared; d.mark.Shared && d.mark.Reclaim == marks.WithParent {
+		return errors.New("reclaim: it is withParent, and that of a shared child must be delete or keep")
+	}
 	// An owner reference cannot cross a cluster or a namespace. A child of a finalizer's action gets none
 	// either, because foreground deletion of the parent would delete the child before it has done its work.
 	canBeOwned := d.ref.Cluster == "" && (r.Ref.Namespace == "" || r.Ref.Namespace == d.ref.Namespace)
-	d.mark.Owned = canBeOwned && d.mark.Reclaim != marks.Keep && !isTerminating(r.parent)
+	d.mark.Owned = canBeOwned && !d.mark.Shared && d.mark.Reclaim != marks.Keep && !isTerminating(r.parent)
 	if key := d.action.Child.Key; key != nil {
 		value, err := key.Render(e)
 		if err != nil {
@@ -217,7 +220,7 @@ func (r *childRenderer) setMark(d *desiredChild, e *env) (err error) {
 			return err
 		}
 	}
-	if !d.action.Child.Once {
+	if !d.action.Child.IsCreate {
 		d.mark.Manifest, err = r.signer.Digest(d.manifest)
 	}
 	return err

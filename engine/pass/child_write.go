@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/pass/lazymap"
+	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
@@ -41,6 +42,8 @@ type childWriter struct {
 	fights errorList
 	// drifts holds what is known about the children that the pass has found to have drifted.
 	drifts map[object.Ref]drift
+	// shared holds the shared children that the pass has rendered, without API versions.
+	shared map[object.Ref]sharers.Want
 }
 
 // run renders every item of an action, and then writes the children that differ.
@@ -63,11 +66,21 @@ func (cw *childWriter) run(run *actionRun) {
 		return
 	}
 
+	if run.Child.Once {
+		if _, err := cw.receipts.load(); err != nil {
+			run.errs.add(err)
+			return
+		}
+	}
+
 	changesBefore := len(cw.changes)
 	children := cw.writeAll(run, desired)
 	delete(cw.eval.results, run.Name)
 	if len(cw.changes) > changesBefore {
 		cw.eval.resultChanged(run.Name)
+	}
+	if run.Child.Once {
+		run.errs.add(cw.recordMade(run, desired, children))
 	}
 
 	failed := run.errs.count > 0
@@ -93,7 +106,11 @@ func (cw *childWriter) writeAll(run *actionRun, desired []*desiredChild) (childr
 		}
 		c.rendered = true
 		children = append(children, c)
-		tasks = append(tasks, task{ref: d.ref, do: func() error { return run.blame(d.env, cw.write(d, c)) }})
+		if d.mark.Shared {
+			cw.share(d)
+		}
+		write := func() error { return run.blame(d.env, cw.write(d, c)) }
+		tasks = append(tasks, task{ref: d.ref, do: write, alone: run.Child.Once})
 	}
 	cw.writer.runTasks(tasks, &run.errs)
 	for _, c := range children {
@@ -110,6 +127,17 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	if _, err := cw.writer.unlocked(prepare); err != nil {
 		return err
 	}
+	switch {
+	case d.mark.Shared:
+		return cw.writeShared(d, c)
+	case cw.wasMadeAndDeleted(d, c):
+		return nil
+	}
+	return cw.writePrepared(d, c)
+}
+
+// writePrepared is write once the watch of the child's kind has synced.
+func (cw *childWriter) writePrepared(d *desiredChild, c *child) error {
 	// The garbage collector deletes or orphans children when their parent is deleted, and the cache may
 	// show that before it shows the parent's deletion. Repairing such a child would undo the user's delete.
 	vanished := c.Object == nil && d.mark.Owned && cw.State.children.lost[d.ref.Unversioned()] != ""
@@ -119,6 +147,9 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 		}
 	}
 	if c.Object == nil {
+		if err := cw.agreeWithSharers(d, c); err != nil {
+			return err
+		}
 		if created, err := cw.createOrRead(d, c); created || err != nil {
 			return err
 		}
@@ -132,6 +163,9 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	}
 	if isTerminating(c.Object) {
 		return cw.waitUntilGone(c)
+	}
+	if err := cw.agreeWithSharers(d, c); err != nil {
+		return err
 	}
 	if err := cw.regainFields(d, c); err != nil {
 		return err
@@ -167,7 +201,7 @@ func (cw *childWriter) keepDespiteFailure(d *desiredChild, c *child) error {
 
 // writeExisting updates or replaces a child that exists and that the rule may write.
 func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) error {
-	keyChanged := c.signed && c.mark.Key != "" && d.mark.Key != "" && c.mark.Key != d.mark.Key
+	keyChanged := c.signed && keysDiffer(c.mark.Key, d.mark.Key)
 	if !d.update && cw.explainer.isExplaining() && (keyChanged || cw.isOutOfDate(d, c)) {
 		cw.explainer.noteWithheld(d.ref)
 	}
@@ -177,7 +211,7 @@ func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) e
 		}
 		d.mark.Key = c.mark.Key
 	}
-	if d.action.Child.Once || !d.update {
+	if d.action.Child.IsCreate || !d.update {
 		d.mark.Manifest = c.mark.Manifest
 	} else if err := cw.update(d, c, effect); err != nil || c.Object == nil {
 		return err
@@ -203,7 +237,7 @@ func (cw *childWriter) hasInstanceLabel(c *child) bool {
 // object's own child starts the next pass. No watch shows any other object, so for one of those it polls.
 func (cw *childWriter) waitUntilGone(c *child) error {
 	waiting := stopf(Waiting, "%s is being deleted", c.Ref)
-	waiting.retry.Wanted = !cw.namesParent(c.mark.Claim) || !cw.hasInstanceLabel(c)
+	waiting.retry.Wanted = !cw.namesParent(c.mark.Claim) && !cw.isShared(c) || !cw.hasInstanceLabel(c)
 	if waiting.retry.Wanted {
 		cw.blockedNames++
 	}
@@ -233,11 +267,18 @@ func (cw *childWriter) createOrRead(d *desiredChild, c *child) (created bool, er
 	}
 	*c = *cw.inventory.readChild(found)
 	c.rendered = true
-	c.mine = c.mine && cw.namesParent(c.mark.Claim)
+	c.mine = c.mine && (cw.namesParent(c.mark.Claim) || cw.isShared(c))
 	return false, nil
 }
 
 func (cw *childWriter) create(d *desiredChild, c *child) error {
+	if d.action.Child.Once {
+		return cw.createOnce(d, c)
+	}
+	return cw.sendCreate(d, c)
+}
+
+func (cw *childWriter) sendCreate(d *desiredChild, c *child) error {
 	d.mark.UID = "" // It may be that of a child which is being replaced.
 	err := cw.apply(d, c, Created, world.Apply{CreateByPOST: merge.CanCreateByPOST(d.toCreate)})
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {

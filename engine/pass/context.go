@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/engine/world"
 )
 
@@ -45,6 +46,10 @@ type Request struct {
 	Interrupt *Interrupt
 	// Staging is set during a staged rollout. The report then has the object's Health.
 	Staging *Staging
+	// Sharers knows which objects render each shared child. Without it, the pass acts as if no other did, and prunes none.
+	Sharers *sharers.Registry
+	// InBurst is true while many objects have passes for one cause.
+	InBurst bool
 	// Last says that no pass will follow, so the pass prunes even if it changed something that it had read.
 	Last bool
 }

@@ -22,6 +22,7 @@ import (
 const (
 	clockInput    = "the time"
 	metadataInput = "the object's labels or annotations"
+	unknownInput  = "an input before the rule started"
 	dataKeysInput = "the keys of the object's data"
 )
 
@@ -88,7 +89,7 @@ func (ev *evaluator) noteLookupInput(lookup *rules.Lookup, found []*object.Objec
 // noteResultInput records the result of an action, if others decide it: what a request has saved, or the content
 // of a child of create, which anyone may edit. A child's status is the progress of the rule's own work, and no input.
 func (ev *evaluator) noteResultInput(action *rules.Action, values []any) {
-	if ev.Guard == nil || !ev.mayDelete || action.HTTP == nil && (action.Child == nil || !action.Child.Once) {
+	if ev.Guard == nil || !ev.mayDelete || action.HTTP == nil && (action.Child == nil || !action.Child.IsCreate) {
 		return
 	}
 	in := input{action: action.Name}
@@ -121,7 +122,7 @@ func (f *causeFinder) changedInput() string {
 	case f.DeletesApproved:
 		return ""
 	case !base.known:
-		return "an input before the rule started"
+		return unknownInput
 	case base.carriedCause != "":
 		return base.carriedCause
 	case f.lostDataKey():
@@ -425,7 +426,7 @@ func deleteInputsOf(rule *rules.Rule) deleteInputs {
 		d.namedDataKeys = keys
 	}
 	hasResultInput := slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool {
-		return action.HTTP != nil || action.Child != nil && action.Child.Once
+		return action.HTTP != nil || action.Child != nil && action.Child.IsCreate
 	})
 	d.specOnly = len(rule.Related) == 0 && !hasResultInput && d.metadataReads == nil && d.namedDataKeys == nil
 	return d

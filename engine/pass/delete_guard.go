@@ -2,7 +2,6 @@ package pass
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -10,7 +9,6 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
-	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
@@ -221,9 +219,7 @@ func refusal(verdict DeleteVerdict, what string) error {
 	case verdict.Held:
 		return stopf(Waiting, "%s is held by the delete guard; see windvane status", what)
 	}
-	// Pending keeps this short wait out of the object's status.
-	err := &world.UnavailableError{Err: fmt.Errorf("%s waits for the passes of other objects", what), Pending: true}
-	return &stopError{reason: Waiting, err: err}
+	return waitForOthers(what)
 }
 
 // childCounts counts the existing children by action. The object's finalizer counts as a child of FinalizerAction.
@@ -238,7 +234,7 @@ func (g *guardClient) childCounts() (counts []ActionCount) {
 	}
 	for _, c := range g.inventory.children {
 		// The rule's own copy of the name is used, so that the counts keep no decoded mark in memory.
-		if action, known := g.actions[c.mark.Action]; known && c.isMine() {
+		if action, known := g.actions[c.mark.Action]; known && c.isMine() && (!c.mark.Shared || g.namesParent(c.mark.Claim)) {
 			add(action.Name)
 		}
 	}

@@ -59,6 +59,7 @@ func (p *pass) dryRun() Report {
 	_, x.Unknown = errors.AsType[*world.UnavailableError](err)
 	x.Transient = isTransient(err)
 	x.SimulateRemaining = func() Remaining { return p.simulateRemaining(x, err) }
+	x.Shared = func() SharedUse { return p.sharedUse(report.Complete) }
 	if !p.decided || p.matched || p.finalizing {
 		p.explainer.noteUnreached(&p.inventory)
 	}

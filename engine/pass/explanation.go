@@ -37,6 +37,8 @@ type Explanation struct {
 	Unrendered []UnrenderedChild
 	// SimulateRemaining runs the actions that the pass did not reach. It may be called once.
 	SimulateRemaining func() Remaining
+	// Shared returns what the pass says about shared children, with what SimulateRemaining has rendered.
+	Shared func() SharedUse
 	// Redact removes from a text the Secret values that the pass met.
 	Redact func(string) string
 }
@@ -45,6 +47,8 @@ type Explanation struct {
 type UnrenderedChild struct {
 	Ref    object.Ref
 	Action string
+	// Shown is Ref without a Secret value. It is set only for a shared child.
+	Shown object.Ref
 	// Prunable is true if the child is deleted as soon as a complete pass does not render it.
 	Prunable bool
 }
@@ -88,6 +92,8 @@ type explainer struct {
 	explanation *Explanation
 	// withheld lists the children that the running action leaves out of date, because its update is false.
 	withheld []object.Ref
+	// madeBefore counts the once children that the running action does not make again.
+	madeBefore int
 }
 
 func (x *explainer) isExplaining() bool { return x.explanation != nil }
@@ -151,10 +157,12 @@ func (x *explainer) noteAction(run *actionRun, err error, e *env) {
 		result.Outcome, result.Message = "skipped", fmt.Sprintf("%s.when: %s", run.skippedBy.Name, run.skippedBy.When)
 	case len(run.items) == 0:
 		result.Outcome = "skipped"
+	case x.madeBefore > 0:
+		result.Message = fmt.Sprintf("once: %d made before and deleted since, and not made again", x.madeBefore)
 	case len(x.withheld) > 0:
 		result.Outcome, result.Message = "withheld", x.describeWithheld()
 	}
-	x.withheld = nil
+	x.withheld, x.madeBefore = nil, 0
 	switch {
 	case !x.options.Explain:
 	case run.skippedBy != nil:

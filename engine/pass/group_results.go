@@ -63,7 +63,9 @@ func (r *actionRunner) unsyncedForItem(action *rules.Action, e *env) error {
 // expose returns those of some children that exist, as expressions see them.
 func (r *actionRunner) expose(children []*child) (values []any, _ error) {
 	for _, c := range children {
-		if c.isMine() {
+		if c.made != nil {
+			values = append(values, standIn(c.made))
+		} else if c.isMine() {
 			value, err := r.eval.exposeChild(c.Object)
 			if err != nil {
 				return nil, err
@@ -83,7 +85,7 @@ func (r *actionRunner) childrenOf(action *rules.Action) []*child {
 	var own, inherited []*child
 	for _, c := range r.inventory.sorted() {
 		switch {
-		case !r.isParentUID(c.mark.Parent.UID):
+		case !r.isParentUID(c.mark.Parent.UID), c.mark.Shared:
 		case c.mark.Action == action.Name:
 			own = append(own, c)
 		case r.actionOf(c) == action:
@@ -91,9 +93,9 @@ func (r *actionRunner) childrenOf(action *rules.Action) []*child {
 		}
 	}
 	if own == nil {
-		return inherited
+		own = inherited
 	}
-	return own
+	return r.children.withDeleted(action, own)
 }
 
 // actionOf returns the action that a child's mark names, or else the one that has taken its place, or nil.

@@ -72,6 +72,11 @@ func (p *pass) runHook() error {
 		return &stopError{reason: Failed, err: h.TriggerErr}
 	}
 	if !h.matched && h.Event != rules.Errored {
+		if p.rule.WatchesOnlyNew() && p.parent != nil {
+			if source, _ := p.SourceIn(p.ctx, p.World, p.parent); p.leavesOut(source) {
+				return nil
+			}
+		}
 		matches, err := holds(p.rule.Match, p.eval.env())
 		paused := p.paused() && h.Event != rules.Deleted
 		if err != nil || !matches || paused || p.holder.otherInstance() != "" {

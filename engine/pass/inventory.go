@@ -47,6 +47,8 @@ type child struct {
 	mine, restored bool
 	// rendered is true if an action of this pass asks for the child.
 	rendered bool
+	// made is set for a child with once: true that has been made before, and is gone or terminating.
+	made *marks.Made
 	// otherVersions holds the child as the watches of other API versions show it, which may lag differently.
 	otherVersions []*child
 }
@@ -125,7 +127,7 @@ func (inv *inventory) sorted() []*child {
 	return children
 }
 
-// count returns the number of existing children, or -1 if the inventory has not been read.
+// count returns the number of existing children that are not shared, or -1 if the inventory has not been read.
 func (inv *inventory) count() int {
 	if !inv.loaded {
 		return -1
@@ -133,7 +135,7 @@ func (inv *inventory) count() int {
 	// A child shows twice if two cluster names lead to the same cluster.
 	uids := map[types.UID]bool{}
 	for _, c := range inv.children {
-		if c.isMine() {
+		if c.isMine() && !c.mark.Shared {
 			uids[c.UID] = true
 		}
 	}
@@ -141,7 +143,10 @@ func (inv *inventory) count() int {
 }
 
 // isUnwanted reports whether a child exists, has not been rendered, and is one that the engine may ever delete.
-func (inv *inventory) isUnwanted(c *child) bool { return c.isMine() && inv.isUnrendered(c) }
+// For a shared child, one pass cannot tell: see pruneShared.
+func (inv *inventory) isUnwanted(c *child) bool {
+	return c.isMine() && !c.mark.Shared && inv.isUnrendered(c)
+}
 
 // isUnrendered reports whether no action asks for an existing child, and its reclaim does not keep it for good.
 func (inv *inventory) isUnrendered(c *child) bool {
@@ -152,7 +157,7 @@ func (inv *inventory) isUnrendered(c *child) bool {
 // Children with an owner reference do not count, because the garbage collector deletes those.
 func (inv *inventory) needsCleanUp() bool {
 	for _, c := range inv.load().children {
-		if c.mine && !isTerminating(c.Object) && c.mark.Reclaim != marks.Keep && !c.mark.Owned {
+		if c.mine && !isTerminating(c.Object) && c.mark.Reclaim != marks.Keep && !c.mark.Owned && !c.mark.Shared {
 			return true
 		}
 	}

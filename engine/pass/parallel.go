@@ -11,6 +11,8 @@ import (
 type task struct {
 	ref object.Ref
 	do  func() error
+	// alone is true if the task also writes the watched object, so that no other may run at the same time.
+	alone bool
 }
 
 // runTasks runs tasks in order until the pass is interrupted, and adds their errors to a list.
@@ -18,7 +20,7 @@ type task struct {
 func (w *writer) runTasks(tasks []task, errs *errorList) {
 	for len(tasks) > 0 && !w.interrupted(errs) {
 		size := 1
-		if w.options.Parallel > 1 && len(tasks) > 1 && !w.inBatch {
+		if w.options.Parallel > 1 && len(tasks) > 1 && !w.inBatch && !tasks[0].alone {
 			size = batchSize(tasks)
 		}
 		if size == 1 {

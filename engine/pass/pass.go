@@ -83,7 +83,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 // Reconcile makes one pass. No two passes that share a State may overlap.
 func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 	p := r.newPass(ctx, request)
-	outcome := p.recovering(p.reconcile)
+	outcome := p.finishSharing(p.recovering(p.reconcile))
 	health := p.health.judge(outcome)
 	report := p.report(outcome)
 	report.Health = health
@@ -173,6 +173,9 @@ func (p *pass) paused() bool {
 // matches reports whether the rule's watch selects the object and its match is true. After an error it is unknown.
 func (p *pass) matches() (bool, error) {
 	source, err := p.SourceIn(p.ctx, p.World, p.parent)
+	if p.leavesOut(source) {
+		return false, nil
+	}
 	p.explainer.noteSource(source, p.eval.env())
 	if source == nil {
 		return false, err
@@ -190,6 +193,9 @@ func (p *pass) converge() error {
 		return err
 	}
 	if err := p.finalizer.cancel(); err != nil {
+		return err
+	}
+	if err := p.children.recordOutcomes(); err != nil {
 		return err
 	}
 	for _, action := range p.rule.Actions {
@@ -281,7 +287,7 @@ func (p *pass) report(err error) Report {
 	report.Reason, report.Retry = classify(err)
 	report.BlockedNames = p.children.blockedNames
 	report.Complete = p.guard.complete || report.Reason == Unmatched || p.hook != nil && err == nil
-	report.ChildrenHidden = len(p.inventory.unsynced) > 0
+	report.ChildrenHidden = len(p.inventory.unsynced) > 0 || p.pruner.awaitsSharers
 	if p.Guard != nil {
 		report.ChildCounts = p.guard.childCounts()
 	}

@@ -14,8 +14,8 @@ import (
 // ParentProjection returns the parts of a watched object that a cache must keep for a pass.
 func ParentProjection(rule *rules.Rule) object.Projection {
 	projection := object.Projection{Fields: rule.Reads.Object}
-	if rule.Every > 0 || rule.Schedule != nil {
-		projection.Managers = object.OwnManagers // This brings Object.Created, from which ticks count.
+	if rule.Every > 0 || rule.Schedule != nil || rule.WatchesOnlyNew() {
+		projection.Managers = object.OwnManagers // This brings Object.Created, which ticks and existing: false need.
 	}
 	if rule.Status == nil && len(rule.Conditions) == 0 {
 		return projection

@@ -20,6 +20,8 @@ type pruner struct {
 	guard     *guardClient
 	// orphanedBy holds the UIDs of parents of which a child has lost its owner reference. It is nil until it is needed.
 	orphanedBy map[types.UID]bool
+	// awaitsSharers is true if a shared child may be pruned once other objects have had their passes.
+	awaitsSharers bool
 }
 
 // mayPrune reports whether what the pass rendered is still valid. It is not if the pass
@@ -82,11 +84,19 @@ func (pr *pruner) reclaim(children []*child) error {
 
 func (pr *pruner) reclaimChild(c *child) error {
 	if pr.isOrphaned(c) {
-		// The orphan finalizer is on the parent only for a moment, so the user's choice is stored in the child's mark.
-		mark := c.mark
-		mark.Reclaim, mark.Owned = marks.Keep, false
-		return pr.children.writeMarks(c, mark, Updated)
+		return pr.orphan(c)
 	}
+	return pr.delete(c)
+}
+
+// orphan stores in a child's mark that it is to stay. The orphan finalizer is on the parent only for a moment.
+func (pr *pruner) orphan(c *child) error {
+	mark := c.mark
+	mark.Reclaim, mark.Owned = marks.Keep, false
+	return pr.children.writeMarks(c, mark, Updated)
+}
+
+func (pr *pruner) delete(c *child) error {
 	terminating, err := pr.writer.delete(Change{Effect: Pruned, Action: c.mark.Action}, c.Object)
 	if err == nil {
 		c.Object = terminating

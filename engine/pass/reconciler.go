@@ -26,6 +26,8 @@ type Options struct {
 	Explain bool
 	// Finalized tells restored objects from those that were deleted and applied again. If it is nil, all are restored.
 	Finalized FinalizedLog
+	// FirstRuns holds, by KIND.GROUP, the time after which an object is new to a watch with existing: false.
+	FirstRuns map[string]object.Timestamp
 }
 
 // Reconciler makes the passes of one revision of a rule. It never changes, so it is safe for concurrent use.
@@ -43,6 +45,8 @@ type Reconciler struct {
 	hasTargets bool
 	// keepsRecords is true if the rule leaves a finalizer or receipts on the objects that it watches.
 	keepsRecords bool
+	// hasOnce is true if an action has once: true.
+	hasOnce bool
 }
 
 // orderedAction is an action with its position in the rule. A finalizer deletes children in the reverse order.
@@ -65,6 +69,7 @@ func NewReconciler(rule *rules.Rule, signer *marks.Signer, options Options) *Rec
 		actions:      map[string]orderedAction{},
 		parentReads:  ParentProjection(rule).Fields,
 		keepsRecords: rule.Finalizer != nil || rule.KeepsReceipts(),
+		hasOnce:      rule.HasOnce(),
 	}
 	for position, action := range rule.AllActions() {
 		r.actions[action.Name] = orderedAction{Action: action, position: position}

@@ -106,6 +106,7 @@ func (s *receiptStore) isAtRest(stored marks.Receipts) bool {
 // cloneReceipts returns a copy that can be changed. It shares the saved values, which nothing changes in place.
 func cloneReceipts(receipts marks.Receipts) marks.Receipts {
 	receipts.Clusters = slices.Clone(receipts.Clusters)
+	receipts.Made = slices.Clone(receipts.Made)
 	receipts.Requests = maps.Clone(receipts.Requests)
 	for action, list := range receipts.Requests {
 		receipts.Requests[action] = slices.Clone(list)

@@ -106,7 +106,7 @@ func (pr *pruner) takeBackUnrendered() error {
 		if c.Object == nil || pr.isParentUID(c.mark.Parent.UID) || isTerminating(c.Object) || !pr.inventory.isUnrendered(c) {
 			continue
 		}
-		if c.restored || pr.passesToNewParent(c) {
+		if c.restored && !c.mark.Shared || pr.passesToNewParent(c) {
 			tasks = append(tasks, task{ref: c.Ref, do: func() error { return pr.takeBack(c) }})
 		}
 	}

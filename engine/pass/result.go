@@ -94,7 +94,8 @@ type Report struct {
 	ChildCounts []ActionCount
 	// Complete is true if the pass got to its end, so that it wants no deletes but those that it asked the Guard for.
 	Complete bool
-	// ChildrenHidden is true if a watch of children was failing, so that the pass could not ask to delete those.
+	// ChildrenHidden is true if the pass could not ask to delete some children: their watch was failing, or they are
+	// shared and other objects may still render them.
 	ChildrenHidden bool
 	// BlockedNames counts the children whose name belongs to an object that is not the engine's.
 	// No watch shows when such an object goes, so the caller polls.

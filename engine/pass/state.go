@@ -29,6 +29,7 @@ type State struct {
 	baseline baseline
 	writes   writeState
 	children childState
+	once     onceState
 	restored restoreState
 	requests requestState
 	records  recordState

@@ -113,6 +113,8 @@ func (pt *patcher) targetsOf(action *rules.Action, e *env) (targets []*object.Ob
 	for _, item := range items {
 		target := pt.eval.objectOf(item)
 		switch {
+		case target == nil && expression.IsStandIn(item):
+			continue
 		case target == nil:
 			return nil, errors.New("the target must be object, or objects from related or actions, as they were read")
 		case action.Cluster != nil && target.Cluster != cluster:

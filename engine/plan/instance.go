@@ -152,6 +152,7 @@ func (in Instance) connect(ctx context.Context) *clusters.Pool {
 // newRunner returns a runner for dry runs. It completes the options from the rule's ledger entry.
 func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, options runner.Options) *runner.Runner {
 	options.Formerly, options.Finalizers = entry.Formerly, entry.FinalizerNames()
+	options.FirstRuns = entry.FirstRuns
 	options.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
 	options.Finalized = pass.NewFinalizedInMemory(entry.Finalized)
 	return runner.New(rule, signer, options)

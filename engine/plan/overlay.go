@@ -19,7 +19,7 @@ import (
 
 var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 
-// overlay holds what a plan supposes, and the API server does not know yet. It does not change once dry runs begin.
+// overlay holds what a plan supposes, and the API server does not know yet. It does not change during a dry run.
 type overlay struct {
 	// objects holds the new and changed objects of Options.With, whole, by unversioned reference.
 	objects map[object.Ref]*object.Object

@@ -31,6 +31,8 @@ type parentPlan struct {
 	lost, undecided impact.Losses
 	// lostErr says why lost may be incomplete.
 	lostErr error
+	// shared is what the dry run says about shared children.
+	shared pass.SharedUse
 	// denied is set if the user lacks the permission for a server-side dry run.
 	denied *kube.DeniedError
 }
@@ -39,15 +41,21 @@ type parentPlan struct {
 func (p *rulePlanner) dryRunAll(ctx context.Context, refs []object.Ref) []parentPlan {
 	parents := make([]parentPlan, len(refs))
 	var done atomic.Int64
-	workqueue.ParallelizeUntil(ctx, impact.Workers, len(refs), func(i int) {
+	workers := impact.Workers
+	if p.rule.Flow.Serial {
+		workers, p.written = 1, newOverlay()
+	}
+	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
 		parents[i] = p.planParent(ctx, refs[i])
 		p.options.Progress(p.rule.Name, int(done.Add(1)), len(refs))
 	})
+	p.settleShared(parents)
 	return parents
 }
 
 func (p *rulePlanner) planParent(ctx context.Context, ref object.Ref) parentPlan {
 	result, recorder := p.dryRun(ctx, ref)
+	p.noteWrites(ctx, result, recorder)
 	reason, message := p.reporter.outcome(result, recorder)
 	parent := parentPlan{ref: ref, matched: result.Matched, changes: p.reporter.changes(ref, result, recorder)}
 	if o := result.Explanation.Object; o != nil {
@@ -69,6 +77,7 @@ func (p *rulePlanner) planParent(ctx context.Context, ref object.Ref) parentPlan
 			p.keepLossesOfRevision(ctx, &parent)
 		}
 	}
+	parent.shared = result.Explanation.Shared()
 	return parent
 }
 
@@ -96,7 +105,7 @@ func (p *rulePlanner) dryRun(ctx context.Context, ref object.Ref) (pass.Result, 
 	if len(p.pending.objects)+len(p.pending.kinds) > 0 {
 		supposed = overlayReader{Reader: stored, overlay: p.pending, rule: p.rule}
 	}
-	recorder := p.newRecorder(supposed)
+	recorder := p.newRecorder(p.withWrites(supposed))
 	server := &dryRunClient{pool: p.pool, pending: p.pending, writer: client}
 	if p.options.Server {
 		recorder.Server = server

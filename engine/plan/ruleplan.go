@@ -74,6 +74,8 @@ type rulePlanner struct {
 	reporter *reporter
 	// forecast is nil unless Options.With changes an object.
 	forecast *runner.Forecast
+	// written holds, for a rule with flow.serial, what the dry runs so far have written.
+	written *overlay
 	// defineErr is why the rule's CRD cannot be applied.
 	defineErr error
 

@@ -54,8 +54,10 @@ type run struct {
 // play runs the steps, and stops at the first that fails.
 func (t *Test) play(ctx context.Context, on environment, journal *journal) []Failure {
 	r := run{environment: on, journal: journal}
-	if err := r.start(ctx); err != nil {
-		return []Failure{failureAt(t.Position, "the rules do not start: %v", err)}
+	if !t.givesExistingObjects() {
+		if err := r.start(ctx); err != nil {
+			return []Failure{failureAt(t.Position, "the rules do not start: %v", err)}
+		}
 	}
 	for i, s := range t.steps {
 		if failures := r.step(ctx, s); len(failures) > 0 {
@@ -67,6 +69,13 @@ func (t *Test) play(ctx context.Context, on environment, journal *journal) []Fai
 		}
 	}
 	return nil
+}
+
+// givesExistingObjects reports whether the first step comes before the rules first run. That is how a test makes the
+// objects that existing: false leaves alone.
+func (t *Test) givesExistingObjects() bool {
+	first := t.steps[0].changes
+	return len(first) > 0 && first[0].restart && slices.ContainsFunc(t.rules, (*rules.Rule).WatchesOnlyNew)
 }
 
 func (r run) start(ctx context.Context) error {

@@ -22,6 +22,7 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 	if old == nil || current != nil && !slices.Equal(old.Annotations, current.Annotations) {
 		parents = append(parents, r.Parents(current)...)
 	}
+	parents = append(parents, r.sharersOf(old, current)...)
 	if len(parents) == 0 {
 		return nil
 	}
@@ -37,6 +38,10 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 			if isCopy {
 				extra := s.pending.ensureExtra()
 				extra.copies = append(extra.copies, current.UID)
+			}
+			if parent == lostBy && current == nil && r.hasOnce {
+				extra := s.pending.ensureExtra()
+				extra.goneChildren = append(extra.goneChildren, old)
 			}
 			if parent == lostBy {
 				lazymap.Put(&s.pending.ensureExtra().lostChildren, old.Unversioned(), old.UID)

@@ -39,6 +39,8 @@ type extraEvents struct {
 	hooks []*hook
 	// lostChildren holds the children that were deleted or lost their mark, with their UIDs.
 	lostChildren map[object.Ref]types.UID
+	// goneChildren holds the last state of the deleted children, in a rule with once: true.
+	goneChildren []*object.Object
 	// copies holds the UIDs of the children that someone else has created.
 	copies []types.UID
 	// orphaningParent is the object's UID if it was deleted with --cascade=orphan.

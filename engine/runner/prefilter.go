@@ -41,12 +41,12 @@ func NewObjectMatch(rule *rules.Rule) ObjectMatch {
 // Decide evaluates match for an object that has the fields of Reads. decided is false if only a pass can tell.
 func (m ObjectMatch) Decide(o *object.Object) (matches, decided bool) {
 	if m.Reads == nil {
-		return m.rule.Match == nil, m.rule.Match == nil
+		return m.rule.Match == nil, m.rule.Match == nil && !m.rule.WatchesOnlyNew()
 	}
 	e := &objectEnv{value: o.Part(m.Reads)}
 	m.rule.SetDefaults(e.value)
 	matches, err := m.rule.Match.Bool(e)
-	return matches, err == nil && !e.needsPass
+	return matches, err == nil && !e.needsPass && (!matches || !m.rule.WatchesOnlyNew())
 }
 
 // canSkip reports whether an object needs no work at all: it does not match, and no earlier

@@ -109,6 +109,7 @@ func (r *Runner) ProcessStaged(
 		item.runHooks(&s.hooks.errored)
 	}
 	r.store.finish(item)
+	item.advanceSharing()
 	return item.Outcome
 }
 
@@ -121,6 +122,9 @@ func (item *workItem) takeExtraEvents(extra *extraEvents) {
 	}
 	for ref, uid := range extra.lostChildren {
 		item.state.pass.NoteLostChild(ref, uid)
+	}
+	for _, last := range extra.goneChildren {
+		item.state.pass.NoteGoneChild(last)
 	}
 	for _, uid := range extra.copies {
 		item.state.pass.NoteCopy(uid)
@@ -164,6 +168,8 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		request.DeletesApproved = s.approval.covers(item.now)
 		request.MatchOnly = !needed
 		request.Staging = item.staging
+		request.Sharers = item.runner.store.sharers
+		request.InBurst = request.Sharers.IsActive() && item.inBurst()
 		request.Requested = pending.requested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())

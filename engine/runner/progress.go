@@ -41,7 +41,9 @@ type Unreconciled struct {
 func (r *Runner) Progress() Progress {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
-	return r.store.progress
+	progress := r.store.progress
+	progress.Children += r.store.sharers.Count()
+	return progress
 }
 
 // Unreconciled returns the objects whose last pass failed or waits, in no particular order.

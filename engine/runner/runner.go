@@ -13,17 +13,19 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 )
 
 // Options is what a Runner needs besides its rule.
 type Options struct {
-	// Formerly, Finalizers, Parallel, Explain and Finalized are those of pass.Options.
+	// Formerly, Finalizers, Parallel, Explain, Finalized and FirstRuns are those of pass.Options.
 	Formerly, Finalizers []string
 	Parallel             int
 	Explain              bool
 	Finalized            pass.FinalizedLog
+	FirstRuns            map[string]object.Timestamp
 	// MaxDeletes is the delete guard's limit for a rule without a deleteLimit.
 	MaxDeletes int
 	// DeletesApproved says that a person has approved what this revision deletes as it starts.
@@ -59,6 +61,8 @@ type Runner struct {
 	childReads  *fields.Set
 	prefilter   prefilter
 	deleteLimit deleteLimit
+	// hasOnce and sharesWithinNamespaces are facts about the rule that are needed for each event or work item.
+	hasOnce, sharesWithinNamespaces bool
 }
 
 // New returns the runner of a revision.
@@ -71,11 +75,12 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 			Explain:    options.Explain,
 			Memory:     options.Memory,
 			Finalized:  options.Finalized,
+			FirstRuns:  options.FirstRuns,
 		}),
 		rule:      rule,
 		signer:    signer,
 		options:   options,
-		store:     &stateStore{states: map[object.Ref]*objectState{}},
+		store:     &stateStore{states: map[object.Ref]*objectState{}, sharers: sharers.New()},
 		prefilter: prefilter{match: rule.Match, reads: objectReads(rule.Match)},
 	}
 	if options.Previous != nil {
@@ -83,6 +88,10 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		r.options.Previous = nil // Otherwise no earlier revision could be garbage-collected.
 	} else if options.DeleteHold != nil {
 		r.restoreHold(options.DeleteHold)
+	}
+	r.hasOnce, r.sharesWithinNamespaces = rule.HasOnce(), sharesWithinNamespaces(rule)
+	if rule.HasShared() {
+		r.store.sharers.Activate()
 	}
 	r.deleteLimit = deleteLimit{count: options.MaxDeletes, orShare: true}
 	if count := rule.DeleteLimit.Count; count != nil {

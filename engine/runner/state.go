@@ -6,6 +6,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/sharers"
 )
 
 // stateStore holds what a rule remembers of its objects. Each revision takes it over from the one before.
@@ -24,6 +25,8 @@ type stateStore struct {
 	deletes      deleteGuard
 	// burst is the burst that newly enqueued objects join, or nil.
 	burst *burst
+	// sharers has a lock of its own.
+	sharers *sharers.Registry
 }
 
 // objectState is what the runner remembers of one watched object.

@@ -40,6 +40,9 @@ type Reader interface {
 	ClusterNamespaces(ctx context.Context, cluster string) (string, error)
 	// Parent returns a watched object from the cache, with the fields of pass.ParentProjection, or nil.
 	Parent(ctx context.Context, ref object.Ref) (*object.Object, error)
+	// Parents lists the objects in the cache that the rule's watch selects, some perhaps twice. It fails unless all
+	// their watches have synced.
+	Parents(ctx context.Context) ([]object.Ref, error)
 	// Namespace returns at least the metadata of a namespace in the engine's cluster, or nil.
 	Namespace(ctx context.Context, name string) (*object.Object, error)
 	// Find answers a look-up from the cache, with the fields of pass.LookupProjection, sorted by namespace and name.
@@ -47,6 +50,7 @@ type Reader interface {
 	// Marked returns the cached objects whose mark or revert record names this parent, with the fields of
 	// pass.MarkedProjection. Their signatures are not verified, so they may include forgeries.
 	// It also returns the scopes whose watch has not synced, in which there may be more.
+	// For a marks.SharedKey, it returns the shared children of that name.
 	Marked(ctx context.Context, parent object.Ref) ([]*object.Object, []UnsyncedScope)
 	// Get reads a whole object, or its subresource, from the API server. It returns nil if there is none.
 	Get(ctx context.Context, ref object.Ref, as Identity, subresource string) (*object.Object, error)

@@ -54,6 +54,9 @@ func (m *machine) health(u *unstructured.Unstructured, wanted health) (health, e
 	if u.GetKind() == "" || u.GetAPIVersion() == "" {
 		return 0, errors.New("the value has no apiVersion and kind, so it is not an object")
 	}
+	if IsStandIn(u.Object) {
+		return standInHealth(u.Object), nil
+	}
 	if u.GroupVersionKind().GroupKind() == (schema.GroupKind{Kind: "Pod"}) {
 		return m.podHealth(u, wanted)
 	}

@@ -17,7 +17,7 @@ func (c *checker) checkSchedule() {
 	// The current time and the response to a GET can both change the request from one pass to the next.
 	isRead := func(action *rules.Action) bool { return action.HTTP.IsRead() }
 	mayChange := slices.ContainsFunc(c.rule.Sites, callsNow) || slices.ContainsFunc(c.rule.Actions, isRead)
-	if c.rule.KeepsReceipts() && !mayChange {
+	if c.rule.SendsWrites() && !mayChange {
 		c.reportAtKey([]string{"schedule"}, &expression.Error{
 			Message:    "this schedule would send nothing, because a request under actions is sent only when it changes",
 			Suggestion: "move the request to hooks.generic",

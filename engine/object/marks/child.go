@@ -30,6 +30,8 @@ type Child struct {
 	Reclaim Reclaim `json:"reclaim"`
 	// Owned is true if the engine also set an owner reference to the parent.
 	Owned bool `json:"owned,omitzero"`
+	// Shared is true if other parents may render the child too. Parent is then the one that created it.
+	Shared bool `json:"shared,omitzero"`
 	// Manifest is the digest of the manifest that was last applied. It is empty for a child of a create action.
 	Manifest string `json:"manifest,omitempty"`
 	// Key is the digest of the action's key option.

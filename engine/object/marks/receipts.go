@@ -26,6 +26,8 @@ type Receipts struct {
 	Serial int64 `json:"serial,omitzero"`
 	// Requests holds one receipt for each distinct HTTP request, by the name of the action.
 	Requests map[string][]Receipt `json:"requests,omitempty"`
+	// Made holds one receipt for each child with once: true, oldest first.
+	Made []Made `json:"made,omitempty"`
 	// Clusters lists the remote clusters that may have children, and so must be reachable before the finalizer is
 	// removed.
 	Clusters []string `json:"clusters,omitempty"`
@@ -66,7 +68,7 @@ type Receipt struct {
 
 // Empty reports whether there is nothing to store.
 func (r Receipts) Empty() bool {
-	return len(r.Requests) == 0 && len(r.Clusters) == 0 && r.Phase == ""
+	return len(r.Requests) == 0 && len(r.Made) == 0 && len(r.Clusters) == 0 && r.Phase == ""
 }
 
 // ReceiptsAnnotation returns the key of the annotation that holds a rule's receipts. The key depends on the kind

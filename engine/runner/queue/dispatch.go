@@ -54,7 +54,7 @@ func (q *Queue) update(change func()) {
 
 // reorder must follow every change to a rule. It updates the rule's membership and position in both heaps.
 func (q *Queue) reorder(r *ruleQueue) {
-	ready := !r.paused && r.hasWork() && !q.isAtTenantLimit(r)
+	ready := !r.paused && r.hasWork() && (!r.serial || r.inFlight == 0) && !q.isAtTenantLimit(r)
 	q.ready.update(r, ready)
 	q.starved.update(r, ready && q.isStarved(r))
 }

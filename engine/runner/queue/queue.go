@@ -99,6 +99,11 @@ func (q *Queue) SetRule(id rules.ID, shares int) {
 	})
 }
 
+// SetSerial says whether a rule may have only one key in flight.
+func (q *Queue) SetSerial(id rules.ID, serial bool) {
+	q.updateRule(id, func(r *ruleQueue) { r.serial = serial })
+}
+
 // RemoveRule drops a rule's keys, timers and pause. Items that are being processed run to completion.
 func (q *Queue) RemoveRule(id rules.ID) {
 	q.updateRule(id, func(r *ruleQueue) {

@@ -32,6 +32,8 @@ type ruleQueue struct {
 	// shares is the rule's weight. It is zero once the rule has been removed.
 	shares int
 	paused bool
+	// serial is true if only one key may be in flight.
+	serial bool
 	// tenant is nil for a rule of the platform.
 	tenant *tenantQueue
 

@@ -3,6 +3,7 @@ package fakecluster
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -37,6 +38,7 @@ type entry struct {
 	command     progress.Command
 	childScopes []world.ChildScope
 	finalizers  []finalizerScope
+	firstRuns   ledger.FirstRuns
 }
 
 // finalizerScope is a finalizer that some revision may have added to the objects of a kind.
@@ -112,6 +114,7 @@ func (s *supervisor) enqueue(refs ...object.Ref) {
 // activate runs the revisions of a state in place of those that run, and shows them all objects.
 func (s *supervisor) activate(next rollout.State) {
 	old := s.activation
+	s.recordFirstRuns(next)
 	options := s.runnerOptions()
 	if before := s.state.Settings; before != nil {
 		isNewText := before.Revision != next.Settings.Revision
@@ -146,6 +149,7 @@ func (s *supervisor) activate(next rollout.State) {
 // runnerOptions returns the options of a runner that takes over from the one that runs, if any does.
 func (s *supervisor) runnerOptions() runner.Options {
 	options := runner.Options{MaxDeletes: rules.DefaultMaxDeletes, SimulatedClock: true, Finalized: &s.engine.finalized}
+	options.FirstRuns = s.firstRuns
 	for _, scope := range s.finalizers {
 		options.Finalizers = append(options.Finalizers, scope.name)
 	}
@@ -153,6 +157,15 @@ func (s *supervisor) runnerOptions() runner.Options {
 		options.Previous = s.worlds[0].runner
 	}
 	return options
+}
+
+// recordFirstRuns notes from when objects are new to a watch with existing: false. Like the real engine, it then lets
+// that second pass.
+func (s *supervisor) recordFirstRuns(state rollout.State) {
+	var added bool
+	if s.firstRuns, added = s.firstRuns.With(object.TimestampOf(s.engine.now), state.Running()...); added {
+		s.engine.now = s.engine.now.Add(time.Second)
+	}
 }
 
 func (s *supervisor) recordFinalizer(rule *rules.Rule) {

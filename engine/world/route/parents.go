@@ -19,5 +19,8 @@ func ParentKeys(o *object.Object) (keys []string) {
 	for _, parent := range marks.Parents(o) {
 		keys = append(keys, ParentKey(parent))
 	}
+	if marks.IsShared(o) {
+		keys = append(keys, ParentKey(marks.SharedKey(o.Ref)))
+	}
 	return keys
 }

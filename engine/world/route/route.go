@@ -52,9 +52,10 @@ func (r *Router) Child(old, current *object.Object, fresh bool) {
 			return
 		}
 	}
-	for _, parent := range r.Runner.OnChild(old, current) {
+	parents := r.Runner.OnChild(old, current)
+	for _, parent := range parents {
 		if r.visible(parent) {
-			r.Enqueue(parent, fresh)
+			r.Enqueue(parent, fresh && len(parents) <= maxFresh)
 		}
 	}
 }
