@@ -1,0 +1,21 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: subnetpools.network.example.com
+spec:
+  group: network.example.com
+  scope: Cluster
+  names: {kind: SubnetPool, plural: subnetpools}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              required: [subnets]
+              properties:
+                subnets: {type: array, items: {type: string}}
