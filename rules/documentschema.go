@@ -6,4 +6,6 @@ import "windvane.dev/windvane/rules/jsonschema"
 func RuleSchema() *jsonschema.Schema { return jsonschema.For[documentSpec]("Windvane rule") }
 
 // LibrarySchema is RuleSchema for a Library document.
-func LibrarySchema() *jsonschema.Schema { return jsonschema.For[libraryDocumentSpec]("Windvane library") }
+func LibrarySchema() *jsonschema.Schema {
+	return jsonschema.For[libraryDocumentSpec]("Windvane library")
+}

@@ -117,6 +117,7 @@ type props struct {
 	Properties      map[string]*props `json:"properties,omitempty"`
 	Additional      *props            `json:"additionalProperties,omitempty"`
 	Items           *props            `json:"items,omitempty"`
+	MapType         string            `json:"x-kubernetes-map-type,omitempty"`
 	PreserveUnknown bool              `json:"x-kubernetes-preserve-unknown-fields,omitempty"`
 }
 
@@ -129,7 +130,8 @@ func objectSchema(kind string) *props {
 		document, description = rules.LibrarySchema(), "A library holds vars, functions, actions and fields for rules."
 	}
 	spec := describe(document.Properties["spec"], document, nil)
-	spec.Nullable = false
+	// Server-side apply then stores the spec as it is written. If it merged, a map that lost its last key would be null.
+	spec.Nullable, spec.MapType = false, "atomic"
 	const dnsLabel = `^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`
 	return &props{
 		Description: description, Type: "object", Required: []string{"spec"}, PreserveUnknown: true,
@@ -166,6 +168,10 @@ func describe(s, document *jsonschema.Schema, within []string) *props {
 		}
 	case valuesOf(s).Ref != "":
 		p.Type, p.Additional, p.PreserveUnknown = "object", describe(valuesOf(s), document, within), false
+	case slices.Equal(s.Type, []string{"array"}):
+		p.Type, p.Items, p.PreserveUnknown = "array", &props{Nullable: true, PreserveUnknown: true}, false
+	case len(s.Type) == 1:
+		p.Type, p.PreserveUnknown = s.Type[0], s.Type[0] == "object"
 	}
 	return p
 }

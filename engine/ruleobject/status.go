@@ -59,7 +59,7 @@ func FieldErrors(file string, errs []*rules.Error) (converted []FieldError) {
 	for _, err := range errs[:min(len(errs), maxErrors)] {
 		e := FieldError{Message: err.Error()}
 		if err.File == file && err.Field != "" {
-			e = FieldError{Field: err.Field, Message: e.Message[len(err.Position.String()+": "):]}
+			e = FieldError{Field: err.Field, Message: e.Message[len(err.String()+": "):]}
 		}
 		e.Message = ledger.StoredMessage(e.Message)
 		converted = append(converted, e)

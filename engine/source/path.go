@@ -108,9 +108,9 @@ func (w *pathWatch) debounce(ctx context.Context) {
 		required := w.requiredStableTime(last.Snapshot)
 		next := w.scan()
 		switch {
-		case !next.Snapshot.Equal(last.Snapshot) || !next.watchSet.equal(last.watchSet):
+		case !next.Equal(last.Snapshot) || !next.watchSet.equal(last.watchSet):
 			last, since = next, w.clock.Now()
-		case next.Snapshot.Equal(w.delivered):
+		case next.Equal(w.delivered):
 			return
 		case w.clock.Since(since) >= required:
 			w.publish(next.Snapshot)

@@ -45,7 +45,7 @@ status:
 	for field, broken := range map[string]string{
 		"spec.evry":                       rule + "  evry: 1h\n",
 		"spec.watch.selectr":              strings.Replace(rule, "kind: Widget", "kind: Widget, selectr: a=b", 1),
-		"spec.actions[0].whn":             rule + "      whn: false\n",
+		"spec.actions[0].wehm":            rule + "      wehm: false\n",
 		"spec.actions[0].apply.dta":       strings.Replace(rule, " data:", " dta:", 1),
 		"spec.actions[0].apply.data.size": strings.Replace(rule, "string(object", "strng(object", 1),
 		"finalizer":                       rule + "finalizer: {}\n",
@@ -158,4 +158,27 @@ func TestRuleObjectsWaitForTheirCRDs(t *testing.T) {
 			return err
 		})
 	}
+}
+
+func TestRuleObjectShowsItsRollout(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	startWithTenants(h)
+	rule := func(rollout, by string) string {
+		return tenantRule("$NS-a", "w", "rollout: "+rollout+strings.Replace(copySize, "first", by, 1))
+	}
+	h.Apply(rule("{}", "first"))
+	h.Reconcile("$NS-a/w", "size: 1")
+
+	h.Apply(rule("{steps: [{selector: env=dev, pause: manual}]}", "second"))
+	h.AwaitObjectState("Rule/$NS-a/w", "RollingOut")
+	h.Expect("Rule/$NS-a/w", `status: {conditions: [{type: Ready, status: "False"}, {type: Reconciling, status: "True"}]}`)
+
+	h.Apply(rule("{healthy: 'false', timeout: 1s}", "third"))
+	h.AwaitObjectState("Rule/$NS-a/w", "Halted")
+	h.Expect("Rule/$NS-a/w", `status: {conditions: [{type: Ready, status: "False"}, {type: Stalled, status: "True"}]}`)
+
+	h.Apply(rule("{}", "first"))
+	h.AwaitObjectState("Rule/$NS-a/w", "Running")
+	h.Await("ConfigMap/$NS-a/w", "data: {by: first}")
 }

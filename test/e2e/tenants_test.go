@@ -166,7 +166,8 @@ related:
 			generation := h.Widget("$NS-a/manifest", "spec: {manifest: "+child+"}").GetGeneration()
 			h.Await("Widget/$NS-a/manifest",
 				fmt.Sprintf(`status: {conditions: [{status: "False", observedGeneration: %d}]}`, generation))
-			if got := h.Field("Widget/$NS-a/manifest", "status.conditions[0].message"); !strings.Contains(got, h.Expand(outside)) {
+			got := h.Field("Widget/$NS-a/manifest", "status.conditions[0].message")
+			if !strings.Contains(got, h.Expand(outside)) {
 				t.Errorf("%s: got %q", child, got)
 			}
 		}
@@ -327,7 +328,8 @@ func TestEngineTakesOffATenantsFinalizerAndNothingElse(t *testing.T) {
 	h.Patch("Widget/$NS-c/w", `[{op: add, path: /metadata/finalizers/-, value: example.com/other}]`)
 	h.Delete("RoleBinding/$NS-c/rules")
 	h.Put("Role/$NS-c/read", `rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]`)
-	h.Put("RoleBinding/$NS-c/read", "{roleRef: {kind: Role, name: read}, subjects: [{kind: ServiceAccount, name: default}]}")
+	h.Put("RoleBinding/$NS-c/read",
+		"{roleRef: {kind: Role, name: read}, subjects: [{kind: ServiceAccount, name: default}]}")
 	h.AwaitRBAC()
 	annotations := h.Field("Widget/$NS-c/w", "metadata.annotations")
 	h.Delete("Widget/$NS-c/w")

@@ -81,7 +81,7 @@ spec:
                       description: Let a computed manifest choose its namespace, or
                         be cluster-scoped.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: boolean
                     apply:
                       description: Manifest of a child to keep as written.
                       nullable: true
@@ -99,12 +99,15 @@ spec:
                     createOnly:
                       description: Field paths, such as spec.replicas, that are set
                         when the child is made and then left to others.
+                      items:
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: array
                     delete:
                       description: Expression. The object or list to delete.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     event:
                       description: A Kubernetes Event on the object.
                       nullable: true
@@ -112,26 +115,26 @@ spec:
                         message:
                           description: Template of the text.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         reason:
                           description: Template of one word in UpperCamelCase.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         type:
                           description: 'Template of Normal or Warning. Default: Normal.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     evict:
                       description: Evict Pods, which honours disruption budgets.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: boolean
                     fail:
                       description: Template of a message. Ends the pass as Failed,
                         with no retry until its inputs change.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     forEach:
                       description: Expression or list. The action runs for each item;
                         over a map, with item.key and item.value.
@@ -144,17 +147,20 @@ spec:
                         allowedHosts:
                           description: 'The hosts that a computed URL may name: name,
                             name:port or *.suffix.'
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         body:
                           description: Template of a text to send as it is.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         ca:
                           description: Template of the PEM certificates to trust in
                             place of the system's.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         expect:
                           description: 'The status codes that count as success. Default:
                             any 2xx.'
@@ -177,12 +183,12 @@ spec:
                           description: 'GET, HEAD, POST, PUT, PATCH or DELETE. Default:
                             GET, or POST when there is a body.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         save:
                           description: Expression over response. Its value is actions.NAME
                             from then on. Readers of the object can see it.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'How long one attempt may take. Default: 10s.'
                           nullable: true
@@ -190,14 +196,14 @@ spec:
                         url:
                           description: Template. Values inside a longer URL are percent-encoded.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     include:
                       description: 'In place of a verb: a library''s group of actions,
                         as LIBRARY.NAME.'
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     jsonPatch:
                       description: RFC 6902 operations on target, made repeatable.
                       nullable: true
@@ -215,15 +221,20 @@ spec:
                     log:
                       description: Template of a line for the engine's log.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     message:
                       description: Template of what the pass waits for.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     name:
                       description: An identifier, unique in the rule or in its group.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
+                    once:
+                      description: Make the child once for each parent and key, and
+                        not again after it has been deleted.
+                      nullable: true
+                      type: boolean
                     patch:
                       description: Fields to set on target.
                       nullable: true
@@ -232,26 +243,31 @@ spec:
                       description: 'Template of what becomes of a child that is no
                         longer rendered: delete, withParent or keep.'
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     recreate:
                       description: Delete the child and make it again when the server
                         refuses a change as immutable.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: boolean
                     revert:
                       description: Put back what the patch overwrote, once it no longer
                         applies.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: boolean
+                    shared:
+                      description: Let several parents of the rule render the same
+                        child. It goes when none does.
+                      nullable: true
+                      type: boolean
                     subresource:
                       description: Patch this subresource of target.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     target:
                       description: 'Expression. The object or list to patch. Default:
                         object.'
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     timeout:
                       description: 'After this long the result is Stalled instead
                         of Waiting, and the wait goes on. Default: never.'
@@ -276,6 +292,7 @@ spec:
                       description: Named templates that the actions of a group read
                         by their bare names.
                       nullable: true
+                      type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -289,11 +306,11 @@ spec:
                     message:
                       description: Template of the text.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     reason:
                       description: Template of one word in UpperCamelCase.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     status:
                       description: Template of a boolean, or of True, False or Unknown.
                       nullable: true
@@ -301,7 +318,7 @@ spec:
                     type:
                       description: The condition's name, as in Ready. Not a template.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -313,8 +330,11 @@ spec:
                 properties:
                   categories:
                     description: Groups of resources for kubectl get, such as all.
+                    items:
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   columns:
                     description: Columns for kubectl get, shown before Ready, Reason
                       and Age.
@@ -324,28 +344,28 @@ spec:
                         description:
                           description: What the column shows.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         format:
                           description: An OpenAPI format.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPath:
                           description: The field to show, as in .spec.replicas.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: The heading.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         priority:
                           description: Above 0, the column shows only with -o wide.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: integer
                         type:
                           description: 'Default: the field''s type in the schema,
                             or string.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -355,12 +375,13 @@ spec:
                       as in `integer | default=1 minimum=0`, or a map of further fields.
                       $include takes a library''s fields. Default: any fields.'
                     nullable: true
+                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   plural:
                     description: 'The name of the resource. Default: the kind in lower
                       case, made plural.'
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   scale:
                     description: The scale subresource, for kubectl scale and autoscalers.
                     nullable: true
@@ -369,27 +390,30 @@ spec:
                         description: The field that holds the desired count, as in
                           spec.replicas.
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       selector:
                         description: The field that holds the Pods' label selector
                           as text. A HorizontalPodAutoscaler needs it.
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       status:
                         description: The field that holds the observed count, as in
                           status.replicas.
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   scope:
                     description: 'Default: Namespaced.'
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   shortNames:
                     description: Short names for kubectl.
+                    items:
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   spec:
                     description: The OpenAPI v3 schema of spec, in place of fields.
                     nullable: true
@@ -398,77 +422,91 @@ spec:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       allOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       anyOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       default:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       description:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       enum:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       example:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       exclusiveMaximum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       exclusiveMinimum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       externalDocs:
                         nullable: true
+                        type: object
                         x-kubernetes-preserve-unknown-fields: true
                       format:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       items:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maxLength:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maxProperties:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maximum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       minItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minLength:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minProperties:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minimum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       multipleOf:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       not:
                         nullable: true
+                        type: object
                         x-kubernetes-preserve-unknown-fields: true
                       nullable:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       oneOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       pattern:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       properties:
                         additionalProperties:
                           nullable: true
@@ -476,38 +514,47 @@ spec:
                         nullable: true
                         type: object
                       required:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       title:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       uniqueItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-embedded-resource:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-int-or-string:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-list-map-keys:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       x-kubernetes-list-type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       x-kubernetes-map-type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       x-kubernetes-preserve-unknown-fields:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-validations:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   status:
@@ -518,77 +565,91 @@ spec:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       allOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       anyOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       default:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       description:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       enum:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       example:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       exclusiveMaximum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       exclusiveMinimum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       externalDocs:
                         nullable: true
+                        type: object
                         x-kubernetes-preserve-unknown-fields: true
                       format:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       items:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maxLength:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maxProperties:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       maximum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       minItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minLength:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minProperties:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: integer
                       minimum:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       multipleOf:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: number
                       not:
                         nullable: true
+                        type: object
                         x-kubernetes-preserve-unknown-fields: true
                       nullable:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       oneOf:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       pattern:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       properties:
                         additionalProperties:
                           nullable: true
@@ -596,50 +657,63 @@ spec:
                         nullable: true
                         type: object
                       required:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       title:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       uniqueItems:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-embedded-resource:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-int-or-string:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-list-map-keys:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       x-kubernetes-list-type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       x-kubernetes-map-type:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: string
                       x-kubernetes-preserve-unknown-fields:
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: boolean
                       x-kubernetes-validations:
+                        items:
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
                         nullable: true
-                        x-kubernetes-preserve-unknown-fields: true
+                        type: array
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   statusFields:
                     description: 'The fields of status, without conditions, written
                       like fields. Default: any fields.'
                     nullable: true
+                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   versions:
                     description: Versions that are served beside the watched one,
                       with the same schema.
+                    items:
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               deleteLimit:
@@ -683,7 +757,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -702,12 +776,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -715,27 +792,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -748,17 +825,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -781,13 +861,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -797,14 +877,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -822,16 +902,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -840,26 +925,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -884,6 +974,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -893,7 +984,7 @@ spec:
                     description: The finalizer's name, as in example.com/clean-up.
                       The default includes the instance and the rule.
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   timeout:
                     description: 'After this long the finalizer comes off anyway.
                       Default: never, or 5m in a namespace that is being deleted.'
@@ -909,19 +1000,24 @@ spec:
                     description: 'How many passes may write in a time, as in 10/m
                       or 3/30s. Default: unlimited.'
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
+                  serial:
+                    description: Make one pass at a time, each of which sees the writes
+                      of the one before.
+                    nullable: true
+                    type: boolean
                   shares:
                     description: 'The rule''s weight when rules compete for workers.
                       Default: 30.'
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: integer
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               formerly:
                 description: The rule's previous name. Its children, receipts and
                   finalizers carry over.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: string
               hooks:
                 description: Actions for single events.
                 nullable: true
@@ -952,7 +1048,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -971,12 +1067,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -984,27 +1083,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -1017,17 +1116,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -1050,13 +1152,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -1066,14 +1168,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -1091,16 +1193,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -1109,26 +1216,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -1153,6 +1265,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1184,7 +1297,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -1203,12 +1316,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -1216,27 +1332,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -1249,17 +1365,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -1282,13 +1401,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -1298,14 +1417,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -1323,16 +1442,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -1341,26 +1465,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -1385,6 +1514,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1416,7 +1546,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -1435,12 +1565,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -1448,27 +1581,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -1481,17 +1614,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -1514,13 +1650,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -1530,14 +1666,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -1555,16 +1691,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -1573,26 +1714,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -1617,6 +1763,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1648,7 +1795,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -1667,12 +1814,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -1680,27 +1830,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -1713,17 +1863,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -1746,13 +1899,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -1762,14 +1915,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -1787,16 +1940,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -1805,26 +1963,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -1849,6 +2012,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1879,7 +2043,7 @@ spec:
                           description: Let a computed manifest choose its namespace,
                             or be cluster-scoped.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         apply:
                           description: Manifest of a child to keep as written.
                           nullable: true
@@ -1898,12 +2062,15 @@ spec:
                         createOnly:
                           description: Field paths, such as spec.replicas, that are
                             set when the child is made and then left to others.
+                          items:
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: array
                         delete:
                           description: Expression. The object or list to delete.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         event:
                           description: A Kubernetes Event on the object.
                           nullable: true
@@ -1911,27 +2078,27 @@ spec:
                             message:
                               description: Template of the text.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             reason:
                               description: Template of one word in UpperCamelCase.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             type:
                               description: 'Template of Normal or Warning. Default:
                                 Normal.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         evict:
                           description: Evict Pods, which honours disruption budgets.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         fail:
                           description: Template of a message. Ends the pass as Failed,
                             with no retry until its inputs change.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         forEach:
                           description: Expression or list. The action runs for each
                             item; over a map, with item.key and item.value.
@@ -1944,17 +2111,20 @@ spec:
                             allowedHosts:
                               description: 'The hosts that a computed URL may name:
                                 name, name:port or *.suffix.'
+                              items:
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: array
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             ca:
                               description: Template of the PEM certificates to trust
                                 in place of the system's.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
@@ -1977,13 +2147,13 @@ spec:
                               description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                 Default: GET, or POST when there is a body.'
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
                                 see it.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                             timeout:
                               description: 'How long one attempt may take. Default:
                                 10s.'
@@ -1993,14 +2163,14 @@ spec:
                               description: Template. Values inside a longer URL are
                                 percent-encoded.
                               nullable: true
-                              x-kubernetes-preserve-unknown-fields: true
+                              type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         include:
                           description: 'In place of a verb: a library''s group of
                             actions, as LIBRARY.NAME.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         jsonPatch:
                           description: RFC 6902 operations on target, made repeatable.
                           nullable: true
@@ -2018,16 +2188,21 @@ spec:
                         log:
                           description: Template of a line for the engine's log.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         message:
                           description: Template of what the pass waits for.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         name:
                           description: An identifier, unique in the rule or in its
                             group.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
+                        once:
+                          description: Make the child once for each parent and key,
+                            and not again after it has been deleted.
+                          nullable: true
+                          type: boolean
                         patch:
                           description: Fields to set on target.
                           nullable: true
@@ -2036,26 +2211,31 @@ spec:
                           description: 'Template of what becomes of a child that is
                             no longer rendered: delete, withParent or keep.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         recreate:
                           description: Delete the child and make it again when the
                             server refuses a change as immutable.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
                         revert:
                           description: Put back what the patch overwrote, once it
                             no longer applies.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: boolean
+                        shared:
+                          description: Let several parents of the rule render the
+                            same child. It goes when none does.
+                          nullable: true
+                          type: boolean
                         subresource:
                           description: Patch this subresource of target.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         target:
                           description: 'Expression. The object or list to patch. Default:
                             object.'
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: string
                         timeout:
                           description: 'After this long the result is Stalled instead
                             of Waiting, and the wait goes on. Default: never.'
@@ -2080,6 +2260,7 @@ spec:
                           description: Named templates that the actions of a group
                             read by their bare names.
                           nullable: true
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -2096,7 +2277,7 @@ spec:
                 description: 'Leave alone an object that is annotated windvane.dev/paused:
                   "true". Default: false, but true under define.'
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: boolean
               related:
                 additionalProperties:
                   nullable: true
@@ -2105,7 +2286,7 @@ spec:
                       description: The group and version of the kind, as in apps/v1.
                         Not a template.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     cluster:
                       description: Template of the name of a Secret, in the engine's
                         namespace, that holds a kubeconfig; or its namespace and name.
@@ -2115,15 +2296,16 @@ spec:
                       description: Only objects that hold the value of each template
                         at its path.
                       nullable: true
+                      type: object
                       x-kubernetes-preserve-unknown-fields: true
                     kind:
                       description: The kind to look up. Not a template.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     name:
                       description: Template. Finds one object, not a list.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     names:
                       description: Template. Finds the objects of these names.
                       nullable: true
@@ -2142,17 +2324,17 @@ spec:
                       description: A missing single object is nil. Otherwise the pass
                         waits for it.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: boolean
                     ownedBy:
                       description: Expression. Only objects that this object, or one
                         of this list, owns.
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     ownerOf:
                       description: 'Expression. Finds one object: the controller owner
                         of this one.'
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: string
                     selector:
                       description: Template. Only objects with these labels.
                       nullable: true
@@ -2211,7 +2393,7 @@ spec:
                     description: 'halt leaves the moved objects as they are, and abort
                       moves them back. Default: halt.'
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   steps:
                     description: Which objects move first. After the last step, the
                       rest move.
@@ -2227,7 +2409,7 @@ spec:
                           description: Move objects until this share of them, or of
                             the selected ones, has moved.
                           nullable: true
-                          x-kubernetes-preserve-unknown-fields: true
+                          type: integer
                         selector:
                           description: The objects with these labels.
                           nullable: true
@@ -2246,12 +2428,12 @@ spec:
               schedule:
                 description: A generic event for each matching object, by a cron expression.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: string
               serviceAccount:
                 description: namespace/name of the account as which the rule reads
                   and acts, or the name of one in metadata.namespace.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: string
               status:
                 description: Template of the status fields to write at the end of
                   every pass.
@@ -2260,11 +2442,11 @@ spec:
               suspend:
                 description: Do nothing, except finish the finalizers of deleted objects.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: boolean
               timeZone:
                 description: 'The IANA time zone of schedule. Default: UTC.'
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: string
               use:
                 description: 'The libraries to use: a list of names, or a map from
                   an alias to a name.'
@@ -2273,6 +2455,7 @@ spec:
               vars:
                 description: Named templates, read as vars.NAME.
                 nullable: true
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
               watch:
                 description: 'The objects that the rule is about: one source, or a
@@ -2282,25 +2465,34 @@ spec:
                   apiVersion:
                     description: The group and version of the kind, as in apps/v1.
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
+                  existing:
+                    description: 'If false, only objects that were made after the
+                      rule first ran. Default: true.'
+                    nullable: true
+                    type: boolean
                   fields:
                     description: 'Only objects with these values at these paths, as
                       in spec.nodeName: n1.'
                     nullable: true
+                    type: object
                     x-kubernetes-preserve-unknown-fields: true
                   kind:
                     description: Any served kind. The rule waits for one that is not
                       served yet.
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   name:
                     description: Only objects of this name.
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: string
                   names:
                     description: Only objects of these names.
+                    items:
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
                     nullable: true
-                    x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   namespace:
                     description: 'One namespace, or a list. Default: all.'
                     nullable: true
@@ -2341,6 +2533,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 x-kubernetes-preserve-unknown-fields: true
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-preserve-unknown-fields: true
           status:
             default:
@@ -2510,7 +2703,7 @@ spec:
                             description: Let a computed manifest choose its namespace,
                               or be cluster-scoped.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: boolean
                           apply:
                             description: Manifest of a child to keep as written.
                             nullable: true
@@ -2529,12 +2722,15 @@ spec:
                           createOnly:
                             description: Field paths, such as spec.replicas, that
                               are set when the child is made and then left to others.
+                            items:
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: array
                           delete:
                             description: Expression. The object or list to delete.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           event:
                             description: A Kubernetes Event on the object.
                             nullable: true
@@ -2542,27 +2738,27 @@ spec:
                               message:
                                 description: Template of the text.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               reason:
                                 description: Template of one word in UpperCamelCase.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               type:
                                 description: 'Template of Normal or Warning. Default:
                                   Normal.'
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           evict:
                             description: Evict Pods, which honours disruption budgets.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: boolean
                           fail:
                             description: Template of a message. Ends the pass as Failed,
                               with no retry until its inputs change.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           forEach:
                             description: Expression or list. The action runs for each
                               item; over a map, with item.key and item.value.
@@ -2575,17 +2771,20 @@ spec:
                               allowedHosts:
                                 description: 'The hosts that a computed URL may name:
                                   name, name:port or *.suffix.'
+                                items:
+                                  nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: array
                               body:
                                 description: Template of a text to send as it is.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               ca:
                                 description: Template of the PEM certificates to trust
                                   in place of the system's.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               expect:
                                 description: 'The status codes that count as success.
                                   Default: any 2xx.'
@@ -2608,13 +2807,13 @@ spec:
                                 description: 'GET, HEAD, POST, PUT, PATCH or DELETE.
                                   Default: GET, or POST when there is a body.'
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               save:
                                 description: Expression over response. Its value is
                                   actions.NAME from then on. Readers of the object
                                   can see it.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                               timeout:
                                 description: 'How long one attempt may take. Default:
                                   10s.'
@@ -2624,14 +2823,14 @@ spec:
                                 description: Template. Values inside a longer URL
                                   are percent-encoded.
                                 nullable: true
-                                x-kubernetes-preserve-unknown-fields: true
+                                type: string
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           include:
                             description: 'In place of a verb: a library''s group of
                               actions, as LIBRARY.NAME.'
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           jsonPatch:
                             description: RFC 6902 operations on target, made repeatable.
                             nullable: true
@@ -2649,16 +2848,21 @@ spec:
                           log:
                             description: Template of a line for the engine's log.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           message:
                             description: Template of what the pass waits for.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           name:
                             description: An identifier, unique in the rule or in its
                               group.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
+                          once:
+                            description: Make the child once for each parent and key,
+                              and not again after it has been deleted.
+                            nullable: true
+                            type: boolean
                           patch:
                             description: Fields to set on target.
                             nullable: true
@@ -2667,26 +2871,31 @@ spec:
                             description: 'Template of what becomes of a child that
                               is no longer rendered: delete, withParent or keep.'
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           recreate:
                             description: Delete the child and make it again when the
                               server refuses a change as immutable.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: boolean
                           revert:
                             description: Put back what the patch overwrote, once it
                               no longer applies.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: boolean
+                          shared:
+                            description: Let several parents of the rule render the
+                              same child. It goes when none does.
+                            nullable: true
+                            type: boolean
                           subresource:
                             description: Patch this subresource of target.
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           target:
                             description: 'Expression. The object or list to patch.
                               Default: object.'
                             nullable: true
-                            x-kubernetes-preserve-unknown-fields: true
+                            type: string
                           timeout:
                             description: 'After this long the result is Stalled instead
                               of Waiting, and the wait goes on. Default: never.'
@@ -2711,6 +2920,7 @@ spec:
                             description: Named templates that the actions of a group
                               read by their bare names.
                             nullable: true
+                            type: object
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -2719,8 +2929,11 @@ spec:
                     args:
                       description: The names of the arguments, which an include gives
                         under with.
+                      items:
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: array
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 description: 'Groups of actions, run with include: LIBRARY.NAME.'
@@ -2729,6 +2942,7 @@ spec:
               fields:
                 description: 'Sets of fields for define, taken with $include: LIBRARY.NAME.'
                 nullable: true
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
               functions:
                 additionalProperties:
@@ -2736,8 +2950,11 @@ spec:
                   properties:
                     args:
                       description: The names of the arguments, in order.
+                      items:
+                        nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                       nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
+                      type: array
                     value:
                       description: Template of the result. It can read the arguments,
                         object, and the library's vars.
@@ -2751,7 +2968,7 @@ spec:
               public:
                 description: Let tenant rules use the library.
                 nullable: true
-                x-kubernetes-preserve-unknown-fields: true
+                type: boolean
               use:
                 description: 'The libraries to use: a list of names, or a map from
                   an alias to a name.'
@@ -2761,8 +2978,10 @@ spec:
                 description: Named templates, read as LIBRARY.NAME, and in the library
                   itself as vars.NAME.
                 nullable: true
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-preserve-unknown-fields: true
           status:
             default:

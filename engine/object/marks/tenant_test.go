@@ -14,22 +14,7 @@ func TestNamesOfTenantRulesAreValidAndDistinct(t *testing.T) {
 	seen := map[string]string{}
 	for _, instance := range []string{"a", "a.a", "a.a.a", strings.Repeat("i", marks.MaxInstanceName)} {
 		for _, rule := range []string{"a", long + "1", "a/a", "a/b", "b/a", long + "1/" + long, long + "2/" + long} {
-			finalizer := marks.Finalizer(instance, rule)
-			if problems := validation.IsQualifiedName(finalizer); problems != nil {
-				t.Errorf("%s: %v", finalizer, problems)
-			}
-			if got, _ := marks.FinalizerInstance(finalizer, rule); got != instance {
-				t.Errorf("%s is of the instance %q", finalizer, got)
-			}
-			if got, want := marks.IsTenantFinalizer(finalizer, "a", "a"), instance == "a" &&
-				strings.HasPrefix(rule, "a/"); got != want {
-				t.Errorf("%s is a finalizer of the tenant a of the instance a: %v", finalizer, got)
-			}
-			status := marks.StatusManager(instance, rule)
-			if _, taken := marks.StatusInstance(status, "a"); taken != (rule == "a") || len(status) > 128 {
-				t.Errorf("%s is too long, or is mistaken for the manager of another rule", status)
-			}
-			for _, name := range []string{finalizer, status, marks.PatchManager(instance, rule)} {
+			for _, name := range checkedNames(t, instance, rule) {
 				if other, taken := seen[name]; taken {
 					t.Errorf("%s of %s and %s both have %s", rule, instance, other, name)
 				}
@@ -37,4 +22,23 @@ func TestNamesOfTenantRulesAreValidAndDistinct(t *testing.T) {
 			}
 		}
 	}
+}
+
+// checkedNames returns the finalizer and the field managers of a rule, after it has checked each.
+func checkedNames(t *testing.T, instance, rule string) []string {
+	finalizer := marks.Finalizer(instance, rule)
+	if problems := validation.IsQualifiedName(finalizer); problems != nil {
+		t.Errorf("%s: %v", finalizer, problems)
+	}
+	if got, _ := marks.FinalizerInstance(finalizer, rule); got != instance {
+		t.Errorf("%s is of the instance %q", finalizer, got)
+	}
+	if want := instance == "a" && strings.HasPrefix(rule, "a/"); marks.IsTenantFinalizer(finalizer, "a", "a") != want {
+		t.Errorf("%s is a finalizer of the tenant a of the instance a: want %v", finalizer, want)
+	}
+	status := marks.StatusManager(instance, rule)
+	if _, taken := marks.StatusInstance(status, "a"); taken != (rule == "a") || len(status) > 128 {
+		t.Errorf("%s is too long, or is mistaken for the manager of another rule", status)
+	}
+	return []string{finalizer, status, marks.PatchManager(instance, rule)}
 }
