@@ -73,6 +73,17 @@ var (
 	}
 )
 
+// bcryptFunction is restricted wherever random() is, because its salt is random.
+const bcryptFunction = "bcrypt"
+
+// forUse returns the restriction as it applies to a use.
+func (r restriction) forUse(u use) restriction {
+	if u.what == bcryptFunction && r.what == randomOutsideCreate.what {
+		r.what, r.reason = u.what, strings.Replace(r.reason, r.what, u.what, 1)
+	}
+	return r
+}
+
 // restrictionChecker enforces the restrictions of every expression in a rule.
 type restrictionChecker struct {
 	*graph
@@ -94,6 +105,7 @@ func (c *restrictionChecker) check() {
 			// These are already reported in the look-up itself, so they are not reported again where it is read.
 			delete(uses, varActions)
 			delete(uses, randomOutsideCreate.what)
+			delete(uses, bcryptFunction)
 		}
 	}
 	for _, f := range c.formulas {
@@ -144,7 +156,7 @@ func (c *restrictionChecker) checkSite(s *site) {
 	}
 	for _, r := range s.restrictions {
 		for _, u := range uses {
-			switch {
+			switch r := r.forUse(u); {
 			case u.what != r.what, c.Full():
 			case u.through != nil:
 				c.Errorf(s.yaml.Within(s.Offset+u.offset), "%s uses %s%s: %s", u.through.Name, r.what, c.origin(u), r.reason).

@@ -11,6 +11,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/expression"
 )
 
 // maxBackoff is the longest pause before a pass or a write is tried again.
@@ -78,12 +79,15 @@ func classify(err error) (Reason, Retry) {
 	}
 	var stop *stopError
 	var unavailable *world.UnavailableError
+	var missing *expression.RequiredError
 	var refusal apierrors.APIStatus
 	switch {
 	case errors.As(err, &stop):
 		return stop.reason, stop.retry
 	case errors.As(err, &unavailable):
 		return Waiting, Retry{Wanted: true, Transient: true}
+	case errors.As(err, &missing):
+		return Waiting, Retry{}
 	case apierrors.IsConflict(err), errors.Is(err, context.Canceled):
 		return Stale, Retry{Wanted: true, Transient: true}
 	case errors.As(err, &refusal):

@@ -51,6 +51,9 @@ type objectState struct {
 
 	// lookedUp and finalizing are copied from the report of the last pass.
 	lookedUp, finalizing bool
+	// matchWaits is true if match waits for a field of the object. The object may have children, so its state is
+	// kept. Without one, the prefilter would skip the event that makes match false.
+	matchWaits bool
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
 	approval   revisionApproval
@@ -151,7 +154,7 @@ func (st *stateStore) finish(item *workItem) {
 	st.setBehind(s, !s.pending.isEmpty() || s.behind && s.unfinished && !item.WakeAt.IsZero())
 
 	// The errors of an object that exists are kept, so that they are not reported again, and so are its records.
-	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords()
+	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords() || s.matchWaits
 	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || !remembers)
 	idle = idle && !s.pass.HasRestoredChildren()
 	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {

@@ -3,6 +3,7 @@ package expression
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -60,6 +61,10 @@ func suggestFunction(name string) string {
 // that an invalid regular expression or selector is reported when the rule is loaded.
 func (l *lowering) apply(at ast.Node, f *Function, args ...*node) *node {
 	for i, arg := range args {
+		if f.parameter(i).literal && arg.op != opConstant {
+			name := strings.TrimSuffix(f.parameter(i).name, "?")
+			return l.fail(arg.source, fmt.Sprintf("the %s of %s must be a literal", name, f.Name), "")
+		}
 		isLoopBody := f.loop != nil && i == 1
 		if arg.op != opConstant || isLoopBody {
 			continue

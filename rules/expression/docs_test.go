@@ -25,6 +25,15 @@ const exampleValues = `object:
   spec:
     replicas: 3
     ports: [{name: http, port: 80}, {name: https, port: 443}]
+    certificate: |
+      -----BEGIN CERTIFICATE-----
+      MIH3MIGqoAMCAQICAQEwBQYDK2VwMBcxFTATBgNVBAMMDHNob3AuZXhhbXBsZTAe
+      Fw0yNjAzMDEwMDAwMDBaFw0yNjA2MDEwMDAwMDBaMBcxFTATBgNVBAMMDHNob3Au
+      ZXhhbXBsZTAqMAUGAytlcAMhANrdZfxuMegdOeHlfXupdIZRwRwvR2DivMAiMvIF
+      3ERsoxswGTAXBgNVHREEEDAOggxzaG9wLmV4YW1wbGUwBQYDK2VwA0EArdrmtAMI
+      cy7dmSknyVNm8rMMJV36aqFCmBHHmvkjhHwerKLfqEoN9JzdSy8foiKLNOnQr3Kv
+      xN0tEYUS1s2bAQ==
+      -----END CERTIFICATE-----
   status:
     conditions: [{type: Ready, status: "True"}]
 old:

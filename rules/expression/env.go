@@ -18,7 +18,7 @@ type Env interface {
 	Sustained(site string, holds bool) time.Time
 	// HasStatus reports whether a kind has a status subresource.
 	HasStatus(apiVersion, kind string) bool
-	// MarkSecret reports a string that must be redacted from output, because it derives from a Secret or from random().
+	// MarkSecret reports a string that must be redacted from output, because it derives from a Secret or is random.
 	MarkSecret(text string)
 	// MarkSecretPart reports a number or a map key that derives from a Secret. It is often an ordinary word as well, so
 	// it is redacted only where it may be an echo.

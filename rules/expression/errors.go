@@ -10,6 +10,10 @@ func (n *node) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
+	//nolint:errorlint // A wrapped RequiredError comes from a var or a function, and has its message already.
+	if missing, ok := err.(*RequiredError); ok {
+		return missing.at(n)
+	}
 	return fmt.Errorf("%s: %w", n, redactError(err))
 }
 

@@ -42,10 +42,12 @@ var Functions = slices.Concat(
 	group("Loops", loopFunctions),
 	group("Lists", listFunctions),
 	group("Maps", mapFunctions),
-	group("Text", textFunctions),
+	group("Text", slices.Concat(textFunctions, formatFunctions)),
 	group("Patterns", patternFunctions),
 	group("Numbers", numberFunctions),
 	group("Encoding", encodingFunctions),
+	group("Digests and certificates", slices.Concat(digestFunctions, certificateFunctions)),
+	group("Versions, images and URLs", slices.Concat(versionFunctions, addressFunctions)),
 	group("Networks", networkFunctions),
 )
 
@@ -73,6 +75,8 @@ type parameter struct {
 	// flow declares which fields of the argument the function uses. Field projection relies on it: the cache drops a
 	// field that no flow reads.
 	flow flow
+	// literal is set if the argument must be written out, and not computed.
+	literal bool
 }
 
 // parameter returns the parameter for argument i. The last parameter applies to all further arguments.

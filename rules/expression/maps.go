@@ -61,6 +61,7 @@ var mapFunctions = []*Function{
 			return merged, nil
 		},
 	},
+	mergeByFunction,
 	{
 		Name:    "pick",
 		Doc:     "The map with only those keys. Pass the keys as separate arguments or in lists.",

@@ -164,7 +164,7 @@ func cidrFree(m *machine, a arguments) (any, error) {
 		m.chargeWalk(item)
 		network, err := aNetwork.convert(item)
 		if err != nil {
-			return nil, fmt.Errorf("item %d of the taken networks %s", i, redactError(err).Error())
+			return nil, fmt.Errorf("item %d of the taken networks is not an IP address or a CIDR", i)
 		}
 		taken = append(taken, network.(netip.Prefix))
 	}

@@ -85,6 +85,7 @@ var objectFunctions = []*Function{
 		returnsSecret: true,
 		call:          secret,
 	},
+	requiredFunction,
 }
 
 var (

@@ -42,6 +42,18 @@ var patternFunctions = []*Function{
 		},
 	},
 	{
+		Name:    "regexFindAll",
+		Doc:     "Every match of the pattern, from left to right.",
+		Example: `regexFindAll("80, 443", "[0-9]+")`,
+		Result:  `["80","443"]`,
+		parameters: []parameter{
+			{name: "text", accepts: aText, flow: disclosesShape},
+			{name: "pattern", accepts: aPattern, flow: readsShape},
+		},
+		returns: kindList,
+		call:    regexFindAll,
+	},
+	{
 		Name: "regexReplace",
 		Doc: "The string with every match replaced. In the replacement, `$1` is the first capture group, " +
 			"`${name}` is a named group, and `$$` is a dollar sign. Referring to a group that the pattern does not have is " +
@@ -109,6 +121,21 @@ func (m *machine) chargePattern(a arguments) *pattern {
 
 func matches(m *machine, a arguments) (any, error) {
 	return a[0] != nil && a[1] != nil && m.chargePattern(a).MatchString(a.text(0)), nil
+}
+
+// regexFindAll charges for the whole text with each match, because the search for one can read that far, as it does
+// for a.*b|a. It looks for only one match more than the budget allows.
+func regexFindAll(m *machine, a arguments) (any, error) {
+	p := m.chargePattern(a)
+	bytesPerMatch := (bytesReadPerStep + len(a.text(0))) * p.size
+	affordable := (maxSteps - m.steps) / (bytesPerMatch/bytesReadPerStep + stepsPerItem)
+	found := p.FindAllString(a.text(0), affordable+1)
+	m.chargeRead(len(found) * bytesPerMatch)
+	list := m.newList(len(found))
+	for _, match := range found {
+		list = append(list, match)
+	}
+	return list, nil
 }
 
 // replacement is a template for Regexp.Expand, with the names and numbers of the capture groups that it refers to.

@@ -38,8 +38,8 @@ func checkProjection(t *testing.T, e *Expression, whole Values, demand *fields.S
 	if strings.Contains(message, "runtime error") || strings.Contains(message, "interface conversion") {
 		t.Fatalf("%s: %v", e, wantErr)
 	}
-	// The results may differ if the full inputs exceed the cost limit, or if the expression calls random().
-	isRandom := func(c Call) bool { return c.Name == "random" }
+	// The results may differ if the full inputs exceed the cost limit, or if the expression calls random() or bcrypt().
+	isRandom := func(c Call) bool { return c.Name == "random" || c.Name == "bcrypt" }
 	if strings.Contains(message, "the limit of") || slices.ContainsFunc(e.Calls(), isRandom) {
 		return want, wantErr
 	}
@@ -217,10 +217,17 @@ func (g *generator) argument(p parameter, depth int) string {
 	if literals, ok := map[*argType][]string{
 		someKeys: {`"m"`, `["s", "l"]`, `object.t`}, aPath: {`"m.s"`, `"l.n"`, `"k"`, `object.t`}, anOrder: {`"desc"`},
 		aSelector: {`"s=s"`, `"!t"`, `object.t`, `old.metadata.labels`}, aSchedule: {`"@daily"`}, aZone: {`"UTC"`},
+		aCIDR: {`"0.0.0.0/0"`}, aLayout: {`"%s"`, `"%s %s"`}, aURL: {`"a://b/" + object.s`},
 	}[p.accepts]; ok {
 		return g.oneOf(literals...)
 	}
 	switch p.name {
+	case "lists":
+		return "[" + g.expression(kindList, depth-1) + ", object.l, old.l]"
+	case "message?":
+		return `"m"`
+	case "password":
+		return `""` // A real hash would take most of the test's time.
 	case "time":
 		return "now()"
 	case "duration":
