@@ -249,7 +249,7 @@ func isRule(root *yamlnode.Node) bool {
 	case "":
 		return watches || group == Group
 	}
-	return group == Group || ours && watches
+	return group == Group || (ours || apiVersion == "") && watches
 }
 
 // isMistypedTest reports whether a document looks like a RuleTest with a misspelt kind. If it were treated as a rule,

@@ -319,3 +319,11 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+// A document that was skipped would count as a removed rule.
+func TestARuleWithNoAPIVersionAndAMistypedKindIsNotSkipped(t *testing.T) {
+	set := rules.Load(rules.File{Name: "r.yaml", Data: []byte("kind: Rul\nmetadata: {name: r}\nspec: {watch: {}}")})
+	if len(set.Invalid) != 1 || len(set.Others) > 0 {
+		t.Errorf("got %+v, want one invalid rule", set)
+	}
+}

@@ -53,5 +53,6 @@
 //
 //	WINDVANE_BINARY    a binary to test, instead of building one
 //	WINDVANE_PATIENCE  how long to wait for a condition (default 90s)
+//	WINDVANE_HELM      a helm binary to use, instead of building Helm 4
 //	KUBEBUILDER_ASSETS a folder with etcd, kube-apiserver and kube-controller-manager
 package harness
