@@ -20,9 +20,7 @@ const (
 // prefilter evaluates a rule's match as an event arrives. Most events of a busy kind are for objects
 // that do not match, and handing one to a worker costs more than finding that out.
 type prefilter struct {
-	match *expression.Expression
-	// reads is the fields of the object that match reads. It is nil if match reads anything else, or if there is none.
-	reads       *fields.Set
+	ObjectMatch
 	slowMatches atomic.Int32
 }
 
@@ -54,12 +52,12 @@ func (m ObjectMatch) Decide(o *object.Object) (matches, decided bool) {
 func (r *Runner) canSkip(old, o *object.Object) bool {
 	f := &r.prefilter
 	hasRecords := len(old.Annotations)+len(o.Annotations) > 0 || r.HasFinalizer(o) || !o.Deleting.IsZero()
-	usable := f.reads != nil && o.Body != nil && f.slowMatches.Load() < maxSlowMatches
+	usable := f.Reads != nil && o.Body != nil && f.slowMatches.Load() < maxSlowMatches
 	if hasRecords || !usable || r.store.has(r.Key(o.Ref)) {
 		return false
 	}
 	began := time.Now()
-	matches, decided := ObjectMatch{rule: r.Rule(), Reads: f.reads}.Decide(o)
+	matches, decided := f.Decide(o)
 	if time.Since(began) > slowMatch {
 		f.slowMatches.Add(1)
 	} else {

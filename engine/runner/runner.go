@@ -81,7 +81,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		signer:    signer,
 		options:   options,
 		store:     &stateStore{states: map[object.Ref]*objectState{}, sharers: sharers.New()},
-		prefilter: prefilter{match: rule.Match, reads: objectReads(rule.Match)},
+		prefilter: prefilter{ObjectMatch: NewObjectMatch(rule)},
 	}
 	if options.Previous != nil {
 		r.store = options.Previous.store
