@@ -72,7 +72,8 @@ func (t transition) keepsDeletes() bool {
 }
 
 // admit reports whether the revisions of a new state may start, and otherwise returns the status that explains why not.
-// A text that has run before and a suspended one skip the checks, and wait only until the watches have synced or failed.
+// A text that has run before and a suspended one skip the checks, and wait only until the watches have synced or
+// failed.
 func (a *admitter) admit(ctx context.Context, term *leaderTerm, t transition) (ruleStatus, bool) {
 	settings := t.to.Settings
 	if t.isNewText() && !settings.Suspend {

@@ -59,7 +59,9 @@ func (e *executor) newRunner(
 
 // activate runs the revisions of a state in place of those that are active, and enqueues all of the rule's objects.
 // deletesApproved says that a person has approved what the stable revision deletes as it starts.
-func (e *executor) activate(term *leaderTerm, state rollout.State, revisions []*revision, deletesApproved bool) *activation {
+func (e *executor) activate(
+	term *leaderTerm, state rollout.State, revisions []*revision, deletesApproved bool,
+) *activation {
 	e.queue.SetRule(e.id, state.Settings.Flow.Shares)
 	e.queue.Pause(e.id)
 	e.queue.SetSerial(e.id, state.Settings.Flow.Serial)

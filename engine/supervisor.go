@@ -205,7 +205,9 @@ func (s *supervisor) markReady() {
 
 // reconcileState runs the revisions of a state if they may run, and returns their status. A standby only keeps their
 // watches running.
-func (s *supervisor) reconcileState(ctx context.Context, term *leaderTerm, desired *desiredRule, t transition) ruleStatus {
+func (s *supervisor) reconcileState(
+	ctx context.Context, term *leaderTerm, desired *desiredRule, t transition,
+) ruleStatus {
 	settings := t.to.Settings
 	revisions := s.revisions.openAll(t.to)
 	if term == nil {

@@ -46,8 +46,8 @@ func (r *Reconciler) ReadMove(o *object.Object, rollout string) *marks.Move {
 	return nil
 }
 
-// Move records on an object that it runs this revision from now on, and how healthy it is. It runs no action. It returns
-// nil if the object is gone or is being deleted.
+// Move records on an object that it runs this revision from now on, and how healthy it is. It runs no action. It
+// returns nil if the object is gone or is being deleted.
 func (r *Reconciler) Move(ctx context.Context, request Request, move MoveRequest) (*marks.Move, error) {
 	p := r.newPass(ctx, request)
 	defer p.memory.close()

@@ -19,8 +19,8 @@ import (
 // maxAccepted is the most unhealthy objects that promotions can accept, as the ledger must hold them all.
 const maxAccepted = 10_000
 
-// tracker is the state machine of a rollout: it is told the health of objects, and chooses those that may move. It reads
-// no cluster and no clock, and is not safe for concurrent use.
+// tracker is the state machine of a rollout: it is told the health of objects, and chooses those that may move. It
+// reads no cluster and no clock, and is not safe for concurrent use.
 type tracker struct {
 	spec     *rules.Rollout
 	progress progress.Rollout
@@ -120,8 +120,8 @@ func (t *tracker) noteProblem(m *member, problem string, now time.Time) {
 	t.deadline = pass.Earliest(t.deadline, m.since.Add(t.spec.Timeout))
 }
 
-// advance takes the rollout as far as it can go now. It returns the objects that it has chosen, and when time alone will
-// let it go on, or zero.
+// advance takes the rollout as far as it can go now. It returns the objects that it has chosen, and when time alone
+// will let it go on, or zero.
 func (t *tracker) advance(now time.Time) (chosen []object.Ref, wakeAt time.Time) {
 	for !t.frozen && len(t.unseen) == 0 && !t.progress.IsStopped() {
 		if t.timedOut(now) {

@@ -32,8 +32,8 @@ func (s *Signer) SealMove(on object.Ref, move Move) (string, error) {
 	return seal(s, moveBinding(on), move)
 }
 
-// ReadMove returns the verified Move that a rule has left on an object, or nil. names holds the rule's name, followed by
-// its former ones.
+// ReadMove returns the verified Move that a rule has left on an object, or nil. names holds the rule's name, followed
+// by its former ones.
 func (s *Signer) ReadMove(o *object.Object, names []string) *Move {
 	for _, name := range names {
 		var move Move
