@@ -16,6 +16,6 @@ spec:
           properties:
             spec:
               type: object
-              required: [subnets]
+              required: [cidr]
               properties:
-                subnets: {type: array, items: {type: string}}
+                cidr: {type: string, format: cidr}

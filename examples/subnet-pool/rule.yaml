@@ -1,4 +1,4 @@
-# Gives each SubnetClaim the first subnet of its pool that no other claim has.
+# Gives each SubnetClaim the first subnet of its pool that overlaps that of no other claim.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -10,6 +10,7 @@ spec:
   define:
     fields:
       pool: string | required immutable
+      prefixLength: integer | default=24 immutable
     statusFields:
       subnet: string
     columns:
@@ -31,7 +32,7 @@ spec:
   vars:
     taken: ${map(related.claims, .status.subnet)}
     # A claim that has a subnet keeps it, and looks nothing up.
-    subnet: "${object.status.subnet ?? find(related.pool.spec.subnets, # not in vars.taken)}"
+    subnet: ${object.status.subnet ?? cidrFree(related.pool.spec.cidr, object.spec.prefixLength, vars.taken)}
   actions:
     - wait: vars.subnet != nil
       message: the pool ${object.spec.pool} has no free subnet

@@ -7,7 +7,7 @@ spec:
     - name: claims that arrive together get different subnets
       restart: true
       give:
-        SubnetPool main: {spec: {subnets: [10.42.0.0/24, 10.42.1.0/24]}}
+        SubnetPool main: {spec: {cidr: 10.42.0.0/23}}
         SubnetClaim subnet-shop/a: {spec: {pool: main}}
         SubnetClaim subnet-blog/b: {spec: {pool: main}}
       assert:

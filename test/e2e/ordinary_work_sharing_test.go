@@ -32,7 +32,7 @@ func backupPolicyWork(f *fleet) {
 
 func subnetPoolWork(f *fleet) {
 	const claims = fleetSize / 5
-	f.Put("SubnetPool/main", subnetPoolOf(claims))
+	f.Put("SubnetPool/main", `spec: {cidr: 10.42.0.0/16}`)
 	f.create(claims, "SubnetClaim/a-$I", `spec: {pool: main}`)
 	f.restart()
 	f.remove(claims/2, "SubnetClaim/a-$I")
@@ -44,14 +44,6 @@ func subnetPoolWork(f *fleet) {
 	if len(subnets) != claims {
 		f.t.Errorf("%d claims have %d subnets", claims, len(subnets))
 	}
-}
-
-func subnetPoolOf(count int) string {
-	pool := "spec:\n  subnets:\n"
-	for i := range count {
-		pool += fmt.Sprintf("    - 10.42.%d.0/24\n", i)
-	}
-	return pool
 }
 
 func fleetBundleWork(f *fleet) {
