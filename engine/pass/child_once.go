@@ -117,7 +117,6 @@ func (cw *childWriter) ensureReceipt(ref object.Ref, mark marks.Child) *marks.Ma
 	if i < 0 {
 		i = len(receipts.Made)
 		receipts.Made = append(receipts.Made, marks.Made{ID: marks.MadeID(ref)})
-		// A computed manifest may be redacted differently in a later pass, so the name is set only here.
 		if cw.secrets.Name(ref, cw.rule.Named[mark.Action]) == "" {
 			receipts.Made[i].Namespace, receipts.Made[i].Name = ref.Namespace, ref.Name
 		}

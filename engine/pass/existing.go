@@ -15,7 +15,7 @@ func (p *pass) leavesOut(source *rules.Source) bool {
 	}
 	// Without a first run, as in the dry run of a new rule, every object is older than the rule.
 	firstRun, hasRun := p.options.FirstRuns[source.Kind.GroupKind().String()]
-	if hasRun && p.parent.Created > firstRun || p.hasBegun() {
+	if hasRun && p.parent.Created > firstRun || p.hasWorkedOn() {
 		return false
 	}
 	for i, other := range p.rule.Watch {
@@ -32,9 +32,9 @@ func (p *pass) leavesOut(source *rules.Source) bool {
 	return true
 }
 
-// hasBegun reports whether the rule has left something for the object: its finalizer, a receipt, a child, or a patch
+// hasWorkedOn reports whether the rule has left something for the object: its finalizer, a receipt, a child, or a patch
 // that it must revert. A child that has just been deleted counts too, so that it is made again.
-func (p *pass) hasBegun() bool {
+func (p *pass) hasWorkedOn() bool {
 	if p.HasFinalizer(p.parent) || p.State.HasRecords() || len(p.State.children.lost) > 0 {
 		return true
 	}

@@ -39,16 +39,20 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 				extra := s.pending.ensureExtra()
 				extra.copies = append(extra.copies, current.UID)
 			}
-			if parent == lostBy && current == nil && r.hasOnce {
-				extra := s.pending.ensureExtra()
-				extra.goneChildren = append(extra.goneChildren, old)
-			}
 			if parent == lostBy {
-				lazymap.Put(&s.pending.ensureExtra().lostChildren, old.Unversioned(), old.UID)
+				r.noteLostChild(s.pending.ensureExtra(), old, current)
 			}
 		})
 	}
 	return parents
+}
+
+// noteLostChild notes a child that an event has deleted, or whose mark it has changed.
+func (r *Runner) noteLostChild(extra *extraEvents, old, current *object.Object) {
+	lazymap.Put(&extra.lostChildren, old.Unversioned(), old.UID)
+	if current == nil && r.hasOnce {
+		extra.goneChildren = append(extra.goneChildren, old)
+	}
 }
 
 // isNewCopy reports whether this event shows a child that someone else has created, as a restore from a backup does.

@@ -61,7 +61,7 @@ func (item *workItem) advanceSharing() {
 	}
 }
 
-// sharesWithinNamespaces reports whether a rule's shared children are all in the namespace of their parents, or in none.
+// sharesWithinNamespaces reports whether a rule's shared children are all in their parents' namespace, or in none.
 func sharesWithinNamespaces(rule *rules.Rule) bool {
 	return !slices.ContainsFunc(rule.Actions, func(a *rules.Action) bool { return a.IsShared() && a.Child.AnyNamespace })
 }

@@ -63,11 +63,13 @@ func ordinaryWorkByExample() map[string]ordinaryWork {
 		"reloader":            {run: reloaderWork},
 		"ttl":                 {run: ttlWork},
 		"tenant-predicates":   {run: predicatesWork},
-		"default-deny":        {run: defaultDenyWork, edits: []string{"existing: false", "existing: false\n    selector: deny"}},
-		"backup-policy":       {run: backupPolicyWork},
-		"subnet-pool":         {run: subnetPoolWork},
-		"fleet-bundle":        {run: fleetBundleWork},
-		"crash-loop":          {run: crashLoopWork, edits: []string{`"10m"`, `"1s"`}},
+		"default-deny": {
+			run: defaultDenyWork, edits: []string{"    existing:", "    selector: deny\n    existing:"},
+		},
+		"backup-policy": {run: backupPolicyWork},
+		"subnet-pool":   {run: subnetPoolWork},
+		"fleet-bundle":  {run: fleetBundleWork},
+		"crash-loop":    {run: crashLoopWork, edits: []string{`"10m"`, `"1s"`}},
 		"off-hours": {
 			run: offHoursWork, edits: []string{"0 19 * * MON-FRI", "* * * * *", "0 7 * * MON-FRI", "0 0 29 2 *"},
 		},

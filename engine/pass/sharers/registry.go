@@ -41,7 +41,8 @@ type Departure struct {
 	Orphaned bool
 }
 
-// Registry is the shared children of one rule. It is safe for concurrent use. Children are named without an API version.
+// Registry is the shared children of one rule. It is safe for concurrent use.
+// Children are named without an API version.
 type Registry struct {
 	// active is true once a revision of the rule has had a shared action. Until then, no parent is recorded.
 	active atomic.Bool
