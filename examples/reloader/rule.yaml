@@ -1,4 +1,5 @@
-# Restarts a workload when a ConfigMap or Secret that it uses changes.
+# Restarts a workload when a ConfigMap or Secret that it uses changes. For a Job or a CronJob it only marks the
+# change, and rerun.yaml starts the run.
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
@@ -8,6 +9,8 @@ spec:
     - {apiVersion: apps/v1, kind: Deployment}
     - {apiVersion: apps/v1, kind: StatefulSet}
     - {apiVersion: apps/v1, kind: DaemonSet}
+    - {apiVersion: batch/v1, kind: Job, selector: example.com/rerun=true}
+    - {apiVersion: batch/v1, kind: CronJob, selector: example.com/rerun=true}
   match: >-
     vars.notes["reloader.stakater.com/auto"] != "false" &&
     any(keys(vars.notes), # contains "reloader.stakater.com/")
@@ -31,8 +34,11 @@ spec:
     allConfigMaps: {apiVersion: v1, kind: ConfigMap, where: *heeded}
     allSecrets: {apiVersion: v1, kind: Secret, where: *heeded}
   vars:
+    batch: ${object.apiVersion == "batch/v1"}
+    pod: ${object.spec.template ?? object.spec.jobTemplate.spec.template}
+
     # What the workload asks for.
-    notes: ${merge(object.spec.template.metadata.annotations, object.metadata.annotations)}
+    notes: ${merge(vars.pod.metadata.annotations, object.metadata.annotations)}
     all: ${vars.notes["reloader.stakater.com/auto"] == "true"}
     search: ${vars.notes["reloader.stakater.com/search"] == "true"}
     auto:
@@ -48,8 +54,8 @@ spec:
 
     # Its sources.
     used:
-      ConfigMap: ${deepValues(object.spec.template.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name")}
-      Secret: ${deepValues(object.spec.template.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name")}
+      ConfigMap: ${deepValues(vars.pod.spec, "configMapKeyRef.name", "configMapRef.name", "configMap.name")}
+      Secret: ${deepValues(vars.pod.spec, "secretKeyRef.name", "secretRef.name", "secret.secretName", "secret.name")}
     names:
       ConfigMap: ${concat(vars.listed.ConfigMap, vars.used.ConfigMap)}
       Secret: ${concat(vars.listed.Secret, vars.used.Secret)}
@@ -75,9 +81,10 @@ spec:
       wait: sustained(vars.stale, vars.pause)
       message: collecting further changes for ${vars.pause}
     - name: restart
+      when: "!vars.batch"
       patch:
         metadata:
-          labels:
+          labels: &hashes
             example.com/config-hashes: ${hash(vars.current)}
           annotations:
             example.com/config-hashes: ${toJSON(vars.current)}
@@ -86,3 +93,14 @@ spec:
             metadata:
               annotations:
                 example.com/reloaded-for: "${vars.stale ? hash([object.spec.template.metadata, vars.current]) : nil}"
+    # The value begins with the UID, so that a copy of the object does not run for a change that its original saw.
+    - name: mark
+      when: vars.batch
+      patch:
+        metadata:
+          labels: *hashes
+          annotations:
+            example.com/config-hashes: ${toJSON(vars.current)}
+            example.com/reloaded-for: >-
+              ${vars.stale ? object.metadata.uid + "/" +
+              hash([object.metadata.annotations["example.com/reloaded-for"], vars.current]) : nil}
