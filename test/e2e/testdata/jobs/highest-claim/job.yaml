@@ -1,0 +1,55 @@
+# Of several claims to one ConfigMap the highest wins, and the next takes over in place. Answers kro's
+# examples/graph/singleton.yaml.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: highest-claim
+spec:
+  watch: {apiVersion: jobs.example.com/v1, kind: Banner}
+  define:
+    fields:
+      board: string | required
+      rank: integer | default=0
+      text: string | required
+  related:
+    rivals:
+      apiVersion: jobs.example.com/v1
+      kind: Banner
+      fields: {spec.board: "${object.spec.board}"}
+  vars:
+    winner: ${first(sortBy(related.rivals, .spec.rank, "desc"))}
+  actions:
+    - name: board
+      shared: true
+      apply:
+        apiVersion: v1
+        kind: ConfigMap
+        metadata:
+          name: ${object.spec.board}
+        data:
+          text: ${vars.winner.spec.text}
+  status:
+    shown: ${vars.winner.metadata.name == object.metadata.name}
+---
+apiVersion: windvane.dev/v1alpha1
+kind: RuleTest
+metadata:
+  name: highest-claim
+spec:
+  steps:
+    - give:
+        Banner claims/welcome: {spec: {board: lobby, text: Welcome}}
+      expect:
+        ConfigMap claims/lobby: {data: {text: Welcome}}
+    - give:
+        Banner claims/outage: {spec: {board: lobby, rank: 9, text: Outage}}
+      expect:
+        ConfigMap claims/lobby: {metadata: {uid: (unchanged)}, data: {text: Outage}}
+        Banner claims/welcome: {status: {shown: false}}
+    - delete: [Banner claims/outage]
+      expect:
+        ConfigMap claims/lobby: {metadata: {uid: (unchanged)}, data: {text: Welcome}}
+        Banner claims/welcome: {status: {shown: true}}
+    - delete: [Banner claims/welcome]
+      expect:
+        ConfigMap claims/lobby: (absent)
