@@ -191,7 +191,7 @@ func (item *workItem) afterPass(report pass.Report, matchOnly, selfCaused bool) 
 		s.resetBackoff()
 		s.reportedErrors = nil
 	}
-	s.matchWaits = !report.Decided && report.Reason == pass.Waiting && item.runner.prefilter.reads != nil
+	s.matchWaits = !report.Decided && report.Reason == pass.Waiting && item.runner.prefilter.Reads != nil
 	if report.Decided {
 		item.noteMatch(report)
 	}
