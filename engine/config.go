@@ -79,6 +79,7 @@ func (c *Config) setDefaults() {
 	if c.Now == nil {
 		c.Now = c.Clock.Now
 	}
+	c.Send = httpclient.NewAuthorizer(c.Send, c.Now).Send
 	if c.Memory == nil {
 		c.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
 	}

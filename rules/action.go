@@ -138,6 +138,7 @@ type HTTP struct {
 	Headers *template.Template
 	JSON    *template.Template
 	Body    *template.Template
+	Form    *template.Template
 	Timeout time.Duration
 	// Expect lists the status codes that count as success. If it is empty, any 2xx does.
 	Expect []int
@@ -146,6 +147,11 @@ type HTTP struct {
 	// AllowedHosts holds names, name:port pairs and *.suffix patterns.
 	AllowedHosts []string
 	CA           *template.Template
+	// At most one of Basic and OAuth2 is set.
+	Basic      *BasicAuth
+	OAuth2     *OAuth2
+	ClientCert *ClientCert
+	Pages      *Pages
 	// Decides is true if the saved value has a say in which children exist, or in what a patch with revert sets.
 	Decides bool
 }

@@ -46,7 +46,7 @@ func (c *formulaCompiler) scope(in location) *expression.Scope {
 			varIndex:    "index exists only in an action with forEach",
 			varResult:   "result exists only in status, conditions and rollout.healthy",
 			varError:    "error exists only in the errored hook",
-			varResponse: "response exists only in the save of an http action",
+			varResponse: "response exists only in the save of an http action, and in its pages.next",
 		},
 	}
 	for _, variable := range in.variables {

@@ -33,6 +33,7 @@ func (a *actionCompiler) request(spec *httpSpec) *HTTP {
 		Headers: a.formulas.structure(spec.Headers, in.at("headers"), template.Options{}).template,
 		JSON:    a.formulas.text(spec.JSON, in.at("json")),
 		Body:    a.formulas.text(spec.Body, in.at("body")),
+		Form:    a.formulas.structure(spec.Form, in.at("form"), template.Options{}).template,
 		Timeout: cmp.Or(a.ParseDuration(spec.Timeout, "timeout"), defaultHTTPTimeout),
 		Expect:  a.statusCodes(spec.Expect),
 		Save:    a.formulas.expression(spec.Save, in.at("save").with(varResponse).shownIn("a saved value")).expression,
@@ -41,7 +42,13 @@ func (a *actionCompiler) request(spec *httpSpec) *HTTP {
 	}
 	a.saves = spec.YAML.Has("save")
 	a.RefuseBoth(spec.YAML, "json", "body")
-	a.checkURL(spec, request)
+	a.RefuseBoth(spec.YAML, "json", "form")
+	a.RefuseBoth(spec.YAML, "body", "form")
+	request.AllowedHosts = a.allowedHosts(spec.AllowedHosts)
+	a.checkURL(spec, "url", spec.URL, request.URL)
+	request.Basic, request.OAuth2 = a.auth(spec, in.at("auth"))
+	request.ClientCert = a.clientCert(spec.ClientCert, in.at("clientCert"))
+	request.Pages = a.pages(spec, request.Method, in.at("pages"))
 	a.checkHeaders(spec.Headers)
 	if request.Method == http.MethodPost && spec.Save != nil && !spec.YAML.Has("key") && !in.inHook() {
 		a.Errorf(spec.YAML.KeyAt("save"),
@@ -75,7 +82,7 @@ func (a *actionCompiler) requestKey(n *yamlnode.Node, in location) *template.Tem
 func (a *actionCompiler) method(spec *httpSpec) string {
 	body := slices.IndexFunc(
 		spec.YAML.Entries,
-		func(e yamlnode.Entry) bool { return e.Name() == "json" || e.Name() == "body" },
+		func(e yamlnode.Entry) bool { return e.Name() == "json" || e.Name() == "body" || e.Name() == "form" },
 	)
 	if !a.Literal(spec.Method, "method") {
 		if body >= 0 {
@@ -116,32 +123,36 @@ func (a *actionCompiler) statusCodes(n *yamlnode.Node) []int {
 	return codes
 }
 
-// checkURL validates url and allowedHosts, and sets request.AllowedHosts.
-func (a *actionCompiler) checkURL(spec *httpSpec, request *HTTP) {
-	for _, item := range spec.AllowedHosts.List() {
+func (a *actionCompiler) allowedHosts(n *yamlnode.Node) (hosts []string) {
+	for _, item := range n.List() {
 		if a.Valid(item, "a host", hostProblems) {
-			request.AllowedHosts = append(request.AllowedHosts, strings.ToLower(item.Raw))
+			hosts = append(hosts, strings.ToLower(item.Raw))
 		}
 	}
-	if spec.AllowedHosts != nil && len(spec.AllowedHosts.Items) == 0 {
-		a.Errorf(spec.AllowedHosts.At, "allowedHosts is empty").Suggest("list at least one host")
+	if n != nil && len(n.Items) == 0 {
+		a.Errorf(n.At, "allowedHosts is empty").Suggest("list at least one host")
 	}
-	if request.URL == nil {
+	return hosts
+}
+
+// checkURL validates a URL of an action, which is written under a key.
+func (a *actionCompiler) checkURL(spec *httpSpec, key string, n *yamlnode.Node, address *template.Template) {
+	if address == nil {
 		return
 	}
-	literal, _, computed := strings.Cut(strings.TrimSpace(spec.URL.Raw), "${")
+	literal, _, computed := strings.Cut(strings.TrimSpace(n.Raw), "${")
 	lower := strings.ToLower(literal)
 	hasScheme := func(scheme string) bool {
 		return strings.HasPrefix(lower, scheme) || computed && strings.HasPrefix(scheme, lower)
 	}
 	switch parsed, err := url.Parse(literal); {
 	case !hasScheme("http://") && !hasScheme("https://"):
-		a.Errorf(spec.URL.At, "url must begin with https:// or http://")
+		a.Errorf(n.At, "%s must begin with https:// or http://", key)
 	case !computed && (err != nil || parsed.Hostname() == ""):
-		a.Errorf(spec.URL.At, "url is not a valid URL with a host")
-	case request.URL.HostIsComputed() && !spec.YAML.Has("allowedHosts"):
-		at := spec.URL.Within(strings.Index(spec.URL.Raw, "${"))
-		a.Errorf(at, "the host of this url is computed, so the action needs allowedHosts").
+		a.Errorf(n.At, "%s is not a valid URL with a host", key)
+	case address.HostIsComputed() && !spec.YAML.Has("allowedHosts"):
+		at := n.Within(strings.Index(n.Raw, "${"))
+		a.Errorf(at, "the host of this %s is computed, so the action needs allowedHosts", key).
 			Suggest("list the hosts that it may call, as in allowedHosts: [api.example.com]")
 	}
 }

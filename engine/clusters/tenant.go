@@ -34,7 +34,10 @@ func (p *Pool) For(rule *rules.Rule) *Pool {
 	}
 	confined := &Pool{Config: p.Config, shared: p.shared, tenant: &tenant{namespace: namespace, user: User(rule)}}
 	confined.Namespaces = p.Restrict([]string{namespace})
-	confined.Send = p.sendForTenant
+	confined.Send = func(ctx context.Context, request world.Request) (world.Response, error) {
+		request.Tenant = namespace
+		return p.sendForTenant(ctx, request)
+	}
 	return confined
 }
 
@@ -73,6 +76,14 @@ func (p *Pool) sendForTenant(ctx context.Context, request world.Request) (world.
 	}
 	// The platform has not chosen this name, which a wildcard may cover, so its address is checked too.
 	request.ComputedHost = true
+	if request.OAuth2 != nil {
+		grant := *request.OAuth2
+		if err := p.checkTenantHost(grant.TokenURL); err != nil {
+			return world.Response{}, apierrors.NewBadRequest("tokenURL: " + err.Error())
+		}
+		grant.ComputedHost = true
+		request.OAuth2 = &grant
+	}
 	return p.Send(ctx, request)
 }
 
@@ -93,9 +104,8 @@ func (p *Pool) CheckTenantRule(ctx context.Context, rule *rules.Rule) (errs []*r
 		if action.HTTP == nil {
 			continue
 		}
-		address, _ := action.HTTP.URL.Literal()
-		if text, literal := address.(string); literal {
-			if err := p.checkTenantHost(text); err != nil {
+		for _, address := range action.HTTP.LiteralURLs() {
+			if err := p.checkTenantHost(address); err != nil {
 				errs = append(errs, rule.ErrorAt(action.Path, false, -1, err.Error()))
 			}
 		}

@@ -34,9 +34,13 @@ type answer struct {
 	parsed any
 }
 
+func newAnswer(spec *rules.HTTP, c *call, response world.Response) *answer {
+	return &answer{env: new(*c.env), call: c, spec: spec, received: response}
+}
+
 // save checks a response, and returns the value of the action's save.
 func (rq *requester) save(action *rules.Action, c *call, response world.Response) (any, error) {
-	a := &answer{env: new(*c.env), call: c, spec: action.HTTP, received: response}
+	a := newAnswer(action.HTTP, c, response)
 	if !a.spec.IsRead() {
 		if err := a.checkPage(); err != nil {
 			return nil, err
@@ -45,7 +49,7 @@ func (rq *requester) save(action *rules.Action, c *call, response world.Response
 	if a.spec.Save == nil {
 		return nil, nil
 	}
-	saved, err := a.evaluate()
+	saved, err := a.evaluate(a.spec.Save)
 	if err == nil {
 		err = rq.checkSaved(action, a, saved)
 	}
@@ -58,9 +62,9 @@ func (a *answer) unusable(problem string) error {
 	return transientStop(Failed, fmt.Errorf("%s answered %d, but %s", a.call, a.received.Status, problem), 0)
 }
 
-func (a *answer) evaluate() (any, error) {
+func (a *answer) evaluate(e *expression.Expression) (any, error) {
 	// Few expressions use the response as a whole. Those that do get the parts that they can read.
-	reads := a.spec.Save.Reads(fields.All())[expression.Root{Variable: "response"}]
+	reads := e.Reads(fields.All())[expression.Root{Variable: "response"}]
 	whole := map[string]any{}
 	for _, name := range rules.ResponseFields() {
 		if reads.Child(name) != nil {
@@ -71,7 +75,12 @@ func (a *answer) evaluate() (any, error) {
 		}
 	}
 	a.response = whole
-	return a.spec.Save.Eval(a)
+	value, err := e.Eval(a)
+	if missing, ok := errors.AsType[*expression.RequiredError](err); ok {
+		// A pass that waits is not retried, and only a repeat can bring another answer.
+		return nil, a.unusable("it lacks a required value: " + missing.Error())
+	}
+	return value, err
 }
 
 // Member implements expression.Env.

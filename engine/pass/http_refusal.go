@@ -66,9 +66,13 @@ func (rq *requester) nextAttempt(action *rules.Action, receipt marks.Receipt, c 
 	return receipt
 }
 
-// attemptDigest is the same for two attempts at a request only if their headers are the same too.
+// attemptDigest is the same for two attempts at a request only if their headers and credentials are the same too.
 func (rq *requester) attemptDigest(c *call) string {
-	digest, _ := rq.signer.Digest([]any{c.content, c.Header}) // Texts always have a digest.
+	attempt := []any{c.content, c.Header}
+	if c.OAuth2 != nil || c.ClientCert.Cert != "" {
+		attempt = append(attempt, c.OAuth2, c.ClientCert.Cert)
+	}
+	digest, _ := rq.signer.Digest(attempt) // Texts always have a digest.
 	return shortDigest(digest)
 }
 

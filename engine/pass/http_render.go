@@ -16,6 +16,7 @@ import (
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
+	"windvane.dev/windvane/rules/template"
 )
 
 // call is one HTTP request as an action renders it.
@@ -47,14 +48,11 @@ func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
 	if err := c.renderURLAndBody(spec); err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(c.URL)
-	if err != nil || address.Hostname() == "" {
-		return nil, errors.New("url: it does not give a valid URL with a host")
+	address, err := allowedURL(spec, c.URL, c.ComputedHost)
+	if err != nil {
+		return nil, err
 	}
 	c.host = address.Host
-	if (c.ComputedHost || len(spec.AllowedHosts) > 0) && !world.HostAllowed(address, spec.AllowedHosts) {
-		return nil, fmt.Errorf("the host %s is not in allowedHosts", address.Host)
-	}
 	if err := c.renderHeaders(spec); err != nil {
 		return nil, prefix("headers", err)
 	}
@@ -63,10 +61,25 @@ func (rq *requester) render(action *rules.Action, e *env) (*call, error) {
 			return nil, prefix("ca", err)
 		}
 	}
+	if err := c.renderCredentials(spec, address); err != nil {
+		return nil, err
+	}
 	if err := rq.memory.allocate(len(c.Body)); err != nil {
 		return nil, err
 	}
 	return c, rq.identify(spec, c)
+}
+
+// allowedURL parses a URL that an action has rendered, and fails unless the action may call its host.
+func allowedURL(spec *rules.HTTP, text string, computedHost bool) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Hostname() == "" {
+		return nil, errors.New("url: it does not give a valid URL with a host")
+	}
+	if (computedHost || len(spec.AllowedHosts) > 0) && !world.HostAllowed(address, spec.AllowedHosts) {
+		return nil, fmt.Errorf("the host %s is not in allowedHosts", address.Host)
+	}
+	return address, nil
 }
 
 func (c *call) renderURLAndBody(spec *rules.HTTP) (err error) {
@@ -84,24 +97,71 @@ func (c *call) renderURLAndBody(spec *rules.HTTP) (err error) {
 		text, err := spec.Body.RenderText(c.env)
 		c.Body = []byte(text)
 		return prefix("body", err)
+	case spec.Form != nil:
+		form, err := c.renderForm(spec.Form)
+		c.Body = []byte(form.Encode())
+		return prefix("form", err)
 	}
 	return nil
+}
+
+// renderMap renders a template that must give a map or nil. A nil template gives nil.
+func (c *call) renderMap(t *template.Template) (map[string]any, error) {
+	if t == nil {
+		return nil, nil
+	}
+	value, err := t.Render(c.env)
+	entries, isMap := value.(map[string]any)
+	if err == nil && !isMap && value != nil {
+		err = errors.New("it must give a map")
+	}
+	return entries, err
+}
+
+// renderForm renders a map whose values are scalars, or lists of them.
+func (c *call) renderForm(t *template.Template) (url.Values, error) {
+	entries, err := c.renderMap(t)
+	if err != nil {
+		return nil, err
+	}
+	form := url.Values{}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if form[name], err = scalarTexts(entries[name]); err != nil {
+			return nil, prefix(name, err)
+		}
+	}
+	return form, nil
+}
+
+// scalarTexts converts a scalar, or each item of a list, to text. It leaves out nil.
+func scalarTexts(value any) (texts []string, _ error) {
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		if item == nil {
+			continue
+		}
+		text, err := jsonvalue.Text(item)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
 }
 
 func (c *call) renderHeaders(spec *rules.HTTP) error {
 	if spec.JSON != nil {
 		c.Header.Set("Content-Type", "application/json")
 	}
-	if spec.Headers == nil {
-		return nil
+	if spec.Form != nil {
+		c.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
-	value, err := spec.Headers.Render(c.env)
+	headers, err := c.renderMap(spec.Headers)
 	if err != nil {
 		return err
-	}
-	headers, isMap := value.(map[string]any)
-	if !isMap && value != nil {
-		return errors.New("it must give a map")
 	}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if headers[name] == nil {

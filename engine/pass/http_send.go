@@ -22,41 +22,56 @@ const (
 	maxRetryAfter = time.Hour
 )
 
-// send makes one request with an Idempotency-Key, and returns the value of the action's save.
+// send makes a request with an Idempotency-Key, and returns the value of the action's save.
 func (rq *requester) send(action *rules.Action, c *call, key string) (saved any, _ error) {
-	if err := rq.checkInterrupted(); err != nil {
+	response, err := rq.exchange(action, c, key)
+	if err == nil || errors.Is(err, world.ErrNotSent) {
+		rq.note(Change{Effect: Sent, Action: action.Name, Ref: rq.Ref, Detail: rq.secrets.Text(c.String())})
+	}
+	switch {
+	case err != nil:
 		return nil, err
+	case action.HTTP.Pages != nil:
+		return rq.savePages(action, c, response)
+	}
+	return rq.save(action, c, response)
+}
+
+// exchange makes one request, and fails unless the response has a status that the action expects.
+func (rq *requester) exchange(action *rules.Action, c *call, key string) (world.Response, error) {
+	if err := rq.checkInterrupted(); err != nil {
+		return world.Response{}, err
 	}
 	if pause := rq.State.requests.notBefore[action.Name+c.env.itemID()].Sub(rq.Now); pause > 0 {
-		return nil, transientStop(Waiting, fmt.Errorf("%s asked for a pause", c), pause)
+		return world.Response{}, transientStop(Waiting, fmt.Errorf("%s asked for a pause", c), pause)
 	}
 	request := c.Request
 	if !action.HTTP.IsRead() {
 		if err := rq.writer.checkRate(); err != nil {
-			return nil, err
+			return world.Response{}, err
 		}
 		if c.Header.Get("Idempotency-Key") == "" {
 			request.Header = c.Header.Clone()
 			request.Header.Set("Idempotency-Key", key)
 		}
 	}
-	change := Change{Effect: Sent, Action: action.Name, Ref: rq.Ref, Detail: rq.secrets.Text(c.String())}
 	response, err := rq.World.Send(rq.ctx, request)
 	if errors.Is(err, world.ErrNotSent) {
-		rq.note(change)
-		return nil, err
+		return response, err
+	}
+	if _, lacksCredentials := errors.AsType[*world.CredentialsError](err); lacksCredentials {
+		// The service has not refused the request, so a hook or a finalizer must not give it up.
+		return response, transientStop(Failed, err, 0)
 	}
 	c.sent, rq.sent = true, true
-	if errors.Is(err, context.Canceled) {
-		return nil, err
-	} else if err != nil {
-		return nil, &stopError{reason: Failed, err: err, retry: Retry{Wanted: true, Transient: !apierrors.IsBadRequest(err)}}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return response, err
+	case err != nil:
+		retry := Retry{Wanted: true, Transient: !apierrors.IsBadRequest(err)}
+		return response, &stopError{reason: Failed, err: err, retry: retry}
 	}
-	if err := rq.checkStatus(action, c, response); err != nil {
-		return nil, err
-	}
-	rq.note(change)
-	return rq.save(action, c, response)
+	return response, rq.checkStatus(action, c, response)
 }
 
 // checkStatus fails unless the response has a status that the action expects, which by default is any 2xx.

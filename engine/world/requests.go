@@ -2,6 +2,7 @@ package world
 
 import (
 	"net/http"
+	"net/url"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -60,7 +61,35 @@ type Request struct {
 	CA string
 	// ComputedHost is true if the host comes from an expression, and so may have been chosen by an object's author.
 	ComputedHost bool
+	// ClientCert is zero without mutual TLS.
+	ClientCert KeyPair
+	// OAuth2, if set, says how to get the request's access token. The pass never sees that token.
+	OAuth2 *OAuth2
+	// Tenant is the namespace of the tenant rule that sends the request, or "".
+	Tenant string
 }
+
+// KeyPair is a certificate chain and its private key, in PEM.
+type KeyPair struct{ Cert, Key string }
+
+// OAuth2 describes a client credentials grant. The pass has checked TokenURL as it has the request's URL.
+type OAuth2 struct {
+	TokenURL string
+	// ComputedHost is that of TokenURL.
+	ComputedHost           bool
+	ClientID, ClientSecret string
+	// InBody sends the ID and the secret as form fields, and not in the Authorization header.
+	InBody bool
+	Scopes []string
+	Params url.Values
+}
+
+// CredentialsError says that a request has had no effect, because there is no access token or usable client
+// certificate to send it with.
+type CredentialsError struct{ Err error }
+
+func (e *CredentialsError) Error() string { return e.Err.Error() }
+func (e *CredentialsError) Unwrap() error { return e.Err }
 
 // Response is the answer to a Request.
 type Response struct {

@@ -78,6 +78,9 @@ func ordinaryWorkByExample() map[string]ordinaryWork {
 		},
 		"event-hooks":    {run: eventHooksWork, edits: []string{"https://hooks.example", "$URL", "inventory", "$NS"}},
 		"warning-events": {run: warningEventsWork, edits: []string{"https://alerts.example", "$URL", "alerting", "$NS"}},
+		"directory-groups": {run: directoryWork, edits: []string{
+			"https://directory.example", "$URL", "https://login.example", "$URL", "directory-system", "$NS-engine",
+		}},
 		"external-registration": {
 			run: registrationWork, edits: []string{"https://dns.example", "$URL", "dns-system", "$NS-engine"},
 		},

@@ -152,6 +152,65 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           nullable: true
                           type: array
+                        auth:
+                          description: 'How to log in: basic or oauth2. A change of
+                            credentials sends nothing again.'
+                          nullable: true
+                          properties:
+                            basic:
+                              description: A user name and a password, sent in the
+                                Authorization header.
+                              nullable: true
+                              properties:
+                                password:
+                                  description: 'Template of the password. Default:
+                                    empty.'
+                                  nullable: true
+                                  type: string
+                                username:
+                                  description: Template of the user's name.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            oauth2:
+                              description: The client credentials grant. The engine
+                                fetches, caches and renews the token, and never shows
+                                it.
+                              nullable: true
+                              properties:
+                                clientID:
+                                  description: Template of the client's ID.
+                                  nullable: true
+                                  type: string
+                                clientSecret:
+                                  description: Template of the client's secret.
+                                  nullable: true
+                                  type: string
+                                credentialsIn:
+                                  description: 'Where the token request carries the
+                                    ID and the secret. Default: header.'
+                                  nullable: true
+                                  type: string
+                                params:
+                                  description: Template of a map of further fields
+                                    of the token request, such as audience.
+                                  nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                scopes:
+                                  description: Template of the scope, or the list
+                                    of scopes, to ask for.
+                                  nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                tokenURL:
+                                  description: Template of the token endpoint's URL.
+                                    allowedHosts, ca and clientCert apply to it too.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         body:
                           description: Template of a text to send as it is.
                           nullable: true
@@ -161,9 +220,29 @@ spec:
                             place of the system's.
                           nullable: true
                           type: string
+                        clientCert:
+                          description: The client's certificate, for mutual TLS.
+                          nullable: true
+                          properties:
+                            cert:
+                              description: Template of the PEM certificate, followed
+                                by its intermediates.
+                              nullable: true
+                              type: string
+                            key:
+                              description: Template of its PEM private key.
+                              nullable: true
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         expect:
                           description: 'The status codes that count as success. Default:
                             any 2xx.'
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        form:
+                          description: Template of a map to send form-encoded. A list
+                            repeats its key.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         headers:
@@ -184,6 +263,29 @@ spec:
                             GET, or POST when there is a body.'
                           nullable: true
                           type: string
+                        pages:
+                          description: Fetches every page of a list. save gives the
+                            items of one page, and actions.NAME holds those of all.
+                          nullable: true
+                          properties:
+                            max:
+                              description: 'The most pages that the list may have.
+                                A longer list is an error. Default: 100.'
+                              nullable: true
+                              type: integer
+                            next:
+                              description: 'Expression over response: the next page''s
+                                URL or cursor, or nil at the end. Default: the Link
+                                header.'
+                              nullable: true
+                              type: string
+                            param:
+                              description: The query parameter that takes the value
+                                of next, if that is a cursor and not a URL.
+                              nullable: true
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         save:
                           description: Expression over response. Its value is actions.NAME
                             from then on. Readers of the object can see it.
@@ -830,6 +932,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -839,9 +1001,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -862,6 +1044,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -1121,6 +1327,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -1130,9 +1396,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -1153,6 +1439,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -1370,6 +1680,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -1379,9 +1749,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -1402,6 +1792,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -1619,6 +2033,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -1628,9 +2102,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -1651,6 +2145,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -1868,6 +2386,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -1877,9 +2455,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -1900,6 +2498,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -2116,6 +2738,66 @@ spec:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                               type: array
+                            auth:
+                              description: 'How to log in: basic or oauth2. A change
+                                of credentials sends nothing again.'
+                              nullable: true
+                              properties:
+                                basic:
+                                  description: A user name and a password, sent in
+                                    the Authorization header.
+                                  nullable: true
+                                  properties:
+                                    password:
+                                      description: 'Template of the password. Default:
+                                        empty.'
+                                      nullable: true
+                                      type: string
+                                    username:
+                                      description: Template of the user's name.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                oauth2:
+                                  description: The client credentials grant. The engine
+                                    fetches, caches and renews the token, and never
+                                    shows it.
+                                  nullable: true
+                                  properties:
+                                    clientID:
+                                      description: Template of the client's ID.
+                                      nullable: true
+                                      type: string
+                                    clientSecret:
+                                      description: Template of the client's secret.
+                                      nullable: true
+                                      type: string
+                                    credentialsIn:
+                                      description: 'Where the token request carries
+                                        the ID and the secret. Default: header.'
+                                      nullable: true
+                                      type: string
+                                    params:
+                                      description: Template of a map of further fields
+                                        of the token request, such as audience.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    scopes:
+                                      description: Template of the scope, or the list
+                                        of scopes, to ask for.
+                                      nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    tokenURL:
+                                      description: Template of the token endpoint's
+                                        URL. allowedHosts, ca and clientCert apply
+                                        to it too.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             body:
                               description: Template of a text to send as it is.
                               nullable: true
@@ -2125,9 +2807,29 @@ spec:
                                 in place of the system's.
                               nullable: true
                               type: string
+                            clientCert:
+                              description: The client's certificate, for mutual TLS.
+                              nullable: true
+                              properties:
+                                cert:
+                                  description: Template of the PEM certificate, followed
+                                    by its intermediates.
+                                  nullable: true
+                                  type: string
+                                key:
+                                  description: Template of its PEM private key.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             expect:
                               description: 'The status codes that count as success.
                                 Default: any 2xx.'
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            form:
+                              description: Template of a map to send form-encoded.
+                                A list repeats its key.
                               nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                             headers:
@@ -2148,6 +2850,30 @@ spec:
                                 Default: GET, or POST when there is a body.'
                               nullable: true
                               type: string
+                            pages:
+                              description: Fetches every page of a list. save gives
+                                the items of one page, and actions.NAME holds those
+                                of all.
+                              nullable: true
+                              properties:
+                                max:
+                                  description: 'The most pages that the list may have.
+                                    A longer list is an error. Default: 100.'
+                                  nullable: true
+                                  type: integer
+                                next:
+                                  description: 'Expression over response: the next
+                                    page''s URL or cursor, or nil at the end. Default:
+                                    the Link header.'
+                                  nullable: true
+                                  type: string
+                                param:
+                                  description: The query parameter that takes the
+                                    value of next, if that is a cursor and not a URL.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             save:
                               description: Expression over response. Its value is
                                 actions.NAME from then on. Readers of the object can
@@ -2776,6 +3502,66 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 nullable: true
                                 type: array
+                              auth:
+                                description: 'How to log in: basic or oauth2. A change
+                                  of credentials sends nothing again.'
+                                nullable: true
+                                properties:
+                                  basic:
+                                    description: A user name and a password, sent
+                                      in the Authorization header.
+                                    nullable: true
+                                    properties:
+                                      password:
+                                        description: 'Template of the password. Default:
+                                          empty.'
+                                        nullable: true
+                                        type: string
+                                      username:
+                                        description: Template of the user's name.
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  oauth2:
+                                    description: The client credentials grant. The
+                                      engine fetches, caches and renews the token,
+                                      and never shows it.
+                                    nullable: true
+                                    properties:
+                                      clientID:
+                                        description: Template of the client's ID.
+                                        nullable: true
+                                        type: string
+                                      clientSecret:
+                                        description: Template of the client's secret.
+                                        nullable: true
+                                        type: string
+                                      credentialsIn:
+                                        description: 'Where the token request carries
+                                          the ID and the secret. Default: header.'
+                                        nullable: true
+                                        type: string
+                                      params:
+                                        description: Template of a map of further
+                                          fields of the token request, such as audience.
+                                        nullable: true
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      scopes:
+                                        description: Template of the scope, or the
+                                          list of scopes, to ask for.
+                                        nullable: true
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      tokenURL:
+                                        description: Template of the token endpoint's
+                                          URL. allowedHosts, ca and clientCert apply
+                                          to it too.
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               body:
                                 description: Template of a text to send as it is.
                                 nullable: true
@@ -2785,9 +3571,30 @@ spec:
                                   in place of the system's.
                                 nullable: true
                                 type: string
+                              clientCert:
+                                description: The client's certificate, for mutual
+                                  TLS.
+                                nullable: true
+                                properties:
+                                  cert:
+                                    description: Template of the PEM certificate,
+                                      followed by its intermediates.
+                                    nullable: true
+                                    type: string
+                                  key:
+                                    description: Template of its PEM private key.
+                                    nullable: true
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               expect:
                                 description: 'The status codes that count as success.
                                   Default: any 2xx.'
+                                nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              form:
+                                description: Template of a map to send form-encoded.
+                                  A list repeats its key.
                                 nullable: true
                                 x-kubernetes-preserve-unknown-fields: true
                               headers:
@@ -2808,6 +3615,31 @@ spec:
                                   Default: GET, or POST when there is a body.'
                                 nullable: true
                                 type: string
+                              pages:
+                                description: Fetches every page of a list. save gives
+                                  the items of one page, and actions.NAME holds those
+                                  of all.
+                                nullable: true
+                                properties:
+                                  max:
+                                    description: 'The most pages that the list may
+                                      have. A longer list is an error. Default: 100.'
+                                    nullable: true
+                                    type: integer
+                                  next:
+                                    description: 'Expression over response: the next
+                                      page''s URL or cursor, or nil at the end. Default:
+                                      the Link header.'
+                                    nullable: true
+                                    type: string
+                                  param:
+                                    description: The query parameter that takes the
+                                      value of next, if that is a cursor and not a
+                                      URL.
+                                    nullable: true
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               save:
                                 description: Expression over response. Its value is
                                   actions.NAME from then on. Readers of the object

@@ -13,6 +13,7 @@ import (
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/world/httpclient"
 	"windvane.dev/windvane/rules"
 )
 
@@ -71,6 +72,8 @@ type runState struct {
 	queue  []workItem
 	queued map[workItem]bool
 	timers timers
+	// authorizer holds the OAuth2 tokens.
+	authorizer *httpclient.Authorizer
 }
 
 type event struct{ old, next *record }
@@ -127,6 +130,7 @@ func (e *Engine) everything() (all []*record) {
 func (e *Engine) Start() error {
 	e.Stop()
 	e.isRunning = true
+	e.authorizer = httpclient.NewAuthorizer(e.config.Send, e.Now)
 	e.reconcileRules()
 	e.missed = nil
 	for _, s := range e.supervisors {

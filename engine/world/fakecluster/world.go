@@ -260,5 +260,5 @@ func (w *ruleWorld) Event(_ context.Context, on *object.Object, event world.Even
 }
 
 func (w *ruleWorld) Send(ctx context.Context, request world.Request) (world.Response, error) {
-	return w.engine.config.Send(ctx, request)
+	return w.engine.authorizer.Send(ctx, request)
 }

@@ -26,7 +26,7 @@ import (
 const (
 	defaultTimeout = 10 * time.Second
 	maxReply       = 4 << 20
-	// maxPools is how many connection pools are kept. Each distinct CA bundle needs its own.
+	// maxPools is how many connection pools are kept. Each CA bundle and client certificate needs its own.
 	maxPools = 64
 )
 
@@ -40,10 +40,12 @@ type Client struct {
 	pools *lru.Cache
 }
 
-// pool identifies a connection pool. Requests share connections only if they trust the same CAs and are guarded alike.
+// pool identifies a connection pool. Requests share connections only if they trust the same CAs, have the same client
+// certificate, and are guarded alike.
 type pool struct {
-	ca      string
-	guarded bool
+	clientCert world.KeyPair
+	ca         string
+	guarded    bool
 }
 
 // New returns a client that honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
@@ -64,7 +66,8 @@ func (c *Client) Send(ctx context.Context, request world.Request) (world.Respons
 	if err != nil {
 		return world.Response{}, err
 	}
-	response, err := c.exchange(outgoing, pool{ca: request.CA, guarded: request.ComputedHost})
+	connections := pool{clientCert: request.ClientCert, ca: request.CA, guarded: request.ComputedHost}
+	response, err := c.exchange(outgoing, connections)
 	if err != nil {
 		return world.Response{}, fmt.Errorf("%s to %s: %w", outgoing.Method, outgoing.URL.Host,
 			cmp.Or(context.Cause(ctx), sanitize(err)))
@@ -133,6 +136,13 @@ func (c *Client) client(p pool) (*http.Client, error) {
 			return nil, safeError("ca holds no PEM certificate")
 		}
 	}
+	if p.clientCert != (world.KeyPair{}) {
+		certificate, err := tls.X509KeyPair([]byte(p.clientCert.Cert), []byte(p.clientCert.Key))
+		if err != nil {
+			return nil, &world.CredentialsError{Err: errors.New("clientCert: cert and key must be a pair, in unencrypted PEM")}
+		}
+		tlsConfig.Certificates = []tls.Certificate{certificate}
+	}
 	client := &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            dialer.DialContext,
@@ -159,12 +169,15 @@ func (r safeError) Error() string { return string(r) }
 func sanitize(err error) error {
 	var (
 		own         safeError
+		credentials *world.CredentialsError
 		network     *net.OpError
 		certificate *tls.CertificateVerificationError
 	)
 	switch {
 	case errors.As(err, &own):
 		return own
+	case errors.As(err, &credentials):
+		return credentials
 	case errors.As(err, &network):
 		// The source address is left out, because its random port would make each attempt look like a new error.
 		return &net.OpError{Op: network.Op, Net: network.Net, Addr: network.Addr, Err: network.Err}

@@ -5,10 +5,11 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"syscall"
+
+	"windvane.dev/windvane/engine/world"
 )
 
 const maxRedirects = 10
@@ -56,13 +57,13 @@ func forbidden(class, address string) error {
 func checkRedirect(next *http.Request, before []*http.Request) error {
 	last := before[len(before)-1]
 	from, to := last.URL, next.URL
-	upgrade := from.Scheme == "http" && port(from) == "80" && to.Scheme == "https" && port(to) == "443"
+	upgrade := from.Scheme == "http" && world.Port(from) == "80" && to.Scheme == "https" && world.Port(to) == "443"
 	switch {
 	case !strings.EqualFold(from.Hostname(), to.Hostname()):
 		return safeError(fmt.Sprintf("refused a redirect to another host, %q", to.Hostname()))
 	case from.Scheme == "https" && to.Scheme != "https":
 		return safeError("refused a redirect from https to http")
-	case port(from) != port(to) && !upgrade:
+	case world.Port(from) != world.Port(to) && !upgrade:
 		return safeError(fmt.Sprintf("refused a redirect to another host, %q", to.Host))
 	case len(before) > maxRedirects:
 		return safeError(fmt.Sprintf("refused more than %d redirects", maxRedirects))
@@ -72,14 +73,4 @@ func checkRedirect(next *http.Request, before []*http.Request) error {
 	}
 	next.Header.Del("Referer")
 	return nil
-}
-
-func port(address *url.URL) string {
-	switch {
-	case address.Port() != "":
-		return address.Port()
-	case address.Scheme == "https":
-		return "443"
-	}
-	return "80"
 }
