@@ -62,6 +62,7 @@ func ordinaryWorkByExample() map[string]ordinaryWork {
 		"secret-mirror":       {run: mirrorWork},
 		"reloader":            {run: reloaderWork},
 		"ttl":                 {run: ttlWork},
+		"certificate-expiry":  {run: certificateExpiryWork},
 		"tenant-predicates":   {run: predicatesWork},
 		"default-deny": {
 			run: defaultDenyWork, edits: []string{"    existing:", "    selector: deny\n    existing:"},
