@@ -108,7 +108,7 @@ func (w *pathWatch) debounce(ctx context.Context) {
 		required := w.requiredStableTime(last.Snapshot)
 		next := w.scan()
 		switch {
-		case !next.Equal(last.Snapshot) || !next.watchSet.equal(last.watchSet):
+		case !next.Equal(last.Snapshot) || !next.equal(last.watchSet):
 			last, since = next, w.clock.Now()
 		case next.Equal(w.delivered):
 			return
