@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/world"
@@ -144,7 +146,7 @@ func (h *healthJudge) before(move MoveRequest) *marks.Move {
 	// An object may still be recovering from a candidate that was withdrawn. Then only that is excused which was wrong
 	// before the first move too.
 	usual := h.signer.ReadMove(h.parent, h.names)
-	if usual == nil || usual.Stable != record.Stable {
+	if !h.hasJustMovedBack(usual, record, subjects) {
 		if !move.Disturbed {
 			return record
 		}
@@ -156,4 +158,21 @@ func (h *healthJudge) before(move MoveRequest) *marks.Move {
 		return !slices.Contains(usual.Unready, name)
 	})
 	return record
+}
+
+// hasJustMovedBack reports whether an object with an earlier record, which may be nil, has recently been given back the
+// children that it had before that move.
+func (h *healthJudge) hasJustMovedBack(earlier, record *marks.Move, subjects []subject) bool {
+	if earlier == nil || earlier.Stable != record.Stable || !sets.New(record.Children...).HasAll(earlier.Children...) {
+		return false
+	}
+	var written object.Timestamp
+	for _, s := range subjects {
+		for _, entry := range s.Managed {
+			if entry.Manager == h.childManager() {
+				written = max(written, entry.Time)
+			}
+		}
+	}
+	return written == 0 || h.Now.Sub(time.Unix(int64(written), 0)) < h.rule.Rollout.Timeout+time.Second
 }

@@ -86,8 +86,14 @@ func (r *Runner) Move(
 // must not take the time that the children need to recover for ill health, or it would excuse every object.
 func (item *workItem) noteDisturbance(report pass.Report) {
 	moved := item.staging != nil && item.staging.Move != nil
-	updates := func(c pass.Change) bool { return c.Effect == pass.Updated || c.Effect == pass.Replaced }
-	if item.burst != nil && !moved && !item.state.wasFailing && slices.ContainsFunc(report.Changes, updates) {
+	updated := slices.ContainsFunc(report.Changes, func(c pass.Change) bool {
+		return slices.Contains([]pass.Effect{pass.Updated, pass.Replaced, pass.Patched, pass.Reverted}, c.Effect)
+	})
+	switch {
+	case !updated || moved:
+	case report.Cause == causeParent:
+		item.state.disturbedAt = 0 // From now on, its health is the result of a change to this object alone.
+	case item.burst != nil && !item.state.wasFailing:
 		item.state.disturbedAt = item.now.Unix()
 	}
 	if !report.Reason.Interrupted() {

@@ -164,6 +164,14 @@ func TestRolloutHaltsAndIsReverted(t *testing.T) {
 	s.engine.Windvane("history", "app", second.Rollout.Candidate).OK().Prints("kind: Rule", `image: "bad-too/`)
 	s.engine.Windvane("history", "app", "--diff").OK().Prints("--- "+first, `image: "one/`, `image: "bad-too/`)
 	s.engine.Windvane("history", "app", "r000").Exits(1).Prints(`no revision "r000"`)
+
+	// An object that its owner breaks after it has moved back is unhealthy before the next rollout, like any other.
+	s.Widget(reached[0], "spec: {image: bad}")
+	s.awaitImages("one/bad", 1)
+	s.Settle()
+	s.edit(stagedRule("two", "{maxUnready: 1, timeout: 1h}", ""))
+	s.awaitImages("two/", stagedWidgets)
+	s.engine.AwaitState("app", "Running")
 }
 
 func TestRolloutAbortsAndIsTriedAgain(t *testing.T) {
