@@ -73,6 +73,7 @@ func (r *Reconciler) Evaluate(
 ) (value any, err error) {
 	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}})
 	defer p.memory.close()
+	p.eval.readsAnyField = true
 	if err = p.load(); err == nil {
 		value, err = t.Render(p.eval.env())
 	}

@@ -11,6 +11,7 @@ import (
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
+	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
 )
 
@@ -21,6 +22,9 @@ type evaluator struct {
 	// object, old and result are the variables of those names.
 	object, old, result any
 	lookups             lookups
+
+	// readsAnyField is true for an expression that is not part of the rule.
+	readsAnyField bool
 
 	// vars holds the vars that do not depend on actions, which keep their value for the whole pass.
 	vars map[string]any
@@ -85,7 +89,7 @@ func (ev *evaluator) expose(o *object.Object) any {
 	}
 	ev.rule.SetDefaults(value)
 	ev.memory.keep(jsonvalue.DecodedSize(o.Body))
-	ev.noteExposed(o, value)
+	ev.noteExposed(o, value, ev.rule.Reads.Object)
 	return value
 }
 
@@ -96,14 +100,19 @@ func (ev *evaluator) exposeChild(o *object.Object) (any, error) {
 	if value == nil {
 		return nil, err
 	}
-	ev.noteExposed(o, value)
+	ev.noteExposed(o, value, fields.All())
 	return value, nil
 }
 
-// noteExposed records that expressions see an object as this value.
-func (ev *evaluator) noteExposed(o *object.Object, value map[string]any) {
+// noteExposed records that expressions see an object as this value, of which they can read some fields.
+func (ev *evaluator) noteExposed(o *object.Object, value map[string]any, reads *fields.Set) {
+	if ev.readsAnyField {
+		reads = fields.All()
+	}
 	if redact.IsSecret(o.Kind) {
-		ev.secrets.AddData(value)
+		// A shared watch may hold further keys for other rules, which must not change this rule's messages.
+		readable, _ := reads.Project(value).(map[string]any)
+		ev.secrets.AddData(readable)
 	}
 	if ev.hasTargets {
 		lazymap.Put(&ev.exposed, o.UID, append(ev.exposed[o.UID], exposedObject{object: o, value: value}))

@@ -110,7 +110,7 @@ func (l *lookups) filter(lookup *rules.Lookup, objects []*object.Object) (found 
 		}
 	}
 	for i, o := range kept {
-		l.eval.noteExposed(o, found[i].(map[string]any))
+		l.eval.noteExposed(o, found[i].(map[string]any), lookup.Reads)
 	}
 	l.memory.keepSince(scratch)
 	return found, kept, nil
