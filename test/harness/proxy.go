@@ -79,6 +79,9 @@ func (h *Test) NewProxy() *Proxy {
 
 // Inject calls choose for each later request, to select a Fault or nil to forward the request. Calls of choose do not
 // overlap, so it may keep state. See [On] and [Times].
+//
+// The writes that publish the engine's status are always forwarded. They come at any time, and would be taken for those
+// of a ConfigMap that is a child.
 func (p *Proxy) Inject(choose func(*http.Request) Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -130,7 +133,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) faultFor(r *http.Request) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.choose == nil {
+	if p.choose == nil || r.Method != http.MethodGet && controlplane.IsForStatus(r.URL.RequestURI()) {
 		return nil
 	}
 	return p.choose(r)

@@ -18,18 +18,29 @@ spec:
       fields: {spec.board: "${object.spec.board}"}
   vars:
     winner: ${first(sortBy(related.rivals, .spec.rank, "desc"))}
+  status:
+    shown: ${vars.winner.metadata.name == object.metadata.name}
+---
+# The ConfigMap is not a shared child of the claims. They learn of a new winner one after another, so for a moment they
+# would render it differently, which is a Conflict.
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: boards
+spec:
+  watch: {apiVersion: v1, kind: Namespace, name: claims}
+  related:
+    banners: {apiVersion: jobs.example.com/v1, kind: Banner}
   actions:
     - name: board
-      shared: true
+      forEach: groupBy(related.banners, .spec.board)
       apply:
         apiVersion: v1
         kind: ConfigMap
         metadata:
-          name: ${object.spec.board}
+          name: ${item.key}
         data:
-          text: ${vars.winner.spec.text}
-  status:
-    shown: ${vars.winner.metadata.name == object.metadata.name}
+          text: ${first(sortBy(item.value, .spec.rank, "desc")).spec.text}
 ---
 apiVersion: windvane.dev/v1alpha1
 kind: RuleTest
