@@ -1,16 +1,40 @@
 # Of several claims to one ConfigMap the highest wins, and the next takes over in place. Answers kro's
 # examples/graph/singleton.yaml.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: banners.jobs.example.com
+spec:
+  group: jobs.example.com
+  scope: Namespaced
+  names: {kind: Banner, plural: banners}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              required: [board, text]
+              properties:
+                board: {type: string}
+                rank: {type: integer, default: 0}
+                text: {type: string}
+            status:
+              type: object
+              properties:
+                shown: {type: boolean}
+---
 apiVersion: windvane.dev/v1alpha1
 kind: Rule
 metadata:
   name: highest-claim
 spec:
   watch: {apiVersion: jobs.example.com/v1, kind: Banner}
-  define:
-    fields:
-      board: string | required
-      rank: integer | default=0
-      text: string | required
   related:
     rivals:
       apiVersion: jobs.example.com/v1
