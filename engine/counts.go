@@ -53,7 +53,6 @@ func (c *countThrottle) next(entry ledger.Entry) objectCounts {
 		stalled:  entry.Stalled,
 		failures: runner.Failures{Count: entry.Failing, First: entry.Failure},
 	}
-	c.scheduled.Store(false)
 	r := c.executor.activeRevision()
 	if r == nil || r.cache.Syncing() {
 		return stored

@@ -55,8 +55,7 @@ func (s *statusReporter) report(
 	stored := s.entry.last
 	switch {
 	case status.pending:
-		// The counts are not refreshed this time, so the next work item must schedule another reconcile.
-		s.counts.scheduled.Store(false)
+		// The previous status stays visible.
 	case term != nil:
 		s.show(status)
 		sameStatus := stored.State == status.state && stored.Message == ledger.StoredMessage(status.message)

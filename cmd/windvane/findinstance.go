@@ -117,3 +117,13 @@ func hasLedger(ctx context.Context, client *kube.Client, instance types.Namespac
 	}
 	return !stored.Empty()
 }
+
+// connectToInstance returns a client, and the instance that findInstance finds with it.
+func (c *connection) connectToInstance(cmd *cobra.Command) (*kube.Client, types.NamespacedName, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, types.NamespacedName{}, err
+	}
+	instance, err := c.findInstance(cmd, client)
+	return client, instance, err
+}

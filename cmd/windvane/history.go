@@ -62,11 +62,7 @@ A text may hold credentials, so it needs permission to read the Secrets of the e
 }
 
 func readHistory(cmd *cobra.Command, c *connection, rule string) ([]ledger.Revision, error) {
-	client, err := c.client()
-	if err != nil {
-		return nil, err
-	}
-	instance, err := c.findInstance(cmd, client)
+	client, instance, err := c.connectToInstance(cmd)
 	if err != nil {
 		return nil, err
 	}

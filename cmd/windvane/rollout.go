@@ -37,11 +37,7 @@ attention for another reason. To wait for its end, use windvane status RULE --wa
 	addInstanceFlag(cmd)
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := c.client()
-		if err != nil {
-			return err
-		}
-		instance, err := c.findInstance(cmd, client)
+		client, instance, err := c.connectToInstance(cmd)
 		if err != nil {
 			return err
 		}

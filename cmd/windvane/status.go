@@ -76,11 +76,7 @@ Invalid, Held or Halted, or an object is Stalled.`,
 }
 
 func (o *statusOptions) run(cmd *cobra.Command, c *connection) error {
-	client, err := c.client()
-	if err != nil {
-		return err
-	}
-	instance, err := c.findInstance(cmd, client)
+	client, instance, err := c.connectToInstance(cmd)
 	if err != nil {
 		return err
 	}
