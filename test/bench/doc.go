@@ -5,7 +5,7 @@
 //	make bench ARGS='-bench LargeParents -runs 1'   10,000 parents
 //	make bench ARGS='-bench LargeGrowth'            100,000 watched objects
 //	make bench ARGS='-bench ".|Large"'              everything
-//	make bench ARGS='-bench "Watch|Verbs/patch"'    some workloads; Verbs and Fleet have parts
+//	make bench ARGS='-bench "Watch|Parents/near"'   some workloads; Parents, Verbs and Fleet have parts
 //	make bench ARGS='-chart docs/performance.svg'   also draws the ratios to the baselines
 //	make bench ARGS='-previous /path/to/windvane'   compares Prune with an earlier release
 //	make bench ARGS='-scale 0.01 -runs 1'           a quick check that all of it works
@@ -14,6 +14,11 @@
 // Each figure is the median of interleaved runs; a count that must always hold
 // is that of the worst run. A missed target is shown, and is no failure. A
 // workload that fails stops no other.
+//
+// Watch and Parents run their baseline both as Go does by default and on one
+// core, and also give the ratio to the better of the two. All contenders have
+// the same kubeconfig: without compression to a near API server, and with it to
+// a far one, which is behind a relay (package relay).
 //
 // Control planes run without controllers. CPU time and peak resident memory are
 // those of each contender's process, from /proc, and requests are counted by

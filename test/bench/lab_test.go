@@ -67,8 +67,26 @@ func baseline(b *testing.B, name string) string {
 // launch starts a baseline, and returns it with the path of its output.
 func (l lab) launch(binary string, args ...string) (*process.Process, string) {
 	l.b.Helper()
-	log := filepath.Join(l.Dir, rand.String(8)+".log")
-	running, err := process.StartLogged(l.Command(binary, args...), log)
+	return l.launchOn(allCores, binary, args...)
+}
+
+// cores says on how many cores a baseline runs. The engine chooses for itself, and on one core a Go program needs less
+// CPU, so a fair comparison tries both.
+type cores int
+
+const (
+	allCores cores = iota
+	oneCore
+)
+
+// launchOn is launch with a choice of cores.
+func (l lab) launchOn(on cores, binary string, args ...string) (*process.Process, string) {
+	l.b.Helper()
+	cmd, log := l.Command(binary, args...), filepath.Join(l.Dir, rand.String(8)+".log")
+	if on == oneCore {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
+	running, err := process.StartLogged(cmd, log)
 	l.Must(err)
 	l.b.Cleanup(func() {
 		running.Kill()

@@ -43,60 +43,92 @@ status:
   available: ${actions.deployment.status.availableReplicas ?? 0}
 `
 
-func BenchmarkParents(b *testing.B) { workload(b, func() { parents(b, size(1000)) }) }
+func BenchmarkParents(b *testing.B) {
+	part(b, "near", func(b *testing.B) { nearParents(b, size(1000)) })
+	part(b, "far", func(b *testing.B) { farParents(b, size(1000)) })
+}
 
 func BenchmarkLargeParents(b *testing.B) {
 	onlyByName(b, "10000 parents, and a restart on them")
-	workload(b, func() { parents(b, size(10000)) })
+	workload(b, func() { nearParents(b, size(10000)) })
 }
 
-// contender holds the measurements of one implementation: the engine or a baseline.
-type contender struct {
-	wall, cpu, peak, requests               samples
+func nearParents(b *testing.B, count int) {
+	r := race{count: count}
+	r.run(b, lab.DisableCompression, r.restart)
+	rows := results.section("%d parents, 3 children and a status each", count)
+	r.compare(rows.charted(), 1, 0.5, 1)
+	rows.noting("%s of CPU", figure(r.restartCPU.median(), "s")).atMost("restart: writes", "", r.restartWrites, 0)
+	rows.atMost("restart: reads of single parents or children", "", r.restartReads, 0)
+}
+
+func farParents(b *testing.B, count int) {
+	r := race{count: count}
+	r.run(b, func(l lab) { l.UseLink(harness.Far) }, func(lab, *harness.Engine) {})
+	r.compare(results.section("%d such parents, the API server %s away", count, harness.Far), 0.5, noTarget, noTarget)
+}
+
+// race holds the measurements of the engine and of the operator on the same parents.
+type race struct {
+	count                                   int
+	engine                                  contender
+	operator                                [2]contender // by cores
 	restartWrites, restartReads, restartCPU samples
 }
 
-// parents creates the Widgets on a fresh control plane for each contender, and times it from its start until it has
-// written the last status.
-func parents(b *testing.B, count int) {
-	bareBinary, operatorBinary := baseline(b, "bare"), baseline(b, "operator")
-	var bare, operator, engine contender
-	contenders := []func(lab){
-		func(l lab) {
-			bare.converge(l, count, func() { l.launch(bareBinary, "sites", "$NS") })
-		},
-		func(l lab) {
-			var running *process.Process
-			operator.converge(l, count, func() { running, _ = l.launch(operatorBinary) })
-			operator.settled(l, count, running)
-			running.Kill()
-		},
-		func(l lab) {
-			e := l.engine(harness.Rule("site", everywhere(siteRule)))
-			engine.converge(l, count, e.Launch)
-			engine.settled(l, count, e.Process())
-			engine.restart(l, count, e)
-			e.Kill()
-		},
+// contender holds the measurements of one implementation: the engine or a baseline.
+type contender struct{ wall, cpu, peak, requests samples }
+
+// run times each contender from its start until it has written the last status. In each run they take turns on one
+// control plane, in namespaces of their own, and each run begins with another of them. connect sets up the way to the
+// API server, which is the same for all. finish gets the engine of the last run.
+func (r *race) run(b *testing.B, connect func(lab), finish func(lab, *harness.Engine)) {
+	binary, bare := baseline(b, "operator"), baseline(b, "bare")
+	operator := func(l lab, on cores) {
+		r.operator[on].measure(l, r.count, func() *process.Process {
+			running, _ := l.launchOn(on, binary, "$NS")
+			return running
+		}).Kill()
 	}
-	for range *runs {
-		for _, run := range contenders {
-			l := newLab(b)
-			l.seedWidgets(count)
-			run(l)
-			l.Cluster.Stop()
+	for run := range *runs {
+		turns := []func(lab){
+			func(l lab) { operator(l, allCores) },
+			func(l lab) { operator(l, oneCore) },
+			func(l lab) {
+				e := l.engine(harness.Rule("site", siteRule))
+				r.engine.measure(l, r.count, func() *process.Process {
+					e.Launch()
+					return e.Process()
+				})
+				if run == *runs-1 {
+					finish(l, e)
+				}
+				e.Kill()
+			},
 		}
+		plane := newLab(b)
+		// An API server is slower at its first writes of a kind, which would count against the first contender.
+		plane.seedWidgets(size(100))
+		plane.Must(plane.Command(bare, "sites", "$NS").Run())
+		for turn := range turns {
+			l := plane.beside(b)
+			connect(l)
+			l.seedWidgets(r.count)
+			turns[(run+turn)%len(turns)](l)
+		}
+		plane.Cluster.Stop()
 	}
-	rows := results.section("%d parents, 3 children and a status each", count)
-	rows.charted().versus("wall", "s", engine.wall, "operator", operator.wall, 0.85)
-	rows.versus("wall", "s", engine.wall, "bare client", bare.wall, noTarget)
-	rows.charted().versus("CPU", "s", engine.cpu, "operator", operator.cpu, 0.75)
-	rows.charted().versus("peak memory", "MiB", engine.peak, "operator", operator.peak, noTarget)
-	rows.noting("operator: %s", figure(operator.requests.median(), "")).
-		atMost("requests a parent", "", engine.requests, 4.05)
-	rows.noting("%s of CPU", figure(engine.restartCPU.median(), "s")).
-		atMost("restart: writes", "", engine.restartWrites.worst(), 0)
-	rows.atMost("restart: reads of single parents or children", "", engine.restartReads.worst(), 0)
+}
+
+// compare adds the rows of a race, with the targets for wall time, CPU time and peak memory.
+func (r *race) compare(rows section, wall, cpu, peak float64) {
+	all, one := r.operator[allCores], r.operator[oneCore]
+	rows.versusBoth("wall", "s", r.engine.wall, "operator", byCores{all.wall, one.wall}, wall)
+	rows.versusBoth("CPU", "s", r.engine.cpu, "operator", byCores{all.cpu, one.cpu}, cpu)
+	rows.versusBoth("peak memory", "MiB", r.engine.peak, "operator", byCores{all.peak, one.peak}, peak)
+	rows.row.charted = false
+	rows.noting("operator: %s", figure(all.requests.median(), "")).
+		atMost("requests a parent", "", r.engine.requests, 4.05)
 }
 
 func (c *contender) converge(l lab, count int, start func()) {
@@ -108,8 +140,9 @@ func (c *contender) converge(l lab, count int, start func()) {
 	}))
 }
 
-// settled records the resource use of a contender once it has stopped writing, and checks that every child exists.
-func (c *contender) settled(l lab, count int, running *process.Process) {
+// measure starts a contender, records what it has used once it has stopped writing, and checks that every child exists.
+func (c *contender) measure(l lab, count int, start func() *process.Process) (running *process.Process) {
+	c.converge(l, count, func() { running = start() })
 	l.awaitNoWrites()
 	used := l.usage(running)
 	c.cpu.add(used.cpuSeconds)
@@ -120,18 +153,19 @@ func (c *contender) settled(l lab, count int, running *process.Process) {
 			l.b.Fatalf("%d parents have %d of kind %s", count, children, kind)
 		}
 	}
+	return running
 }
 
-func (c *contender) restart(l lab, count int, e *harness.Engine) {
+func (r *race) restart(l lab, e *harness.Engine) {
 	l.idle(e)
 	skip := len(l.Requests())
 	e.Stop()
 	e.Launch()
-	l.awaitCount(e, count, passesTotal)
+	l.awaitCount(e, r.count, passesTotal)
 	l.awaitNoWrites()
 	requests := l.since(skip)
-	c.restartCPU.add(l.usage(e.Process()).cpuSeconds)
-	c.restartWrites.count(len(requests.Writes()))
+	r.restartCPU.add(l.usage(e.Process()).cpuSeconds)
+	r.restartWrites.count(len(requests.Writes()))
 	reads := requests.Verb("get").Resource("widgets", "widgets/status", "configmaps", "deployments", "services")
-	c.restartReads.count(len(reads))
+	r.restartReads.count(len(reads))
 }

@@ -124,6 +124,22 @@ func (s section) versus(measure, unit string, ours samples, baseline string, the
 	s.judge(s.row.ratio, limit, fmt.Sprintf("%gx", limit))
 }
 
+// versusBoth compares with a baseline as it runs by default, and with the better of that and its run on one core. Only
+// the second row is charted.
+func (s section) versusBoth(measure, unit string, ours samples, baseline string, theirs byCores, limit float64) {
+	usual := s
+	usual.row.charted = false
+	usual.versus(measure, unit, ours, baseline, theirs[allCores], limit)
+	better := theirs[allCores]
+	if theirs[oneCore].median() < better.median() {
+		better, baseline = theirs[oneCore], baseline+" on one core"
+	}
+	s.versus(measure+", to the better", unit, ours, baseline, better, limit)
+}
+
+// byCores holds the samples of a baseline for each value of cores.
+type byCores [2]samples
+
 func (s section) judge(value, limit float64, limitText string) {
 	if limit != noTarget {
 		s.row.target = "<= " + limitText
@@ -155,5 +171,22 @@ func TestTableJudgesMedians(t *testing.T) {
 `
 	if got := judged.markdown(); got != want {
 		t.Errorf("got %s want %s", got, want)
+	}
+}
+
+func TestTableComparesWithTheBetterBaseline(t *testing.T) {
+	judged := table{live: io.Discard}
+	rows := judged.section("job")
+	rows.versusBoth("CPU", "s", samples{2}, "typed", byCores{allCores: {5}, oneCore: {2.5}}, 0.5)
+	rows.versusBoth("wall", "s", samples{2}, "typed", byCores{allCores: {4}, oneCore: {8}}, 0.5)
+	var got []string
+	for _, r := range judged.rows {
+		got = append(got, fmt.Sprint(r.baseline, ": ", r.ratio, " ", r.result))
+	}
+	want := []string{
+		"5 s typed: 0.4 pass", "2.5 s typed on one core: 0.8 MISS", "4 s typed: 0.5 pass", "4 s typed: 0.5 pass",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -61,6 +61,16 @@ func (c *ControlPlane) Through(proxyURL string, proxyCA []byte, user string) (Id
 		&api.AuthInfo{Token: "unused"})
 }
 
+// Reconfigured returns the same user with a copy of its kubeconfig, in which the entry of the cluster is changed.
+func (c *ControlPlane) Reconfigured(user Identity, change func(*api.Cluster)) (Identity, error) {
+	kubeconfig, err := clientcmd.LoadFromFile(user.Kubeconfig)
+	if err != nil {
+		return Identity{}, err
+	}
+	change(kubeconfig.Clusters["test"])
+	return c.identity(user.Name, kubeconfig.Clusters["test"], kubeconfig.AuthInfos["test"])
+}
+
 func (c *ControlPlane) cluster() *api.Cluster {
 	return &api.Cluster{Server: "https://" + c.server, CertificateAuthorityData: c.authority.pem}
 }
