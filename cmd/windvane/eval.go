@@ -38,7 +38,7 @@ A field that the object's schema rules out is an error, as it is in a rule.`,
 			return objectArgs(cmd, args[1:])
 		}),
 	}
-	e := evaluation{ruleFlags: addRuleFlags(cmd), format: addOutputFlag(cmd, "yaml", "json")}
+	e := evalOptions{ruleFlags: addRuleFlags(cmd), format: addOutputFlag(cmd, "yaml", "json")}
 	flags := cmd.Flags()
 	flags.StringVarP(&e.file, "file", "f", "", "the `file` that holds object, or - for the standard input")
 	flags.StringVar(&e.old, "old", "", "the `file` that holds old")
@@ -49,8 +49,8 @@ A field that the object's schema rules out is an error, as it is in a rule.`,
 	return cmd
 }
 
-// evaluation holds the flags of eval, and the object, schema and rule that they select.
-type evaluation struct {
+// evalOptions holds the flags of eval, and the object, schema and rule that they select.
+type evalOptions struct {
 	file, old, rule string
 	ruleFlags       *ruleFlags
 	format          *output
@@ -62,7 +62,7 @@ type evaluation struct {
 	statusless map[schema.GroupVersionKind]bool
 }
 
-func (e *evaluation) run(cmd *cobra.Command, c *connection, args []string) error {
+func (e *evalOptions) run(cmd *cobra.Command, c *connection, args []string) error {
 	namesObject := len(args) > 1
 	switch {
 	case namesObject && e.file != "":
@@ -92,10 +92,10 @@ func (e *evaluation) run(cmd *cobra.Command, c *connection, args []string) error
 	return printYAML(cmd.OutOrStdout(), value)
 }
 
-func (e *evaluation) hasRule() bool { return e.rule != "" || e.ruleFlags.paths != nil }
+func (e *evalOptions) hasRule() bool { return e.rule != "" || e.ruleFlags.paths != nil }
 
 // fetch reads the object from the cluster, and loads the rule if the flags ask for one.
-func (e *evaluation) fetch(cmd *cobra.Command, c *connection, argument string) (err error) {
+func (e *evalOptions) fetch(cmd *cobra.Command, c *connection, argument string) (err error) {
 	if e.in.Client, err = c.client(); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (e *evaluation) fetch(cmd *cobra.Command, c *connection, argument string) (
 	e.Kind, e.ref = found.Kind.Kind, found.Ref
 	e.statusless = map[schema.GroupVersionKind]bool{found.Kind: !resource.HasStatus}
 	if e.hasRule() {
-		all, err := e.ruleFlags.load(cmd, c, &e.in)
+		all, err := e.ruleFlags.load(cmd, c, &e.in, found)
 		if err != nil {
 			return err
 		}
@@ -115,14 +115,14 @@ func (e *evaluation) fetch(cmd *cobra.Command, c *connection, argument string) (
 			return err
 		}
 		// The rule may watch a different version from the API server's preferred one.
-		e.ref.Kind = plan.Watched(e.Rule, e.ref).Kind
+		e.ref.Kind = e.Rule.SourceOf(e.ref.Kind.GroupKind()).Kind
 	}
 	e.Schema, err = e.in.Client.Schema(cmd.Context(), e.ref.Kind)
 	return err
 }
 
 // read sets a variable to the manifest in a file. It does nothing if path is empty.
-func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
+func (e *evalOptions) read(cmd *cobra.Command, variable, path string) error {
 	if path == "" {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (e *evaluation) read(cmd *cobra.Command, variable, path string) error {
 	return nil
 }
 
-func (e *evaluation) evaluate(cmd *cobra.Command, source string) (any, error) {
+func (e *evalOptions) evaluate(cmd *cobra.Command, source string) (any, error) {
 	compiled, errs := e.Compile(source)
 	if err := failOnErrors(cmd, errs); err != nil {
 		return nil, err

@@ -39,12 +39,9 @@ deploy, deployments.apps.`,
 			return err
 		}
 		in := plan.Instance{Client: client, Now: time.Now()}
-		all, err := ruleFlags.load(cmd, c, &in)
+		all, err := ruleFlags.load(cmd, c, &in, o)
 		if err != nil {
 			return err
-		}
-		if ruleFlags.paths == nil {
-			all = in.RulesFor(o)
 		}
 		explanation, err := plan.Explain(cmd.Context(), in, all, o)
 		if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -69,22 +70,14 @@ func readObject(cmd *cobra.Command, path string) (*object.Object, error) {
 	return found, nil
 }
 
-// readCatalog loads the rules at some paths, for the engine in the namespace of -n if that is given.
-func readCatalog(cmd *cobra.Command, paths []string) (*catalog.Catalog, error) {
-	return readCatalogIn(cmd, givenNamespace(cmd), paths)
-}
-
-// givenNamespace returns the value of -n, or "" if the command line has none.
-func givenNamespace(cmd *cobra.Command) string { return cmd.Flag("namespace").Value.String() }
-
-// readCatalogIn loads the rules at some paths for the engine of a namespace.
-func readCatalogIn(cmd *cobra.Command, namespace string, paths []string) (*catalog.Catalog, error) {
+// readCatalog loads the rules at some paths for the engine of a namespace. It prints their errors, and then fails.
+func readCatalog(cmd *cobra.Command, namespace string, paths []string) (*catalog.Catalog, error) {
 	files, err := readPaths(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
 	found := catalog.LoadIn(namespace, files...)
-	return found, requireRules(found, paths)
+	return found, cmp.Or(requireRules(found, paths), failOnErrors(cmd, found.Errors))
 }
 
 // requireRules returns an error if the files hold no rule, library or error, because the path is probably wrong.

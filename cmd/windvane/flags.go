@@ -78,3 +78,6 @@ func (l *namespaceList) Set(text string) error {
 func anyChanged(cmd *cobra.Command, names ...string) bool {
 	return slices.ContainsFunc(names, cmd.Flags().Changed)
 }
+
+// givenNamespace returns the value of -n, or "" if the command line has none.
+func givenNamespace(cmd *cobra.Command) string { return cmd.Flag("namespace").Value.String() }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,8 +69,8 @@ func readHistory(cmd *cobra.Command, c *connection, rule string) ([]ledger.Revis
 	if err != nil {
 		return nil, err
 	}
-	if _, found := stored.Entry(rule); !found {
-		return nil, noSuchRule(instance, rule)
+	if _, err := entryOf(stored, instance, rule); err != nil {
+		return nil, err
 	}
 	history, err := stored.History(cmd.Context(), rule)
 	if err == nil && len(history) == 0 {
@@ -102,14 +101,14 @@ func chooseRevisions(history []ledger.Revision, names []string, diff bool) (chos
 }
 
 func printHistory(w io.Writer, history []ledger.Revision) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "REVISION\tSTARTED\tSTATE")
+	table := newTable(w)
+	table.row("REVISION", "STARTED", "STATE")
 	for _, r := range history {
 		started := "unknown"
 		if !r.Since.IsZero() {
 			started = r.Since.Local().Format(time.RFC3339)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", console.Escape(r.Revision), started, console.Escape(string(r.Fate)))
+		table.row(r.Revision, started, string(r.Fate))
 	}
 	return table.Flush()
 }

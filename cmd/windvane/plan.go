@@ -42,7 +42,7 @@ if the API server refuses a write.`,
   windvane plan rules/ --with sites/ --instance wv -n ops -o markdown`,
 		Args: argCount(1, -1),
 	}
-	p := &planning{connection: c}
+	p := &planOptions{connection: c}
 	flags := cmd.Flags()
 	flags.IntVar(&p.options.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes,
 		"the instance's --max-deletes, if its status does not tell")
@@ -63,8 +63,8 @@ if the API server refuses a write.`,
 	return cmd
 }
 
-// planning holds the flags of plan, and the instance that they select.
-type planning struct {
+// planOptions holds the flags of plan, and the instance that they select.
+type planOptions struct {
 	connection *connection
 	in         plan.Instance
 	options    plan.Options
@@ -75,7 +75,7 @@ type planning struct {
 	format          *output
 }
 
-func (p *planning) run(cmd *cobra.Command, paths []string) error {
+func (p *planOptions) run(cmd *cobra.Command, paths []string) error {
 	if p.pathsBeforeWith > 0 {
 		p.with = append(p.with, paths[p.pathsBeforeWith:]...)
 		paths = paths[:p.pathsBeforeWith]
@@ -95,21 +95,15 @@ func (p *planning) run(cmd *cobra.Command, paths []string) error {
 	if err := p.openInstance(cmd); err != nil {
 		return err
 	}
-	files, err := p.in.Load(cmd.Context(), texts, p.options.Origins)
+	files, err := loadForInstance(cmd, p.in, texts, paths, p.options.Origins)
 	if err != nil {
-		return err
-	}
-	if err := requireRules(files, paths); err != nil {
-		return err
-	}
-	if err := failOnErrors(cmd, p.in.Lint(cmd.Context(), files)); err != nil {
 		return err
 	}
 	return p.print(cmd, files)
 }
 
 // readManifests reads the files of --with.
-func (p *planning) readManifests(cmd *cobra.Command) error {
+func (p *planOptions) readManifests(cmd *cobra.Command) error {
 	p.options.Namespace = p.connection.namespace()
 	var errs []*rules.Error
 	files, err := readPaths(cmd, p.with)
@@ -125,7 +119,7 @@ func (p *planning) readManifests(cmd *cobra.Command) error {
 }
 
 // openInstance reads the instance's ledger, and those of its settings that no flag gives.
-func (p *planning) openInstance(cmd *cobra.Command) (err error) {
+func (p *planOptions) openInstance(cmd *cobra.Command) (err error) {
 	in := &p.in
 	in.Now = time.Now()
 	if in.Client, err = p.connection.connect(cmd.Context()); err != nil {
@@ -150,7 +144,7 @@ func (p *planning) openInstance(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-func (p *planning) print(cmd *cobra.Command, files *catalog.Catalog) error {
+func (p *planOptions) print(cmd *cobra.Command, files *catalog.Catalog) error {
 	meter := &progressLine{text: "reading the cluster"}
 	p.options.Progress = meter.count
 	stop := meter.show(cmd.Context(), cmd.ErrOrStderr())

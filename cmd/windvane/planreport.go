@@ -47,7 +47,7 @@ const diffIndent = "      "
 // sectionsOf returns the text of a plan without its summary.
 func sectionsOf(made *plan.Plan, ungrouped bool) (sections []section) {
 	if made.Keyless || made.With != nil || made.Unused != nil {
-		sections = append(sections, section{importance: aboutBlockedRule, head: func(r *report) { r.premises(made) }})
+		sections = append(sections, section{importance: aboutBlockedRule, head: func(r *report) { r.assumptions(made) }})
 	}
 	for _, rule := range made.Rules {
 		isFirst := len(sections) == 0
@@ -59,7 +59,7 @@ func sectionsOf(made *plan.Plan, ungrouped bool) (sections []section) {
 		for _, group := range groupChanges(rule.Changes, ungrouped) {
 			first := group.Changes[0]
 			s := section{head: func(r *report) { r.group(group) }, diff: first.Diff}
-			if first.Effect.Destroys() || first.Effect == plan.AtRisk {
+			if first.Effect.IsLoss() {
 				s.importance = aboutLoss
 			}
 			sections = append(sections, s)
@@ -88,8 +88,8 @@ func groupStops(stops []plan.Stop, ungrouped bool) [][]plan.Stop {
 	return plan.StopGroups(stops)
 }
 
-// premises prints what a plan rests on besides the rules and the cluster, and which manifests it leaves out.
-func (r *report) premises(made *plan.Plan) {
+// assumptions prints what a plan assumes besides the rules and the cluster, and which manifests it leaves out.
+func (r *report) assumptions(made *plan.Plan) {
 	if made.Keyless {
 		r.line(console.Yellow, keylessNote)
 	}

@@ -52,19 +52,19 @@ Without a path, the role is enough for status.`,
   windvane rbac --reader rules/ -n ops --service-account ci/plan | kubectl apply -f -`,
 		Args: cobra.ArbitraryArgs,
 	}
-	f := &rbacFlags{}
-	cmd.Flags().Var(validatedString{value: &f.account, check: checkAccount}, "service-account",
+	o := &rbacOptions{}
+	cmd.Flags().Var(validatedString{value: &o.account, check: checkAccount}, "service-account",
 		"the account to bind, as `NAMESPACE/NAME` (default windvane in the namespace of -n; with --reader, none)")
-	addNamespacesFlag(cmd, &f.namespaces, "the `namespaces` to which the instance is confined")
-	cmd.Flags().BoolVar(&f.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
-	cmd.Flags().BoolVar(&f.reader, "reader", false, "print the roles of someone who runs plan, explain and status")
-	cmd.Flags().StringArrayVar(&f.stable, "stable", nil,
+	addNamespacesFlag(cmd, &o.namespaces, "the `namespaces` to which the instance is confined")
+	cmd.Flags().BoolVar(&o.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
+	cmd.Flags().BoolVar(&o.reader, "reader", false, "print the roles of someone who runs plan, explain and status")
+	cmd.Flags().StringArrayVar(&o.stable, "stable", nil,
 		"a `path` to the rules as they run now, whose permissions a rollout needs until it ends")
 	addInstanceFlag(cmd)
-	f.format = addOutputFlag(cmd, "yaml", "values", "json")
+	o.format = addOutputFlag(cmd, "yaml", "values", "json")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		err := f.run(cmd, c, paths)
-		if err != nil && f.format.format == "values" {
+		err := o.run(cmd, c, paths)
+		if err != nil && o.format.format == "values" {
 			fmt.Fprintln(cmd.OutOrStdout(), failedValues)
 		}
 		return err
@@ -72,8 +72,8 @@ Without a path, the role is enough for status.`,
 	return cmd
 }
 
-// rbacFlags holds the flags of rbac.
-type rbacFlags struct {
+// rbacOptions holds the flags of rbac.
+type rbacOptions struct {
 	account      string
 	namespaces   []string
 	stable       []string
@@ -81,45 +81,45 @@ type rbacFlags struct {
 	format       *output
 }
 
-func (f *rbacFlags) run(cmd *cobra.Command, c *connection, paths []string) error {
+func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) error {
 	switch {
-	case len(paths) == 0 && !f.reader:
+	case len(paths) == 0 && !o.reader:
 		return argCount(1, -1)(cmd, paths)
-	case f.reader && f.format.format == "values":
+	case o.reader && o.format.format == "values":
 		return usagef("--reader prints roles, and no values of the chart")
 	}
-	permissions, err := f.derive(cmd, c, paths)
+	permissions, err := o.derive(cmd, c, paths)
 	if err != nil {
 		return err
 	}
 	for _, text := range permissions.Notes {
 		note(cmd, text)
 	}
-	if f.format.format == "values" {
+	if o.format.format == "values" {
 		return printYAML(cmd.OutOrStdout(), permissions.Values())
 	}
 	var manifests []rbac.Manifest
-	if f.reader {
-		manifests = permissions.ReaderManifests(c.namespace(), f.boundAccount())
+	if o.reader {
+		manifests = permissions.ReaderManifests(c.namespace(), o.boundAccount())
 	} else {
-		manifests = permissions.Manifests(f.engine(c))
+		manifests = permissions.Manifests(o.engine(c))
 	}
-	if f.format.json() {
+	if o.format.json() {
 		return printJSON(cmd.OutOrStdout(), manifestList{APIVersion: "v1", Kind: "List", Items: manifests})
 	}
 	return printYAML(cmd.OutOrStdout(), manifests...)
 }
 
 // boundAccount returns the value of --service-account, which may be zero.
-func (f *rbacFlags) boundAccount() (account types.NamespacedName) {
-	account.Namespace, account.Name, _ = strings.Cut(f.account, "/")
+func (o *rbacOptions) boundAccount() (account types.NamespacedName) {
+	account.Namespace, account.Name, _ = strings.Cut(o.account, "/")
 	return account
 }
 
 // engine returns the engine's service account.
-func (f *rbacFlags) engine(c *connection) types.NamespacedName {
-	if f.account != "" && !f.reader {
-		return f.boundAccount()
+func (o *rbacOptions) engine(c *connection) types.NamespacedName {
+	if o.account != "" && !o.reader {
+		return o.boundAccount()
 	}
 	return types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
 }
@@ -139,19 +139,16 @@ func checkAccount(text string) []string {
 	return append(validation.IsDNS1123Label(namespace), validation.IsDNS1123Subdomain(name)...)
 }
 
-func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*rbac.Permissions, error) {
+func (o *rbacOptions) derive(cmd *cobra.Command, c *connection, paths []string) (*rbac.Permissions, error) {
 	if len(paths) == 0 {
 		return &rbac.Permissions{}, nil
 	}
-	found, err := readCatalogIn(cmd, f.engine(c).Namespace, paths)
+	found, err := readCatalog(cmd, o.engine(c).Namespace, paths)
 	if err != nil {
 		return nil, err
 	}
-	if err := failOnErrors(cmd, found.Errors); err != nil {
-		return nil, err
-	}
 	var client *kube.Client
-	if f.live {
+	if o.live {
 		if client, err = c.connect(cmd.Context()); err != nil {
 			return nil, err
 		}
@@ -160,14 +157,14 @@ func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*
 		if known, ok := found.Kind(kind); ok {
 			return known.Info, nil
 		}
-		if !f.live {
+		if !o.live {
 			return openapi.Info{}, fmt.Errorf("the kind %s of %s is not known: "+
 				"add its CustomResourceDefinition to the files, or use --live", kind.Kind, kind.GroupVersion())
 		}
 		served, err := client.Resource(cmd.Context(), kind)
 		return openapi.Info{Plural: served.Plural, Namespaced: served.Namespaced, HasStatus: served.HasStatus}, err
 	}
-	running, err := f.runningRevisions(cmd, c, client, found)
+	running, err := o.runningRevisions(cmd, c, client, found)
 	if err != nil {
 		return nil, err
 	}
@@ -177,25 +174,25 @@ func (f *rbacFlags) derive(cmd *cobra.Command, c *connection, paths []string) (*
 	}
 	maps.Copy(defined, found.Defined)
 	found.Defined = defined
-	options := rbac.Options{Namespaces: f.namespaces, Describe: describe, Reader: f.reader}
+	options := rbac.Options{Namespaces: o.namespaces, Describe: describe, Reader: o.reader}
 	return rbac.Derive(slices.Concat(found.Rules, running), options)
 }
 
 // runningRevisions returns the revisions that would run beside those rules in some files that have a rollout.
 // client is nil without --live.
-func (f *rbacFlags) runningRevisions(
+func (o *rbacOptions) runningRevisions(
 	cmd *cobra.Command, c *connection, client *kube.Client, files *catalog.Catalog,
 ) (running []*rules.Rule, err error) {
 	staged := slices.DeleteFunc(slices.Clone(files.Rules), func(rule *rules.Rule) bool { return rule.Rollout == nil })
 	if len(staged) == 0 {
 		return nil, nil
 	}
-	earlier, err := f.stableRules(cmd, c)
+	earlier, err := o.stableRules(cmd, c)
 	if err != nil {
 		return nil, err
 	}
 	in := plan.Instance{Client: client}
-	if f.live {
+	if o.live {
 		if err := openInstance(cmd, c, &in, false); err != nil {
 			return nil, err
 		}
@@ -207,7 +204,7 @@ func (f *rbacFlags) runningRevisions(
 				revisions = append(revisions, stable)
 			}
 		}
-		if !complete && f.stable == nil && !f.reader {
+		if !complete && o.stable == nil && !o.reader {
 			note(cmd, fmt.Sprintf("%s: rule %s has a rollout, during which the revision that runs now needs its "+
 				"permissions too: for an upgrade, add --live or --stable", rule.Position, rule.Name))
 		}
@@ -217,13 +214,13 @@ func (f *rbacFlags) runningRevisions(
 }
 
 // stableRules returns the rules of --stable.
-func (f *rbacFlags) stableRules(cmd *cobra.Command, c *connection) ([]*rules.Rule, error) {
-	if f.stable == nil {
+func (o *rbacOptions) stableRules(cmd *cobra.Command, c *connection) ([]*rules.Rule, error) {
+	if o.stable == nil {
 		return nil, nil
 	}
-	files, err := readCatalogIn(cmd, f.engine(c).Namespace, f.stable)
+	files, err := readCatalog(cmd, o.engine(c).Namespace, o.stable)
 	if err != nil {
 		return nil, err
 	}
-	return files.Rules, failOnErrors(cmd, files.Errors)
+	return files.Rules, nil
 }

@@ -45,9 +45,9 @@ attention for another reason. To wait for its end, use windvane status RULE --wa
 		if err != nil {
 			return err
 		}
-		rule, found := in.Rule(args[0])
-		if !found {
-			return unknownRule(in, args[0])
+		rule, err := statusOf(in, args[0])
+		if err != nil {
+			return err
 		}
 		shown := rolloutReportOf(rule.Entry)
 		if err := printReport(cmd, format, shown, shown.write); err != nil || !rule.NeedsAttention() {

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/engine/rollout/progress"
@@ -34,7 +32,7 @@ func (shown rolloutReport) write(r *report) {
 	} else {
 		r.text(console.Plain, "", "Rule "+shown.Rule+" is "+shown.State+": "+shown.Message)
 	}
-	rollout := shown.Rollout
+	rollout, now := shown.Rollout, time.Now()
 	if !rollout.IsActive() {
 		if shown.Stable != "" {
 			r.line(console.Plain, "No rollout is under way. All objects run revision ", shown.Stable, ".")
@@ -43,7 +41,7 @@ func (shown rolloutReport) write(r *report) {
 	}
 	r.line(console.Plain)
 	r.line(console.Plain, "Stable:     ", shown.Stable)
-	r.line(console.Plain, "Candidate:  ", rollout.Candidate, ", for ", age(rollout.StartedAt))
+	r.line(console.Plain, "Candidate:  ", rollout.Candidate, ", for ", console.Age(rollout.StartedAt, now))
 	r.line(console.Plain, fmt.Sprintf("Moved:      %d of %d", rollout.Moved, rollout.Objects))
 	r.line(console.Plain, fmt.Sprintf("Unhealthy:  %d, of at most %d", rollout.NotHealthy, rollout.Limit))
 	r.line(console.Plain)
@@ -63,12 +61,9 @@ func (shown rolloutReport) write(r *report) {
 		r.line(console.Plain)
 	}
 	for _, unready := range rollout.Unready {
-		r.line(console.Red, unready.Object, ", for ", age(unready.Since), ": ", unready.Problem)
+		r.line(console.Red, unready.Object, ", for ", console.Age(unready.Since, now), ": ", unready.Problem)
 	}
 	if more := rollout.NotHealthy - len(rollout.Unready); more > 0 {
 		r.line(console.Red, "and ", strconv.Itoa(more), " more")
 	}
 }
-
-// age returns the time since a moment, as kubectl prints it.
-func age(since time.Time) string { return duration.HumanDuration(max(time.Since(since), 0)) }

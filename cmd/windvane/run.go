@@ -19,15 +19,15 @@ import (
 	"windvane.dev/windvane/engine/process/metrics"
 )
 
-// runFlags holds the flags of run that are not part of engine.Config.
-type runFlags struct {
+// runOptions holds the flags of run that are not part of engine.Config.
+type runOptions struct {
 	listen, logLevel, logFormat string
 	pprof                       bool
 }
 
 func newRunCommand(c *connection) *cobra.Command {
 	var config engine.Config
-	var own runFlags
+	var own runOptions
 	cmd := &cobra.Command{
 		Use:        "run (--rules PATH... | --configmaps | --rule-objects)",
 		SuggestFor: []string{"apply", "start"},
@@ -86,7 +86,7 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	return cmd
 }
 
-func checkRunUsage(config engine.Config, own runFlags, args []string) error {
+func checkRunUsage(config engine.Config, own runOptions, args []string) error {
 	switch {
 	case config.Paths == nil && len(args) > 0:
 		return fmt.Errorf("write --rules before %s", args[0])
@@ -100,7 +100,7 @@ func checkRunUsage(config engine.Config, own runFlags, args []string) error {
 	return nil
 }
 
-func runEngine(ctx context.Context, config engine.Config, own runFlags) error {
+func runEngine(ctx context.Context, config engine.Config, own runOptions) error {
 	var ready atomic.Bool
 	config.Metrics = metrics.New()
 	config.Ready = func() { ready.Store(true) }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"windvane.dev/windvane/engine/ruleobject"
@@ -11,8 +9,6 @@ import (
 )
 
 func newSchemaCommand() *cobra.Command {
-	var ofTest bool
-	var output string
 	cmd := &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of a rule for editors, or the CRDs",
@@ -26,21 +22,21 @@ The schema does not look inside expressions and manifests; check does.
 With -o crds, print the CRDs of Rule and Library, which run --rule-objects needs.`,
 		Example: "  windvane schema > rule.schema.json\n  windvane schema -o crds | kubectl apply -f -",
 		Args:    argCount(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			schema := rules.JSONSchema
-			switch {
-			case output == "crds" && !ofTest:
-				schema = ruleobject.CRDs
-			case output != "json":
-				return usageError{errors.New("-o is json or crds, and a RuleTest has no CRD")}
-			case ofTest:
-				schema = ruletest.JSONSchema
-			}
-			_, err := cmd.OutOrStdout().Write(schema())
-			return err
-		},
 	}
-	cmd.Flags().BoolVar(&ofTest, "test", false, "print the schema of a RuleTest instead")
-	cmd.Flags().StringVarP(&output, "output", "o", "json", "json, or crds")
+	ofTest := cmd.Flags().Bool("test", false, "print the schema of a RuleTest instead")
+	format := addOutputFlag(cmd, "json", "crds")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		schema := rules.JSONSchema
+		switch {
+		case *ofTest && !format.json():
+			return usagef("a RuleTest has no CRD")
+		case *ofTest:
+			schema = ruletest.JSONSchema
+		case !format.json():
+			schema = ruleobject.CRDs
+		}
+		_, err := cmd.OutOrStdout().Write(schema())
+		return err
+	}
 	return cmd
 }

@@ -13,7 +13,6 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/process/leader"
 	"windvane.dev/windvane/engine/status"
-	"windvane.dev/windvane/rules/suggest"
 )
 
 // statusOptions holds the flags and the argument of status.
@@ -102,7 +101,7 @@ func (o *statusOptions) run(cmd *cobra.Command, c *connection) error {
 }
 
 func (o *statusOptions) runWait(cmd *cobra.Command, client *kube.Client, instance types.NamespacedName) error {
-	revisions, err := o.expectedRevisions(cmd)
+	revisions, err := o.expectedRevisions(cmd, instance.Namespace)
 	if err != nil {
 		return err
 	}
@@ -123,20 +122,20 @@ func (o *statusOptions) runWait(cmd *cobra.Command, client *kube.Client, instanc
 	return fmt.Errorf("not settled: %s", reasons)
 }
 
-// expectedRevisions returns the revision of each rule in the files of --rules.
-func (o *statusOptions) expectedRevisions(cmd *cobra.Command) (map[string]string, error) {
+// expectedRevisions returns the revision of each rule in the files of --rules, for the engine of a namespace.
+func (o *statusOptions) expectedRevisions(cmd *cobra.Command, namespace string) (map[string]string, error) {
 	revisions := map[string]string{}
 	if o.paths == nil {
 		return revisions, nil
 	}
-	files, err := readCatalog(cmd, o.paths)
+	files, err := readCatalog(cmd, namespace, o.paths)
 	if err != nil {
 		return nil, err
 	}
 	for _, rule := range files.Rules {
 		revisions[rule.ID().String()] = rule.Revision
 	}
-	return revisions, failOnErrors(cmd, files.Errors)
+	return revisions, nil
 }
 
 // print prints all rules, or the one that was asked for, and returns those that it printed.
@@ -151,9 +150,9 @@ func (o *statusOptions) print(cmd *cobra.Command, in *status.Instance) ([]status
 		}
 		return in.Rules, printRules(cmd.OutOrStdout(), in.Rules, o.format)
 	}
-	rule, found := in.Rule(o.rule)
-	if !found {
-		return nil, unknownRule(in, o.rule)
+	rule, err := statusOf(in, o.rule)
+	if err != nil {
+		return nil, err
 	}
 	if in.FromLedger {
 		rule.Omitted = rule.Failing + rule.Stalled + rule.Waiting
@@ -161,15 +160,4 @@ func (o *statusOptions) print(cmd *cobra.Command, in *status.Instance) ([]status
 			"the engine has not published its status, or you may not list its ConfigMaps.")
 	}
 	return []status.Rule{rule}, printRule(cmd.OutOrStdout(), rule, o.format, time.Now())
-}
-
-func unknownRule(in *status.Instance, name string) error {
-	var known []string
-	for i := range in.Rules {
-		known = append(known, in.Rules[i].Name)
-	}
-	if near := suggest.Nearest(name, known); near != "" {
-		return fmt.Errorf("the instance has no rule %q; %s", name, suggest.DidYouMean(near))
-	}
-	return fmt.Errorf("the instance has no rule %q; `windvane status` lists its rules", name)
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"windvane.dev/windvane/engine/process/console"
-	rolloutprogress "windvane.dev/windvane/engine/rollout/progress"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/status"
 )
 
@@ -35,7 +32,7 @@ type ruleStatus struct {
 	Failing int    `json:"failing"`
 	Failure string `json:"failure"`
 	// Rollout is set while a rollout is under way.
-	Rollout *rolloutprogress.Counts `json:"rollout,omitempty"`
+	Rollout *progress.Counts `json:"rollout,omitempty"`
 }
 
 // ruleDetails is the output of status RULE -o json.
@@ -67,7 +64,7 @@ func printRules(w io.Writer, rules []status.Rule, format *output) error {
 		}
 		return printJSON(w, items)
 	}
-	table := newStatusTable(w)
+	table := statusTable{newTable(w)}
 	table.addRules(rules)
 	for i := range rules {
 		r := &rules[i]
@@ -89,7 +86,7 @@ func printRule(w io.Writer, r status.Rule, format *output, now time.Time) error 
 		listed := append([]status.Object{}, r.Unreconciled...)
 		return printJSON(w, ruleDetails{ruleStatus: ruleStatusOf(&r), Unreconciled: listed, Omitted: r.Omitted})
 	}
-	table := newStatusTable(w)
+	table := statusTable{newTable(w)}
 	table.addRules([]status.Rule{r})
 	table.addMessages(&r)
 	shown := r.Unreconciled[:min(len(r.Unreconciled), shownObjects)]
@@ -107,21 +104,15 @@ func printRule(w io.Writer, r status.Rule, format *output, now time.Time) error 
 	return table.Flush()
 }
 
-// statusTable aligns the columns of status.
-type statusTable struct{ *tabwriter.Writer }
-
-func newStatusTable(w io.Writer) statusTable {
-	return statusTable{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-}
-
-func (statusTable) cell(text string) string { return console.Escape(cmp.Or(text, "-")) }
+// statusTable is a table of rules, of their messages and of their objects.
+type statusTable struct{ table }
 
 func (t statusTable) addRules(rules []status.Rule) {
-	fmt.Fprintln(t, "NAME\tSTATE\tREVISION\tOBJECTS\tWAITING\tSTALLED\tFAILING\tCHILDREN\tSOURCE")
+	t.row("NAME", "STATE", "REVISION", "OBJECTS", "WAITING", "STALLED", "FAILING", "CHILDREN", "SOURCE")
 	for i := range rules {
 		r := &rules[i]
-		fmt.Fprintf(t, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%s\n", t.cell(r.Name), t.cell(r.State), t.cell(r.Revision),
-			r.Objects, r.Waiting, r.Stalled, r.Failing, r.Children, t.cell(r.Source))
+		t.row(r.Name, r.State, r.Revision, strconv.Itoa(r.Objects), strconv.Itoa(r.Waiting), strconv.Itoa(r.Stalled),
+			strconv.Itoa(r.Failing), strconv.Itoa(r.Children), r.Source)
 	}
 }
 
@@ -139,15 +130,15 @@ func (t statusTable) addMessages(r *status.Rule) {
 }
 
 func (t statusTable) addMessage(r *status.Rule, text string) {
-	fmt.Fprintf(t, "\n%s: %s\n", t.cell(r.Name), strings.ReplaceAll(escapeLines(text), "\n", "\n  "))
+	fmt.Fprintf(t, "\n%s: %s\n", console.Escape(r.Name), strings.ReplaceAll(escapeLines(text), "\n", "\n  "))
 }
 
 func (t statusTable) addObjects(objects []status.Object, now time.Time) {
 	if len(objects) > 0 {
-		fmt.Fprintln(t, "\nOBJECT\tREASON\tFOR\tACTION\tMESSAGE")
+		fmt.Fprintln(t)
+		t.row("OBJECT", "REASON", "FOR", "ACTION", "MESSAGE")
 	}
 	for _, o := range objects {
-		fmt.Fprintf(t, "%s\t%s\t%s\t%s\t%s\n", t.cell(o.Ref().String()), t.cell(o.Reason),
-			duration.HumanDuration(max(now.Sub(o.Since), 0)), t.cell(o.Action), t.cell(o.Message))
+		t.row(o.Ref().String(), o.Reason, console.Age(o.Since, now), o.Action, o.Message)
 	}
 }

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
@@ -92,21 +88,15 @@ func scopesIn(ctx context.Context, client *kube.Client, namespace string) (scope
 }
 
 func printTree(w io.Writer, found *tree.Tree, now time.Time) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSTATUS\tMADE BY\tAGE\tREASON")
+	table := newTable(w)
+	table.row("NAME", "STATUS", "MADE BY", "AGE", "REASON")
 	for _, row := range found.Rows() {
-		var maker, age string
+		var maker string
 		if row.Rule != "" {
 			maker = row.Rule + "/" + row.Action
 		}
-		if !row.Created.IsZero() {
-			age = duration.HumanDuration(now.Sub(row.Created))
-		}
-		cells := []string{branches(row) + row.Label(found.Root.Namespace), string(row.Readiness), maker, age, row.Why()}
-		for i, cell := range cells {
-			cells[i] = console.Escape(cmp.Or(cell, "-"))
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		name := branches(row) + row.Label(found.Root.Namespace)
+		table.row(name, string(row.Readiness), maker, console.Age(row.Created, now), row.Why())
 	}
 	return table.Flush()
 }

@@ -43,11 +43,8 @@ func runUI(cmd *cobra.Command, c *connection, port uint16, paths []string) (err 
 	shutDownGracefully(cmd)
 	var config ui.Config
 	if paths != nil {
-		files, err := readCatalog(cmd, paths)
+		files, err := readCatalog(cmd, givenNamespace(cmd), paths)
 		if err != nil {
-			return err
-		}
-		if err := failOnErrors(cmd, files.Errors); err != nil {
 			return err
 		}
 		config.Rules = files.Rules

@@ -19,7 +19,7 @@ func (p *rulePlanner) planCRD(ctx context.Context) error {
 	if p.rule.Definition == nil {
 		return nil
 	}
-	if clash := crd.Clashes(p.files.Rules, p.instance.Rules())[p.rule.Name]; clash != nil {
+	if clash := crd.Clashes(p.files.Rules, p.instance.stableRules())[p.rule.Name]; clash != nil {
 		return &crd.InvalidError{Position: clash.Position, Err: errors.New(clash.Message)}
 	}
 	ref := crd.Ref(p.rule)
@@ -49,7 +49,7 @@ func (p *rulePlanner) planCRD(ctx context.Context) error {
 		}
 	}
 	// A definition has no expressions, so it holds no Secret value.
-	change.Diff = diff(before, after, nil, redact.Mask{Text: func(text string) string { return text }})
+	change.Diff = diff(before, after, nil, redact.Mask{Text: unredacted})
 	p.plan.Changes = append(p.plan.Changes, change)
 	return nil
 }
@@ -58,7 +58,7 @@ func (p *rulePlanner) planCRD(ctx context.Context) error {
 func (p *rulePlanner) tryCRD(ctx context.Context, ref object.Ref, stored *object.Object, after map[string]any) error {
 	server := dryRunClient{pool: p.pool}
 	_, err := server.save(ctx, ref, stored, after)
-	server.warnings.Release(func(text string) string { return text })
+	server.warnings.Release(unredacted)
 	if apierrors.IsInvalid(err) {
 		return &crd.InvalidError{Position: p.rule.PositionOf("define"), Err: err}
 	}

@@ -146,3 +146,6 @@ func hideBefore(diff []Field) {
 		}
 	}
 }
+
+// unredacted takes the place of a function that redacts, for text that can hold no Secret value.
+func unredacted(text string) string { return text }

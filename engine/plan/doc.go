@@ -5,6 +5,6 @@
 // returns the value that an expression has in the pass of one object.
 //
 // An [Instance] is what they all know of the engine: its ledger or, without the signing key, its published status. The
-// dry runs of a plan read the cluster through an overlay of what is yet to be applied. [Groups] sorts their changes for
-// a reader.
+// dry runs of a plan see the cluster with the pending writes of define and --with. [Groups] sorts their changes for a
+// reader.
 package plan

@@ -13,7 +13,9 @@ import (
 
 // Choose returns the named rule among those that watch an object's kind. The name may be empty if only one does.
 func Choose(all []*rules.Rule, name string, ref object.Ref) (*rules.Rule, error) {
-	watching := slices.DeleteFunc(slices.Clone(all), func(rule *rules.Rule) bool { return Watched(rule, ref) == nil })
+	watching := slices.DeleteFunc(slices.Clone(all), func(rule *rules.Rule) bool {
+		return rule.SourceOf(ref.Kind.GroupKind()) == nil
+	})
 	var names []string
 	for _, rule := range watching {
 		if rule.Name == name || name == "" && len(watching) == 1 {

@@ -114,7 +114,7 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 		x.Claims = append(x.Claims, Claim{Instance: claim.Instance, Rule: claim.Rule, Parent: nameOf(claim.Parent.Ref())})
 	}
 	for _, rule := range all {
-		if Watched(rule, o.Ref) != nil {
+		if rule.SourceOf(o.Kind.GroupKind()) != nil {
 			x.Rules = append(x.Rules, in.explain(ctx, pool, rule, o))
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
@@ -124,16 +124,6 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 		return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.Name == name })
 	})
 	return x, context.Cause(ctx)
-}
-
-// Watched returns a rule's first entry of watch for an object's kind, or nil.
-func Watched(rule *rules.Rule, ref object.Ref) *rules.Source {
-	for _, source := range rule.Watch {
-		if source.Kind.GroupKind() == ref.Kind.GroupKind() {
-			return source
-		}
-	}
-	return nil
 }
 
 func (in Instance) explain(
@@ -148,7 +138,8 @@ func (in Instance) explain(
 	x.describeMatch(rule, result)
 	x.describeLookups(rule, result.Explanation)
 	x.describeActions(result.Explanation)
-	x.describeHooks(rule, cmp.Or(single.runner.Selecting(result.Explanation), Watched(rule, o.Ref)).Triggers)
+	source := cmp.Or(single.runner.Selecting(result.Explanation), rule.SourceOf(o.Kind.GroupKind()))
+	x.describeHooks(rule, source.Triggers)
 	x.describeTimers(rule, result, in.Now)
 	entry := single.entry
 	if text := in.describeRevision(entry, rule, o); text != "" {

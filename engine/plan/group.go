@@ -112,7 +112,7 @@ func (g *Group) compare() {
 	before, after := sets.New[string](), sets.New[string]()
 	addDifferences := func(paths sets.Set[string], path string, first, other any) {
 		var d differ
-		d.values(path, first, other, redact.Mask{Text: func(text string) string { return text }})
+		d.values(path, first, other, redact.Mask{Text: unredacted})
 		for _, field := range d {
 			paths.Insert(withoutItemKeys(path, field.Path))
 		}

@@ -13,7 +13,6 @@ import (
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/memory"
@@ -86,30 +85,6 @@ func (in Instance) Lint(ctx context.Context, files *catalog.Catalog) []*rules.Er
 		schemaOf := func(kind schema.GroupVersionKind) (*openapi.Schema, error) { return schemas(kind), nil }
 		return lint.CheckAll(files, schemaOf).Errors
 	})
-}
-
-// Rules returns the last good revision of each rule that the instance runs, as far as its text is known.
-func (in Instance) Rules() (running []*rules.Rule) {
-	for _, entry := range in.entries() {
-		if rule := entry.Rule(); rule != nil && entry.RemovedAt.IsZero() {
-			running = append(running, rule)
-		}
-	}
-	return running
-}
-
-// unpublishedRules names the rules that RulesFor leaves out because their text is only in the ledger's Secrets.
-func (in Instance) unpublishedRules(o *object.Object) (names []string) {
-	for _, entry := range in.entries() {
-		text := entry.Text
-		if entry.HasMoved(o, in.signer()) {
-			text = entry.CandidateText
-		}
-		if in.Keyless && entry.GoodRevision != "" && text == "" && entry.RemovedAt.IsZero() {
-			names = append(names, entry.Name)
-		}
-	}
-	return names
 }
 
 // HasRun reports whether the instance has a ledger.

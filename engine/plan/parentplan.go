@@ -43,13 +43,13 @@ func (p *rulePlanner) dryRunAll(ctx context.Context, refs []object.Ref) []parent
 	var done atomic.Int64
 	workers := impact.Workers
 	if p.rule.Flow.Serial {
-		workers, p.written = 1, newOverlay()
+		workers, p.written = 1, newPendingWrites()
 	}
 	workqueue.ParallelizeUntil(ctx, workers, len(refs), func(i int) {
 		parents[i] = p.planParent(ctx, refs[i])
 		p.options.Progress(p.rule.Name, int(done.Add(1)), len(refs))
 	})
-	p.settleShared(parents)
+	p.resolveShared(parents)
 	return parents
 }
 
@@ -94,18 +94,18 @@ func (p *rulePlanner) keepLossesOfRevision(ctx context.Context, parent *parentPl
 
 // withoutInputs shows the cluster before Options.With is applied. A new CRD is a part of the revision, and no input.
 func (p *rulePlanner) withoutInputs(stored world.Reader) world.Reader {
-	return overlayReader{Reader: stored, overlay: &overlay{kinds: p.pending.kinds}, rule: p.rule}
+	return pendingReader{Reader: stored, pendingWrites: &pendingWrites{kinds: p.pending.kinds}, rule: p.rule}
 }
 
-// dryRun makes the pass of one parent, in the cluster as the plan supposes it.
+// dryRun makes the pass of one parent, in the cluster as the plan assumes it.
 func (p *rulePlanner) dryRun(ctx context.Context, ref object.Ref) (pass.Result, *impact.Recorder) {
 	client := p.cache.ClientFor(ref)
 	stored := unknownSecrets{client}
-	var supposed world.Reader = stored
+	var assumed world.Reader = stored
 	if len(p.pending.objects)+len(p.pending.kinds) > 0 {
-		supposed = overlayReader{Reader: stored, overlay: p.pending, rule: p.rule}
+		assumed = pendingReader{Reader: stored, pendingWrites: p.pending, rule: p.rule}
 	}
-	recorder := p.newRecorder(p.withWrites(supposed))
+	recorder := p.newRecorder(p.withWrites(assumed))
 	server := &dryRunClient{pool: p.pool, pending: p.pending, writer: client}
 	if p.options.Server {
 		recorder.Server = server
@@ -149,16 +149,25 @@ func (p *parentPlan) listLosses(editUnknown bool) {
 			delete(unlisted, c.ref)
 		}
 	}
-	for _, ref := range slices.SortedFunc(maps.Keys(unlisted), object.Ref.Compare) {
-		loss := unlisted[ref]
-		c := Change{
-			Effect: AtRisk, Object: nameOf(loss.Ref), Parent: nameOf(p.ref), Action: loss.Action, Detail: loss.Risk, ref: ref,
-		}
-		if loss.Risk == "" {
-			c.Effect = Finalize
-		} else if editUnknown {
+	for _, c := range p.changesOf(unlisted, Finalize) {
+		if c.Effect == AtRisk && editUnknown {
 			c.Effect, c.Detail = Undecided, "it is at risk if the edit bears on it"
 		}
 		p.changes = append(p.changes, c)
 	}
+}
+
+// changesOf returns a change for each loss, sorted. A loss that is certain gets an effect, and any other AtRisk.
+func (p *parentPlan) changesOf(losses impact.Losses, certain Effect) (changes []Change) {
+	for _, ref := range slices.SortedFunc(maps.Keys(losses), object.Ref.Compare) {
+		loss := losses[ref]
+		c := Change{
+			Effect: AtRisk, Object: nameOf(loss.Ref), Parent: nameOf(p.ref), Action: loss.Action, Detail: loss.Risk, ref: ref,
+		}
+		if loss.Risk == "" {
+			c.Effect = certain
+		}
+		changes = append(changes, c)
+	}
+	return changes
 }

@@ -41,7 +41,7 @@ type planContext struct {
 	options  Options
 	files    *catalog.Catalog
 	pool     *clusters.Pool
-	pending  *overlay
+	pending  *pendingWrites
 	fetcher  *childFetcher
 }
 
@@ -54,7 +54,7 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 	defer fetcher.cache.Close()
 
 	common := &planContext{instance: in, options: options, files: files, pool: pool, fetcher: fetcher}
-	common.pending = newOverlay()
+	common.pending = newPendingWrites()
 
 	// All rules subscribe before any watch starts, so that a kind which several of them read is listed once.
 	startWatches := pool.BatchWatches()

@@ -5,10 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/rollout"
-	"windvane.dev/windvane/rules"
 )
 
 // Rollout is how a new revision would reach a rule's objects. The changes of the plan are those of all steps together.
@@ -79,35 +77,4 @@ func (p *rulePlanner) describeRunningRollout() string {
 		return "this aborts the rollout of revision " + running.Candidate + ", and the objects that have moved go back"
 	}
 	return "this takes the place of revision " + running.Candidate + ", which is being rolled out"
-}
-
-// RulesFor is Rules for one object. Of a rule that is being rolled out, it has the revision that the object runs.
-func (in Instance) RulesFor(o *object.Object) (running []*rules.Rule) {
-	for _, entry := range in.entries() {
-		rule, candidate := entry.Rule(), entry.CandidateRule()
-		switch {
-		case entry.HasMoved(o, in.signer()):
-			rule = candidate
-		case rule != nil && candidate != nil && entry.Rollout.IsActive():
-			rule = rule.WithSettingsOf(candidate)
-		}
-		if rule != nil && entry.RemovedAt.IsZero() {
-			running = append(running, rule)
-		}
-	}
-	return running
-}
-
-// describeRevision says which revision the instance runs for an object, unless it is plain that it is this one.
-func (in Instance) describeRevision(entry ledger.Entry, rule *rules.Rule, o *object.Object) string {
-	stable := entry.GoodRevision
-	switch {
-	case entry.HasMoved(o, in.signer()):
-		return "the rollout has moved this object from revision " + stable + " to " + entry.Rollout.Candidate
-	case entry.Rollout.IsActive():
-		return "the rollout of revision " + entry.Rollout.Candidate + " has not moved this object, which runs " + stable
-	case stable != "" && stable != rule.Revision:
-		return "the instance runs another revision, " + stable
-	}
-	return ""
 }

@@ -66,7 +66,7 @@ func (r RulePlan) isBlocked() bool {
 // rulePlanner builds the RulePlan of one rule.
 type rulePlanner struct {
 	*planContext
-	history
+	deployed
 	rule     *rules.Rule
 	edit     *impact.Edit
 	cache    *live.RuleCache
@@ -75,7 +75,7 @@ type rulePlanner struct {
 	// forecast is nil unless Options.With changes an object.
 	forecast *runner.Forecast
 	// written holds, for a rule with flow.serial, what the dry runs so far have written.
-	written *overlay
+	written *pendingWrites
 	// defineErr is why the rule's CRD cannot be applied.
 	defineErr error
 
@@ -84,11 +84,11 @@ type rulePlanner struct {
 
 // newRulePlanner starts the watches of a rule. The caller must close the planner's cache.
 func (c *planContext) newRulePlanner(rule *rules.Rule) *rulePlanner {
-	p := &rulePlanner{planContext: c, history: c.instance.history(rule), rule: rule}
+	p := &rulePlanner{planContext: c, deployed: c.instance.deployed(rule), rule: rule}
 	signer := c.instance.signer()
 	p.edit = impact.Compare(rule, p.previous)
 	p.cache = live.NewRuleCache(c.pool, rule, p.entry, live.Options{AsCaller: true})
-	p.reporter = p.history.reporter(rule, signer)
+	p.reporter = p.deployed.reporter(rule, signer)
 	p.plan = RulePlan{
 		Name: rule.Name, Revision: rule.Revision, Edit: Changed, State: ledger.Running,
 		Changes: []Change{}, Stops: []Stop{},
@@ -105,7 +105,7 @@ func (c *planContext) newRulePlanner(rule *rules.Rule) *rulePlanner {
 	return p
 }
 
-// define plans the rule's CRD. If that changes, the overlay gets the new kinds.
+// define plans the rule's CRD. If that changes, the new kinds become pending.
 func (p *rulePlanner) define(ctx context.Context) {
 	if p.rule.Suspend {
 		p.plan.State = ledger.Suspended
@@ -161,7 +161,7 @@ func (p *rulePlanner) run(ctx context.Context) error {
 // sync waits for the rule's watches, and returns the error of one without which no dry run is of use.
 func (p *rulePlanner) sync(ctx context.Context) error {
 	err := p.cache.Sync(ctx)
-	if deniesSecrets(err) && Watched(p.rule, object.Ref{Kind: kube.Secrets().Kind}) == nil {
+	if deniesSecrets(err) && p.rule.SourceOf(kube.Secrets().Kind.GroupKind()) == nil {
 		return nil // Only the passes that look up a Secret are unknown.
 	}
 	if p.isAboutToBeServed(err) {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"slices"
 
 	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/object"
@@ -17,9 +16,9 @@ func (p *rulePlanner) withWrites(reader world.Reader) world.Reader {
 	if p.written == nil {
 		return reader
 	}
-	return lookupOverlay{
-		Reader: reader,
-		over:   overlayReader{Reader: reader, overlay: p.written, rule: p.rule},
+	return pendingLookups{
+		Reader:  reader,
+		pending: pendingReader{Reader: reader, pendingWrites: p.written, rule: p.rule},
 	}
 }
 
@@ -28,7 +27,7 @@ func (p *rulePlanner) withWrites(reader world.Reader) world.Reader {
 func (p *rulePlanner) noteWrites(ctx context.Context, result pass.Result, recorder *impact.Recorder) {
 	for _, change := range result.Changes {
 		write := recorder.WriteOf(change.After)
-		if p.written == nil || write == nil || write.Ref.Cluster != "" || !p.looksUp(write.Ref) {
+		if p.written == nil || write == nil || write.Ref.Cluster != "" || !p.rule.LooksUp(write.Ref.Kind.GroupKind()) {
 			continue
 		}
 		value := merge.Patch(write.After, map[string]any{"metadata": map[string]any{"uid": string(change.After.UID)}})
@@ -39,34 +38,18 @@ func (p *rulePlanner) noteWrites(ctx context.Context, result pass.Result, record
 			}
 		}
 		if written, err := object.FromValue("", value); err == nil {
-			p.written.replace(written)
+			p.written.put(written)
 		}
 	}
 }
 
-// replace is add for an object that the overlay may have already.
-func (o *overlay) replace(written *object.Object) {
-	kind, earlier := written.Kind.GroupKind(), o.objects[written.Unversioned()]
-	o.byKind[kind] = slices.DeleteFunc(o.byKind[kind], func(other *object.Object) bool { return other == earlier })
-	o.add(written)
-}
-
-func (p *rulePlanner) looksUp(ref object.Ref) bool {
-	for _, lookup := range p.rule.Related {
-		if lookup.Kind.GroupKind() == ref.Kind.GroupKind() {
-			return true
-		}
-	}
-	return false
-}
-
-// lookupOverlay is a reader whose look-ups alone see an overlay.
-type lookupOverlay struct {
+// pendingLookups is a reader whose look-ups alone see the pending writes.
+type pendingLookups struct {
 	world.Reader
-	over overlayReader
+	pending pendingReader
 }
 
 // Find implements world.Reader.
-func (r lookupOverlay) Find(ctx context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
-	return r.over.Find(ctx, lookup, query)
+func (r pendingLookups) Find(ctx context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
+	return r.pending.Find(ctx, lookup, query)
 }

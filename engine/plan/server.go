@@ -22,7 +22,7 @@ import (
 type dryRunClient struct {
 	pool *clusters.Pool
 	// pending holds what the API server does not know yet.
-	pending *overlay
+	pending *pendingWrites
 	// writer serves only ValidateAsNew.
 	writer world.Writer
 	// warnings holds back the API server's warnings, which may quote a Secret value.
@@ -32,7 +32,7 @@ type dryRunClient struct {
 func dryRunAll() []string { return []string{metav1.DryRunAll} }
 
 // CanJudge implements impact.Server.
-func (c *dryRunClient) CanJudge(ref object.Ref) bool { return !c.pending.bearsOn(ref) }
+func (c *dryRunClient) CanJudge(ref object.Ref) bool { return !c.pending.affects(ref) }
 
 // Create implements impact.Server.
 func (c *dryRunClient) Create(

@@ -5,25 +5,24 @@ import (
 	"maps"
 	"slices"
 
-	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 )
 
-// settleShared corrects the dry runs of all parents for the children that they share. Each dry run has acted as if its
+// resolveShared corrects the dry runs of all parents for the children that they share. Each dry run has acted as if its
 // parent were the only one, and none has pruned such a child.
-func (p *rulePlanner) settleShared(parents []parentPlan) {
+func (p *rulePlanner) resolveShared(parents []parentPlan) {
 	writers := writersOfShared(parents)
 	uses := make([]pass.SharedUse, len(parents))
 	for i := range parents {
 		uses[i] = parents[i].shared
-		parents[i].giveWay(writers)
+		parents[i].dropSharedChanges(writers)
 	}
 	if p.rule.Suspend {
 		return
 	}
 	for i, lost := range p.edit.SharedLosses(uses) {
-		parents[i].addSharedLosses(lost)
+		parents[i].changes = append(parents[i].changes, parents[i].changesOf(lost, Delete)...)
 		if p.plan.Edit != Unchanged && parents[i].lost != nil {
 			maps.Copy(parents[i].lost, lost)
 		}
@@ -48,9 +47,9 @@ func writersOfShared(parents []parentPlan) map[object.Ref]*parentPlan {
 	return writers
 }
 
-// giveWay drops the parent's changes to the shared children that another one writes. If it renders one differently,
-// its pass stops with a conflict.
-func (p *parentPlan) giveWay(writers map[object.Ref]*parentPlan) {
+// dropSharedChanges drops the parent's changes to the shared children that another one writes. If it renders one
+// differently, its pass stops with a conflict.
+func (p *parentPlan) dropSharedChanges(writers map[object.Ref]*parentPlan) {
 	p.changes = slices.DeleteFunc(p.changes, func(c Change) bool {
 		own, renders := p.shared.Rendered[c.ref]
 		writer := writers[c.ref]
@@ -64,17 +63,4 @@ func (p *parentPlan) giveWay(writers map[object.Ref]*parentPlan) {
 		}
 		return true
 	})
-}
-
-func (p *parentPlan) addSharedLosses(lost impact.Losses) {
-	for _, ref := range slices.SortedFunc(maps.Keys(lost), object.Ref.Compare) {
-		loss := lost[ref]
-		c := Change{
-			Effect: AtRisk, Object: nameOf(loss.Ref), Parent: nameOf(p.ref), Action: loss.Action, Detail: loss.Risk, ref: ref,
-		}
-		if loss.Risk == "" {
-			c.Effect = Delete
-		}
-		p.changes = append(p.changes, c)
-	}
 }

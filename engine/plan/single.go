@@ -31,13 +31,13 @@ type singleRun struct {
 func (in Instance) newSingleRun(
 	ctx context.Context, pool *clusters.Pool, rule *rules.Rule, ref object.Ref, wholeObjects bool,
 ) *singleRun {
-	history := in.history(rule)
-	entry := history.entry
+	deployed := in.deployed(rule)
+	entry := deployed.entry
 	signer := in.signer()
 	s := &singleRun{
 		entry:    entry,
 		runner:   newRunner(rule, signer, entry, runner.Options{Explain: true}),
-		reporter: history.reporter(rule, signer),
+		reporter: deployed.reporter(rule, signer),
 	}
 	s.parent = s.runner.Key(ref)
 	options := live.Options{AsCaller: true, Only: &s.parent, WholeObjects: wholeObjects}

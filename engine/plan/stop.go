@@ -4,7 +4,6 @@ import (
 	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/rules"
-	"windvane.dev/windvane/rules/fields"
 )
 
 // Unknown is the reason of a pass, or the state of a rule, whose outcome only a real run can tell.
@@ -38,20 +37,13 @@ func (r *reporter) outcome(result pass.Result, recorder *impact.Recorder) (reaso
 	return string(result.Reason), result.Message
 }
 
-// readsChildren reports whether an action reads the results of other actions, directly or through a var. A nil action
-// stands for status and conditions.
+// readsChildren reports whether an action reads the results of other actions. A nil action stands for status and
+// conditions.
 func (r *reporter) readsChildren(action *rules.Action) bool {
-	for _, site := range r.rule.Sites {
-		if site.Action != action || action == nil && site.Path[0] != "status" && site.Path[0] != "conditions" {
-			continue
-		}
-		for root := range site.Expression.Reads(fields.All()) {
-			if root.Variable == "actions" || root.Variable == "vars" && r.rule.Vars[root.Member].Fresh {
-				return true
-			}
-		}
+	if action == nil {
+		return len(r.rule.StatusReadsActions) > 0
 	}
-	return false
+	return len(action.ReadsActions) > 0
 }
 
 func notReached(run *pass.Explanation) (names []string) {

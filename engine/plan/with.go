@@ -55,7 +55,7 @@ type manifest struct {
 	result *object.Object
 }
 
-// read adds the new and changed objects to the overlay, and lists all manifests in the plan.
+// read adds the new and changed objects to the pending writes, and lists all manifests in the plan.
 func (r inputReader) read(ctx context.Context, plan *Plan) error {
 	manifests := make([]manifest, len(r.options.With))
 	workqueue.ParallelizeUntil(ctx, impact.Workers, len(manifests), func(i int) {
@@ -86,7 +86,7 @@ func (r inputReader) read(ctx context.Context, plan *Plan) error {
 			first[key] = m.Position
 			plan.With = append(plan.With, Input{Object: nameOf(m.ref), Edit: m.edit})
 			if m.edit != Unchanged {
-				r.pending.add(m.result)
+				r.pending.put(m.result)
 			}
 		}
 	}
@@ -152,12 +152,7 @@ func (r inputReader) resolve(ctx context.Context, m *manifest, index int) error 
 // isRead reports whether the objects of a kind can be inputs of one of the rules.
 func (r inputReader) isRead(kind schema.GroupKind) bool {
 	return kind == namespaceKind || slices.ContainsFunc(r.files.Rules, func(rule *rules.Rule) bool {
-		for _, lookup := range rule.Related {
-			if lookup.Kind.GroupKind() == kind {
-				return true
-			}
-		}
-		return Watched(rule, object.Ref{Kind: kind.WithVersion("")}) != nil
+		return rule.SourceOf(kind) != nil || rule.LooksUp(kind)
 	})
 }
 

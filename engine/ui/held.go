@@ -7,6 +7,7 @@ import (
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/plan"
+	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
@@ -30,11 +31,6 @@ func (c changeRow) state() string { return string(c.Effect) }
 
 func (c changeRow) text() string { return fmt.Sprint(c.Object, " ", c.Parent, " ", c.Action) }
 
-// Destroys reports whether the change removes an object, or may do so.
-func (c changeRow) Destroys() bool {
-	return c.Effect.Destroys() || c.Effect == plan.AtRisk
-}
-
 func (s *server) held(r *request) (*heldPage, error) {
 	current, err := r.requestedRule()
 	if err != nil {
@@ -51,7 +47,9 @@ func (s *server) held(r *request) (*heldPage, error) {
 		return nil, err
 	}
 	rule := known.byName[current.Name]
-	if current.State == ledger.Held && current.Revision != current.GoodRevision {
+	// If the way back from a candidate is held, it is the stable revision that would delete.
+	movesBack := current.Rollout != nil && current.Rollout.Phase == progress.Aborting
+	if current.State == ledger.Held && current.Revision != current.GoodRevision && !movesBack {
 		rule, page.Edit = known.next[current.Name], known.edit(current.Name)
 	}
 	if rule == nil {
@@ -105,7 +103,7 @@ func caveatsOf(planned *plan.RulePlan) (caveats []*notice) {
 func changeRows(planned *plan.RulePlan) []changeRow {
 	var losses, others []changeRow
 	for _, change := range planned.Changes {
-		if row := (changeRow{change}); row.Destroys() {
+		if row := (changeRow{change}); change.Effect.IsLoss() {
 			losses = append(losses, row)
 		} else {
 			others = append(others, row)

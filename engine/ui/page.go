@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"windvane.dev/windvane/engine/process/console"
 	"windvane.dev/windvane/engine/status"
 )
@@ -44,7 +42,7 @@ type page[T any] struct {
 // handle returns the handler that builds the body of a page, and renders it with the named template.
 func handle[T any](s *server, name string, build func(*request) (*T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, plain *http.Request) {
-		ctx, cancel := context.WithTimeout(plain.Context(), patience)
+		ctx, cancel := context.WithTimeout(plain.Context(), pageTimeout)
 		defer cancel()
 		r := &request{Request: plain, frame: &frame{Config: s.Config}, ctx: ctx}
 		data := page[T]{frame: r.frame}
@@ -109,10 +107,4 @@ func counted(n int, noun string) string {
 	return number(n) + " " + noun + "s"
 }
 
-// age returns the time since a moment as kubectl shows it, or "" for the zero time.
-func age(moment time.Time) string {
-	if moment.IsZero() {
-		return ""
-	}
-	return duration.HumanDuration(max(time.Since(moment), 0))
-}
+func age(moment time.Time) string { return console.Age(moment, time.Now()) }

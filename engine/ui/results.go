@@ -13,9 +13,9 @@ const (
 	idleLimit = 2 * time.Minute
 	// retryAfter is how long a failed load is not repeated.
 	retryAfter = time.Second
-	// After a load, the next one waits twice as long as that took, up to maxRest. This bounds the work that the page of
-	// an object which changes all the time causes the API server.
-	maxRest = 10 * time.Second
+	// After a load, the next one waits twice as long as that took, up to maxCooldown. This bounds the work that the
+	// page of an object which changes all the time causes the API server.
+	maxCooldown = 10 * time.Second
 )
 
 // errLoading means that the first load of a result has not ended. The page says so, and asks again.
@@ -39,8 +39,8 @@ type result[T any] struct {
 	err   error
 	// inputs describes what value was loaded from.
 	inputs string
-	// A changed input starts a load from restsUntil on. From expires on, a load starts anyway.
-	restsUntil, expires, used time.Time
+	// A changed input starts a load from cooldownEnd on. From expires on, a load starts anyway.
+	cooldownEnd, expires, used time.Time
 	// loading is closed when the load in flight ends. It is nil if there is none.
 	loading chan struct{}
 }
@@ -76,7 +76,7 @@ func (r *results[T]) start(key, inputs string, load func(context.Context) (T, er
 		r.byKey[key] = entry
 	}
 	entry.used = now
-	if entry.loading == nil && (entry.inputs != inputs && !now.Before(entry.restsUntil) || now.After(entry.expires)) {
+	if entry.loading == nil && (entry.inputs != inputs && !now.Before(entry.cooldownEnd) || now.After(entry.expires)) {
 		entry.inputs, entry.loading = inputs, make(chan struct{})
 		r.running.Go(func() { r.finish(entry, load) })
 	}
@@ -89,7 +89,7 @@ func (r *results[T]) finish(entry *result[T], load func(context.Context) (T, err
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry.value, entry.err = value, err
-	entry.restsUntil = time.Now().Add(min(2*time.Since(began), maxRest))
+	entry.cooldownEnd = time.Now().Add(min(2*time.Since(began), maxCooldown))
 	entry.expires = time.Now().Add(r.maxAge)
 	if err != nil {
 		entry.expires = time.Now().Add(retryAfter)

@@ -17,10 +17,10 @@ func TestResultsNeverHoldUpAPageAndLoadOnlyWhatChanged(t *testing.T) {
 		loads := 0
 		expect := func(inputs string, want int, wantErr error) {
 			t.Helper()
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), pageTimeout)
 			defer cancel()
 			got, err := r.get(ctx, "key", inputs, func(context.Context) (int, error) {
-				time.Sleep(patience * 3 / 2)
+				time.Sleep(pageTimeout * 3 / 2)
 				loads++
 				return loads, nil
 			})
@@ -33,7 +33,7 @@ func TestResultsNeverHoldUpAPageAndLoadOnlyWhatChanged(t *testing.T) {
 		expect("a", 1, nil)
 		expect("b", 1, nil) // It is too soon after a slow load for another.
 		expect("b", 1, nil)
-		time.Sleep(3 * patience)
+		time.Sleep(3 * pageTimeout)
 		expect("b", 1, nil) // The earlier result is shown until the new one is there.
 		expect("b", 2, nil)
 		time.Sleep(time.Minute + time.Second)

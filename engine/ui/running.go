@@ -71,8 +71,8 @@ func (k *running) add(rule status.Rule, copies []*rules.Rule) {
 	compile := func(revision, text string) *rules.Rule {
 		entry.Text = cmp.Or(text, rule.Texts[revision])
 		for _, local := range copies {
-			// The name of a tenant's rule begins with its namespace.
-			if entry.Text == "" && local.Name == path.Base(rule.Name) && local.Revision == revision {
+			// The name of a tenant's rule begins with its namespace, which a copy need not state.
+			if entry.Text == "" && path.Base(local.Name) == path.Base(rule.Name) && local.Revision == revision {
 				entry.Text = local.Text
 			}
 		}
@@ -83,7 +83,7 @@ func (k *running) add(rule status.Rule, copies []*rules.Rule) {
 	} else if rule.GoodRevision != "" {
 		k.unreadable++
 	}
-	if rule.State == ledger.Held && rule.Revision != rule.GoodRevision {
+	if rule.HoldsRevision() && rule.Revision != rule.GoodRevision {
 		k.next[rule.Name] = compile(rule.Revision, entry.HeldText)
 	} else if rule.Rollout != nil {
 		k.next[rule.Name] = compile(rule.Rollout.Candidate, entry.CandidateText)

@@ -28,9 +28,9 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// patience is how long a page waits for the cluster. After that it is sent with the parts that are still loading
-// marked as such.
-const patience = 700 * time.Millisecond
+// pageTimeout is how long a page waits for the cluster. After that it is sent with the parts that are still
+// loading marked as such.
+const pageTimeout = 700 * time.Millisecond
 
 //go:embed static templates
 var files embed.FS
@@ -87,7 +87,7 @@ func Serve(ctx context.Context, config Config, port uint16, announce func(addres
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*patience)
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*pageTimeout)
 	defer stop()
 	// A browser keeps spare connections open, which Shutdown would wait for.
 	_ = web.Shutdown(grace)

@@ -37,6 +37,9 @@ func DidYouMean(name string) string {
 	return fmt.Sprintf("did you mean %q?", name)
 }
 
+// Hint returns the hint that proposes the Nearest candidate, or "" if none is close.
+func Hint(name string, candidates []string) string { return DidYouMean(Nearest(name, candidates)) }
+
 // editDistance counts the insertions, deletions, replacements and swaps of adjacent bytes that turn a into b. This is
 // the optimal string alignment distance, which needs only the last three rows of its table.
 func editDistance(a, b string) int {

@@ -15,8 +15,8 @@ func TestReaderFollowsARolloutThatIsUnderWay(t *testing.T) {
 	const steps = "  rollout: {steps: [{selector: env=dev, pause: manual}]}\n"
 	stable := stampRule("r", "1") +
 		"    - {name: old, apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: '${object.metadata.name}'}}}\n" +
-		steps
-	candidate := stampRule("r", "2") + steps
+		steps + "  vars: {revision: stable}\n"
+	candidate := stampRule("r", "2") + steps + "  vars: {revision: candidate}\n"
 	putRules(h, "rules", "$INSTANCE", h.Expand(stable))
 	engine := configMapEngine(h)
 	engine.Start()
@@ -44,6 +44,9 @@ func TestReaderFollowsARolloutThatIsUnderWay(t *testing.T) {
 	expectNot(t, moved, "old (apply)", "~ update")
 	unmoved := planReadOnly(t, h, "explain", "widget/b").OK().Prints("has not moved this object", "old (apply): done")
 	expectNot(t, unmoved, "~ update")
+
+	planReadOnly(t, h, "eval", "--rule", "r", "vars.revision", "widget/a").OK().Prints("candidate")
+	planReadOnly(t, h, "eval", "--rule", "r", "vars.revision", "widget/b").OK().Prints("stable")
 
 	planReadOnly(t, h, "rollout", "status", "r").Prints("env=dev", "paused")
 

@@ -272,6 +272,47 @@ func TestUIShowsWhatIsHeld(t *testing.T) {
 	ui.Await("/rules/r/held", "4 objects held by the delete guard", "delete ConfigMap $NS/feature-d")
 }
 
+func TestUIShowsWhatIsHeldDuringARollout(t *testing.T) {
+	t.Parallel()
+	rule := harness.WidgetRule("r", "rollout: {steps: [{percent: 100, pause: manual}]}"+guardFeature)
+	h := suite.Test(t)
+	h.Put("ConfigMap/settings", `data: {ingress: "on"}`)
+	engine := h.NewEngine(rule)
+	engine.Flags = []string{"--max-deletes=3"}
+	engine.Start()
+	for _, name := range []string{"a", "b", "c", "d"} {
+		h.Reconcile(name, "size: 1")
+	}
+	engine.WriteRule(strings.Replace(rule, "actions:\n", `actions:
+    - {name: new, apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${object.metadata.name}"}}}
+`, 1))
+	engine.AwaitRollout("r", "Paused", 4)
+	ui := h.StartUI()
+
+	h.Put("ConfigMap/settings", `data: {ingress: "off"}`)
+	ui.Await("/rules/r/held", "4 objects held by the delete guard", "delete ConfigMap $NS/feature-d")
+	h.Put("ConfigMap/settings", `data: {ingress: "on"}`)
+	engine.AwaitState("r", "RollingOut")
+
+	engine.Windvane("rollout", "abort", "r").OK()
+	ui.Await("/rules/r/held", "windvane approve r", "delete ServiceAccount $NS/d")
+}
+
+func TestCommandsKnowATenantRuleInALocalFile(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	startWithTenants(h)
+	rule := tenantRule("$NS-a", "web", copySize)
+	h.Apply(rule)
+	h.AwaitObjectState("Rule/$NS-a/web", "Running")
+	file := h.WriteFile("web.yaml", rule)
+	h.Windvane("status", "--wait", "--rules", file, "--instance", "$INSTANCE", "--timeout", "1m").OK()
+
+	h.Grant("reader", `{apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}`)
+	h.User = h.ServiceAccount("reader")
+	h.StartUI("--rules", file).Await("/rules/$NS-a%2Fweb", "Does, in order")
+}
+
 func TestUIKeepsTheRulesOfTenantsApart(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

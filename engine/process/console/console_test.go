@@ -118,3 +118,12 @@ func TestDiffShowsChangesInHunks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAge(t *testing.T) {
+	now := time.Now()
+	for moment, want := range map[time.Time]string{{}: "", now.Add(-12 * time.Minute): "12m", now.Add(time.Hour): "0s"} {
+		if got := Age(moment, now); got != want {
+			t.Errorf("the age of %v is %q, want %q", moment, got, want)
+		}
+	}
+}

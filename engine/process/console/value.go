@@ -2,10 +2,12 @@ package console
 
 import (
 	"iter"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pmezard/go-difflib/difflib"
+	"k8s.io/apimachinery/pkg/util/duration"
 )
 
 // Inline formats an expression's value as one line of JSON. Strings are quoted, so they cannot be mistaken for
@@ -40,4 +42,13 @@ func Diff(before, after []string, context int) iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+// Age returns the time since a moment as kubectl shows it, or "" for the zero time. A moment that is still to come, as
+// one from another machine's clock may be, is 0s old.
+func Age(moment, now time.Time) string {
+	if moment.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(now.Sub(moment), 0))
 }

@@ -19,8 +19,9 @@ import (
 
 var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 
-// overlay holds what a plan supposes, and the API server does not know yet. It does not change during a dry run.
-type overlay struct {
+// pendingWrites holds the objects and kinds that a plan takes as applied, and that the API server does not have yet.
+// It does not change during a dry run.
+type pendingWrites struct {
 	// objects holds the new and changed objects of Options.With, whole, by unversioned reference.
 	objects map[object.Ref]*object.Object
 	// byKind holds the same objects, in the order of their files.
@@ -29,38 +30,43 @@ type overlay struct {
 	kinds map[schema.GroupVersionKind]openapi.Kind
 }
 
-func newOverlay() *overlay {
-	return &overlay{
+func newPendingWrites() *pendingWrites {
+	return &pendingWrites{
 		objects: map[object.Ref]*object.Object{},
 		byKind:  map[schema.GroupKind][]*object.Object{},
 		kinds:   map[schema.GroupVersionKind]openapi.Kind{},
 	}
 }
 
-func (o *overlay) add(supposed *object.Object) {
-	o.objects[supposed.Unversioned()] = supposed
-	o.byKind[supposed.Kind.GroupKind()] = append(o.byKind[supposed.Kind.GroupKind()], supposed)
+// put adds an object, or replaces an earlier state of it.
+func (w *pendingWrites) put(assumed *object.Object) {
+	ref, kind := assumed.Unversioned(), assumed.Kind.GroupKind()
+	if earlier := w.objects[ref]; earlier != nil {
+		w.byKind[kind] = slices.DeleteFunc(w.byKind[kind], func(other *object.Object) bool { return other == earlier })
+	}
+	w.objects[ref] = assumed
+	w.byKind[kind] = append(w.byKind[kind], assumed)
 }
 
-// bearsOn reports whether the overlay changes an object, its kind or its namespace.
-func (o *overlay) bearsOn(ref object.Ref) bool {
-	_, redefined := o.kinds[ref.Kind]
-	return ref.Cluster == "" && (redefined || o.objects[ref.Unversioned()] != nil || o.namespace(ref.Namespace) != nil)
+// affects reports whether a pending write changes an object, its kind or its namespace.
+func (w *pendingWrites) affects(ref object.Ref) bool {
+	_, redefined := w.kinds[ref.Kind]
+	return ref.Cluster == "" && (redefined || w.objects[ref.Unversioned()] != nil || w.namespace(ref.Namespace) != nil)
 }
 
-func (o *overlay) namespace(name string) *object.Object {
-	return o.objects[object.Ref{Kind: namespaceKind.WithVersion(""), Name: name}]
+func (w *pendingWrites) namespace(name string) *object.Object {
+	return w.objects[object.Ref{Kind: namespaceKind.WithVersion(""), Name: name}]
 }
 
-// overlayReader shows a rule the cluster with an overlay on top.
-type overlayReader struct {
+// pendingReader shows a rule the cluster as it would be after some pending writes.
+type pendingReader struct {
 	world.Reader
-	*overlay
+	*pendingWrites
 	rule *rules.Rule
 }
 
 // Resource implements world.Reader.
-func (r overlayReader) Resource(
+func (r pendingReader) Resource(
 	ctx context.Context, cluster string, kind schema.GroupVersionKind,
 ) (object.Resource, error) {
 	if defined, found := r.kinds[kind]; found && cluster == "" && r.byKind[kind.GroupKind()] != nil {
@@ -74,7 +80,7 @@ func resourceOf(kind schema.GroupVersionKind, info openapi.Info) object.Resource
 }
 
 // Schema implements world.Reader.
-func (r overlayReader) Schema(
+func (r pendingReader) Schema(
 	ctx context.Context, cluster string, kind schema.GroupVersionKind,
 ) (*openapi.Schema, error) {
 	if defined, found := r.kinds[kind]; found && cluster == "" {
@@ -84,33 +90,33 @@ func (r overlayReader) Schema(
 }
 
 // Parent implements world.Reader.
-func (r overlayReader) Parent(ctx context.Context, ref object.Ref) (*object.Object, error) {
-	if supposed := r.objects[ref.Unversioned()]; supposed != nil {
-		return project(supposed, ref.Kind, pass.ParentProjection(r.rule))
+func (r pendingReader) Parent(ctx context.Context, ref object.Ref) (*object.Object, error) {
+	if assumed := r.objects[ref.Unversioned()]; assumed != nil {
+		return project(assumed, ref.Kind, pass.ParentProjection(r.rule))
 	}
 	return r.Reader.Parent(ctx, ref)
 }
 
 // Namespace implements world.Reader.
-func (r overlayReader) Namespace(ctx context.Context, name string) (*object.Object, error) {
-	if supposed := r.namespace(name); supposed != nil {
-		return supposed, nil
+func (r pendingReader) Namespace(ctx context.Context, name string) (*object.Object, error) {
+	if assumed := r.namespace(name); assumed != nil {
+		return assumed, nil
 	}
 	return r.Reader.Namespace(ctx, name)
 }
 
 // Get implements world.Reader.
-func (r overlayReader) Get(
+func (r pendingReader) Get(
 	ctx context.Context, ref object.Ref, as world.Identity, subresource string,
 ) (*object.Object, error) {
-	if supposed := r.objects[ref.Unversioned()]; supposed != nil && subresource == "" {
-		return project(supposed, ref.Kind, object.Whole())
+	if assumed := r.objects[ref.Unversioned()]; assumed != nil && subresource == "" {
+		return project(assumed, ref.Kind, object.Whole())
 	}
 	return r.Reader.Get(ctx, ref, as, subresource)
 }
 
 // Find implements world.Reader.
-func (r overlayReader) Find(ctx context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
+func (r pendingReader) Find(ctx context.Context, lookup *rules.Lookup, query object.Query) ([]*object.Object, error) {
 	if query.Cluster != "" {
 		return r.Reader.Find(ctx, lookup, query)
 	}
@@ -137,7 +143,7 @@ func (r overlayReader) Find(ctx context.Context, lookup *rules.Lookup, query obj
 }
 
 // matching returns, sorted, those of some objects that a query selects.
-func (r overlayReader) matching(
+func (r pendingReader) matching(
 	ctx context.Context, query object.Query, objects []*object.Object,
 ) (_ []*object.Object, err error) {
 	labelsOf := func(name string) labels.Labels {
