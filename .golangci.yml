@@ -100,8 +100,9 @@ linters:
             - {pkg: windvane.dev/windvane/engine/ruletest, desc: *upward}
             - {pkg: windvane.dev/windvane/engine/world/fakecluster, desc: only rule tests use it}
         worlds:
-          files: ["${config-path}/engine/{world,clusters,impact}/**", "!$test"]
+          files: ["${config-path}/engine/{world,clusters,impact,replay}/**", "!$test"]
           deny:
+            - {pkg: windvane.dev/windvane/engine/supervisor, desc: *upward}
             - {pkg: windvane.dev/windvane/engine/source, desc: *upward}
             - {pkg: windvane.dev/windvane/engine/crd, desc: *upward}
             - {pkg: windvane.dev/windvane/engine/release, desc: *upward}
@@ -120,8 +121,7 @@ linters:
           list-mode: lax
           allow:
             - windvane.dev/windvane/engine/object
-            - windvane.dev/windvane/engine/pass/lazymap
-            - windvane.dev/windvane/engine/pass/sharers
+            - windvane.dev/windvane/engine/pass/
             - windvane.dev/windvane/engine/world$
           deny:
             - {pkg: windvane.dev/windvane/engine, desc: a pass reads and writes only through World}
@@ -132,14 +132,16 @@ linters:
             - windvane.dev/windvane/engine/cache
             - windvane.dev/windvane/engine/kube
             - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/pass/deleteguard
             - windvane.dev/windvane/engine/process
             - windvane.dev/windvane/engine/rollout/progress
           deny:
             - {pkg: windvane.dev/windvane/engine, desc: *upward}
         objects:
-          files: ["${config-path}/engine/object/**", "!$test"]
+          files: ["${config-path}/engine/{object,pass/deleteguard,pass/lazymap}/**", "!$test"]
           list-mode: lax
           allow:
             - windvane.dev/windvane/engine/object
+            - windvane.dev/windvane/engine/pass/lazymap
           deny:
             - {pkg: windvane.dev/windvane/engine, desc: *upward}

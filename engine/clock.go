@@ -30,9 +30,6 @@ func (e *engine) resyncOnClockJumps(ctx context.Context) {
 			}
 			e.Log.Warn("the clock has jumped", "by", jump.Round(time.Second).String())
 		}
-		e.supervisors.each(func(s *supervisor) {
-			s.executor.enqueueAll(true)
-			s.requeue.now() // A rollout may be waiting for a time.
-		})
+		e.supervisors.ResetTimers()
 	}
 }

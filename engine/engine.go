@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -14,13 +13,13 @@ import (
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
-	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/leader"
-	"windvane.dev/windvane/engine/process/metrics"
 	"windvane.dev/windvane/engine/process/wakeup"
-	"windvane.dev/windvane/engine/runner/checkpoint"
+	"windvane.dev/windvane/engine/replay"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/runner/queue"
 	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/engine/supervisor"
 	"windvane.dev/windvane/rules"
 )
 
@@ -40,15 +39,14 @@ type engine struct {
 	ledger      *ledger.Ledger
 	pool        *clusters.Pool
 	queue       *queue.Queue
-	supervisors *supervisorSet
-	checkpoints *checkpoints
+	supervisors *supervisor.Set
+	checkpoints *replay.Checkpoints
 	publisher   *statusPublisher
-	objects     objectSources
-	tenants     *tenantLimits
+	objects     ruleobject.Sources
 	// startedAt is the earliest time at which a watch can have started.
 	startedAt time.Time
 	// term holds nil while this replica is on standby.
-	term atomic.Pointer[leaderTerm]
+	term atomic.Pointer[supervisor.LeaderTerm]
 	// elected is notified when a new leader has reread the ledger, which may list rules that the sources no longer have.
 	elected wakeup.Signal
 	// goroutines tracks the goroutines for which Run waits before it returns.
@@ -58,7 +56,7 @@ type engine struct {
 // Run runs rules until ctx is done, and returns once the writes in flight have finished.
 func Run(ctx context.Context, config Config) error {
 	config.setDefaults()
-	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New(), tenants: newTenantLimits()}
+	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New()}
 	ledgerSync := &ledgerSync{config: &e.Config, term: e.term.Load}
 	if err := e.retryTransient(ctx, ledgerSync.open); err != nil {
 		return ignoreIfDone(ctx, err)
@@ -75,18 +73,19 @@ func Run(ctx context.Context, config Config) error {
 
 	e.checkpoints = e.newCheckpoints()
 	e.objects = newObjectSources(&e.Config, e.pool)
-	events := holderEvents{recorder: e.pool, log: e.Log}
-	e.supervisors = newSupervisorSet(e.ledger, e.Ready, func(id rules.ID, desired *desiredRule) *supervisor {
-		return e.startSupervisor(background, id, desired, events)
+	e.supervisors = supervisor.NewSet(supervisor.Environment{
+		Options: &e.Options, Ledger: e.ledger, Pool: e.pool, Queue: e.queue, Checkpoints: e.checkpoints,
+		Objects: e.objects, Term: e.term.Load,
+		Go: func(run func(context.Context)) { e.goroutines.Go(func() { run(background) }) },
 	})
-	e.publisher = &statusPublisher{engine: e}
+	e.publisher = &statusPublisher{engine: e, views: supervisor.NewViews(e.supervisors, len(e.Paths) > 0)}
 	ruleSync := &ruleSync{
-		supervisors: e.supervisors, ledger: e.ledger, events: events, objects: e.objects, term: e.term.Load, log: e.Log,
+		supervisors: e.supervisors, ledger: e.ledger, objects: e.objects, log: e.Log,
 		loader: e.newLoader(), onSynced: e.publisher.noteSources,
 	}
-	e.Metrics.Observe(e.gauges)
+	e.Metrics.Observe(e.supervisors.Gauges)
 	e.goroutines.Go(func() { ruleSync.run(background, e.sources(), e.elected) })
-	e.goroutines.Go(func() { ledgerSync.run(background, e.pool.Cache(), e.supervisors.requeueAll) })
+	e.goroutines.Go(func() { ledgerSync.run(background, e.pool.Cache(), e.supervisors.RequeueAll) })
 	e.goroutines.Go(func() { e.resyncOnClockJumps(background) })
 
 	if !e.LeaderElect {
@@ -99,30 +98,24 @@ func Run(ctx context.Context, config Config) error {
 	return errors.Join(err, leadErr)
 }
 
-func (e *engine) newCheckpoints() *checkpoints {
-	c := &checkpoints{
-		config: &e.Config, pool: e.pool, spawn: e.goroutines.Go,
-		last: map[string]checkpoint.Rule{}, running: map[string]*activation{}, activity: map[string]int{},
-	}
-	c.exists = func(rule string) bool {
+func (e *engine) newCheckpoints() *replay.Checkpoints {
+	exists := func(rule string) bool {
 		_, stored := e.ledger.Entry(rule)
 		// Until the term has begun, this replica's copy of the ledger may lack the newest rules.
 		return stored || e.term.Load() == nil
 	}
-	if !e.LeaderElect {
-		c.unelected = &unelectedCheckpoints{
-			lease: leader.Unelected{Client: e.Client, Namespace: e.Namespace, Instance: e.Instance},
-			retry: e.retryTransient, due: wakeup.New(), started: make(chan struct{}),
-		}
-	}
-	return c
+	return replay.NewCheckpoints(replay.Environment{
+		Pool: e.pool, Log: e.Log, Clock: e.Clock, Now: e.Now, Exists: exists, Go: e.goroutines.Go,
+	})
 }
 
 // leadUnelected is lead for an engine without leader election, which must store its checkpoints itself.
 func (e *engine) leadUnelected(workCtx, writeCtx context.Context) error {
+	store := e.checkpoints.StoreUnelected(
+		leader.Unelected{Client: e.Client, Namespace: e.Namespace, Instance: e.Instance}, e.retryTransient)
 	stop := make(chan struct{})
 	var storing sync.WaitGroup
-	storing.Go(func() { e.checkpoints.unelected.run(writeCtx, e.checkpoints, stop) })
+	storing.Go(func() { store(writeCtx, stop) })
 	defer storing.Wait()
 	defer close(stop)
 	return e.lead(workCtx, writeCtx)
@@ -157,31 +150,6 @@ func (e *engine) sources() (sources []source.Source) {
 	return sources
 }
 
-func (e *engine) startSupervisor(
-	ctx context.Context, id rules.ID, desired *desiredRule, events holderEvents,
-) *supervisor {
-	log := e.Log.With("rule", id.String())
-	objectStatus := &objectSink{sources: e.objects, ledger: e.ledger}
-	deps := dependencies{
-		config:  &e.Config,
-		log:     log,
-		ledger:  e.ledger,
-		cluster: liveCluster{pool: e.pool, log: log, onLint: objectStatus.noteLint},
-		queue:   e.queue,
-		peers:   e.supervisors,
-		term:    e.term.Load,
-		sinks:   []statusSink{objectStatus, events},
-	}
-	if tenant := id.Tenant(); tenant != "" {
-		deps = e.tenants.apply(tenant, deps)
-	}
-	s := newSupervisor(id, desired, deps)
-	// Rules that are loaded together open their watches in one batch, so that each kind is listed only once.
-	watchesOpened := e.pool.BatchWatches()
-	e.goroutines.Go(func() { s.run(ctx, watchesOpened) })
-	return s
-}
-
 // lead starts a leader term, and processes work items until workCtx is done.
 func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	if e.LeaderElect {
@@ -195,49 +163,24 @@ func (e *engine) lead(workCtx, writeCtx context.Context) error {
 	defer cancelWrites()
 	defer context.AfterFunc(workCtx, func() { e.Clock.AfterFunc(shutdownGracePeriod, cancelWrites) })()
 
-	term := &leaderTerm{
-		workCtx:     workCtx,
-		writeCtx:    writeCtx,
-		signer:      e.ledger.Signer(),
-		checkpoints: e.checkpoints,
-	}
+	term := &supervisor.LeaderTerm{WorkCtx: workCtx, WriteCtx: writeCtx, Signer: e.ledger.Signer()}
 	// A replica that wins the Lease as it starts has not filled its caches under another leader.
 	if e.LeaderElect && e.Clock.Since(e.startedAt) > retryInterval {
-		term.cacheMayBeStaleUntil = e.Now().Add(staleCachePeriod)
+		term.CacheMayBeStaleUntil = e.Now().Add(staleCachePeriod)
 	}
 	e.term.Store(term)
 	e.Metrics.SetLeader(true)
 	defer e.Metrics.SetLeader(false)
-	e.supervisors.requeueAll()
+	e.supervisors.RequeueAll()
 	var publishing sync.WaitGroup
 	defer publishing.Wait()
 	publishing.Go(func() { e.publisher.run(term) })
 	for _, objects := range e.objects {
 		publishing.Go(func() { objects.Statuses.Run(workCtx) })
 	}
-	e.queue.Run(workCtx, func(key queue.Key) {
-		if s := e.supervisors.get(key.Rule); s != nil {
-			s.executor.process(term, key)
-		}
-	})
-	e.supervisors.each(e.logRemainingFinalizer)
+	e.queue.Run(workCtx, func(key queue.Key) { e.supervisors.Process(term, key) })
+	e.supervisors.LogRemainingFinalizers()
 	return nil
-}
-
-// logRemainingFinalizer tells the user at shutdown that a rule's finalizer will block deletions until an engine runs.
-func (e *engine) logRemainingFinalizer(s *supervisor) {
-	if r := s.executor.activeRevision(); r != nil && r.rule.Finalizer != nil {
-		s.log.Info(fmt.Sprintf("the finalizer %s stays on the rule's objects, whose deletion waits for an engine; "+
-			"to take it off, run: windvane release --instance %s -n %s",
-			pass.FinalizerName(e.Instance, r.rule), e.Instance, e.Namespace))
-	}
-}
-
-func (e *engine) gauges() metrics.Gauges {
-	gauges := metrics.Gauges{Rules: map[string]metrics.RuleGauges{}}
-	gauges.CacheObjects, gauges.Watches = e.pool.Sizes()
-	e.supervisors.each(func(s *supervisor) { gauges.Rules[s.id.String()] = s.executor.gauges() })
-	return gauges
 }
 
 // retryTransient repeats a call until it succeeds, it fails with an error that is not transient, or ctx is done.
@@ -272,4 +215,14 @@ func ignoreIfDone(ctx context.Context, err error) error {
 		return nil
 	}
 	return err
+}
+
+func newObjectSources(config *Config, pool *clusters.Pool) (sources ruleobject.Sources) {
+	if config.RuleObjects {
+		sources = append(sources, ruleobject.NewSource(pool, nil))
+	}
+	if config.Tenants != nil {
+		sources = append(sources, ruleobject.NewSource(pool, config.Tenants))
+	}
+	return sources
 }

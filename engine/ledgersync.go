@@ -8,12 +8,13 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/process/wakeup"
+	"windvane.dev/windvane/engine/supervisor"
 )
 
 // ledgerSync opens the ledger, and keeps this process's copy of it up to date with what other processes write.
 type ledgerSync struct {
 	config *Config
-	term   func() *leaderTerm
+	term   func() *supervisor.LeaderTerm
 	ledger *ledger.Ledger
 	// clearStop clears the stop flag that `windvane release` had left in the ledger when this process started. If
 	// clearStopAt is not zero, an uninstall may still be in progress, and the flag must stay until then.
@@ -99,9 +100,9 @@ func (l *ledgerSync) refresh(ctx context.Context) error {
 	if err == nil && !l.clearStopAt.IsZero() && !l.config.Clock.Now().Before(l.clearStopAt) {
 		err = l.clearStop(ctx)
 	}
-	if term := l.term(); err == nil && term != nil && term.workCtx.Err() == nil {
+	if term := l.term(); err == nil && term != nil && term.WorkCtx.Err() == nil {
 		// This recreates the instance's Secret if someone has deleted it.
-		_, err = l.ledger.EnsureIdentity(term.writeCtx)
+		_, err = l.ledger.EnsureIdentity(term.WriteCtx)
 	}
 	return err
 }

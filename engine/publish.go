@@ -2,15 +2,15 @@ package engine
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/engine/source/ruleset"
 	"windvane.dev/windvane/engine/status"
+	"windvane.dev/windvane/engine/supervisor"
 )
 
 const (
@@ -25,14 +25,14 @@ type statusPublisher struct {
 	engine *engine
 	// sources is nil until the sources of rules have been read.
 	sources atomic.Pointer[status.Sources]
-	// views is keyed by the name of the rule. It belongs to the goroutine of run.
-	views map[string]*ruleView
+	// views belongs to the goroutine of run.
+	views *supervisor.Views
 }
 
 // noteSources records what the supervisors have just been given.
-func (p *statusPublisher) noteSources(set *ruleSet) {
+func (p *statusPublisher) noteSources(set *ruleset.Set) {
 	var sources status.Sources
-	for _, snapshot := range set.snapshots {
+	for _, snapshot := range set.Snapshots {
 		if snapshot.Origin == source.ConfigMaps {
 			sources.ConfigMaps = status.DigestOf(snapshot.Files)
 		}
@@ -40,7 +40,7 @@ func (p *statusPublisher) noteSources(set *ruleSet) {
 			sources.Problems = append(sources.Problems, ledger.StoredMessage(snapshot.Err.Error()))
 		}
 	}
-	for _, err := range set.loaded.Unreadable {
+	for _, err := range set.Loaded.Unreadable {
 		sources.Problems = append(sources.Problems, ledger.StoredMessage(err.Error()))
 	}
 	sources.Problems = sources.Problems[:min(len(sources.Problems), maxProblems)]
@@ -48,7 +48,7 @@ func (p *statusPublisher) noteSources(set *ruleSet) {
 }
 
 // run publishes the status until the term's work ends.
-func (p *statusPublisher) run(term *leaderTerm) {
+func (p *statusPublisher) run(term *supervisor.LeaderTerm) {
 	e := p.engine
 	if e.Advanced != nil {
 		return // A rule test has no readers, and must leave nothing behind.
@@ -60,14 +60,14 @@ func (p *statusPublisher) run(term *leaderTerm) {
 	for {
 		delay, changed := publishInterval, e.ledger.Changed()
 		// A watch that fails has a backoff of its own.
-		err := configMaps.Wait(term.workCtx)
+		err := configMaps.Wait(term.WorkCtx)
 		if err == nil {
-			if err = p.publish(term.writeCtx, configMaps); err != nil {
+			if err = p.publish(term.WriteCtx, configMaps); err != nil {
 				delay, changed = backoff.Next(), nil
 			}
 		}
 		switch {
-		case term.workCtx.Err() != nil:
+		case term.WorkCtx.Err() != nil:
 			return
 		case err == nil:
 			backoff.Reset()
@@ -79,7 +79,7 @@ func (p *statusPublisher) run(term *leaderTerm) {
 		select {
 		case <-e.Clock.After(delay):
 		case <-changed:
-		case <-term.workCtx.Done():
+		case <-term.WorkCtx.Done():
 		}
 	}
 }
@@ -94,28 +94,10 @@ func (p *statusPublisher) publish(ctx context.Context, configMaps *status.Publis
 	case sources == nil:
 		return nil
 	}
-	supervisors := map[string]*supervisor{}
-	e.supervisors.each(func(s *supervisor) { supervisors[s.id.String()] = s })
-	entries := e.ledger.Entries()
-	for name, s := range supervisors {
-		if _, stored := e.ledger.Entry(name); !stored && !s.desired.Load().removed() {
-			entries = append(entries, ledger.Entry{Name: name})
-		}
-	}
-	slices.SortFunc(entries, func(a, b ledger.Entry) int { return strings.Compare(a.Name, b.Name) })
-
+	now := e.Clock.Now()
 	in := status.Instance{
 		Name: e.Instance, Sources: *sources, Settings: status.Settings{Namespaces: e.Namespaces, MaxDeletes: e.MaxDeletes},
+		Rules: p.views.Update(func(name string) status.Rule { return configMaps.Published(ctx, name) }, now),
 	}
-	now := e.Clock.Now()
-	views := make(map[string]*ruleView, len(entries))
-	for i := range entries {
-		name := entries[i].Name
-		if views[name] = p.views[name]; views[name] == nil {
-			views[name] = newRuleView(configMaps.Published(ctx, name), len(e.Paths) > 0)
-		}
-		in.Rules = append(in.Rules, views[name].update(entries[i], supervisors[name], now))
-	}
-	p.views = views
 	return configMaps.Publish(ctx, in, now)
 }

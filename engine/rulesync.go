@@ -9,21 +9,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/engine/source/ruleset"
+	"windvane.dev/windvane/engine/supervisor"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
 // ruleSync watches the sources of rules, and passes what they declare on to the supervisors.
 type ruleSync struct {
-	supervisors *supervisorSet
-	ledger      ledgerStore
-	events      holderEvents
-	objects     objectSources
-	term        func() *leaderTerm
+	supervisors *supervisor.Set
+	ledger      *ledger.Ledger
+	objects     ruleobject.Sources
 	log         *slog.Logger
 	// onSynced is called once the supervisors have been given a set of rules.
-	onSynced func(*ruleSet)
+	onSynced func(*ruleset.Set)
 	// loader caches compiled rules, so that an edit compiles only the rules that it changed.
 	loader rules.InstanceLoader
 	// compiled holds the rules of the last sync.
@@ -68,46 +69,46 @@ func (s *ruleSync) run(ctx context.Context, sources []source.Source, resync <-ch
 		// Wait until every source has been read once. Otherwise a rule that has moved to an unread source would be
 		// taken as removed.
 		if synced.Len() == len(sources) {
-			set := loadRuleSet(&s.loader, snapshots)
+			set := ruleset.Load(&s.loader, snapshots)
 			s.logCompiled(set)
-			s.reportProblems(set, s.supervisors.sync(set))
+			s.reportProblems(set, s.supervisors.Sync(set))
 			s.onSynced(set)
-			s.objects.publishLibraries(set)
+			set.PublishLibraries(s.objects)
 		}
 	}
 }
 
 // logCompiled logs each rule that this sync has had to compile.
-func (s *ruleSync) logCompiled(set *ruleSet) {
-	for _, rule := range set.loaded.Rules {
+func (s *ruleSync) logCompiled(set *ruleset.Set) {
+	for _, rule := range set.Loaded.Rules {
 		if !s.compiled.Has(rule) {
 			s.log.Debug("compiled", "rule", rule.Name, "revision", rule.Revision)
 		}
 	}
-	s.compiled = sets.New(set.loaded.Rules...)
+	s.compiled = sets.New(set.Loaded.Rules...)
 }
 
 // reportProblems logs each new problem with the sources, unless some rule's status already shows it.
-func (s *ruleSync) reportProblems(set *ruleSet, desired map[rules.ID]*desiredRule) {
+func (s *ruleSync) reportProblems(set *ruleset.Set, desired map[rules.ID]*ruleset.Desired) {
 	current := sets.New[string]()
 	for _, d := range desired {
-		current.Insert(d.loadError)
+		current.Insert(d.LoadError)
 	}
 	isNew := func(problem string) bool {
 		seen := current.Has(problem) || s.reported.Has(problem)
 		current.Insert(problem)
 		return !seen
 	}
-	for _, snapshot := range set.snapshots {
+	for _, snapshot := range set.Snapshots {
 		if snapshot.Err != nil && isNew(snapshot.Err.Error()) {
 			s.log.Error(snapshot.Err.Error())
 		}
 	}
-	for _, err := range set.loaded.Unreadable {
+	for _, err := range set.Loaded.Unreadable {
 		if isNew(err.Error()) {
 			s.log.Error(err.Error())
 			event := world.Event{Type: corev1.EventTypeWarning, Reason: ledger.Invalid, Message: err.Error()}
-			s.events.record(s.term(), set.locations[err.File], event)
+			s.supervisors.RecordEvent(set.Locations[err.File], event)
 		}
 	}
 	for _, entry := range s.ledger.Entries() {

@@ -7,24 +7,6 @@ import (
 	"windvane.dev/windvane/engine/rollout/progress"
 )
 
-// HeldDeletes is the stored form of runner.DeleteHold: the deletes that the delete guard holds back for one rule.
-type HeldDeletes struct {
-	Digest  string         `json:"digest"`
-	Count   int            `json:"count"`
-	Cause   string         `json:"cause"`
-	Names   []string       `json:"names,omitempty"`
-	Actions map[string]int `json:"actions,omitempty"`
-	Parents []HeldParent   `json:"parents,omitempty"`
-}
-
-// HeldParent names a watched object whose deletes are held.
-type HeldParent struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-}
-
 // Approval is what `windvane approve` has let go for one rule. The engine removes it once it has acted on it.
 type Approval struct {
 	// Revision is a held revision that may start.

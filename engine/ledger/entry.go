@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/rules"
 )
@@ -68,7 +69,7 @@ type Entry struct {
 	Waiting int `json:"waiting,omitempty"`
 	Stalled int `json:"stalled,omitempty"`
 	// HeldDeletes is set while the delete guard holds back deletes of the rule. It is never changed in place.
-	HeldDeletes *HeldDeletes `json:"heldDeletes,omitempty"`
+	HeldDeletes *deleteguard.Hold `json:"heldDeletes,omitempty"`
 	// Formerly lists the rule's earlier names.
 	Formerly []string `json:"formerly,omitempty"`
 	// Finalizers and ChildScopes are recorded before the first write to them, so that cleanup finds every object.

@@ -40,15 +40,6 @@ func (cw *childWriter) mayOwn(c *child, field string) bool {
 	})
 }
 
-// schemaOf returns the schema of an object's kind. If there is none, it returns one that knows only metadata.
-func (c *passContext) schemaOf(ref object.Ref) (*openapi.Schema, error) {
-	schema, err := c.World.Schema(c.ctx, ref.Cluster, ref.Kind)
-	if schema == nil {
-		schema = openapi.Any()
-	}
-	return schema, err
-}
-
 // writeManagers stores the edit of a child's managedFields, if there is one, and puts the answer in c.
 // That changes no value, so the apply that follows changes all in one step, and a workload rolls out once.
 func (cw *childWriter) writeManagers(d *desiredChild, c *child, stored *storedChild) error {
@@ -75,4 +66,9 @@ func (cw *childWriter) editManagers(d *desiredChild, c *child, edit func(*stored
 		return err
 	}
 	return cw.writeManagers(d, c, stored)
+}
+
+// ownership returns the fields of a child that the engine owns.
+func (cw *childWriter) ownership(c *child) merge.Ownership {
+	return merge.OwnershipOf(c.Kind, c.Managed, cw.childManager())
 }

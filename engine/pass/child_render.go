@@ -175,7 +175,7 @@ func (c *passContext) encodeStringData(ref object.Ref, manifest map[string]any) 
 			if err != nil {
 				return fmt.Errorf("stringData.%s is not text", key)
 			}
-			if data[key], err = c.memory.base64(text); err != nil {
+			if data[key], err = c.memory.Base64(text); err != nil {
 				return err
 			}
 		}

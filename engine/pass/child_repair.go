@@ -184,20 +184,3 @@ func (cw *childWriter) checkMergeKeys(d *desiredChild) error {
 	kindSchema, _ := cw.schemaOf(d.ref) // Without the kind's schema, the server's own answer has to do.
 	return prefix(d.ref.String(), merge.CheckMergeKeys(d.toCreate, kindSchema))
 }
-
-// trial returns the function that tries updates of an object in dry runs. The object must have all its fields.
-func (w *writer) trial(live *object.Object, manager string) merge.Trial {
-	before := merge.Content(live.Value())
-	// A dry run needs no precondition, and a workload's status may change at any time.
-	target := *live
-	target.ResourceVersion = ""
-	return func(value map[string]any) (merge.Causes, error) {
-		body := merge.Diff(before, merge.Content(value))
-		request := world.Patch{Target: &target, Body: body, Manager: manager, DryRun: true}
-		_, err := w.unlocked(func() (*object.Object, error) { return w.World.Patch(w.ctx, request) })
-		if err == nil || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) {
-			return merge.CausesOf(err), nil
-		}
-		return nil, err
-	}
-}

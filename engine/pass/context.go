@@ -15,8 +15,11 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/budget"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 // Request asks for one pass.
@@ -37,7 +40,7 @@ type Request struct {
 	// MatchOnly ends the pass as soon as the object is found to match. An object that does not is cleaned up as usual.
 	MatchOnly bool
 	// Guard limits the deletes that changed inputs cause. Nil means no limit.
-	Guard DeleteGuard
+	Guard deleteguard.Reviewer
 	// DeletesApproved says that a person has approved what this revision deletes, so the guard is not asked.
 	DeletesApproved bool
 	// Stopping is closed when the revision is replaced, suspended or removed, or the engine shuts down. It may be nil.
@@ -71,7 +74,7 @@ type passContext struct {
 	// deletesParent is true once an action has asked for the deletion of the watched object, which then stops no other.
 	deletesParent bool
 
-	memory memoryAccount
+	memory budget.Account
 	// secrets collects the Secret values that the pass meets, to redact them from every text that leaves it.
 	secrets redact.Secrets
 	changes []Change
@@ -169,4 +172,36 @@ func shorten(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:maxMessage], "") + "…"
+}
+
+// warningHolder is a world that holds back the API server's warnings about writes, because
+// they may quote a Secret value.
+type warningHolder interface {
+	// ShowWarnings shows the warnings so far, each as redact rewrites it.
+	ShowWarnings(redact func(text string) string)
+}
+
+// showWarnings shows the warnings about the pass's writes, without the Secret values that the pass has met.
+func (c *passContext) showWarnings() {
+	if holder, ok := c.World.(warningHolder); ok {
+		holder.ShowWarnings(c.secrets.Text)
+	}
+}
+
+// schemaOf returns the schema of an object's kind. If there is none, it returns one that knows only metadata.
+func (c *passContext) schemaOf(ref object.Ref) (*openapi.Schema, error) {
+	schema, err := c.World.Schema(c.ctx, ref.Cluster, ref.Kind)
+	if schema == nil {
+		schema = openapi.Any()
+	}
+	return schema, err
+}
+
+// describe returns the outcome of a pass or an item, where nil is success, as expressions see it in result.
+func (c *passContext) describe(outcome error) map[string]any {
+	message := ""
+	if outcome != nil {
+		message = c.message(outcome)
+	}
+	return map[string]any{"ok": outcome == nil, "reason": string(c.reasonOf(outcome)), "message": message}
 }

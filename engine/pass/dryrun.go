@@ -37,7 +37,7 @@ func (r *Reconciler) DryRunAfter(ctx context.Context, earlier world.World, reque
 func (r *Reconciler) newDryPass(ctx context.Context, request Request) *pass {
 	request.Ref, request.State, request.Last = r.Key(request.Ref), &State{}, true
 	p := r.newPass(ctx, request)
-	p.memory.dryRun = ctx
+	p.memory = r.options.Memory.OpenForDryRun(ctx)
 	return p
 }
 
@@ -72,7 +72,7 @@ func (r *Reconciler) Evaluate(
 	ctx context.Context, w world.World, ref object.Ref, now time.Time, t *template.Template,
 ) (value any, err error) {
 	p := r.newPass(ctx, Request{World: w, Ref: r.Key(ref), Now: now, State: &State{}})
-	defer p.memory.close()
+	defer p.memory.Close()
 	p.eval.readsAnyField = true
 	if err = p.load(); err == nil {
 		value, err = t.Render(p.eval.env())
@@ -103,7 +103,7 @@ func (p *pass) simulateRemaining(x *Explanation, stop error) (remaining Remainin
 	if reason, _ := classify(stop); reason == Skipped || unmatched {
 		return remaining
 	}
-	defer p.memory.close()
+	defer p.memory.Close()
 	p.explainer.explanation = nil
 	p.changes = nil
 	p.Guard = nil // It judges only what a real pass would ask for now.

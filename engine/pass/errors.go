@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass/budget"
+	"windvane.dev/windvane/engine/pass/httpcall"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/expression"
 )
@@ -84,11 +86,16 @@ func classify(err error) (Reason, Retry) {
 	switch {
 	case errors.As(err, &stop):
 		return stop.reason, stop.retry
+	case errors.As(err, new(*budget.LimitError)):
+		// The same inputs will fail again, and a retry is expensive.
+		return Failed, Retry{Wanted: true, After: maxBackoff}
+	case errors.As(err, new(*httpcall.UnusableError)):
+		return Failed, Retry{Wanted: true, Transient: true}
 	case errors.As(err, &unavailable):
 		return Waiting, Retry{Wanted: true, Transient: true}
 	case errors.As(err, &missing):
 		return Waiting, Retry{}
-	case apierrors.IsConflict(err), errors.Is(err, context.Canceled):
+	case apierrors.IsConflict(err), errors.Is(err, context.Canceled), errors.Is(err, budget.ErrInUse):
 		return Stale, Retry{Wanted: true, Transient: true}
 	case errors.As(err, &refusal):
 		seconds, _ := apierrors.SuggestsClientDelay(err)
@@ -178,4 +185,13 @@ func prefix(where string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", where, err)
+}
+
+// addKeepingTransient is add, except that an error that may pass takes the place of one that will not. A hook or a
+// finalizer gives up on the latter, and would so lose the requests of the other items too.
+func (l *errorList) addKeepingTransient(err error) {
+	l.add(err)
+	if isTransient(err) && !isTransient(l.worst) && severity(err) == severity(l.worst) {
+		l.worst = err
+	}
 }

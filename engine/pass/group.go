@@ -77,7 +77,7 @@ func (ev *evaluator) loop(state *groupState, group *rules.ActionGroup, condition
 	if loop := state.loops[group]; loop != nil {
 		return loop, nil
 	}
-	defer ev.memory.keepSince(ev.memory.scratch)
+	defer ev.memory.KeepSince(ev.memory.Mark())
 	values, fromMap, err := ev.itemValues(group.ForEach, ev.env())
 	if err != nil {
 		return nil, prefix(group.Name+".forEach", err)

@@ -60,52 +60,6 @@ func (r *actionRunner) unsyncedForItem(action *rules.Action, e *env) error {
 	return nil
 }
 
-// expose returns those of some children that exist, as expressions see them.
-func (r *actionRunner) expose(children []*child) (values []any, _ error) {
-	for _, c := range children {
-		if c.made != nil {
-			values = append(values, standIn(c.made))
-		} else if c.isMine() {
-			value, err := r.eval.exposeChild(c.Object)
-			if err != nil {
-				return nil, err
-			}
-			values = append(values, value)
-		}
-	}
-	return values, nil
-}
-
-// childrenOf returns the children of an action. Until it has run, those are the ones whose marks name it. If there are
-// none, they are those of the action that it was before it moved into a group or out of one.
-func (r *actionRunner) childrenOf(action *rules.Action) []*child {
-	if children, ran := r.inventory.load().byAction[action.Name]; ran {
-		return children
-	}
-	var own, inherited []*child
-	for _, c := range r.inventory.sorted() {
-		switch {
-		case !r.isParentUID(c.mark.Parent.UID), c.mark.Shared:
-		case c.mark.Action == action.Name:
-			own = append(own, c)
-		case r.actionOf(c) == action:
-			inherited = append(inherited, c)
-		}
-	}
-	if own == nil {
-		own = inherited
-	}
-	return r.children.withDeleted(action, own)
-}
-
-// actionOf returns the action that a child's mark names, or else the one that has taken its place, or nil.
-func (r *Reconciler) actionOf(c *child) *rules.Action {
-	if action := r.rule.Named[c.mark.Action]; action != nil || c.Object == nil {
-		return action
-	}
-	return r.rule.Successor(c.mark.Action, func(action *rules.Action) bool { return MayWrite(action, scopeOf(c.Ref)) })
-}
-
 // entries returns actions.GROUP for a loop: for each item its value, its result, and the results of the actions.
 func (ev *evaluator) entries(group *rules.ActionGroup) (any, error) {
 	entries := []any{}
@@ -131,7 +85,7 @@ func (ev *evaluator) entries(group *rules.ActionGroup) (any, error) {
 		}
 		entries = append(entries, entry)
 	}
-	return entries, ev.memory.refusal()
+	return entries, ev.memory.Refusal()
 }
 
 func putAt(into map[string]any, path []string, value any) {
@@ -141,13 +95,4 @@ func putAt(into map[string]any, path []string, value any) {
 		value = inner
 	}
 	into[path[0]] = value
-}
-
-// describe returns the outcome of a pass or an item, where nil is success, as expressions see it in result.
-func (c *passContext) describe(outcome error) map[string]any {
-	message := ""
-	if outcome != nil {
-		message = c.message(outcome)
-	}
-	return map[string]any{"ok": outcome == nil, "reason": string(c.reasonOf(outcome)), "message": message}
 }

@@ -200,7 +200,7 @@ func (rq *requester) sendPending(run *actionRun, calls []*call, list []marks.Rec
 			run.noteFailedCall(c, calls, err)
 		default:
 			*receipt = marks.Receipt{Digest: receipt.Digest, Saved: marks.Value{JSON: saved}, Items: receipt.Items}
-			rq.memory.keepValue(saved)
+			rq.memory.KeepValue(saved)
 			if run.HTTP.Save != nil {
 				rq.eval.resultChanged(run.Name)
 			}

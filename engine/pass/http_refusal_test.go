@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"windvane.dev/windvane/engine/pass/budget"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
@@ -46,8 +47,8 @@ func TestWhenAnActionCountsAsRefused(t *testing.T) {
 
 // A finalizer takes the value of a refused GET for nil, and would skip the clean-up that depends on it.
 func TestALackOfMemoryIsNoRefusal(t *testing.T) {
-	account := &memoryAccount{pool: NewMemoryPool(DefaultMemoryLimit)}
-	if err := account.allocate(DefaultMemoryLimit); err == nil || wasRefused(err) {
+	account := budget.NewPool(budget.DefaultLimit).Open()
+	if err := account.Allocate(budget.DefaultLimit); err == nil || wasRefused(err) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -15,12 +15,8 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-const (
-	// maxSaved is the largest value, in bytes of JSON, that may be saved in a receipt.
-	maxSaved = 16 << 10
-	// maxRetryAfter is the longest pause that an endpoint can ask for.
-	maxRetryAfter = time.Hour
-)
+// maxRetryAfter is the longest pause that an endpoint can ask for.
+const maxRetryAfter = time.Hour
 
 // send makes a request with an Idempotency-Key, and returns the value of the action's save.
 func (rq *requester) send(action *rules.Action, c *call, key string) (saved any, _ error) {

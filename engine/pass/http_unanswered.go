@@ -108,7 +108,7 @@ func (rq *requester) noteDoubt(action *rules.Action, c *call, receipt *marks.Rec
 		delete(*unanswered, receipt.Pending) // Without a key, the request cannot change while it keeps its receipt.
 	default:
 		lazymap.Put(unanswered, receipt.Pending, &unansweredCall{
-			call:      call{Request: c.Request, host: c.host, digest: c.digest, content: c.content},
+			call:      call{Call: c.Call, digest: c.digest, content: c.content},
 			item:      c.env.item,
 			index:     c.env.index,
 			groupItem: c.env.groupItem,

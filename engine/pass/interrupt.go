@@ -56,7 +56,7 @@ func (c *passContext) checkInterrupted() error {
 		return transientStop(Stale, errRevisionStopped, 0)
 	default:
 	}
-	if err := c.memory.refusal(); err != nil {
+	if err := c.memory.Refusal(); err != nil {
 		return err
 	}
 	// A hook is about an event that has happened, whatever has become of the object since.

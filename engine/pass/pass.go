@@ -46,7 +46,7 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p := &pass{passContext: passContext{Reconciler: r, Request: request, ctx: ctx}}
 	c, eval, w, inv := &p.passContext, &p.eval, &p.writer, &p.inventory
 
-	p.memory.pool = r.options.Memory
+	p.memory = r.options.Memory.Open()
 	p.explainer = explainer{passContext: c}
 	p.eval = evaluator{passContext: c, readResults: p.actionRunner.results}
 	p.eval.lookups = lookups{passContext: c, eval: eval, explainer: &p.explainer}
@@ -159,29 +159,11 @@ func (p *pass) load() error {
 	if o != nil {
 		p.replaced = p.State.observe(o.UID)
 	}
-	if err := p.eval.checkRoomFor(o); err != nil {
+	if err := p.memory.CheckRoomToDecode(o); err != nil {
 		return err
 	}
 	p.eval.setParent(o)
 	return nil
-}
-
-func (p *pass) paused() bool {
-	return p.rule.Pausable && p.parent != nil && p.parent.Annotations.Get(marks.Paused) == "true"
-}
-
-// matches reports whether the rule's watch selects the object and its match is true. After an error it is unknown.
-func (p *pass) matches() (bool, error) {
-	source, err := p.SourceIn(p.ctx, p.World, p.parent)
-	if p.leavesOut(source) {
-		return false, nil
-	}
-	p.explainer.noteSource(source, p.eval.env())
-	if source == nil {
-		return false, err
-	}
-	matches, err := holds(p.rule.Match, p.eval.env())
-	return matches, prefix("match", err)
 }
 
 // converge runs the actions for an object that matches, and then prunes what they no longer ask for.
@@ -270,7 +252,7 @@ func (p *pass) cleanUpAfterDeletion() error {
 
 // report describes a pass that ended with this error.
 func (p *pass) report(err error) Report {
-	err = p.memory.finish(err)
+	err = p.memory.Finish(err)
 	p.showWarnings()
 	report := Report{
 		Result:     Result{Matched: p.matched, WakeAt: p.wakeAt, Changes: p.changes},

@@ -8,6 +8,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/pass/sharers"
 )
 
@@ -111,7 +112,7 @@ func (pr *pruner) pruneShared() error {
 		unseen.Cause = ""
 	}
 	var released []*child
-	var review DeleteReview
+	var review deleteguard.Review
 	for _, c := range pr.inventory.heldShared() {
 		fate, departure := pr.Sharers.FateOf(pr.Ref, c.Unversioned(), c.UID, unseen)
 		pr.awaitsSharers = pr.awaitsSharers || fate == sharers.Undecided
@@ -120,7 +121,7 @@ func (pr *pruner) pruneShared() error {
 		}
 		released = append(released, c)
 		if pr.Guard != nil && departure.Cause != "" && !pr.DeletesApproved {
-			review.Deletes = append(review.Deletes, pr.guard.describe(pruneStep, c.mark.Action, c.Object))
+			review.Deletes = append(review.Deletes, pr.guard.describe(deleteguard.Prune, c.mark.Action, c.Object))
 			review.Cause = cmp.Or(review.Cause, departure.Cause)
 		}
 	}

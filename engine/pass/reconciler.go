@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/budget"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
@@ -21,7 +22,7 @@ type Options struct {
 	// Parallel is how many writes of one action may be in flight at once. Zero means one.
 	Parallel int
 	// Memory is shared by all the rules of a process. Without it, the rule gets a pool of the default size.
-	Memory *MemoryPool
+	Memory *budget.Pool
 	// Explain makes DryRun collect the values that decided each condition, which costs more than the pass itself.
 	Explain bool
 	// Finalized tells restored objects from those that were deleted and applied again. If it is nil, all are restored.
@@ -58,7 +59,7 @@ type orderedAction struct {
 // NewReconciler returns the reconciler of a revision.
 func NewReconciler(rule *rules.Rule, signer *marks.Signer, options Options) *Reconciler {
 	if options.Memory == nil {
-		options.Memory = NewMemoryPool(DefaultMemoryLimit)
+		options.Memory = budget.NewPool(budget.DefaultLimit)
 	}
 	r := &Reconciler{
 		identity:     newIdentity(rule, signer, options),
@@ -175,4 +176,12 @@ func (r *Reconciler) finalizerActions() []*rules.Action {
 		return nil
 	}
 	return r.rule.Finalizer.Actions
+}
+
+// actionOf returns the action that a child's mark names, or else the one that has taken its place, or nil.
+func (r *Reconciler) actionOf(c *child) *rules.Action {
+	if action := r.rule.Named[c.mark.Action]; action != nil || c.Object == nil {
+		return action
+	}
+	return r.rule.Successor(c.mark.Action, func(action *rules.Action) bool { return MayWrite(action, scopeOf(c.Ref)) })
 }

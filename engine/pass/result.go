@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
@@ -91,7 +92,7 @@ type Report struct {
 	// Children counts the object's children. It is -1 if the pass did not look at them.
 	Children int
 	// ChildCounts counts them by action, if the request has a Guard.
-	ChildCounts []ActionCount
+	ChildCounts []deleteguard.ActionCount
 	// Complete is true if the pass got to its end, so that it wants no deletes but those that it asked the Guard for.
 	Complete bool
 	// ChildrenHidden is true if the pass could not ask to delete some children: their watch was failing, or they are

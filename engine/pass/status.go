@@ -50,17 +50,6 @@ func (s *statusWriter) write(outcome error) error {
 	return outcome
 }
 
-// setOutcome makes expressions see how the actions have ended, as result. A missing look-up is nil from then on.
-func (ev *evaluator) setOutcome(outcome error) {
-	result := ev.describe(outcome)
-	// The outcome is that of one item of a group, and the wait of another may be overdue.
-	if reason, _ := classify(outcome); ev.waits.dueFirst(reason).isOverdue(ev.Now) {
-		result["reason"] = string(Stalled)
-	}
-	ev.result = result
-	ev.lookups.allowMissing = true
-}
-
 // shows reports whether the object has the status that the rule would write for an outcome.
 func (s *statusWriter) shows(outcome error) bool {
 	s.eval.setOutcome(outcome)

@@ -107,7 +107,7 @@ func (pt *patcher) targetsOf(action *rules.Action, e *env) (targets []*object.Ob
 		return nil, err
 	}
 	items := merge.AsList(value)
-	if err := pt.memory.allocate(len(items) * bytesPerItem); err != nil {
+	if err := pt.memory.Allocate(len(items) * bytesPerItem); err != nil {
 		return nil, err
 	}
 	for _, item := range items {

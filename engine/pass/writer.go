@@ -98,7 +98,7 @@ func (w *writer) confirmParent() error {
 func (w *writer) recordWrite(before, after *object.Object) {
 	version := VersionOf(before, after)
 	lazymap.Put(&w.latest, version.UID, after)
-	w.memory.keepResponse(after)
+	w.memory.KeepResponse(after)
 	// Expressions see a child as it was just written, but keep seeing the watched object as the
 	// pass found it. So a write to that object needs another pass if it changed what they read.
 	takenIntoAccount := true
@@ -163,4 +163,21 @@ func (w *writer) writeExisting(
 // get reads an object or its subresource from the API server, past the cache.
 func (w *writer) get(ref object.Ref, as world.Identity, subresource string) (*object.Object, error) {
 	return w.unlocked(func() (*object.Object, error) { return w.World.Get(w.ctx, ref, as, subresource) })
+}
+
+// trial returns the function that tries updates of an object in dry runs. The object must have all its fields.
+func (w *writer) trial(live *object.Object, manager string) merge.Trial {
+	before := merge.Content(live.Value())
+	// A dry run needs no precondition, and a workload's status may change at any time.
+	target := *live
+	target.ResourceVersion = ""
+	return func(value map[string]any) (merge.Causes, error) {
+		body := merge.Diff(before, merge.Content(value))
+		request := world.Patch{Target: &target, Body: body, Manager: manager, DryRun: true}
+		_, err := w.unlocked(func() (*object.Object, error) { return w.World.Patch(w.ctx, request) })
+		if err == nil || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) {
+			return merge.CausesOf(err), nil
+		}
+		return nil, err
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/budget"
 	"windvane.dev/windvane/engine/process/memory"
 	"windvane.dev/windvane/engine/runner"
 	"windvane.dev/windvane/engine/status"
@@ -128,7 +129,7 @@ func (in Instance) connect(ctx context.Context) *clusters.Pool {
 func newRunner(rule *rules.Rule, signer *marks.Signer, entry ledger.Entry, options runner.Options) *runner.Runner {
 	options.Formerly, options.Finalizers = entry.Formerly, entry.FinalizerNames()
 	options.FirstRuns = entry.FirstRuns
-	options.Memory = pass.NewMemoryPool(memory.Limit(pass.DefaultMemoryLimit))
+	options.Memory = budget.NewPool(memory.Limit(budget.DefaultLimit))
 	options.Finalized = pass.NewFinalizedInMemory(entry.Finalized)
 	return runner.New(rule, signer, options)
 }

@@ -1,6 +1,6 @@
 // Package replay fetches the events that a rule's hooks have missed: those since the last
 // leader's checkpoint, and those that did not fit the backlog. It reads them from the API
-// server, with a short watch from an earlier resourceVersion.
+// server, with a short watch from an earlier resourceVersion. It also keeps the checkpoints.
 package replay
 
 import (

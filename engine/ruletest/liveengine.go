@@ -14,15 +14,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"windvane.dev/windvane/engine/process/wakeup"
-
 	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/supervisor"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 )
@@ -75,9 +75,12 @@ func (s *onCluster) configure(t *Test, j *journal, client *kube.Client) {
 				return s.clusters[name].client, nil
 			},
 		},
-		Workers: engine.DefaultWorkers, MaxDeletes: engine.DefaultMaxDeletes, ApproveRevisions: true,
-		Source: s.rules, Now: s.Now, Advanced: s.advanced,
-		Observe: s.observe, Reconciling: s.rules.reconciling, StateChanged: j.noteState,
+		Source: s.rules,
+		Options: supervisor.Options{
+			Workers: engine.DefaultWorkers, MaxDeletes: engine.DefaultMaxDeletes, ApproveRevisions: true,
+			Now: s.Now, Advanced: s.advanced,
+			Observe: s.observe, Reconciling: s.rules.reconciling, StateChanged: j.noteState,
+		},
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"windvane.dev/windvane/engine"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/source"
+	"windvane.dev/windvane/engine/supervisor"
 	"windvane.dev/windvane/rules"
 )
 
@@ -27,7 +27,7 @@ type liveRules struct {
 
 // supervisorState is what is known about the supervisor of one rule.
 type supervisorState struct {
-	last engine.Reconciled
+	last supervisor.Reconciled
 	// isReconciling is true during a reconcile. isBehind is true if something has happened to the rule's rollout since
 	// the last one began.
 	isReconciling, isBehind bool
@@ -80,10 +80,10 @@ func (l *liveRules) update(rule string, change func(*supervisorState)) {
 	change(l.supervisors[rule])
 }
 
-// reconciling is engine.Config.Reconciling.
-func (l *liveRules) reconciling(rule string) (done func(engine.Reconciled)) {
+// reconciling is supervisor.Options.Reconciling.
+func (l *liveRules) reconciling(rule string) (done func(supervisor.Reconciled)) {
 	l.update(rule, func(s *supervisorState) { s.isReconciling, s.isBehind = true, false })
-	return func(outcome engine.Reconciled) {
+	return func(outcome supervisor.Reconciled) {
 		l.update(rule, func(s *supervisorState) { s.isReconciling, s.last = false, outcome })
 	}
 }
@@ -98,7 +98,7 @@ func (l *liveRules) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, s := range l.supervisors {
-		s.last, s.isBehind = engine.Reconciled{}, true
+		s.last, s.isBehind = supervisor.Reconciled{}, true
 	}
 }
 

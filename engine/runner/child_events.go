@@ -33,7 +33,7 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 			s.pending.addChange(change{version: pass.VersionOf(old, current), ofChild: true})
 			if !s.processed {
 				// The parent has had no pass yet, as after a restart, when its children are all that is left of its match.
-				r.store.joinBurst(s)
+				r.store.deletes.JoinBurst(&s.guard)
 			}
 			if isCopy {
 				extra := s.pending.ensureExtra()

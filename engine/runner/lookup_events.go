@@ -38,7 +38,7 @@ func (r *Runner) OnLookedUp(
 		r.store.update(reader, func(s *objectState) {
 			s.pending.addChange(c)
 			if len(enqueue) > 1 {
-				r.store.joinBurst(s)
+				r.store.deletes.JoinBurst(&s.guard)
 			}
 		})
 	}

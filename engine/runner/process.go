@@ -9,6 +9,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
@@ -53,10 +54,7 @@ type workItem struct {
 	state  *objectState
 	// staging is nil outside a rollout.
 	staging *pass.Staging
-	// burst is the burst with which the object was enqueued, or nil.
-	burst *burst
-	// hasWaitingDeletes is true if the delete guard has refused deletes of an earlier pass.
-	hasWaitingDeletes bool
+	guard   deleteguard.Item
 	// interrupted is true if the pass stopped before it had an outcome.
 	interrupted bool
 	// newRevision is true if the object was last processed by another revision, or never.
@@ -89,7 +87,7 @@ func (r *Runner) ProcessStaged(
 		s.hooks.resetBackoff()
 		s.pass.NoteNewRevision()
 		// The new revision's watches do not know what the object looks up until a pass has done so again.
-		pending.pass = pending.pass || s.lookedUp || item.hasWaitingDeletes
+		pending.pass = pending.pass || s.lookedUp || item.guard.HadWaitingDeletes
 	}
 	item.takeExtraEvents(pending.extra)
 
@@ -135,16 +133,16 @@ func (item *workItem) takeExtraEvents(extra *extraEvents) {
 }
 
 // request returns the request for a pass, or for a hook, of the item's object, and its link to the delete guard.
-func (item *workItem) request(hook bool) (pass.Request, *reviewer) {
+func (item *workItem) request(hook bool) (pass.Request, *deleteguard.Attempt) {
 	request := pass.Request{
 		World: item.world, Ref: item.ref, Now: item.now, State: &item.state.pass, Rate: &item.runner.store.rate,
 		Stopping: item.runner.stopping, Interrupt: &item.state.interrupt,
 	}
-	review := &reviewer{item: item, waiter: waiter{ref: item.ref, hook: hook}}
+	attempt := item.guard.NewAttempt(hook)
 	if !item.runner.rule.DeleteLimit.None {
-		request.Guard = review
+		request.Guard = attempt
 	}
-	return request, review
+	return request, attempt
 }
 
 // reconcileIfNeeded makes a pass if an event or a timer asks for one.
@@ -164,17 +162,17 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 	case needed && !external && item.now.Before(pausedUntil):
 		s.wakeAt = pausedUntil
 	case needed || pending.checkMatch:
-		request, review := item.request(false)
+		request, attempt := item.request(false)
 		request.DeletesApproved = s.approval.covers(item.now)
 		request.MatchOnly = !needed
 		request.Staging = item.staging
 		request.Sharers = item.runner.store.sharers
-		request.InBurst = request.Sharers.IsActive() && item.inBurst()
+		request.InBurst = request.Sharers.IsActive() && item.guard.BurstIsRunning()
 		request.Requested = pending.requested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
 		report := item.runner.Reconcile(item.ctx, request)
-		review.finish(report)
+		finishAttempt(attempt, &report)
 		s.approval.notePass(report, item.now)
 		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
 		item.noteCause(&report, pending, tick)

@@ -13,6 +13,8 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/budget"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
@@ -31,9 +33,9 @@ type Options struct {
 	// DeletesApproved says that a person has approved what this revision deletes as it starts.
 	DeletesApproved bool
 	// DeleteHold is the hold that the ledger has for the rule, or nil. It is used only without Previous.
-	DeleteHold *DeleteHold
+	DeleteHold *deleteguard.Hold
 	// Memory is that of pass.Options.
-	Memory *pass.MemoryPool
+	Memory *budget.Pool
 	// Previous is the runner of the last revision, whose state this one takes over.
 	Previous *Runner
 	// Clock, if set, returns the time at the end of a pass, from which its backoff counts.
@@ -60,7 +62,7 @@ type Runner struct {
 	// childReads is the fields of children that the rule's expressions read, or whose order matters.
 	childReads  *fields.Set
 	prefilter   prefilter
-	deleteLimit deleteLimit
+	deleteLimit deleteguard.Limit
 	// hasOnce and sharesWithinNamespaces are facts about the rule that are needed for each event or work item.
 	hasOnce, sharesWithinNamespaces bool
 }
@@ -93,10 +95,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	if rule.HasShared() {
 		r.store.sharers.Activate()
 	}
-	r.deleteLimit = deleteLimit{count: options.MaxDeletes, orShare: true}
-	if count := rule.DeleteLimit.Count; count != nil {
-		r.deleteLimit = deleteLimit{count: *count}
-	}
+	r.deleteLimit = deleteLimitOf(rule, options.MaxDeletes)
 	for _, action := range rule.AllActions() {
 		if action.Child != nil {
 			r.childReads = fields.Union(r.childReads, action.Child.Reads, action.Child.OrderedInAnyKind())
@@ -110,7 +109,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 func (r *Runner) RequestPass(ref object.Ref) {
 	r.store.update(ref, func(s *objectState) {
 		s.pending.pass = true
-		r.store.joinBurst(s)
+		r.store.deletes.JoinBurst(&s.guard)
 	})
 }
 
@@ -119,10 +118,4 @@ func (r *Runner) Tracked() []object.Ref {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	return slices.Collect(maps.Keys(r.store.states))
-}
-
-// Counts returns how many objects match, and how many children they have.
-func (r *Runner) Counts() (objects, children int) {
-	progress := r.Progress()
-	return progress.Objects, progress.Children
 }

@@ -22,14 +22,6 @@ func (r *Runner) sharersOf(old, current *object.Object) (parents []object.Ref) {
 	return parents
 }
 
-// inBurst reports whether passes that were asked for together are outstanding.
-func (item *workItem) inBurst() bool {
-	st := item.runner.store
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	return st.burst != nil || item.burst != nil && item.burst.outstanding > 0
-}
-
 // advanceSharing asks for the passes that this work item has made possible, by what it has said about shared children.
 func (item *workItem) advanceSharing() {
 	r := item.runner
@@ -41,7 +33,7 @@ func (item *workItem) advanceSharing() {
 		confined = confined && each.sharesWithinNamespaces
 	}
 	work, err := r.store.sharers.Advance(sharers.Rule{
-		Busy:     item.inBurst(),
+		Busy:     item.guard.BurstIsRunning(),
 		Confined: confined,
 		Parents:  func() ([]object.Ref, error) { return item.world.Parents(item.ctx) },
 	})

@@ -6,6 +6,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/pass/deleteguard"
 	"windvane.dev/windvane/engine/pass/sharers"
 )
 
@@ -22,29 +23,25 @@ type stateStore struct {
 	streams      streams
 	rhythm       rhythm
 	rate         pass.RateLimiter
-	deletes      deleteGuard
-	// burst is the burst that newly enqueued objects join, or nil.
-	burst *burst
-	// sharers has a lock of its own.
+	// deletes and sharers have locks of their own, which may be taken while mu is held.
+	deletes deleteguard.Guard
 	sharers *sharers.Registry
 }
 
 // objectState is what the runner remembers of one watched object.
 type objectState struct {
 	// These fields are guarded by stateStore.mu.
-	pending     pendingEvents
-	ticks       *objectTicks
-	children    int
-	childCounts []pass.ActionCount
-	// burst is the burst with which the object is enqueued, or nil.
-	burst   *burst
-	matched bool
+	pending  pendingEvents
+	ticks    *objectTicks
+	children int
+	matched  bool
 	// processed is true once a worker has taken the object from the queue.
 	processed bool
 	// hasResult is true once a pass has had an outcome, and behind while the object counts in Progress.Behind.
 	hasResult, behind bool
 
-	// interrupt is safe for concurrent use.
+	// guard belongs to the delete guard, and interrupt is safe for concurrent use.
+	guard     deleteguard.Parent
 	interrupt pass.Interrupt
 
 	// The other fields belong to the worker that is processing the object.
@@ -127,9 +124,8 @@ func (st *stateStore) has(ref object.Ref) bool {
 func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
 	st.update(item.ref, func(s *objectState) {
 		item.state, item.matched, item.children = s, s.matched, s.children
-		item.burst, s.burst = s.burst, nil
+		item.guard = st.deletes.Begin(&s.guard, item.ref, item.runner.deleteLimit, item.now)
 		s.processed = true
-		item.hasWaitingDeletes = st.deletes.waiting[waiter{ref: item.ref}] != nil
 		pending, s.pending = s.pending, pendingEvents{}
 		s.interrupt.Reset()
 	})
@@ -143,13 +139,9 @@ func (st *stateStore) finish(item *workItem) {
 	s := item.state
 	st.updateTotals(item)
 
-	st.leaveBurst(item)
 	var again time.Time
-	item.Enqueue, again = st.deletes.advance(item.runner.deleteLimit, item.now)
+	item.Enqueue, again = item.guard.End(item.interrupted)
 	st.requestPasses(item.Enqueue)
-	if st.burst != nil && st.burst.over {
-		st.burst = nil
-	}
 	item.WakeAt = pass.Earliest(item.WakeAt, again)
 	st.setBehind(s, !s.pending.isEmpty() || s.behind && s.unfinished && !item.WakeAt.IsZero())
 
@@ -157,8 +149,7 @@ func (st *stateStore) finish(item *workItem) {
 	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords() || s.matchWaits
 	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || !remembers)
 	idle = idle && !s.pass.HasRestoredChildren()
-	if idle && !s.matched && !s.finalizing && s.burst == nil && st.deletes.waiting[waiter{ref: item.ref}] == nil {
-		st.deletes.setChildren(s, nil)
+	if idle && !s.matched && !s.finalizing && item.guard.Forget() {
 		st.progress.Children -= s.children
 		delete(st.states, item.ref)
 		st.dropUnreconciled(item.ref)

@@ -1,0 +1,101 @@
+package supervisor
+
+import (
+	"context"
+	"time"
+
+	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/rollout"
+	"windvane.dev/windvane/engine/runner"
+	"windvane.dev/windvane/engine/world/live"
+	"windvane.dev/windvane/rules"
+)
+
+// activation is one period in which a rule runs with the same revisions and settings. Its fields do not change once the
+// executor has made it the active one, apart from those that only the supervisor uses.
+type activation struct {
+	// The embedded revision is the stable one, which outside a rollout is the only one.
+	runningRevision
+	// candidate and rollout are nil outside a rollout.
+	candidate *runningRevision
+	rollout   *rollout.Rollout
+	state     rollout.State
+
+	// stopping is closed, by stop or at shutdown, when the work items must begin no further writes.
+	stopping <-chan struct{}
+	stop     context.CancelFunc
+
+	// unfollow takes the rule's last checkpoint when the rule stops.
+	unfollow func()
+	// nextScopeCleanup is when the ledger entry is next checked for scopes that have become empty.
+	nextScopeCleanup time.Time
+	// reportedFailure is the state of the watch failure that was last passed to the rule's errored hook.
+	reportedFailure string
+}
+
+// runningRevision is a revision with its runner.
+type runningRevision struct {
+	*revision
+	// rule is the revision's rule with the settings that are in force.
+	rule   *rules.Rule
+	runner *runner.Runner
+}
+
+// running returns the stable revision and, during a rollout, the candidate. For nil it returns none.
+func (a *activation) running() []*runningRevision {
+	switch {
+	case a == nil:
+		return nil
+	case a.candidate == nil:
+		return []*runningRevision{&a.runningRevision}
+	}
+	return []*runningRevision{&a.runningRevision, a.candidate}
+}
+
+// revisions returns the revisions whose watches the activation uses.
+func (a *activation) revisions() (revisions []*revision) {
+	for _, r := range a.running() {
+		revisions = append(revisions, r.revision)
+	}
+	return revisions
+}
+
+// objects lists the watched objects that any of the revisions may manage.
+func (a *activation) objects() (refs []object.Ref) {
+	for _, r := range a.running() {
+		for ref := range r.cache.Candidates(r.runner) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// process handles one work item, under the revision that its object runs.
+func (a *activation) process(ctx context.Context, ref object.Ref, now time.Time) runner.Outcome {
+	client := a.clientFor(&a.runningRevision, ref)
+	if a.rollout == nil {
+		outcome := a.runner.Process(ctx, client, ref, now)
+		client.End(outcome.Passed)
+		return outcome
+	}
+	candidateClient := a.clientFor(a.candidate, ref)
+	outcome, moved := a.rollout.Process(ctx, rollout.Worlds{Stable: client, Candidate: candidateClient}, ref, now)
+	// The stable revision also forgets the look-ups of an object that has moved.
+	client.End(outcome.Passed)
+	candidateClient.End(outcome.Passed && moved)
+	return outcome
+}
+
+func (a *activation) clientFor(r *runningRevision, ref object.Ref) *live.Client {
+	client := r.cache.ClientFor(ref)
+	client.Stopping = a.stopping
+	return client
+}
+
+// addInFlight changes the number of work items that use the activation's revisions.
+func (a *activation) addInFlight(delta int) {
+	a.inFlight.Add(delta)
+	if a.candidate != nil {
+		a.candidate.inFlight.Add(delta)
+	}
+}
