@@ -1,0 +1,160 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"windvane.dev/windvane/test/bench/simulated"
+	"windvane.dev/windvane/test/controlplane"
+	"windvane.dev/windvane/test/harness"
+	"windvane.dev/windvane/test/probe"
+)
+
+var profiles = flag.String("profiles", "", "an absolute `folder` for the engine's profiles on the simulated server")
+
+// simulation is a lab whose engines run against a simulated API server. Of the lab's methods, those that make requests
+// cannot be used.
+type simulation struct {
+	lab
+	server *simulated.Server
+}
+
+// simulate starts an empty server, which lasts until the benchmark ends.
+func (l lab) simulate(b *testing.B) simulation {
+	s := simulation{lab: l.in(b)}
+	s.server = s.startServer()
+	s.User = controlplane.Identity{Kubeconfig: s.WriteFile(rand.String(8), string(s.server.Kubeconfig))}
+	return s
+}
+
+func (s simulation) startServer() *simulated.Server {
+	server, err := simulated.Start()
+	s.Must(err)
+	s.b.Cleanup(server.Close)
+	return server
+}
+
+func (s simulation) engine(rules ...string) *harness.Engine {
+	e := s.lab.engine(rules...)
+	e.Flags = []string{"--pprof"}
+	return e
+}
+
+// namespaceOf spreads the objects of a simulation over namespaces, a hundred to each.
+func namespaceOf(i int) string { return fmt.Sprintf("team-%04d", i/100) }
+
+// put creates or patches the object of a kind that has an index. metadata and rest hold the members of JSON objects.
+func (s simulation) put(apiVersion, kind string, i int, metadata, rest string) {
+	s.b.Helper()
+	metadata = strings.TrimSuffix(fmt.Sprintf(`"namespace": %q, "name": %q,%s`, namespaceOf(i), nameOf(i), metadata), ",")
+	text := fmt.Sprintf(`"apiVersion": %q, "kind": %q, "metadata": {%s},%s`, apiVersion, kind, metadata, rest)
+	s.Must(s.server.Put("{" + strings.TrimSuffix(text, ",") + "}"))
+}
+
+func (s simulation) putWidget(i int, spec string) {
+	s.put("test.example/v1", "Widget", i, "", `"spec": {`+spec+`}`)
+}
+
+// requestPass does to a Widget what `windvane trigger` does.
+func (s simulation) requestPass(i int) {
+	s.put("test.example/v1", "Widget", i, `"annotations": {"windvane.dev/requested-at": "`+rand.String(8)+`"}`, "")
+}
+
+// expect fails unless the object of a kind that has an index exists, and has a value at a path.
+func expect(server *simulated.Server, kind string, i int, value string, path ...string) error {
+	found := server.Get(kind, namespaceOf(i), nameOf(i))
+	if found == nil {
+		return fmt.Errorf("there is no %s %s", kind, nameOf(i))
+	}
+	if got, _, _ := unstructured.NestedFieldNoCopy(found.Object, path...); fmt.Sprint(got) != value {
+		return fmt.Errorf("%s %s has %v at %s, not %s", kind, nameOf(i), got, strings.Join(path, "."), value)
+	}
+	return nil
+}
+
+// phase is what one engine has used for one piece of work.
+type phase struct {
+	seconds, cpuSeconds, passes, peakMiB float64
+	// serverCPUSeconds is that of the benchmark's own process, which holds the simulated servers.
+	serverCPUSeconds float64
+}
+
+// measure calls begin, and waits until the engine has reconciled count objects and has nothing more to do. If the
+// engine is not running, begin must launch it.
+func (s simulation) measure(name string, e *harness.Engine, count int, begin func()) phase {
+	s.b.Helper()
+	var cpuBefore float64
+	var before, after probe.Metrics
+	if e.Running() {
+		before, cpuBefore = e.Metrics(), s.usage(e.Process()).cpuSeconds
+	}
+	stopProfiling := s.profile(name, e)
+	began, serverBefore := time.Now(), s.ownCPUSeconds()
+	begin()
+	// Each scrape costs the engine CPU time, and Eventually soon makes only four a second.
+	s.Allowing(time.Duration(count)*5*time.Millisecond).Eventually(name, func() (err error) {
+		if after, err = probe.Scrape(s.Context(), e.Address); err != nil {
+			return err
+		}
+		done := after.Sum(passesTotal, "result=Reconciled") - before.Sum(passesTotal, "result=Reconciled")
+		if done < float64(count) || after.Sum("windvane_queue_depth")+after.Sum("windvane_active_workers") > 0 {
+			return fmt.Errorf("%v of %d objects are reconciled", done, count)
+		}
+		return nil
+	})
+	used := s.usage(e.Process())
+	defer stopProfiling()
+	return phase{
+		seconds: time.Since(began).Seconds(), cpuSeconds: used.cpuSeconds - cpuBefore, peakMiB: used.peakMiB,
+		passes: after.Sum(passesTotal) - before.Sum(passesTotal), serverCPUSeconds: s.ownCPUSeconds() - serverBefore,
+	}
+}
+
+func (s simulation) ownCPUSeconds() float64 {
+	var used syscall.Rusage
+	s.Must(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
+}
+
+// profile saves CPU profiles of an engine until stop is called, and then its heap and its goroutines. A CPU profile
+// must be given its length beforehand, so there are many, which `go tool pprof FOLDER/PHASE.cpu.*` adds up.
+func (s simulation) profile(phase string, e *harness.Engine) (stop func()) {
+	if *profiles == "" {
+		return func() {}
+	}
+	dir := filepath.Join(*profiles, s.b.Name())
+	s.Must(os.MkdirAll(dir, 0o750))
+	save := func(path, suffix string) error {
+		profile, err := probe.Get(s.Context(), e.Address, "/debug/pprof/"+path)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, phase+"."+suffix), []byte(profile), 0o600)
+	}
+	var stopped atomic.Bool
+	var profiling sync.WaitGroup
+	profiling.Go(func() {
+		for i := 0; !stopped.Load() && s.Context().Err() == nil; i++ {
+			if save("profile?seconds=2", fmt.Sprint("cpu.", i)) != nil {
+				time.Sleep(5 * time.Millisecond) // The engine is not listening yet.
+			}
+		}
+	})
+	return func() {
+		stopped.Store(true)
+		profiling.Wait()
+		s.Must(save("heap?gc=1", "heap"))
+		s.Must(save("goroutine", "goroutines"))
+	}
+}
