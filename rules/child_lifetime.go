@@ -22,8 +22,7 @@ func (a *actionCompiler) compileLifetime(reclaim *yamlnode.Node) {
 			Suggest("remove one of the two")
 	case child.Once:
 		option = "once"
-		// This text always compiles.
-		child.Outcome, _ = expression.Compile(outcomeOfItem, &expression.Scope{Variables: []string{varItem}})
+		child.Outcome = itemExpression(outcomeOfItem)
 	case !child.Shared:
 		return
 	case reclaim.Str() == "withParent":
@@ -40,7 +39,7 @@ func (a *actionCompiler) compileLifetime(reclaim *yamlnode.Node) {
 func (g *graph) addOutcomeReads() {
 	for _, action := range g.rule.Actions {
 		if child := action.Child; child != nil && child.Outcome != nil {
-			child.Reads = fields.Union(child.Reads, child.Outcome.Reads(fields.All())[expression.Root{Variable: varItem}])
+			child.Reads = fields.Union(child.Reads, itemReads(child.Outcome))
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (c *compiler) completeText(document Document) error {
 		}
 		c.rule.Text = text
 	}
-	return c.formulas.linker.seal()
+	return c.formulas.linker.addToRevision()
 }
 
 func (c *compiler) metadata(spec *metadataSpec) {

@@ -33,67 +33,6 @@ type formulaCompiler struct {
 	definitions map[expression.Root]*definition
 }
 
-// scope returns the variables that a formula at the location may use, and an explanation for each one that it may not.
-func (c *formulaCompiler) scope(in location) *expression.Scope {
-	scope := &expression.Scope{
-		Variables: in.variables,
-		Members:   c.members,
-		Symbols:   c.symbols(in),
-		IsList:    c.rule.listsIn(in.loop),
-		Refused: map[string]string{
-			varOld:      "old exists only in a modified trigger or hook",
-			varItem:     "item exists only in where, and in an action with forEach",
-			varIndex:    "index exists only in an action with forEach",
-			varResult:   "result exists only in status, conditions and rollout.healthy",
-			varError:    "error exists only in the errored hook",
-			varResponse: "response exists only in the save of an http action, and in its pages.next",
-		},
-	}
-	for _, variable := range in.variables {
-		delete(scope.Refused, variable)
-	}
-	if in.group != nil {
-		scope.Instance = in.group.Name + ":"
-	}
-	if in.library != nil {
-		hideCaller(scope, in)
-	}
-	if slices.Contains(in.variables, varResponse) {
-		// As members, its fields are computed when they are read, and reading one can fail.
-		members := map[string][]string{varResponse: ResponseFields()}
-		maps.Copy(members, scope.Members)
-		scope.Members = members
-	}
-	if in.trigger {
-		scope.Members = nil
-		for section := range c.members {
-			scope.Refused[section] = "a trigger cannot read " + section + ": it sees only the object of its event"
-		}
-	}
-	return scope
-}
-
-// symbols returns the libraries, arguments and groups that a formula at the location can name.
-func (c *formulaCompiler) symbols(in location) map[string]expression.Symbol {
-	symbols := map[string]expression.Symbol{}
-	c.linker.addSymbols(symbols, in)
-	maps.Copy(symbols, in.args)
-	if in.group != nil || in.library == nil && len(c.groups) > 0 {
-		symbols[varActions] = c.actionsSymbol(in)
-	}
-	return symbols
-}
-
-// hideCaller keeps the names of a rule from the text of a library, which means the same in every rule.
-func hideCaller(scope *expression.Scope, in location) {
-	scope.Members = nil
-	for _, name := range []string{varOld, varItem, varIndex, varResult, varError, varRelated, varActions} {
-		if _, isOwn := scope.Symbols[name]; !isOwn && !slices.Contains(in.variables, name) {
-			scope.Refused[name] = "a library cannot read its caller's " + name + ": pass what it needs as an argument"
-		}
-	}
-}
-
 // formula is a compiled field of a rule: either a bare expression or a template. Its template is nil if the field is
 // absent or has an error.
 type formula struct {
@@ -281,37 +220,13 @@ func (c *formulaCompiler) cluster(n *yamlnode.Node, in location) *formula {
 	return c.template(n, in.at("cluster"), template.Options{})
 }
 
-func (c *formulaCompiler) triggers(spec *triggersSpec, in location) Triggers {
-	if spec == nil {
-		return nil
-	}
-	in.trigger = true
-	in.owner = expression.Root{}
-	in.restrictions = []restriction{randomOutsideCreate, sustainedInTrigger}
-	triggers := Triggers{}
-	for _, trigger := range []struct {
-		event Event
-		yaml  *yamlnode.Node
-	}{
-		{event: Added, yaml: spec.Added},
-		{event: Modified, yaml: spec.Modified},
-		{event: Deleted, yaml: spec.Deleted},
-		{event: Generic, yaml: spec.Generic},
-	} {
-		if f := c.expression(trigger.yaml, in.forEvent(trigger.event)); f.expression != nil {
-			triggers[trigger.event] = f.expression
-			c.refuseComputedVars(f.sites[0])
-		}
-	}
-	return triggers
+// itemExpression compiles one of the engine's own expressions, whose only variable is item.
+func itemExpression(source string) *expression.Expression {
+	e, _ := expression.Compile(source, &expression.Scope{Variables: []string{varItem}}) // The source is a constant.
+	return e
 }
 
-// refuseComputedVars reports the vars of libraries that a trigger reads, unless their values are known at load time.
-func (c *formulaCompiler) refuseComputedVars(s *site) {
-	for _, root := range s.mentions {
-		if _, literal := c.rule.varTemplate(root.Member).Literal(); root.Variable == varVars && !literal {
-			c.Errorf(s.mention(root), "a trigger can read only those vars of a library that hold no expression, and %s has one",
-				spell(root)).Suggest("make it a function")
-		}
-	}
+// itemReads returns the fields of item that an expression reads.
+func itemReads(e *expression.Expression) *fields.Set {
+	return e.Reads(fields.All())[expression.Root{Variable: varItem}]
 }

@@ -1,6 +1,8 @@
 package rules_test
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -89,3 +91,29 @@ func expectErrors(t *testing.T, marked string, errorsOf func(text string) []*rul
 }
 
 func loadErrors(text string) []*rules.Error { return load(text).Errors() }
+
+// loadExamples loads each folder of examples/ on its own, and returns the rules of all.
+func loadExamples(t *testing.T) (all []*rules.Rule) {
+	t.Helper()
+	tests, _ := filepath.Glob("../examples/*/test.yaml")
+	if len(tests) == 0 {
+		t.Fatal("found no example")
+	}
+	for _, test := range tests {
+		var files []rules.File
+		paths, _ := filepath.Glob(filepath.Join(filepath.Dir(test), "*.yaml"))
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			files = append(files, rules.File{Name: path, Data: data})
+		}
+		set := rules.Load(files...)
+		if errs := set.Errors(); len(errs) > 0 || len(set.Rules) == 0 {
+			t.Errorf("%s has %d rules: %v", filepath.Dir(test), len(set.Rules), errs)
+		}
+		all = append(all, set.Rules...)
+	}
+	return all
+}

@@ -125,7 +125,7 @@ func (a *actionCompiler) statusCodes(n *yamlnode.Node) []int {
 
 func (a *actionCompiler) allowedHosts(n *yamlnode.Node) (hosts []string) {
 	for _, item := range n.List() {
-		if a.Valid(item, "a host", hostProblems) {
+		if a.Valid(item, "a host", HostProblems) {
 			hosts = append(hosts, strings.ToLower(item.Raw))
 		}
 	}
@@ -157,7 +157,8 @@ func (a *actionCompiler) checkURL(spec *httpSpec, key string, n *yamlnode.Node, 
 	}
 }
 
-func hostProblems(pattern string) []string {
+// HostProblems returns what is wrong with a host pattern of the form that allowedHosts takes, or nil.
+func HostProblems(pattern string) []string {
 	host := strings.ToLower(pattern)
 	if name, port, err := net.SplitHostPort(host); err == nil {
 		if number, err := strconv.Atoi(port); err == nil && validation.IsValidPortNum(number) == nil {

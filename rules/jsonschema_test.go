@@ -2,8 +2,6 @@ package rules_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -80,15 +78,11 @@ func TestJSONSchemaKnowsLibraries(t *testing.T) {
 
 func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 	check := schemaCheck(t)
-	paths, _ := filepath.Glob("../examples/*/rule.yaml")
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, rule := range load(string(data)).Rules {
-			if err := check(rule.Text); err != nil {
-				t.Errorf("the schema refuses %s: %v", rule.Name, err)
+	for _, rule := range loadExamples(t) {
+		// The text of a rule goes on with what it uses of libraries.
+		for text := range strings.SplitSeq(strings.TrimPrefix(rule.Text, "---\n"), "\n---\n") {
+			if err := check(text); err != nil {
+				t.Errorf("the schema refuses a document of %s: %v", rule.Name, err)
 			}
 		}
 	}

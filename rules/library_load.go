@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -200,27 +201,23 @@ func (l *libraryLoader) suggestFor(missing string) string {
 		names = append(names, name.name)
 	}
 	slices.Sort(names)
-	if near := suggest.Nearest(missing, names); near != "" {
-		return suggest.DidYouMean(near)
-	}
-	return "give its file together with the rule's"
+	return cmp.Or(suggest.Hint(missing, names), "give its file together with the rule's")
 }
 
 // lacksAny reports whether a rule or a library names one that is not there, or that in turn lacks one.
 func (l *libraryLoader) lacksAny(document Document) bool {
 	pending, seen := []Document{document}, map[string]bool{}
 	for i := 0; i < len(pending); i++ {
-		lacks := false
-		resolveUses(pending[i].Root.Get("spec"), func(name *yamlnode.Node) (*library, *Error) {
-			if wanted := (libraryName{name: name.Raw}); !seen[name.Raw] {
-				seen[name.Raw] = true
-				lacks = lacks || len(l.named(wanted)) == 0
-				pending = append(pending, l.documents[wanted]...)
+		for _, name := range usedNames(pending[i]) {
+			if seen[name] {
+				continue
 			}
-			return nil, nil
-		})
-		if lacks {
-			return true
+			seen[name] = true
+			wanted := libraryName{name: name}
+			if len(l.named(wanted)) == 0 {
+				return true
+			}
+			pending = append(pending, l.documents[wanted]...)
 		}
 	}
 	return false

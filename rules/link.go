@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/rules/expression"
-	"windvane.dev/windvane/rules/suggest"
 	"windvane.dev/windvane/rules/template"
 	"windvane.dev/windvane/rules/yamlnode"
 )
@@ -270,11 +269,10 @@ func (l *linker) find(from *link, section, text string, at yamlnode.Cursor) (_ *
 	to := l.follow(from, alias, record)
 	if names := to.names(section); !slices.Contains(names, name) {
 		err := l.Errorf(at, "the library %s has no %s under %s", to.name, name, section)
-		if near := suggest.Nearest(name, names); near != "" {
-			err.Suggest(suggest.DidYouMean(near))
-		} else if names != nil {
+		if names != nil {
 			err.Suggest("it has " + strings.Join(names, ", "))
 		}
+		err.SuggestNearest(name, names)
 		return nil, ""
 	}
 	return to, name

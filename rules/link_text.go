@@ -13,8 +13,8 @@ import (
 // the same file. So the texts of several rules can be loaded together, and beside the libraries themselves.
 const copyAnnotation = Group + "/copy-for"
 
-// seal makes what the rule uses of its libraries a part of its hashes and of its text.
-func (l *linker) seal() error {
+// addToRevision makes what the rule uses of its libraries a part of its hashes and of its text.
+func (l *linker) addToRevision() error {
 	rule := l.rule
 	if !rule.spec.Has(sectionUse) {
 		return nil

@@ -2,9 +2,7 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
-	"windvane.dev/windvane/rules/suggest"
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
@@ -123,29 +121,6 @@ func (s *Set) Embedded() *Set {
 	return (&Loader{Fallback: s.Libraries}).newSet(embeddedDocuments(s.Others))
 }
 
-// embeddedDocuments reads the documents inside those of some manifests that are labelled ConfigMaps.
-func embeddedDocuments(manifests []Document) (documents []Document, unreadable []*Error) {
-	for _, other := range manifests {
-		root := other.Root
-		isConfigMap := root.Get("apiVersion").Str() == "v1" && root.Get("kind").Str() == "ConfigMap"
-		if !isConfigMap || root.Get("metadata", "labels", ConfigMapLabel) == nil {
-			continue
-		}
-		unreadable = append(unreadable, other.Errors...)
-		for _, e := range root.Get("data").Pairs() {
-			if e.Value.JSONType() != "string" {
-				unreadable = append(unreadable, e.Key.At.Errorf("the key %s of a ConfigMap must hold text", e.Name()).
-					Suggest("write | after the colon"))
-				continue
-			}
-			read, errs := yamlnode.ReadEmbedded(e.Value)
-			documents = append(documents, read...)
-			unreadable = append(unreadable, errs...)
-		}
-	}
-	return documents, unreadable
-}
-
 // candidate is a compiled rule during the checks across rules. It has its own copy of the errors, because those
 // checks depend on the other documents and must not be cached.
 type candidate struct {
@@ -228,36 +203,6 @@ func (s *Set) add(c *candidate) {
 		Name: c.rule.Name, Revision: c.rule.Revision, Position: c.rule.Position, Errors: c.Errors,
 		lacksLibrary: c.lacksLibrary,
 	})
-}
-
-func resemblesOurGroup(group string) bool {
-	return strings.Contains(group, "windvane") || suggest.Nearest(group, []string{Group}) != ""
-}
-
-// isRule reports whether a document is meant to be a rule. When in doubt it says yes, because a rule that was skipped
-// for a typo would count as removed. Kinds named Rule in other projects' API groups are skipped.
-func isRule(root *yamlnode.Node) bool {
-	kind, apiVersion := root.Get("kind").Str(), root.Get("apiVersion").Str()
-	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	ours := resemblesOurGroup(group)
-	watches := root.Get("spec").Has("watch")
-	switch kind {
-	case "Rule":
-		return ours || watches || !strings.Contains(group, ".")
-	case "RuleTest":
-		return false
-	case "":
-		return watches || group == Group
-	}
-	return group == Group || (ours || apiVersion == "") && watches
-}
-
-// isMistypedTest reports whether a document looks like a RuleTest with a misspelt kind. If it were treated as a rule,
-// it would invalidate the rule under test, which often has the same name.
-func isMistypedTest(root *yamlnode.Node) bool {
-	kind, spec := root.Get("kind").Str(), root.Get("spec")
-	unknownKind := kind != "Rule" && kind != "RuleTest"
-	return root.Get("apiVersion").Str() == APIVersion && unknownKind && spec.Has("steps") && !spec.Has("watch")
 }
 
 // checkNamesDiffer reports two rules that would claim the same children, because they have the same name or one names

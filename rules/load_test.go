@@ -16,23 +16,9 @@ import (
 )
 
 func TestExamplesLoad(t *testing.T) {
-	paths, err := filepath.Glob("../examples/*/rule.yaml")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("found no examples: %v", err)
-	}
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		set := rules.Load(rules.File{Name: path, Data: data})
-		if errs := set.Errors(); len(errs) > 0 || len(set.Rules) == 0 {
-			t.Errorf("%s has %d rules: %v", path, len(set.Rules), errs)
-		}
-		for _, rule := range set.Rules {
-			if again := mustLoad(t, rule.Text); again.Revision != rule.Revision || again.Name != rule.Name {
-				t.Errorf("the text of %s loads as another rule", rule.Name)
-			}
+	for _, rule := range loadExamples(t) {
+		if again := mustLoad(t, rule.Text); again.Revision != rule.Revision || again.Name != rule.Name {
+			t.Errorf("the text of %s loads as another rule", rule.Name)
 		}
 	}
 }

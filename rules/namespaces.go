@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -111,4 +112,14 @@ func (r *Rule) needsNamespace(kind schema.GroupVersionKind) bool {
 	}
 	namespaced, _ := r.scopeOf(kind)
 	return namespaced && len(r.Watch) > 0
+}
+
+// ClusterSecretNamespaces returns the namespaces in which a cluster that is written as a map may have its kubeconfig
+// Secret, or nil if they are only known at run time.
+func (r *Rule) ClusterSecretNamespaces(cluster *template.Template) []string {
+	namespace := cluster.Field("namespace")
+	if e := namespace.Unwrap(); e != nil && strings.TrimSpace(e.String()) == "object.metadata.namespace" {
+		return r.defaultNamespaces()
+	}
+	return literalNamespaces(namespace)
 }

@@ -36,15 +36,10 @@ func Outlines(namespace string, files ...File) (outlines []Outline) {
 			continue
 		}
 		name := nameOfLibrary(document)
-		outline := Outline{
+		outlines = append(outlines, Outline{
 			Tenant: loader.tenantOf(root), Name: name.name, Formerly: root.Get("spec", "formerly").Str(),
-			IsLibrary: isLibrary(root), IsCopy: name.rule != "", document: document,
-		}
-		resolveUses(root.Get("spec"), func(used *yamlnode.Node) (*library, *Error) {
-			outline.Uses = append(outline.Uses, used.Raw)
-			return nil, nil
+			IsLibrary: isLibrary(root), IsCopy: name.rule != "", Uses: usedNames(document), document: document,
 		})
-		outlines = append(outlines, outline)
 	}
 	return outlines
 }
@@ -80,10 +75,4 @@ func JoinCopies(copies []Outline) Outline {
 		"apiVersion": APIVersion, "kind": "Library", "metadata": map[string]any{"name": joined.Name}, "spec": spec,
 	}
 	return joined
-}
-
-// LoadWithFallback is LoadIn with libraries for the platform's rules to use where the files have none of that name.
-func LoadWithFallback(namespace string, fallback Libraries, files ...File) *Set {
-	loader := InstanceLoader{Namespace: namespace, platform: Loader{Fallback: fallback}}
-	return loader.Load(files...)
 }

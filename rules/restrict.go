@@ -35,6 +35,11 @@ var (
 		reason:     "now() schedules no pass, so match and when would not notice when time is up",
 		suggestion: "use elapsed(time, duration)",
 	}
+	nowInHealthy = restriction{
+		what:       "now",
+		reason:     "now() schedules no pass, so healthy would not notice when time is up",
+		suggestion: "use elapsed(time, duration) or sustained(condition, duration)",
+	}
 	sustainedInMatch = restriction{
 		what:       "sustained",
 		reason:     "sustained() begins again after a restart, so the object would stop matching",

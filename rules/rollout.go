@@ -141,12 +141,10 @@ func (c *compiler) rollout(spec *rolloutSpec) {
 		return
 	}
 	in := inPass("rollout", "healthy").with(varResult).refusing(nowInHealthy)
-	// This text always compiles.
-	ready, _ := expression.Compile("ready(item)", &expression.Scope{Variables: []string{varItem}})
 	rollout := &Rollout{
 		StepsHash:      revision(spec.YAML.Get("steps").Plain()),
 		Healthy:        c.formulas.expression(spec.Healthy, in).expression,
-		Ready:          ready,
+		Ready:          itemExpression("ready(item)"),
 		Timeout:        cmp.Or(c.ParseDuration(spec.Timeout, "timeout"), defaultRolloutTimeout),
 		AbortOnFailure: spec.OnFailure.Str() == "abort",
 	}
@@ -160,12 +158,6 @@ func (c *compiler) rollout(spec *rolloutSpec) {
 		rollout.Steps = append(rollout.Steps, c.rolloutStep(step))
 	}
 	c.rule.Rollout = rollout
-}
-
-var nowInHealthy = restriction{
-	what:       "now",
-	reason:     "now() schedules no pass, so healthy would not notice when time is up",
-	suggestion: "use elapsed(time, duration) or sustained(condition, duration)",
 }
 
 var maxUnreadyPattern = regexp.MustCompile(`^([1-9][0-9]{0,8}) *(%?)$`)
@@ -223,7 +215,7 @@ func (g *graph) addRolloutReads() {
 	if rollout == nil {
 		return
 	}
-	readiness := rollout.Ready.Reads(fields.All())[expression.Root{Variable: varItem}]
+	readiness := itemReads(rollout.Ready)
 	for _, action := range g.rule.Actions {
 		if action.Child != nil {
 			action.Child.Reads = fields.Union(action.Child.Reads, readiness)

@@ -8,11 +8,18 @@ import (
 
 // JSONSchema returns the JSON Schema of a rule or a library, for editors such as those that use yaml-language-server.
 func JSONSchema() []byte {
-	root := jsonschema.Either("Windvane rule or library",
-		jsonschema.For[documentSpec]("Windvane rule"), jsonschema.For[libraryDocumentSpec]("Windvane library"))
+	root := jsonschema.Either("Windvane rule or library", RuleSchema(), LibrarySchema())
 	describeVerbs(root.Definitions["action"])
 	describeGroups(root.Definitions["action"])
 	return root.JSON()
+}
+
+// RuleSchema returns the fields of a Rule document, with their types and descriptions.
+func RuleSchema() *jsonschema.Schema { return jsonschema.For[documentSpec]("Windvane rule") }
+
+// LibrarySchema is RuleSchema for a Library document.
+func LibrarySchema() *jsonschema.Schema {
+	return jsonschema.For[libraryDocumentSpec]("Windvane library")
 }
 
 // describeGroups adds the two forms of a group to the verbs, of which an action has one.

@@ -3,7 +3,6 @@ package rules
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -130,17 +129,4 @@ func (c *tenantChecker) checkNamespaces(namespaces *template.Template, at yamlno
 
 func (c *tenantChecker) refuseOutside(at yamlnode.Cursor) {
 	c.Errorf(at, "a tenant rule works only in namespace %s", c.namespace).Suggest("remove this field")
-}
-
-// HostProblems returns what is wrong with a host pattern of the form that allowedHosts takes, or nil.
-func HostProblems(pattern string) []string { return hostProblems(pattern) }
-
-// ClusterSecretNamespaces returns the namespaces in which a cluster that is written as a map may have its kubeconfig
-// Secret, or nil if they are only known at run time.
-func (r *Rule) ClusterSecretNamespaces(cluster *template.Template) []string {
-	namespace := cluster.Field("namespace")
-	if e := namespace.Unwrap(); e != nil && strings.TrimSpace(e.String()) == "object.metadata.namespace" {
-		return r.defaultNamespaces()
-	}
-	return literalNamespaces(namespace)
 }

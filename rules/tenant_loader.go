@@ -32,6 +32,12 @@ func LoadIn(namespace string, files ...File) *Set {
 	return (&InstanceLoader{Namespace: namespace}).Load(files...)
 }
 
+// LoadWithFallback is LoadIn with libraries for the platform's rules to use where the files have none of that name.
+func LoadWithFallback(namespace string, fallback Libraries, files ...File) *Set {
+	loader := InstanceLoader{Namespace: namespace, platform: Loader{Fallback: fallback}}
+	return loader.Load(files...)
+}
+
 // LoadStored compiles the Text of the rule that has a name, as a tenant rule if the name is that of one. It returns nil
 // if the text does not load.
 func LoadStored(name string, text File) *Rule {

@@ -5,11 +5,9 @@ import (
 	"strings"
 
 	"windvane.dev/windvane/engine/object"
-
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/catalog"
 	"windvane.dev/windvane/rules/lint"
-	"windvane.dev/windvane/rules/suggest"
 	"windvane.dev/windvane/rules/yamlnode"
 )
 
@@ -49,9 +47,7 @@ func distinct(loadErrors []*rules.Error) []*rules.Error {
 // isTest reports whether a document is meant to be a RuleTest. When in doubt it says yes, because a test that was
 // skipped for a typo would seem to pass.
 func isTest(document rules.Document) bool {
-	group, _, _ := strings.Cut(object.TextAt(document.Value, "apiVersion"), "/")
-	ours := strings.Contains(group, "windvane") || suggest.Nearest(group, []string{rules.Group}) != ""
-	return document.Value["kind"] == "RuleTest" && (ours || !strings.Contains(group, "."))
+	return document.Value["kind"] == "RuleTest" && rules.MayBeOurs(object.TextAt(document.Value, "apiVersion"))
 }
 
 // loader loads tests, and caches the files and compiled rules that they share.

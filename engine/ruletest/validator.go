@@ -82,5 +82,5 @@ func (v *validator) MissingKeys(e yamlnode.Entry, keys []string, what string) {
 
 // didYouMean suggests the candidate that a misspelt name is closest to, or returns the fallback.
 func didYouMean(name string, among []string, fallback string) string {
-	return cmp.Or(suggest.DidYouMean(suggest.Nearest(name, among)), fallback)
+	return cmp.Or(suggest.Hint(name, among), fallback)
 }

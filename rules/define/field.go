@@ -19,7 +19,7 @@ import (
 // field is a parsed entry of fields or statusFields, or the element of a list or a map in one.
 type field struct {
 	// at is where the field is declared.
-	at place
+	at yamlnode.Cursor
 	// keywords holds the field's schema, without what the members below add. For a built-in type it is complete.
 	keywords openapi.Props
 	// properties holds the fields of an object. element describes the items of a list, or the values of a map.
@@ -29,20 +29,13 @@ type field struct {
 	required, immutable bool
 	validations         []celRule
 	// markers holds where each marker is written.
-	markers map[string]place
+	markers map[string]yamlnode.Cursor
 }
 
 // celRule is a CEL validation rule, and where it is written.
 type celRule struct {
 	apiextensionsv1.ValidationRule
-	at place
-}
-
-// place is a position in a rule or a library.
-type place struct {
-	yamlnode.Cursor
-	// usedAt is where the rule names the set of fields that the position is in. It is nil in the rule itself.
-	usedAt *yamlnode.Cursor
+	at yamlnode.Cursor
 }
 
 // names returns the sorted names of the field's properties.
@@ -109,7 +102,7 @@ func (f *field) rules() []celRule {
 		if property.required || property.keywords.Default != nil {
 			continue
 		}
-		property.visitImmutable([]string{name}, func(path []string, at place) {
+		property.visitImmutable([]string{name}, func(path []string, at yamlnode.Cursor) {
 			rules = append(rules, celRule{at: at, ValidationRule: apiextensionsv1.ValidationRule{
 				Rule:    fmt.Sprintf("has(self.%s) || !oldSelf.?%s.hasValue()", celPath(path[:1]), celPath(path)),
 				Message: strings.Join(path, ".") + " is immutable, and cannot be removed",
@@ -120,7 +113,7 @@ func (f *field) rules() []celRule {
 }
 
 // visitImmutable visits the immutable fields at and below f, without entering lists and maps. path is that of f.
-func (f *field) visitImmutable(path []string, visit func(path []string, at place)) {
+func (f *field) visitImmutable(path []string, visit func(path []string, at yamlnode.Cursor)) {
 	if f.immutable {
 		visit(path, f.markers["immutable"])
 		return

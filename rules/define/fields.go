@@ -1,6 +1,7 @@
 package define
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -74,9 +75,8 @@ type fieldParser struct {
 	*validate.Validator
 	*parseTotals
 	sets FieldSets
-	// open holds the sets that are being included, outermost first. usedAt is where the rule names the first.
-	open   []*yamlnode.Node
-	usedAt *yamlnode.Cursor
+	// open holds the sets that are being included, outermost first.
+	open []*yamlnode.Node
 }
 
 // parseTotals is shared by the copies of a fieldParser.
@@ -90,20 +90,14 @@ func newFieldParser(v *validate.Validator, sets FieldSets) fieldParser {
 	return fieldParser{Validator: v, parseTotals: &parseTotals{}, sets: sets}
 }
 
-func (p fieldParser) place(at yamlnode.Cursor) place { return place{Cursor: at, usedAt: p.usedAt} }
-
-// errorf records an error. One in a library also names the place where the rule uses it.
-func (p fieldParser) errorf(at place, format string, args ...any) yamlnode.Reported {
+// errorf records an error, and that the parse has failed.
+func (p fieldParser) errorf(at yamlnode.Cursor, format string, args ...any) yamlnode.Reported {
 	p.failed = true
-	reported := p.Errorf(at.Cursor, format, args...)
-	if at.usedAt != nil {
-		reported.Err.Message += " (used at " + at.usedAt.Position().String() + ")"
-	}
-	return reported
+	return p.Errorf(at, format, args...)
 }
 
 // count adds to the number of fields, and reports whether that is still within the limit.
-func (p fieldParser) count(fields int, at place) bool {
+func (p fieldParser) count(fields int, at yamlnode.Cursor) bool {
 	within := p.fieldCount <= maxFields
 	p.fieldCount += fields
 	if within && p.fieldCount > maxFields {
@@ -115,19 +109,19 @@ func (p fieldParser) count(fields int, at place) bool {
 // topLevel parses fields, statusFields or a set, which are always plain objects.
 func (p fieldParser) topLevel(n *yamlnode.Node) *field {
 	if n.Has(typeKey) {
-		p.errorf(p.place(n.KeyAt(typeKey)), "%s belongs under a field, not at the top", typeKey)
+		p.errorf(n.KeyAt(typeKey), "%s belongs under a field, not at the top", typeKey)
 	}
 	return p.object(n)
 }
 
 // object parses the fields and the CEL rules of a map, with those that it includes.
 func (p fieldParser) object(n *yamlnode.Node) *field {
-	f := &field{at: p.place(n.At), keywords: openapi.Props{Type: openapi.TypeObject}, properties: map[string]*field{}}
+	f := &field{at: n.At, keywords: openapi.Props{Type: openapi.TypeObject}, properties: map[string]*field{}}
 	for _, name := range n.Get(includeKey).List() {
 		p.include(f, name, n)
 	}
 	for _, e := range n.Entries {
-		at := p.place(e.Key.At)
+		at := e.Key.At
 		switch name := e.Name(); {
 		case name == typeKey, name == includeKey:
 		case name == validationsKey:
@@ -155,7 +149,7 @@ func (p fieldParser) include(into *field, name, own *yamlnode.Node) {
 	set := p.set(name.Raw, name.At)
 	for _, property := range set.names() {
 		if into.properties[property] != nil && !own.Has(property) {
-			p.errorf(p.place(name.At), "%s has the field %s, which an earlier set has too", name.Raw, property).
+			p.errorf(name.At, "%s has the field %s, which an earlier set has too", name.Raw, property).
 				Suggest("declare it here, which overrides both")
 		}
 	}
@@ -166,19 +160,16 @@ func (p fieldParser) include(into *field, name, own *yamlnode.Node) {
 // set parses a library's set of fields.
 func (p fieldParser) set(name string, at yamlnode.Cursor) *field {
 	if p.sets == nil {
-		p.errorf(p.place(at), "%s names a library's fields, and no library is used", name).
+		p.errorf(at, "%s names a library's fields, and no library is used", name).
 			Suggest("list the library under use")
 		return &field{}
 	}
 	set, inner := p.sets(name, at)
 	if slices.Contains(p.open, set) {
-		p.errorf(p.place(at), "%s contains itself", name)
-	} else if set != nil && p.count(1, p.place(at)) {
+		p.errorf(at, "%s contains itself", name)
+	} else if set != nil && p.count(1, at) {
 		p.sets, p.open = inner, append(slices.Clip(p.open), set)
-		if p.usedAt == nil {
-			p.usedAt = &at
-		}
-		return p.topLevel(set)
+		return p.topLevel(set.UsedAt(at))
 	}
 	p.failed = true
 	return &field{}
@@ -192,10 +183,10 @@ func (p fieldParser) field(e yamlnode.Entry) *field {
 	case n.JSONType() == "string":
 		return p.declaration(n, nil)
 	case n.JSONType() == "array":
-		p.errorf(p.place(n.At), "the type of %s cannot be a YAML list", e.Name()).
+		p.errorf(n.At, "the type of %s cannot be a YAML list", e.Name()).
 			Suggest(`write it in quotes, as in "[]string", or as $type: "[]object" beside the fields of an item`)
 	case len(n.Entries) == 0:
-		p.errorf(p.place(e.Key.At), "%s needs a type", e.Name()).
+		p.errorf(e.Key.At, "%s needs a type", e.Name()).
 			Suggest("write one such as string, or object for any map, or fields below it")
 	case !n.Has(typeKey):
 		return p.object(n)
@@ -235,15 +226,12 @@ func (p fieldParser) validations(n *yamlnode.Node) (rules []celRule) {
 		if spec.OptionalOldSelf.IsTrue() {
 			rule.OptionalOldSelf = new(true)
 		}
-		rules = append(rules, celRule{ValidationRule: rule, at: p.place(spec.Rule.At)})
+		rules = append(rules, celRule{ValidationRule: rule, at: spec.Rule.At})
 	}
 	return rules
 }
 
 // nearestOr suggests the candidate that a misspelt name is closest to, or lists them all after an introduction.
 func nearestOr(name string, candidates []string, introduction string) string {
-	if near := suggest.Nearest(name, candidates); near != "" {
-		return suggest.DidYouMean(near)
-	}
-	return introduction + validate.Enumerate(candidates, "and")
+	return cmp.Or(suggest.Hint(name, candidates), introduction+validate.Enumerate(candidates, "and"))
 }

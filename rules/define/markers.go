@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"windvane.dev/windvane/rules/openapi"
+	"windvane.dev/windvane/rules/suggest"
 	"windvane.dev/windvane/rules/validate"
 	"windvane.dev/windvane/rules/yamlnode"
 )
@@ -71,24 +72,24 @@ var markerSynonyms = map[string]string{
 
 // applyMarkers applies the markers that begin at an offset in a scalar.
 func (p fieldParser) applyMarkers(f *field, n *yamlnode.Node, offset int) {
-	f.markers = map[string]place{}
+	f.markers = map[string]yamlnode.Cursor{}
 	all := markers()
 	words, err := splitMarkers(n.Raw, offset)
 	if err != nil {
 		unclosed := words[len(words)-1]
-		reported := p.errorf(p.place(n.Within(unclosed.offset)), "%s: %v", unclosed.name, err)
+		reported := p.errorf(n.Within(unclosed.offset), "%s: %v", unclosed.name, err)
 		if n.IsPlainScalar() {
 			reported.Suggest("if YAML cut it at # or a comma, put the type and its markers in single quotes")
 		}
 		return
 	}
 	for _, word := range words {
-		at := p.place(n.Within(word.offset))
+		at := n.Within(word.offset)
 		m, known := all[word.name]
 		if !known {
 			hint := nearestOr(word.name, slices.Sorted(maps.Keys(all)), "put a value with spaces in quotes; the markers are ")
 			if meant := markerSynonyms[word.name]; meant != "" {
-				hint = nearestOr(meant, []string{meant}, "")
+				hint = suggest.DidYouMean(meant)
 			}
 			p.errorf(at, "unknown marker %q", word.name).Suggest(hint)
 		} else if err := m.applyTo(f, word, at); err != nil {
@@ -98,7 +99,7 @@ func (p fieldParser) applyMarkers(f *field, n *yamlnode.Node, offset int) {
 	p.checkMarkers(f)
 }
 
-func (m marker) applyTo(f *field, word markerWord, at place) error {
+func (m marker) applyTo(f *field, word markerWord, at yamlnode.Cursor) error {
 	if _, repeated := f.markers[word.name]; repeated && word.name != "validation" && word.name != "message" {
 		return errors.New("it is written twice")
 	}

@@ -49,12 +49,12 @@ func (p fieldParser) declaration(n *yamlnode.Node, object *field) *field {
 	written, _, hasMarkers := strings.Cut(n.Raw, "|")
 	name := strings.TrimSpace(written)
 	if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
-		p.errorf(p.place(n.Within(strings.Index(written, name)+i)), "a type is one word").
+		p.errorf(n.Within(strings.Index(written, name)+i), "a type is one word").
 			Suggest("put | between the type and its markers")
 		return &field{}
 	}
 	if strings.Count(name, "]") > maxNesting {
-		p.errorf(p.place(n.At), "a type may have at most %d lists and maps", maxNesting)
+		p.errorf(n.At, "a type may have at most %d lists and maps", maxNesting)
 		return &field{}
 	}
 	f := p.typeNamed(name, n, strings.Index(written, name), object)
@@ -72,7 +72,7 @@ func (f *field) isUnknown() bool {
 
 // typeNamed parses the type that begins at an offset in a scalar.
 func (p fieldParser) typeNamed(name string, n *yamlnode.Node, offset int, object *field) *field {
-	at := p.place(n.Within(offset))
+	at := n.Within(offset)
 	for prefix, container := range map[string]string{listPrefix: openapi.TypeArray, mapPrefix: openapi.TypeObject} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			element := p.typeNamed(rest, n, offset+len(prefix), object)
@@ -89,14 +89,14 @@ func (p fieldParser) typeNamed(name string, n *yamlnode.Node, offset int, object
 	case strings.Contains(name, "/"):
 		return p.builtinType(name, at)
 	case strings.Contains(name, ".") && (p.sets != nil || nearestBuiltinType(name) == ""):
-		return p.set(name, at.Cursor)
+		return p.set(name, at)
 	default:
 		p.errorf(at, "unknown type %q", name).Suggest(typeHint(name))
 	}
 	return &field{}
 }
 
-func (p fieldParser) builtinType(name string, at place) *field {
+func (p fieldParser) builtinType(name string, at yamlnode.Cursor) *field {
 	props, ok := openapi.BuiltinType(name)
 	if !ok {
 		p.errorf(at, "Kubernetes has no type %s", name).

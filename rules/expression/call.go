@@ -54,7 +54,7 @@ func suggestFunction(name string) string {
 	for i, f := range Functions {
 		names[i] = f.Name
 	}
-	return suggest.DidYouMean(suggest.Nearest(name, names))
+	return suggest.Hint(name, names)
 }
 
 // apply builds the node for a call of a function or an operator. It converts constant arguments at compile time, so

@@ -76,6 +76,6 @@ func (l *lowering) selectMember(n *ast.MemberNode, symbol *Symbol, name string) 
 
 // failMissing reports a name after a dot that is not among the names that its owner has.
 func (l *lowering) failMissing(n *ast.MemberNode, owner, name string, names []string) *node {
-	suggestion := cmp.Or(suggest.DidYouMean(suggest.Nearest(name, names)), listing(owner+" has ", names))
+	suggestion := cmp.Or(suggest.Hint(name, names), listing(owner+" has ", names))
 	return l.fail(n.Property, owner+"."+name+" does not exist", suggestion)
 }

@@ -157,7 +157,7 @@ func nearestBuiltin(kind schema.GroupVersionKind) string {
 			neighbours = append(neighbours, other.Kind)
 		}
 	}
-	return suggest.DidYouMean(suggest.Nearest(kind.Kind, neighbours))
+	return suggest.Hint(kind.Kind, neighbours)
 }
 
 // newestVersion returns a hint that names the newest other apiVersion with a built-in kind of that name, or "".

@@ -286,13 +286,13 @@ func TestReportsNoFalsePositives(t *testing.T) {
 }
 
 func TestExamplesHaveNoErrorsAndEverySchema(t *testing.T) {
-	folders, _ := filepath.Glob("../../examples/*/rule.yaml")
-	if len(folders) == 0 {
+	tests, _ := filepath.Glob("../../examples/*/test.yaml")
+	if len(tests) == 0 {
 		t.Fatal("found no example")
 	}
-	for _, rule := range folders {
+	for _, test := range tests {
 		var files []rules.File
-		paths, _ := filepath.Glob(filepath.Join(filepath.Dir(rule), "*.yaml"))
+		paths, _ := filepath.Glob(filepath.Join(filepath.Dir(test), "*.yaml"))
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
 			if err != nil {
@@ -301,7 +301,7 @@ func TestExamplesHaveNoErrorsAndEverySchema(t *testing.T) {
 			files = append(files, rules.File{Name: path, Data: data})
 		}
 		if diff := cmp.Diff(lint.Report{}, lint.CheckAll(catalog.Load(files...), nil)); diff != "" {
-			t.Errorf("%s:\n%s", rule, diff)
+			t.Errorf("%s:\n%s", filepath.Dir(test), diff)
 		}
 	}
 }

@@ -9,24 +9,12 @@ import (
 )
 
 // appsRule gives each Widget a Deployment whose name, container and image are its own, and a Service.
-const appsRule = `
+var appsRule = `
 watch: {apiVersion: test.example/v1, kind: Widget}
 rollout:
   steps: [{selector: env=dev, pause: 30m}, {percent: 50}]
-actions:
-  - name: deployment
-    apply:
-      apiVersion: apps/v1
-      kind: Deployment
-      metadata: {name: "${object.metadata.name}"}
-      spec:
-        selector: {matchLabels: {app: "${object.metadata.name}"}}
-        template:
-          metadata: {labels: {app: "${object.metadata.name}"}}
-          spec:
-            containers:
-              - name: ${object.metadata.name}
-                image: old.example/${object.spec.image}
+actions:` + harness.DeploymentAction("deployment",
+	`{name: "${object.metadata.name}", image: "old.example/${object.spec.image}"}`) + `
   - name: service
     apply:
       apiVersion: v1

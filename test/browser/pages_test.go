@@ -22,17 +22,8 @@ define:
   status: {type: object, properties: {available: {type: integer}}}
 related:
   settings: {apiVersion: v1, kind: ConfigMap, name: settings}
-actions:
-  - name: deployment
-    apply:
-      apiVersion: apps/v1
-      kind: Deployment
-      metadata: {name: "${object.metadata.name}"}
-      spec:
-        selector: {matchLabels: {app: "${object.metadata.name}"}}
-        template:
-          metadata: {labels: {app: "${object.metadata.name}"}}
-          spec: {containers: [{name: web, image: "${related.settings.data.registry}/${object.spec.image}"}]}
+actions:`+harness.DeploymentAction("deployment",
+	`{name: web, image: "${related.settings.data.registry}/${object.spec.image}"}`)+`
   - name: available
     wait: ready(actions.deployment)
     message: the Deployment is not available

@@ -20,26 +20,13 @@ func expectNot(t *testing.T, result harness.Result, texts ...string) {
 	}
 }
 
-const planFleet = `
+var planFleet = `
 watch: {apiVersion: test.example/v1, kind: Widget, namespace: [$NS-dev, $NS-prod]}
 rollout:
   steps: [{selector: env=dev, pause: 30m}, {percent: 75, pause: manual}]
   maxUnready: 2
-actions:
-  - name: deployment
-    apply:
-      apiVersion: apps/v1
-      kind: Deployment
-      metadata: {name: "${object.metadata.name}"}
-      spec:
-        selector: {matchLabels: {app: "${object.metadata.name}"}}
-        template:
-          metadata: {labels: {app: "${object.metadata.name}"}}
-          spec:
-            containers:
-              - name: ${object.metadata.name}
-                image: old.example/${object.spec.image}
-`
+actions:` + harness.DeploymentAction("deployment",
+	`{name: "${object.metadata.name}", image: "old.example/${object.spec.image}"}`)
 
 func TestPlanOfOneEditOverManyObjectsIsShort(t *testing.T) {
 	t.Parallel()

@@ -19,17 +19,8 @@ actions:
     apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, stringData: {key: value}}
   - name: kept
     reclaim: keep
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-kept"}}
-  - name: web
-    apply:
-      apiVersion: apps/v1
-      kind: Deployment
-      metadata: {name: "${object.metadata.name}"}
-      spec:
-        selector: {matchLabels: {app: "${object.metadata.name}"}}
-        template:
-          metadata: {labels: {app: "${object.metadata.name}"}}
-          spec: {containers: [{name: web, image: nginx}]}
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-kept"}}`+
+	harness.DeploymentAction("web", "{name: web, image: nginx}")+`
   - {wait: ready(actions.web), message: the Deployment is rolling out}
 `) + harness.Rule("parts", `
 watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}

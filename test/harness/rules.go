@@ -139,3 +139,19 @@ metadata:
   name: ` + name + `
 spec:` + indented + "\n"
 }
+
+// DeploymentAction returns an item of actions that gives the watched object a Deployment of its own name. The action
+// has a name, and the Deployment one container, which is given as a YAML flow map.
+func DeploymentAction(name, container string) string {
+	return `
+  - name: ` + name + `
+    apply:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: "${object.metadata.name}"}
+      spec:
+        selector: {matchLabels: {app: "${object.metadata.name}"}}
+        template:
+          metadata: {labels: {app: "${object.metadata.name}"}}
+          spec: {containers: [` + container + `]}`
+}

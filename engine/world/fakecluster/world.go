@@ -262,3 +262,15 @@ func (w *ruleWorld) Event(_ context.Context, on *object.Object, event world.Even
 func (w *ruleWorld) Send(ctx context.Context, request world.Request) (world.Response, error) {
 	return w.engine.authorizer.Send(ctx, request)
 }
+
+// Parents lists the objects that the rule's watch selects.
+func (w *ruleWorld) Parents(context.Context) (refs []object.Ref, _ error) {
+	server := w.engine.Server("")
+	for _, r := range server.everything() {
+		ref := w.runner.Key(r.Ref)
+		if w.runner.Watches(ref) && w.runner.Source(w.view(r, ref.Kind, w.parents), server.namespaceLabels) != nil {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, nil
+}
