@@ -19,6 +19,7 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/world"
 )
 
@@ -157,10 +158,7 @@ func (r *eventRecorder) send(ctx context.Context, event *waitingEvent) (retry bo
 	case err == nil, apierrors.IsAlreadyExists(err):
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), apierrors.IsNotFound(err):
 	case !answered, apierrors.IsTooManyRequests(err), status.ErrStatus.Code >= http.StatusInternalServerError:
-		select {
-		case <-time.After(overloadPause):
-		case <-ctx.Done():
-		}
+		wakeup.Sleep(ctx, overloadPause)
 		return true
 	case event.onDenied == nil:
 		r.log.Debug("cannot record an Event", "error", err)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxHistory is how many revisions of a rule are kept, the running ones included.
-	MaxHistory = 10
+	// maxHistory is how many revisions of a rule are kept, the running ones included.
+	maxHistory = 10
 	// historyType keeps a history out of the list that reads the ledger. The engine needs it only to add to it.
 	historyType = "windvane.dev/history"
 	historyKey  = "history"
@@ -63,7 +63,7 @@ func (l *Ledger) History(ctx context.Context, rule string) ([]Revision, error) {
 	return newest(l.store.get(rule).entry.Revisions(), earlier), err
 }
 
-// newest merges lists of revisions, and keeps the last MaxHistory. Of two records of one start, it keeps the first.
+// newest merges lists of revisions, and keeps the last maxHistory. Of two records of one start, it keeps the first.
 func newest(lists ...[]Revision) (merged []Revision) {
 	for _, r := range slices.Concat(lists...) {
 		sameStart := func(other Revision) bool { return other.Revision == r.Revision && other.Since.Equal(r.Since) }
@@ -72,7 +72,7 @@ func newest(lists ...[]Revision) (merged []Revision) {
 		}
 	}
 	slices.SortStableFunc(merged, func(a, b Revision) int { return b.Since.Compare(a.Since) })
-	return merged[:min(len(merged), MaxHistory)]
+	return merged[:min(len(merged), maxHistory)]
 }
 
 // AddToHistory stores revisions that are about to leave a rule's entry. formerly, which may be empty, names the rule

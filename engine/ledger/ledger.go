@@ -11,12 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
-
-	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/process/wakeup"
-	"windvane.dev/windvane/rules"
 )
 
 var errNoName = errors.New("a ledger entry needs the name of a rule")
@@ -125,16 +123,6 @@ func (l *Ledger) Inheritance(name, formerly string) Entry {
 		}
 	}
 	return entry
-}
-
-// LastGood returns the last good revision of a rule, or else that of the rule that it was renamed from. It returns
-// nil if neither has one that loads.
-func (l *Ledger) LastGood(name, formerly string) *rules.Rule {
-	entry := l.store.get(name).entry
-	if entry.Text == "" {
-		entry = l.store.get(formerly).entry
-	}
-	return entry.Rule()
 }
 
 // Update changes or creates a rule's entry, and writes it if it differs. After a conflict with another process,

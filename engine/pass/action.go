@@ -86,7 +86,7 @@ func (r *actionRunner) runEffect(run *actionRun) {
 // Otherwise a long forEach would get a little further with each pass, and keep more each time.
 func (r *actionRunner) accountForSaved(action *rules.Action) {
 	if action.Repeats() && action.HTTP.IsRead() {
-		values, _ := r.requester.savedValues(action) // The action itself reports the error.
+		values, _ := r.requester.savedValues(action, "") // The action itself reports the error.
 		r.memory.KeepValue(values)
 	}
 }
@@ -104,10 +104,8 @@ func (r *actionRunner) results(action *rules.Action, e *env) ([]any, error) {
 			}
 		}
 		return r.expose(r.childrenOf(action))
-	case action.HTTP != nil && e.groupItem != nil:
-		return r.requester.savedForItem(action, e.itemID())
 	case action.HTTP != nil:
-		return r.requester.savedValues(action)
+		return r.requester.savedValues(action, e.itemID())
 	}
 	return nil, nil
 }

@@ -1,12 +1,10 @@
 package pass
 
 import (
-	"cmp"
 	"slices"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
-	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules/fields"
 )
 
@@ -31,13 +29,7 @@ func (cw *childWriter) removeController(d *desiredChild, c *child) error {
 	if others := slices.DeleteFunc(ownerReferences(c.Object), isController); len(others) > 0 {
 		metadata["ownerReferences"] = others
 	}
-	request := world.Patch{Target: c.Object, Body: map[string]any{"metadata": metadata}, Manager: cw.childManager()}
-	after, err := cw.writer.patch(Change{Effect: Updated, Action: d.action.Name}, request)
-	if after == nil {
-		return cmp.Or(err, goneSinceRead(c.Ref))
-	}
-	c.Object = after
-	return nil
+	return cw.patchChild(c, Change{Effect: Updated, Action: d.action.Name}, c.Object, map[string]any{"metadata": metadata})
 }
 
 func ownerReferences(o *object.Object) []any {

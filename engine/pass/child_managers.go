@@ -47,8 +47,13 @@ func (cw *childWriter) writeManagers(d *desiredChild, c *child, stored *storedCh
 	if body == nil {
 		return nil
 	}
-	request := world.Patch{Target: stored.Object, Body: body, Manager: cw.childManager()}
-	after, err := cw.writer.patch(Change{Effect: Recorded, Action: d.action.Name, Detail: "managedFields"}, request)
+	return cw.patchChild(c, Change{Effect: Recorded, Action: d.action.Name, Detail: "managedFields"}, stored.Object, body)
+}
+
+// patchChild sends a merge patch for one version of a child, and puts the answer in c. It ends the pass as Stale if the
+// child is gone.
+func (cw *childWriter) patchChild(c *child, change Change, version *object.Object, body map[string]any) error {
+	after, err := cw.writer.patch(change, world.Patch{Target: version, Body: body, Manager: cw.childManager()})
 	if after == nil {
 		return cmp.Or(err, goneSinceRead(c.Ref))
 	}

@@ -8,8 +8,16 @@ import (
 	"windvane.dev/windvane/engine/object/merge"
 )
 
-// isHeir selects the managers that may hold what the engine wrote to a child on which it has lost its own entry.
-func isHeir(entry object.Ownership) bool { return merge.IsAnonymous(entry) || merge.OwnsMark(entry) }
+// mayHoldLostFields selects the managers that may hold what the engine wrote to a child, once it has lost its own entry
+// in managedFields.
+func mayHoldLostFields(entry object.Ownership) bool {
+	return merge.IsAnonymous(entry) || merge.OwnsMark(entry)
+}
+
+// isSetByOthers reports whether a manager owns an extra, and has not merely inherited it when managedFields were lost.
+func (s *storedChild) isSetByOthers(extra merge.Extra) bool {
+	return len(s.managers.Owning(extra, func(entry object.Ownership) bool { return !mayHoldLostFields(entry) })) > 0
+}
 
 // regainFields makes the engine the owner of its fields again, on a child whose managedFields have been reset, or
 // rewritten by a restore. An apply alone would only share those fields, and could never remove them.
@@ -23,7 +31,8 @@ func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
 		metadata := merge.CopyMap(d.manifest["metadata"])
 		setMetadataKey(metadata, "labels", marks.InstanceLabel, cw.instance())
 		setMetadataKey(metadata, "annotations", marks.ChildAnnotation, stored.Annotations.Get(marks.ChildAnnotation))
-		stored.managers.TakeDeclared(merge.Patch(d.manifest, map[string]any{"metadata": metadata}), stored.schema, isHeir)
+		declared := merge.Patch(d.manifest, map[string]any{"metadata": metadata})
+		stored.managers.TakeDeclared(declared, stored.schema, mayHoldLostFields)
 		// The digests of a lost ledger cannot be compared.
 		changed := c.signed && c.mark.Manifest != d.mark.Manifest && c.mark.Manifest != "" && d.mark.Manifest != ""
 		if !changed || cw.ownership(c).HasContent() {
@@ -47,9 +56,8 @@ func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
 // was revoked stays in a Secret. Labels and annotations, which others add all the time, are not among them.
 func (cw *childWriter) leftoverEntries(d *desiredChild, stored *storedChild) ([]merge.Extra, error) {
 	value := stored.Value()
-	isKnown := func(entry object.Ownership) bool { return !isHeir(entry) }
 	entries := slices.DeleteFunc(merge.Extras(value, d.toCreate, stored.schema), func(extra merge.Extra) bool {
-		return !extra.IsEntry() || len(stored.managers.Owning(extra, isKnown)) > 0 ||
+		return !extra.IsEntry() || stored.isSetByOthers(extra) ||
 			slices.ContainsFunc(append(d.createOnly(), replicasPath), extra.Overlaps)
 	})
 	if len(entries) == 0 {

@@ -130,10 +130,7 @@ func (cw *childWriter) outdatedDefaults(d *desiredChild, stored *storedChild, ex
 	if err != nil || fresh == nil {
 		return nil
 	}
-	// After a reset of managedFields, an anonymous manager owns the server's defaults too.
-	isKnown := func(entry object.Ownership) bool { return !isHeir(entry) }
-	isOwned := func(extra merge.Extra) bool { return len(stored.managers.Owning(extra, isKnown)) > 0 }
-	return merge.Outdated(slices.DeleteFunc(slices.Clone(extras), isOwned), fresh.Value(), stored.schema)
+	return merge.Outdated(slices.DeleteFunc(slices.Clone(extras), stored.isSetByOthers), fresh.Value(), stored.schema)
 }
 
 // staysHeadless reports whether a Service must be recreated because its manifest has dropped clusterIP: None. That is

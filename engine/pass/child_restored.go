@@ -88,14 +88,8 @@ func (id *identity) ageAt(moment object.Timestamp, o *object.Object) time.Durati
 }
 
 // restoredChildren lists, sorted, the restored children that no action has rendered, and that would else be deleted.
-func (inv *inventory) restoredChildren() (restored []*child) {
-	for _, c := range inv.load().children {
-		if c.restored && c.Object != nil && !isTerminating(c.Object) && inv.isUnrendered(c) {
-			restored = append(restored, c)
-		}
-	}
-	slices.SortFunc(restored, func(a, b *child) int { return a.Compare(b.Ref) })
-	return restored
+func (inv *inventory) restoredChildren() []*child {
+	return inv.existingWhere(func(c *child) bool { return c.restored && !isTerminating(c.Object) && inv.isUnrendered(c) })
 }
 
 // takeBackUnrendered gives a parent those children of an earlier parent of its name that it does not render, and that
@@ -116,9 +110,7 @@ func (pr *pruner) takeBackUnrendered() error {
 	if err := pr.writer.confirmParent(); err != nil {
 		return err
 	}
-	var errs errorList
-	pr.writer.runTasks(tasks, &errs)
-	return errs.err()
+	return pr.writer.runAll(tasks)
 }
 
 // passesToNewParent reports whether a child with reclaim: withParent has a parent that was replaced unseen.

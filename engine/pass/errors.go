@@ -195,3 +195,9 @@ func (l *errorList) addKeepingTransient(err error) {
 		l.worst = err
 	}
 }
+
+// isInterruption reports whether an error ends the pass before it has an outcome, so that it will simply run again.
+func isInterruption(err error) bool {
+	reason, _ := classify(err)
+	return reason.Interrupted()
+}

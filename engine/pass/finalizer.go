@@ -40,7 +40,7 @@ func (f *finalizer) run() error {
 	if err == nil {
 		return f.holder.remove("")
 	}
-	if reason, _ := classify(err); reason.Interrupted() {
+	if isInterruption(err) {
 		return err
 	}
 	timeout, timedOut := f.checkTimeout()
@@ -148,7 +148,7 @@ func (f *finalizer) recoverAnswers(names []string) {
 		} else {
 			err = f.requester.repeatPending(action)
 		}
-		values, readErr := f.requester.savedValues(action)
+		values, readErr := f.requester.savedValues(action, "")
 		f.eval.setResult(action, values, cmp.Or(err, readErr))
 	}
 }

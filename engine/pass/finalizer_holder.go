@@ -45,7 +45,7 @@ func (h *finalizerHolder) add() error {
 	if err := h.writeRecords(change, wanted, annotations, h.receipts.lostUpdate()); err != nil {
 		return err
 	}
-	h.State.records.held = len(h.finalizerActions()) > 0
+	h.State.records.hadFinalizer = len(h.finalizerActions()) > 0
 	return nil
 }
 
@@ -55,19 +55,19 @@ func (h *finalizerHolder) recall() {
 	switch {
 	case !h.HasFinalizer(h.parent):
 		// A tool that replaces the object drops the hold too. Whoever takes off just the finalizer means to skip it.
-		records.held = records.held && len(h.finalizerActions()) > 0 && len(h.holdRemovalPatch()) == 0
-		if !records.held && records.receipts != nil && records.receipts.Phase != "" {
+		records.hadFinalizer = records.hadFinalizer && len(h.finalizerActions()) > 0 && len(h.holdRemovalPatch()) == 0
+		if !records.hadFinalizer && records.receipts != nil && records.receipts.Phase != "" {
 			records.receipts = nil // The finalizer has come off, though the answer to that write was lost.
 		}
-	case !records.held && len(h.finalizerActions()) > 0:
-		_, records.held = h.signer.ReadHold(h.finalizerName, h.parent)
+	case !records.hadFinalizer && len(h.finalizerActions()) > 0:
+		_, records.hadFinalizer = h.signer.ReadHold(h.finalizerName, h.parent)
 	}
 }
 
 // putBack writes the finalizer and the hold that an object has lost, though it does not match.
 // One replace can both make an object stop matching and drop them.
 func (h *finalizerHolder) putBack() error {
-	if isTerminating(h.parent) || !h.State.records.held || len(h.holdRemovalPatch()) > 0 {
+	if isTerminating(h.parent) || !h.State.records.hadFinalizer || len(h.holdRemovalPatch()) > 0 {
 		return nil
 	}
 	return h.add()
@@ -123,7 +123,7 @@ func (h *finalizerHolder) remove(why string) error {
 	annotations := h.receipts.removalPatch()
 	maps.Copy(annotations, h.holdRemovalPatch())
 	others := slices.DeleteFunc(slices.Clone(h.current.Finalizers), h.isFinalizer)
-	h.State.records.held = false // The write may succeed and still return an error.
+	h.State.records.hadFinalizer = false // The write may succeed and still return an error.
 	if err := h.write(Change{Effect: Released, Detail: why}, others, annotations); err != nil {
 		return err
 	}
@@ -196,7 +196,7 @@ func (h *finalizerHolder) isHeld() (bool, error) {
 // It did if it remembers the object matching, if the hold verifies, if the object was restored with its
 // receipts, or if the terminating object still matches.
 func (h *finalizerHolder) isGenuine() (bool, error) {
-	if h.State.matchedUID == h.parent.UID || h.State.records.held {
+	if h.State.matchedUID == h.parent.UID || h.State.records.hadFinalizer {
 		return true, nil
 	}
 	// After a restore the hold names another UID, and the receipts alone show that there is something to clean up.

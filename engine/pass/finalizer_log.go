@@ -55,7 +55,7 @@ func (s *receiptStore) wasFinalized(id string) bool {
 // logFinalized adds the ID of some receipts to the rule's log. It returns an error only if trying again might help:
 // a ledger that cannot be written, as in a namespace that is being deleted, must not hold up a finalizer.
 func (f *finalizer) logFinalized(id string) error {
-	isDryRun := f.actionRunner.explainer.explanation != nil
+	isDryRun := f.actionRunner.explainer.isExplaining()
 	if id == "" || f.options.Finalized == nil || isDryRun {
 		return nil
 	}

@@ -61,7 +61,7 @@ func (rq *requester) run(run *actionRun) {
 	list := rq.nextReceipts(run, *byAction, calls)
 	setReceipts(byAction, run.Name, list)
 	if stored {
-		list = rq.admit(run, calls, before, list)
+		list = rq.fitOnObject(run, calls, before, list)
 		setReceipts(byAction, run.Name, list)
 		if err := rq.savePending(); err != nil {
 			rq.receipts.receipts = nil // The rest of the pass must see the receipts that the object really has.
@@ -214,14 +214,15 @@ func (rq *requester) isStored(action *rules.Action) bool {
 	return rq.hook == nil && !action.HTTP.IsRead()
 }
 
-// savedValues returns what the requests of an action have saved.
-func (rq *requester) savedValues(action *rules.Action) (values []any, _ error) {
+// savedValues returns what the requests of an action have saved. Unless item is empty, it returns only those that the
+// item of the action's loop with this id has made.
+func (rq *requester) savedValues(action *rules.Action, item string) (values []any, _ error) {
 	byAction, _, err := rq.receiptsFor(action)
 	if err != nil {
 		return nil, err
 	}
 	for _, receipt := range (*byAction)[action.Name] {
-		if receipt.Saved.JSON != nil {
+		if receipt.Saved.JSON != nil && (item == "" || slices.Contains(receipt.Items, item)) {
 			values = append(values, receipt.Saved.JSON)
 		}
 	}

@@ -82,17 +82,3 @@ func (run *actionRun) noteFailedCall(failed *call, all []*call, err error) {
 		}
 	}
 }
-
-// savedForItem returns what the requests of an action have saved for one item of its loop.
-func (rq *requester) savedForItem(action *rules.Action, id string) (values []any, _ error) {
-	byAction, _, err := rq.receiptsFor(action)
-	if err != nil {
-		return nil, err
-	}
-	for _, receipt := range (*byAction)[action.Name] {
-		if receipt.Saved.JSON != nil && slices.Contains(receipt.Items, id) {
-			values = append(values, receipt.Saved.JSON)
-		}
-	}
-	return values, nil
-}

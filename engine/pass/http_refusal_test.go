@@ -10,12 +10,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/pass/budget"
+	"windvane.dev/windvane/engine/pass/passtest"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 )
 
 // statusWorld answers a request with the status that its URL ends in, and refuses to send any other.
-type statusWorld struct{ stubWorld }
+type statusWorld struct{ passtest.World }
 
 func (statusWorld) Send(_ context.Context, request world.Request) (world.Response, error) {
 	status, err := strconv.Atoi(path.Base(request.URL))
@@ -38,7 +39,8 @@ func TestWhenAnActionCountsAsRefused(t *testing.T) {
 		r := reconcilerOf(t, `watch: {apiVersion: v1, kind: ConfigMap},
 			hooks: {added: [{name: post, forEach: "`+items+`", http: {method: POST, url: "https://a.example/${item}"}}]}`)
 		p := r.newPass(t.Context(), Request{World: statusWorld{}, State: &State{}})
-		p.hook = &Hook{Event: rules.Added, Object: decoded(t, configMaps, `{"metadata": {"name": "a", "uid": "u"}}`)}
+		added := passtest.Object(t, passtest.ConfigMap(), `{"metadata": {"name": "a", "uid": "u"}}`)
+		p.hook = &Hook{Event: rules.Added, Object: added}
 		if err := p.runHook(); err == nil || wasRefused(err) != want || isTransient(err) == want {
 			t.Errorf("%s ends in %v", items, err)
 		}

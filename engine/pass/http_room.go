@@ -70,9 +70,9 @@ func sizeOf(receipt marks.Receipt) int {
 	return len(text) + len(",")
 }
 
-// admit returns an action's receipts without those of the new requests for which the object has no room.
+// fitOnObject returns an action's receipts without those of the new requests for which the object has no room.
 // The list must already be among the object's receipts.
-func (rq *requester) admit(run *actionRun, calls []*call, before, list []marks.Receipt) []marks.Receipt {
+func (rq *requester) fitOnObject(run *actionRun, calls []*call, before, list []marks.Receipt) []marks.Receipt {
 	isNew := map[string]*call{}
 	for _, c := range calls {
 		if c.first {

@@ -69,7 +69,7 @@ func (rq *requester) sendAndRemember(action *rules.Action, c *call, receipt *mar
 			lazymap.Put(unanswered, key, nil)
 		}
 	case !hadNoEffect(err):
-		rq.noteDoubt(action, c, receipt, inDoubt)
+		rq.noteUnanswered(action, c, receipt, inDoubt)
 	case !inDoubt:
 		rq.noteRefusal(c, receipt)
 	case earlier != nil && earlier.differsFrom(c) && wasRefused(err):
@@ -97,8 +97,8 @@ func (rq *requester) noteRefusal(c *call, receipt *marks.Receipt) {
 	delete(rq.State.requests.unanswered, receipt.Pending)
 }
 
-// noteDoubt notes that an attempt may have arrived. wasInDoubt says whether an earlier one may have too.
-func (rq *requester) noteDoubt(action *rules.Action, c *call, receipt *marks.Receipt, wasInDoubt bool) {
+// noteUnanswered notes that an attempt may have arrived. wasInDoubt says whether an earlier one may have too.
+func (rq *requester) noteUnanswered(action *rules.Action, c *call, receipt *marks.Receipt, wasInDoubt bool) {
 	receipt.Refused = ""
 	unanswered := &rq.State.requests.unanswered
 	switch earlier := (*unanswered)[receipt.Pending]; {

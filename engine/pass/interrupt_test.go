@@ -1,11 +1,16 @@
 package pass
 
-import "testing"
+import (
+	"testing"
+
+	"windvane.dev/windvane/engine/pass/passtest"
+)
 
 func TestOnlySomeoneElsesPauseStopsAPass(t *testing.T) {
 	r := reconcilerOf(t, "watch: {apiVersion: v1, kind: ConfigMap}, pausable: true")
 	const text = `{"metadata": {"name": "a", "uid": "u", "annotations": {"windvane.dev/paused": %q}}}`
-	running, paused := decoded(t, configMaps, text, "false"), decoded(t, configMaps, text, "true")
+	running := passtest.Object(t, passtest.ConfigMap(), text, "false")
+	paused := passtest.Object(t, passtest.ConfigMap(), text, "true")
 	for _, byThePass := range []bool{false, true} {
 		p := r.newPass(t.Context(), Request{State: &State{}, Interrupt: &Interrupt{}})
 		p.eval.setParent(running)

@@ -127,6 +127,17 @@ func (inv *inventory) sorted() []*child {
 	return children
 }
 
+// existingWhere lists, sorted, the existing children for which a function is true.
+func (inv *inventory) existingWhere(keep func(*child) bool) (children []*child) {
+	for _, c := range inv.load().children {
+		if c.Object != nil && keep(c) {
+			children = append(children, c)
+		}
+	}
+	slices.SortFunc(children, func(a, b *child) int { return a.Compare(b.Ref) })
+	return children
+}
+
 // count returns the number of existing children that are not shared, or -1 if the inventory has not been read.
 func (inv *inventory) count() int {
 	if !inv.loaded {
@@ -220,6 +231,11 @@ func hasOwner(o *object.Object, uid types.UID) bool {
 
 func hasController(o *object.Object) bool {
 	return slices.ContainsFunc(o.Owners, func(owner object.Owner) bool { return owner.Controller })
+}
+
+// mayBeChildOf returns a function that reports whether an action can render a child of that kind in that cluster.
+func mayBeChildOf(action *rules.Action) func(*child) bool {
+	return func(c *child) bool { return MayWrite(action, scopeOf(c.Ref)) }
 }
 
 func scopeOf(ref object.Ref) world.ChildScope {

@@ -3,7 +3,6 @@ package pass
 import (
 	"context"
 	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -11,41 +10,13 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/pass/passtest"
 	"windvane.dev/windvane/engine/world"
-	"windvane.dev/windvane/rules"
 )
-
-var configMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 
 func reconcilerOf(t *testing.T, spec string) *Reconciler {
 	t.Helper()
-	text := "{apiVersion: windvane.dev/v1alpha1, kind: Rule, metadata: {name: r}, spec: {" + spec + "}}"
-	set := rules.Load(rules.File{Data: []byte(text)})
-	if len(set.Rules) != 1 {
-		t.Fatal(set.Errors())
-	}
-	return NewReconciler(set.Rules[0], marks.NewSigner("i", "id", []byte("key")), Options{})
-}
-
-func decoded(t *testing.T, kind schema.GroupVersionKind, format string, args ...any) *object.Object {
-	t.Helper()
-	o, err := object.Decode("", kind, fmt.Appendf(nil, format, args...), object.Whole())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return o
-}
-
-// stubWorld has a parent of every name, and nothing else. The methods that it does not override panic.
-type stubWorld struct{ world.World }
-
-func (stubWorld) Parent(_ context.Context, ref object.Ref) (*object.Object, error) {
-	text := fmt.Appendf(nil, `{"metadata": {"name": %q, "uid": "u"}}`, ref.Name)
-	return object.Decode("", ref.Kind, text, object.Whole())
-}
-
-func (stubWorld) Marked(context.Context, object.Ref) ([]*object.Object, []world.UnsyncedScope) {
-	return nil, nil
+	return NewReconciler(passtest.Rule(t, spec), passtest.Signer(), Options{})
 }
 
 // partialWorld shows some marked objects, and fails its first read of a namespace.
@@ -71,7 +42,7 @@ func TestAnUnknownNamespaceLeavesTheMatchOpen(t *testing.T) {
 	r := reconcilerOf(t, `watch: [
 		{apiVersion: v1, kind: ConfigMap, namespaceSelector: a},
 		{apiVersion: v1, kind: ConfigMap, namespaceSelector: b}]`)
-	o := decoded(t, configMaps, `{"metadata": {"name": "a", "namespace": "n"}}`)
+	o := passtest.Object(t, passtest.ConfigMap(), `{"metadata": {"name": "a", "namespace": "n"}}`)
 	if source, err := r.SourceIn(t.Context(), &partialWorld{}, o); err == nil {
 		t.Errorf("got %v, and no error", source)
 	}
@@ -80,7 +51,7 @@ func TestAnUnknownNamespaceLeavesTheMatchOpen(t *testing.T) {
 // The watch of a kind's earlier API version may still show the child that a new key has replaced.
 func TestAChildIsJudgedByItsOwnMark(t *testing.T) {
 	r := reconcilerOf(t, "watch: {apiVersion: v1, kind: ConfigMap}")
-	parent := decoded(t, configMaps, `{"metadata": {"name": "a", "uid": "u"}}`)
+	parent := passtest.Object(t, passtest.ConfigMap(), `{"metadata": {"name": "a", "uid": "u"}}`)
 	w := &partialWorld{}
 	for _, version := range []string{"v1", "v2"} {
 		ref := object.Ref{Kind: schema.GroupVersionKind{Group: "g", Version: version, Kind: "K"}, Name: "c"}
@@ -89,7 +60,7 @@ func TestAChildIsJudgedByItsOwnMark(t *testing.T) {
 			t.Fatal(err)
 		}
 		const text = `{"metadata": {"name": "c", "annotations": {%q: %q}}}`
-		w.marked = append(w.marked, decoded(t, ref.Kind, text, marks.ChildAnnotation, sealed))
+		w.marked = append(w.marked, passtest.Object(t, ref.Kind, text, marks.ChildAnnotation, sealed))
 	}
 	for _, o := range w.marked {
 		p := r.newPass(t.Context(), Request{World: w, Ref: parent.Ref, State: &State{}})
@@ -106,7 +77,7 @@ func TestAVarThatReadsActionsIsEvaluatedOnceForAllItems(t *testing.T) {
 			{name: child, when: "false", apply: {apiVersion: v1, kind: Secret, metadata: {name: a}}},
 			{forEach: 1..300, when: "len(vars.names) == 0", log: never}]`)
 	allocations := testing.AllocsPerRun(1, func() {
-		result := r.DryRun(t.Context(), stubWorld{}, object.Ref{Kind: configMaps, Name: "a"}, time.Time{})
+		result := r.DryRun(t.Context(), passtest.World{}, object.Ref{Kind: passtest.ConfigMap(), Name: "a"}, time.Time{})
 		if result.Reason != Reconciled {
 			t.Error(result.Message)
 		}

@@ -36,14 +36,8 @@ func (pr *pruner) reclaimAll() error {
 }
 
 // candidates lists, sorted, the children that are not rendered and that the engine should delete now.
-func (pr *pruner) candidates() (candidates []*child) {
-	for _, c := range pr.inventory.load().children {
-		if pr.inventory.isUnwanted(c) && pr.shouldDelete(c) {
-			candidates = append(candidates, c)
-		}
-	}
-	slices.SortFunc(candidates, func(a, b *child) int { return a.Compare(b.Ref) })
-	return candidates
+func (pr *pruner) candidates() []*child {
+	return pr.inventory.existingWhere(func(c *child) bool { return pr.inventory.isUnwanted(c) && pr.shouldDelete(c) })
 }
 
 // candidatesWhere is candidates, limited to those for which a function is true.
@@ -77,9 +71,7 @@ func (pr *pruner) reclaim(children []*child) error {
 		}
 		tasks = append(tasks, task{ref: c.Ref, do: func() error { return pr.reclaimChild(c) }})
 	}
-	var errs errorList
-	pr.writer.runTasks(tasks, &errs)
-	return errs.err()
+	return pr.writer.runAll(tasks)
 }
 
 func (pr *pruner) reclaimChild(c *child) error {

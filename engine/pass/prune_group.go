@@ -20,7 +20,7 @@ func (pr *pruner) prunableInLoop(group *rules.ActionGroup, loop *loopRun) []*chi
 			!isStopped(c.mark.Item) && (!mayBeRenamed || !isGone(c)) && !pr.passesToNewParent(c)
 	})
 	for _, action := range group.Actions {
-		mayRender := func(c *child) bool { return MayWrite(action, scopeOf(c.Ref)) }
+		mayRender := mayBeChildOf(action)
 		if !slices.ContainsFunc(candidates, mayRender) {
 			continue
 		}

@@ -36,7 +36,7 @@ func (pr *pruner) pruneAfterFailure(failed *rules.Action, err error) error {
 	}
 	// A child may have moved to one of the actions that have not run.
 	for _, action := range pr.rule.Actions[next:] {
-		mayRender := func(c *child) bool { return MayWrite(action, scopeOf(c.Ref)) }
+		mayRender := mayBeChildOf(action)
 		if slices.ContainsFunc(candidates, mayRender) && !pr.predictChildren(action, failed, wanted) {
 			candidates = slices.DeleteFunc(candidates, mayRender)
 		}

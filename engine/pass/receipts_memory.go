@@ -18,20 +18,20 @@ type recordState struct {
 	receipts *marks.Receipts
 	// reverts holds each patched target with only its identity and its newest revert record.
 	reverts map[types.UID]*object.Object
-	// held is true from when the object has the rule's finalizer and hold until the engine takes them off.
-	held bool
+	// hadFinalizer is true from when the object has the finalizer and its hold until the engine takes them off.
+	hadFinalizer bool
 }
 
 // HasRecords reports whether the State remembers something that must be written again if the cluster loses it.
 func (s *State) HasRecords() bool {
-	return s.records.held || len(s.records.reverts) > 0 || s.records.receipts != nil && !s.records.receipts.Empty()
+	return s.records.hadFinalizer || len(s.records.reverts) > 0 || s.records.receipts != nil && !s.records.receipts.Empty()
 }
 
 // recallRecords notes the records that the watched object has now. It runs in every pass, also
 // in one that goes on to do nothing, because the records may be gone by the time that they are needed.
 func (p *pass) recallRecords() error {
 	if !p.keepsRecords {
-		p.State.records.receipts, p.State.records.held = nil, false
+		p.State.records.receipts, p.State.records.hadFinalizer = nil, false
 		return nil
 	}
 	if err := p.finalizer.noteDeparture(); err != nil || p.parent == nil {
@@ -53,7 +53,7 @@ func (p *pass) putBackRecords() error {
 		err = p.holder.putBackReceipts()
 	}
 	err = combine(err, p.reverter.putBack())
-	if reason, _ := classify(err); reason.Interrupted() {
+	if isInterruption(err) {
 		return err
 	}
 	return nil

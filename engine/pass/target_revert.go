@@ -165,9 +165,7 @@ func (rv *reverter) revertUndeclared() error {
 			tasks = append(tasks, task{ref: r.target.Ref, do: func() error { return rv.revert(r) }})
 		}
 	}
-	var errs errorList
-	rv.writer.runTasks(tasks, &errs)
-	return errs.err()
+	return rv.writer.runAll(tasks)
 }
 
 func (rv *reverter) revert(r *revertRecord) error {

@@ -101,13 +101,12 @@ func (rv *reverter) putBack() error {
 			return scope.Patched && scope.Cluster == known.Cluster && scope.Kind.GroupKind() == known.Kind.GroupKind()
 		}
 		if !slices.ContainsFunc(rv.inventory.unsynced, hides) {
-			tasks = append(tasks, task{ref: known.Ref, do: func() error { return onlyPassing(rv.putBackOn(known)) }})
+			tasks = append(tasks, task{ref: known.Ref, do: func() error { return ignoreLasting(rv.putBackOn(known)) }})
 		}
 	}
-	var errs errorList
-	rv.writer.runTasks(tasks, &errs)
-	rv.checked = errs.count == 0
-	return errs.err()
+	err := rv.writer.runAll(tasks)
+	rv.checked = err == nil
+	return err
 }
 
 func (rv *reverter) isRenewed(r *revertRecord) bool {
@@ -137,9 +136,9 @@ func (rv *reverter) putBackOn(known *object.Object) error {
 	return rv.writeRecord(Change{Effect: Recorded, Detail: "revert"}, r, r.fields, map[string]any{})
 }
 
-// onlyPassing drops an error that may last, such as a lost permission or a kind that is no longer served.
+// ignoreLasting drops an error that may last, such as a lost permission or a kind that is no longer served.
 // The record then stays in memory, and one target cannot stop all other work for the object.
-func onlyPassing(err error) error {
+func ignoreLasting(err error) error {
 	_, unavailable := errors.AsType[*world.UnavailableError](err)
 	if isTransient(err) && !unavailable && !apierrors.IsForbidden(err) || skipsStatus(err) {
 		return err

@@ -32,6 +32,13 @@ func (w *writer) runTasks(tasks []task, errs *errorList) {
 	}
 }
 
+// runAll is runTasks for a caller that has no list of errors.
+func (w *writer) runAll(tasks []task) error {
+	var errs errorList
+	w.runTasks(tasks, &errs)
+	return errs.err()
+}
+
 // batchSize counts the leading tasks that are for different objects of one kind.
 func batchSize(tasks []task) int {
 	seen := map[object.Ref]bool{}

@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules/suggest"
 )
@@ -131,23 +132,14 @@ func (in Instance) drainWhenIdle(ctx context.Context, tasks []task) error {
 	}
 	deadline := time.Now().Add(idleTimeout)
 	for slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline) {
-		if err := sleep(ctx, settleTime/5); err != nil {
-			return err
+		if !wakeup.Sleep(ctx, settleTime/5) {
+			return ctx.Err()
 		}
 		if err := in.Ledger.Refresh(ctx); err != nil {
 			return err
 		}
 	}
 	return in.drain(ctx, tasks, maxRounds)
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // drain repeats the tasks until a round after the first finds no finalizer, for at most the given number of rounds.
@@ -172,8 +164,8 @@ func (in Instance) drain(ctx context.Context, tasks []task, rounds int) error {
 		if round == rounds {
 			return errors.Join(append(failures, ErrFinalizersReturn)...)
 		}
-		if err := sleep(ctx, settleTime); err != nil {
-			return err
+		if !wakeup.Sleep(ctx, settleTime) {
+			return ctx.Err()
 		}
 	}
 	return errors.Join(failures...)

@@ -16,7 +16,7 @@ import (
 
 // namespaceLabels returns a function that knows the labels of an object's namespace, if the rule selects by those. They
 // are the present labels or, for a namespace that is gone, those that it had at the object's resourceVersion.
-func (s *session) namespaceLabels(ctx context.Context, o *object.Object) (object.NamespaceLabels, error) {
+func (s *fetcher) namespaceLabels(ctx context.Context, o *object.Object) (object.NamespaceLabels, error) {
 	selects := func(rule *rules.Rule) bool {
 		return slices.ContainsFunc(rule.Watch, func(source *rules.Source) bool { return source.NamespaceSelector != nil })
 	}

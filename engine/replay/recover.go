@@ -15,7 +15,7 @@ import (
 
 // recoverOldest stands in for the events of the oldest gap, which the API server no longer has. It delivers the net
 // change of each object if etcd still has the state from before the gap, and otherwise the objects that are new.
-func (s *session) recoverOldest(ctx context.Context) error {
+func (s *fetcher) recoverOldest(ctx context.Context) error {
 	gap, found := s.replay.Oldest()
 	if !found {
 		return nil
@@ -53,7 +53,7 @@ func (s *session) recoverOldest(ctx context.Context) error {
 }
 
 // stateAfter lists a gap's objects as they are now. To save memory, the entry of one that has not changed is nil.
-func (s *session) stateAfter(ctx context.Context, gap runner.Gap) (after objects, version string, err error) {
+func (s *fetcher) stateAfter(ctx context.Context, gap runner.Gap) (after objects, version string, err error) {
 	current := s.server
 	current.codec.Projection.Managers = object.OwnManagers // This brings Object.Created.
 	after = objects{}
@@ -68,7 +68,7 @@ func (s *session) stateAfter(ctx context.Context, gap runner.Gap) (after objects
 
 // wanted returns those of some events that belong to a gap, ready to be delivered. They come in the order of their
 // resourceVersions.
-func (s *session) wanted(
+func (s *fetcher) wanted(
 	ctx context.Context, events []runner.Event, gap runner.Gap, version string,
 ) (wanted []runner.Event, err error) {
 	for _, event := range events {
@@ -91,7 +91,7 @@ func (s *session) wanted(
 }
 
 // netChanges returns one event for each object that differs from its state at the beginning of a gap.
-func (s *session) netChanges(ctx context.Context, gap runner.Gap, after objects) (events []runner.Event, err error) {
+func (s *fetcher) netChanges(ctx context.Context, gap runner.Gap, after objects) (events []runner.Event, err error) {
 	added := maps.Clone(after)
 	compare := func(old *object.Object) {
 		delete(added, nameOf(old))

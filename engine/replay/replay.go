@@ -23,6 +23,7 @@ import (
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/runner"
 )
 
@@ -51,7 +52,7 @@ type Replayer struct {
 func (r *Replayer) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	for sleep(ctx, minPause) {
+	for wakeup.Sleep(ctx, minPause) {
 		for _, replay := range r.Runner.Replays() {
 			running.Go(func() { r.complete(ctx, replay) })
 		}
@@ -65,7 +66,7 @@ func (r *Replayer) Run(ctx context.Context) {
 // complete watches until a replay is done, and retries whatever fails.
 func (r *Replayer) complete(ctx context.Context, replay *runner.Replay) {
 	defer replay.End()
-	s := &session{Replayer: r, replay: replay, states: objects{}, namespaces: map[string]labels.Labels{}}
+	s := &fetcher{Replayer: r, replay: replay, states: objects{}, namespaces: map[string]labels.Labels{}}
 	pause, warned := minPause, false
 	for {
 		before, began := replay.Version(), time.Now()
@@ -78,7 +79,7 @@ func (r *Replayer) complete(ctx context.Context, replay *runner.Replay) {
 			r.Log.Warn("cannot replay missed events yet", "kind", replay.Watch.Resource.Kind.Kind, "error", err)
 		}
 		pause = nextPause(pause, replay.Version() != before, time.Since(began), err)
-		if !sleep(ctx, pause) {
+		if !wakeup.Sleep(ctx, pause) {
 			return
 		}
 	}
@@ -93,8 +94,8 @@ func nextPause(last time.Duration, advanced bool, took time.Duration, err error)
 	return min(2*last, maxPause)
 }
 
-// session is the state of one replay.
-type session struct {
+// fetcher gets the events of one replay from the API server.
+type fetcher struct {
 	*Replayer
 	replay *runner.Replay
 	server server
@@ -108,7 +109,7 @@ type session struct {
 type objects map[types.NamespacedName]*object.Object
 
 // attempt runs one watch. If the API server no longer has its events, it recovers what it can of the oldest gap.
-func (s *session) attempt(ctx context.Context) error {
+func (s *fetcher) attempt(ctx context.Context) error {
 	if _, found := s.replay.Oldest(); !found {
 		return nil
 	}
@@ -131,7 +132,7 @@ func (s *session) attempt(ctx context.Context) error {
 
 // watchOrRecover is the part of attempt that talks to the API server. A recovery that fails ends it, whatever the
 // error, so that the next one comes after a pause.
-func (s *session) watchOrRecover(ctx context.Context) error {
+func (s *fetcher) watchOrRecover(ctx context.Context) error {
 	for {
 		if err := s.watch(ctx); !isGone(err) {
 			return err
@@ -143,7 +144,7 @@ func (s *session) watchOrRecover(ctx context.Context) error {
 }
 
 // watch delivers the events of one watch request, until it ends or the replay is done.
-func (s *session) watch(ctx context.Context) error {
+func (s *fetcher) watch(ctx context.Context) error {
 	watchCtx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+watchGrace)
 	defer cancel()
 	body, decoder, err := s.server.open(watchCtx, types.NamespacedName{}, url.Values{
@@ -178,7 +179,7 @@ func (s *session) watch(ctx context.Context) error {
 }
 
 // onEvent delivers one watch event, if the replay wants it.
-func (s *session) onEvent(ctx context.Context, eventType watch.EventType, o *object.Object) error {
+func (s *fetcher) onEvent(ctx context.Context, eventType watch.EventType, o *object.Object) error {
 	name := nameOf(o)
 	old := s.states[name]
 	delete(s.states, name)
@@ -216,7 +217,7 @@ func (s *session) onEvent(ctx context.Context, eventType watch.EventType, o *obj
 	return nil
 }
 
-func (s *session) deliver(event runner.Event) {
+func (s *fetcher) deliver(event runner.Event) {
 	if s.replay.Deliver(event, s.Now()) {
 		s.Enqueue(cmp.Or(event.New, event.Old).Ref, true)
 	}
@@ -224,14 +225,4 @@ func (s *session) deliver(event runner.Event) {
 
 func nameOf(o *object.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: o.Namespace, Name: o.Name}
-}
-
-// sleep waits for a duration, and reports false if ctx is done first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

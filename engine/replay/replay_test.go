@@ -56,7 +56,7 @@ func TestARecoveryThatFailsIsNotRepeatedWithoutAPause(t *testing.T) {
 		t.Fatal(err)
 	}
 	replay := replayOfAGap(t)
-	s := &session{replay: replay, server: server{client: client, watch: replay.Watch}}
+	s := &fetcher{replay: replay, server: server{client: client, watch: replay.Watch}}
 	if err := s.watchOrRecover(ctx); !isGone(err) || requests.Load() != 2 {
 		t.Errorf("got %v after %d requests, want one watch and one list", err, requests.Load())
 	}

@@ -162,11 +162,8 @@ func (st *stateStore) queueHooks(ref object.Ref, hooks ...*hook) {
 		if h.id.version.UID != "" && st.backlog.recent.seen(h.id) {
 			continue
 		}
-		if st.states[ref] == nil {
-			st.states[ref] = &objectState{}
-		}
 		st.backlog.add(ref, h)
-		extra := st.states[ref].pending.ensureExtra()
+		extra := st.stateOf(ref).pending.ensureExtra()
 		extra.hooks = append(extra.hooks, h)
 	}
 }

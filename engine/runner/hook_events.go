@@ -67,15 +67,15 @@ func (r *Runner) QueueHooks(e Event, now time.Time) (enqueue bool) {
 		r.withReserve(ref, func() { r.store.queueHooks(ref, hooks...) })
 		return true
 	}
-	enqueue, loss := r.store.admitLive(ref, e, hooks, now)
+	enqueue, loss := r.store.queueLive(ref, e, hooks, now)
 	if loss != "" {
 		r.reportLoss(ref, loss)
 	}
 	return enqueue
 }
 
-// admitLive is the part of QueueHooks that holds the lock. It returns the message of a loss, if there is one.
-func (st *stateStore) admitLive(ref object.Ref, e Event, hooks []*hook, now time.Time) (queued bool, loss string) {
+// queueLive is the part of QueueHooks that holds the lock. It returns the message of a loss, if there is one.
+func (st *stateStore) queueLive(ref object.Ref, e Event, hooks []*hook, now time.Time) (queued bool, loss string) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	s := st.streams.ensure(streamID{kind: ref.Kind.GroupKind(), namespace: e.Position.Namespace})
@@ -88,12 +88,12 @@ func (st *stateStore) admitLive(ref object.Ref, e Event, hooks []*hook, now time
 		g.extend(e.Position.Version)
 		return false, ""
 	}
-	return st.admit(s, ref, e, checkpoint.At(e.Position.After, now), hooks)
+	return st.queueOrOpenGap(s, ref, e, checkpoint.At(e.Position.After, now), hooks)
 }
 
-// admit queues the hooks of an event if the backlog has room, and otherwise opens a gap for its object. A replay from
-// after would deliver the event again. The caller holds the lock.
-func (st *stateStore) admit(
+// queueOrOpenGap queues the hooks of an event if the backlog has room, and otherwise opens a gap for its object. A
+// replay from after would deliver the event again. The caller holds the lock.
+func (st *stateStore) queueOrOpenGap(
 	s *stream, ref object.Ref, e Event, after checkpoint.Position, hooks []*hook,
 ) (queued bool, loss string) {
 	if e.Old == nil {

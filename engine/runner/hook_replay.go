@@ -140,7 +140,7 @@ func (p *Replay) Deliver(e Event, now time.Time) (enqueue bool) {
 	st.mu.Lock()
 	if g := p.wanting(ref, e.Position.Version); g != nil {
 		if len(hooks) > 0 {
-			enqueue, loss = st.admit(p.stream, ref, e, g.from, hooks)
+			enqueue, loss = st.queueOrOpenGap(p.stream, ref, e, g.from, hooks)
 		}
 		g.forget(st.backlog.budget)
 		if g != p.stream.gap && p.stream.gapOf(nameOf(ref)) != g {

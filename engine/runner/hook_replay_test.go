@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/pass/passtest"
 	"windvane.dev/windvane/engine/runner/checkpoint"
 )
 
@@ -34,7 +35,8 @@ type history struct {
 func (h *history) edit(name string, padding []object.Ownership) {
 	version := len(h.events) + 2
 	o := &object.Object{
-		Ref: object.Ref{Kind: configMaps, Namespace: "ns", Name: name}, UID: "u", ResourceVersion: strconv.Itoa(version),
+		Ref: object.Ref{Kind: passtest.ConfigMap(), Namespace: "ns", Name: name},
+		UID: "u", ResourceVersion: strconv.Itoa(version),
 		Body: fmt.Appendf(nil, `{"data":{"n":"%d"}}`, version), Managed: padding,
 	}
 	position := object.Position{After: strconv.Itoa(version - 1), Version: o.ResourceVersion}
@@ -44,7 +46,7 @@ func (h *history) edit(name string, padding []object.Ownership) {
 
 func (h *history) progress() {
 	version := strconv.Itoa(h.delivered + 1)
-	watch := object.Progress{Resource: object.Resource{Kind: configMaps}, Changed: version, Delivered: version}
+	watch := object.Progress{Resource: object.Resource{Kind: passtest.ConfigMap()}, Changed: version, Delivered: version}
 	h.runner.OnProgress([]object.Progress{watch}, time.Time{})
 }
 
@@ -90,7 +92,7 @@ func (h *history) endReplay() {
 }
 
 func (h *history) finish(name string) {
-	waiting := h.runner.store.backlog.byObject[object.Ref{Kind: configMaps, Namespace: "ns", Name: name}]
+	waiting := h.runner.store.backlog.byObject[object.Ref{Kind: passtest.ConfigMap(), Namespace: "ns", Name: name}]
 	if len(waiting) == 0 {
 		return
 	}

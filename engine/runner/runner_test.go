@@ -1,61 +1,26 @@
 package runner
 
 import (
-	"context"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
-	"windvane.dev/windvane/engine/world"
+	"windvane.dev/windvane/engine/pass/passtest"
 	"windvane.dev/windvane/rules"
 )
 
-var configMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
-
 func runnerOf(t *testing.T, spec string) *Runner {
 	t.Helper()
-	text := "{apiVersion: windvane.dev/v1alpha1, kind: Rule, metadata: {name: r}, spec: {" + spec + "}}"
-	set := rules.Load(rules.File{Data: []byte(text)})
-	if len(set.Rules) != 1 {
-		t.Fatal(set.Errors())
-	}
-	return New(set.Rules[0], marks.NewSigner("i", "id", []byte("key")), Options{})
+	return New(passtest.Rule(t, spec), passtest.Signer(), Options{})
 }
-
-func decoded(t *testing.T, kind schema.GroupVersionKind, format string, args ...any) *object.Object {
-	t.Helper()
-	o, err := object.Decode("", kind, fmt.Appendf(nil, format, args...), object.Whole())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return o
-}
-
-// stubWorld has a parent of every name, and nothing else. The methods that it does not override panic.
-type stubWorld struct{ world.World }
-
-func (stubWorld) Parent(_ context.Context, ref object.Ref) (*object.Object, error) {
-	text := fmt.Appendf(nil, `{"metadata": {"name": %q, "uid": "u"}}`, ref.Name)
-	return object.Decode("", ref.Kind, text, object.Whole())
-}
-
-func (stubWorld) Marked(context.Context, object.Ref) ([]*object.Object, []world.UnsyncedScope) {
-	return nil, nil
-}
-
-func (stubWorld) Event(context.Context, *object.Object, world.Event) error { return nil }
 
 func TestOnlyAnObjectThatCertainlyDoesNotMatchIsSkipped(t *testing.T) {
 	const paused, held = `,"annotations":{"windvane.dev/paused":"true"}`, `,"finalizers":["r.i.windvane.dev/finalizer"]`
 	state := func(size, metadata string) *object.Object {
 		const text = `{"metadata":{"name":"a","namespace":"a"%s},"data":{"size":%q,"at":"2030-01-01T00:00:00Z"}}`
-		return decoded(t, configMaps, text, metadata, size)
+		return passtest.Object(t, passtest.ConfigMap(), text, metadata, size)
 	}
 	for _, c := range []struct {
 		name, match, before, after string
@@ -103,7 +68,7 @@ func TestAPanicFailsOnePass(t *testing.T) {
 	for _, name := range []string{"bad", "good", "bad"} {
 		ref := object.Ref{Kind: runner.rule.Watch[0].Kind, Name: name}
 		runner.RequestPass(ref)
-		outcome := runner.Process(t.Context(), stubWorld{}, ref, time.Now())
+		outcome := runner.Process(t.Context(), passtest.World{}, ref, time.Now())
 		result := outcome.Results[0]
 		failed := result.Reason == pass.Failed && strings.Contains(result.Message, "internal error")
 		if willRetry := failed && !outcome.WakeAt.IsZero(); willRetry != (name == "bad") {
@@ -116,14 +81,14 @@ func TestAnEventThatTwoRevisionsHearOfRunsOneHook(t *testing.T) {
 	old := runnerOf(t, "watch: {apiVersion: v1, kind: Node}, hooks: {added: [log: new]}")
 	ran := 0
 	ref := object.Ref{Kind: old.rule.Watch[0].Kind, Name: "a"}
-	added, err := stubWorld{}.Parent(t.Context(), ref)
+	added, err := passtest.World{}.Parent(t.Context(), ref)
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The hook has run by the time the second revision is told.
 	for _, runner := range []*Runner{old, New(old.rule, old.signer, Options{Previous: old})} {
 		runner.OnParent(Event{New: added}, time.Now())
-		for _, result := range runner.Process(t.Context(), stubWorld{}, ref, time.Now()).Results {
+		for _, result := range runner.Process(t.Context(), passtest.World{}, ref, time.Now()).Results {
 			if result.Hook == rules.Added {
 				ran++
 			}
@@ -139,7 +104,7 @@ func TestEventsHeardTwiceRunTheirHooksOnce(t *testing.T) {
 	r := runnerOf(t, "watch: {apiVersion: v1, kind: ConfigMap}, hooks: {modified: [{log: changed}]}")
 	state := func(n int) *object.Object {
 		const text = `{"metadata": {"name": "a", "uid": "u", "resourceVersion": "%d"}, "data": {"n": "%[1]d"}}`
-		return decoded(t, configMaps, text, n)
+		return passtest.Object(t, passtest.ConfigMap(), text, n)
 	}
 	for _, n := range []int{2, 3, 2, 3} {
 		r.OnParent(Event{Old: state(n - 1), New: state(n)}, time.Time{})

@@ -70,3 +70,27 @@ func (s *Signer) ReadChild(o *object.Object) (mark *Child, verified bool) {
 func childBinding(ref object.Ref) string {
 	return strings.Join([]string{"child", ref.Kind.Group, ref.Kind.Kind, ref.Namespace, ref.Name}, "\x00")
 }
+
+// UnverifiedChild returns an object's mark without checking its signature, or nil if it has no readable one. Anyone
+// who can edit the object may have written it, so it is only for display.
+func UnverifiedChild(o *object.Object) *Child {
+	mark := new(Child)
+	if _, err := unseal(o.Annotations.Get(ChildAnnotation), mark); err != nil {
+		return nil
+	}
+	return mark
+}
+
+// SharedKey returns the reference under which a cache indexes a shared child, besides the parent in its mark. With it,
+// the other parents find the child. No kind has a space in its name, so it is the reference of no object.
+func SharedKey(child object.Ref) object.Ref {
+	key := child.Unversioned()
+	key.Cluster, key.Kind.Kind = "", "shared "+child.Kind.Kind
+	return key
+}
+
+// IsShared reports whether an object, which may be nil, has the mark of a shared child. Like NamesAny, it only searches
+// the text, and verifies no signature.
+func IsShared(o *object.Object) bool {
+	return o != nil && strings.Contains(o.Annotations.Get(ChildAnnotation), `"shared":true`)
+}

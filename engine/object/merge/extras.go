@@ -152,7 +152,7 @@ func (e Extra) HasReplacement() bool { return e.replacement != nil }
 // Preferring returns some extras, followed by those of others that are at none of their paths.
 func Preferring(preferred, others []Extra) []Extra {
 	return slices.Concat(preferred, slices.DeleteFunc(slices.Clone(others), func(other Extra) bool {
-		return slices.ContainsFunc(preferred, func(e Extra) bool { return e.String() == other.String() })
+		return slices.ContainsFunc(preferred, other.same)
 	}))
 }
 

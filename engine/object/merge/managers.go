@@ -16,9 +16,9 @@ import (
 	"windvane.dev/windvane/rules/openapi"
 )
 
-// HandedOver is the field manager that keeps the fields which the engine has left to others, until one of them writes.
+// handedOver is the field manager that keeps the fields which the engine has left to others, until one of them writes.
 // A field without an owner would be removed together with the last of its siblings.
-const HandedOver = "handed-over"
+const handedOver = "handed-over"
 
 // Managers edits the managedFields of an object on behalf of one manager. That changes no value by itself. It decides
 // what the manager's next apply removes: the fields that it alone owns, and no longer declares.
@@ -146,7 +146,7 @@ func (m *Managers) Owning(extra Extra, selects Selector) (names []string) {
 	return names
 }
 
-// HandOver moves the manager's fields at a path to HandedOver, so that an apply without them leaves their values.
+// HandOver moves the manager's fields at a path to handedOver, so that an apply without them leaves their values.
 // The path passes through lists.
 func (m *Managers) HandOver(path fields.Path) {
 	given := &fieldpath.Set{}
@@ -161,7 +161,7 @@ func (m *Managers) HandOver(path fields.Path) {
 		})
 		entry.after = entry.after.Difference(given)
 	}
-	keeper := m.entry(HandedOver, false)
+	keeper := m.entry(handedOver, false)
 	keeper.after = keeper.after.Union(given)
 }
 

@@ -51,8 +51,8 @@ type search struct {
 	trial  Trial
 	// answers holds the result of each trial by the hash of its value.
 	answers map[string]Causes
-	// blind is true once the server has refused a trial without naming a field, as a policy does.
-	blind bool
+	// unnamedCause is true once the server has refused a trial without naming a field, as a policy does.
+	unnamedCause bool
 
 	removed []Extra
 	// untried holds the candidates that may yet be removed. suspects holds those among them that were in a group whose
@@ -70,7 +70,7 @@ func (s *search) try(removed []Extra) (Causes, error) {
 			return nil, err
 		}
 		s.answers[hash] = causes
-		s.blind = s.blind || !causes.NameFields()
+		s.unnamedCause = s.unnamedCause || !causes.NameFields()
 	}
 	return causes, nil
 }
@@ -80,12 +80,12 @@ func (s *search) removeUntilValid() error {
 	if err != nil {
 		return err
 	}
-	if len(causes) == 0 || s.blind {
+	if len(causes) == 0 || s.unnamedCause {
 		return ErrUndecided
 	}
 	for range maxRounds {
 		group := s.nearest(causes)
-		if len(group) == 0 && !s.blind {
+		if len(group) == 0 && !s.unnamedCause {
 			return ErrNoRemovalHelps
 		} else if len(group) == 0 {
 			break
