@@ -126,12 +126,8 @@ func tasksOf(entries []ledger.Entry) (tasks []task) {
 // drainWhenIdle is drain for use after a stop or a pause. It first waits until the ledger shows that the rules are
 // no longer running, so that no pass in flight adds a finalizer back.
 func (in Instance) drainWhenIdle(ctx context.Context, tasks []task) error {
-	runs := func(t task) bool {
-		entry, _ := in.Ledger.Entry(t.rule)
-		return entry.State == ledger.Running && entry.RemovedAt.IsZero()
-	}
 	deadline := time.Now().Add(idleTimeout)
-	for slices.ContainsFunc(tasks, runs) && time.Now().Before(deadline) {
+	for slices.ContainsFunc(tasks, in.stillRuns) && time.Now().Before(deadline) {
 		if !wakeup.Sleep(ctx, settleTime/5) {
 			return ctx.Err()
 		}
@@ -140,6 +136,13 @@ func (in Instance) drainWhenIdle(ctx context.Context, tasks []task) error {
 		}
 	}
 	return in.drain(ctx, tasks, maxRounds)
+}
+
+// stillRuns reports whether the ledger shows the rule of a task in a state that a stop or a pause would have ended.
+func (in Instance) stillRuns(t task) bool {
+	entry, _ := in.Ledger.Entry(t.rule)
+	runs := entry.State == ledger.Running || entry.State == ledger.RollingOut || entry.State == ledger.Halted
+	return runs && entry.RemovedAt.IsZero()
 }
 
 // drain repeats the tasks until a round after the first finds no finalizer, for at most the given number of rounds.
