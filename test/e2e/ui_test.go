@@ -246,10 +246,8 @@ func TestUISaysWhatIsDeniedAndWhenItIsDisconnected(t *testing.T) {
 	})
 }
 
-func TestUIShowsWhatIsHeld(t *testing.T) {
-	t.Parallel()
-	rule := harness.WidgetRule("r", guardFeature)
-	h := suite.Test(t)
+// runOverDeleteLimit runs a rule with guardFeature on four Widgets, with a limit of three deletes.
+func runOverDeleteLimit(h *harness.Test, rule string) *harness.Engine {
 	h.Put("ConfigMap/settings", `data: {ingress: "on"}`)
 	engine := h.NewEngine(rule)
 	engine.Flags = []string{"--max-deletes=3"}
@@ -257,6 +255,14 @@ func TestUIShowsWhatIsHeld(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		h.Reconcile(name, "size: 1")
 	}
+	return engine
+}
+
+func TestUIShowsWhatIsHeld(t *testing.T) {
+	t.Parallel()
+	rule := harness.WidgetRule("r", guardFeature)
+	h := suite.Test(t)
+	engine := runOverDeleteLimit(h, rule)
 	ui := h.StartUI()
 	ui.Await("/rules/r/held", "Nothing of this rule is held")
 
@@ -276,13 +282,7 @@ func TestUIShowsWhatIsHeldDuringARollout(t *testing.T) {
 	t.Parallel()
 	rule := harness.WidgetRule("r", "rollout: {steps: [{percent: 100, pause: manual}]}"+guardFeature)
 	h := suite.Test(t)
-	h.Put("ConfigMap/settings", `data: {ingress: "on"}`)
-	engine := h.NewEngine(rule)
-	engine.Flags = []string{"--max-deletes=3"}
-	engine.Start()
-	for _, name := range []string{"a", "b", "c", "d"} {
-		h.Reconcile(name, "size: 1")
-	}
+	engine := runOverDeleteLimit(h, rule)
 	engine.WriteRule(strings.Replace(rule, "actions:\n", `actions:
     - {name: new, apply: {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${object.metadata.name}"}}}
 `, 1))
