@@ -48,7 +48,7 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 			}
 			if needed {
 				tasks = append(tasks, t)
-				outgoing[entry.Name] = entry.GoodRevision
+				outgoing[entry.Name] = newestRunning(&entry)
 			}
 		}
 	}
@@ -74,6 +74,15 @@ func (in Instance) Prepare(ctx context.Context, upgrade Upgrade) error {
 	// Renewing the pause makes running engines read the ledger again. They then know that the scopes are gone, and
 	// record each one again before they add its finalizer back.
 	return in.pause(ctx, pauses, upgrade.Pause)
+}
+
+// newestRunning returns the revision by which a pause stops a rule. During a rollout that is the candidate, because
+// the stable revision may be the one that the upgrade goes back to.
+func newestRunning(entry *ledger.Entry) string {
+	if entry.Rollout.IsActive() {
+		return entry.Rollout.Candidate
+	}
+	return entry.GoodRevision
 }
 
 // taskFor returns the task for one finalizer scope, and whether the upgrade makes that task necessary.

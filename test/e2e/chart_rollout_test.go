@@ -78,3 +78,34 @@ actions:
 		t.Errorf("the roles grant %s, and the notes say:\n%s", granted(), notes)
 	}
 }
+
+// A rollback brings back the roles of the stable revision, which cannot take off a finalizer that only the candidate has.
+func TestChartRollbackDuringARolloutLeavesNoFinalizer(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+	h.WriteFile("crd.yaml", objects.CRD("test.example", "Widget", "Namespaced"))
+	upgrade := func(more string) {
+		h.WriteFile("r.yaml", harness.Rule("r", "watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}\n"+more))
+		r.helm(`helm upgrade --install $INSTANCE charts/windvane -n $NS \
+			-f <(windvane rbac r.yaml crd.yaml -o values) --set-file rules.r=r.yaml`)
+		h.AwaitRBAC()
+	}
+	upgrade("")
+	h.Widget("a", "")
+	engine := r.startPod()
+	engine.AwaitState("r", "Running")
+	upgrade("finalizer: {}\nrollout: {steps: [{percent: 100, pause: manual}]}")
+	h.AwaitFinalizers("Widget/a", 1)
+
+	// Between the hook and the new manifests, the candidate has time to put its finalizer back.
+	r.runPod = func(job objects.Object) harness.Result {
+		result := r.runBinary(job)
+		h.Settle()
+		h.Expect("Widget/a", "metadata: {finalizers: null}")
+		return result
+	}
+	r.helm("helm rollback $INSTANCE -n $NS")
+	engine.AwaitState("r", "Running")
+	h.Expect("Widget/a", "metadata: {finalizers: null}")
+}
