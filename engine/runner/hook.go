@@ -50,7 +50,7 @@ func (r *Runner) eventHook(source *rules.Source, event rules.Event, e Event, now
 		}
 	}
 	var passes bool
-	passes, h.TriggerErr = evalTrigger(source.Triggers, event, h.Old, h.Object, now)
+	passes, h.TriggerErr = r.evalTrigger(source.Triggers, event, h.Old, h.Object, now)
 	if !passes && h.TriggerErr == nil {
 		return nil
 	}

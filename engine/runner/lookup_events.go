@@ -23,13 +23,13 @@ func (r *Runner) OnLookedUp(
 		lost, gained, kept = partition(foundOld, findNew)
 	}
 	// For a reader, an object that enters its look-up is added, and one that leaves it is deleted.
-	if len(lost) > 0 && startsPass(lookup.Triggers, rules.Deleted, nil, old, now) {
+	if len(lost) > 0 && r.startsPass(lookup.Triggers, rules.Deleted, nil, old, now) {
 		enqueue = lost
 	}
-	if len(gained) > 0 && startsPass(lookup.Triggers, rules.Added, nil, current, now) {
+	if len(gained) > 0 && r.startsPass(lookup.Triggers, rules.Added, nil, current, now) {
 		enqueue = append(enqueue, gained...)
 	}
-	if len(kept) > 0 && updateStartsPass(lookup, old, current, now) {
+	if len(kept) > 0 && r.updateStartsPass(lookup, old, current, now) {
 		enqueue = append(enqueue, kept...)
 	}
 	for _, reader := range enqueue {
@@ -46,11 +46,11 @@ func (r *Runner) OnLookedUp(
 }
 
 // updateStartsPass reports whether the update of a looked-up object needs a pass of the objects that found it.
-func updateStartsPass(lookup *rules.Lookup, old, current *object.Object, now time.Time) bool {
-	if passRequested(old, current) && startsPass(lookup.Triggers, rules.Generic, nil, current, now) {
+func (r *Runner) updateStartsPass(lookup *rules.Lookup, old, current *object.Object, now time.Time) bool {
+	if passRequested(old, current) && r.startsPass(lookup.Triggers, rules.Generic, nil, current, now) {
 		return true
 	}
-	return object.Differs(old, current, lookup.Reads) && startsPass(lookup.Triggers, rules.Modified, old, current, now)
+	return object.Differs(old, current, lookup.Reads) && r.startsPass(lookup.Triggers, rules.Modified, old, current, now)
 }
 
 // partition returns what only the first list holds, what only the second holds, and what both hold.

@@ -67,7 +67,7 @@ func (r *Runner) workFor(e Event, oldSource, source *rules.Source, now time.Time
 		return work
 	case oldSource == nil:
 		work.checkMatch = true
-		work.pass = !e.New.Deleting.IsZero() || startsPass(source.Triggers, rules.Added, nil, e.New, now)
+		work.pass = !e.New.Deleting.IsZero() || r.startsPass(source.Triggers, rules.Added, nil, e.New, now)
 	default:
 		work = r.workForUpdate(e, source, now)
 		if !work.isEmpty() && r.canSkip(e.Old, e.New) {
@@ -85,7 +85,7 @@ func (r *Runner) workForUpdate(e Event, source *rules.Source, now time.Time) (wo
 	if source.Triggers[rules.Modified] == nil {
 		needsPass = needsPass || object.Differs(e.Old, e.New, r.rule.Reads.Pass)
 	} else if !needsPass && object.Differs(e.Old, e.New, r.rule.Reads.Object) {
-		needsPass = startsPass(source.Triggers, rules.Modified, e.Old, e.New, now)
+		needsPass = r.startsPass(source.Triggers, rules.Modified, e.Old, e.New, now)
 		work.checkMatch = r.rule.Match != nil
 	}
 	if needsPass {

@@ -212,7 +212,7 @@ func (item *workItem) onGenericEvent(tick bool) bool {
 		item.giveTick(source, o)
 	}
 	// Without a source, the pass reports the error, or cleans up.
-	if source != nil && !startsPass(source.Triggers, rules.Generic, nil, o, item.now) {
+	if source != nil && !item.runner.startsPass(source.Triggers, rules.Generic, nil, o, item.now) {
 		return false
 	}
 	s.pass.RepeatGETs()

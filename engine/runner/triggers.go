@@ -11,12 +11,15 @@ import (
 
 // evalTrigger evaluates the trigger for a kind of event, like a predicate in controller-runtime.
 // An event with no trigger passes.
-func evalTrigger(triggers rules.Triggers, event rules.Event, old, current *object.Object, now time.Time) (bool, error) {
+func (r *Runner) evalTrigger(
+	triggers rules.Triggers, event rules.Event, old, current *object.Object, now time.Time,
+) (bool, error) {
 	trigger := triggers[event]
 	if trigger == nil {
 		return true, nil
 	}
-	passes, err := trigger.Bool(expression.NewEnv(expression.Values{"object": valueOf(current), "old": valueOf(old)}, now))
+	values := expression.Values{"object": r.valueOf(current), "old": r.valueOf(old)}
+	passes, err := trigger.Bool(expression.NewEnv(values, now))
 	if err != nil {
 		return false, fmt.Errorf("triggers.%s: %w", event, err)
 	}
@@ -25,15 +28,21 @@ func evalTrigger(triggers rules.Triggers, event rules.Event, old, current *objec
 
 // startsPass reports whether an event passes its trigger. It does if the trigger fails,
 // since a needless pass is harmless.
-func startsPass(triggers rules.Triggers, event rules.Event, old, current *object.Object, now time.Time) bool {
-	passes, err := evalTrigger(triggers, event, old, current, now)
+func (r *Runner) startsPass(
+	triggers rules.Triggers, event rules.Event, old, current *object.Object, now time.Time,
+) bool {
+	passes, err := r.evalTrigger(triggers, event, old, current, now)
 	return passes || err != nil
 }
 
 // valueOf returns an object as expressions see it. For a nil object it returns nil, and not a nil map.
-func valueOf(o *object.Object) any {
-	if value := o.Value(); value != nil {
-		return value
+func (r *Runner) valueOf(o *object.Object) any {
+	value := o.Value()
+	if value == nil {
+		return nil
 	}
-	return nil
+	if o.Cluster == "" && o.Kind == r.rule.Watch[0].Kind {
+		r.rule.SetDefaults(value)
+	}
+	return value
 }

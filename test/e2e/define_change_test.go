@@ -255,3 +255,24 @@ define: {fields: {$include: workload.common, own: string | default=`+name+`}}
 	h.Expect("Worker/b", `spec: {size: 2, own: worker}`)
 	h.Await("App/a", `spec: {image: a, size: 2}`)
 }
+
+// The cached object lacks a new default, and its next version has it. That is no change of the field.
+func TestATriggerDoesNotTakeANewDefaultForAChange(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	rule := func(tier string) string {
+		return harness.Rule("app", `
+watch: {apiVersion: $GROUP/v1, kind: App, triggers: {modified: 'changed("spec.tier")'}}
+define: {fields: {size: integer, tier: "`+tier+`"}}
+hooks: {modified: [{name: call, http: {method: POST, url: "`+endpoint.URL+`/${old.spec.tier}/${object.spec.tier}"}}]}`)
+	}
+	engine := h.Run(rule("string"))
+	h.Put("App/a", "spec: {size: 1}")
+	h.Settle()
+	engine.Load(rule("string | default=free"))
+	h.Await("App/a", "spec: {tier: free}")
+	h.Patch("App/a", "spec: {size: 2}")
+	h.Patch("App/a", "spec: {tier: paid}")
+	endpoint.ExpectCalls("POST /free/paid")
+}
