@@ -54,6 +54,8 @@ type Entry struct {
 	// never changed in place. CandidateText is the candidate's YAML.
 	Rollout       *progress.Rollout `json:"rollout,omitempty"`
 	CandidateText string            `json:"-"`
+	// LastRollout is the highest serial of the rule's rollouts so far.
+	LastRollout int64 `json:"lastRollout,omitempty"`
 	// HeldText is the YAML of the newest revision while that is held, if there is room for it. It is only for display.
 	HeldText string `json:"-"`
 	// Revision is the revision of the newest text, whether or not it runs.

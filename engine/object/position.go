@@ -23,6 +23,12 @@ type Progress struct {
 	Relisted string
 }
 
+// Covers reports whether a watch shows all the objects that another shows.
+func (p Progress) Covers(other Progress) bool {
+	return p.Resource.Kind.GroupKind() == other.Resource.Kind.GroupKind() &&
+		(p.Namespace == "" || p.Namespace == other.Namespace) && (p.Name == "" || p.Name == other.Name)
+}
+
 // IsNewer reports whether resourceVersion a is later than b. It is false if they cannot be compared.
 func IsNewer(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)

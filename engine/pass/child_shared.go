@@ -111,6 +111,7 @@ func (cw *childWriter) agreeWithSharers(d *desiredChild, c *child) error {
 	case verdict == sharers.Later || c.Object == nil:
 		return waitForOthers("the shared " + d.ref.String())
 	}
+	cw.keptStableShared = cw.keptStableShared || d.update
 	d.mark, d.update = c.mark, false
 	return nil
 }

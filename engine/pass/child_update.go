@@ -14,6 +14,17 @@ import (
 	"windvane.dev/windvane/rules/fields"
 )
 
+// noteFalseUpdate records, for a rollout, that the update option keeps an existing child as it is.
+func (cw *childWriter) noteFalseUpdate(d *desiredChild, c *child) {
+	if d.update {
+		return
+	}
+	cw.updateIsFalse = true
+	if c.mark.Manifest != d.mark.Manifest || keysDiffer(c.mark.Key, d.mark.Key) {
+		cw.withheldBy = d.action.Name
+	}
+}
+
 // writeExisting updates or replaces a child that exists and that the rule may write.
 func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) error {
 	keyChanged := c.signed && keysDiffer(c.mark.Key, d.mark.Key)

@@ -41,6 +41,12 @@ type childWriter struct {
 	drifts map[object.Ref]drift
 	// shared holds the shared children that the pass has rendered, without API versions.
 	shared map[object.Ref]sharers.Want
+	// updateIsFalse is true if the update of some child was false. withheldBy names an action for which that has kept
+	// a new manifest or key from a child.
+	updateIsFalse bool
+	withheldBy    string
+	// keptStableShared is true if a shared child has kept the stable revision's manifest for its other parents.
+	keptStableShared bool
 }
 
 // run renders every item of an action, and then writes the children that differ.
@@ -161,6 +167,7 @@ func (cw *childWriter) writePrepared(d *desiredChild, c *child) error {
 	if isTerminating(c.Object) {
 		return cw.waitUntilGone(c)
 	}
+	cw.noteFalseUpdate(d, c)
 	if err := cw.agreeWithSharers(d, c); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ func (p *pass) leavesOut(source *rules.Source) bool {
 			return false
 		}
 	}
+	p.mayHaveWorkedOn = len(p.inventory.load().unsynced) > 0
 	if x := p.explainer.explanation; x != nil {
 		x.Unselected = "existing is false, and the object was there before the rule first ran"
 		if hasRun {
@@ -57,9 +58,12 @@ func (p *pass) hasWorkedOn() bool {
 	if p.HasFinalizer(p.parent) || p.State.HasRecords() || len(p.State.children.lost) > 0 {
 		return true
 	}
-	if receipts, err := p.receipts.load(); err == nil && !receipts.Empty() {
+	// With the ledger, the time of the first run is lost too. So what a lost ledger may have signed counts as well.
+	if receipts, err := p.receipts.load(); err != nil || !receipts.Empty() {
 		return true
 	}
-	isSigned := func(c *child) bool { return c.signed }
-	return slices.ContainsFunc(p.inventory.sorted(), isSigned) || len(p.inventory.records) > 0
+	isOwn := func(c *child) bool {
+		return c.signed || c.Cluster == "" && c.Namespace == p.homeNamespace() && c.Created <= p.signer.LedgerCreated
+	}
+	return slices.ContainsFunc(p.inventory.sorted(), isOwn) || len(p.inventory.records) > 0
 }

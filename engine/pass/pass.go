@@ -20,6 +20,8 @@ type pass struct {
 	decided, matched bool
 	// replaced is true if the object has another UID than in the previous pass.
 	replaced bool
+	// mayHaveWorkedOn is true if existing: false leaves the object out while a watch that would show its children fails.
+	mayHaveWorkedOn bool
 
 	explainer    explainer
 	eval         evaluator
@@ -70,7 +72,10 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.pruner = pruner{
 		passContext: c, eval: eval, writer: w, inventory: inv, children: &p.children, reverter: &p.reverter, guard: &p.guard,
 	}
-	p.health = healthJudge{passContext: c, eval: eval, inventory: inv}
+	p.health = healthJudge{
+		passContext: c, eval: eval, inventory: inv, receipts: &p.receipts, children: &p.children,
+		actionRunner: &p.actionRunner,
+	}
 	p.status = statusWriter{passContext: c, eval: eval, writer: w}
 	p.holder = finalizerHolder{passContext: c, eval: eval, writer: w, receipts: &p.receipts, matches: p.matches}
 	p.finalizer = finalizer{
@@ -83,7 +88,8 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 // Reconcile makes one pass. No two passes that share a State may overlap.
 func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 	p := r.newPass(ctx, request)
-	outcome := p.finishSharing(p.recovering(p.reconcile))
+	began := request.Sharers.Now()
+	outcome := p.finishSharing(began, p.recovering(p.reconcile))
 	health := p.health.judge(outcome)
 	report := p.report(outcome)
 	report.Health = health

@@ -46,19 +46,19 @@ func (inv *inventory) heldShared() (held []*child) {
 
 // finishSharing tells the registry how a pass has ended, and prunes the shared children that it has released to this
 // object. It returns the outcome of the pass with that.
-func (p *pass) finishSharing(outcome error) error {
+func (p *pass) finishSharing(began sharers.Moment, outcome error) error {
 	reason, _ := classify(outcome)
 	inUse := p.Sharers.IsActive() || p.Sharers != nil && p.inventory.loaded
 	if !inUse || reason.Interrupted() || p.MatchOnly && p.matched {
 		return outcome
 	}
 	err := p.recovering(func() error {
-		switch {
-		case !p.Sharers.IsActive():
-		case p.guard.complete || reason == Unmatched:
-			p.Sharers.NoteComplete(p.Ref, p.droppedShared(), p.parent == nil)
-		default:
-			p.Sharers.NoteIncomplete(p.Ref)
+		if p.Sharers.IsActive() {
+			p.Sharers.NotePass(p.Ref, began)
+			// While the guard holds a parent's deletes, its shared children wait with them.
+			if p.guard.complete && !p.guard.refused || reason == Unmatched && !p.mayHaveWorkedOn {
+				p.Sharers.NoteComplete(p.Ref, p.droppedShared(), p.parent == nil)
+			}
 		}
 		if reason == Skipped || p.rule.Suspend {
 			return nil

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
@@ -29,6 +28,11 @@ type Health struct {
 	// Problem says why a moved object is not healthy, with no Secret value. It is empty if the object is healthy, or if
 	// it does not count.
 	Problem string
+	// Blocked is true if the pass has stopped before an action that writes, or has found the update of a child false.
+	Blocked bool
+	// Unwritten says why the candidate has yet to write for a moved object that has no Problem. The object's health then
+	// says nothing about the candidate.
+	Unwritten string
 }
 
 // healthState is the part of State that belongs to the healthJudge. It is about one rollout.
@@ -43,41 +47,11 @@ type healthState struct {
 // healthJudge decides whether an object is healthy, before and after a rollout moves it.
 type healthJudge struct {
 	*passContext
-	eval      *evaluator
-	inventory *inventory
-}
-
-// subject is an object whose readiness is part of the watched object's health.
-type subject struct {
-	*object.Object
-	// shown is its name without a Secret value. name and content are the hashes that a marks.Move holds.
-	shown, name, content string
-}
-
-// subjects returns the children, and the watched object itself if the rule patches it.
-func (h *healthJudge) subjects() (subjects []subject) {
-	add := func(o *object.Object, action string, content ...string) {
-		name := marks.ShortDigest(o.Cluster, o.Kind.Group, o.Kind.Kind, o.Namespace, o.Name)
-		s := subject{Object: o, shown: o.String(), name: name}
-		s.content = marks.ShortDigest(append(content, string(o.UID))...)
-		if redacted := h.secrets.Name(o.Ref, h.actions[action].Action); redacted != "" {
-			s.shown = redacted
-		}
-		subjects = append(subjects, s)
-	}
-	if h.rule.Rollout.PatchesObject && h.current != nil {
-		add(h.current, "", fmt.Sprint(generationOf(h.current.Value())))
-	}
-	for _, c := range h.inventory.sorted() {
-		if c.isMine() && !isTerminating(c.Object) {
-			add(c.Object, c.mark.Action, c.mark.Manifest, c.mark.Key)
-		}
-	}
-	return subjects
-}
-
-func (h *healthJudge) isReady(s subject) (bool, error) {
-	return h.rule.Rollout.Ready.Bool(&env{eval: h.eval, item: s.Value()})
+	eval         *evaluator
+	inventory    *inventory
+	receipts     *receiptStore
+	children     *childWriter
+	actionRunner *actionRunner
 }
 
 // judge returns the health of the object after a pass that ended with this error, or nil if the pass cannot tell.
@@ -95,13 +69,32 @@ func (h *healthJudge) judge(outcome error) *Health {
 	case reason == Skipped || reason == Unmatched || h.parent != nil && isTerminating(h.parent):
 		return &Health{}
 	}
-	health := &Health{Managed: true, Failing: outcome != nil && !retry.Transient}
-	if h.Staging.Move != nil {
-		if err := h.recovering(func() error { return h.problem(outcome) }); err != nil {
-			health.Problem = h.message(err)
-		}
+	stopped := h.stoppedBeforeWrite(outcome)
+	health := &Health{
+		Managed: true, Failing: outcome != nil && !retry.Transient, Blocked: stopped || h.children.updateIsFalse,
+	}
+	if h.Staging.Move == nil {
+		return health
+	}
+	switch err := h.recovering(func() error { return h.problem(outcome) }); {
+	case err != nil:
+		health.Problem = h.message(err)
+	case h.State.health.unchanged:
+	case stopped:
+		health.Unwritten = h.message(outcome)
+	case h.children.withheldBy != "":
+		health.Unwritten = h.children.withheldBy + ": its update is withheld, because update is false"
 	}
 	return health
+}
+
+// stoppedBeforeWrite reports whether a pass that ended with this error has left out an action that writes or sends.
+func (h *healthJudge) stoppedBeforeWrite(outcome error) bool {
+	if outcome == nil || h.children.guard.complete {
+		return false
+	}
+	writes := func(a *rules.Action) bool { return a.Wait == nil && a.Fail == nil && a.Announce == nil }
+	return slices.ContainsFunc(h.rule.Actions[h.actions[h.actionRunner.stoppedAt].position:], writes)
 }
 
 // noteChanges records whether this pass of the candidate has changed anything.
@@ -136,7 +129,7 @@ func (h *healthJudge) problem(outcome error) error {
 		}
 	}
 	if state.changedAt.IsZero() && outcome == nil && !h.again {
-		state.unchanged = true
+		state.unchanged = h.children.withheldBy == "" && !h.children.keptStableShared
 		return nil
 	}
 	changed = slices.DeleteFunc(changed, func(s subject) bool { return excused.Has(s.name) })
@@ -165,8 +158,8 @@ func (h *healthJudge) customProblem(outcome error, changed []subject) error {
 	if err := h.checkCurrent(changed); err != nil {
 		return err
 	}
-	// A pass that has failed may not have written anything, so healthy would judge the state before it.
-	if reason, _ := classify(outcome); reason.IsFailure() && !h.Staging.Move.Failing {
+	// The pass may not have written everything, so healthy would judge the state before it.
+	if reason, _ := classify(outcome); (reason.IsFailure() || h.stoppedBeforeWrite(outcome)) && !h.Staging.Move.Failing {
 		return outcome
 	}
 	h.eval.setOutcome(outcome)
@@ -186,7 +179,7 @@ func (h *healthJudge) checkCurrent(changed []subject) error {
 	}
 	reactedAt := h.State.health.changedAt.Add(min(reactionTime, h.rule.Rollout.Timeout/2))
 	for _, s := range changed {
-		value := s.Value()
+		value := s.value()
 		observed, reports := observedGeneration(value["status"])
 		generation := generationOf(value)
 		switch {

@@ -29,6 +29,7 @@ type Staging struct {
 // MoveRequest asks the candidate of a rollout to take an object over from the stable revision.
 type MoveRequest struct {
 	Rollout string
+	Serial  int64
 	Stable  *rules.Rule
 	// Failing is true if the object's last pass under the stable revision did not succeed.
 	Failing bool
@@ -39,13 +40,18 @@ type MoveRequest struct {
 
 // ReadMove returns the record that a rollout has left on an object, or nil. The object may be nil.
 func (r *Reconciler) ReadMove(o *object.Object, rollout string) *marks.Move {
-	if o == nil {
-		return nil
-	}
-	if move := r.signer.ReadMove(o, r.names); move != nil && move.Rollout == rollout {
+	if move := r.LastMove(o); move != nil && move.Rollout == rollout {
 		return move
 	}
 	return nil
+}
+
+// LastMove is ReadMove for whichever rollout has last moved the object.
+func (r *Reconciler) LastMove(o *object.Object) *marks.Move {
+	if o == nil {
+		return nil
+	}
+	return r.signer.ReadMove(o, r.names)
 }
 
 // Move records on an object that it runs this revision from now on, and how healthy it is. It runs no action. It
@@ -70,12 +76,15 @@ func (r *Reconciler) Move(ctx context.Context, request Request, move MoveRequest
 	if err != nil {
 		return nil, errors.New(p.message(err))
 	}
-	if !r.specOnly {
-		// The revision's deletes were counted when the rollout began. Since then an input may have changed that only this
-		// revision reads, so that no pass of the stable one has noticed.
-		request.State.baseline.carriedCause = cmp.Or(request.State.baseline.carriedCause, "an input during the rollout")
-	}
 	return record, nil
+}
+
+// DistrustInputs makes the deletes of an object's first passes under a candidate count for the delete guard. They were
+// counted when the rollout began, but since then an input may have changed that no pass of the stable revision reads.
+func (r *Reconciler) DistrustInputs(state *State) {
+	if !r.specOnly {
+		state.baseline.carriedCause = cmp.Or(state.baseline.carriedCause, "an input during the rollout")
+	}
 }
 
 // Matches reports whether an object matches the rule, or may do so. It only reads.
@@ -121,7 +130,7 @@ func (p *pass) checkStaging() error {
 
 // before returns the record of an object that is about to move. What it lists as wrong does not count afterwards.
 func (h *healthJudge) before(move MoveRequest) *marks.Move {
-	record := &marks.Move{Rollout: move.Rollout, Stable: move.Stable.Staged, Failing: move.Failing}
+	record := &marks.Move{Rollout: move.Rollout, Serial: move.Serial, Stable: move.Stable.Staged, Failing: move.Failing}
 	subjects := h.subjects()
 	for _, s := range subjects[:min(len(subjects), maxMoveChildren)] {
 		record.Children = append(record.Children, s.content)
@@ -145,7 +154,7 @@ func (h *healthJudge) before(move MoveRequest) *marks.Move {
 
 	// An object may still be recovering from a candidate that was withdrawn. Then only that is excused which was wrong
 	// before the first move too.
-	usual := h.signer.ReadMove(h.parent, h.names)
+	usual := h.LastMove(h.parent)
 	if !h.hasJustMovedBack(usual, record, subjects) {
 		if !move.Disturbed {
 			return record
@@ -168,7 +177,10 @@ func (h *healthJudge) hasJustMovedBack(earlier, record *marks.Move, subjects []s
 	}
 	var written object.Timestamp
 	for _, s := range subjects {
-		for _, entry := range s.Managed {
+		if s.object == nil {
+			continue
+		}
+		for _, entry := range s.object.Managed {
 			if entry.Manager == h.childManager() {
 				written = max(written, entry.Time)
 			}

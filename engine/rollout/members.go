@@ -28,6 +28,9 @@ type member struct {
 	move   *marks.Move
 	// failing is true if its last pass under the stable revision did not succeed.
 	failing bool
+	// blocked and unwritten are those of the pass.Health of its last pass.
+	blocked   bool
+	unwritten string
 	// problem says why it is not healthy, and since is when that was first found. since is zero before its first pass.
 	problem string
 	since   time.Time
@@ -54,7 +57,7 @@ type members struct {
 	byRef map[object.Ref]*member
 	// selected counts the members of each step, and chosen those of them that have been chosen.
 	selected, chosen []int
-	moved            int
+	moved, blocked   int
 	// queue holds the members that queuedStep has yet to choose, in order. queuedStep is -1 if there is no queue.
 	queue      []*member
 	queuedStep int
@@ -74,7 +77,7 @@ func (ms *members) add(ref object.Ref, uid types.UID, late bool) *member {
 }
 
 func (ms *members) remove(m *member) {
-	ms.change(m, func() { m.selectedBy, m.move = 0, nil })
+	ms.change(m, func() { m.selectedBy, m.move, m.blocked = 0, nil, false })
 	delete(ms.byRef, m.ref.Unversioned())
 }
 
@@ -100,6 +103,9 @@ func (ms *members) count(m *member, by int) {
 	}
 	if m.move != nil {
 		ms.moved += by
+	}
+	if m.blocked {
+		ms.blocked += by
 	}
 }
 

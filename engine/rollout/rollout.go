@@ -31,6 +31,8 @@ type Rollout struct {
 
 	mu      sync.Mutex
 	tracker *tracker
+	// begun is false until the first Advance, so that no object moves before the commands that wait have been obeyed.
+	begun bool
 	// busy holds the objects that are being processed. The queue does not know that two API versions are one object.
 	busy sets.Set[object.Ref]
 }
@@ -41,15 +43,21 @@ type Worlds struct{ Stable, Candidate world.World }
 // New pairs two runners, as runner.Pair describes, and goes on from the stored progress. objects lists all that either
 // revision may manage. It asks for a pass of each, so the caller must enqueue them.
 func New(stable, candidate *runner.Runner, stored progress.Rollout, objects []object.Ref) *Rollout {
-	runner.Pair(stable, candidate, stored.ID)
+	runner.Pair(stable, candidate, stored.ID, stored.Serial())
 	r := &Rollout{
 		stable: stable, candidate: candidate, id: stored.ID, approved: stored.Approved,
 		tracker: newTracker(candidate.Rule().Rollout, stored, objects), busy: sets.New[object.Ref](),
 	}
-	// Until its owner says otherwise, so that no object moves before the commands that wait have been obeyed.
-	r.tracker.frozen = true
 	requestPasses(stable, objects)
 	return r
+}
+
+// Expect adds to the objects that New was given. As there, the caller must enqueue them.
+func (r *Rollout) Expect(objects []object.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tracker.expect(objects)
+	requestPasses(r.stable, objects)
 }
 
 // requestPasses asks for a pass of some objects, and returns them in the API version in which a runner watches them.
@@ -94,8 +102,10 @@ func (r *Rollout) Process(ctx context.Context, w Worlds, ref object.Ref, now tim
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tracker.noteHealth(ref, o, health, now)
-	chosen, _ := r.tracker.advance(now)
-	outcome.Enqueue = append(outcome.Enqueue, r.keys(chosen)...)
+	if r.begun {
+		chosen, _ := r.tracker.advance(now)
+		outcome.Enqueue = append(outcome.Enqueue, r.keys(chosen)...)
+	}
 	return outcome, moved
 }
 
@@ -174,6 +184,7 @@ func (r *Rollout) keys(chosen []object.Ref) []object.Ref {
 func (r *Rollout) Advance(frozen bool, now time.Time) (enqueue []object.Ref, wakeAt time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.begun = true
 	r.tracker.setFrozen(frozen || r.candidate.Rule().Suspend, now)
 	chosen, wakeAt := r.tracker.advance(now)
 	return r.keys(chosen), wakeAt
@@ -201,6 +212,9 @@ func (r *Rollout) End(next *runner.Runner, now time.Time) {
 	var objects []object.Ref
 	for _, m := range r.tracker.members.byRef {
 		objects = append(objects, m.ref)
+		if m.move == nil && next.Rule().Staged == r.candidate.Rule().Staged {
+			next.NoteMove(m.ref, r.approved)
+		}
 	}
 	r.mu.Unlock()
 	requestPasses(next, objects)

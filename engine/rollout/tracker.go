@@ -16,8 +16,14 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// maxAccepted is the most unhealthy objects that promotions can accept, as the ledger must hold them all.
-const maxAccepted = 10_000
+const (
+	// maxAccepted is the most unhealthy objects that promotions can accept, as the ledger must hold them all.
+	maxAccepted = 10_000
+	// If more than one object in blockedShare is blocked, the cause is taken to be one that they have in common.
+	blockedShare = 5
+	// restartGrace is how long after a restart no object times out, since its first passes may wait for a watch.
+	restartGrace = 30 * time.Second
+)
 
 // tracker is the state machine of a rollout: it is told the health of objects, and chooses those that may move. It
 // reads no cluster and no clock, and is not safe for concurrent use.
@@ -35,17 +41,30 @@ type tracker struct {
 	deadline time.Time
 	// frozen is true while something outside the rollout forbids moves.
 	frozen bool
+	// storedSince holds since when the stored progress has had each object as unhealthy, until all have had a pass.
+	// None times out before graceEnds.
+	storedSince map[string]time.Time
+	graceEnds   time.Time
 }
 
 func newTracker(spec *rules.Rollout, stored progress.Rollout, objects []object.Ref) *tracker {
 	t := &tracker{
 		spec: spec, progress: stored, members: newMembers(spec.AllSteps()),
 		unseen: sets.New[object.Ref](), unready: sets.New[*member](), accepted: sets.New(stored.Accepted...),
+		storedSince: map[string]time.Time{},
 	}
+	for _, unready := range stored.Unready {
+		t.storedSince[unready.Object] = unready.Since
+	}
+	t.expect(objects)
+	return t
+}
+
+// expect lets no object move until each of these has had a pass.
+func (t *tracker) expect(objects []object.Ref) {
 	for _, ref := range objects {
 		t.unseen.Insert(ref.Unversioned())
 	}
-	return t
 }
 
 // find returns the member for an object, or nil. o is the object as it is now, or nil if it is gone or unknown.
@@ -89,7 +108,7 @@ func (t *tracker) noteMove(o *object.Object, move *marks.Move) {
 
 // noteHealth records what a pass has found. o is nil if the object is gone.
 func (t *tracker) noteHealth(ref object.Ref, o *object.Object, health pass.Health, now time.Time) {
-	defer t.unseen.Delete(ref.Unversioned())
+	defer t.noteSeen(ref, now)
 	m := t.find(ref, o)
 	hasMoved := m != nil && m.move != nil
 	if o == nil || !health.Managed && !hasMoved {
@@ -99,15 +118,37 @@ func (t *tracker) noteHealth(ref object.Ref, o *object.Object, health pass.Healt
 		return
 	}
 	m = t.ensure(o)
+	t.members.change(m, func() { m.blocked, m.unwritten = health.Blocked, health.Unwritten })
 	switch {
 	case !hasMoved:
 		m.failing = health.Failing
 	case health.Problem != "":
 		t.noteProblem(m, health.Problem, now)
+	case m.unwritten != "" && t.manyAreBlocked():
+		t.noteProblem(m, m.unwritten, now)
 	default:
 		t.unready.Delete(m)
 		m.problem, m.since = "", time.Time{}
 	}
+}
+
+// manyAreBlocked reports whether so many objects are kept from writing that they may all go on at one moment, as at the
+// end of a freeze. Those for which the candidate has yet to write then count as not healthy.
+func (t *tracker) manyAreBlocked() bool {
+	return t.members.blocked > max(t.limit(), len(t.members.byRef)/blockedShare)
+}
+
+// noteSeen records that an object has had a pass. After the last, it judges what only all objects together show.
+func (t *tracker) noteSeen(ref object.Ref, now time.Time) {
+	if !t.unseen.Has(ref.Unversioned()) || len(t.unseen.Delete(ref.Unversioned())) > 0 {
+		return
+	}
+	for _, m := range t.members.byRef {
+		if m.unwritten != "" && t.manyAreBlocked() {
+			t.noteProblem(m, m.unwritten, now)
+		}
+	}
+	t.storedSince, t.graceEnds = nil, now.Add(min(restartGrace, t.spec.Timeout/2))
 }
 
 // noteProblem records that a chosen member is not healthy, or cannot be moved.
@@ -116,7 +157,7 @@ func (t *tracker) noteProblem(m *member, problem string, now time.Time) {
 		return
 	}
 	t.unready.Insert(m)
-	m.problem, m.since = problem, cmp.Or(m.since, now)
+	m.problem, m.since = problem, cmp.Or(m.since, t.storedSince[m.ref.String()], now)
 	t.deadline = pass.Earliest(t.deadline, m.since.Add(t.spec.Timeout))
 }
 
@@ -154,6 +195,8 @@ func (t *tracker) endStep(now time.Time) {
 	p := &t.progress
 	step := t.members.steps[p.Step]
 	switch {
+	case len(t.members.byRef) == 0 && p.Stops == 0:
+		p.Phase = progress.Complete // A rule without objects has nothing to pause for.
 	case p.Phase == progress.Moving && (step.Manual || step.Pause > 0):
 		p.Phase, p.PausedAt = progress.Paused, storedTime(now)
 		p.Stops++
@@ -170,6 +213,9 @@ func (t *tracker) endStep(now time.Time) {
 
 // timedOut stops the rollout if a member has been unhealthy for too long, and reports whether it did.
 func (t *tracker) timedOut(now time.Time) bool {
+	if !t.deadline.IsZero() && t.deadline.Before(t.graceEnds) {
+		t.deadline = t.graceEnds
+	}
 	if t.deadline.IsZero() || now.Before(t.deadline) {
 		return false
 	}
@@ -184,7 +230,7 @@ func (t *tracker) timedOut(now time.Time) bool {
 	}
 	reason := fmt.Sprintf("%s was not healthy within %s: %s", first.ref, durationText(t.spec.Timeout), first.problem)
 	if len(unready) > 1 {
-		reason += fmt.Sprintf(" (and %d more are not healthy)", len(unready)-1)
+		reason += fmt.Sprintf(" (and %d more)", len(unready)-1)
 	}
 	if t.spec.AbortOnFailure {
 		t.stop(progress.Aborting, reason)
@@ -221,6 +267,7 @@ func (t *tracker) unchooseWaiting() {
 func (t *tracker) setFrozen(frozen bool, now time.Time) {
 	if frozen && !t.frozen {
 		t.unchooseWaiting()
+		t.storedSince = nil
 	} else if !frozen && t.frozen {
 		t.restartTimeouts(now)
 	}

@@ -22,7 +22,8 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 	if old == nil || current != nil && !slices.Equal(old.Annotations, current.Annotations) {
 		parents = append(parents, r.Parents(current)...)
 	}
-	parents = append(parents, r.sharersOf(old, current)...)
+	sharers := r.sharersOf(old, current)
+	parents = append(parents, sharers...)
 	if len(parents) == 0 {
 		return nil
 	}
@@ -31,8 +32,9 @@ func (r *Runner) OnChild(old, current *object.Object) (parents []object.Ref) {
 	for _, parent := range parents {
 		r.store.update(parent, func(s *objectState) {
 			s.pending.addChange(change{version: pass.VersionOf(old, current), ofChild: true})
-			if !s.processed {
-				// The parent has had no pass yet, as after a restart, when its children are all that is left of its match.
+			// A shared child is an input of all its parents. And a parent that has had no pass yet, as after a restart,
+			// may have only its children left of its match.
+			if len(sharers) > 1 || !s.processed {
 				r.store.deletes.JoinBurst(&s.guard)
 			}
 			if isCopy {

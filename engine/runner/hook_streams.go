@@ -250,10 +250,12 @@ func (r *Runner) dropStreams(wanted map[streamID]bool, synced map[schema.GroupKi
 	all := &r.store.streams
 	all.synced = true
 	unsynced := map[string]bool{}
-	for _, source := range r.rule.Watch {
-		if kind := source.Kind.GroupKind(); !synced[kind] {
-			all.synced = false
-			unsynced[kind.String()] = r.followsEvents()
+	for _, revision := range r.Revisions() {
+		for _, source := range revision.Watch {
+			if kind := source.Kind.GroupKind(); !synced[kind] {
+				all.synced = false
+				unsynced[kind.String()] = r.followsEvents()
+			}
 		}
 	}
 	all.cursors.KeepKinds(unsynced)

@@ -55,6 +55,8 @@ type workItem struct {
 	// staging is nil outside a rollout.
 	staging *pass.Staging
 	guard   deleteguard.Item
+	// move is set if this is the object's first work item under a candidate.
+	move *moveNote
 	// interrupted is true if the pass stopped before it had an outcome.
 	interrupted bool
 	// newRevision is true if the object was last processed by another revision, or never.
@@ -81,13 +83,16 @@ func (r *Runner) ProcessStaged(
 	item.newRevision = s.revision != r.rule.Revision
 	if item.newRevision {
 		s.revision = r.rule.Revision
-		s.approval = revisionApproval{given: r.options.DeletesApproved || s.approvedMove}
-		s.approvedMove = false
+		s.approval = revisionApproval{given: r.options.DeletesApproved}
 		s.resetBackoff()
 		s.hooks.resetBackoff()
 		s.pass.NoteNewRevision()
 		// The new revision's watches do not know what the object looks up until a pass has done so again.
 		pending.pass = pending.pass || s.lookedUp || item.guard.HadWaitingDeletes
+	}
+	if item.move != nil {
+		r.DistrustInputs(&s.pass)
+		s.approval.given = s.approval.given || item.move.approved
 	}
 	item.takeExtraEvents(pending.extra)
 

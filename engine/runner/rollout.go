@@ -16,12 +16,13 @@ import (
 type pair struct {
 	stable, candidate *Runner
 	rollout           string
+	serial            int64
 }
 
-// Pair makes two runners those of the rollout with an ID. The candidate must have taken over the state of the stable
-// one, and neither may have been used yet. The stable one keeps the rule's checkpoint.
-func Pair(stable, candidate *Runner, rollout string) {
-	p := &pair{stable: stable, candidate: candidate, rollout: rollout}
+// Pair makes two runners those of the rollout with an ID and a serial. The candidate must have taken over the state of
+// the stable one, and neither may have been used yet. The stable one keeps the rule's checkpoint.
+func Pair(stable, candidate *Runner, rollout string, serial int64) {
+	p := &pair{stable: stable, candidate: candidate, rollout: rollout, serial: serial}
 	stable.pair, candidate.pair = p, p
 }
 
@@ -75,11 +76,26 @@ func (r *Runner) Move(
 		CacheMayBeStale: now.Before(r.options.CacheMayBeStaleUntil),
 	}
 	move, err := r.Reconciler.Move(ctx, request, pass.MoveRequest{
-		Rollout: r.pair.rollout, Stable: r.pair.stable.rule, Failing: failing,
+		Rollout: r.pair.rollout, Serial: r.pair.serial, Stable: r.pair.stable.rule, Failing: failing,
 		Disturbed: now.Sub(time.Unix(s.disturbedAt, 0)) < r.rule.Rollout.Timeout,
 	})
-	s.approvedMove = move != nil && approved
+	if move != nil {
+		r.NoteMove(ref, approved)
+	}
 	return move, err
+}
+
+// moveNote says that an object has gone over to a candidate, and has had no pass under it yet.
+type moveNote struct {
+	// staged is that of the candidate. approved is true if a person has approved what it deletes.
+	staged   string
+	approved bool
+}
+
+// NoteMove records that an object has gone over to this revision as a candidate: in its turn, or because the rollout
+// was cut short. approved is that of Move.
+func (r *Runner) NoteMove(ref object.Ref, approved bool) {
+	r.store.update(r.Key(ref), func(s *objectState) { s.move = &moveNote{staged: r.rule.Staged, approved: approved} })
 }
 
 // noteDisturbance remembers when one change to many objects has made this one update a child. A rollout that follows

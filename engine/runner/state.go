@@ -35,6 +35,7 @@ type objectState struct {
 	ticks    *objectTicks
 	children int
 	matched  bool
+	move     *moveNote
 	// processed is true once a worker has taken the object from the queue.
 	processed bool
 	// hasResult is true once a pass has had an outcome, and behind while the object counts in Progress.Behind.
@@ -54,8 +55,6 @@ type objectState struct {
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
 	approval   revisionApproval
-	// approvedMove is true from a move whose deletes are approved until the object's next pass.
-	approvedMove bool
 	// wasFailing is true if the last pass did not succeed. disturbedAt is a Unix time: see noteDisturbance.
 	wasFailing  bool
 	disturbedAt int64
@@ -126,6 +125,9 @@ func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
 		item.state, item.matched, item.children = s, s.matched, s.children
 		item.guard = st.deletes.Begin(&s.guard, item.ref, item.runner.deleteLimit, item.now)
 		s.processed = true
+		if s.move != nil && s.move.staged == item.runner.rule.Staged {
+			item.move, s.move = s.move, nil
+		}
 		pending, s.pending = s.pending, pendingEvents{}
 		s.interrupt.Reset()
 	})

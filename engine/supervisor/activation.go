@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"windvane.dev/windvane/engine/object"
@@ -27,6 +28,8 @@ type activation struct {
 
 	// unfollow takes the rule's last checkpoint when the rule stops.
 	unfollow func()
+	// objectsUnknown is true while the rollout has not been told of all objects, because a watch had failed.
+	objectsUnknown bool
 	// nextScopeCleanup is when the ledger entry is next checked for scopes that have become empty.
 	nextScopeCleanup time.Time
 	// reportedFailure is the state of the watch failure that was last passed to the rule's errored hook.
@@ -40,6 +43,9 @@ type runningRevision struct {
 	rule   *rules.Rule
 	runner *runner.Runner
 }
+
+// isBlocked reports whether a watch fails that the revision cannot do without.
+func (r *runningRevision) isBlocked() bool { return r.cache.Health().Blocked != nil }
 
 // running returns the stable revision and, during a rollout, the candidate. For nil it returns none.
 func (a *activation) running() []*runningRevision {
@@ -68,6 +74,21 @@ func (a *activation) objects() (refs []object.Ref) {
 		}
 	}
 	return refs
+}
+
+// parentProgress says how far the watches of the revisions' objects have come. Of two watches that show the same
+// objects it has only the wider one, so that no event is replayed twice.
+func (a *activation) parentProgress() []object.Progress {
+	all := a.cache.ParentProgress()
+	if a.candidate == nil {
+		return all
+	}
+	for _, watch := range a.candidate.cache.ParentProgress() {
+		if !slices.ContainsFunc(all, func(other object.Progress) bool { return other.Covers(watch) }) {
+			all = append(slices.DeleteFunc(all, watch.Covers), watch)
+		}
+	}
+	return all
 }
 
 // process handles one work item, under the revision that its object runs.

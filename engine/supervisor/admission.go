@@ -51,6 +51,8 @@ type transition struct {
 	// approved is true if a person has approved what the desired revision deletes. moveBackApproved is the same for what
 	// is deleted when the objects leave a candidate.
 	approved, moveBackApproved bool
+	// ledgerIsOld is true if the objects have been through a rollout that the ledger knows nothing of.
+	ledgerIsOld bool
 }
 
 // isNewText reports whether the transition brings a text that has not been admitted before.
@@ -62,6 +64,11 @@ func (t transition) isNewText() bool {
 		return false // The rollout is complete.
 	}
 	return known == nil || known.Revision != t.to.Settings.Revision
+}
+
+// resumesStable reports whether a rollout is about to run a stable revision that was stored suspended, and so unchecked.
+func (t transition) resumesStable() bool {
+	return t.to.Stable.Suspend && !t.to.Settings.Suspend && t.from.Settings.Suspend
 }
 
 // keepsDeletes reports whether a new text only changes the settings of a candidate whose deletes have been counted.
@@ -87,6 +94,11 @@ func (a *admitter) admit(ctx context.Context, term *LeaderTerm, t transition) (r
 		r.cache.Follow(a.entry.withFormer(settings))
 		if r.cache.Health().Pending {
 			return r.health(settings, a.requeue), false
+		}
+	}
+	if t.resumesStable() {
+		if refusal, ok := a.admitResumed(ctx, term, revisions[0], t); !ok {
+			return refusal, false
 		}
 	}
 	if t.from.MovesBack(t.to) && !t.moveBackApproved {
@@ -121,6 +133,33 @@ func (a *admitter) admitText(ctx context.Context, term *LeaderTerm, r *revision,
 	}
 	if refusal, ok := a.check(ctx, term, r, t); !ok {
 		return a.refuse(&r.admission, refusal), false
+	}
+	return ruleStatus{}, true
+}
+
+// admitResumed makes the checks that a stable revision has skipped because its text is suspended.
+func (a *admitter) admitResumed(ctx context.Context, term *LeaderTerm, r *revision, t transition) (ruleStatus, bool) {
+	if !t.approved && a.requeue.waitUntil(r.admission.retryAt) {
+		return r.admission.refusal, false
+	}
+	refuse := func(state, problem string) (ruleStatus, bool) {
+		message := fmt.Sprintf("the rollout would first resume revision %s, which was suspended and %s; "+
+			"to skip that revision, make this edit without rollout", r.rule.Revision, problem)
+		return a.refuse(&r.admission, ruleStatus{state: state, message: message}), false
+	}
+	resumed := &revision{rule: r.rule.WithSettingsOf(t.to.Settings), cache: r.cache}
+	if errs := a.cluster.lint(ctx, resumed.rule); len(errs) > 0 {
+		return refuse(ledger.Invalid, "has an error: "+ruleset.Summarize(errs))
+	}
+	if t.approved {
+		return ruleStatus{}, true
+	}
+	switch held, err := a.countDeletes(term, resumed, nil); {
+	case err != nil:
+		return a.refuse(&r.admission, statusOf(err)), false
+	case held != nil:
+		return refuse(ledger.Held, fmt.Sprintf("would delete, replace or finalize %d objects, such as %s",
+			held.Count, strings.Join(held.Names, ", ")))
 	}
 	return ruleStatus{}, true
 }
@@ -180,6 +219,11 @@ func (a *admitter) check(ctx context.Context, term *LeaderTerm, r *revision, t t
 		if held != nil {
 			return ruleStatus{state: ledger.Held, message: held.Message()}, false
 		}
+	}
+	if t.ledgerIsOld && !t.approved && r.rule.Revision != a.entry.last.GoodRevision {
+		return ruleStatus{state: ledger.Held, message: "the ledger is older than the rule's last rollout, so it is not " +
+			"known which revision the objects run; to give this one to all at once, run: windvane approve " +
+			a.entry.name}, false
 	}
 	if err := a.cluster.ensureCRD(term.WriteCtx, r.rule, true); err != nil {
 		return statusOf(err), false

@@ -29,7 +29,7 @@ type liveCluster struct {
 
 func (c liveCluster) openCache(rule *rules.Rule, entry ledger.Entry, onHealthChange func()) ruleCache {
 	options := live.Options{OnHealthChange: onHealthChange}
-	return liveCache{RuleCache: live.NewRuleCache(c.pool, rule, entry, options), rule: rule}
+	return liveCache{RuleCache: live.NewRuleCache(c.pool, rule, entry, options)}
 }
 
 func (c liveCluster) ensureCRD(ctx context.Context, rule *rules.Rule, update bool) error {
@@ -92,13 +92,10 @@ func (c liveCluster) removeFinalizer(ctx context.Context, scope ledger.Finalizer
 }
 
 // liveCache implements ruleCache with real watches.
-type liveCache struct {
-	*live.RuleCache
-	rule *rules.Rule
-}
+type liveCache struct{ *live.RuleCache }
 
 func (c liveCache) checkDeletes(
 	ctx context.Context, dryRun *runner.Runner, previous *rules.Rule, limit int, now time.Time,
 ) (*impact.Held, error) {
-	return impact.Compare(c.rule, previous).Check(ctx, c.RuleCache, dryRun, limit, now)
+	return impact.Compare(dryRun.Rule(), previous).Check(ctx, c.RuleCache, dryRun, limit, now)
 }

@@ -79,9 +79,10 @@ func (e *executor) activate(
 	a.runningRevision = newRunning(revisions[0], e.activeRunner(), deletesApproved)
 	if state.Progress.IsActive() {
 		a.candidate = new(newRunning(revisions[1], a.runner, false))
+		a.objectsUnknown = a.candidate.isBlocked()
 		a.rollout = rollout.New(a.runner, a.candidate.runner, *state.Progress, a.objects())
 	}
-	stable := replay.Revision{Rule: a.rule, Runner: a.runner, Progress: a.cache.ParentProgress}
+	stable := replay.Revision{Rule: a.rule, Runner: a.runner, Progress: a.parentProgress}
 	e.checkpoints.Resume(ctx, stable)
 	old := e.swap(a)
 	if old != nil && old.rollout != nil {

@@ -26,10 +26,15 @@ type rolloutKeeper struct {
 	compiled map[string]*rules.Rule
 	// nextUpdate is when changed counts may next be stored.
 	nextUpdate time.Time
+	// unrecorded is the serial of a rollout that has moved objects and that the ledger knows nothing of, or zero.
+	unrecorded int64
 }
 
 // current returns the state that the ledger has, with the newest progress. desired may be nil.
 func (k *rolloutKeeper) current(desired *rules.Rule) (state rollout.State) {
+	if k.unrecorded != 0 {
+		return state // The objects may run any revision, so none is known to be good.
+	}
 	entry := k.entry.lastOrFormer(desired)
 	known := k.compiled
 	k.compiled = map[string]*rules.Rule{}
@@ -59,6 +64,27 @@ func (k *rolloutKeeper) current(desired *rules.Rule) (state rollout.State) {
 	return state
 }
 
+// findUnrecorded reports whether the ledger has been restored from a backup that is older than a rollout. Its stable
+// revision would then take all objects back. It looks only before the rule's first start in this process.
+func (k *rolloutKeeper) findUnrecorded(term *LeaderTerm, t transition, revisions []*revision) bool {
+	keepsStable := t.from.Stable != nil && t.to.Stable.Revision == t.from.Stable.Revision
+	if k.executor.activeRevision() != nil || !keepsStable || t.to.Settings.Rollout == nil {
+		return false
+	}
+	entry := k.entry.lastOrFormer(t.to.Settings)
+	recorded := max(entry.LastRollout, entry.GoodSince.UnixMilli())
+	for _, r := range revisions {
+		reader := k.executor.newRunner(term, r.rule, nil, false)
+		for ref := range r.cache.Candidates(reader) {
+			o, _ := r.cache.ClientFor(ref).Parent(term.WorkCtx, ref) // An object that cannot be read shows no rollout.
+			if move := reader.LastMove(o); move != nil && move.Serial > recorded {
+				k.unrecorded = max(k.unrecorded, move.Serial)
+			}
+		}
+	}
+	return k.unrecorded != 0
+}
+
 func (k *rolloutKeeper) running() *rollout.Rollout {
 	if active := k.executor.activeRevision(); active != nil {
 		return active.rollout
@@ -78,8 +104,16 @@ func (k *rolloutKeeper) advance(frozen bool) time.Time {
 		return time.Time{}
 	}
 	now := k.options.Now()
+	// While a watch fails, the objects that it hides must not be taken for none.
+	active := k.executor.activeRevision()
+	blocked := active.candidate.isBlocked()
+	if active.objectsUnknown && !blocked {
+		active.objectsUnknown = false
+		running.Expect(active.objects())
+		k.executor.enqueueAll(false)
+	}
 	running.Obey(k.command(), now)
-	enqueue, wakeAt := running.Advance(frozen, now)
+	enqueue, wakeAt := running.Advance(frozen || blocked, now)
 	for _, ref := range enqueue {
 		k.executor.enqueue(ref, false)
 	}

@@ -25,14 +25,20 @@ func (s *supervisor) start(term *LeaderTerm, t transition, revisions []*revision
 	after := s.withState(before, state)
 	s.addToHistory(term, before, after, state.Settings.Formerly)
 	at := s.desired.Load().Location
+	lastRollout := max(before.LastRollout, s.rollouts.unrecorded, state.Progress.Serial())
 	err := s.entry.update(term, func(entry *ledger.Entry) {
 		entry.Inherit(inherited)
 		if entry.Text == "" {
 			entry.HeldDeletes = inherited.HeldDeletes
 		}
 		for _, r := range revisions {
-			entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes(), ChildScopes: r.cache.StaticChildScopes()})
+			entry.Inherit(ledger.Entry{ChildScopes: r.cache.StaticChildScopes()})
+			// A suspended rule adds no finalizer, and nobody has checked that the engine could take its finalizer off.
+			if !state.Settings.Suspend {
+				entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes()})
+			}
 		}
+		entry.LastRollout = lastRollout
 		entry.Text, entry.GoodRevision, entry.GoodSince = after.Text, after.GoodRevision, after.GoodSince
 		entry.Rollout, entry.CandidateText = after.Rollout, after.CandidateText
 		storeLocation(entry, at)
@@ -40,6 +46,7 @@ func (s *supervisor) start(term *LeaderTerm, t transition, revisions []*revision
 	if err != nil {
 		return err
 	}
+	s.rollouts.unrecorded = 0
 	if err := s.recordFirstRuns(term, state); err != nil {
 		return err
 	}

@@ -225,8 +225,13 @@ func (s *supervisor) reconcileState(
 	if !s.executor.runs(t.to) {
 		t.approved = s.options.ApproveRevisions || s.holds.isApproved(settings)
 		t.moveBackApproved = s.options.ApproveRevisions || s.holds.isMoveBackApproved(desired, t.from.Candidate)
+		t.ledgerIsOld = s.rollouts.unrecorded != 0
 		if refusal, admitted := s.admitter.admit(ctx, term, t); !admitted {
 			return refusal
+		}
+		if s.rollouts.findUnrecorded(term, t, revisions) {
+			s.requeue.now()
+			return ruleStatus{pending: true}
 		}
 		if err := s.start(term, t, revisions); err != nil {
 			s.log.Warn("cannot start the revision yet", "error", err)

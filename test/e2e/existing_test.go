@@ -79,3 +79,21 @@ func TestExistingFalseKeepsTheObjectsThatHaveChildren(t *testing.T) {
 	h.Settle()
 	h.ExpectAbsent("ConfigMap/bare")
 }
+
+// The time of the first run is lost with the ledger, which makes every object an old one.
+func TestExistingFalseKeepsItsObjectsWithoutTheLedger(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("old", "")
+	engine := h.Run(newWidgetsRule(false, "small"))
+	h.Widget("new", "")
+	child := h.Await("ConfigMap/new", "")
+	engine.Stop()
+	lose(h, ledgerOf(h)...)
+	engine.WriteRule(newWidgetsRule(false, "large"))
+	engine.Start()
+	h.Await("ConfigMap/new", "data: {size: large}")
+	h.ExpectKept(child)
+	h.Settle()
+	h.ExpectAbsent("ConfigMap/old")
+}

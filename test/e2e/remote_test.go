@@ -88,6 +88,7 @@ func TestRemoteClusters(t *testing.T) {
 		"UnreachableIsNotEmpty":                 remoteUnreachable,
 		"SlowListAfterARestartWritesNothing":    remoteSlowList,
 		"TwoSecretsForOneCluster":               remoteAliases,
+		"SharedChild":                           remoteShared,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newHubAndSpoke(t, spokes)) })
 	}

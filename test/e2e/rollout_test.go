@@ -308,18 +308,28 @@ func TestRolloutIsHeldFirst(t *testing.T) {
 
 // Only the candidate reads the setting, so no pass notices when that loses its key in the middle of the rollout.
 func TestRolloutDoesNotBypassTheDeleteGuard(t *testing.T) {
+	t.Parallel()
 	const rollout = "{steps: [{pause: manual}]}"
-	s := startStaged(t, stagedRule("one", rollout, extraAction+"}"), "--max-deletes", "2")
-	s.Put("ConfigMap/settings", "data: {extra: wanted}")
-	s.edit(stagedRule("one", rollout, extraAction+", when: related.settings.data.extra != nil}\n"+
-		"related: {settings: {apiVersion: v1, kind: ConfigMap, name: settings}}"))
-	s.engine.AwaitRollout("app", "Paused", 0)
-	s.Patch("ConfigMap/settings", "data: {extra: null, extar: wanted}")
-	s.engine.Windvane("rollout", "promote", "app").OK()
-	s.engine.AwaitState("app", "Held")
-	s.Settle()
-	if left := s.List("ConfigMap", "windvane.dev/instance"); len(left) < stagedWidgets-2 {
-		t.Fatalf("only %d ConfigMaps are left", len(left))
+	candidate := stagedRule("one", rollout, extraAction+", when: related.settings.data.extra != nil}\n"+
+		"related: {settings: {apiVersion: v1, kind: ConfigMap, name: settings}}")
+	for name, goOn := range map[string]func(*staged){
+		"Promoted":       func(s *staged) { s.engine.Windvane("rollout", "promote", "app").OK() },
+		"PromotedFully":  func(s *staged) { s.engine.Windvane("rollout", "promote", "app", "--full").OK() },
+		"NoLongerStaged": func(s *staged) { s.edit(strings.Replace(candidate, "rollout: "+rollout, "", 1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startStaged(t, stagedRule("one", rollout, extraAction+"}"), "--max-deletes", "2")
+			s.Put("ConfigMap/settings", "data: {extra: wanted}")
+			s.edit(candidate)
+			s.engine.AwaitRollout("app", "Paused", 0)
+			s.Patch("ConfigMap/settings", "data: {extra: null, extar: wanted}")
+			goOn(s)
+			s.engine.AwaitState("app", "Held")
+			s.Settle()
+			if left := s.List("ConfigMap", "windvane.dev/instance"); len(left) < stagedWidgets-2 {
+				t.Fatalf("only %d ConfigMaps are left", len(left))
+			}
+		})
 	}
 }
 

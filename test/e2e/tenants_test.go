@@ -370,6 +370,25 @@ rules:
 	h.AwaitObjectState("Rule/$NS-a/w", "Invalid", "spec.finalizer: the engine cannot get widgets.test.example")
 	h.AwaitFinalizers("Widget/$NS-a/w", 0)
 
+	// A suspended text is not checked, so the engine must not count on taking its finalizer off.
+	h.Apply(tenantRule("$NS-a", "idle", "finalizer: {}\nsuspend: true"))
+	h.AwaitObjectState("Rule/$NS-a/idle", "Suspended")
+	engine.Windvane("release", "--rule", "$NS-a/idle", "--kubeconfig", engine.User.Kubeconfig).OK()
+
 	grant("\n  - {apiGroups: [test.example], resources: [widgets], verbs: [get, list, patch]}")
 	h.AwaitFinalizers("Widget/$NS-a/w", 1)
+}
+
+func TestATenantsWaitingEventsTakeNoRoomFromOthers(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	startWithTenants(h)
+	proxy.Inject(harness.On(http.MethodPost, h.Expand("/$NS-a/events"), harness.Refuse(http.StatusForbidden)))
+	const spec = `actions: [{forEach: 1..object.spec.events, event: {reason: Seen, message: "number ${item}"}}]`
+	h.Apply(tenantRule("$NS-a", "w", spec) + tenantRule("$NS-b", "w", spec))
+	h.Reconcile("$NS-a/w", "events: 100")
+	h.Attempt("$NS-a/w", "events: 101", "Waiting", "too many Events")
+	h.Reconcile("$NS-b/w", "events: 1")
+	h.AwaitAtLeast("the other tenant's Event", 1, func() int { return len(h.List("Event/$NS-b", "")) })
 }

@@ -14,6 +14,8 @@ type Move struct {
 	// Rollout is the ID of the rollout, and Stable is the revision that the object ran before.
 	Rollout string `json:"rollout"`
 	Stable  string `json:"stable"`
+	// Serial is that of the rollout. By it the engine notices that its ledger is older than the objects.
+	Serial int64 `json:"serial,omitzero"`
 	// Failing is true if the object's passes did not succeed before, and Unhealthy if the rule's healthy was not true.
 	Failing   bool `json:"failing,omitzero"`
 	Unhealthy bool `json:"unhealthy,omitzero"`
@@ -50,4 +52,7 @@ func moveBinding(ref object.Ref) string {
 }
 
 // ShortDigest returns eight characters that stand for some texts.
-func ShortDigest(parts ...string) string { return shortHash(parts...)[:8] }
+func ShortDigest(parts ...string) string { return Shorten(shortHash(parts...)) }
+
+// Shorten cuts a MadeID to the length of a ShortDigest.
+func Shorten(id string) string { return id[:min(len(id), 8)] }

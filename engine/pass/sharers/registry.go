@@ -55,6 +55,8 @@ type Registry struct {
 	byUID map[types.UID]*child
 	// wake holds the parents that need a pass.
 	wake sets.Set[object.Ref]
+	// changes counts how often a parent has rendered a new version of a child.
+	changes atomic.Int64
 	survey
 }
 
@@ -64,6 +66,21 @@ type parent struct {
 	wants map[object.Ref]Want
 	// complete is true once a pass has got to its end, so that wants is known to hold all that the parent renders.
 	complete bool
+	// changedAt is the Moment at which it last rendered a new version, and passedAt that at which its last pass began.
+	changedAt, passedAt Moment
+	// waiters holds the parents that wait for its next pass, to see whether it still renders a child as it is.
+	waiters []object.Ref
+}
+
+// Moment orders the beginnings of passes and the changes of what parents render.
+type Moment int64
+
+// Now returns the present Moment. It is zero for a nil registry.
+func (r *Registry) Now() Moment {
+	if r == nil {
+		return 0
+	}
+	return Moment(r.changes.Load())
 }
 
 type child struct {
@@ -136,10 +153,14 @@ func (r *Registry) Add(parentRef, childRef object.Ref, want Want) {
 	c.sharers.Insert(p)
 	c.blocked.Delete(p)
 	r.count(c, want.Version, 1)
-	if earlier, found := p.wants[childRef]; found {
+	earlier, found := p.wants[childRef]
+	if found {
 		r.count(c, earlier.Version, -1)
 	} else if p.wants == nil {
 		p.wants = map[object.Ref]Want{}
+	}
+	if earlier.Version != want.Version {
+		p.changedAt = Moment(r.changes.Add(1))
 	}
 	p.wants[childRef] = want
 }
@@ -169,11 +190,14 @@ func (r *Registry) Wants(parentRef object.Ref) map[object.Ref]Want {
 	return nil
 }
 
-// NoteIncomplete records a pass that has stopped before its end. The parent keeps all that it has rendered before.
-func (r *Registry) NoteIncomplete(parentRef object.Ref) {
+// NotePass records the end of a pass that began at a moment. Unless NoteComplete follows, the parent keeps all that it
+// has rendered before.
+func (r *Registry) NotePass(parentRef object.Ref, began Moment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.parent(parentRef)
+	p := r.parent(parentRef)
+	r.wake.Insert(p.waiters...)
+	p.passedAt, p.waiters = began, nil
 }
 
 // NoteComplete records a pass that has got to its end, and the children that the parent no longer renders.
@@ -308,8 +332,15 @@ func (r *Registry) MayWrite(parentRef, childRef object.Ref, stored string, inBur
 		r.outdated = true
 		return Later, object.Ref{}
 	}
+	rival := c.rivalFor(current)
+	if rival.passedAt < p.changedAt {
+		// What has changed for this parent may have changed for the rival too, whose event is still on its way.
+		rival.waiters = append(rival.waiters, parentRef)
+		r.wake.Insert(rival.ref)
+		return Later, object.Ref{}
+	}
 	c.blocked.Insert(p)
-	return Contested, c.rivalFor(current).ref
+	return Contested, rival.ref
 }
 
 // rivalFor returns a sharer that renders a version. It keeps to one, so that the message of a conflict stays the same.

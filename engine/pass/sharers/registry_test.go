@@ -26,8 +26,8 @@ func (m *model) pass(parent object.Ref, children []object.Ref, completes bool) {
 		m.renders[parent][child] = true
 		m.Add(parent, child, Want{})
 	}
+	m.NotePass(parent, m.Now())
 	if !completes {
-		m.NoteIncomplete(parent)
 		return
 	}
 	dropped := map[object.Ref]Departure{}

@@ -83,6 +83,14 @@ type Unready struct {
 	Problem string `json:"problem"`
 }
 
+// Serial orders the rollouts of a rule. It is StartedAt in milliseconds since 1970, and zero for nil.
+func (r *Rollout) Serial() int64 {
+	if r == nil {
+		return 0
+	}
+	return r.StartedAt.UnixMilli()
+}
+
 // IsActive reports whether two revisions run. It is false for nil.
 func (r *Rollout) IsActive() bool { return r != nil && r.Phase != Aborted }
 
