@@ -36,6 +36,7 @@ type Server struct {
 	// gcQueue is the garbage collector's work queue.
 	gcQueue  []object.Ref
 	revision int
+	services serviceAllocator
 }
 
 // record is one stored version of an object. It is immutable.

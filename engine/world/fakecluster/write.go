@@ -206,6 +206,11 @@ func (s *Server) restamp(old *record, next *unstructured.Unstructured) {
 // instead.
 func (s *Server) store(k *kind, old *record, next *unstructured.Unstructured) (*record, error) {
 	s.restamp(old, next)
+	if k.Kind == serviceKind {
+		if err := s.services.allocate(old, next); err != nil {
+			return nil, apierrors.NewInternalError(err)
+		}
+	}
 	if old != nil && reflect.DeepEqual(old.in(k.Kind), next.Object) {
 		return old, nil
 	}

@@ -75,3 +75,22 @@ spec:
   every: 1h
   hooks:
     generic: [log: tick]
+---
+apiVersion: windvane.dev/v1alpha1
+kind: Rule
+metadata:
+  name: endpoint
+spec:
+  watch: {apiVersion: probes.example.com/v1, kind: Endpoint}
+  define:
+    fields:
+      service: object
+  actions:
+    - name: service
+      apply:
+        apiVersion: v1
+        kind: Service
+        metadata: {name: "${object.metadata.name}"}
+        spec: ${object.spec.service}
+  status:
+    address: ${actions.service.spec.clusterIP ?? "none"}

@@ -51,6 +51,27 @@ spec:
       expect:
         Probe server/copy: (absent)
 
+    - name: each Service gets an address of its own
+      give:
+        Endpoint server/a: {spec: {service: {ports: [port: 80]}}}
+        Endpoint server/b: {spec: {service: {type: NodePort, ports: [port: 80]}}}
+        Endpoint server/headless: {spec: {service: {clusterIP: None}}}
+      expect:
+        Service server/a:
+          spec: {clusterIPs: ['${objects["Endpoint server/a"].status.address}'], ports: [nodePort: (absent)]}
+        Service server/b: {spec: {clusterIP: (present), ports: [nodePort: (present)]}}
+        Endpoint server/headless: {status: {address: None}}
+      assert:
+        - objects["Service server/a"].spec.clusterIP != objects["Service server/b"].spec.clusterIP
+
+    - name: a Service keeps its address and its node port, until it is only a name
+      give:
+        Endpoint server/a: {spec: {service: {type: ExternalName, externalName: a.example}}}
+        Endpoint server/b: {spec: {service: {ports: [{port: 80, targetPort: 8080}]}}}
+      expect:
+        Endpoint server/a: {status: {address: none}}
+        Service server/b: {spec: {clusterIP: (unchanged), ports: [{targetPort: 8080, nodePort: (unchanged)}]}}
+
     - name: the scale subresource
       give:
         StatefulSet server/db:
