@@ -1,5 +1,5 @@
 # A static, non-root image:
-#   docker build --build-arg VERSION=0.1.0 -t REPOSITORY:0.1.0 .
+#   docker build --build-arg VERSION=0.2.0 -t REPOSITORY:0.2.0 .
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS go
 

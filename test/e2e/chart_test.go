@@ -251,13 +251,30 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"libraries.main=lib.yaml":          "--set-file libraries.main=lib.yaml",
 		`rules.a\.library=x,libraries.a=y`: "rules.a.library and libraries.a would both be",
 		"tenants.selector=team":            "needs ruleObjects.enabled",
-		"tenants=null":                     "--reset-then-reuse-values",
 		"tenants.hosts={a b}":              "hosts",
 		"extraArgs={--rule-objects}":       "use ruleObjects.enabled",
 	} {
 		h.Helm("template", "wv", h.Path("charts/windvane"), "--set", value).Exits(1).Prints(message)
 	}
 	h.Helm("lint", "--strict", h.Path("charts/windvane")).OK()
+}
+
+// With --reuse-values after the chart of 0.1.0, the values that were added since are missing.
+func TestChartHasDefaultsForValuesThatAnOlderChartLacks(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	render := func(values string) string {
+		return h.Helm("template", "wv", h.Path("charts/windvane"), "--set", values).OK().Stdout
+	}
+	const tenants = "ruleObjects.enabled=true,tenants.selector=team"
+	for given, missing := range map[string]string{
+		"replicas=1": "libraries=null,ruleObjects=null,tenants=null,rbac.keepDuringRollout=null",
+		tenants:      "ruleObjects.crds=null,tenants.hosts=null,tenants.maxRules=null,tenants.finalizerResources=null",
+	} {
+		if got, want := render(given+","+missing), render(given); got != want {
+			t.Errorf("with %s the chart renders\n%s\nand not\n%s", missing, got, want)
+		}
+	}
 }
 
 func TestChartPackageCarriesRuleTextUnchanged(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 )
 
 // imageName is the image that the chart's default values name.
-const imageName = "windvane:0.1.0"
+const imageName = "windvane:0.2.0"
 
 // imageRule needs what a scratch image easily lacks: root certificates and time zones. Inside a Pod of these tests,
 // 127.0.0.1:443 is the API server.
@@ -121,7 +121,7 @@ func TestImage(t *testing.T) {
 	// The image trusts the control plane's CA, as a real one trusts the public CAs.
 	builder, err := container.NewBuilder(h.Context(), h.Path("."), t.TempDir(), h.Cluster.Admin.Config.CAData)
 	h.Must(err)
-	image, err := builder.Build(h.Context(), imageName, h.Path("."), "--build-arg=VERSION=0.1.0")
+	image, err := builder.Build(h.Context(), imageName, h.Path("."), "--build-arg=VERSION=0.2.0")
 	h.Must(err)
 
 	t.Run("runs the chart's Pods", func(t *testing.T) { imageRunsTheChart(t, h.Sub(t), image) })
@@ -139,7 +139,7 @@ func TestImage(t *testing.T) {
 }
 
 func imageRunsTheChart(t *testing.T, h *harness.Test, image container.Image) {
-	h.Exec(h.Command(image.Root+image.Entrypoint[0], "version")).OK().Prints("windvane 0.1.0 ")
+	h.Exec(h.Command(image.Root+image.Entrypoint[0], "version")).OK().Prints("windvane 0.2.0 ")
 	h.Patch("Namespace/$NS", `metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}`)
 	node := imageNode{chartRelease: newChartRelease(t, h, "$INSTANCE", "$NS"), image: image}
 	node.runPod = func(job objects.Object) harness.Result { return h.Exec(node.newPod(job).Command()) }

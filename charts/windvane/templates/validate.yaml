@@ -1,10 +1,7 @@
 {{- /*
 The checks of values that values.schema.json cannot make with a clear message. Helm renders templates in the reverse
-order of their names, so this one comes first.
+order of their names, so this one comes before all that render an object.
 */}}
-{{- if not (and .Values.ruleObjects .Values.tenants) }}
-{{- fail "the values lack ruleObjects or tenants: after an older chart, use --reset-then-reuse-values in place of --reuse-values" }}
-{{- end }}
 {{- if and .Values.tenants.selector (not .Values.ruleObjects.enabled) }}
 {{- fail "tenants.selector needs ruleObjects.enabled=true" }}
 {{- end }}
