@@ -94,7 +94,8 @@ func Run(ctx context.Context, config Config) error {
 	var leadErr error
 	e.Log.Debug("asking for the lease", "lease", e.Namespace+"/"+leader.LeaseName(e.Instance))
 	lead := func(workCtx, writeCtx context.Context) { leadErr = e.lead(workCtx, writeCtx) }
-	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, e.checkpoints, lead)
+	notes := leader.Notes{Checkpoint: e.checkpoints, Resuming: e.publisher.isResuming}
+	err := leader.Run(ctx, e.Client.Config(), e.Namespace, e.Instance, e.Log, notes, lead)
 	return errors.Join(err, leadErr)
 }
 

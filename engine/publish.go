@@ -27,7 +27,11 @@ type statusPublisher struct {
 	sources atomic.Pointer[status.Sources]
 	// views belongs to the goroutine of run.
 	views *supervisor.Views
+	// resumed is true once the published status no longer rests on what an earlier process has seen.
+	resumed atomic.Bool
 }
+
+func (p *statusPublisher) isResuming() bool { return !p.resumed.Load() }
 
 // noteSources records what the supervisors have just been given.
 func (p *statusPublisher) noteSources(set *ruleset.Set) {
@@ -99,5 +103,9 @@ func (p *statusPublisher) publish(ctx context.Context, configMaps *status.Publis
 		Name: e.Instance, Sources: *sources, Settings: status.Settings{Namespaces: e.Namespaces, MaxDeletes: e.MaxDeletes},
 		Rules: p.views.Update(func(name string) status.Rule { return configMaps.Published(ctx, name) }, now),
 	}
-	return configMaps.Publish(ctx, in, now)
+	err := configMaps.Publish(ctx, in, now)
+	if err == nil && !p.views.Resuming() {
+		p.resumed.Store(true)
+	}
+	return err
 }

@@ -88,17 +88,21 @@ func (w *Waiter) checkConfigMaps(ctx context.Context, in *Instance, verdict *Ver
 	return err
 }
 
-// checkQuiet makes a final verdict outdated until it has stood for quietPeriod, with a leader alive in that time.
+// checkQuiet makes a final verdict outdated until it has stood for quietPeriod, with a leader alive in that time that
+// has published what it has seen itself.
 func (w *Waiter) checkQuiet(ctx context.Context, verdict *Verdict) error {
-	renewedAt, err := leader.LastRenewal(ctx, w.Client, w.Instance.Namespace, w.Instance.Name)
+	renewal, err := leader.LastRenewal(ctx, w.Client, w.Instance.Namespace, w.Instance.Name)
 	if w.finalSince.IsZero() || w.wasSettled != verdict.Settled() {
-		w.finalSince, w.renewedAt, w.wasSettled = time.Now(), renewedAt, verdict.Settled()
+		w.finalSince, w.renewedAt, w.wasSettled = time.Now(), renewal.Time, verdict.Settled()
 	}
 	switch {
+	case renewal.Resuming:
+		w.finalSince = time.Time{}
+		verdict.addOutdated("a new leader has not been through all objects yet")
 	case time.Since(w.finalSince) < quietPeriod:
 		verdict.addOutdated("the status has not stood for %s yet", quietPeriod)
-	case !renewedAt.IsZero() && renewedAt.Equal(w.renewedAt):
-		verdict.addOutdated("no engine has renewed the lease since %s", renewedAt.Local().Format(time.RFC3339))
+	case !renewal.Time.IsZero() && renewal.Time.Equal(w.renewedAt):
+		verdict.addOutdated("no engine has renewed the lease since %s", renewal.Time.Local().Format(time.RFC3339))
 	}
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"windvane.dev/windvane/engine/impact"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
@@ -101,6 +103,8 @@ type ruleCache interface {
 type peers interface {
 	// isRunning reports whether a rule has an active revision.
 	isRunning(rules.ID) bool
+	// defines reports whether the desired text of a rule defines a kind.
+	defines(schema.GroupVersionKind) bool
 	// requeue makes a rule's supervisor reconcile, if there is one.
 	requeue(rules.ID)
 	// checkReady reports the engine as ready if every supervisor is.

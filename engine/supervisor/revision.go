@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/rollout"
@@ -21,6 +23,8 @@ type revision struct {
 	rule      *rules.Rule
 	cache     ruleCache
 	admission admission
+	// isDefined reports whether one of the instance's rules defines a kind.
+	isDefined func(schema.GroupVersionKind) bool
 	// failingSince is when a required watch began to fail. It is zero while none is failing.
 	failingSince time.Time
 	// moveBack is the admission of the revision for the objects that a rollout has moved away from it.
@@ -71,16 +75,19 @@ func healthOf(revisions []*revision, settings *rules.Rule, requeue *requeuer) (s
 	return status
 }
 
-// mayBeTransient reports whether a watch error could go away by itself. A kind that is not served counts only if the
-// rule defines a CRD, because the API server takes a moment to serve a new one.
+// mayBeTransient reports whether a watch error could go away by itself. A kind that is not served counts only if a
+// rule defines it, because the API server takes a moment to serve a new one.
 func (r *revision) mayBeTransient(err error) bool {
-	_, notServed := errors.AsType[*kube.NotServedError](err)
-	return statusOf(err).state == ledger.Waiting && (!notServed || r.rule.Definition != nil)
+	if notServed, ok := errors.AsType[*kube.NotServedError](err); ok {
+		return r.rule.Definition != nil || r.isDefined(notServed.Kind)
+	}
+	return statusOf(err).state == ledger.Waiting
 }
 
 // revisionSet holds the revisions of one rule whose watches are running. It belongs to the supervisor's goroutine.
 type revisionSet struct {
 	cluster cluster
+	peers   peers
 	entry   *ruleEntry
 	requeue *requeuer
 	// byHash is keyed by rules.Rule.Revision.
@@ -93,7 +100,7 @@ type revisionSet struct {
 func (s *revisionSet) open(rule *rules.Rule) *revision {
 	if s.byHash[rule.Revision] == nil {
 		cache := s.cluster.openCache(rule, s.entry.withFormer(rule), s.requeue.now)
-		s.byHash[rule.Revision] = &revision{rule: rule, cache: cache}
+		s.byHash[rule.Revision] = &revision{rule: rule, cache: cache, isDefined: s.peers.defines}
 	}
 	return s.byHash[rule.Revision]
 }

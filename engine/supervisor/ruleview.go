@@ -53,6 +53,16 @@ func (v *Views) Update(published func(name string) status.Rule, now time.Time) (
 	return statuses
 }
 
+// Resuming reports whether, at the last update, the status of a running rule was still that of an earlier process.
+func (v *Views) Resuming() bool {
+	for _, view := range v.byName {
+		if view.resuming && view.isStarting {
+			return true
+		}
+	}
+	return false
+}
+
 // ruleView works out the published status of one rule, from its ledger entry and its runner.
 type ruleView struct {
 	// last is the status of the last update. Before the first, it is what an earlier process has published.
@@ -64,6 +74,8 @@ type ruleView struct {
 	// resuming is true until the first passes after a restart are over, or have written something. Until then the
 	// earlier status stands, so that a restart on a settled cluster causes no write.
 	resuming bool
+	// isStarting is true if this process is to run the rule, and has not yet been through all its objects.
+	isStarting bool
 
 	// runner is the one that was active at the last update, and progress what it reported then.
 	runner   *runner.Runner
@@ -96,6 +108,9 @@ func (v *ruleView) update(entry ledger.Entry, s *supervisor, now time.Time) stat
 			v.addProgress(&next, r, now)
 		}
 	}
+	// The ledger says Running from the last process on, while the watches of this one still sync.
+	v.isStarting = s != nil && next.State == ledger.Running && !v.hasCaughtUp
+	next.Busy = next.Busy || v.isStarting
 	next.WritesSecrets = next.WritesSecrets || entry.Rollout.IsActive()
 	if v.resuming {
 		next.Busy, next.Unreconciled, next.Omitted = v.last.Busy, v.last.Unreconciled, v.last.Omitted

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/pass"
@@ -15,6 +17,7 @@ import (
 	"windvane.dev/windvane/engine/source/ruleset"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/catalog"
 )
 
 // Environment is what the supervisors of one engine share.
@@ -163,6 +166,15 @@ func (set *Set) requeue(id rules.ID) {
 func (set *Set) isRunning(id rules.ID) bool {
 	s := set.get(id)
 	return s != nil && s.executor.activeRevision() != nil
+}
+
+func (set *Set) defines(kind schema.GroupVersionKind) (found bool) {
+	set.each(func(s *supervisor) {
+		if rule := s.desired.Load().Rule; rule != nil && !found {
+			_, found = catalog.DefinedBy(rule)[kind]
+		}
+	})
+	return found
 }
 
 func (set *Set) forgetIfRemoved(s *supervisor) bool {

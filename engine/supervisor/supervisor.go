@@ -40,7 +40,9 @@ func newSupervisor(id rules.ID, desired *ruleset.Desired, deps dependencies) *su
 	options := deps.options
 	requeue := &requeuer{clock: options.Clock, signal: wakeup.New()}
 	entry := &ruleEntry{ledger: deps.ledger, name: id.String()}
-	revisions := &revisionSet{cluster: deps.cluster, entry: entry, requeue: requeue, byHash: map[string]*revision{}}
+	revisions := &revisionSet{
+		cluster: deps.cluster, peers: deps.peers, entry: entry, requeue: requeue, byHash: map[string]*revision{},
+	}
 	counts := &countThrottle{requeue: requeue, limiter: rate.NewLimiter(rate.Every(countsInterval), countsBurst)}
 	executor := &executor{
 		id: id, options: options, ledger: deps.ledger, queue: deps.queue, requeue: requeue, log: deps.log,

@@ -239,3 +239,16 @@ actions: [delete: object]`)+ruleTest("as", `
 	h.Windvane("test", "t", "--live", "--rbac").Exits(1).
 		Prints(h.Expand("serviceaccounts $NS/robot was there before the test"))
 }
+
+func TestALiveTestOfRulesThatUseEachOthersKinds(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.WriteFile("t/rule.yaml", harness.Rule("plans", "watch: {apiVersion: $GROUP/v1, kind: Plan}\ndefine: {}")+
+		harness.Rule("limits", `
+watch: {apiVersion: v1, kind: ConfigMap, name: c}
+related: {plan: {apiVersion: $GROUP/v1, kind: Plan, name: gold}}
+actions: [{name: size, patch: {data: {size: "${related.plan.spec.size}"}}}]`)+ruleTest("both", `
+    - give: {Plan $NS-a/gold: {spec: {size: large}}, ConfigMap $NS-a/c: {}}
+      expect: {ConfigMap $NS-a/c: {data: {size: large}}}`))
+	h.Windvane("test", "t", "--live", "--rbac").OK()
+}

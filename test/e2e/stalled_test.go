@@ -216,6 +216,43 @@ func TestStatusDoesNotWaitOnAStaleStatus(t *testing.T) {
 	statusOf(h, append(direct, "--timeout", "8s")...).Exits(1).Prints("no engine has renewed the lease")
 }
 
+func TestStatusWaitsWhileARestartedEngineSyncs(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.NewProxy()
+	engine := h.NewEngine(harness.WidgetRule("r", gatedRule))
+	engine.LeaderElect, engine.User = true, proxy.User
+	engine.Start()
+	h.Reconcile("a", "gate: open")
+	statusOf(h, "--wait").OK()
+	restartWithoutWidgets := func() {
+		proxy.Inject(harness.On("GET", "/widgets", harness.Stall))
+		engine.Launch()
+	}
+	heal := func() {
+		proxy.Heal()
+		proxy.Disconnect()
+	}
+
+	engine.Stop()
+	h.Patch("Widget/a", "spec: {gate: quick}")
+	restartWithoutWidgets()
+	h.AwaitAtLeast("terms", 2, func() int { return len(engine.LogLines(`"leading"`)) })
+	statusOf(h, "--wait", "--timeout", "6s").Exits(1).Prints("has not been through all objects")
+	heal()
+	statusOf(h, "--wait").Exits(1).Prints("rule r is stalled for 1")
+
+	t.Log("the same holds if there is only a ledger, as after an upgrade from 0.1.0")
+	engine.Stop()
+	h.Delete("ConfigMap/windvane-status.$INSTANCE.r")
+	h.Patch("Widget/a", "spec: {gate: open}")
+	restartWithoutWidgets()
+	h.Await("ConfigMap/windvane-status.$INSTANCE.r", "")
+	statusOf(h, "--wait", "--timeout", "6s").Exits(1).Prints("rule r has objects queued")
+	heal()
+	statusOf(h, "--wait").OK()
+}
+
 func TestStatusWaitsForAPassInFlight(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

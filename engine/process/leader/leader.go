@@ -33,6 +33,13 @@ var ErrLost = errors.New("lost the lease")
 // LeaseName returns the name of an instance's Lease.
 func LeaseName(instance string) string { return "windvane." + kube.Label(instance) }
 
+// Notes is what the leader writes on the Lease with each renewal, at no cost in requests.
+type Notes struct {
+	Checkpoint Checkpoint
+	// Resuming gives [Renewal.Resuming]. It must not block.
+	Resuming func() bool
+}
+
 // Run waits until this replica holds the instance's Lease, and then calls lead for one leader term.
 //
 // Cancelling ctx cancels only stop. lead should then finish its writes and return, and the Lease is renewed
@@ -42,12 +49,12 @@ func LeaseName(instance string) string { return "windvane." + kube.Label(instanc
 // If the Lease is lost, both stop and lost are cancelled before another replica can acquire it. Run returns ErrLost
 // once lead has returned.
 func Run(
-	ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger, checkpoint Checkpoint,
+	ctx context.Context, config *rest.Config, namespace, instance string, log *slog.Logger, notes Notes,
 	lead func(stop, lost context.Context),
 ) error {
 	lost, lose := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer lose(nil)
-	lease, err := newLock(config, namespace, instance, log, checkpoint, lose)
+	lease, err := newLock(config, namespace, instance, log, notes, lose)
 	if err != nil {
 		return err
 	}

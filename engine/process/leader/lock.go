@@ -28,9 +28,9 @@ type lock struct {
 	identity string
 	// lease is the Lease as it was last read or written. It has no resourceVersion while the Lease does not exist.
 	lease coordination.Lease
-	// checkpoint rides on the writes of the term. inherited is its text as the Lease last showed it before the term.
-	checkpoint Checkpoint
-	inherited  string
+	notes Notes
+	// inherited is the text of the checkpoint as the Lease last showed it before the term.
+	inherited string
 
 	// lose ends the leader term, and expiry calls it when a renewal is overdue.
 	lose   context.CancelCauseFunc
@@ -42,7 +42,7 @@ type lock struct {
 }
 
 func newLock(
-	config *rest.Config, namespace, instance string, log *slog.Logger, checkpoint Checkpoint,
+	config *rest.Config, namespace, instance string, log *slog.Logger, notes Notes,
 	lose context.CancelCauseFunc,
 ) (*lock, error) {
 	config = rest.CopyConfig(config)
@@ -58,7 +58,7 @@ func newLock(
 	}
 	l := &lock{
 		leases: leasesIn(client, namespace), log: log, identity: newIdentity(), lease: newLease(namespace, instance),
-		checkpoint: checkpoint, lose: lose,
+		notes: notes, lose: lose,
 	}
 	l.expiry = time.AfterFunc(renewDeadline, func() { lose(fmt.Errorf("it could not be renewed for %s", renewDeadline)) })
 	l.expiry.Stop()
@@ -120,7 +120,7 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 		return l.logFailure(ctx, err)
 	}
 	if !l.acquired {
-		l.checkpoint.Load(l.inherited)
+		l.notes.Checkpoint.Load(l.inherited)
 	}
 	l.acquired = true
 	l.lastLogged = ""
@@ -157,9 +157,10 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	next.ManagedFields = nil
 	text, stored := l.inherited, func() {}
 	if l.acquired {
-		text, stored = l.checkpoint.Text()
+		text, stored = l.notes.Checkpoint.Text()
 	}
 	setCheckpoint(&next, text)
+	setResuming(&next, l.notes.Resuming())
 	err := l.remember(kube.Save(ctx, l.leases, &next))
 	if err == nil {
 		stored()
