@@ -15,7 +15,8 @@ func newExplainCommand(c *connection) *cobra.Command {
 		Short:      "Show what each rule would do for an object, and why",
 		Long: `Make one pass of each rule over an object, and show its selector and match with the values that
 decided them, each look-up, the outcome of each action, the next wake-up, and the hooks. Nothing
-is written, and no request of a rule is sent. Secret values are masked.
+is written, and no request of a rule is sent. Secret values are masked. If the engine's own last
+pass failed for another cause, such as a write that the API server refused, that is shown too.
 
 The rules are those of --rules, or else those that the instance runs. Everything is read with your
 permissions, and those of rbac --reader are enough. KIND is written as for kubectl: deployment,

@@ -44,7 +44,7 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 			strings.Join(x.UnknownRules, ", "), ". Give their files with --rules.")
 	}
 	if len(x.Rules)+len(x.UnknownRules) == 0 {
-		r.line(console.Plain, "No rule watches ", x.Object.Kind, ".")
+		r.line(console.Plain, "No rule watches ", x.Object.Kind, " in the instance ", x.Instance, ".")
 	} else if len(x.OtherRules) > 0 {
 		r.line(console.Plain, "These rules do not watch ", x.Object.Kind, ": ", strings.Join(x.OtherRules, ", "), ".")
 	}

@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/status"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
@@ -21,6 +22,8 @@ import (
 // Explanation says what a set of rules would do to one object, and why. It holds no Secret value.
 type Explanation struct {
 	Object Name `json:"object"`
+	// Instance is the one on whose behalf the passes were made.
+	Instance string `json:"instance"`
 	// Keyless is true if the passes were made without the instance's signing key.
 	Keyless bool `json:"keyless,omitempty"`
 	// Claims lists the rules that have created or patched the object, according to its marks.
@@ -109,13 +112,16 @@ type HookAction struct {
 func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Object) (*Explanation, error) {
 	pool := in.connect(ctx)
 	defer pool.Close()
-	x := &Explanation{Object: nameOf(o.Ref), Keyless: in.Keyless, Rules: []RuleExplanation{}}
+	x := &Explanation{Object: nameOf(o.Ref), Instance: in.Name, Keyless: in.Keyless, Rules: []RuleExplanation{}}
 	for _, claim := range marks.Claims(o) {
 		x.Claims = append(x.Claims, Claim{Instance: claim.Instance, Rule: claim.Rule, Parent: nameOf(claim.Parent.Ref())})
 	}
+	published := in.readStatus(ctx)
 	for _, rule := range all {
 		if rule.SourceOf(o.Kind.GroupKind()) != nil {
-			x.Rules = append(x.Rules, in.explain(ctx, pool, rule, o))
+			explained := in.explain(ctx, pool, rule, o)
+			explained.noteLastFailure(published, o.Ref)
+			x.Rules = append(x.Rules, explained)
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
 		}
@@ -153,6 +159,21 @@ func (in Instance) explain(
 		x.Notes = append(x.Notes, "some children may be missing: "+message)
 	}
 	return x
+}
+
+// noteLastFailure adds the failure of the engine's own last pass, if the dry run has not run into it too. A dry run sends
+// no write and no request, so it misses those that are refused. published may be nil.
+func (x *RuleExplanation) noteLastFailure(published *status.Instance, ref object.Ref) {
+	if published == nil {
+		return
+	}
+	rule, _ := published.Rule(x.Name)
+	for _, stuck := range rule.Unreconciled {
+		isThisObject := stuck.Ref().Unversioned() == ref.Unversioned()
+		if isThisObject && pass.Reason(stuck.Reason).IsFailure() && stuck.Message != x.Message {
+			x.Notes = append(x.Notes, "the engine's last pass failed: "+stuck.Message)
+		}
+	}
 }
 
 func (x *RuleExplanation) describeMatch(rule *rules.Rule, result pass.Result) {

@@ -70,14 +70,23 @@ func (e *UnreadableError) Error() string { return e.Err.Error() }
 
 // Settings returns the flags of the instance's engine, if it has published them.
 func (in Instance) Settings(ctx context.Context) (settings status.Settings, known bool) {
-	published := in.published
-	if published == nil && in.HasRun() {
-		published, _ = status.Read(ctx, in.Client, in.Namespace, in.Name) // Without it, the user's flags hold.
-	}
-	if published == nil || published.FromLedger {
+	published := in.readStatus(ctx)
+	if published == nil {
 		return settings, false
 	}
 	return published.Settings, true
+}
+
+// readStatus returns the status that the instance has published, or nil if that cannot be read.
+func (in Instance) readStatus(ctx context.Context) *status.Instance {
+	published := in.published
+	if published == nil && in.HasRun() {
+		published, _ = status.Read(ctx, in.Client, in.Namespace, in.Name) // A dry run does not need it.
+	}
+	if published == nil || published.FromLedger {
+		return nil
+	}
+	return published
 }
 
 // Lint checks the rules in some files against the cluster's schemas, as the instance does before it runs them.

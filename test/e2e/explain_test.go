@@ -61,7 +61,8 @@ func TestExplainGivesTheReasons(t *testing.T) {
 		"widget/db":    {"does not select it", `label tier is "db"`},
 		"widget/lost":  {"finds nothing", "account (apply): waiting", "absent"},
 		"sa/a": {
-			"is marked by rule r of instance $INSTANCE, for Widget $NS/a", "No rule watches ServiceAccount.",
+			"is marked by rule r of instance $INSTANCE, for Widget $NS/a",
+			"No rule watches ServiceAccount in the instance $INSTANCE.",
 		},
 	} {
 		for i := range texts {
@@ -189,4 +190,26 @@ subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]`)
 	grant("widgets, configmaps, serviceaccounts")
 	expect("+ create ServiceAccount", "some children may be missing")
 	h.Windvane("explain", "widget/a", "-n", "$NS").Exits(1).Prints("secrets")
+}
+
+func TestExplainShowsAFailureThatOnlyTheEngineMeets(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.WidgetRule("r", `
+actions:
+  - name: service
+    apply:
+      apiVersion: v1
+      kind: Service
+      metadata: {name: "${object.metadata.name}"}
+      spec: {ports: [{port: "${object.spec.port}"}]}`))
+	h.Reconcile("good", "port: 80")
+	h.Attempt("bad", "port: 70000", "Failed")
+	awaitStuck(h, "bad=Failed")
+	const failed = "the engine's last pass failed: "
+	engine.Stop() // Its retries would count as writes of the command.
+	planReadOnly(t, h, "explain", "widget/bad").OK().Prints(failed, "must be between 1 and 65535")
+	if result := planReadOnly(t, h, "explain", "widget/good").OK(); strings.Contains(result.Stdout, failed) {
+		t.Errorf("the failure is another object's: %v", result)
+	}
 }
