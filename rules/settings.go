@@ -71,7 +71,7 @@ func (c *compiler) serviceAccount(text string) types.NamespacedName {
 func (c *compiler) serviceAccountProblems(text string) []string {
 	account := c.serviceAccount(text)
 	if validation.IsDNS1123Label(account.Namespace) != nil || validation.IsDNS1123Subdomain(account.Name) != nil {
-		return []string{"it is namespace/name, as in ops/deployer"}
+		return []string{"it is namespace/name, as in ops/deployer, or only a name if the rule has a metadata.namespace"}
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
+	"windvane.dev/windvane/engine/ruleobject"
 	"windvane.dev/windvane/engine/status"
 )
 
@@ -86,7 +87,7 @@ func (s instanceSearch) list(ctx context.Context, client *kube.Client) ([]types.
 	found, err := s.listVisible(ctx, client)
 	return slices.DeleteFunc(found, func(instance types.NamespacedName) bool {
 		// Anyone may write a ConfigMap, and a name is printed as a flag to copy.
-		isValid := len(validation.IsDNS1123Subdomain(instance.Name)) == 0
+		isValid := len(validation.IsDNS1123Subdomain(instance.Name))+len(validation.IsDNS1123Label(instance.Namespace)) == 0
 		return !isValid || s.nameIsGiven && instance.Name != s.name
 	}), err
 }
@@ -105,7 +106,15 @@ func (s instanceSearch) listVisible(ctx context.Context, client *kube.Client) (a
 		}
 		all = append(all, found...)
 	}
-	return all, nil
+	if len(all) > 0 || s.namespaceIsGiven {
+		return all, nil
+	}
+	// A tenant cannot see the engine's namespace, but its own Rules say who serves them.
+	all, err = ruleobject.InstancesServing(ctx, client, s.namespaces[0])
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	return all, err
 }
 
 // hasLedger reports whether an instance that has published no status has run all the same. A ledger that the caller

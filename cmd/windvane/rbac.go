@@ -23,6 +23,10 @@ import (
 // empty output to mean no permissions. The chart's schema rejects this key, so the upgrade fails.
 const failedValues = "windvane-rbac-failed: true"
 
+// unknownNamespace stands for the engine's namespace with --tenant. No namespace has this name, so every rule that has a
+// namespace is a tenant's.
+const unknownNamespace = "(engine)"
+
 func newRBACCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rbac PATH...",
@@ -41,7 +45,10 @@ What it leaves for you to decide goes to standard error.
 
 --reader prints the roles of a person or a CI job instead: enough for plan, explain, status and
 the other commands that only read, with no write and no Secret. -n is the instance's namespace.
-Without a path, the role is enough for status.`,
+Without a path, the role is enough for status.
+
+--tenant prints only the Roles that a team's own rules need for their accounts. Each rule must
+have its metadata.namespace. Give it all the rules that use an account.`,
 		Example: `  # Grant the permissions to an account.
   windvane rbac rules/ --service-account ops/windvane | kubectl apply -f -
 
@@ -49,7 +56,10 @@ Without a path, the role is enough for status.`,
   helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml
 
   # Let a CI job make plans for the instance in the namespace ops.
-  windvane rbac --reader rules/ -n ops --service-account ci/plan | kubectl apply -f -`,
+  windvane rbac --reader rules/ -n ops --service-account ci/plan | kubectl apply -f -
+
+  # As a team, grant your rule's account what the rule needs.
+  windvane rbac --tenant rule.yaml | kubectl apply -f -`,
 		Args: cobra.ArbitraryArgs,
 	}
 	o := &rbacOptions{}
@@ -58,6 +68,7 @@ Without a path, the role is enough for status.`,
 	addNamespacesFlag(cmd, &o.namespaces, "the `namespaces` to which the instance is confined")
 	cmd.Flags().BoolVar(&o.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
 	cmd.Flags().BoolVar(&o.reader, "reader", false, "print the roles of someone who runs plan, explain and status")
+	cmd.Flags().BoolVar(&o.tenant, "tenant", false, "print only the Roles of the accounts that tenant rules name")
 	cmd.Flags().StringArrayVar(&o.stable, "stable", nil,
 		"a `path` to the rules as they run now, whose permissions a rollout needs until it ends")
 	addInstanceFlag(cmd)
@@ -74,11 +85,11 @@ Without a path, the role is enough for status.`,
 
 // rbacOptions holds the flags of rbac.
 type rbacOptions struct {
-	account      string
-	namespaces   []string
-	stable       []string
-	live, reader bool
-	format       *output
+	account              string
+	namespaces           []string
+	stable               []string
+	live, reader, tenant bool
+	format               *output
 }
 
 func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) error {
@@ -87,6 +98,8 @@ func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) err
 		return argCount(1, -1)(cmd, paths)
 	case o.reader && o.format.format == "values":
 		return usagef("--reader prints roles, and no values of the chart")
+	case o.tenant && (o.reader || o.account != "" || o.format.format == "values"):
+		return usagef("--tenant does not go with --reader, --service-account or -o values")
 	}
 	permissions, err := o.derive(cmd, c, paths)
 	if err != nil {
@@ -99,9 +112,12 @@ func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) err
 		return printYAML(cmd.OutOrStdout(), permissions.Values())
 	}
 	var manifests []rbac.Manifest
-	if o.reader {
+	switch {
+	case o.reader:
 		manifests = permissions.ReaderManifests(c.namespace(), o.boundAccount())
-	} else {
+	case o.tenant:
+		manifests = permissions.TenantManifests()
+	default:
 		manifests = permissions.Manifests(o.engine(c))
 	}
 	if o.format.json() {
@@ -124,6 +140,23 @@ func (o *rbacOptions) engine(c *connection) types.NamespacedName {
 	return types.NamespacedName{Namespace: c.namespace(), Name: "windvane"}
 }
 
+// readRules loads the rules at some paths as the engine would.
+func (o *rbacOptions) readRules(cmd *cobra.Command, c *connection, paths []string) (*catalog.Catalog, error) {
+	if !o.tenant {
+		return readCatalog(cmd, o.engine(c).Namespace, paths)
+	}
+	found, err := readCatalog(cmd, unknownNamespace, paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range found.Rules {
+		if rule.ID().Tenant() == "" {
+			return nil, fmt.Errorf("%s: with --tenant, rule %s needs a metadata.namespace", rule.Position, rule.Name)
+		}
+	}
+	return found, nil
+}
+
 // manifestList is a v1 List, which kubectl accepts in place of several JSON documents.
 type manifestList struct {
 	APIVersion string          `json:"apiVersion"`
@@ -143,7 +176,7 @@ func (o *rbacOptions) derive(cmd *cobra.Command, c *connection, paths []string) 
 	if len(paths) == 0 {
 		return &rbac.Permissions{}, nil
 	}
-	found, err := readCatalog(cmd, o.engine(c).Namespace, paths)
+	found, err := o.readRules(cmd, c, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +251,7 @@ func (o *rbacOptions) stableRules(cmd *cobra.Command, c *connection) ([]*rules.R
 	if o.stable == nil {
 		return nil, nil
 	}
-	files, err := readCatalog(cmd, o.engine(c).Namespace, o.stable)
+	files, err := o.readRules(cmd, c, o.stable)
 	if err != nil {
 		return nil, err
 	}

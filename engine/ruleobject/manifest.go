@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/ledger"
@@ -139,4 +140,28 @@ func ListIn(ctx context.Context, client *kube.Client, in, namespace, instance st
 		}
 	}
 	return files, nil
+}
+
+// InstancesServing returns the instances that the status of the Rules in a namespace names, sorted.
+func InstancesServing(ctx context.Context, client *kube.Client, namespace string) ([]types.NamespacedName, error) {
+	type list struct {
+		Items []struct {
+			Status Status `json:"status"`
+		} `json:"items"`
+	}
+	found, err := kube.Fetch[list](ctx, client, kube.Request{Resource: resources()[0], Namespace: namespace})
+	if err != nil && !kube.IsUnknownPath(err) {
+		return nil, err
+	}
+	ids := sets.New[string]()
+	for i := range found.Items {
+		ids.Insert(found.Items[i].Status.Instance)
+	}
+	var instances []types.NamespacedName
+	for _, id := range sets.List(ids) {
+		if home, name, served := strings.Cut(id, "/"); served {
+			instances = append(instances, types.NamespacedName{Namespace: home, Name: name})
+		}
+	}
+	return instances, nil
 }

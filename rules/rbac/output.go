@@ -35,6 +35,18 @@ func (r *Permissions) Manifests(engine types.NamespacedName) []Manifest {
 	return manifests
 }
 
+// TenantManifests returns only the roles and bindings of the accounts that rules name. Each is named after its account.
+func (r *Permissions) TenantManifests() (manifests []Manifest) {
+	policies := r.expandScopes(r.policies())
+	for _, h := range sortedGrantees(policies) {
+		if h.account.Name != "" {
+			role := newRole(h.namespace, "windvane:tenant:"+h.account.Name, policies[h])
+			manifests = append(manifests, role, newBinding(role, h.account))
+		}
+	}
+	return manifests
+}
+
 // newRole returns a Role, or a ClusterRole if the namespace is clusterScope.
 func newRole(namespace, name string, rules []rbacv1.PolicyRule) Manifest {
 	role := Manifest{

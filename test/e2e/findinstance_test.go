@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/client-go/tools/clientcmd"
-
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
@@ -73,10 +71,7 @@ func TestCommandsThatOnlyReadFindTheInstance(t *testing.T) {
 
 	t.Log("who may not search the cluster finds the one in the namespace of -n or of the context")
 	as(tenant, "status -n ops").OK().Prints(using)
-	kubeconfig, err := clientcmd.LoadFromFile(tenant.Kubeconfig)
-	h.Must(err)
-	kubeconfig.Contexts[kubeconfig.CurrentContext].Namespace = "ops"
-	h.Must(clientcmd.WriteToFile(*kubeconfig, tenant.Kubeconfig))
+	h.Must(tenant.SetNamespace("ops"))
 	as(tenant, "status").OK().Prints(using)
 
 	t.Log("local in the context's namespace comes first, even if it has only a ledger")
