@@ -26,11 +26,12 @@ func isRule(root *yamlnode.Node) bool {
 	return group == Group || (resemblesOurGroup(group) || apiVersion == "") && watches
 }
 
-// isLibrary reports whether a document is a library. One that watches something is a rule with the wrong kind, which
-// must not count as removed.
+// isLibrary reports whether a document is meant to be a library, even if its kind is misspelt. One that watches
+// something is a rule with the wrong kind, which must not count as removed.
 func isLibrary(root *yamlnode.Node) bool {
 	kind, apiVersion := root.Get("kind").Str(), root.Get("apiVersion").Str()
-	return kind == "Library" && MayBeOurs(apiVersion) && !root.Get("spec").Has("watch")
+	isMisspelt := apiVersion == APIVersion && suggest.Nearest(kind, []string{"Library"}) != ""
+	return (kind == "Library" && MayBeOurs(apiVersion) || isMisspelt) && !root.Get("spec").Has("watch")
 }
 
 // isMistypedTest reports whether a document looks like a RuleTest with a misspelt kind. If it were treated as a rule,

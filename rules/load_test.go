@@ -171,6 +171,13 @@ func TestOneErrorHidesNoOtherRule(t *testing.T) {
 	}
 }
 
+func TestALibraryWithAMisspeltKindIsNotTakenForARule(t *testing.T) {
+	for _, kind := range []string{"library", "LIBRARY", "Libary"} {
+		text := "apiVersion: windvane.dev/v1alpha1\nkind: ‸" + kind + "\nmetadata: {name: env}\nspec: {vars: {a: 1}}\n"
+		expectErrors(t, text, loadErrors, "kind must be Library")
+	}
+}
+
 func TestAMistypedTestSparesItsRule(t *testing.T) {
 	for _, test := range []string{
 		"apiVersion: windvane.dev/v1alpha1\n‸kind: RULETEST\n",
