@@ -19,6 +19,9 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
+// instance is not the default name, so that a plain `windvane run` on the demo's cluster does not stand by for its Lease.
+const instance = "demo"
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx)
@@ -87,9 +90,9 @@ func (d *demo) startEngine() error {
 			return err
 		}
 	}
-	heading("windvane run --rules " + d.rules)
-	cmd := exec.Command(d.binary, "run", "--rules", d.rules, "--kubeconfig", d.kubeconfig, "-n", "default",
-		"--log-format", "text")
+	heading("windvane run --instance " + instance + " --rules " + d.rules)
+	cmd := exec.Command(d.binary, "run", "--instance", instance, "--rules", d.rules, "--kubeconfig", d.kubeconfig,
+		"-n", "default", "--log-format", "text")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	d.engine, err = process.Start(cmd)
 	return err
@@ -97,7 +100,8 @@ func (d *demo) startEngine() error {
 
 // startUI runs `windvane ui`, and returns it with the address that it has printed.
 func (d *demo) startUI(ctx context.Context, log string) (page *process.Process, address string, err error) {
-	cmd := exec.Command(d.binary, "ui", "--port", "0", "--kubeconfig", d.kubeconfig, "-n", "default")
+	cmd := exec.Command(d.binary, "ui", "--port", "0", "--kubeconfig", d.kubeconfig, "--instance", instance,
+		"-n", "default")
 	if page, err = process.StartLogged(cmd, log); err != nil {
 		return nil, "", err
 	}
