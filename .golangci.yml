@@ -3,7 +3,7 @@ version: "2"
 run:
   timeout: 30m
   allow-parallel-runners: true
-  build-tags: [browser, image, promtool]
+  build-tags: [browser, image, promtool, upgrade]
 
 issues:
   max-issues-per-linter: 0

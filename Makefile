@@ -13,7 +13,7 @@ export RAPID_NOFAILFILE ?= true
 # Prints the path of a tool, which it builds on first use.
 TOOLS = go -C test run ./tools
 
-.PHONY: build test test-unit test-e2e test-helm3 test-alerts test-ui test-image lint demo bench soak converge generate clean help
+.PHONY: build test test-unit test-e2e test-helm3 test-alerts test-ui test-image test-upgrade lint demo bench soak converge generate clean help
 
 build: ## Build bin/windvane
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/windvane ./cmd/windvane
@@ -48,9 +48,13 @@ test-image: ## Build the image, and run the chart's Pods from it; needs Linux, r
 	@$(TOOLS) kubernetes helm >/dev/null
 	go -C test test $(RACE) -tags image -count=1 -timeout 30m -run '^TestImage' ./e2e $(ARGS)
 
+test-upgrade: ## Upgrade a running Helm release of the last version to this one; needs git and its history
+	@$(TOOLS) kubernetes helm >/dev/null
+	go -C test test $(RACE) -tags upgrade -count=1 -timeout 20m -run '^TestUpgradeFromTheLastRelease$$' ./e2e $(ARGS)
+
 lint: ## Run go vet and golangci-lint on all code
 	go vet ./...
-	go -C test vet -tags browser,image,promtool ./...
+	go -C test vet -tags browser,image,promtool,upgrade ./...
 	linter=$$($(TOOLS) golangci-lint) && \
 		for module in . test test/kubernetes; do (cd $$module && "$$linter" run ./...) || exit; done
 

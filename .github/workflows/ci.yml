@@ -16,6 +16,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # make test-upgrade builds the last release.
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

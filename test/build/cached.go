@@ -86,25 +86,39 @@ func (t tool) cached(ctx context.Context, progress io.Writer) (string, error) {
 	}
 	source := filepath.Join(root, t.module)
 	binary, err := t.location(source)
-	if err != nil || exists(binary) {
-		return binary, err
-	}
-	held, err := lock(ctx, binary+".lock", progress)
 	if err != nil {
 		return "", err
 	}
-	defer held.Close()
-	if exists(binary) {
-		return binary, nil
-	}
-	return binary, t.compile(ctx, source, binary, progress)
+	return binary, buildOnce(ctx, binary, progress, func() error { return t.compile(ctx, source, binary, progress) })
 }
 
-func (t tool) location(source string) (string, error) {
+// buildOnce calls build unless the binary exists. Of several processes, only one builds it.
+func buildOnce(ctx context.Context, binary string, progress io.Writer, build func() error) error {
+	if exists(binary) {
+		return nil
+	}
+	held, err := lock(ctx, binary+".lock", progress)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	if exists(binary) {
+		return nil
+	}
+	return build()
+}
+
+// cacheDir makes a folder of this name in the user's cache directory, and returns its path.
+func cacheDir(name string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
+	dir := filepath.Join(cache, "windvane", name)
+	return dir, os.MkdirAll(dir, 0o750)
+}
+
+func (t tool) location(source string) (string, error) {
 	files, err := filepath.Glob(filepath.Join(source, "*.go"))
 	if err != nil {
 		return "", err
@@ -118,8 +132,8 @@ func (t tool) location(source string) (string, error) {
 		key = append(key, text...)
 	}
 	name, sum := filepath.Base(source), sha256.Sum256(key)
-	dir := filepath.Join(cache, "windvane", fmt.Sprintf("%s-%x", name, sum[:6]))
-	return filepath.Join(dir, name), os.MkdirAll(dir, 0o750)
+	dir, err := cacheDir(fmt.Sprintf("%s-%x", name, sum[:6]))
+	return filepath.Join(dir, name), err
 }
 
 func (t tool) compile(ctx context.Context, source, binary string, progress io.Writer) error {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"windvane.dev/windvane/test/build"
 	"windvane.dev/windvane/test/controlplane"
@@ -24,6 +24,8 @@ type chartRelease struct {
 	t               *testing.T
 	h               *harness.Test
 	name, namespace string
+	// binary stands for the image of the Pods that start next. It is empty for the suite's own.
+	binary string
 	// jobs holds the results of the hook Jobs that the last command ran.
 	jobs []harness.Result
 	// runPod runs the Pod of a Job to its end.
@@ -92,7 +94,7 @@ func (r *chartRelease) tryHelm(line string) (output string, code int) {
 func (r *chartRelease) runBinary(job objects.Object) harness.Result {
 	r.t.Helper()
 	args, account := r.pod(job)
-	cmd := r.h.Command(suite.Binary(r.t), args...)
+	cmd := r.h.Command(cmp.Or(r.binary, suite.Binary(r.t)), args...)
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+account.Kubeconfig)
 	return r.h.Exec(cmd)
 }
@@ -102,19 +104,24 @@ func (r *chartRelease) runJob(job objects.Object) harness.Result {
 	r.t.Helper()
 	result := r.runPod(job)
 	r.jobs = append(r.jobs, result)
+	r.h.SetStatus("Job/"+r.namespace+"/"+job.GetName(), jobStatus(result.Code == 0))
+	return result
+}
+
+// jobStatus returns the status of a Job that has just ended.
+func jobStatus(succeeded bool) string {
 	status := `
 startTime: %[1]q
 completionTime: %[1]q
 succeeded: 1
 conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`
-	if result.Code != 0 {
+	if !succeeded {
 		status = `
 startTime: %[1]q
 failed: 2
 conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True"}]`
 	}
-	r.h.SetStatus("Job/"+r.namespace+"/"+job.GetName(), fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339)))
-	return result
+	return fmt.Sprintf(status, time.Now().UTC().Format(time.RFC3339))
 }
 
 // startPod starts one replica of the Deployment.
@@ -123,6 +130,7 @@ func (r *chartRelease) startPod() *harness.Engine {
 	engine := r.h.NewEngine()
 	engine.Args, engine.User = r.pod(r.h.Get(r.ref("Deployment", "")))
 	engine.Instance, engine.Namespace, engine.LeaderElect = r.name, r.namespace, true
+	engine.Binary = r.binary
 	engine.Start()
 	return engine
 }
@@ -140,10 +148,7 @@ func (r *chartRelease) pod(workload objects.Object) ([]string, controlplane.Iden
 	account, err := h.Cluster.ServiceAccount(h.Context(), r.namespace, objects.Field(pod, "spec.serviceAccountName"))
 	h.Must(err)
 	// In a Pod, client-go defaults to the Pod's own namespace.
-	kubeconfig, err := clientcmd.LoadFromFile(account.Kubeconfig)
-	h.Must(err)
-	kubeconfig.Contexts[kubeconfig.CurrentContext].Namespace = r.namespace
-	h.Must(clientcmd.WriteToFile(*kubeconfig, account.Kubeconfig))
+	h.Must(account.SetNamespace(r.namespace))
 	return args, account
 }
 

@@ -101,7 +101,8 @@ func checkIdle(h *Test) error {
 			return fmt.Errorf("cannot read the metrics of the engine at %s: %w", e.Address, err)
 		}
 		hasRules := metrics["windvane_rule_state"] != nil && metrics["windvane_queue_depth"] != nil
-		if hasRules && metrics["windvane_active_workers"] == nil {
+		// An earlier release may lack the metric.
+		if hasRules && e.Binary == "" && metrics["windvane_active_workers"] == nil {
 			return errors.New("the engine does not report windvane_active_workers")
 		}
 		if e.LeaderElect && metrics.Sum("windvane_leader") == 0 {
