@@ -108,7 +108,7 @@ func (inf *informer) newListWatch(interrupt context.CancelFunc) *listWatch {
 		startVersion: inf.store.version,
 		codec:        wire.Codec{Cluster: inf.cache.cluster, Kind: inf.resource.Kind},
 	}
-	lw.codec.SmallBuffer = inf.cache.Quota != nil
+	lw.codec.SmallBuffer = inf.cache.Quota != nil || inf.cache.cluster != ""
 	inf.nextStart = resumeWatch
 	inf.interrupt = interrupt
 	inf.listing = lw.start != resumeWatch

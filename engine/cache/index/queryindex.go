@@ -22,6 +22,17 @@ type Indexer struct {
 	// Keys may depend only on the object's Ref, UID, Labels, Annotations and Owners. It runs under the cache's lock,
 	// so it must not call the cache.
 	Keys func(*object.Object) []string
+	// Observer, if set, follows the content of the index. The indexer then needs a name of its own.
+	Observer Observer
+}
+
+// Observer follows a custom index from its first use on. Its methods run under the cache's lock, so they must not call
+// the cache.
+type Observer interface {
+	// Count reports that an object has gained a key, with the change 1, or has lost it, with -1.
+	Count(key string, change int)
+	// Dropping reports that the index is about to be freed. Calls of Count follow, which take back all its objects.
+	Dropping()
 }
 
 // indexID identifies one inverted index of a QueryIndex.
@@ -47,7 +58,7 @@ func (x *QueryIndex[T]) Update(item *T, old, current *object.Object) {
 // ByKey visits the items for which the indexer computes the key.
 func (x *QueryIndex[T]) ByKey(indexer Indexer, key string, visit func(*T)) {
 	id := indexID{filterGroup: filterGroup{by: byIndexer, key: indexer.Name}}
-	inverted := x.ensure(id, func(terms []term, o *object.Object) []term {
+	inverted := x.ensure(id, indexer.Observer, func(terms []term, o *object.Object) []term {
 		for _, key := range indexer.Keys(o) {
 			terms = append(terms, term{by: byIndexer, value: key})
 		}
@@ -60,7 +71,14 @@ func (x *QueryIndex[T]) ByKey(indexer Indexer, key string, visit func(*T)) {
 
 // DropIndexer frees the index that ByKey has built for the indexer of this name.
 func (x *QueryIndex[T]) DropIndexer(name string) {
-	delete(x.inverted, indexID{filterGroup: filterGroup{by: byIndexer, key: name}})
+	id := indexID{filterGroup: filterGroup{by: byIndexer, key: name}}
+	if inverted := x.inverted[id]; inverted != nil && inverted.observer != nil {
+		inverted.observer.Dropping()
+		for item, o := range x.all {
+			inverted.update(item, o, nil)
+		}
+	}
+	delete(x.inverted, id)
 }
 
 // Search is a query that has been prepared once for calls of Candidates in any number of namespaces.
@@ -121,7 +139,7 @@ func (x *QueryIndex[T]) mostSelective(namespace string, filters []filter) (best 
 // passing returns the items that pass a filter as sets, which may overlap, and the sum of their sizes.
 func (x *QueryIndex[T]) passing(namespace string, f filter) (sets []SmallSet[T], count int) {
 	id := indexID{filterGroup: f.group(), namespaced: namespace != ""}
-	inverted := x.ensure(id, func(terms []term, o *object.Object) []term {
+	inverted := x.ensure(id, nil, func(terms []term, o *object.Object) []term {
 		if id.namespaced {
 			return f.appendObjectTerms(terms, o.Namespace, o)
 		}
@@ -137,10 +155,14 @@ func (x *QueryIndex[T]) passing(namespace string, f filter) (sets []SmallSet[T],
 }
 
 // ensure returns an inverted index, and builds it if this is its first use.
-func (x *QueryIndex[T]) ensure(id indexID, appendTerms func([]term, *object.Object) []term) *invertedIndex[T] {
+func (x *QueryIndex[T]) ensure(
+	id indexID, observer Observer, appendTerms func([]term, *object.Object) []term,
+) *invertedIndex[T] {
 	inverted := x.inverted[id]
 	if inverted == nil {
-		inverted = &invertedIndex[T]{appendTerms: appendTerms, items: setsByTerm[T]{}, readsBody: id.by == byField}
+		inverted = &invertedIndex[T]{
+			appendTerms: appendTerms, items: setsByTerm[T]{}, observer: observer, readsBody: id.by == byField,
+		}
 		for item, o := range x.all {
 			inverted.update(item, nil, o)
 		}
@@ -168,6 +190,7 @@ func visitUnion[T any](sets []SmallSet[T], visit func(*T)) {
 type invertedIndex[T any] struct {
 	appendTerms func([]term, *object.Object) []term
 	items       setsByTerm[T]
+	observer    Observer
 	// readsBody is true if the terms can change while the metadata stays the same.
 	readsBody bool
 	// before and after are buffers that update reuses.
@@ -188,6 +211,16 @@ func (x *invertedIndex[T]) update(item *T, old, current *object.Object) {
 	}
 	for _, t := range x.after {
 		x.items.insert(t, item)
+	}
+	if x.observer == nil {
+		return
+	}
+	// The new terms come first, so that the observer never counts zero for a key that stays.
+	for _, t := range x.after {
+		x.observer.Count(t.value, 1)
+	}
+	for _, t := range x.before {
+		x.observer.Count(t.value, -1)
 	}
 }
 

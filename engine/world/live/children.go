@@ -69,7 +69,10 @@ func (c *childWatches) ensure(stored ledger.ChildScope, required bool) *managedW
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watches[stored] == nil {
-		c.watches[stored] = c.group.start(c.plan.childWatch(stored, required), watchHandler{onEvent: onEvent, replays: true})
+		spec := c.plan.childWatch(stored, required)
+		c.group.remoteIndex.observe(stored, &spec.request.Index)
+		c.watches[stored] = c.group.start(spec, watchHandler{onEvent: onEvent, replays: true})
+		c.group.remoteIndex.invalidate()
 	}
 	return c.watches[stored]
 }
@@ -144,7 +147,7 @@ func (c *childWatches) marked(ctx context.Context, parent object.Ref) ([]*object
 	var marked []*object.Object
 	var unsynced []world.UnsyncedScope
 	key := route.ParentKey(parent)
-	for stored, watch := range c.byScope() {
+	for stored, watch := range c.watchesFor(key) {
 		scope := fromLedger(stored)
 		found, err := markedIn(ctx, watch, scope, key)
 		marked = append(marked, found...)

@@ -29,6 +29,8 @@ type watchGroup struct {
 	// events hands the events of all the watches to the driver.
 	events  dispatcher
 	remotes remoteClusters
+	// remoteIndex follows the child watches.
+	remoteIndex remoteIndex
 
 	mu sync.Mutex
 	// blocked holds the parents whose last pass met a failed watch, an unreachable cluster or a missing permission.
@@ -42,10 +44,14 @@ type activeDriver struct {
 }
 
 func newWatchGroup(pool *clusters.Pool, plan watchPlan, onHealthChange func()) *watchGroup {
-	if onHealthChange == nil {
-		onHealthChange = func() {}
+	g := &watchGroup{pool: pool, user: plan.user, blocked: map[object.Ref]bool{}}
+	g.remoteIndex.holders = map[string][]holder{}
+	g.onHealthChange = func() {
+		g.remoteIndex.invalidate()
+		if onHealthChange != nil {
+			onHealthChange()
+		}
 	}
-	g := &watchGroup{pool: pool, user: plan.user, onHealthChange: onHealthChange, blocked: map[object.Ref]bool{}}
 	g.events = dispatcher{group: g, rule: plan.rule.Name, detached: plan.mayRouteSlowly()}
 	g.remotes = remoteClusters{group: g, parked: map[*managedWatch]context.Context{}}
 	ctx, cancel := context.WithCancel(pool.Context())
