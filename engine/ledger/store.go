@@ -43,6 +43,8 @@ type cachedSecret struct {
 	observedAt uint64
 	// writeLock serializes the writes to the Secret. It is a channel so that waiting for it can be cancelled.
 	writeLock chan struct{}
+	// waiting holds the changes whose callers wait for writeLock.
+	waiting changeQueue
 }
 
 // state is the last known state of a Secret. Its maps and slices are shared, so they are never changed in place.
@@ -117,27 +119,39 @@ func (s *store) list(ctx context.Context) (map[string]state, error) {
 
 // modify applies change to a Secret's content, and writes the result if it differs. After a conflict it reads the
 // Secret and calls change again.
+//
+// The changes that wait meanwhile are written together, so change may be called from another caller's goroutine. A
+// rule that starts in hundreds of clusters would otherwise write its entry once for each kind in each of them.
 func (s *store) modify(ctx context.Context, key string, change func(*content)) error {
+	s.mu.Lock()
+	waiting := &s.cached(key).waiting
+	s.mu.Unlock()
+	own := waiting.add(ctx, change)
+	defer own.withdraw()
 	return s.withWriteLock(ctx, key, func() error {
-		for conflicts := 0; ; conflicts++ {
-			known, err := s.readIfStale(ctx, key)
-			if err != nil {
-				return err
-			}
-			next := known.content
-			change(&next)
-			unchanged := known.exists() && reflect.DeepEqual(next, known.content)
-			if unchanged || reflect.ValueOf(next).IsZero() {
-				return nil
-			}
-			err = s.write(ctx, key, known, next)
-			deleted := known.exists() && apierrors.IsNotFound(err)
-			lostRace := deleted || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
-			if !lostRace || conflicts == maxConflicts {
-				return err
-			}
-		}
+		return waiting.writeWith(own, func(changes func(*content)) error { return s.modifyLocked(ctx, key, changes) })
 	})
+}
+
+func (s *store) modifyLocked(ctx context.Context, key string, change func(*content)) error {
+	for conflicts := 0; ; conflicts++ {
+		known, err := s.readIfStale(ctx, key)
+		if err != nil {
+			return err
+		}
+		next := known.content
+		change(&next)
+		unchanged := known.exists() && reflect.DeepEqual(next, known.content)
+		if unchanged || reflect.ValueOf(next).IsZero() {
+			return nil
+		}
+		err = s.write(ctx, key, known, next)
+		deleted := known.exists() && apierrors.IsNotFound(err)
+		lostRace := deleted || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+		if !lostRace || conflicts == maxConflicts {
+			return err
+		}
+	}
 }
 
 // readIfStale returns a Secret's state from the cache, or from the API server if the cached state is stale. If the
