@@ -39,9 +39,21 @@ type desiredChild struct {
 	mark                         marks.Child
 	// update is the value of the action's update: whether an existing child may be changed.
 	update bool
+	// hasPlaceholders is true if the manifests are a draft that must not be written. withMarks renders them again.
+	hasPlaceholders bool
 }
 
 func (r *childRenderer) render(action *rules.Action, e *env) (*desiredChild, error) {
+	if !action.Child.IsCreate {
+		return r.renderAs(nil, action, e)
+	}
+	return r.renderAs(&draft{}, action, e)
+}
+
+// renderAs renders a child as a draft, or in full if that is nil.
+func (r *childRenderer) renderAs(as *draft, action *rules.Action, e *env) (*desiredChild, error) {
+	defer func(outer *draft) { r.eval.draft = outer }(r.eval.draft)
+	r.eval.draft = as
 	cluster, err := r.eval.cluster(action.Cluster, e)
 	if err != nil {
 		return nil, err
@@ -57,6 +69,7 @@ func (r *childRenderer) render(action *rules.Action, e *env) (*desiredChild, err
 		Namespace: merge.ScalarAt(manifest, "metadata", "namespace"),
 		Name:      merge.ScalarAt(manifest, "metadata", "name"),
 	}}
+	d.hasPlaceholders = as.placeholderCount() > 0
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
@@ -246,6 +259,15 @@ func (d *desiredChild) renderReclaim(e *env) (_ marks.Reclaim, err error) {
 
 // withMarks returns one of a child's manifests with the engine's label, mark and owner reference.
 func (r *childRenderer) withMarks(d *desiredChild, manifest map[string]any) (map[string]any, error) {
+	if d.hasPlaceholders {
+		full, err := r.renderAs(nil, d.action, d.env)
+		if err != nil {
+			return nil, err
+		}
+		// The three manifests of a create are the same.
+		manifest = full.toCreate
+		d.manifest, d.toCreate, d.toUpdate, d.hasPlaceholders = manifest, manifest, manifest, false
+	}
 	manifest = maps.Clone(manifest)
 	metadata := merge.CopyMap(manifest["metadata"])
 	manifest["metadata"] = metadata

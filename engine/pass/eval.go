@@ -32,6 +32,9 @@ type evaluator struct {
 	// when the result of an action changes.
 	actionVars map[string]any
 
+	// draft is set while the manifest of a create is rendered only to see whether its child exists.
+	draft *draft
+
 	// results holds the value of actions.NAME, which readResults computes.
 	results     map[string]actionValue
 	readResults func(*rules.Action, *env) ([]any, error)
@@ -146,10 +149,17 @@ func (ev *evaluator) variable(name string, reader *env) (any, error) {
 	if value, known := (*cache)[key]; known {
 		return value, nil
 	}
-	mark := ev.memory.Mark()
+	if value, known := ev.draft.variable(key); known {
+		return value, nil
+	}
+	mark, placeholders := ev.memory.Mark(), ev.draft.placeholderCount()
 	value, err := v.Template.RenderInput(ev.envOf(item))
 	if err != nil {
 		return nil, prefix(rules.SpellVar(name), err)
+	}
+	if ev.draft.placeholderCount() > placeholders {
+		lazymap.Put(&ev.draft.vars, key, value)
+		return value, nil
 	}
 	if !v.Fresh {
 		ev.memory.KeepSince(mark)

@@ -63,6 +63,9 @@ var digestFunctions = []*Function{
 // chargeDigest charges for hashing a number of bytes, which takes several times as long as reading them.
 func (m *machine) chargeDigest(bytes int) { m.chargeRead(parseSteps*bytesReadPerStep + 8*bytes) }
 
+// bcryptPlaceholder has the form and the length of a hash.
+const bcryptPlaceholder = "$2a$10$....................................................."
+
 func bcryptHash(m *machine, a arguments) (any, error) {
 	const (
 		cost    = 10
@@ -74,6 +77,9 @@ func bcryptHash(m *machine, a arguments) (any, error) {
 		return nil, errors.New("the password must have from 1 to 72 bytes")
 	}
 	m.chargeRead(steps * bytesReadPerStep)
+	if (Wrapper{m.env}).TakePlaceholder() {
+		return bcryptPlaceholder, nil
+	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(a.text(0)), cost)
 	if err != nil {
 		return nil, err

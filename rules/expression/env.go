@@ -25,6 +25,19 @@ type Env interface {
 	MarkSecretPart(text string)
 }
 
+// Drafter is an Env that may be rendering a draft, which is not written anywhere. bcrypt() then returns a placeholder,
+// because a hash takes as long as hundreds of passes.
+type Drafter interface {
+	// TakePlaceholder reports whether a placeholder will do, and if so notes that the draft has one.
+	TakePlaceholder() bool
+}
+
+// TakePlaceholder implements Drafter.
+func (w Wrapper) TakePlaceholder() bool {
+	drafter, ok := w.Env.(Drafter)
+	return ok && drafter.TakePlaceholder()
+}
+
 // Values holds variables by name. The values of related, vars and actions are maps from member names to values.
 type Values map[string]any
 
