@@ -36,6 +36,11 @@ func TestRegexFindAllAndMergeBy(t *testing.T) {
 		`regexFindAll("aa", "^a")`:                    `["a"]`,
 		`len(regexFindAll(repeat("a ", 5000), "a+"))`: `5000`,
 
+		`len(regexFindAll(repeat("é ", 50000), "é+"))`:            `50000`,
+		`len(regexReplace(repeat("a  ", 50000), "\\s+|^b", "-"))`: `100000`,
+		`len(regexReplace(repeat("é", 100), "\\Qx", "-"))`:        `100`,
+		`len(regexReplace(repeat("é", 100), "", "-"))`:            `201`,
+
 		`mergeBy([item, nil, [{k: "1"}, {k: 1.0, a: {d: 2}, c: nil}]], "k")`: `[{"a":{"b":1,"d":2},"k":1},{"k":"1"}]`,
 		`[mergeBy([item, [{k: 1, a: {b: 2}}]], "k")[0].a, item[0].a]`:        `[{"b":2},{"b":1}]`,
 
@@ -129,6 +134,7 @@ func TestLargeInputsEndAtALimit(t *testing.T) {
 		`regexFindAll(repeat("a", 20000), "a.*b|a")`, `indent(big, 1000000000)`, `map(1..100, sha256(big))`,
 		`map(1..100, hmac(big, "k"))`, `format(big, 1)`, `map(1..100, format("%s", big))`, `parseImage(big)`,
 		`parseURL(big)`, `compareVersions(big, "1")`, `versionMatches("1", big)`, `certificates(repeat(big, 6))`,
+		`regexReplace(repeat("a", 20000), "a.*b|a", "")`, `regexReplace(repeat("a", 20000), "\\Ba.*b|a", "")`,
 		`let l = map(1..1000, ({k: #})); mergeBy(map(1..1000, l), "k")`, `cidrFree("::/0", 8, map(1..100000, "::1"))`,
 	} {
 		cases[fmt.Sprintf(`let big = repeat("a", 1000000); %s`, source)] = limit

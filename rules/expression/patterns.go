@@ -7,6 +7,8 @@ import (
 	"regexp/syntax"
 	"strconv"
 	"strings"
+	"sync"
+	"unicode/utf8"
 )
 
 var patternFunctions = []*Function{
@@ -77,6 +79,8 @@ const maxPattern = 50_000
 type pattern struct {
 	*regexp.Regexp
 	size int
+	// afterRune returns the pattern with any one character before it.
+	afterRune func() (*regexp.Regexp, error)
 }
 
 var (
@@ -97,7 +101,8 @@ func compilePattern(text string) (*pattern, error) {
 			maxPattern))
 	}
 	re, err := regexp.Compile(text)
-	return &pattern{Regexp: re, size: size}, err
+	afterRune := sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile("(?s:.)(?:" + tree.String() + ")") })
+	return &pattern{Regexp: re, size: size, afterRune: afterRune}, err
 }
 
 // patternSize counts the terms of a regular expression, with counted repetitions such as x{100} expanded.
@@ -123,14 +128,49 @@ func matches(m *machine, a arguments) (any, error) {
 	return a[0] != nil && a[1] != nil && m.chargePattern(a).MatchString(a.text(0)), nil
 }
 
-// regexFindAll charges for the whole text with each match, because the search for one can read that far, as it does
-// for a.*b|a. It looks for only one match more than the budget allows.
+// chargeAllMatches is chargePattern for a search of every match. The search for one can read far beyond its end, as it
+// does for a.*b|a, and the next search reads that text again. So this makes the searches once, to charge for what each
+// has read in vain.
+func (m *machine) chargeAllMatches(a arguments) (*pattern, error) {
+	const (
+		// lookAhead is how far a search may read beyond its match at no charge.
+		lookAhead = 64
+		// weight makes the limit stop a search that keeps reading in vain within about as long as it stops a loop.
+		weight = 16
+	)
+	p, text := m.chargePattern(a), a.text(0)
+	var reader strings.Reader
+	for start := 0; len(text)-start > lookAhead; {
+		search, from := p.Regexp, start
+		if start > 0 {
+			// A later search begins one character early, because ^ and \b depend on that.
+			var err error
+			if search, err = p.afterRune(); err != nil {
+				return nil, err
+			}
+			_, width := utf8.DecodeLastRuneInString(text[:start])
+			from -= width
+		}
+		reader.Reset(text[from:])
+		match := search.FindReaderIndex(&reader)
+		if match == nil {
+			break
+		}
+		end, read := from+match[1], len(text)-reader.Len()
+		m.chargeRead(bytesReadPerStep + max(0, read-end-lookAhead)*p.size*weight)
+		_, width := utf8.DecodeRuneInString(text[start:])
+		start = max(end, start+width)
+	}
+	return p, nil
+}
+
+// regexFindAll looks for only one match more than the budget allows.
 func regexFindAll(m *machine, a arguments) (any, error) {
-	p := m.chargePattern(a)
-	bytesPerMatch := (bytesReadPerStep + len(a.text(0))) * p.size
-	affordable := (maxSteps - m.steps) / (bytesPerMatch/bytesReadPerStep + stepsPerItem)
-	found := p.FindAllString(a.text(0), affordable+1)
-	m.chargeRead(len(found) * bytesPerMatch)
+	p, err := m.chargeAllMatches(a)
+	if err != nil {
+		return nil, err
+	}
+	found := p.FindAllString(a.text(0), (maxSteps-m.steps)/stepsPerItem+1)
 	list := m.newList(len(found))
 	for _, match := range found {
 		list = append(list, match)
@@ -175,7 +215,11 @@ func (p *pattern) has(group string) bool {
 }
 
 func regexReplace(m *machine, a arguments) (any, error) {
-	p, r := m.chargePattern(a), a[2].(*replacement)
+	p, err := m.chargeAllMatches(a)
+	if err != nil {
+		return nil, err
+	}
+	r := a[2].(*replacement)
 	for _, group := range r.groups {
 		if !p.has(group) {
 			return nil, errors.New("the replacement names a group that the pattern lacks; for a dollar sign, write $$")
