@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"runtime/debug"
 	"syscall"
 	"testing"
 
@@ -29,6 +30,8 @@ func BenchmarkLargeCeiling(b *testing.B) {
 	workload(b, func() {
 		l := newLab(b)
 		pod := l.realPod()
+		// The servers then spend less on collecting garbage.
+		defer debug.SetGCPercent(debug.SetGCPercent(200))
 		l.Cluster.Stop()
 		for _, c := range []struct {
 			name, title, unit string
@@ -43,14 +46,7 @@ func BenchmarkLargeCeiling(b *testing.B) {
 				small, large := ceiling{count: size(c.count / 10)}, ceiling{count: size(c.count)}
 				for range *runs {
 					for _, each := range []*ceiling{&small, &large} {
-						// A sub-benchmark stops its servers when it ends, which frees their memory.
-						if !b.Run(fmt.Sprint(each.count), func(b *testing.B) {
-							b.ReportMetric(0, "ns/op")
-							s := l.simulate(b)
-							each.run(s, c.seed(s, each.count))
-						}) {
-							b.FailNow()
-						}
+						l.simulate(b, each.count, func(s simulation) { each.run(s, c.seed(s, each.count)) })
 					}
 				}
 				large.report(results.section("%d %s (simulated)", large.count, c.title), c.unit, &small)
@@ -101,8 +97,10 @@ func (c *ceiling) run(s simulation, l load) {
 		c.firstEffect.add(seconds(func() {
 			leader.Process().Signal(syscall.SIGTERM)
 			<-leader.Process().Done()
+			// An edit that came before the standby's first pass would wait for its turn among all the objects.
+			s.awaitCount(standby, 1, passesTotal)
 			l.edit(0)
-			s.Eventually("the edit to take effect", func() error { return l.check(0, true) })
+			s.await("the edit to take effect", standby, func() error { return l.check(0, true) })
 		}))
 	})
 	expectWrites("the handover", l.writes+1)
@@ -137,7 +135,7 @@ func (c *ceiling) report(rows section, unit string, small *ceiling) {
 		{"restart: objects a CPU second", "", c.restartRate, small.restartRate},
 		{"cold start, until all are reconciled", "s", c.cold, small.cold},
 		{"restart, until all have had a pass", "s", c.restart, small.restart},
-		{"handover, until an edit has taken effect", "s", c.firstEffect, small.firstEffect},
+		{"handover, until a new edit takes effect", "s", c.firstEffect, small.firstEffect},
 		{"handover, until all have had a pass", "s", c.failover, small.failover},
 		{"peak memory", "MiB", c.peak, small.peak},
 		{"peak memory of the standby, after the handover", "MiB", c.standbyPeak, small.standbyPeak},

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -8,10 +9,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -19,6 +20,7 @@ import (
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/probe"
+	"windvane.dev/windvane/test/process"
 )
 
 var profiles = flag.String("profiles", "", "an absolute `folder` for the engine's profiles on the simulated server")
@@ -30,12 +32,18 @@ type simulation struct {
 	server *simulated.Server
 }
 
-// simulate starts an empty server, which lasts until the benchmark ends.
-func (l lab) simulate(b *testing.B) simulation {
-	s := simulation{lab: l.in(b)}
-	s.server = s.startServer()
-	s.User = controlplane.Identity{Kubeconfig: s.WriteFile(rand.String(8), string(s.server.Kubeconfig))}
-	return s
+// simulate runs body with an empty server. It does so in a sub-benchmark, whose end frees the server's memory.
+func (l lab) simulate(b *testing.B, count int, body func(simulation)) {
+	passed := b.Run(fmt.Sprint(count), func(b *testing.B) {
+		b.ReportMetric(0, "ns/op")
+		s := simulation{lab: l.in(b)}
+		s.server = s.startServer()
+		s.User = controlplane.Identity{Kubeconfig: s.WriteFile(rand.String(8), string(s.server.Kubeconfig))}
+		body(s)
+	})
+	if !passed {
+		b.FailNow()
+	}
 }
 
 func (s simulation) startServer() *simulated.Server {
@@ -85,7 +93,7 @@ func expect(server *simulated.Server, kind string, i int, value string, path ...
 
 // phase is what one engine has used for one piece of work.
 type phase struct {
-	seconds, cpuSeconds, passes, peakMiB float64
+	seconds, cpuSeconds, peakMiB float64
 	// serverCPUSeconds is that of the benchmark's own process, which holds the simulated servers.
 	serverCPUSeconds float64
 }
@@ -95,16 +103,16 @@ type phase struct {
 func (s simulation) measure(name string, e *harness.Engine, count int, begin func()) phase {
 	s.b.Helper()
 	var cpuBefore float64
-	var before, after probe.Metrics
+	var before probe.Metrics
 	if e.Running() {
-		before, cpuBefore = e.Metrics(), s.usage(e.Process()).cpuSeconds
+		before, cpuBefore = e.Metrics(), s.cpuSecondsOf(e.Process().PID())
 	}
 	stopProfiling := s.profile(name, e)
-	began, serverBefore := time.Now(), s.ownCPUSeconds()
+	began, serverBefore := time.Now(), s.cpuSecondsOf(os.Getpid())
 	begin()
-	// Each scrape costs the engine CPU time, and Eventually soon makes only four a second.
-	s.Allowing(time.Duration(count)*5*time.Millisecond).Eventually(name, func() (err error) {
-		if after, err = probe.Scrape(s.Context(), e.Address); err != nil {
+	s.await(name, e, func() error {
+		after, err := probe.Scrape(s.Context(), e.Address)
+		if err != nil {
 			return err
 		}
 		done := after.Sum(passesTotal, "result=Reconciled") - before.Sum(passesTotal, "result=Reconciled")
@@ -113,18 +121,43 @@ func (s simulation) measure(name string, e *harness.Engine, count int, begin fun
 		}
 		return nil
 	})
-	used := s.usage(e.Process())
 	defer stopProfiling()
 	return phase{
-		seconds: time.Since(began).Seconds(), cpuSeconds: used.cpuSeconds - cpuBefore, peakMiB: used.peakMiB,
-		passes: after.Sum(passesTotal) - before.Sum(passesTotal), serverCPUSeconds: s.ownCPUSeconds() - serverBefore,
+		seconds:          time.Since(began).Seconds(),
+		cpuSeconds:       s.cpuSecondsOf(e.Process().PID()) - cpuBefore,
+		peakMiB:          s.usage(e.Process()).peakMiB,
+		serverCPUSeconds: s.cpuSecondsOf(os.Getpid()) - serverBefore,
 	}
 }
 
-func (s simulation) ownCPUSeconds() float64 {
-	var used syscall.Rusage
-	s.Must(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
+// await polls a check, soon only four times a second, because a scrape costs the engine CPU time. It fails once the
+// check's error has stayed the same for too long. Eventually would also search the long logs of the stopped engines.
+func (s simulation) await(what string, e *harness.Engine, check func() error) {
+	s.b.Helper()
+	ctx, cancel := context.WithCancel(s.Context())
+	defer cancel()
+	stuck, last := time.AfterFunc(standstill, cancel), ""
+	defer stuck.Stop()
+	err := process.Await(ctx, func() error {
+		err := check()
+		if text := fmt.Sprint(err); text != last {
+			last = text
+			stuck.Reset(standstill)
+		}
+		return err
+	}, e.Process())
+	if err != nil {
+		s.b.Fatalf("waiting for %s: %v", what, err)
+	}
+}
+
+// cpuSecondsOf reads the CPU clock of a process. /proc counts only hundredths of a second, too few for a small load.
+func (s simulation) cpuSecondsOf(pid int) float64 {
+	// This is the id that clock_getcpuclockid returns on Linux.
+	clock := int32(^pid<<3 | 2)
+	var used unix.Timespec
+	s.Must(unix.ClockGettime(clock, &used))
+	return time.Duration(used.Nano()).Seconds()
 }
 
 // profile saves CPU profiles of an engine until stop is called, and then its heap and its goroutines. A CPU profile

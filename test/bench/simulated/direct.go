@@ -49,6 +49,21 @@ func (s *Server) Get(kind, namespace, name string) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: found.asMap()}
 }
 
+// Restore replaces an object as a restore from a backup does: with a new UID, and with no owners and no status.
+func (s *Server) Restore(kind, namespace, name string) error {
+	object := s.Get(kind, namespace, name).Object
+	delete(object, "status")
+	for _, key := range []string{"uid", "resourceVersion", "generation", "ownerReferences"} {
+		delete(mapAt(object, "metadata"), key)
+	}
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if _, err := s.stores[kind].write(write{verb: remove, name: key}); err != nil {
+		return err
+	}
+	_, err := s.stores[kind].write(write{verb: put, name: key, body: object})
+	return err
+}
+
 // Writes returns how many write requests there have been in a namespace and outside it, including the refused ones.
 func (s *Server) Writes(namespace string) (inside, outside int) {
 	for _, store := range s.stores {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// record is one version of an object. It is made in one encoding, and gets the other when that is first asked for.
+// record is one version of an object. It is made in one encoding, and gets each other when that is first asked for.
 type record struct {
 	kind    *kind
 	name    types.NamespacedName
@@ -27,8 +27,8 @@ type record struct {
 	previous   *record
 	replacedAt atomic.Int64
 
-	mu             sync.Mutex
-	json, protobuf []byte
+	mu                       sync.Mutex
+	json, protobuf, metadata []byte
 }
 
 // message is a built-in type, with its generated protobuf code.
@@ -87,13 +87,18 @@ func (r *record) asProtobuf() []byte {
 
 // asMetadata returns a PartialObjectMetadata in protobuf.
 func (r *record) asMetadata() []byte {
-	var partial metav1.PartialObjectMetadata
-	if scheme.Scheme.Recognizes(r.kind.GroupVersionKind) {
-		must(&partial, partial.Unmarshal(r.asProtobuf()))
-	} else {
-		must(&partial, json.Unmarshal(r.asJSON(), &partial))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.metadata == nil {
+		var partial metav1.PartialObjectMetadata
+		if r.protobuf != nil {
+			must(&partial, partial.Unmarshal(r.protobuf))
+		} else {
+			must(&partial, json.Unmarshal(r.json, &partial))
+		}
+		r.metadata = must(partial.Marshal())
 	}
-	return must(partial.Marshal())
+	return r.metadata
 }
 
 func (r *record) asMap() (object map[string]any) {

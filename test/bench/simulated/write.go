@@ -76,6 +76,9 @@ func (s *store) serveWrite(w http.ResponseWriter, r *http.Request) (err error) {
 	if request.verb == create {
 		request.name.Name = textAt(request.body, "metadata", "name")
 	}
+	s.mu.Lock()
+	s.writes[request.name.Namespace]++
+	s.mu.Unlock()
 	written, err := s.write(request)
 	if err != nil {
 		return err
@@ -91,9 +94,6 @@ func (s *store) serveWrite(w http.ResponseWriter, r *http.Request) (err error) {
 func (s *store) write(w write) (*record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.verb != put {
-		s.writes[w.name.Namespace]++
-	}
 	var stored map[string]any
 	if latest := s.latest[w.name]; latest != nil {
 		stored = latest.asMap()
