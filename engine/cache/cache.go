@@ -1,8 +1,9 @@
 // Package cache keeps a cluster's objects in memory, and notifies subscribers of their changes. It does the job of
 // client-go's shared informers.
 //
-// A Cache runs one informer for each combination of resource, namespace, name and label selector that its
-// subscriptions need. An informer lists and then watches into a store. It differs from client-go's in three ways:
+// A Cache runs one informer for each combination of resource, namespace, name and selectors that its subscriptions
+// need, or one for several where that is cheaper (sharing.go). An informer lists and then watches into a store. It
+// differs from client-go's in three ways:
 //
 //   - It decodes only the fields that its subscribers read, and lists again when a new subscriber needs more.
 //   - It can drop the Body of an object that no subscriber cares about, and fetch it on demand (bodies.go).
@@ -23,6 +24,7 @@ import (
 
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // Cache shares informers among subscriptions, for one cluster and one identity. It is safe for concurrent use.
@@ -39,17 +41,20 @@ type Cache struct {
 
 	mu        sync.Mutex
 	informers map[schema.GroupKind]map[scope]*informer
-	// unstarted holds the subscribers that were added since the last Start.
-	unstarted []*subscriber
+	// demands holds the subscriptions by the scope that they ask for before any Filter.
+	demands map[scope]*demand
+	// unstarted holds the subscriptions that were made since the last Start.
+	unstarted []*Subscription
 }
 
-// scope is what one informer lists and watches. An empty namespace, name or label selector matches everything.
+// scope is what one informer lists and watches. An empty namespace, name or selector matches everything.
 type scope struct {
-	resource                       object.Resource
-	namespace, name, labelSelector string
+	resource                     object.Resource
+	namespace, name              string
+	labelSelector, fieldSelector string
 }
 
-// covers reports whether an object of this name can be in the scope. It does not check the label selector.
+// covers reports whether an object of this name can be in the scope. It does not check the selectors.
 func (s scope) covers(k key) bool {
 	return (s.namespace == "" || s.namespace == k.namespace) && (s.name == "" || s.name == k.name)
 }
@@ -65,6 +70,7 @@ func New(ctx context.Context, client *kube.Client, cluster string, log *slog.Log
 		cluster:   cluster,
 		log:       log,
 		informers: map[schema.GroupKind]map[scope]*informer{},
+		demands:   map[scope]*demand{},
 	}
 }
 
@@ -77,9 +83,9 @@ func (c *Cache) Close() {
 }
 
 // Subscribe registers a subscription. It sends no request until Start, so that subscriptions which are made together
-// share one list.
+// share one list. A subscription with a Filter has no informers until then, and may only be closed.
 func (c *Cache) Subscribe(request Request, handler Handler) *Subscription {
-	s := &Subscription{cache: c, request: request, handler: handler}
+	s := &Subscription{cache: c, request: request, handler: handler, outdated: wakeup.New()}
 	s.stateChanged.Store(new(make(chan struct{})))
 	namespaces := []string{""}
 	if request.Namespaces != nil && request.Resource.Namespaced && !slices.Contains(request.Namespaces, "") {
@@ -93,10 +99,22 @@ func (c *Cache) Subscribe(request Request, handler Handler) *Subscription {
 	defer c.mu.Unlock()
 	for _, namespace := range namespaces {
 		sc := scope{resource: resource, namespace: namespace, name: request.Name, labelSelector: request.LabelSelector}
+		s.scopes = append(s.scopes, sc)
+	}
+	c.addDemand(s)
+	if request.Filter.IsEmpty() {
+		c.bind(s)
+	}
+	c.unstarted = append(c.unstarted, s)
+	return s
+}
+
+// bind connects a subscription to the informers that are to serve it. The caller holds c.mu.
+func (c *Cache) bind(s *Subscription) {
+	for _, sc := range c.plannedScopes(s) {
 		s.subscribers = append(s.subscribers, &subscriber{subscription: s, informer: c.acquire(sc)})
 	}
-	c.unstarted = append(c.unstarted, s.subscribers...)
-	return s
+	s.filtered = !s.isServedBy(s.scopes)
 }
 
 // acquire takes a reference to the informer of a scope, which it creates if necessary. The caller holds c.mu.
@@ -109,6 +127,7 @@ func (c *Cache) acquire(sc scope) *informer {
 	if inf == nil {
 		inf = newInformer(c, sc)
 		inf.store.quota = c.Quota
+		inf.store.fieldSelector = parseFieldSelector(sc.fieldSelector)
 		c.informers[kind][sc] = inf
 	}
 	inf.references++
@@ -119,7 +138,9 @@ func (c *Cache) acquire(sc scope) *informer {
 func (c *Cache) release(s *Subscription) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unstarted = slices.DeleteFunc(c.unstarted, func(sub *subscriber) bool { return sub.subscription == s })
+	c.unstarted = slices.DeleteFunc(c.unstarted, func(other *Subscription) bool { return other == s })
+	c.removeDemand(s)
+	c.signalOutdated(s)
 	for _, sub := range s.subscribers {
 		inf := sub.informer
 		inf.removeSubscriber(sub)
@@ -142,9 +163,15 @@ func (c *Cache) Start() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	added := map[*informer][]*subscriber{}
-	for _, sub := range c.unstarted {
-		added[sub.informer] = append(added[sub.informer], sub)
+	for _, s := range c.unstarted {
+		if !s.request.Filter.IsEmpty() {
+			c.bind(s)
+		}
+		for _, sub := range s.subscribers {
+			added[sub.informer] = append(added[sub.informer], sub)
+		}
 	}
+	c.signalOutdated(c.unstarted...)
 	c.unstarted = nil
 	if c.ctx.Err() != nil {
 		return

@@ -10,10 +10,11 @@ import (
 // pass that read a lagging cache would repeat a write. It serves the purpose of client-go's MutationCache, but ends by
 // resourceVersion and not by a timeout.
 type overlay struct {
-	// response is the newest response for the key. It is cleared when the watch reaches its resourceVersion.
+	// response is the newest response for the key. It is cleared when the watch reaches its resourceVersion. It has no
+	// json if the watch's selectors reject it.
 	response *response
-	// written is response, decoded with the store's projection. It is nil if the object's labels do not match the
-	// watch's selector, so that the object reads as deleted.
+	// written is response, decoded with the store's projection. It is nil if the object does not match the
+	// watch's selectors, so that the object reads as deleted.
 	written *object.Object
 	// deleted is an object that is known to be gone. It is cleared when the watch has passed its resourceVersion and
 	// the store no longer has it.
@@ -39,7 +40,7 @@ func (s *store) recordWrite(r *response) {
 		s.restoreBody(k, r)
 		return
 	}
-	if !s.selector.Matches(r.Labels) {
+	if !s.selects(r) {
 		// The overlay only has to hide the older states that the watch may still deliver, so it needs no content.
 		r = &response{Object: r.WithoutBody()}
 	}
@@ -65,7 +66,7 @@ func (s *store) restoreBody(k key, r *response) {
 // decodeWritten computes an overlay's written object from its response.
 func (s *store) decodeWritten(o *overlay) {
 	o.written = nil
-	if o.response != nil && s.selector.Matches(o.response.Labels) {
+	if o.response != nil && o.response.json != nil {
 		o.written = s.decode(o.response)
 	}
 }
@@ -139,7 +140,7 @@ func (s *store) applyOverlay(k key, stored *object.Object) (visible *object.Obje
 }
 
 // sweepOverlays removes the overlays that the watch has passed without an event for their key, as it does for objects
-// outside its label selector. The next sweep waits until the overlays have doubled, so the cost per write is constant.
+// outside its selectors. The next sweep waits until the overlays have doubled, so the cost per write is constant.
 func (s *store) sweepOverlays() {
 	for k := range s.overlays {
 		s.refresh(k, s.ensureEntry(k))

@@ -23,20 +23,44 @@ func (e *OutsideError) Error() string {
 	return fmt.Sprintf("%s %q is outside what is watched of %s", e.Part, e.Value, e.Kind)
 }
 
-// Get returns an object with its Body, or nil if it does not exist. If the cache cannot tell, because the watch has not
-// synced, is failing or does not cover the object, Get returns an error.
+// Get returns an object with its Body, or nil if it does not exist or the server has filtered it out. If the cache
+// cannot tell, because the watch has not synced, is failing or does not cover the object, Get returns an error.
 func (s *Subscription) Get(ctx context.Context, namespace, name string) (*object.Object, error) {
-	if !s.request.Resource.Namespaced {
-		namespace = ""
+	sub, k, err := s.locate(namespace, name)
+	if sub == nil {
+		return nil, err
+	}
+	return sub.get(ctx, k)
+}
+
+// Has reports whether an object is cached. The caveats of Indexed apply.
+func (s *Subscription) Has(namespace, name string) bool {
+	sub, k, _ := s.locate(namespace, name) // What is not watched is not cached.
+	if sub == nil {
+		return false
+	}
+	sub.informer.mu.Lock()
+	defer sub.informer.mu.Unlock()
+	return sub.active && sub.informer.store.get(k) != nil
+}
+
+// locate returns the subscriber whose informer can hold an object, and the object's key. The subscriber is nil after an
+// error, and for a name that the Filter leaves out.
+func (s *Subscription) locate(namespace, name string) (*subscriber, key, error) {
+	k := key{name: name}
+	if s.request.Resource.Namespaced {
+		k.namespace = namespace
 	}
 	if err := s.checkName(name); err != nil {
-		return nil, err
+		return nil, k, err
 	}
-	sub, err := s.subscriberFor(namespace)
-	if err != nil {
-		return nil, err
+	subscribers, err := s.subscribersFor(k.namespace)
+	for _, sub := range subscribers {
+		if sub.informer.covers(k) {
+			return sub, k, nil
+		}
 	}
-	return sub.get(ctx, key{namespace: namespace, name: name})
+	return nil, k, err
 }
 
 // Find returns the objects that match a query, with their Bodies, sorted by namespace and name. A query for all
@@ -87,14 +111,19 @@ func (s *Subscription) searches(query object.Query) (searches []search, err erro
 		namespaces = sets.List(sets.New(namespaces...).Delete(""))
 	}
 	if s.watchesAllNamespaces() {
-		return []search{{subscriber: s.subscribers[0], namespaces: namespaces, query: query}}, nil
+		for _, sub := range s.subscribers {
+			searches = append(searches, search{subscriber: sub, namespaces: namespaces, query: query})
+		}
+		return searches, nil
 	}
 	for _, namespace := range namespaces {
-		sub, err := s.subscriberFor(namespace)
+		subscribers, err := s.subscribersFor(namespace)
 		if err != nil {
 			return nil, err
 		}
-		searches = append(searches, search{subscriber: sub, namespaces: []string{namespace}, query: query})
+		for _, sub := range subscribers {
+			searches = append(searches, search{subscriber: sub, namespaces: []string{namespace}, query: query})
+		}
 	}
 	return searches, nil
 }
@@ -108,21 +137,25 @@ func (s *Subscription) checkName(name string) error {
 }
 
 func (s *Subscription) watchesAllNamespaces() bool {
-	return len(s.subscribers) == 1 && s.subscribers[0].informer.namespace == ""
+	return len(s.scopes) == 1 && s.scopes[0].namespace == ""
 }
 
-// subscriberFor returns the subscriber whose informer covers a namespace, or an OutsideError.
-func (s *Subscription) subscriberFor(namespace string) (*subscriber, error) {
-	i, found := slices.BinarySearchFunc(s.subscribers, namespace, func(sub *subscriber, namespace string) int {
+// subscribersFor returns the subscribers whose informers cover a namespace, or an OutsideError.
+func (s *Subscription) subscribersFor(namespace string) ([]*subscriber, error) {
+	if s.watchesAllNamespaces() {
+		return s.subscribers, nil
+	}
+	first, found := slices.BinarySearchFunc(s.subscribers, namespace, func(sub *subscriber, namespace string) int {
 		return strings.Compare(sub.informer.namespace, namespace)
 	})
-	switch {
-	case found:
-		return s.subscribers[i], nil
-	case s.watchesAllNamespaces():
-		return s.subscribers[0], nil
+	if !found {
+		return nil, &OutsideError{Kind: s.request.Resource.Kind.Kind, Part: "namespace", Value: namespace}
 	}
-	return nil, &OutsideError{Kind: s.request.Resource.Kind.Kind, Part: "namespace", Value: namespace}
+	end := first + 1
+	for end < len(s.subscribers) && s.subscribers[end].informer.namespace == namespace {
+		end++
+	}
+	return s.subscribers[first:end], nil
 }
 
 // matches returns the cached objects that match. Some may lack their Body, and those pass every field filter.

@@ -61,6 +61,8 @@ type store struct {
 	resource object.Resource
 	// selector is the label selector of the watch.
 	selector labels.Selector
+	// fieldSelector is the field selector of the watch, apart from a name.
+	fieldSelector fieldSelector
 
 	// version is the resourceVersion that the watch has reached. It is empty before the first list.
 	version string

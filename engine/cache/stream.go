@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"time"
 
-	"k8s.io/apimachinery/pkg/fields"
-
 	"windvane.dev/windvane/engine/cache/wire"
 	"windvane.dev/windvane/engine/kube"
 )
@@ -36,8 +34,8 @@ type stream struct {
 // open sends a list or a watch request for the informer's scope. It adds the scope's selectors to the query.
 func (lw *listWatch) open(ctx context.Context, query url.Values) (*stream, error) {
 	inf := lw.informer
-	if inf.name != "" {
-		query.Set("fieldSelector", fields.OneTermEqualSelector("metadata.name", inf.name).String())
+	if selector := inf.allFields(); selector != "" {
+		query.Set("fieldSelector", selector)
 	}
 	if inf.labelSelector != "" {
 		query.Set("labelSelector", inf.labelSelector)

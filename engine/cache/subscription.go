@@ -8,6 +8,7 @@ import (
 
 	"windvane.dev/windvane/engine/cache/index"
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 var (
@@ -24,6 +25,11 @@ type Request struct {
 	Namespaces []string
 	// Name and LabelSelector filter on the server, so an object that stops matching the selector appears deleted.
 	Name, LabelSelector string
+	// Filter describes the objects that the subscriber needs, where others do no harm. It excludes Name and
+	// LabelSelector.
+	Filter Filter
+	// Brief says that the subscription will soon be closed, so that it is not worth sharing its watch.
+	Brief bool
 	// Projection names the fields that the subscriber reads. Objects may have more, for other subscribers.
 	Projection object.Projection
 	// Keep selects the objects whose Body must stay cached, and nil selects all. Other objects still have a Body in
@@ -73,8 +79,14 @@ type Subscription struct {
 	cache   *Cache
 	request Request
 	handler Handler
-	// subscribers has one element for each watched namespace, sorted by namespace, or a single one for all namespaces.
+	// scopes has one element for each watched namespace, sorted by namespace, or a single one for all namespaces.
+	scopes []scope
+	// subscribers has one element for each of scopes, in the same order, or one for each of the Filter's names.
 	subscribers []*subscriber
+	// filtered is true unless the informers are those of scopes.
+	filtered bool
+	// outdated is signalled when other informers would serve the subscription better.
+	outdated wakeup.Signal
 
 	closed atomic.Bool
 	// stateChanged is closed and replaced when the health changes, a list completes or the subscription closes.

@@ -13,6 +13,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
+	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
@@ -297,14 +298,7 @@ func (f *causeFinder) deletedOf(lookup *rules.Lookup, before, now []*object.Obje
 		}
 	}
 	for _, o := range before {
-		if stillFound.Has(o.UID) {
-			continue
-		}
-		query := object.Query{Cluster: o.Cluster, Kind: lookup.Kind, Names: []string{o.Name}, UID: o.UID}
-		if o.Namespace != "" {
-			query.Namespaces = []string{o.Namespace}
-		}
-		if cached, err := f.World.Find(f.ctx, lookup, query); err == nil && (len(cached) == 0 || isTerminating(cached[0])) {
+		if !stillFound.Has(o.UID) && f.wasDeleted(lookup, o) {
 			deleted = append(deleted, o)
 		}
 	}
@@ -312,6 +306,26 @@ func (f *causeFinder) deletedOf(lookup *rules.Lookup, before, now []*object.Obje
 		return nil
 	}
 	return deleted
+}
+
+// wasDeleted reports whether an object that a look-up has found is known to be gone or terminating.
+func (f *causeFinder) wasDeleted(lookup *rules.Lookup, o *object.Object) bool {
+	query := object.Query{Cluster: o.Cluster, Kind: lookup.Kind, Names: []string{o.Name}, UID: o.UID}
+	if o.Namespace != "" {
+		query.Namespaces = []string{o.Namespace}
+	}
+	cached, err := f.World.Find(f.ctx, lookup, query)
+	switch {
+	case err != nil:
+		return false
+	case len(cached) > 0:
+		return isTerminating(cached[0])
+	case lookup.Selector == nil && lookup.Fields == nil && lookup.Where == nil:
+		return true
+	}
+	// The API server may apply those filters, and the cache then also lacks an object that has only changed.
+	current, err := f.World.Get(f.ctx, o.Ref, world.AsRule, "")
+	return err == nil && (current == nil || current.UID != o.UID || isTerminating(current))
 }
 
 // suppose calls try while expressions see another object and other results of look-ups.

@@ -9,6 +9,7 @@ import (
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
+	"windvane.dev/windvane/engine/world"
 )
 
 var errRevisionStopped = errors.New("this revision of the rule has been stopped")
@@ -21,6 +22,8 @@ type Interrupt struct{ cause atomic.Pointer[interruption] }
 type interruption struct {
 	uid                       types.UID
 	gone, terminating, paused bool
+	// missing is true if a filtered watch has lost the object, so that only the API server knows its state.
+	missing bool
 }
 
 // Interrupts reports whether a watch event may have to stop a pass. For a deletion, current is nil.
@@ -31,15 +34,27 @@ func Interrupts(old, current *object.Object) bool {
 func hasPausedAnnotation(o *object.Object) bool { return o.Annotations.Get(marks.Paused) == "true" }
 
 // Note records an event for which Interrupts is true.
-func (i *Interrupt) Note(old, current *object.Object) {
-	cause := &interruption{uid: old.UID, gone: current == nil}
-	if current != nil {
-		cause.terminating, cause.paused = isTerminating(current), hasPausedAnnotation(current)
-	}
+func (i *Interrupt) Note(old, current *object.Object) { i.store(interruptionOf(old.UID, current)) }
+
+// NoteMissing records that an object has been deleted, or else has left a filtered watch. The latter stops no pass, as
+// when the pass's own patch is the cause.
+func (i *Interrupt) NoteMissing(last *object.Object) {
+	i.store(&interruption{uid: last.UID, missing: true})
+}
+
+func (i *Interrupt) store(cause *interruption) {
 	// An event of a later object of the same name must not hide the deletion of the one that the pass has read.
-	if earlier := i.cause.Load(); earlier == nil || !earlier.gone {
+	if earlier := i.cause.Load(); earlier == nil || !earlier.gone && (!earlier.missing || earlier.uid == cause.uid) {
 		i.cause.Store(cause)
 	}
+}
+
+// interruptionOf describes the object with a UID, given the object that has its name now, or nil.
+func interruptionOf(uid types.UID, current *object.Object) *interruption {
+	if current == nil || current.UID != uid {
+		return &interruption{uid: uid, gone: true}
+	}
+	return &interruption{uid: uid, terminating: isTerminating(current), paused: hasPausedAnnotation(current)}
 }
 
 // Reset forgets the events so far. Call it before a pass, which reads their result from the cache.
@@ -63,10 +78,10 @@ func (c *passContext) checkInterrupted() error {
 	if c.Interrupt == nil || c.hook != nil || c.deletesParent {
 		return nil
 	}
-	cause := c.Interrupt.cause.Load()
+	cause, err := c.interruption()
 	switch {
-	case cause == nil || !c.isParentUID(cause.uid):
-		return nil
+	case cause == nil:
+		return err
 	case cause.gone:
 		return goneSinceRead(c.Ref)
 	case isTerminating(c.parent):
@@ -79,6 +94,24 @@ func (c *passContext) checkInterrupted() error {
 		return changedSinceRead(c.Ref)
 	}
 	return nil
+}
+
+// interruption returns what the watch has shown of the pass's object since the pass began, or nil.
+func (c *passContext) interruption() (*interruption, error) {
+	cause := c.Interrupt.cause.Load()
+	if cause == nil || !c.isParentUID(cause.uid) {
+		return nil, nil
+	}
+	if !cause.missing {
+		return cause, nil
+	}
+	current, err := c.World.Get(c.ctx, c.Ref, world.AsRule, "")
+	if err != nil {
+		return nil, err
+	}
+	known := interruptionOf(cause.uid, current)
+	c.Interrupt.cause.CompareAndSwap(cause, known)
+	return known, nil
 }
 
 // interrupted reports whether the pass must begin nothing more. If so, it makes sure that a list has the reason.

@@ -17,7 +17,9 @@ type Event struct {
 	// Old is nil for an addition, and New is nil for a deletion.
 	Old, New *object.Object
 	// Initial is true if the object already existed when the rule started.
-	Initial    bool
+	Initial bool
+	// MayExist is true for a deletion from a filtered watch, which reports an object that leaves it in the same way.
+	MayExist   bool
 	Position   object.Position
 	Namespaces object.NamespaceLabels
 }
@@ -127,7 +129,11 @@ func (r *Runner) interruptPass(e Event) {
 	}
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
-	if s := r.store.states[r.Key(e.Old.Ref)]; s != nil {
+	switch s := r.store.states[r.Key(e.Old.Ref)]; {
+	case s == nil:
+	case e.MayExist:
+		s.interrupt.NoteMissing(e.Old)
+	default:
 		s.interrupt.Note(e.Old, e.New)
 	}
 }

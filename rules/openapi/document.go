@@ -71,7 +71,11 @@ func (d Document) Schema(kind schema.GroupVersionKind) (*Schema, error) {
 	c := converter{components: d.components, converted: map[string]*Schema{}}
 	for name, component := range c.components {
 		if component != nil && slices.Contains(component.Kinds, metav1.GroupVersionKind(kind)) {
-			return asResource(c.named(name)), nil
+			resource := asResource(c.named(name))
+			for _, field := range component.Selectable {
+				resource.selectable = append(resource.selectable, field.FieldPath)
+			}
+			return resource, nil
 		}
 	}
 	return nil, fmt.Errorf("%s %s: %w", kind.GroupVersion(), kind.Kind, ErrNotDescribed)
@@ -80,7 +84,10 @@ func (d Document) Schema(kind schema.GroupVersionKind) (*Schema, error) {
 // component is an entry of components.schemas in a document.
 type component struct {
 	node
-	Kinds []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+	Kinds      []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+	Selectable []struct {
+		FieldPath string `json:"fieldPath"`
+	} `json:"x-kubernetes-selectable-fields"`
 }
 
 // converter converts nodes to Schemas. The zero value works for nodes without $ref, such as those of a CRD.

@@ -56,6 +56,8 @@ type Schema struct {
 	// mergeStrategy is computed lazily. For built-in kinds it requires parsing client-go's large apply schema, and few
 	// rules need it.
 	mergeStrategy func() mergeStrategy
+	// selectable lists the selectableFields of a custom resource, such as "spec.colour".
+	selectable []string
 }
 
 // mergeStrategy describes how server-side apply merges a list or a map.
@@ -65,6 +67,12 @@ type mergeStrategy struct {
 	// keys lists the fields that identify an item of a ListMap, and defaults holds their default values.
 	keys     []string
 	defaults map[string]any
+}
+
+// IsSelectable reports whether an OpenAPI document lists a field, such as "spec.colour", among the selectableFields of
+// the custom resource that the schema describes.
+func (s *Schema) IsSelectable(field string) bool {
+	return s != nil && slices.Contains(s.selectable, field)
 }
 
 // Field returns the schema of the value under a key, and whether the key is allowed. Lists and scalars allow no keys.

@@ -45,6 +45,14 @@ func (t *Template) MaySet(path fields.Path) bool {
 	return false
 }
 
+// Affixes returns the literal text before the first and after the last expression of a string that mixes the two.
+func (t *Template) Affixes() (prefix, suffix string) {
+	if t == nil || t.form != formText {
+		return "", ""
+	}
+	return t.segments[0].text, t.segments[len(t.segments)-1].text
+}
+
 // Reads returns the fields of each root that are needed to render the demanded fields of the result, or to fail with
 // the same error. See expression.Expression.Reads.
 func (t *Template) Reads(demand *fields.Set) map[expression.Root]*fields.Set {

@@ -220,3 +220,13 @@ func (c *childWatches) dropEmpty(runner *runner.Runner) (empty []ledger.ChildSco
 	}
 	return empty
 }
+
+// cachedFor returns the cached objects whose marks name a parent, of which some may lack their Body.
+func (c *childWatches) cachedFor(parent object.Ref) (marked []*object.Object) {
+	for stored, watch := range c.byScope() {
+		for _, o := range watch.indexed(route.ParentKey(parent)) {
+			marked = append(marked, fromLedger(stored).View(o))
+		}
+	}
+	return marked
+}

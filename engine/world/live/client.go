@@ -23,6 +23,8 @@ type Client struct {
 	// blocked is true once the work item has met an error that only a recovery or a new permission can end.
 	blocked  atomic.Bool
 	warnings kube.HeldWarnings
+	// outside is set once the work item has read its parent past a filtered watch.
+	outside atomic.Pointer[outsiders]
 
 	mu sync.Mutex
 	// remoteScopes holds the watches of the scopes in remote clusters in which the work item may have written.
@@ -37,6 +39,9 @@ func (c *RuleCache) ClientFor(parent object.Ref) *Client { return &Client{cache:
 func (c *Client) End(passed bool) {
 	for _, watch := range c.remoteScopes {
 		watch.occupancy.endWrite(c.blocked.Load())
+	}
+	if outside := c.cache.parents.outsiders[c.parent.Kind.GroupKind()]; outside != nil {
+		outside.review(c.parent)
 	}
 	if !passed {
 		return

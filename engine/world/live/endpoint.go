@@ -104,11 +104,25 @@ func (e endpoint) get(ctx context.Context, subresource string) (*object.Object, 
 	return e.recordWrite(response, object.Whole())
 }
 
+// getProjected is get for some fields of the object. It returns nil if there is none.
+func (e endpoint) getProjected(ctx context.Context, needs object.Projection) (*object.Object, error) {
+	response, err := e.raw(ctx, kube.Request{Method: http.MethodGet})
+	if kube.IsMissingObject(err, e.ref.Name) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return e.recordWrite(response, needs)
+}
+
 // recordWrite makes the cache show a response before its watch event arrives. It returns the response's object,
 // with at least the fields that are needed.
-func (e endpoint) recordWrite(response []byte, needs object.Projection) (*object.Object, error) {
-	if o := e.cache.RecordWrite(e.ref.Kind, response, needs); o != nil {
-		return o, nil
+func (e endpoint) recordWrite(response []byte, needs object.Projection) (o *object.Object, err error) {
+	if o = e.cache.RecordWrite(e.ref.Kind, response, needs); o == nil {
+		o, err = object.Decode(e.ref.Cluster, e.ref.Kind, response, needs)
 	}
-	return object.Decode(e.ref.Cluster, e.ref.Kind, response, needs)
+	if outside := e.client.outside.Load(); outside != nil && err == nil {
+		outside.update(e.ref, o)
+	}
+	return o, err
 }

@@ -32,6 +32,7 @@ func (c *RuleCache) Health() (health Health) {
 	} else {
 		health.Outside = err
 	}
+	health.Pending = c.parents.awaitsSearch()
 	for _, watch := range c.watches() {
 		_, err := watch.state()
 		denied := is[*kube.DeniedError](err)
@@ -57,11 +58,14 @@ func (c *RuleCache) Syncing() bool {
 
 // Sync waits until every watch has synced or failed. It returns the error of one without which the rule cannot start.
 func (c *RuleCache) Sync(ctx context.Context) error {
-	for _, watch := range c.watches() {
-		select {
-		case <-watch.settled:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+	// The watch of a parent may start a search as it syncs.
+	for _, watches := range []func() []*managedWatch{c.parents.all, c.watches} {
+		for _, watch := range watches() {
+			select {
+			case <-watch.settled:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
 		}
 	}
 	return c.Health().Blocked

@@ -33,7 +33,7 @@ const (
 )
 
 // managedWatch keeps one cache subscription alive. It subscribes again when the kind's CRD is installed or replaced,
-// and when the kubeconfig of its cluster changes.
+// when the kubeconfig of its cluster changes, and when the cache can serve it with cheaper watches.
 type managedWatch struct {
 	watchSpec
 	watchHandler
@@ -57,6 +57,8 @@ type managedWatch struct {
 	backoff kube.Backoff
 	// everSynced is true once any subscription has synced. Only the watch's goroutine uses it.
 	everSynced bool
+	// filter is the Filter of the newest subscription. Only the watch's goroutine uses it.
+	filter cache.Filter
 
 	mu           sync.Mutex
 	subscription *cache.Subscription
@@ -74,18 +76,25 @@ type watchHandler struct {
 	// requeuesAll makes the watch enqueue every tracked parent when it has had to subscribe again. A new
 	// subscription does not report what changed since the previous one ended.
 	requeuesAll bool
+	// afterSync, if set, is called when the watch has synced or recovered.
+	afterSync func()
 	// after, if set, is a watch that must have synced or failed before this one starts.
 	after *managedWatch
 }
 
 // start runs a new watch in a goroutine of the group.
 func (g *watchGroup) start(spec watchSpec, handler watchHandler) *managedWatch {
-	ctx, cancel := context.WithCancel(g.ctx)
-	w := &managedWatch{
+	w := g.newWatch(spec, handler)
+	w.start()
+	return w
+}
+
+// newWatch returns a watch that is not running yet.
+func (g *watchGroup) newWatch(spec watchSpec, handler watchHandler) *managedWatch {
+	return &managedWatch{
 		watchSpec:    spec,
 		watchHandler: handler,
 		group:        g,
-		cancel:       cancel,
 		started:      time.Now(),
 		settled:      make(chan struct{}),
 		errChanged:   wakeup.New(),
@@ -93,13 +102,18 @@ func (g *watchGroup) start(spec watchSpec, handler watchHandler) *managedWatch {
 		backoff:      kube.Backoff{First: retryInterval, Factor: pollFactor},
 		resolveErr:   cache.ErrNotSynced,
 	}
+}
+
+func (w *managedWatch) start() {
+	g := w.group
+	ctx, cancel := context.WithCancel(g.ctx)
+	w.cancel = cancel
 	// A watch that first waits for another, or for a remote cluster, would hold up the batch for too long.
 	leaveBatch := func() {}
 	if w.cluster == "" && w.after == nil {
 		leaveBatch = g.pool.BatchWatches()
 	}
 	g.running.Go(func() { w.run(ctx, leaveBatch) })
-	return w
 }
 
 // run subscribes until ctx ends. It calls leaveBatch as soon as it has subscribed, or has failed to.
@@ -110,20 +124,6 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 		case <-w.after.settled:
 		case <-ctx.Done():
 		}
-	}
-	handler := cache.Handler{
-		Changed: func(event cache.Event) {
-			if !event.Initial { // The replay after the sync delivers these.
-				w.group.events.dispatch(w, event)
-			}
-		},
-		Failed: func(err error) {
-			if err != nil {
-				w.hasFailed.Store(true)
-			}
-			w.errChanged.Notify()
-		},
-		Interrupted: w.interrupted.Notify,
 	}
 	for ctx.Err() == nil {
 		conn, resource, err := w.resolve(ctx)
@@ -137,20 +137,49 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 			w.pause(ctx, conn)
 			continue
 		}
-		request := w.request
-		request.Resource = resource
-		subscription := conn.Cache.Subscribe(request, handler)
-		w.mu.Lock()
-		w.subscription, w.resolveErr = subscription, nil
-		w.mu.Unlock()
+		w.filter = w.filterFor(ctx, conn.Client, resource)
+		subscription := w.subscribe(conn, resource)
+		w.set(nil, cache.ErrNotSynced)
 		leaveBatch()
 		if w.cluster == "" {
 			w.group.pool.WaitForBatch(ctx)
 		}
 		conn.Cache.Start()
-		w.monitor(ctx, conn, resource, subscription)
-		subscription.Close()
+		w.set(subscription, nil)
+		w.monitor(ctx, conn, resource, subscription).Close()
 	}
+}
+
+// subscribe makes a subscription with the watch's present filter. The caller must start the cache.
+func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Resource) *cache.Subscription {
+	request := w.request
+	request.Resource, request.Filter = resource, w.filter
+	return conn.Cache.Subscribe(request, cache.Handler{
+		Changed: func(event cache.Event) {
+			if !event.Initial { // The replay after the sync delivers these.
+				w.group.events.dispatch(w, event)
+			}
+		},
+		Failed: func(err error) {
+			if err != nil {
+				w.hasFailed.Store(true)
+			}
+			w.errChanged.Notify()
+		},
+		Interrupted: w.interrupted.Notify,
+	})
+}
+
+// replace changes to a new subscription once that has synced or failed, so that readers meet no gap.
+func (w *managedWatch) replace(
+	ctx context.Context, conn *clusters.Connection, resource object.Resource, old *cache.Subscription,
+) *cache.Subscription {
+	next := w.subscribe(conn, resource)
+	conn.Cache.Start()
+	_ = next.Wait(ctx) // The caller reads the same error from Err.
+	w.set(next, nil)
+	old.Close()
+	return next
 }
 
 // pause waits before the next attempt at discovery. A new kubeconfig ends the wait. If the connection is nil, the
@@ -182,11 +211,11 @@ func (w *managedWatch) resolve(ctx context.Context) (*clusters.Connection, objec
 	return conn, resource, err
 }
 
-// monitor publishes each change of a subscription's health. It returns when the subscription must be replaced,
-// because its connection has closed or its kind now maps to another resource.
+// monitor publishes each change of a subscription's health, and replaces one that is outdated. It returns the last one
+// when the watch must start afresh, because its connection has closed or its kind now maps to another resource.
 func (w *managedWatch) monitor(
 	ctx context.Context, conn *clusters.Connection, resource object.Resource, subscription *cache.Subscription,
-) {
+) *cache.Subscription {
 	var synced, mayHaveChanged bool
 	for ctx.Err() == nil {
 		var retry <-chan time.Time
@@ -198,10 +227,13 @@ func (w *managedWatch) monitor(
 		case errors.Is(err, cache.ErrNotSynced):
 			_ = subscription.Wait(ctx) // The next iteration reads the same error from Err.
 			continue
+		case w.dropRefusedFilter(err), subscription.Outdated():
+			subscription, synced = w.replace(ctx, conn, resource, subscription), false
+			continue
 		case notServed, err == nil && mayHaveChanged:
 			var replaced bool
 			if replaced, resolveErr = w.rediscover(ctx, conn, &resource, subscription); replaced {
-				return
+				return subscription
 			}
 			mayHaveChanged = resolveErr != nil
 			if notServed || mayHaveChanged {
@@ -222,13 +254,15 @@ func (w *managedWatch) monitor(
 			// Only a CRD can change how its kind is served.
 			_, _, builtin := openapi.Builtin(resource.Kind)
 			mayHaveChanged = !builtin
+		case <-subscription.MayBeOutdated():
 		case <-retry:
 		case <-conn.Closed:
 			w.occupancy.noteClosed(synced, func() bool { return w.holdsMarks(subscription) })
-			return
+			return subscription
 		case <-ctx.Done():
 		}
 	}
+	return subscription
 }
 
 // rediscover drops what is cached about the watch's kind, including its schema, and reports whether the kind now maps
@@ -264,6 +298,9 @@ func (w *managedWatch) onSynced(newSubscription bool) {
 		driver.RequestPasses(driver.Runner.Tracked()...)
 	}
 	w.replay()
+	if w.afterSync != nil {
+		w.afterSync()
+	}
 	w.group.retryBlocked()
 }
 
@@ -273,14 +310,19 @@ func (w *managedWatch) replay() {
 	}
 }
 
+// set stores the watch's state.
+func (w *managedWatch) set(subscription *cache.Subscription, resolveErr error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.subscription, w.resolveErr = subscription, resolveErr
+}
+
 // publish stores the watch's state, and tells those who wait for it.
 func (w *managedWatch) publish(subscription *cache.Subscription, resolveErr error) {
-	w.mu.Lock()
-	w.subscription, w.resolveErr = subscription, resolveErr
+	w.set(subscription, resolveErr)
 	if !isClosed(w.settled) {
 		close(w.settled)
 	}
-	w.mu.Unlock()
 	w.group.onHealthChange()
 }
 

@@ -57,9 +57,29 @@ func (c *Client) ClusterNamespaces(ctx context.Context, cluster string) (string,
 	return secret.Annotations.Get(marks.Namespaces), nil
 }
 
-// Parent implements world.Reader.
+// Parent implements world.Reader. A filtered watch cannot tell whether an object that it lacks is gone, so where that
+// matters, Parent asks the API server.
 func (c *Client) Parent(ctx context.Context, ref object.Ref) (*object.Object, error) {
-	return c.getCached(ctx, c.cache.parents.byKind[ref.Kind.GroupKind()], ref.Namespace, ref.Name)
+	watch := c.cache.parents.byKind[ref.Kind.GroupKind()]
+	// The watch may be replaced during the read, by one that is filtered or by one that is not.
+	wasFiltered := watch.isFiltered()
+	o, err := c.getCached(ctx, watch, ref.Namespace, ref.Name)
+	mayExist := o == nil && err == nil && (wasFiltered || watch.isFiltered()) && watch.coversNamespace(ref.Namespace)
+	if !mayExist || !c.cache.leavesMarks() {
+		return o, err
+	}
+	ref.Kind = watch.kind
+	e, err := c.locate(ctx, ref, world.AsRule)
+	if err != nil {
+		return nil, err
+	}
+	outside := c.cache.parents.outsiders[ref.Kind.GroupKind()]
+	outside.add(ref)
+	c.outside.Store(outside)
+	if o, err = e.getProjected(ctx, watch.request.Projection); o == nil && err == nil {
+		outside.update(ref, nil)
+	}
+	return o, err
 }
 
 // Namespace implements world.Reader. It asks the API server if the rule does not watch Namespaces, or if the watch

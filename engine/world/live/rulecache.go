@@ -64,7 +64,7 @@ func NewRuleCache(pool *clusters.Pool, rule *rules.Rule, entry ledger.Entry, opt
 		children:   startChildWatches(plan, group),
 		denied:     &deniedPermissions{group: group, lastDenied: map[denial]time.Time{}},
 	}
-	c.parents = startParentWatches(plan, group, len(entry.Finalizers) > 0, c.fetchNamespace)
+	c.parents = startParentWatches(plan, group, c.children, len(entry.Finalizers) > 0, c.fetchNamespace)
 	c.lookups = startLookupWatches(plan, group, c.parents)
 	c.Follow(entry)
 	return c
@@ -116,11 +116,22 @@ func (c *RuleCache) Drive(driver *Driver) {
 			watch.replay()
 		}
 	}
+	for _, outside := range c.parents.outsiders {
+		outside.recheck()
+	}
 }
 
 // watches returns every watch of the rule, parents first.
 func (c *RuleCache) watches() []*managedWatch {
-	return slices.Concat(c.parents.all(), c.children.all(), c.finalizers.all(), c.lookups.all())
+	return slices.Concat(c.parents.all(), c.parents.searches(), c.children.all(), c.finalizers.all(), c.lookups.all())
+}
+
+// leavesMarks reports whether a parent that does not match can have anything to clean up. If not, it makes no
+// difference whether a parent has been deleted or has only left a filtered watch.
+func (c *RuleCache) leavesMarks() bool {
+	rule := c.plan.rule
+	return rule.Finalizer != nil || rule.KeepsReceipts() || rule.Rollout != nil ||
+		len(c.children.all())+len(c.finalizers.all()) > 0
 }
 
 // ChildScopes returns the scopes in which the rule may have children, as far as this process knows, and those
@@ -146,6 +157,11 @@ func (c *RuleCache) Candidates(runner *runner.Runner) map[object.Ref]bool {
 	add := func(parent object.Ref, hasMarks bool) {
 		if c.group.pool.Visible(parent) {
 			candidates[parent] = candidates[parent] || hasMarks
+		}
+	}
+	for _, outside := range c.parents.outsiders {
+		for _, parent := range outside.candidates(runner) {
+			add(parent, true)
 		}
 	}
 	for _, watch := range slices.AppendSeq(c.finalizers.all(), maps.Values(c.parents.byKind)) {

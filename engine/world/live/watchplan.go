@@ -14,6 +14,7 @@ import (
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
+	"windvane.dev/windvane/engine/world/live/pushdown"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/jsonvalue"
@@ -26,8 +27,10 @@ var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
 type watchSpec struct {
 	cluster string
 	kind    schema.GroupVersionKind
-	// request is complete except for its Resource, which needs discovery.
+	// request is complete except for its Resource and its Filter, which need discovery.
 	request cache.Request
+	// predicate is what the Filter is made from.
+	predicate pushdown.Predicate
 	// required is true if the revision cannot start without the watch.
 	required bool
 	// leftover is true if only earlier revisions needed the watch, which now serves to clean up after them.
@@ -89,9 +92,6 @@ func namespacesWatch(cluster string, required bool) watchSpec {
 }
 
 // parentWatches describes one watch for each watched kind. hadFinalizers says that the ledger records a finalizer.
-//
-// Label selectors are not sent to the API server. It would report an object that stops matching as deleted, and
-// the engine must be able to tell the two apart.
 func (p watchPlan) parentWatches(hadFinalizers bool, namespaces object.NamespaceLabels) map[schema.GroupKind]watchSpec {
 	request := cache.Request{Projection: pass.ParentProjection(p.rule), Keep: p.parentFilter(namespaces)}
 	// Without a filter, a hook, trigger or field selector needs the last state of each object.
@@ -109,7 +109,11 @@ func (p watchPlan) parentWatches(hadFinalizers bool, namespaces object.Namespace
 	// Going backwards lets the first entry of each kind decide the version.
 	for _, source := range slices.Backward(p.rule.Watch) {
 		request.Namespaces = p.parentNamespaces(source.Kind.GroupKind())
-		specs[source.Kind.GroupKind()] = watchSpec{kind: source.Kind, request: request, required: true}
+		spec := watchSpec{kind: source.Kind, request: request, required: true}
+		if request.Name == "" {
+			spec.predicate = pushdown.ForWatch(p.rule, source.Kind.GroupKind())
+		}
+		specs[source.Kind.GroupKind()] = spec
 	}
 	return specs
 }
@@ -225,7 +229,11 @@ func (p watchPlan) lookupWatch(lookup *rules.Lookup, cluster string) watchSpec {
 	if cluster == "" {
 		request.Namespaces = p.config.Restrict(request.Namespaces)
 	}
-	return watchSpec{cluster: cluster, kind: lookup.Kind, request: request, required: true}
+	spec := watchSpec{cluster: cluster, kind: lookup.Kind, request: request, required: true}
+	if request.Name == "" {
+		spec.predicate = pushdown.ForLookup(lookup)
+	}
+	return spec
 }
 
 // lookupFilter selects the objects whose fields the cache holds before any pass has asked for them: those that the

@@ -40,6 +40,14 @@ func (r *Router) Parent(event runner.Event) {
 	}
 }
 
+// Outsider routes an event of an object that the API server filters out of the rule's watch. It needs only metadata.
+func (r *Router) Outsider(old, current *object.Object) {
+	if parent := r.Runner.Key(cmp.Or(current, old).Ref); r.visible(parent) {
+		r.Runner.OnOutsider(old, current)
+		r.Enqueue(parent, true)
+	}
+}
+
 // Child routes an event of a child or of a patched object to the parents that its marks name.
 func (r *Router) Child(old, current *object.Object, fresh bool) {
 	if old == nil && current == nil {
