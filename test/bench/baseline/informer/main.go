@@ -4,12 +4,14 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	informers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -17,7 +19,14 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+var (
+	labelSelector = flag.String("labels", "", "the label selector of the watch")
+	fieldSelector = flag.String("fields", "", "the field selector of the watch")
+	phase         = flag.String("phase", string(corev1.PodRunning), "the phase of the Pods to report")
+)
+
 func main() {
+	flag.Parse()
 	if err := run(context.Background()); err != nil {
 		log.Fatal(err)
 	}
@@ -33,7 +42,9 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	informer := informers.NewPodInformer(client, corev1.NamespaceAll, 0, nil)
+	informer := informers.NewFilteredPodInformer(client, corev1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
+		options.LabelSelector, options.FieldSelector = *labelSelector, *fieldSelector
+	})
 	err = informer.SetTransform(func(object any) (any, error) {
 		if pod, ok := object.(*corev1.Pod); ok {
 			pod.ManagedFields = nil
@@ -61,7 +72,7 @@ func run(ctx context.Context) error {
 
 func inspect(object any) {
 	pod, ok := object.(*corev1.Pod)
-	if !ok || pod.Labels["tier"] != "web" || pod.Status.Phase != corev1.PodRunning {
+	if !ok || pod.Labels["tier"] != "web" || string(pod.Status.Phase) != *phase {
 		return
 	}
 	restartsOften := func(s corev1.ContainerStatus) bool { return s.RestartCount >= 1000 }
