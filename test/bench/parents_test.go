@@ -56,8 +56,14 @@ func BenchmarkLargeParents(b *testing.B) {
 func nearParents(b *testing.B, count int) {
 	r := race{count: count}
 	r.run(b, lab.DisableCompression, r.restart)
+	var bare contender
+	binary := baseline(b, "bare")
+	r.takeTurn(b, lab.DisableCompression, func(l lab) {
+		bare.converge(l, count, func() { l.launch(binary, "sites", "$NS") })
+	})
 	rows := results.section("%d parents, 3 children and a status each", count)
 	r.compare(rows.charted(), 1, 0.5, 1)
+	rows.noting("1 run of the client").versus("wall", "s", r.engine.wall, "bare client", bare.wall, noTarget)
 	rows.noting("%s of CPU", figure(r.restartCPU.median(), "s")).atMost("restart: writes", "", r.restartWrites, 0)
 	rows.atMost("restart: reads of single parents or children", "", r.restartReads, 0)
 }
@@ -79,45 +85,40 @@ type race struct {
 // contender holds the measurements of one implementation: the engine or a baseline.
 type contender struct{ wall, cpu, peak, requests samples }
 
-// run times each contender from its start until it has written the last status. In each run they take turns on one
-// control plane, in namespaces of their own, and each run begins with another of them. connect sets up the way to the
-// API server, which is the same for all. finish gets the engine of the last run.
+// run times each contender from its start until it has written the last status. connect sets up the way to the API
+// server, which is the same for all. finish gets the engine of the last run.
 func (r *race) run(b *testing.B, connect func(lab), finish func(lab, *harness.Engine)) {
-	binary, bare := baseline(b, "operator"), baseline(b, "bare")
-	operator := func(l lab, on cores) {
-		r.operator[on].measure(l, r.count, func() *process.Process {
-			running, _ := l.launchOn(on, binary, "$NS")
-			return running
-		}).Kill()
-	}
+	binary := baseline(b, "operator")
 	for run := range *runs {
-		turns := []func(lab){
-			func(l lab) { operator(l, allCores) },
-			func(l lab) { operator(l, oneCore) },
-			func(l lab) {
-				e := l.engine(harness.Rule("site", siteRule))
-				r.engine.measure(l, r.count, func() *process.Process {
-					e.Launch()
-					return e.Process()
-				})
-				if run == *runs-1 {
-					finish(l, e)
-				}
-				e.Kill()
-			},
+		for _, on := range []cores{allCores, oneCore} {
+			r.takeTurn(b, connect, func(l lab) {
+				r.operator[on].measure(l, r.count, func() *process.Process {
+					running, _ := l.launchOn(on, binary)
+					return running
+				}).Kill()
+			})
 		}
-		plane := newLab(b)
-		// An API server is slower at its first writes of a kind, which would count against the first contender.
-		plane.seedWidgets(size(100))
-		plane.Must(plane.Command(bare, "sites", "$NS").Run())
-		for turn := range turns {
-			l := plane.beside(b)
-			connect(l)
-			l.seedWidgets(r.count)
-			turns[(run+turn)%len(turns)](l)
-		}
-		plane.Cluster.Stop()
+		r.takeTurn(b, connect, func(l lab) {
+			e := l.engine(harness.Rule("site", everywhere(siteRule)))
+			r.engine.measure(l, r.count, func() *process.Process {
+				e.Launch()
+				return e.Process()
+			})
+			if run == *runs-1 {
+				finish(l, e)
+			}
+			e.Kill()
+		})
 	}
+}
+
+// takeTurn gives a contender the parents on a fresh control plane. One that holds the children of others is slower.
+func (r *race) takeTurn(b *testing.B, connect, contend func(lab)) {
+	l := newLab(b)
+	defer l.Cluster.Stop()
+	connect(l)
+	l.seedWidgets(r.count)
+	contend(l)
 }
 
 // compare adds the rows of a race, with the targets for wall time, CPU time and peak memory.
