@@ -9,9 +9,12 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// These are the defaults of the flags --workers and --max-deletes.
 const (
-	DefaultWorkers    = 16
+	// DefaultWorkers is the number of regular workers without the flag --workers, and maxWorkers that of the regular and
+	// the extra ones together.
+	DefaultWorkers = 16
+	maxWorkers     = 128
+	// DefaultMaxDeletes is the default of the flag --max-deletes.
 	DefaultMaxDeletes = rules.DefaultMaxDeletes
 )
 
@@ -32,10 +35,16 @@ type Config struct {
 	Tenants *ruleobject.Tenants
 	// Source is one more source of rules, or nil. Rule tests set it.
 	Source source.Source
+
+	// extraWorkers is how many workers may be added for distant API servers.
+	extraWorkers int
 }
 
 func (c *Config) setDefaults() {
 	c.SetDefaults()
+	if c.Workers == 0 {
+		c.Workers, c.extraWorkers = DefaultWorkers, min(maxWorkers-DefaultWorkers, c.Memory.ExtraPasses())
+	}
 	if c.Send == nil {
 		c.Send = httpclient.New().Send
 	}

@@ -57,6 +57,7 @@ type engine struct {
 func Run(ctx context.Context, config Config) error {
 	config.setDefaults()
 	e := &engine{Config: config, queue: queue.New(config.Workers), elected: wakeup.New()}
+	e.queue.SetExtraWorkers(config.extraWorkers)
 	ledgerSync := &ledgerSync{config: &e.Config, term: e.term.Load}
 	if err := e.retryTransient(ctx, ledgerSync.open); err != nil {
 		return ignoreIfDone(ctx, err)

@@ -81,7 +81,7 @@ replicas: 2
 # @schema {minimum: 0}
 maxDeletes: 25
 
-# How many objects are reconciled concurrently (`--workers`). Zero uses the engine's default.
+# How many objects are reconciled concurrently (`--workers`). Zero is 16, and more while an API server is distant.
 # @schema {minimum: 0}
 workers: 0
 

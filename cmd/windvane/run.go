@@ -54,7 +54,8 @@ The instance keeps its ledger and its Lease in the namespace of -n.`,
 	flags.BoolVar(&config.LeaderElect, "leader-elect", true, "act only while holding the instance's Lease")
 	flags.IntVar(&config.MaxDeletes, "max-deletes", engine.DefaultMaxDeletes,
 		"hold a rule whose new revision, or a changed input, would delete more objects than this")
-	flags.IntVar(&config.Workers, "workers", engine.DefaultWorkers, "how many passes run at once")
+	flags.IntVar(&config.Workers, "workers", 0,
+		"how many passes run at once (default 16, and more while an API server is distant)")
 	flags.StringVar(&own.listen, "listen", "", "the `address` for /healthz, /readyz and /metrics (default none)")
 	flags.BoolVar(&own.pprof, "pprof", false, "also serve /debug/pprof/ at --listen")
 	flags.StringVar(&own.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -92,8 +93,8 @@ func checkRunUsage(config engine.Config, own runOptions, args []string) error {
 		return fmt.Errorf("write --rules before %s", args[0])
 	case config.Paths == nil && !config.ConfigMaps && !config.RuleObjects:
 		return errors.New("say where the rules are, with --rules, --configmaps or --rule-objects")
-	case config.Workers < 1 || config.MaxDeletes < 0:
-		return errors.New("--workers must be at least 1, and --max-deletes at least 0")
+	case config.Workers < 0 || config.MaxDeletes < 0:
+		return errors.New("--workers and --max-deletes must be at least 0")
 	case own.pprof && own.listen == "":
 		return errors.New("--pprof needs --listen")
 	}

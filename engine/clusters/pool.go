@@ -165,6 +165,17 @@ func (p *Pool) Sizes() (objects map[string]int, watches int) {
 	return objects, watches
 }
 
+// RequestLimits returns the limit of the engine's own concurrent requests to each cluster. The local one is "".
+func (p *Pool) RequestLimits() map[string]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	limits := map[string]int{"": p.local.Client.Limiter().Limit()}
+	for cluster, conn := range p.remotes {
+		limits[cluster] = conn.Client.Limiter().Limit()
+	}
+	return limits
+}
+
 func (p *Pool) connections() []*Connection {
 	p.mu.Lock()
 	defer p.mu.Unlock()

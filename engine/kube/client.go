@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+
+	"windvane.dev/windvane/engine/kube/concurrency"
 )
 
 const (
@@ -44,7 +46,6 @@ type Client struct {
 // of 30 seconds for a request.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	config.DisableCompression = true
 	config.UserAgent = cmp.Or(config.UserAgent, "windvane")
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -54,9 +55,12 @@ func New(config *rest.Config) (*Client, error) {
 	server.User = nil
 	server.Path = strings.TrimSuffix(server.Path, "/")
 
-	http1Config := rest.CopyConfig(config)
+	// apiTransport decides for each request whether to ask for compression.
+	http2Config := rest.CopyConfig(config)
+	http2Config.DisableCompression = true
+	http1Config := rest.CopyConfig(http2Config)
 	http1Config.NextProtos = []string{"http/1.1"}
-	http2, err := rest.TransportFor(config)
+	http2, err := rest.TransportFor(http2Config)
 	http1, http1Err := rest.TransportFor(http1Config)
 	if err := cmp.Or(err, http1Err); err != nil {
 		return nil, fmt.Errorf("the credentials for %s: %w", server.Host, err)
@@ -66,6 +70,8 @@ func New(config *rest.Config) (*Client, error) {
 		http2:        http2,
 		http1:        http1,
 		timeout:      cmp.Or(config.Timeout, defaultTimeout),
+		limiter:      concurrency.NewLimiter(),
+		mayCompress:  !config.DisableCompression,
 		sendsAuditID: new(atomic.Bool),
 		warnings:     new(warnings),
 	}
@@ -87,6 +93,7 @@ func (c *Client) AsWithin(user, namespace string) (*Client, error) {
 	identity := transport.ImpersonationConfig{UserName: user}
 	impersonating := c.base
 	impersonating.namespace = namespace
+	impersonating.limiter = c.base.limiter.ForOtherUser()
 	impersonating.http2 = transport.NewImpersonatingRoundTripper(identity, c.base.http2)
 	impersonating.http1 = transport.NewImpersonatingRoundTripper(identity, c.base.http1)
 	other := &Client{config: c.config, base: c.base, user: user, catalog: c.catalog}
@@ -120,6 +127,9 @@ func (c *Client) Config() *rest.Config {
 	}
 	return config
 }
+
+// Limiter returns what follows the load of the client's requests, other than lists and watches.
+func (c *Client) Limiter() *concurrency.Limiter { return c.transport.limiter }
 
 // CloseIdleConnections closes the connections that no request is using.
 func (c *Client) CloseIdleConnections() {

@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"windvane.dev/windvane/engine/kube/concurrency"
 )
 
 const (
@@ -36,6 +38,9 @@ type apiTransport struct {
 	// so the watcher must detect a silent connection itself.
 	http1   http.RoundTripper
 	timeout time.Duration
+	limiter *concurrency.Limiter
+	// mayCompress is false if the kubeconfig has disable-compression.
+	mayCompress bool
 	// sendsAuditID is true once a response has had the API server's own header, which shows that no proxy removes it.
 	sendsAuditID *atomic.Bool
 	warnings     *warnings
@@ -58,7 +63,7 @@ func (t apiTransport) exchange(request *http.Request) (response *http.Response, 
 	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
 	defer cancel()
 	request = request.WithContext(ctx)
-	if response, err = t.send(t.http2, request); err != nil {
+	if response, err = t.send(t.attemptInTurn, request); err != nil {
 		return nil, nil, err
 	}
 	if body, err = readBody(response); err != nil {
@@ -88,7 +93,8 @@ func (t apiTransport) open(request *http.Request) (*http.Response, error) {
 	if query := request.URL.Query(); query.Has("watch") || query.Has("continue") {
 		next = t.http1
 	}
-	response, err := t.send(next, request.WithContext(ctx))
+	attempt := func(request *http.Request) (*http.Response, error) { return t.attempt(next, request) }
+	response, err := t.send(attempt, request.WithContext(ctx))
 	if err != nil {
 		cancel(nil)
 		return nil, err
@@ -109,13 +115,15 @@ func (b *responseBody) Close() error {
 }
 
 // send returns a successful response, after as many retries as the API server asks for and the limits allow.
-func (t apiTransport) send(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+func (t apiTransport) send(
+	try func(*http.Request) (*http.Response, error), request *http.Request,
+) (*http.Response, error) {
 	if err := t.checkWithin(request); err != nil {
 		return nil, err
 	}
 	ctx := request.Context()
 	for attempt := 0; ; attempt++ {
-		response, err := next.RoundTrip(request)
+		response, err := try(request)
 		if err != nil {
 			err = t.unreachable(ctx, err)
 		} else {

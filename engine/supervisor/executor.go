@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"windvane.dev/windvane/engine/kube/concurrency"
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/process/metrics"
@@ -67,6 +68,7 @@ func (e *executor) activate(
 	e.queue.SetRule(e.id, state.Settings.Flow.Shares)
 	e.queue.Pause(e.id)
 	e.queue.SetSerial(e.id, state.Settings.Flow.Serial)
+	e.queue.AllowExtra(e.id, mayUseExtraWorkers(revisions))
 	defer e.queue.Resume(e.id)
 	ctx, stop := context.WithCancel(term.WorkCtx)
 	a := &activation{state: state, stopping: ctx.Done(), stop: stop}
@@ -193,7 +195,9 @@ func (e *executor) process(term *LeaderTerm, key queue.Key) {
 	defer active.addInFlight(-1)
 	clock := e.options.Clock
 	start := clock.Now()
-	outcome := active.process(term.WriteCtx, key.Object, e.options.Now())
+	var usage concurrency.Usage
+	outcome := active.process(usage.Track(term.WriteCtx), key.Object, e.options.Now())
+	e.queue.Advise(key, e.adviceAfter(&usage))
 
 	requeueAt := outcome.WakeAt
 	if !requeueAt.IsZero() {

@@ -15,7 +15,8 @@ import (
 
 // Options says how an engine runs its rules.
 type Options struct {
-	// Workers is the number of work items that are processed at once.
+	// Workers is the number of work items that are processed at once. For zero, the engine sets its default, and adds
+	// workers while API servers are distant.
 	Workers int
 	// MaxDeletes is the number of deletes that a new revision, or a changed input, may cause before the rule is Held.
 	MaxDeletes int

@@ -126,6 +126,7 @@ func (set *Set) RecordEvent(at ruleset.Location, event world.Event) {
 func (set *Set) Gauges() metrics.Gauges {
 	gauges := metrics.Gauges{Rules: map[string]metrics.RuleGauges{}}
 	gauges.CacheObjects, gauges.Watches = set.env.Pool.Sizes()
+	gauges.RequestLimits = set.env.Pool.RequestLimits()
 	set.each(func(s *supervisor) { gauges.Rules[s.id.String()] = s.executor.gauges() })
 	return gauges
 }

@@ -11,28 +11,51 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
+// BenchmarkThrottled runs under a priority level that refuses what it cannot serve at once. The baseline, if any, is the
+// release that -previous names.
 func BenchmarkThrottled(b *testing.B) {
 	workload(b, func() {
-		l, count := newLab(b), max(size(1000), 100)
-		l.seedWidgets(count)
-		l.Throttle("{type: Reject}")
-		widgets, e := l.observe("Widget"), l.engine(harness.Rule("site", siteRule))
-		wall := seconds(func() {
-			e.Launch()
-			widgets.await(count, having("status.host", ""))
-		})
-		l.idle(e)
-
-		refused := l.Requests().Where(func(r controlplane.Request) bool { return r.Code == http.StatusTooManyRequests })
-		if len(refused) == 0 {
-			b.Fatal("the priority level refused no request")
+		count := max(size(1000), 100)
+		ours := runThrottled(newLab(b), count, "")
+		rows := results.section("%d parents under a tight priority level", count)
+		if *previous == "" {
+			rows.atMost("answers of 429", "", ours.refused, noTarget)
+			rows.atMost("wall", "s", ours.wall, noTarget)
+		} else {
+			theirs := runThrottled(newLab(b), count, *previous)
+			rows.versus("answers of 429", "", ours.refused, "previous release", theirs.refused, 1)
+			rows.versus("wall", "s", ours.wall, "previous release", theirs.wall, noTarget)
 		}
-		missing := 3*count - len(l.List("ConfigMap", "")) - len(l.List("Deployment", "")) - len(l.List("Service", ""))
-		rows := results.section("%d parents, %d answers of 429", count, len(refused))
-		rows.atMost("wall", "s", samples{wall}, noTarget)
-		rows.atMost("missing children", "", samples{float64(missing)}, 0)
-		rows.atMost("leases lost", "", samples{l.leasesLost()}, 0)
+		rows.atMost("missing children", "", ours.missing, 0)
+		rows.atMost("leases lost", "", ours.leasesLost, 0)
 	})
+}
+
+type throttledRun struct{ wall, refused, missing, leasesLost samples }
+
+// runThrottled measures a binary, or the suite's if that is empty. It stops the control plane afterwards.
+func runThrottled(l lab, count int, binary string) (run throttledRun) {
+	defer l.Cluster.Stop()
+	l.seedWidgets(count)
+	l.Throttle("{type: Reject}")
+	widgets, e := l.observe("Widget"), l.engine(harness.Rule("site", siteRule))
+	defer widgets.Stop()
+	defer e.Kill()
+	e.Binary = binary
+	run.wall.add(seconds(func() {
+		e.Launch()
+		widgets.await(count, having("status.host", ""))
+	}))
+	l.idle(e)
+
+	refused := l.Requests().Where(func(r controlplane.Request) bool { return r.Code == http.StatusTooManyRequests })
+	if len(refused) == 0 {
+		l.b.Fatal("the priority level refused no request")
+	}
+	run.refused.count(len(refused))
+	run.missing.count(3*count - len(l.List("ConfigMap", "")) - len(l.List("Deployment", "")) - len(l.List("Service", "")))
+	run.leasesLost.add(l.leasesLost())
+	return run
 }
 
 // leasesLost counts the leases that are free or have been taken more than once.

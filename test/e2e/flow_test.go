@@ -110,17 +110,22 @@ actions: [{name: call, http: {method: GET, url: "`+endpoint.URL+`/${object.metad
 	}
 }
 
+// manyChildrenRule gives each Widget a number of ConfigMaps.
+func manyChildrenRule(count int) string {
+	return harness.WidgetRule("r", fmt.Sprintf(`
+actions:
+  - name: config
+    forEach: 1..%d
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-${item}"}}
+`, count))
+}
+
 func TestFlowLosesNeitherLeaseNorWorkToATightPriorityLevel(t *testing.T) {
 	t.Parallel()
 	h := suite.Isolated(t, controlplane.Options{NoControllers: true})
 	h.Throttle("{type: Queue, queuing: {queues: 1, handSize: 1, queueLengthLimit: 50}}")
 	flowWidgets(h, "$NS", 100)
-	engine := h.NewEngine(harness.WidgetRule("r", `
-actions:
-  - name: config
-    forEach: 1..20
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}-${item}"}}
-`))
+	engine := h.NewEngine(manyChildrenRule(20))
 	engine.LeaderElect = true
 	engine.Start()
 	holder := h.Await(leaseRef, "")

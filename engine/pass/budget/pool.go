@@ -49,6 +49,13 @@ func NewTenantPool() *Pool {
 	return pool
 }
 
+// ExtraPasses returns how many more passes than usual may run at once. What they use without asking the pool is at
+// most an eighth of the process's limit.
+func (p *Pool) ExtraPasses() int { return p.shared * 3 / 4 / freeBytes }
+
+// IsTight reports whether large passes use so much that more of them might find no room.
+func (p *Pool) IsTight() bool { return len(p.reserve) > 0 || p.taken.Load() > int64(p.shared/4) }
+
 // take takes more of the shared part for a pass that then uses a total, and reports whether there was room.
 // Large passes leave half of it to the others.
 func (p *Pool) take(bytes, total int) bool {

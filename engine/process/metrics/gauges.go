@@ -17,6 +17,7 @@ var (
 	heldDeletes    = describe("windvane_held_deletes", "Deletes that the delete guard holds back.", ruleLabel)
 	cacheObjects   = describe("windvane_cache_objects", "Objects in the caches.", "resource")
 	watches        = describe("windvane_watches", "Watches on API servers.")
+	requestLimit   = describe("windvane_request_limit", "Concurrent requests that an API server has room for.", "cluster")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -30,6 +31,8 @@ type Gauges struct {
 	// CacheObjects is keyed by resource.
 	CacheObjects map[string]int
 	Watches      int
+	// RequestLimits is keyed by the name of the cluster, which is empty for the engine's own.
+	RequestLimits map[string]int
 }
 
 // RuleGauges holds the gauges of one rule.
@@ -78,6 +81,9 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	}
 	for resource, count := range gauges.CacheObjects {
 		send(cacheObjects, count, resource)
+	}
+	for cluster, limit := range gauges.RequestLimits {
+		send(requestLimit, limit, cluster)
 	}
 	send(watches, gauges.Watches)
 }

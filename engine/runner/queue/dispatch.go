@@ -13,6 +13,15 @@ const (
 	namespaceOverflow = 4
 )
 
+// workerKind says which limit a worker counts against. The package comment describes the kinds.
+type workerKind uint8
+
+const (
+	regularWorker workerKind = iota
+	overflowWorker
+	extraWorker
+)
+
 // workerPool holds the worker goroutines of one call to Run.
 type workerPool struct {
 	ctx     context.Context
@@ -52,11 +61,12 @@ func (q *Queue) update(change func()) {
 	q.dispatch()
 }
 
-// reorder must follow every change to a rule. It updates the rule's membership and position in both heaps.
+// reorder must follow every change to a rule. It updates the rule's membership and position in the heaps.
 func (q *Queue) reorder(r *ruleQueue) {
 	ready := !r.paused && r.hasWork() && (!r.serial || r.inFlight == 0) && !q.isAtTenantLimit(r)
 	q.ready.update(r, ready)
 	q.starved.update(r, ready && q.isStarved(r))
+	q.distant.update(r, ready && r.allowsExtra && r.wantsExtra)
 }
 
 // isStarved reports whether a rule that has work may use an overflow worker for it.
@@ -68,15 +78,17 @@ func (q *Queue) isStarved(r *ruleQueue) bool {
 // fairShare returns how many workers the rule's shares entitle it to, which is at least one.
 func (q *Queue) fairShare(r *ruleQueue) int { return max(1, q.workers*r.shares/q.totalShares) }
 
+func (q *Queue) isRunning() bool { return q.pool != nil && q.pool.ctx.Err() == nil }
+
 // dispatch fills the free regular workers and then, if all of them have stalled, starts overflow workers.
 func (q *Queue) dispatch() {
-	if q.pool == nil || q.pool.ctx.Err() != nil {
+	if !q.isRunning() {
 		return
 	}
 	for q.busy < q.workers && q.ready.peek() != nil {
 		q.busy++
 		q.lastStart = time.Now()
-		q.start(q.ready.peek(), false)
+		q.start(q.ready.peek(), regularWorker)
 	}
 	if q.starved.peek() == nil || q.stallTimerSet {
 		return
@@ -87,16 +99,16 @@ func (q *Queue) dispatch() {
 		return
 	}
 	for q.starved.peek() != nil {
-		q.start(q.starved.peek(), true)
+		q.start(q.starved.peek(), overflowWorker)
 	}
 }
 
 // start hands the rule's next item to an idle worker, or to a new one.
-func (q *Queue) start(r *ruleQueue, overflow bool) {
+func (q *Queue) start(r *ruleQueue, worker workerKind) {
 	// A rule that already has its fair share gets an overflow worker only for a namespace that has nothing in flight.
-	it := r.take(overflow && r.inFlight >= q.fairShare(r))
-	it.overflow = overflow
-	if overflow {
+	it := r.take(worker == overflowWorker && r.inFlight >= q.fairShare(r))
+	it.worker, it.advice = worker, Same
+	if worker == overflowWorker {
 		r.overflow++
 	}
 	// A rule continues from the queue's virtual time, so it earns no credit while it is idle.
@@ -118,9 +130,11 @@ func (q *Queue) runWorker(pool *workerPool, items chan *item) {
 	for it := range items {
 		pool.process(Key{Rule: it.rule.id, Object: it.ref()})
 		q.mu.Lock()
+		extraStarts := it.extraStarts()
 		q.done(it)
 		pool.idle = append(pool.idle, items)
 		q.dispatch()
+		q.startExtra(extraStarts)
 		if q.pool == pool {
 			pool.shrink(q.workers)
 		} else {
@@ -132,10 +146,13 @@ func (q *Queue) runWorker(pool *workerPool, items chan *item) {
 
 func (q *Queue) done(it *item) {
 	r := it.rule
-	if it.overflow {
-		r.overflow--
-	} else {
+	switch it.worker {
+	case regularWorker:
 		q.busy--
+	case overflowWorker:
+		r.overflow--
+	case extraWorker:
+		q.extra--
 	}
 	r.done(it)
 	q.countForTenant(r, -1)

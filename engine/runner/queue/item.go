@@ -40,8 +40,9 @@ type item struct {
 	// queued and processing are the "dirty" and "processing" sets of client-go's workqueue. An item that is in both
 	// is processed again once its worker has finished.
 	queued, processing bool
-	// overflow is set if the item was started on an overflow worker.
-	overflow bool
+	// worker is the kind of worker on which the item was started, and advice is what Advise has said since.
+	worker workerKind
+	advice Advice
 }
 
 // itemList is a first-in, first-out list. It is linked through its items, so adding one allocates nothing.

@@ -7,7 +7,10 @@
 // When every worker has been busy for 50 ms, the queue starts overflow workers, so that a slow rule or namespace cannot
 // block the others. They serve a rule that has less than its fair share of the workers, and a namespace that has
 // nothing in flight for its rule. A rule gets at most its share plus four of them, so the items in flight never exceed
-// twice the number of workers plus five for each rule.
+// twice the number of workers plus five for each rule, apart from those on extra workers.
+//
+// Extra workers serve the rules that wait for a distant API server, and leave the regular ones to the others. They come
+// and go on the Advice of the work items, up to the number that SetExtraWorkers gives.
 //
 // All the rules of one tenant together have at most a quarter as many items in flight as there are workers.
 package queue
@@ -45,7 +48,8 @@ type Queue struct {
 	tenants     map[string]*tenantQueue
 	totalShares int
 	// ready holds the rules that have an item to start, and starved those of them that may use an overflow worker.
-	ready, starved indexedHeap[*ruleQueue]
+	// distant holds those that may use an extra worker.
+	ready, starved, distant indexedHeap[*ruleQueue]
 	// virtualTime is the highest ruleQueue.virtualTime at which an item has started.
 	virtualTime float64
 
@@ -61,6 +65,8 @@ type Queue struct {
 	// busy counts the regular workers that have an item, and lastStart is when one of them last took one.
 	busy      int
 	lastStart time.Time
+	// extra counts the extra workers, each of which has an item. maxExtra is their limit.
+	extra, maxExtra int
 }
 
 // New returns a queue with the given number of regular workers, or with one if that number is lower.
@@ -76,6 +82,10 @@ func New(workers int) *Queue {
 		starved: indexedHeap[*ruleQueue]{
 			less:     (*ruleQueue).less,
 			position: func(r *ruleQueue) *int32 { return &r.starvedPosition },
+		},
+		distant: indexedHeap[*ruleQueue]{
+			less:     (*ruleQueue).less,
+			position: func(r *ruleQueue) *int32 { return &r.distantPosition },
 		},
 		timers: indexedHeap[*item]{
 			less:     func(a, b *item) bool { return a.fireAt.Before(b.fireAt) },

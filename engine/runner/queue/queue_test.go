@@ -305,9 +305,14 @@ func TestNoSequenceLosesAKeyOrLeavesAnything(t *testing.T) {
 	}), 20, 300)
 	rapid.Check(t, func(t *rapid.T) {
 		workers, steps := rapid.IntRange(1, 4).Draw(t, "workers"), steps.Draw(t, "steps")
+		extra := rapid.IntRange(0, 6).Draw(t, "extra")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			f := newFixture(t, workers, names...)
+			f.SetExtraWorkers(extra)
+			f.AllowExtra(id("a"), true)
+			f.AllowExtra(id("b"), true)
 			stop := f.run(func(k Key) time.Duration {
+				f.Advise(k, map[string]Advice{"0": More, "1": More, "2": More, "3": Fewer}[k.Object.Namespace])
 				return map[string]time.Duration{"0": ms, "1": 20 * ms, "2": time.Second}[k.Object.Name]
 			})
 			owed := f.play(steps)
@@ -321,7 +326,7 @@ func TestNoSequenceLosesAKeyOrLeavesAnything(t *testing.T) {
 					t.Errorf("%v was added and did not run", k)
 				}
 			}
-			if f.peak > 2*workers+5*len(names) {
+			if f.peak > 2*workers+5*len(names)+extra {
 				t.Errorf("%d passes ran at once", f.peak)
 			}
 			f.expectEmpty()
@@ -368,7 +373,8 @@ func (f *fixture) play(steps []step) map[Key]int {
 // expectEmpty checks that the queue holds no removed rule, and no state about any key.
 func (f *fixture) expectEmpty() {
 	for _, r := range f.rules {
-		if r.shares == 0 || len(r.items)+len(r.namespaces)+r.depth+r.inFlight+r.overflow+f.busy+f.timers.Len() != 0 {
+		if r.shares == 0 || f.extra != 0 ||
+			len(r.items)+len(r.namespaces)+r.depth+r.inFlight+r.overflow+f.busy+f.timers.Len() != 0 {
 			f.t.Errorf("something is left of %+v", r)
 		}
 	}

@@ -34,6 +34,8 @@ type ruleQueue struct {
 	paused bool
 	// serial is true if only one key may be in flight.
 	serial bool
+	// allowsExtra is set by AllowExtra, and wantsExtra is true if the last advice of one of its items was More.
+	allowsExtra, wantsExtra bool
 	// tenant is nil for a rule of the platform.
 	tenant *tenantQueue
 
@@ -51,8 +53,8 @@ type ruleQueue struct {
 
 	// virtualTime orders equally busy rules, as in weighted fair queuing: each start advances it by 1/shares.
 	virtualTime float64
-	// readyPosition and starvedPosition are its positions in Queue.ready and Queue.starved.
-	readyPosition, starvedPosition int32
+	// These are its positions in Queue.ready, Queue.starved and Queue.distant.
+	readyPosition, starvedPosition, distantPosition int32
 }
 
 func newRuleQueue(id rules.ID) *ruleQueue {
