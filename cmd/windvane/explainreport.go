@@ -34,6 +34,7 @@ func (r *report) explanation(x *plan.Explanation, now time.Time) {
 		}
 		r.line(console.Plain, "  next pass: ", describeNextPass(rule, now))
 		r.hooks(rule)
+		r.watches(rule)
 	}
 	r.line(console.Plain)
 	if x.Keyless {
@@ -136,6 +137,16 @@ func (r *report) hooks(rule plan.RuleExplanation) {
 		for _, action := range hook.Actions {
 			r.line(console.Plain, "      ", action.Name, " (", string(action.Verb), ")", onlyIf(action.When))
 		}
+	}
+}
+
+// watches prints what the API server sends the engine for the rule.
+func (r *report) watches(rule plan.RuleExplanation) {
+	if len(rule.Watches) > 0 {
+		r.line(console.Plain, "  the API server sends:")
+	}
+	for _, watch := range rule.Watches {
+		r.line(console.Plain, "      for ", watch.String())
 	}
 }
 

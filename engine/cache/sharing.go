@@ -7,6 +7,8 @@ package cache
 import (
 	"maps"
 	"slices"
+
+	"windvane.dev/windvane/engine/object"
 )
 
 const (
@@ -132,3 +134,25 @@ func (s *Subscription) Outdated() bool {
 
 // Filtered reports whether the server applies the Request's Filter to any of the subscription's watches.
 func (s *Subscription) Filtered() bool { return s.filtered }
+
+// PlannedWatch identifies one watch of one Cache.
+type PlannedWatch struct {
+	// Namespace is empty for all namespaces.
+	Namespace, LabelSelector, FieldSelector string
+
+	cache    *Cache
+	resource object.Resource
+}
+
+// Planned returns the watches that would serve the subscription now. The Cache need not have been started.
+func (s *Subscription) Planned() (watches []PlannedWatch) {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	for _, sc := range s.cache.plannedScopes(s) {
+		watches = append(watches, PlannedWatch{
+			Namespace: sc.namespace, LabelSelector: sc.labelSelector, FieldSelector: sc.allFields(),
+			cache: s.cache, resource: sc.resource,
+		})
+	}
+	return watches
+}

@@ -15,6 +15,7 @@ import (
 	"windvane.dev/windvane/engine/object/redact"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/status"
+	"windvane.dev/windvane/engine/world/live"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/expression"
 )
@@ -60,8 +61,10 @@ type RuleExplanation struct {
 	Actions  []Step   `json:"actions,omitempty"`
 	Changes  []Change `json:"changes,omitempty"`
 	Hooks    []Hook   `json:"hooks,omitempty"`
-	Reason   string   `json:"reason"`
-	Message  string   `json:"message,omitempty"`
+	// Watches lists what the engine watches in its own cluster for the rule.
+	Watches []live.Watch `json:"watches,omitempty"`
+	Reason  string       `json:"reason"`
+	Message string       `json:"message,omitempty"`
 	// WakeAt is when a timer would start the next pass. Every is the rule's resync period.
 	WakeAt time.Time `json:"wakeAt,omitzero"`
 	Every  string    `json:"every,omitempty"`
@@ -116,15 +119,26 @@ func Explain(ctx context.Context, in Instance, all []*rules.Rule, o *object.Obje
 	for _, claim := range marks.Claims(o) {
 		x.Claims = append(x.Claims, Claim{Instance: claim.Instance, Rule: claim.Rule, Parent: nameOf(claim.Parent.Ref())})
 	}
-	published := in.readStatus(ctx)
+	var watching []*rules.Rule
 	for _, rule := range all {
 		if rule.SourceOf(o.Kind.GroupKind()) != nil {
-			explained := in.explain(ctx, pool, rule, o)
-			explained.noteLastFailure(published, o.Ref)
-			x.Rules = append(x.Rules, explained)
+			watching = append(watching, rule)
 		} else {
 			x.OtherRules = append(x.OtherRules, rule.Name)
 		}
+	}
+	published := in.readStatus(ctx)
+	watches := live.DescribeWatches(ctx, pool, all, watching, func(rule *rules.Rule) (entry ledger.Entry) {
+		if in.Ledger != nil {
+			entry = in.Ledger.Inheritance(rule.Name, rule.Formerly)
+		}
+		return entry
+	})
+	for _, rule := range watching {
+		explained := in.explain(ctx, pool, rule, o)
+		explained.noteLastFailure(published, o.Ref)
+		explained.Watches = watches[rule.Name]
+		x.Rules = append(x.Rules, explained)
 	}
 	x.UnknownRules = slices.DeleteFunc(in.unpublishedRules(o), func(name string) bool {
 		return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.Name == name })

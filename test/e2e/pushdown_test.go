@@ -320,6 +320,22 @@ actions:
 	awaitChildren("data-c")
 }
 
+func TestAnEditOfTheSelectorPrunesWhetherOrNotTheWatchIsFiltered(t *testing.T) {
+	t.Parallel()
+	for name, more := range map[string]string{"Filtered": "", "Unfiltered": "hooks: {deleted: [{log: gone}]}"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := suite.Test(t)
+			h.Widget("a", "metadata: {labels: {managed: 'true'}}")
+			engine := h.Run(harness.Rule("r", guardLabelled+more))
+			h.Await("ConfigMap/a", "")
+			h.Settle()
+			engine.Load(harness.Rule("r", strings.Replace(guardLabelled, "selector: managed", "selector: other", 1)+more))
+			h.AwaitGone("ConfigMap/a")
+		})
+	}
+}
+
 func TestAParentThatCannotBeReadIsNotTakenForDeleted(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -436,4 +452,73 @@ actions:
 	if left := len(h.List("ConfigMap", "role=guarded")); left < 3 {
 		t.Errorf("only %d children are left", left)
 	}
+}
+
+func TestADryRunStopsReadingParentsOneByOne(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	putWidgets(h, 70, "metadata: {labels: {managed: 'true'}}")
+	engine := h.Run(harness.Rule("r", guardLabelled))
+	awaitGuarded(h, "ConfigMap", 70)
+	engine.WriteRule(harness.Rule("r", strings.Replace(guardLabelled, "selector: managed", "selector: typo", 1)))
+	awaitHeld(engine, "70 objects")
+	awaitWatches(h, "widgets", "managed|", "|")
+	reads := len(h.Requests().Verb("get").Resource("widgets"))
+	h.Widget("late", "metadata: {labels: {managed: 'true'}}")
+	awaitHeld(engine, "71 objects")
+	if more := h.Requests().Verb("get").Resource("widgets")[reads:]; len(more) > 0 {
+		t.Errorf("the next dry run made %v", more)
+	}
+	approve(h, "--yes").OK()
+	awaitGuarded(h, "ConfigMap", 0)
+	awaitWatches(h, "widgets", "typo|")
+}
+
+func TestARolloutMovesObjectsBetweenSelectors(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	rule := func(selector string) string {
+		return finalizing(strings.Replace(selectedWidgets, "app=x", selector, 1)+`
+rollout: {steps: [{selector: 'before,after', pause: manual}]}
+actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}}]`,
+			endpoint)
+	}
+	h.Widget("both", "metadata: {labels: {before: 'true', after: 'true'}}")
+	h.Widget("leaves", "metadata: {labels: {before: 'true'}}")
+	h.Widget("joins", "metadata: {labels: {after: 'true'}}")
+	engine := h.Run(rule("before"))
+	h.AwaitNames("ConfigMap", "windvane.dev/instance", "both leaves")
+	kept := h.Get("ConfigMap/both")
+	engine.WriteRule(rule("after"))
+	engine.AwaitRollout("r", "Paused", 1)
+	engine.Windvane("rollout", "promote", "r").OK()
+	h.AwaitNames("ConfigMap", "windvane.dev/instance", "both joins")
+	h.AwaitFinalizers("Widget/leaves", 0)
+	engine.AwaitState("r", "Running")
+	awaitWatches(h, "widgets", "after|")
+	h.ExpectKept(kept)
+	if calls := endpoint.Calls(); len(calls) != 1 || calls[0].URI != "/leaves" {
+		t.Errorf("the finalizer made the requests %v", calls)
+	}
+}
+
+func TestExplainShowsWhatIsWatched(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", inSelector)
+	narrow := harness.Rule("narrow", selectedWidgets+`
+related: {failed: {apiVersion: v1, kind: Pod, fields: {status.phase: Failed}}}
+actions: [{name: s, apply: {apiVersion: v1, kind: Service, metadata: {name: "s${len(related.failed)}"}}}]`)
+	hooked := harness.Rule("hooked", selectedWidgets+"hooks: {added: [{log: '${object.spec.size}'}]}")
+	explain := func(rules string) harness.Result {
+		return h.Windvane("explain", "widget/a", "-n", "$NS", "--rules", h.WriteFile("r.yaml", rules)).OK()
+	}
+	explain(narrow).Prints(
+		"for watch: every Widget in namespace $NS with labels app=x\n",
+		"for related.failed: every Pod in namespace $NS with fields status.phase=Failed\n",
+		"for children: every Service in namespace $NS with labels windvane.dev/instance=")
+	explain(narrow+"\n---\n"+hooked).Prints(
+		"for watch: every Widget in namespace $NS; shared with hooked; not narrower, because one watch for all is cheaper",
+		"for watch: every Widget in namespace $NS; shared with narrow; not narrower, because hooks must tell")
 }

@@ -41,6 +41,13 @@ func (w *managedWatch) dropRefusedFilter(err error) bool {
 	return true
 }
 
+// setWantsAll makes the watch do without its filter, or use it again. That takes effect in the background.
+func (w *managedWatch) setWantsAll(all bool) {
+	if w.wantsAll.Swap(all) != all {
+		w.errChanged.Notify()
+	}
+}
+
 // isFiltered reports whether the server leaves objects out of the watch, which may be nil.
 func (w *managedWatch) isFiltered() bool {
 	if w == nil {

@@ -47,7 +47,7 @@ type managedWatch struct {
 	started time.Time
 	// settled is closed when the watch has synced or failed for the first time.
 	settled chan struct{}
-	// errChanged is signalled when the subscription fails or recovers.
+	// errChanged is signalled when the subscription fails or recovers, and when wantsAll changes.
 	errChanged wakeup.Signal
 	// hasFailed is set at each failure, so that one which ends before the watch's goroutine sees it still counts.
 	hasFailed atomic.Bool
@@ -59,6 +59,10 @@ type managedWatch struct {
 	everSynced bool
 	// filter is the Filter of the newest subscription. Only the watch's goroutine uses it.
 	filter cache.Filter
+	// wantsAll is true while the watch is to do without its filter, and hasAll while its newest subscription does. Only
+	// the watch's goroutine uses hasAll.
+	wantsAll atomic.Bool
+	hasAll   bool
 
 	mu           sync.Mutex
 	subscription *cache.Subscription
@@ -154,6 +158,9 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Resource) *cache.Subscription {
 	request := w.request
 	request.Resource, request.Filter = resource, w.filter
+	if w.hasAll = w.wantsAll.Load(); w.hasAll {
+		request.Filter, request.Brief = cache.Filter{}, true
+	}
 	return conn.Cache.Subscribe(request, cache.Handler{
 		Changed: func(event cache.Event) {
 			if !event.Initial { // The replay after the sync delivers these.
@@ -227,7 +234,7 @@ func (w *managedWatch) monitor(
 		case errors.Is(err, cache.ErrNotSynced):
 			_ = subscription.Wait(ctx) // The next iteration reads the same error from Err.
 			continue
-		case w.dropRefusedFilter(err), subscription.Outdated():
+		case w.dropRefusedFilter(err), subscription.Outdated(), w.hasAll != w.wantsAll.Load():
 			subscription, synced = w.replace(ctx, conn, resource, subscription), false
 			continue
 		case notServed, err == nil && mayHaveChanged:

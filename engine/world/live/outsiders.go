@@ -11,8 +11,13 @@ import (
 	"windvane.dev/windvane/engine/world/route"
 )
 
-// maxFollowedByName is how many outsiders of one kind get a watch each. More of them share one of the whole kind.
-const maxFollowedByName = 32
+const (
+	// maxFollowedByName is how many outsiders of one kind get a watch each. More of them share one of the whole kind.
+	maxFollowedByName = 32
+	// maxDryReads is how many outsiders dry runs read one by one. After that the watch does without its filter, because
+	// the dry run of a revision with a mistyped selector reads every parent, and is repeated while the revision is held.
+	maxDryReads = 64
+)
 
 // outsiders looks after the objects of one watched kind that the API server filters out, but with which the rule has
 // unfinished business: its finalizer, a child that stays until its parent goes, or a delete that is held.
@@ -31,7 +36,9 @@ type outsiders struct {
 	followed int
 	// crowded is true from when more than maxFollowedByName are followed until none is.
 	crowded bool
-	search  finalizerSearch
+	// dryReads counts the outsiders that have been read since the cache last had a driver.
+	dryReads int
+	search   finalizerSearch
 	// whole watches the metadata of the whole kind. It is nil unless crowded is true or a search is under way.
 	whole *managedWatch
 }
@@ -54,8 +61,11 @@ func newOutsiders(group *watchGroup, children *childWatches, hasFinalizer bool) 
 func (o *outsiders) add(ref object.Ref) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// Without a driver no work item ends, so nothing would remove the entry.
-	if o.known[ref.Unversioned()] == nil && o.group.driver.Load() != nil {
+	switch {
+	case o.group.driver.Load() == nil:
+		o.dryReads++
+		o.selected.setWantsAll(o.dryReads > maxDryReads)
+	case o.known[ref.Unversioned()] == nil:
 		o.known[ref.Unversioned()] = &outsider{}
 	}
 }
@@ -188,6 +198,10 @@ func (o *outsiders) onSelectedSync() {
 func (o *outsiders) recheck() {
 	o.mu.Lock()
 	refs := slices.Collect(maps.Keys(o.known))
+	if o.group.driver.Load() != nil {
+		o.dryReads = 0
+		o.selected.setWantsAll(false)
+	}
 	o.mu.Unlock()
 	o.requestPasses(append(refs, o.trackedOutside()...))
 	o.startSearch()
