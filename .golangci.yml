@@ -56,7 +56,7 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # A package imports only its own layer and those below it. docs/architecture.md lists the layers.
+    # A package imports only its own layer and those below it. docs/explanation/architecture.md lists the layers.
     depguard:
       rules:
         product:

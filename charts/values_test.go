@@ -63,7 +63,7 @@ definitions:
 const preamble = `# Chart values
 
 The values of ` +
-	"`charts/windvane`" + `. The chart rejects any key that is not listed here. [Install](install.md) shows
+	"`charts/windvane`" + `. The chart rejects any key that is not listed here. [Install](../guides/install.md) shows
 them in use. This page is generated from ` + "`values.yaml` by `go test ./charts -update`" + `.
 
 | Value | Default | Meaning |
@@ -82,7 +82,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	schemaText, err := json.MarshalIndent(schema, "", "  ")
 	must(t, err)
 	compare(t, "windvane/values.schema.json", string(schemaText)+"\n")
-	compare(t, "../docs/values.md", preamble+strings.Join(rows, ""))
+	compare(t, "../docs/reference/values.md", preamble+strings.Join(rows, ""))
 }
 
 func TestPermissionsAndCRDsAreCurrent(t *testing.T) {
@@ -104,7 +104,7 @@ func TestPermissionsAndCRDsAreCurrent(t *testing.T) {
 	compare(t, "windvane/files/crds.yaml", heading+string(ruleobject.CRDs()))
 }
 
-// describeGroup adds the schema of each key of a mapping to properties, and returns their rows for docs/values.md.
+// describeGroup adds the schema of each key of a mapping to properties, and returns their rows for the manual.
 func describeGroup(t *testing.T, prefix string, group *yaml.Node, properties map[string]any) (rows []string) {
 	for pair := range slices.Chunk(group.Content, 2) {
 		key, value := pair[0], pair[1]

@@ -23,7 +23,7 @@ var (
 
 func TestRulesInTheDocsLoad(t *testing.T) {
 	var paths []string
-	for _, pattern := range []string{"../*.md", "../docs/*.md", "../examples/*.md", "../examples/*/*.md"} {
+	for _, pattern := range []string{"../*.md", "../*/*.md", "../docs/*/*.md", "../examples/*/*.md"} {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}

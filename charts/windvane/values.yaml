@@ -1,4 +1,4 @@
-# This file is the source of values.schema.json and docs/values.md: run `go test ./charts -update` after an edit.
+# This file is the source of values.schema.json and docs/reference/values.md: run `make generate` after an edit.
 # Each key with a comment is documented as one value. Its type is that of its default, and an `@schema` line adds
 # JSON Schema constraints.
 

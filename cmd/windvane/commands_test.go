@@ -17,7 +17,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the generated files")
 
 func TestCommandsPageIsCurrent(t *testing.T) {
-	const path = "../../docs/commands.md"
+	const path = "../../docs/reference/commands.md"
 	page := commandsPage(newRootCommand())
 	if *update {
 		if err := os.WriteFile(path, []byte(page), 0o600); err != nil {

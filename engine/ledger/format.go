@@ -17,7 +17,7 @@ import (
 	"windvane.dev/windvane/engine/kube"
 )
 
-// These values are part of the stored format, which docs/stored-formats.md describes.
+// These values are part of the stored format, which docs/reference/stored-formats.md describes.
 const (
 	// A Secret is written in the lowest format that can hold it. Only an entry with held deletes or a rollout needs
 	// format 2. That keeps a release which knows neither from starting, and making the deletes or losing the rollout.

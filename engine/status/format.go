@@ -19,7 +19,7 @@ import (
 	"windvane.dev/windvane/engine/object/marks"
 )
 
-// These values are part of the stored format, which docs/stored-formats.md describes.
+// These values are part of the stored format, which docs/reference/stored-formats.md describes.
 const (
 	// Label is on every ConfigMap of an instance's status. Its value is the instance's name, as kube.Label writes it.
 	Label = "windvane.dev/status"

@@ -8,10 +8,10 @@ import (
 )
 
 // Function is the table entry for one function. It declares how the function is evaluated and which fields it reads,
-// and it is the source of the function's row in docs/functions.md.
+// and it is the source of the function's row in docs/reference/functions.md.
 type Function struct {
 	Name string
-	// Group is the section of docs/functions.md, and Doc describes the result in Markdown.
+	// Group is the section of docs/reference/functions.md, and Doc describes the result in Markdown.
 	Group, Doc string
 	// Example is an expression, and Result is its value as JSON. A test checks that they agree.
 	Example, Result string
@@ -34,7 +34,7 @@ type Function struct {
 	makesKeys bool
 }
 
-// Functions lists every function, in the order of docs/functions.md.
+// Functions lists every function, in the order of docs/reference/functions.md.
 var Functions = slices.Concat(
 	group("Objects", objectFunctions),
 	group("Changes", changeFunctions),

@@ -11,7 +11,7 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// The tests in this file follow the procedures of docs/backup.md.
+// The tests in this file follow the procedures of docs/guides/backup.md.
 
 func TestBackupOfPasswordsWithoutTheLedger(t *testing.T) {
 	t.Parallel()

@@ -13,10 +13,10 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// gitopsExample decodes the YAML block of docs/gitops.md that holds some text.
+// gitopsExample decodes the YAML block of docs/guides/gitops.md that holds some text.
 func gitopsExample[T any](t *testing.T, h *harness.Test, text string) (example T) {
 	t.Helper()
-	for _, rest := range strings.Split(h.ReadFile("docs/gitops.md"), "```yaml\n")[1:] {
+	for _, rest := range strings.Split(h.ReadFile("docs/guides/gitops.md"), "```yaml\n")[1:] {
 		if block, _, _ := strings.Cut(rest, "```"); strings.Contains(block, text) {
 			h.Must(yaml.Unmarshal([]byte(block), &example))
 			return example

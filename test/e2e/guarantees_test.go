@@ -37,9 +37,9 @@ func TestGuaranteesNameTestsThatExist(t *testing.T) {
 		}
 	}
 
-	promises := regexp.MustCompile(`(?m)^## \d+\. `).Split(read("docs/guarantees.md"), -1)[1:]
+	promises := regexp.MustCompile(`(?m)^## \d+\. `).Split(read("docs/explanation/guarantees.md"), -1)[1:]
 	if len(promises) != 10 {
-		t.Errorf("docs/guarantees.md has %d promises, want 10", len(promises))
+		t.Errorf("docs/explanation/guarantees.md has %d promises, want 10", len(promises))
 	}
 	mention := regexp.MustCompile("`(Test\\w+)(?:/(\\w+))?`")
 	for i, promise := range promises {

@@ -12,7 +12,7 @@ import (
 	"windvane.dev/windvane/test/objects"
 )
 
-// The tests in this file follow the procedures of docs/takeover.md.
+// The tests in this file follow the procedures of docs/guides/takeover.md.
 
 const shopChart = `
 apiVersion: apps/v1

@@ -2,7 +2,7 @@
 // the records for reverting patches, and the names of its finalizers and field managers.
 //
 // Anyone who can edit an object can edit these annotations, so each is signed with the instance's key and bound to its
-// object. All of this is a stored format (docs/stored-formats.md): changing a byte breaks existing clusters.
+// object. All of this is a stored format (docs/reference/stored-formats.md): changing a byte breaks existing clusters.
 package marks
 
 import (

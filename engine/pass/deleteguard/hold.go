@@ -25,8 +25,8 @@ const (
 	maxShownHolds = 64
 )
 
-// Hold describes the deletes that the guard holds back. It is a stored format (docs/stored-formats.md), holds no Secret
-// value, and is never changed in place.
+// Hold describes the deletes that the guard holds back. It is a stored format (docs/reference/stored-formats.md),
+// holds no Secret value, and is never changed in place.
 type Hold struct {
 	// Digest identifies the set of waiting deletes. An approval names it.
 	Digest string `json:"digest"`

@@ -1,5 +1,5 @@
 // Package progress describes how far a staged rollout has come. The ledger stores this, so it is a stored format
-// (docs/stored-formats.md), and commands and pages show it.
+// (docs/reference/stored-formats.md), and commands and pages show it.
 package progress
 
 import (
