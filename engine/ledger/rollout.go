@@ -39,9 +39,5 @@ func (e *Entry) SetHeldText(text string) {
 // HasMoved reports whether a rollout is under way, and has moved an object to its candidate. Any other object runs the
 // last good revision.
 func (e Entry) HasMoved(o *object.Object, signer *marks.Signer) bool {
-	if !e.Rollout.IsActive() || o == nil {
-		return false
-	}
-	move := signer.ReadMove(o, append([]string{e.Name}, e.Formerly...))
-	return move != nil && move.Rollout == e.Rollout.ID
+	return e.Rollout.IsActive() && signer.ReadMove(o, append([]string{e.Name}, e.Formerly...)).IsOf(e.Rollout.ID)
 }

@@ -10,7 +10,6 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/object/redact"
-	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
@@ -110,7 +109,7 @@ func (cw *childWriter) findDrift(d *desiredChild) drift {
 	if cw.explainer.isExplaining() || cw.writer.repeatsOf(write).count >= freeRepeats {
 		return drift{cause: "drift"} // A Fight Event has named the other side.
 	}
-	live, err := cw.writer.get(d.ref, world.AsRule, "")
+	live, err := cw.writer.getWhole(d.ref)
 	if err != nil || live == nil {
 		return drift{cause: "drift"}
 	}

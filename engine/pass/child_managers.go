@@ -21,7 +21,7 @@ type storedChild struct {
 
 // readStored reads a child from the API server. It ends the pass as Stale if whose child it is may have changed.
 func (cw *childWriter) readStored(c *child) (*storedChild, error) {
-	live, err := cw.writer.get(c.Ref, world.AsRule, "")
+	live, err := cw.writer.getWhole(c.Ref)
 	if err != nil {
 		return nil, prefix(c.String(), err)
 	}

@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -106,20 +105,14 @@ func (cw *childWriter) dropPostedKeys(d *desiredChild, c *child) error {
 	if body == nil {
 		return nil
 	}
-	request := world.Patch{Target: c.Object, Body: body, Manager: cw.childManager()}
 	dropped := slices.DeleteFunc(merge.LeafPaths(body), func(path fields.Path) bool { return path.Get(body) != nil })
 	change := Change{Effect: Updated, Action: d.action.Name, Paths: cw.describePaths(d.ref, d.action, dropped)}
-	after, err := cw.writer.patch(change, request)
-	if after == nil {
-		return cmp.Or(err, goneSinceRead(c.Ref))
-	}
-	c.Object = after
-	return nil
+	return cw.patchChild(c, change, c.Object, body)
 }
 
 // afterFailedUpdate returns the error that stops the pass, if any, for a child that could not be written.
 func (cw *childWriter) afterFailedUpdate(d *desiredChild, c *child, err error) error {
-	if reason, _ := classify(err); reason.Interrupted() || !c.isMine() {
+	if isInterruption(err) || !c.isMine() {
 		return err
 	}
 	if isFight(err) && !cw.finalizing {
@@ -135,9 +128,7 @@ func (cw *childWriter) keepDespiteFailure(d *desiredChild, c *child) error {
 	if d.mark.Reclaim != marks.Keep || c.mark.Reclaim == marks.Keep {
 		return nil
 	}
-	mark := c.mark
-	mark.Reclaim, mark.Owned = marks.Keep, false
-	return cw.writeMarks(c, mark, Updated)
+	return cw.markAsKept(c)
 }
 
 // replace deletes a child and creates it again. It first has the server validate the new

@@ -208,7 +208,7 @@ func (cw *childWriter) createOrRead(d *desiredChild, c *child) (created bool, er
 			return true, err
 		}
 	}
-	found, err := cw.writer.get(d.ref, world.AsRule, "")
+	found, err := cw.writer.getWhole(d.ref)
 	if err != nil {
 		return false, prefix(d.ref.String(), err)
 	}
@@ -293,12 +293,9 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 // writeMarks writes a child's label, mark and owner reference, and nothing else.
 func (cw *childWriter) writeMarks(c *child, mark marks.Child, effect Effect) error {
 	// A merge patch replaces the whole list of owner references, and the cache keeps only their UIDs.
-	live, err := cw.writer.get(c.Ref, world.AsRule, "")
+	live, err := cw.writer.getUnchanged(c.Object)
 	if err != nil {
-		return prefix(c.String(), err)
-	}
-	if !sameVersion(live, c.Object) {
-		return changedSinceRead(c.Ref)
+		return err
 	}
 	metadata := map[string]any{"ownerReferences": fields.Path{"metadata", "ownerReferences"}.Get(live.Value())}
 	if err := cw.renderer.addMarks(metadata, c.Ref, mark); err != nil {
@@ -313,4 +310,11 @@ func (cw *childWriter) writeMarks(c *child, mark marks.Child, effect Effect) err
 		*c = child{Object: after, mark: mark, signed: true, mine: true, rendered: c.rendered}
 	}
 	return err
+}
+
+// markAsKept stores reclaim: keep in a child's mark, and removes its owner reference, so that it outlasts its parent.
+func (cw *childWriter) markAsKept(c *child) error {
+	mark := c.mark
+	mark.Reclaim, mark.Owned = marks.Keep, false
+	return cw.writeMarks(c, mark, Updated)
 }

@@ -175,8 +175,8 @@ func (h *finalizerHolder) holdRemovalPatch() map[string]any {
 	return annotations
 }
 
-// isHeld reports whether the object has a finalizer that this instance of the rule should remove.
-func (h *finalizerHolder) isHeld() (bool, error) {
+// ownsFinalizer reports whether the object has a finalizer that this instance of the rule should remove.
+func (h *finalizerHolder) ownsFinalizer() (bool, error) {
 	for _, name := range h.parent.Finalizers {
 		holder, _ := h.signer.ReadHold(name, h.parent)
 		// The default name of a finalizer includes the instance's.

@@ -5,12 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/rules"
 )
 
 func (p *pass) paused() bool {
-	return p.rule.Pausable && p.parent != nil && p.parent.Annotations.Get(marks.Paused) == "true"
+	return p.rule.Pausable && p.parent != nil && hasPausedAnnotation(p.parent)
 }
 
 // matches reports whether the rule's watch selects the object and its match is true. After an error it is unknown.

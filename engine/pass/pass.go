@@ -212,19 +212,19 @@ func (p *pass) cleanUp() error {
 	if err := p.putBackRecords(); err != nil {
 		return err
 	}
-	held, err := p.holder.isHeld()
+	hasFinalizer, err := p.holder.ownsFinalizer()
 	if err != nil {
 		return err
 	}
 	terminating := isTerminating(p.parent)
 	if !terminating && !p.finalizer.hasBegun() {
-		if err := p.guard.checkCleanUp(held, p.pruner.candidates()); err != nil {
+		if err := p.guard.checkCleanUp(hasFinalizer, p.pruner.candidates()); err != nil {
 			return err
 		}
 	}
 	otherHolder := p.holder.otherHolder()
 	switch {
-	case held:
+	case hasFinalizer:
 		if err := p.finalizer.run(); err != nil {
 			return p.status.write(err)
 		}
@@ -269,7 +269,7 @@ func (p *pass) report(err error) Report {
 		LookedUp:   p.matched && p.eval.lookups.found != nil,
 		Children:   p.inventory.count(),
 		Again:      p.again,
-		Wrote:      p.writer.admitted || p.requester.sent,
+		Wrote:      p.writer.mayWrite || p.requester.sent,
 		Writes:     p.writer.versions,
 	}
 	report.Reason, report.Retry = classify(err)

@@ -76,16 +76,10 @@ func (pr *pruner) reclaim(children []*child) error {
 
 func (pr *pruner) reclaimChild(c *child) error {
 	if pr.isOrphaned(c) {
-		return pr.orphan(c)
+		// The mark must say that the child stays, because the orphan finalizer is on the parent only for a moment.
+		return pr.children.markAsKept(c)
 	}
 	return pr.delete(c)
-}
-
-// orphan stores in a child's mark that it is to stay. The orphan finalizer is on the parent only for a moment.
-func (pr *pruner) orphan(c *child) error {
-	mark := c.mark
-	mark.Reclaim, mark.Owned = marks.Keep, false
-	return pr.children.writeMarks(c, mark, Updated)
 }
 
 func (pr *pruner) delete(c *child) error {

@@ -3,7 +3,6 @@ package pass
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
@@ -25,23 +24,19 @@ type SharedUse struct {
 
 func (p *pass) sharedUse(complete bool) SharedUse {
 	use := SharedUse{Rendered: p.children.shared, Complete: complete}
-	for _, c := range p.inventory.heldShared() {
+	for _, c := range p.inventory.unrenderedShared() {
 		shown := redact.Ref(c.Ref, p.secrets.Field)
 		use.Unrendered = append(use.Unrendered, UnrenderedChild{Ref: c.Ref, Shown: shown, Action: c.mark.Action})
 	}
 	return use
 }
 
-// heldShared lists, sorted, the shared children whose marks name the watched object, that the pass has not rendered,
-// and that the engine may delete.
-func (inv *inventory) heldShared() (held []*child) {
-	for _, c := range inv.load().children {
-		if c.isMine() && c.mark.Shared && inv.isUnrendered(c) && !isTerminating(c.Object) {
-			held = append(held, c)
-		}
-	}
-	slices.SortFunc(held, func(a, b *child) int { return a.Compare(b.Ref) })
-	return held
+// unrenderedShared lists, sorted, the shared children whose marks name the watched object, that the pass has not
+// rendered, and that the engine may delete.
+func (inv *inventory) unrenderedShared() []*child {
+	return inv.existingWhere(func(c *child) bool {
+		return c.mine && c.mark.Shared && inv.isUnrendered(c) && !isTerminating(c.Object)
+	})
 }
 
 // finishSharing tells the registry how a pass has ended, and prunes the shared children that it has released to this
@@ -113,7 +108,7 @@ func (pr *pruner) pruneShared() error {
 	}
 	var released []*child
 	var review deleteguard.Review
-	for _, c := range pr.inventory.heldShared() {
+	for _, c := range pr.inventory.unrenderedShared() {
 		fate, departure := pr.Sharers.FateOf(pr.Ref, c.Unversioned(), c.UID, unseen)
 		pr.awaitsSharers = pr.awaitsSharers || fate == sharers.Undecided
 		if fate != sharers.Released {
@@ -132,9 +127,7 @@ func (pr *pruner) pruneShared() error {
 			tasks = append(tasks, task{ref: c.Ref, do: func() error { return pr.reclaimShared(c, unseen) }})
 		}
 	}
-	var errs errorList
-	pr.writer.runTasks(tasks, &errs)
-	return errs.err()
+	return pr.writer.runAll(tasks)
 }
 
 // reclaimShared deletes a released child, unless a parent has begun to render it since.
@@ -145,7 +138,7 @@ func (pr *pruner) reclaimShared(c *child, unseen sharers.Departure) (err error) 
 	case fate != sharers.Released:
 		return nil
 	case departure.Orphaned:
-		err = pr.orphan(c)
+		err = pr.children.markAsKept(c)
 	default:
 		err = pr.delete(c)
 	}

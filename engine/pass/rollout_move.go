@@ -40,19 +40,14 @@ type MoveRequest struct {
 
 // ReadMove returns the record that a rollout has left on an object, or nil. The object may be nil.
 func (r *Reconciler) ReadMove(o *object.Object, rollout string) *marks.Move {
-	if move := r.LastMove(o); move != nil && move.Rollout == rollout {
+	if move := r.LastMove(o); move.IsOf(rollout) {
 		return move
 	}
 	return nil
 }
 
 // LastMove is ReadMove for whichever rollout has last moved the object.
-func (r *Reconciler) LastMove(o *object.Object) *marks.Move {
-	if o == nil {
-		return nil
-	}
-	return r.signer.ReadMove(o, r.names)
-}
+func (r *Reconciler) LastMove(o *object.Object) *marks.Move { return r.signer.ReadMove(o, r.names) }
 
 // Move records on an object that it runs this revision from now on, and how healthy it is. It runs no action. It
 // returns nil if the object is gone or is being deleted.

@@ -153,6 +153,6 @@ func (s *statusWriter) renderFields(before map[string]any, owned merge.FieldSet)
 }
 
 func (s *statusWriter) hasNoManagedFields() bool {
-	live, err := s.writer.get(s.Ref, world.AsRule, "")
+	live, err := s.writer.getWhole(s.Ref)
 	return err == nil && live != nil && len(live.Managed) == 0
 }

@@ -71,12 +71,9 @@ func (pt *patcher) findDisplaced(
 	if !causes.NameFields() || causes.InMetadata() || causes.SayImmutable() {
 		return nil, refusal
 	}
-	live, err := pt.writer.get(target.Ref, world.AsRule, "")
+	live, err := pt.writer.getUnchanged(target)
 	if err != nil {
-		return nil, prefix(target.String(), err)
-	}
-	if !sameVersion(live, target) {
-		return nil, changedSinceRead(target.Ref)
+		return nil, err
 	}
 	before, schema, err := pt.valueToPatch(live, "")
 	if err != nil {

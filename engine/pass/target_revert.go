@@ -170,7 +170,7 @@ func (rv *reverter) revertUndeclared() error {
 
 func (rv *reverter) revert(r *revertRecord) error {
 	// The cache keeps only the fields that the rule names, and it no longer names these.
-	live, err := rv.writer.get(r.target.Ref, world.AsRule, "")
+	live, err := rv.writer.getWhole(r.target.Ref)
 	if err != nil || live == nil || live.UID != r.target.UID {
 		return err
 	}

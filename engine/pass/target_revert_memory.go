@@ -115,7 +115,7 @@ func (rv *reverter) isRenewed(r *revertRecord) bool {
 
 // putBackOn reads a target whose record the cache does not show, and writes that again unless the target is gone.
 func (rv *reverter) putBackOn(known *object.Object) error {
-	live, err := rv.writer.get(known.Ref, world.AsRule, "")
+	live, err := rv.writer.getWhole(known.Ref)
 	switch {
 	case err != nil:
 		return err

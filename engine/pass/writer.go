@@ -16,8 +16,8 @@ import (
 // writer makes all writes of a pass to the API server, and keeps track of what they returned.
 type writer struct {
 	*passContext
-	// admitted is true once flow.rate has let the pass write. The limit counts passes, not writes.
-	admitted bool
+	// mayWrite is true once flow.rate has let the pass write. The limit counts passes, not writes.
+	mayWrite bool
 	// parentConfirmed is true once the watched object has been compared with a read from the API server.
 	parentConfirmed bool
 	// latest holds the newest version of each object that the pass has written. It holds nil for one that was deleted.
@@ -61,7 +61,7 @@ func sameVersion(a, b *object.Object) bool {
 
 // checkRate ends the pass as Throttled if the rule's flow.rate allows no write now.
 func (w *writer) checkRate() error {
-	if !w.admitted && w.Rate != nil && w.rule.Flow.Rate > 0 {
+	if !w.mayWrite && w.Rate != nil && w.rule.Flow.Rate > 0 {
 		slot := w.Rate.reserve(w.rule.Flow, w.Ref.Namespace, w.Now, w.State.writes.rateSlot)
 		w.State.writes.rateSlot = slot
 		if !slot.IsZero() {
@@ -69,7 +69,7 @@ func (w *writer) checkRate() error {
 			return stopf(Throttled, "flow.rate admits no write before %s", slot.UTC().Format(time.RFC3339))
 		}
 	}
-	w.admitted = true
+	w.mayWrite = true
 	return nil
 }
 
@@ -163,6 +163,20 @@ func (w *writer) writeExisting(
 // get reads an object or its subresource from the API server, past the cache.
 func (w *writer) get(ref object.Ref, as world.Identity, subresource string) (*object.Object, error) {
 	return w.unlocked(func() (*object.Object, error) { return w.World.Get(w.ctx, ref, as, subresource) })
+}
+
+// getWhole reads an object with all its fields, of which the cache keeps only some. It returns nil if there is none.
+func (w *writer) getWhole(ref object.Ref) (*object.Object, error) {
+	return w.get(ref, world.AsRule, "")
+}
+
+// getUnchanged is getWhole for a version that the pass has read. It ends the pass as Stale if that is not the newest.
+func (w *writer) getUnchanged(o *object.Object) (*object.Object, error) {
+	live, err := w.getWhole(o.Ref)
+	if err == nil && !sameVersion(live, o) {
+		return nil, changedSinceRead(o.Ref)
+	}
+	return live, prefix(o.String(), err)
 }
 
 // trial returns the function that tries updates of an object in dry runs. The object must have all its fields.

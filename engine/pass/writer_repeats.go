@@ -141,7 +141,7 @@ func isFight(err error) bool {
 // describeFight says who undoes which fields of a write, and how to leave those to them.
 func (w *writer) describeFight(d desiredWrite) string {
 	const format = "%s keeps undoing what the rule writes to %s; backing off"
-	live, err := w.get(d.ref, world.AsRule, "")
+	live, err := w.getWhole(d.ref)
 	if err != nil || live == nil {
 		return fmt.Sprintf(format, "someone", d.ref)
 	}

@@ -25,6 +25,9 @@ type Move struct {
 	Unready []string `json:"unready,omitempty"`
 }
 
+// IsOf reports whether a record, which may be nil, is that of the rollout with an ID.
+func (m *Move) IsOf(rollout string) bool { return m != nil && m.Rollout == rollout }
+
 // MoveAnnotation returns the key of the annotation that holds a rule's Move.
 func MoveAnnotation(instance, rule string) string { return movePrefix + shortHash(instance, rule) }
 
@@ -35,8 +38,11 @@ func (s *Signer) SealMove(on object.Ref, move Move) (string, error) {
 }
 
 // ReadMove returns the verified Move that a rule has left on an object, or nil. names holds the rule's name, followed
-// by its former ones.
+// by its former ones. The object may be nil.
 func (s *Signer) ReadMove(o *object.Object, names []string) *Move {
+	if o == nil {
+		return nil
+	}
 	for _, name := range names {
 		var move Move
 		stored, err := unseal(o.Annotations.Get(MoveAnnotation(s.instance, name)), &move)
