@@ -9,7 +9,7 @@ import (
 )
 
 // KeepsCheckpoint reports whether the rule has hooks or ticks, which must go on after a restart.
-func (r *Runner) KeepsCheckpoint() bool { return r.followsEvents() || r.rhythm() != "" }
+func (r *Runner) KeepsCheckpoint() bool { return r.followsEvents() || r.scheduleName() != "" }
 
 // Resume makes the runner go on from the checkpoint of an earlier one, which is zero for a new rule. It must be called
 // before the first event. A runner that has taken over the state of another ignores the checkpoint.
@@ -20,9 +20,9 @@ func (r *Runner) Resume(from checkpoint.Rule, budget *Budget, now time.Time) {
 	if !st.streams.resumed {
 		st.streams = streams{resumed: true, cursors: from.Events.Clone(), wake: make(chan struct{}, 1)}
 		st.backlog.budget = budget
-		st.rhythm.resume(from.Ticks, r.rule.Revision)
+		st.ticks.resume(from.Ticks, r.rule.Revision)
 	}
-	st.rhythm.follow(r.rhythm(), now)
+	st.ticks.follow(r.scheduleName(), now)
 }
 
 // Release gives back what the backlog holds of the budget. It is for a runner that no other will take over from.

@@ -109,10 +109,10 @@ func (item *workItem) noteDisturbance(report pass.Report) {
 	case !updated || moved:
 	case report.Cause == causeParent:
 		item.state.disturbedAt = 0 // From now on, its health is the result of a change to this object alone.
-	case item.guard.CameInBurst() && !item.state.wasFailing:
+	case item.guard.CameInBurst() && !item.state.wasUnreconciled:
 		item.state.disturbedAt = item.now.Unix()
 	}
 	if !report.Reason.Interrupted() {
-		item.state.wasFailing = report.Reason != pass.Reconciled
+		item.state.wasUnreconciled = report.Reason != pass.Reconciled
 	}
 }

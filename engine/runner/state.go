@@ -21,7 +21,7 @@ type stateStore struct {
 	unreconciled map[object.Ref]Unreconciled
 	backlog      backlog
 	streams      streams
-	rhythm       rhythm
+	ticks        tickSchedule
 	rate         pass.RateLimiter
 	// deletes and sharers have locks of their own, which may be taken while mu is held.
 	deletes deleteguard.Guard
@@ -55,9 +55,9 @@ type objectState struct {
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
 	approval   revisionApproval
-	// wasFailing is true if the last pass did not succeed. disturbedAt is a Unix time: see noteDisturbance.
-	wasFailing  bool
-	disturbedAt int64
+	// wasUnreconciled is true if the last pass failed or waited. disturbedAt is a Unix time: see noteDisturbance.
+	wasUnreconciled bool
+	disturbedAt     int64
 	// revision is that of the rule when the object was last processed.
 	revision string
 	// retriedCause is the cause of the last pass, if that has to be made again.

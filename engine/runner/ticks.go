@@ -19,8 +19,8 @@ const (
 	tickRetryInterval = 5 * time.Second
 )
 
-// rhythm is what the ticks of all objects of a rule have in common. stateStore.mu guards it.
-type rhythm struct {
+// tickSchedule is what the ticks of all objects of a rule have in common. stateStore.mu guards it.
+type tickSchedule struct {
 	// name stands for the rule's every, schedule and timeZone, and since is when the rule began to run with these.
 	name  string
 	since time.Time
@@ -33,14 +33,14 @@ type rhythm struct {
 type objectTicks struct {
 	// owed is the earliest time at which a tick may be outstanding. It is changed under stateStore.mu.
 	owed time.Time
-	// first is the object's creation, or the beginning of the rhythm if that is later. Periods count from it.
+	// first is the object's creation, or the beginning of the schedule if that is later. Periods count from it.
 	first time.Time
 	// given is the time up to which ticks have been given, or zero.
 	given time.Time
 }
 
-// rhythm returns a text that changes with the times of the rule's ticks. It is empty if the rule has none.
-func (r *Runner) rhythm() string {
+// scheduleName returns a text that changes with the times of the rule's ticks. It is empty if the rule has none.
+func (r *Runner) scheduleName() string {
 	switch {
 	case r.rule.Suspend || r.rule.Every == 0 && r.rule.Schedule == nil:
 		return ""
@@ -52,24 +52,24 @@ func (r *Runner) rhythm() string {
 	return fmt.Sprint(r.rule.Every, ", ", r.rule.Schedule)
 }
 
-func (rh *rhythm) resume(from *checkpoint.Ticks, revision string) {
+func (ts *tickSchedule) resume(from *checkpoint.Ticks, revision string) {
 	if from != nil {
-		*rh = rhythm{name: from.Rhythm, since: time.UnixMilli(from.Since), resumed: from, revision: revision}
+		*ts = tickSchedule{name: from.Rhythm, since: time.UnixMilli(from.Since), resumed: from, revision: revision}
 	}
 }
 
 // follow starts afresh if the rule's ticks have other times than before, so that an edit finds none of them missed.
-func (rh *rhythm) follow(name string, now time.Time) {
-	if rh.name != name {
-		*rh = rhythm{name: name, since: time.UnixMilli(now.UnixMilli())}
+func (ts *tickSchedule) follow(name string, now time.Time) {
+	if ts.name != name {
+		*ts = tickSchedule{name: name, since: time.UnixMilli(now.UnixMilli())}
 	}
 }
 
 // resumeTicks notes which ticks an object that existed when the rule started may have
 // missed. The caller holds the lock.
 func (r *Runner) resumeTicks(ref object.Ref, s *objectState) {
-	if rh := r.store.rhythm; rh.resumed != nil && rh.revision == r.rule.Revision && s.ticks == nil {
-		given := time.UnixMilli(rh.resumed.Of(ref.String()).Time)
+	if ts := r.store.ticks; ts.resumed != nil && ts.revision == r.rule.Revision && s.ticks == nil {
+		given := time.UnixMilli(ts.resumed.Of(ref.String()).Time)
 		s.ticks = &objectTicks{given: given, owed: given.Add(time.Millisecond)}
 	}
 }
@@ -77,13 +77,13 @@ func (r *Runner) resumeTicks(ref object.Ref, s *objectState) {
 // tickCursor returns the time up to which every tick has been given and its hook has
 // finished, or nil if the rule has no ticks. The caller holds the lock.
 func (st *stateStore) tickCursor(now time.Time) *checkpoint.Ticks {
-	if st.rhythm.name == "" {
+	if st.ticks.name == "" {
 		return nil
 	}
-	if st.rhythm.resumed != nil && !st.streams.synced {
-		return st.rhythm.resumed
+	if st.ticks.resumed != nil && !st.streams.synced {
+		return st.ticks.resumed
 	}
-	ticks := &checkpoint.Ticks{Rhythm: st.rhythm.name, Since: st.rhythm.since.UnixMilli()}
+	ticks := &checkpoint.Ticks{Rhythm: st.ticks.name, Since: st.ticks.since.UnixMilli()}
 	ticks.Position = checkpoint.At("", now)
 	wait := func(ref object.Ref, tick time.Time) {
 		if isDue(tick, now) {
@@ -121,20 +121,20 @@ func (item *workItem) scheduleTick() {
 	if !s.tickAt.IsZero() {
 		return
 	}
-	// If the object cannot be read, periods count from the start of the rhythm.
+	// If the object cannot be read, periods count from the start of the schedule.
 	var created time.Time
 	if o, _ := item.world.Parent(item.ctx, item.ref); o != nil {
 		created = time.Unix(int64(o.Created), 0)
 	}
 	r.store.update(item.ref, func(s *objectState) {
-		// The checkpoint has room for one rhythm, which during a rollout is that of the stable revision.
-		r.store.rhythm.follow(r.runners()[0].rhythm(), item.now)
+		// The checkpoint has room for one schedule, which during a rollout is that of the stable revision.
+		r.store.ticks.follow(r.runners()[0].scheduleName(), item.now)
 		if s.ticks == nil {
 			s.ticks = &objectTicks{owed: item.now.Round(0).Add(1)}
 		} else if !s.ticks.given.Before(s.ticks.owed) {
 			r.store.streams.activity++
 		}
-		s.tickAt = s.ticks.next(r.rule, r.store.rhythm.since, created, item.now)
+		s.tickAt = s.ticks.next(r.rule, r.store.ticks.since, created, item.now)
 		s.ticks.owed = s.tickAt.Round(0)
 	})
 }
