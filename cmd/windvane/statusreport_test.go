@@ -14,8 +14,8 @@ func TestPrintRules(t *testing.T) {
 	var out strings.Builder
 	err := printRules(&out, []status.Rule{
 		status.RuleOf(ledger.Entry{
-			Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Objects: 9, Children: 20,
-			Waiting: 3, Stalled: 2, Failing: 1, Failure: "Site a: why", Message: "first\n\x1b[2Jsecond",
+			Name: "site", State: "Invalid", Revision: "r2", Source: "a\tb.yaml", Message: "first\n\x1b[2Jsecond",
+			Counts: ledger.Counts{Objects: 9, Children: 20, Waiting: 3, Stalled: 2, Failing: 1, Failure: "Site a: why"},
 		}),
 		status.RuleOf(ledger.Entry{Name: "old", State: "Running", RemovedAt: time.Now()}),
 	}, &output{})

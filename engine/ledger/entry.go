@@ -62,14 +62,7 @@ type Entry struct {
 	Revision string `json:"revision,omitempty"`
 	State    string `json:"state,omitempty"`
 	Message  string `json:"message,omitempty"`
-	Objects  int    `json:"objects,omitempty"`
-	Children int    `json:"children,omitempty"`
-	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
-	Failing int    `json:"failing,omitempty"`
-	Failure string `json:"failure,omitempty"`
-	// Waiting counts the objects whose last pass waits or finalizes, and Stalled those whose wait has timed out.
-	Waiting int `json:"waiting,omitempty"`
-	Stalled int `json:"stalled,omitempty"`
+	Counts
 	// HeldDeletes is set while the delete guard holds back deletes of the rule. It is never changed in place.
 	HeldDeletes *deleteguard.Hold `json:"heldDeletes,omitempty"`
 	// Formerly lists the rule's earlier names.
@@ -83,6 +76,18 @@ type Entry struct {
 	FirstRuns FirstRuns `json:"firstRuns,omitempty"`
 	// RemovedAt is when the engine found that the rule's origin no longer has it. It is zero while the rule exists.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
+}
+
+// Counts sums up the objects of a rule.
+type Counts struct {
+	Objects  int `json:"objects,omitempty"`
+	Children int `json:"children,omitempty"`
+	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
+	Failing int    `json:"failing,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// Waiting counts the objects whose last pass waits or finalizes, and Stalled those whose wait has timed out.
+	Waiting int `json:"waiting,omitempty"`
+	Stalled int `json:"stalled,omitempty"`
 }
 
 // FinalizerScope names a finalizer, and the kind and namespace of the objects that a rule may have added it to. An

@@ -75,7 +75,7 @@ func TestAnUninstallIsFrozen(t *testing.T) {
 func TestARulesSecretIsFrozen(t *testing.T) {
 	s := encoded(t, content{entry: Entry{
 		Name: "site", Origin: "/rules", Source: "/rules/a.yaml", Text: "kind: Rule", GoodRevision: "r1", Revision: "r2",
-		State: "Invalid", Message: "why", Objects: 1, Children: 2, Formerly: []string{"old"},
+		State: "Invalid", Message: "why", Counts: Counts{Objects: 1, Children: 2}, Formerly: []string{"old"},
 		Finalizers:  []FinalizerScope{{Name: "f", APIVersion: "v1", Kind: "Pod", Namespace: "a"}},
 		ChildScopes: []ChildScope{{Cluster: "far", APIVersion: "v1", Kind: "Secret", Namespace: "b", Patched: true}},
 		RemovedAt:   time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),

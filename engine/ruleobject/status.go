@@ -38,14 +38,14 @@ type Status struct {
 	*Counts
 }
 
-// Counts sums up the objects of a rule.
+// Counts is ledger.Counts with its zeros written out, so that kubectl prints them.
 type Counts struct {
 	Objects  int    `json:"objects"`
 	Children int    `json:"children"`
-	Waiting  int    `json:"waiting"`
-	Stalled  int    `json:"stalled"`
 	Failing  int    `json:"failing"`
 	Failure  string `json:"failure,omitempty"`
+	Waiting  int    `json:"waiting"`
+	Stalled  int    `json:"stalled"`
 }
 
 // FieldError is one error in an object. Field is empty if the error is elsewhere, such as in a library.

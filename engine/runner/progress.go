@@ -53,19 +53,13 @@ func (r *Runner) Unreconciled() []Unreconciled {
 	return slices.Collect(maps.Values(r.store.unreconciled))
 }
 
-// Failures describes the objects whose last pass failed. It holds no Secret value.
-type Failures struct {
-	Count int
-	// First names the first of them in alphabetical order, with its error.
-	First string
-}
-
-// Failures returns the objects that are failing now.
-func (r *Runner) Failures() Failures {
+// FirstFailure names the first failing object in alphabetical order, with its error. It is empty if none fails, and
+// holds no Secret value.
+func (r *Runner) FirstFailure() string {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	if r.store.progress.Failing == 0 {
-		return Failures{}
+		return ""
 	}
 	var first Unreconciled
 	for _, u := range r.store.unreconciled {
@@ -73,7 +67,7 @@ func (r *Runner) Failures() Failures {
 			first = u
 		}
 	}
-	return Failures{Count: r.store.progress.Failing, First: first.Ref.String() + ": " + first.Message}
+	return first.Ref.String() + ": " + first.Message
 }
 
 // counterOf returns the count to which an object with this result belongs, or nil if it is reconciled or left alone.

@@ -48,6 +48,8 @@ type admitter struct {
 // transition is a change of the revisions that run.
 type transition struct {
 	from, to rollout.State
+	// revisions holds those that run in to: the stable one, and then the candidate if there is one.
+	revisions []*revision
 	// approved is true if a person has approved what the desired revision deletes. moveBackApproved is the same for what
 	// is deleted when the objects leave a candidate.
 	approved, moveBackApproved bool
@@ -66,7 +68,7 @@ func (t transition) isNewText() bool {
 	return known == nil || known.Revision != t.to.Settings.Revision
 }
 
-// resumesStable reports whether a rollout is about to run a stable revision that was stored suspended, and so unchecked.
+// resumesStable reports whether a rollout is about to run a stable revision that was suspended, and so unchecked.
 func (t transition) resumesStable() bool {
 	return t.to.Stable.Suspend && !t.to.Settings.Suspend && t.from.Settings.Suspend
 }
@@ -89,20 +91,19 @@ func (a *admitter) admit(ctx context.Context, term *LeaderTerm, t transition) (r
 			return refusal, false
 		}
 	}
-	revisions := a.revisions.openAll(t.to)
-	for _, r := range revisions {
+	for _, r := range t.revisions {
 		r.cache.Follow(a.entry.withFormer(settings))
 		if r.cache.Health().Pending {
 			return r.health(settings, a.requeue), false
 		}
 	}
 	if t.resumesStable() {
-		if refusal, ok := a.admitResumed(ctx, term, revisions[0], t); !ok {
+		if refusal, ok := a.admitResumed(ctx, term, t.revisions[0], t); !ok {
 			return refusal, false
 		}
 	}
 	if t.from.MovesBack(t.to) && !t.moveBackApproved {
-		if refusal, ok := a.admitMoveBack(term, revisions[0], t); !ok {
+		if refusal, ok := a.admitMoveBack(term, t.revisions[0], t); !ok {
 			return refusal, false
 		}
 	}

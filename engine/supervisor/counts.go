@@ -18,10 +18,12 @@ const (
 	countsBurst    = 30
 )
 
-// objectCounts sums up the objects of one rule for its status.
-type objectCounts struct {
-	objects, children, waiting, stalled int
-	failures                            runner.Failures
+// countsOf returns the counts of a runner's progress, without the Failure, which is slower to find.
+func countsOf(progress runner.Progress) ledger.Counts {
+	return ledger.Counts{
+		Objects: progress.Objects, Children: progress.Children,
+		Failing: progress.Failing, Waiting: progress.Waiting, Stalled: progress.Stalled,
+	}
 }
 
 // countThrottle decides when a rule's object counts are worth a write. They change with almost every pass, and each
@@ -43,27 +45,16 @@ func (c *countThrottle) scheduleRefresh() {
 	}
 }
 
-// next returns the counts to publish. These are the ones in the entry while the current ones are incomplete, because
+// next returns the counts to publish. These are the stored ones while the current ones are incomplete, because
 // watches are syncing or work is outstanding, and while the rate limit forbids a write.
-func (c *countThrottle) next(entry ledger.Entry) objectCounts {
-	stored := objectCounts{
-		objects:  entry.Objects,
-		children: entry.Children,
-		waiting:  entry.Waiting,
-		stalled:  entry.Stalled,
-		failures: runner.Failures{Count: entry.Failing, First: entry.Failure},
-	}
+func (c *countThrottle) next(stored ledger.Counts) ledger.Counts {
 	r := c.executor.activeRevision()
 	if r == nil || r.cache.Syncing() {
 		return stored
 	}
 	queued, active := c.executor.queue.Len(c.executor.id)
-	progress := r.runner.Progress()
-	current := objectCounts{
-		objects: progress.Objects, children: progress.Children, waiting: progress.Waiting, stalled: progress.Stalled,
-		failures: r.runner.Failures(),
-	}
-	current.failures.First = ledger.StoredMessage(current.failures.First)
+	current := countsOf(r.runner.Progress())
+	current.Failure = ledger.StoredMessage(r.runner.FirstFailure())
 	now := c.requeue.clock.Now()
 	// One slow work item delays the counts for no longer than countsInterval.
 	busy := queued > 0 || active > 0 && now.Sub(c.updatedAt) < countsInterval

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"log/slog"
 	"time"
 
 	"windvane.dev/windvane/engine/ledger"
@@ -16,19 +15,16 @@ const holdInterval = 2 * time.Second
 // holdKeeper connects the delete guard of a rule's runner with the ledger: it finds the hold to store,
 // and passes approvals on. It belongs to the supervisor's goroutine.
 type holdKeeper struct {
-	id       rules.ID
-	ledger   ledgerStore
 	entry    *ruleEntry
 	executor *executor
 	requeue  *requeuer
-	log      *slog.Logger
 	// nextUpdate is when a change of the hold may next be stored.
 	nextUpdate time.Time
 }
 
 // isApproved reports whether a revision may start whatever it deletes, by its annotation or by `windvane approve`.
 func (k *holdKeeper) isApproved(rule *rules.Rule) bool {
-	return rule.Approved == rule.Revision || k.ledger.Approval(k.id.String()).Revision == rule.Revision
+	return rule.Approved == rule.Revision || k.entry.approval().Revision == rule.Revision
 }
 
 // isMoveBackApproved reports whether the objects may leave a candidate, which may be nil, whatever that deletes. The
@@ -37,13 +33,13 @@ func (k *holdKeeper) isMoveBackApproved(desired *ruleset.Desired, candidate *rul
 	if desired.Rule != nil && candidate != nil && desired.Rule.Staged != candidate.Staged {
 		return k.isApproved(desired.Rule)
 	}
-	return desired.Revision != "" && k.ledger.Approval(k.id.String()).Revision == desired.Revision
+	return desired.Revision != "" && k.entry.approval().Revision == desired.Revision
 }
 
 // applyApproval lets the approved deletes go, and removes what has been acted on from the ledger. started is true if
 // nothing that the desired revision asks for is still waiting to start.
 func (k *holdKeeper) applyApproval(term *LeaderTerm, desired *ruleset.Desired, started bool) {
-	given := k.ledger.Approval(k.id.String())
+	given := k.entry.approval()
 	var used ledger.Approval
 	if started || given.Revision != desired.Revision {
 		used.Revision = given.Revision
@@ -61,7 +57,7 @@ func (k *holdKeeper) applyApproval(term *LeaderTerm, desired *ruleset.Desired, s
 	if used == (ledger.Approval{}) {
 		return
 	}
-	err := k.ledger.ChangeApproval(term.WriteCtx, k.id.String(), func(approval *ledger.Approval) {
+	err := k.entry.changeApproval(term, func(approval *ledger.Approval) {
 		// Someone may have given another approval meanwhile.
 		if approval.Revision == used.Revision {
 			approval.Revision = ""
@@ -71,8 +67,7 @@ func (k *holdKeeper) applyApproval(term *LeaderTerm, desired *ruleset.Desired, s
 		}
 	})
 	if err != nil {
-		k.log.Debug("cannot remove a used approval", "error", err)
-		k.requeue.after(retryInterval)
+		k.requeue.retry("cannot remove a used approval", err)
 	}
 }
 

@@ -48,3 +48,10 @@ func (e *ruleEntry) lastOrFormer(rule *rules.Rule) ledger.Entry {
 	former, _ := e.ledger.Entry(rule.Formerly)
 	return former
 }
+
+// approval returns what people have asked of the rule with `windvane approve` and `windvane rollout`.
+func (e *ruleEntry) approval() ledger.Approval { return e.ledger.Approval(e.name) }
+
+func (e *ruleEntry) changeApproval(term *LeaderTerm, change func(*ledger.Approval)) error {
+	return e.ledger.ChangeApproval(term.WriteCtx, e.name, change)
+}

@@ -45,8 +45,7 @@ func (s *supervisor) completeEntry(term *LeaderTerm, r *activation) {
 		entry.ChildScopes = without(entry.ChildScopes, removed)
 	})
 	if err != nil {
-		s.log.Debug("cannot update the scopes in the ledger", "error", err)
-		s.requeue.after(retryInterval)
+		s.requeue.retry("cannot update the scopes in the ledger", err)
 	}
 }
 

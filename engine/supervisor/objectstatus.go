@@ -35,14 +35,7 @@ func (s *objectSink) writeStatus(_ *LeaderTerm, rule rules.ID, update statusUpda
 		Revision:        update.revision,
 		RunningRevision: entry.GoodRevision,
 		Errors:          ruleobject.FieldErrors(update.File, errs),
-		Counts: &ruleobject.Counts{
-			Objects:  update.counts.objects,
-			Children: update.counts.children,
-			Waiting:  update.counts.waiting,
-			Stalled:  update.counts.stalled,
-			Failing:  update.counts.failures.Count,
-			Failure:  update.counts.failures.First,
-		},
+		Counts:          new(ruleobject.Counts(update.counts)),
 	})
 	return nil
 }

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -13,6 +14,7 @@ import (
 type requeuer struct {
 	clock  clock.WithDelayedExecution
 	signal wakeup.Signal
+	log    *slog.Logger
 	// deadline is the earliest time that the current reconcile has asked for, or zero.
 	deadline time.Time
 }
@@ -22,6 +24,12 @@ func (r *requeuer) now() { r.signal.Notify() }
 
 // after asks for a reconcile after at most delay, like RequeueAfter in controller-runtime.
 func (r *requeuer) after(delay time.Duration) { r.at(r.clock.Now().Add(delay)) }
+
+// retry logs a request that has failed, and asks for a reconcile in which it is sent again.
+func (r *requeuer) retry(message string, err error) {
+	r.log.Debug(message, "error", err)
+	r.after(retryInterval)
+}
 
 // at asks for a reconcile no later than a time. The request lapses at the next reconcile, whatever causes that.
 func (r *requeuer) at(deadline time.Time) {

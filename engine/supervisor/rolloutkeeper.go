@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"log/slog"
 	"reflect"
 	"time"
 
@@ -21,7 +20,6 @@ type rolloutKeeper struct {
 	entry    *ruleEntry
 	executor *executor
 	requeue  *requeuer
-	log      *slog.Logger
 	// compiled holds the revisions of the last call of current, so that their stored texts are compiled only once.
 	compiled map[string]*rules.Rule
 	// nextUpdate is when changed counts may next be stored.
@@ -66,14 +64,14 @@ func (k *rolloutKeeper) current(desired *rules.Rule) (state rollout.State) {
 
 // findUnrecorded reports whether the ledger has been restored from a backup that is older than a rollout. Its stable
 // revision would then take all objects back. It looks only before the rule's first start in this process.
-func (k *rolloutKeeper) findUnrecorded(term *LeaderTerm, t transition, revisions []*revision) bool {
+func (k *rolloutKeeper) findUnrecorded(term *LeaderTerm, t transition) bool {
 	keepsStable := t.from.Stable != nil && t.to.Stable.Revision == t.from.Stable.Revision
 	if k.executor.activeRevision() != nil || !keepsStable || t.to.Settings.Rollout == nil {
 		return false
 	}
 	entry := k.entry.lastOrFormer(t.to.Settings)
 	recorded := max(entry.LastRollout, entry.GoodSince.UnixMilli())
-	for _, r := range revisions {
+	for _, r := range t.revisions {
 		reader := k.executor.newRunner(term, r.rule, nil, false)
 		for ref := range r.cache.Candidates(reader) {
 			o, _ := r.cache.ClientFor(ref).Parent(term.WorkCtx, ref) // An object that cannot be read shows no rollout.
@@ -85,6 +83,11 @@ func (k *rolloutKeeper) findUnrecorded(term *LeaderTerm, t transition, revisions
 	return k.unrecorded != 0
 }
 
+// stateAfter returns the state that follows the current one if a text is the desired one.
+func (k *rolloutKeeper) stateAfter(current rollout.State, desired *rules.Rule) rollout.State {
+	return current.Next(desired, k.command(), k.options.Now())
+}
+
 func (k *rolloutKeeper) running() *rollout.Rollout {
 	if active := k.executor.activeRevision(); active != nil {
 		return active.rollout
@@ -93,7 +96,7 @@ func (k *rolloutKeeper) running() *rollout.Rollout {
 }
 
 func (k *rolloutKeeper) command() progress.Command {
-	return k.entry.ledger.Approval(k.entry.name).Rollout
+	return k.entry.approval().Rollout
 }
 
 // advance passes a waiting command to the running rollout, and lets that go on. While it is frozen, no object moves.
@@ -149,14 +152,13 @@ func (k *rolloutKeeper) removeUsedCommand(term *LeaderTerm) {
 	if given.Verb == "" || given.AppliesTo(k.entry.last.Rollout) {
 		return
 	}
-	err := k.entry.ledger.ChangeApproval(term.WriteCtx, k.entry.name, func(approval *ledger.Approval) {
+	err := k.entry.changeApproval(term, func(approval *ledger.Approval) {
 		if approval.Rollout == given { // Someone may have given another command meanwhile.
 			approval.Rollout = progress.Command{}
 		}
 	})
 	if err != nil {
-		k.log.Debug("cannot remove a used command", "error", err)
-		k.requeue.after(retryInterval)
+		k.requeue.retry("cannot remove a used command", err)
 	}
 }
 

@@ -114,8 +114,7 @@ func (v *ruleView) update(entry ledger.Entry, s *supervisor, now time.Time) stat
 	next.WritesSecrets = next.WritesSecrets || entry.Rollout.IsActive()
 	if v.resuming {
 		next.Busy, next.Unreconciled, next.Omitted = v.last.Busy, v.last.Unreconciled, v.last.Omitted
-		next.Objects, next.Children, next.Failure = v.last.Objects, v.last.Children, v.last.Failure
-		next.Failing, next.Stalled, next.Waiting = v.last.Failing, v.last.Stalled, v.last.Waiting
+		next.Counts = v.last.Counts
 	}
 	v.last = next
 	return next
@@ -166,13 +165,12 @@ func (v *ruleView) addProgress(next *status.Rule, r *activation, now time.Time) 
 	if v.resuming {
 		return
 	}
-	next.Objects, next.Children = progress.Objects, progress.Children
-	next.Failing, next.Stalled, next.Waiting = progress.Failing, progress.Stalled, progress.Waiting
+	next.Counts = countsOf(progress)
 	next.Unreconciled, next.Omitted, next.Failure = v.last.Unreconciled, v.last.Omitted, v.last.Failure
 	if progress.Version != v.listedVersion {
 		v.listedVersion = progress.Version
 		next.Unreconciled, next.Omitted = status.Summarize(r.runner.Unreconciled(), v.earlier)
-		next.Failure = ledger.StoredMessage(r.runner.Failures().First)
+		next.Failure = ledger.StoredMessage(r.runner.FirstFailure())
 	}
 }
 

@@ -35,7 +35,7 @@ type statusUpdate struct {
 	// text is the YAML of that revision, or empty if it does not load.
 	text string
 	// counts is not set for a removed rule.
-	counts objectCounts
+	counts ledger.Counts
 	// held is nil unless the delete guard holds deletes back.
 	held *deleteguard.Hold
 	// rollout is nil unless the rule has one.
@@ -64,9 +64,7 @@ func (s ledgerSink) writeStatus(term *LeaderTerm, _ rules.ID, update statusUpdat
 		}
 		entry.State, entry.Message = update.status.state, update.status.message
 		entry.SetHeldText(update.text)
-		entry.Objects, entry.Children = update.counts.objects, update.counts.children
-		entry.Waiting, entry.Stalled = update.counts.waiting, update.counts.stalled
-		entry.Failing, entry.Failure = update.counts.failures.Count, update.counts.failures.First
+		entry.Counts = update.counts
 	})
 }
 

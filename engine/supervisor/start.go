@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"slices"
+	"time"
 
 	"windvane.dev/windvane/engine/ledger"
 	"windvane.dev/windvane/engine/rollout"
@@ -10,7 +11,7 @@ import (
 
 // start stores an admitted state in the ledger, and then activates its revisions. The ledger is written first, so that
 // no finalizer or child can exist that it does not account for.
-func (s *supervisor) start(term *LeaderTerm, t transition, revisions []*revision) error {
+func (s *supervisor) start(term *LeaderTerm, t transition) error {
 	state := t.to
 	// An approval covers the first start of a revision. At a later one, inputs may have changed that nobody has seen.
 	deletesApproved := t.from.MovesBack(state) && t.moveBackApproved
@@ -31,7 +32,7 @@ func (s *supervisor) start(term *LeaderTerm, t transition, revisions []*revision
 		if entry.Text == "" {
 			entry.HeldDeletes = inherited.HeldDeletes
 		}
-		for _, r := range revisions {
+		for _, r := range t.revisions {
 			entry.Inherit(ledger.Entry{ChildScopes: r.cache.StaticChildScopes()})
 			// A suspended rule adds no finalizer, and nobody has checked that the engine could take its finalizer off.
 			if !state.Settings.Suspend {
@@ -52,10 +53,10 @@ func (s *supervisor) start(term *LeaderTerm, t transition, revisions []*revision
 	}
 	// The supervisor of the rule's former name can delete its entry now that it has been copied.
 	s.peers.requeue(rules.ID{Name: state.Settings.Formerly})
-	for _, r := range revisions {
+	for _, r := range t.revisions {
 		r.moveBack = admission{}
 	}
-	active := s.executor.activate(term, state, revisions, deletesApproved)
+	active := s.executor.activate(term, state, t.revisions, deletesApproved)
 	now := s.options.Clock.Now()
 	active.nextScopeCleanup = now.Add(scopeCleanupInterval)
 	// The counts are incomplete until the first passes have finished.
@@ -100,4 +101,25 @@ func (s *supervisor) addToHistory(term *LeaderTerm, before, after ledger.Entry, 
 	if err := s.ledger.AddToHistory(term.WriteCtx, s.entry.name, formerly, leaving); err != nil {
 		s.log.Warn("cannot add to the rule's history", "error", err)
 	}
+}
+
+// recordFirstRuns stores the time from which objects are new to a watch with existing: false, unless it is stored
+// already. That is the time at which the API server has just stored the revision.
+func (s *supervisor) recordFirstRuns(term *LeaderTerm, state rollout.State) error {
+	if _, missing := s.entry.last.FirstRuns.With(0, state.Running()...); !missing {
+		return nil
+	}
+	now := s.ledger.WrittenAt(s.entry.name)
+	err := s.entry.update(term, func(entry *ledger.Entry) {
+		entry.FirstRuns, _ = entry.FirstRuns.With(now, state.Running()...)
+	})
+	if err != nil {
+		return err
+	}
+	// A creationTimestamp has whole seconds. Once this one is over, whatever is made while the rule runs is newer.
+	select {
+	case <-s.options.Clock.After(time.Second):
+	case <-term.WorkCtx.Done():
+	}
+	return nil
 }

@@ -68,12 +68,11 @@ func (s *statusReporter) report(
 			text:       desired.Text(),
 			held:       held,
 			rollout:    rollout,
-			counts:     s.counts.next(stored),
+			counts:     s.counts.next(stored.Counts),
 			transition: !sameStatus || stored.Revision != desired.Revision || !stored.RemovedAt.IsZero(),
 		})
 		if err != nil {
-			s.log.Debug("cannot store the rule's state", "error", err)
-			s.requeue.after(retryInterval)
+			s.requeue.retry("cannot store the rule's state", err)
 		}
 	case stored.Revision == desired.Revision && stored.State != "":
 		// A standby does not run the admission checks, so it prefers what the leader has stored about this revision.

@@ -38,7 +38,7 @@ type supervisor struct {
 
 func newSupervisor(id rules.ID, desired *ruleset.Desired, deps dependencies) *supervisor {
 	options := deps.options
-	requeue := &requeuer{clock: options.Clock, signal: wakeup.New()}
+	requeue := &requeuer{clock: options.Clock, signal: wakeup.New(), log: deps.log}
 	entry := &ruleEntry{ledger: deps.ledger, name: id.String()}
 	revisions := &revisionSet{
 		cluster: deps.cluster, peers: deps.peers, entry: entry, requeue: requeue, byHash: map[string]*revision{},
@@ -62,9 +62,9 @@ func newSupervisor(id rules.ID, desired *ruleset.Desired, deps dependencies) *su
 			options: options, cluster: deps.cluster, peers: deps.peers,
 			entry: entry, revisions: revisions, requeue: requeue, newRunner: executor.newRunner,
 		},
-		holds:    &holdKeeper{id: id, ledger: deps.ledger, entry: entry, executor: executor, requeue: requeue, log: deps.log},
+		holds:    &holdKeeper{entry: entry, executor: executor, requeue: requeue},
 		crd:      &crdKeeper{cluster: deps.cluster, requeue: requeue},
-		rollouts: &rolloutKeeper{options: options, entry: entry, executor: executor, requeue: requeue, log: deps.log},
+		rollouts: &rolloutKeeper{options: options, entry: entry, executor: executor, requeue: requeue},
 		remover:  &remover{ledger: deps.ledger, cluster: deps.cluster, entry: entry, status: status, requeue: requeue},
 	}
 	s.desired.Store(desired)
@@ -139,46 +139,54 @@ func (s *supervisor) reconcileRevisions(
 	ctx context.Context, term *LeaderTerm, desired *ruleset.Desired,
 ) (status ruleStatus, started, pending bool) {
 	current := s.rollouts.current(desired.Rule)
-	next := func(text *rules.Rule) rollout.State { return current.Next(text, s.rollouts.command(), s.options.Now()) }
-	var keep []*revision
-	defer func() { s.revisions.closeExcept(append(keep, s.executor.activeRevision().revisions()...)...) }()
-	var tried []rollout.State
-	try := func(to rollout.State) (ruleStatus, bool) {
-		tried = append(tried, to)
-		status := s.reconcileState(ctx, term, desired, transition{from: current, to: to})
-		pending = pending || status.pending
-		keep = append(keep, s.revisions.openAll(to)...)
-		return status, s.executor.runs(to)
-	}
-
 	status = ruleStatus{state: ledger.Invalid, message: desired.LoadError}
+	var wanted transition
 	if desired.Rule != nil {
-		if status, started = try(next(desired.Rule)); started {
-			return status, true, pending
-		}
+		wanted = s.openTransition(current, s.rollouts.stateAfter(current, desired.Rule))
+		status = s.reconcileState(ctx, term, desired, wanted)
+		started, pending = s.executor.runs(wanted.to), status.pending
+	}
+	inUse := slices.Clone(wanted.revisions)
+	if desired.Rule != nil && !started {
 		// A text that is being checked for its settings alone has watches too.
-		keep = append(keep, s.revisions.byHash[desired.Revision])
+		inUse = append(inUse, s.revisions.byHash[desired.Revision])
 	}
-	// While the desired revision is pending, the last good one keeps running but is not started, because after a restart
-	// it could briefly undo what the desired revision is about to do.
-	if s.entry.last.Text == "" || current.Stable == nil ||
-		status.pending && s.revisions.byHash[current.Stable.Revision] == nil {
-		return status, false, pending
+	if !started && s.mayFallBack(current, pending) {
+		for _, state := range s.fallbacks(current, wanted.to) {
+			fallback := s.openTransition(current, state)
+			inUse = append(inUse, fallback.revisions...)
+			pending = s.reconcileState(ctx, term, desired, fallback).pending || pending
+			if s.executor.runs(state) {
+				break
+			}
+		}
 	}
-	fallbacks := []rollout.State{current}
+	s.revisions.closeExcept(append(inUse, s.executor.activeRevision().revisions()...)...)
+	return status, started, pending
+}
+
+// openTransition starts the watches of the revisions that run in a state, unless they are running already.
+func (s *supervisor) openTransition(from, to rollout.State) transition {
+	return transition{from: from, to: to, revisions: s.revisions.openAll(to)}
+}
+
+// mayFallBack reports whether the last good revision is to run in place of the desired one. While the desired one is
+// pending, it keeps running but is not started. After a restart it could briefly undo what that one is about to do.
+func (s *supervisor) mayFallBack(current rollout.State, desiredIsPending bool) bool {
+	if s.entry.last.Text == "" || current.Stable == nil {
+		return false
+	}
+	return !desiredIsPending || s.revisions.byHash[current.Stable.Revision] != nil
+}
+
+// fallbacks returns the states to try, in order, if the wanted one does not start.
+func (s *supervisor) fallbacks(current, wanted rollout.State) []rollout.State {
+	states := []rollout.State{current}
 	if current.Candidate != nil {
 		// An abort must go ahead whatever is wrong with the desired text.
-		fallbacks = []rollout.State{next(current.Candidate), current}
+		states = []rollout.State{s.rollouts.stateAfter(current, current.Candidate), current}
 	}
-	for _, fallback := range fallbacks {
-		if slices.ContainsFunc(tried, fallback.Same) {
-			continue
-		}
-		if _, runs := try(fallback); runs {
-			break
-		}
-	}
-	return status, false, pending
+	return slices.DeleteFunc(slices.CompactFunc(states, rollout.State.Same), wanted.Same)
 }
 
 func (s *supervisor) reconcileRemoved(term *LeaderTerm, desired *ruleset.Desired) (gone bool) {
@@ -213,12 +221,11 @@ func (s *supervisor) reconcileState(
 	ctx context.Context, term *LeaderTerm, desired *ruleset.Desired, t transition,
 ) ruleStatus {
 	settings := t.to.Settings
-	revisions := s.revisions.openAll(t.to)
 	if term == nil {
-		for _, r := range revisions {
+		for _, r := range t.revisions {
 			r.cache.Follow(s.entry.withFormer(settings))
 		}
-		return healthOf(revisions, settings, s.requeue)
+		return healthOf(t.revisions, settings, s.requeue)
 	}
 	if slices.ContainsFunc(t.to.Running(), s.pausedByRelease) {
 		s.executor.deactivate()
@@ -231,18 +238,18 @@ func (s *supervisor) reconcileState(
 		if refusal, admitted := s.admitter.admit(ctx, term, t); !admitted {
 			return refusal
 		}
-		if s.rollouts.findUnrecorded(term, t, revisions) {
+		if s.rollouts.findUnrecorded(term, t) {
 			s.requeue.now()
 			return ruleStatus{pending: true}
 		}
-		if err := s.start(term, t, revisions); err != nil {
+		if err := s.start(term, t); err != nil {
 			s.log.Warn("cannot start the revision yet", "error", err)
 			s.requeue.after(retryInterval)
 			return ruleStatus{pending: true}
 		}
 	}
 	s.maintain(term, s.executor.activeRevision())
-	return healthOf(revisions, settings, s.requeue)
+	return healthOf(t.revisions, settings, s.requeue)
 }
 
 // pausedByRelease reports whether `windvane release` has paused this revision or stopped the instance. It does so while
