@@ -35,8 +35,8 @@ var addressFunctions = []*Function{
 
 var (
 	anImage = parsedText("an image such as nginx:1.27", shortText(1<<10, reference.ParseNormalizedNamed))
-	// aURL is not marked as expensive, because the cache of such arguments would keep passwords in memory.
-	aURL = &argType{convert: parsedText("a URL such as https://example.com/a", shortText(64<<10, parseURL)).convert}
+	// aURL is uncached, because the cache would keep passwords in memory.
+	aURL = uncached(parsedText("a URL such as https://example.com/a", shortText(64<<10, parseURL)))
 )
 
 func imageParts(m *machine, a arguments) (any, error) {
@@ -48,11 +48,11 @@ func imageParts(m *machine, a arguments) (any, error) {
 	if digested, ok := image.(reference.Digested); ok {
 		texts["digest"] = digested.Digest().String()
 	}
-	return m.parts(texts), nil
+	return m.textMap(texts), nil
 }
 
-// parts returns a map of the texts that are not empty. They may have been decoded, so they need not be UTF-8.
-func (m *machine) parts(texts map[string]string) map[string]any {
+// textMap returns a map of the texts that are not empty. They may have been decoded, so they need not be UTF-8.
+func (m *machine) textMap(texts map[string]string) map[string]any {
 	parts := m.newMap(len(texts))
 	for name, text := range texts {
 		if text != "" {
@@ -75,7 +75,7 @@ func urlParts(m *machine, a arguments) (any, error) {
 	u := a[0].(*url.URL)
 	m.charge(parseSteps + len(u.RawQuery))
 	password, _ := u.User.Password()
-	parts := m.parts(map[string]string{
+	parts := m.textMap(map[string]string{
 		"scheme": u.Scheme, "user": u.User.Username(), "password": password,
 		"host": u.Hostname(), "path": u.Path, "fragment": u.Fragment,
 	})

@@ -2,7 +2,9 @@ package expression
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/rules/jsonvalue"
 )
@@ -45,6 +47,19 @@ func parsedText[T any](want string, parse func(string) (T, error)) *argType {
 		}
 		return result, nil
 	}}
+}
+
+// uncached accepts what t accepts, but is not expensive, so the machine keeps none of its arguments.
+func uncached(t *argType) *argType { return &argType{convert: t.convert} }
+
+// shortText returns a parser that ignores white space around its text, and refuses a text that is over a limit.
+func shortText[T any](limit int, parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (none T, err error) {
+		if len(text) > limit {
+			return none, limitError(fmt.Sprintf("is over the limit of %d bytes", limit))
+		}
+		return parse(strings.TrimSpace(text))
+	}
 }
 
 // orNil accepts what t accepts, and passes nil through unchanged.

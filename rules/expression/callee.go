@@ -225,7 +225,7 @@ func (r *referenceFinder) visitInvoke(n *node) sources {
 
 // shareBudget makes an evaluation in a function's body go on with the steps of its caller. The function that it
 // returns charges the caller for those that were used.
-func (m *machine) shareBudget(caller *machine) (settle func()) {
+func (m *machine) shareBudget(caller *machine) (chargeCaller func()) {
 	start, callerReadSteps := caller.steps, caller.readSteps
 	m.steps, m.readSteps = start, start
 	return func() {

@@ -56,7 +56,7 @@ func certificates(m *machine, a arguments) (any, error) {
 }
 
 func (m *machine) describeCertificate(c *x509.Certificate) map[string]any {
-	parts := m.parts(map[string]string{
+	parts := m.textMap(map[string]string{
 		"notBefore":  c.NotBefore.UTC().Format(time.RFC3339),
 		"notAfter":   c.NotAfter.UTC().Format(time.RFC3339),
 		"commonName": c.Subject.CommonName,

@@ -84,7 +84,9 @@ func (f constraintFinder) find(n *node, outcome bool) (found []Constraint, onlyC
 	if !ok {
 		return nil, false
 	}
-	c.Negated = c.Negated == outcome
+	if !outcome {
+		c.Negated = !c.Negated
+	}
 	return []Constraint{c}, true
 }
 

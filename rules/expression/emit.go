@@ -24,9 +24,9 @@ func emit(tree *node, traced bool) (*vm.Program, error) {
 	return compiler.Compile(&parser.Tree{Node: emitter{traced: traced}.value(tree)}, &conf.Config{ShortCircuit: true})
 }
 
-// invoke emits a call of f. expr's VM allocates a slice for each variadic call, so the arguments are instead pushed one
-// by one onto the stack of the machine, which the program reaches as $env.
-func invoke(f implementation, args ...ast.Node) ast.Node {
+// callMachine emits a call of f. expr's VM allocates a slice for each variadic call, so the arguments are instead
+// pushed one by one onto the stack of the machine, which the program reaches as $env.
+func callMachine(f implementation, args ...ast.Node) ast.Node {
 	var env ast.Node = &ast.IdentifierNode{Value: "$env"}
 	for _, arg := range args {
 		env = callDirectly(func(env, v any) any { return env.(*machine).push(v) }, env, arg)
@@ -63,7 +63,7 @@ func (e emitter) value(n *node) ast.Node {
 	if !e.traced {
 		return emitted
 	}
-	return invoke(func(m *machine, a arguments) (any, error) {
+	return callMachine(func(m *machine, a arguments) (any, error) {
 		m.trace[n] = a[0]
 		return a[0], nil
 	}, emitted)
@@ -84,7 +84,7 @@ func (e emitter) untraced(n *node) ast.Node {
 	case opDefault:
 		// expr's own ?? operator treats a nil slice as nil, but here a nil slice is an empty list.
 		left := variable("left", 0)
-		present := invoke(func(_ *machine, a arguments) (any, error) { return a[0] != nil, nil }, left)
+		present := callMachine(func(_ *machine, a arguments) (any, error) { return a[0] != nil, nil }, left)
 		choice := &ast.ConditionalNode{Cond: nonPointer(present), Exp1: left, Exp2: e.value(n.args[1])}
 		return declare(left, e.value(n.args[0]), choice)
 	case opLet:
@@ -97,20 +97,20 @@ func (e emitter) untraced(n *node) ast.Node {
 		return &ast.PointerNode{Name: "acc"}
 	case opIndex:
 		toInt64 := func(_ *machine, a arguments) (any, error) { return int64(a[0].(int)), nil }
-		return invoke(toInt64, &ast.PointerNode{Name: "index"})
+		return callMachine(toInt64, &ast.PointerNode{Name: "index"})
 	case opInvoke:
 		args := make([]ast.Node, len(n.args))
 		for i, arg := range n.args {
 			args[i] = e.value(arg)
 		}
-		return invoke(func(m *machine, a arguments) (any, error) { return m.invoke(n, a) }, args...)
+		return callMachine(func(m *machine, a arguments) (any, error) { return m.invoke(n, a) }, args...)
 	case opIdentity:
-		return invoke(elementIdentity, variable("value", n.binding.id), variable("index", n.binding.id))
+		return callMachine(elementIdentity, variable("value", n.binding.id), variable("index", n.binding.id))
 	}
 	if n.function.loop != nil {
 		return e.loop(n)
 	}
-	return invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 0, a) }, e.arguments(n.args)...)
+	return callMachine(func(m *machine, a arguments) (any, error) { return m.call(n, 0, a) }, e.arguments(n.args)...)
 }
 
 // arguments emits the arguments of a call. A constant is emitted in the converted form that lowering computed.
@@ -130,12 +130,12 @@ func (e emitter) arguments(args []*node) []ast.Node {
 func (e emitter) path(n *node) ast.Node {
 	base := n.base()
 	if base.op != opRoot {
-		return invoke(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
+		return callMachine(func(_ *machine, a arguments) (any, error) { return n.follow(a[0]) }, e.value(base))
 	}
 	if base.constant != nil {
-		return invoke(func(*machine, arguments) (any, error) { return n.follow(base.constant.Value) })
+		return callMachine(func(*machine, arguments) (any, error) { return n.follow(base.constant.Value) })
 	}
-	return invoke(func(m *machine, _ arguments) (any, error) {
+	return callMachine(func(m *machine, _ arguments) (any, error) {
 		v, err := m.read(base.root)
 		if err != nil {
 			return nil, err
@@ -149,7 +149,7 @@ func (e emitter) condition(n *node) ast.Node {
 	if n.kind == kindBool {
 		return nonPointer(e.value(n))
 	}
-	return nonPointer(invoke(func(_ *machine, a arguments) (any, error) {
+	return nonPointer(callMachine(func(_ *machine, a arguments) (any, error) {
 		holds, err := truth(a[0])
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", n, err)
@@ -186,15 +186,16 @@ func (e emitter) loop(n *node) ast.Node {
 	} else {
 		args = append(args, e.arguments(n.args[2:])...)
 	}
-	elements := invoke(func(m *machine, a arguments) (any, error) { return m.convert(n, 0, a[0]) }, e.value(n.args[0]))
-	result := invoke(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...)
+	toList := func(m *machine, a arguments) (any, error) { return m.convert(n, 0, a[0]) }
+	elements := callMachine(toList, e.value(n.args[0]))
+	result := callMachine(func(m *machine, a arguments) (any, error) { return m.call(n, 2, a) }, args...)
 	return declare(list, elements, result)
 }
 
 // loopBody emits the code that runs for each element. Every iteration is charged for all the nodes of the body.
 func loopBody(n *node) ast.Node {
 	cost := n.args[1].size() + 1
-	body := invoke(func(m *machine, a arguments) (any, error) {
+	body := callMachine(func(m *machine, a arguments) (any, error) {
 		m.charge(cost)
 		v, err := m.convert(n, 1, a[0])
 		if n.function.loop.negated {

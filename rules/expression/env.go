@@ -32,12 +32,6 @@ type Drafter interface {
 	TakePlaceholder() bool
 }
 
-// TakePlaceholder implements Drafter.
-func (w Wrapper) TakePlaceholder() bool {
-	drafter, ok := w.Env.(Drafter)
-	return ok && drafter.TakePlaceholder()
-}
-
 // Values holds variables by name. The values of related, vars and actions are maps from member names to values.
 type Values map[string]any
 

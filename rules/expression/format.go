@@ -43,8 +43,8 @@ var (
 	// layoutVerb matches a verb. If there is none at a percent sign, it matches only that sign.
 	layoutVerb = regexp.MustCompile(`%(%|[-+0]{0,3}([1-9]\d{0,2})?(\.\d{1,2})?[sdxf])?`)
 
-	// aLayout is not marked as expensive, because the cache of such arguments would keep long texts in memory.
-	aLayout = &argType{convert: parsedText("a layout", checkLayout).convert}
+	// aLayout is uncached, because the cache would keep long texts in memory.
+	aLayout = uncached(parsedText("a layout", checkLayout))
 	// aTypedScalar accepts what aScalar does, and leaves it as it is.
 	aTypedScalar = &argType{convert: func(v any) (any, error) {
 		_, err := aScalar.convert(v)

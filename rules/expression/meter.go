@@ -57,29 +57,3 @@ func (b *budget) settle(result any) (any, error) {
 	}
 	return result, b.meter.Allocate(retained)
 }
-
-// Wrapper is embedded by an Env that changes some methods of another. It keeps the other's limit on memory.
-type Wrapper struct{ Env }
-
-// Allocate implements Meter.
-func (w Wrapper) Allocate(bytes int) error {
-	if meter, ok := w.Env.(Meter); ok {
-		return meter.Allocate(bytes)
-	}
-	return nil
-}
-
-// Free implements Meter.
-func (w Wrapper) Free(bytes int) {
-	if meter, ok := w.Env.(Meter); ok {
-		meter.Free(bytes)
-	}
-}
-
-// WillEncode implements Meter.
-func (w Wrapper) WillEncode(bytes int) error {
-	if meter, ok := w.Env.(Meter); ok {
-		return meter.WillEncode(bytes)
-	}
-	return nil
-}

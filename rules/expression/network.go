@@ -86,9 +86,9 @@ var networkFunctions = []*Function{
 }
 
 var (
-	// These are not marked as expensive, for the same reason as aTime.
-	aCIDR    = &argType{convert: parsedText("a CIDR such as 10.0.0.0/16", parseCIDR).convert}
-	aNetwork = &argType{convert: parsedText("an IP address or a CIDR", parseNetwork).convert}
+	// These are uncached for the same reason as aTime.
+	aCIDR    = uncached(parsedText("a CIDR such as 10.0.0.0/16", parseCIDR))
+	aNetwork = uncached(parsedText("an IP address or a CIDR", parseNetwork))
 
 	twoNetworks = []parameter{
 		{name: "cidr", accepts: orNil(aNetwork), flow: readsShape},

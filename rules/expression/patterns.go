@@ -101,7 +101,9 @@ func compilePattern(text string) (*pattern, error) {
 			maxPattern))
 	}
 	re, err := regexp.Compile(text)
-	afterRune := sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile("(?s:.)(?:" + tree.String() + ")") })
+	afterRune := sync.OnceValues(func() (*regexp.Regexp, error) {
+		return regexp.Compile("(?s:.)(?:" + tree.String() + ")")
+	})
 	return &pattern{Regexp: re, size: size, afterRune: afterRune}, err
 }
 

@@ -137,10 +137,10 @@ var timeFunctions = []*Function{
 }
 
 var (
-	// aTime is not marked as expensive: timestamps parse quickly, and too many differ for the cache to help.
-	aTime = &argType{convert: parsedText("a time such as 2026-03-04T12:00:00Z", func(text string) (time.Time, error) {
+	// aTime is uncached, because timestamps parse quickly, and too many differ for the cache to help.
+	aTime = uncached(parsedText("a time such as 2026-03-04T12:00:00Z", func(text string) (time.Time, error) {
 		return time.Parse(time.RFC3339, strings.TrimSpace(text))
-	}).convert}
+	}))
 	aDuration       = &argType{convert: func(v any) (any, error) { return schedule.Duration(v) }}
 	aSignedDuration = &argType{convert: func(v any) (any, error) { return schedule.SignedDuration(v) }}
 	aSchedule       = parsedText("a cron schedule", schedule.ParseCronUTC)

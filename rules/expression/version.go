@@ -1,11 +1,6 @@
 package expression
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/Masterminds/semver/v3"
-)
+import "github.com/Masterminds/semver/v3"
 
 var versionFunctions = []*Function{
 	{
@@ -46,16 +41,6 @@ var (
 	aVersion      = parsedText("a version such as 1.2.3", shortText(256, semver.NewVersion))
 	aVersionRange = parsedText("a range of versions such as >=1.2", shortText(256, parseVersionRange))
 )
-
-// shortText returns a parser that ignores white space around its text, and refuses a text that is over a limit.
-func shortText[T any](limit int, parse func(string) (T, error)) func(string) (T, error) {
-	return func(text string) (none T, err error) {
-		if len(text) > limit {
-			return none, limitError(fmt.Sprintf("is over the limit of %d bytes", limit))
-		}
-		return parse(strings.TrimSpace(text))
-	}
-}
 
 // parseVersionRange includes pre-releases, because managed clusters report versions such as v1.30.2-eks-1552ad0.
 // Those would otherwise be neither below nor above any release.

@@ -212,7 +212,7 @@ func (g guard) isNil(env expression.Env) bool {
 		entry, err := g.entry.Unwrap().Eval(env)
 		return err == nil && entry == nil
 	}
-	recorder := &rootRecorder{Wrapper: expression.Wrapper{Env: env}}
+	recorder := &evalRecorder{Wrapper: expression.Wrapper{Env: env}}
 	_, err := g.caller.Eval(recorder)
 	return err == nil && slices.Contains(recorder.omitted, g.entry)
 }
@@ -225,29 +225,29 @@ func (g guard) subject() string {
 	return g.entry.Unwrap().String() + " in " + g.holder.String()
 }
 
-// rootRecorder is an Env that records which roots are read, so that guards in a branch that was not taken are ignored.
+// evalRecorder is an Env that records which roots are read, so that guards in a branch that was not taken are ignored.
 // It also records the entries that functions omit.
-type rootRecorder struct {
+type evalRecorder struct {
 	expression.Wrapper
 	read    []expression.Root
 	omitted []*Template
 }
 
-// noteOmitted tells a rootRecorder that the body of a function has omitted an entry for being nil.
+// noteOmitted tells an evalRecorder that the body of a function has omitted an entry for being nil.
 func noteOmitted(env expression.Env, entry *Template) {
-	if r, ok := expression.Outside(env).(*rootRecorder); ok && !slices.Contains(r.omitted, entry) {
+	if r, ok := expression.Outside(env).(*evalRecorder); ok && !slices.Contains(r.omitted, entry) {
 		r.omitted = append(r.omitted, entry)
 	}
 }
 
-func (r *rootRecorder) Variable(name string) any {
+func (r *evalRecorder) Variable(name string) any {
 	if name == itemRoot.Variable {
 		r.read = append(r.read, itemRoot)
 	}
 	return r.Env.Variable(name)
 }
 
-func (r *rootRecorder) Member(root, name string) (any, error) {
+func (r *evalRecorder) Member(root, name string) (any, error) {
 	r.read = append(r.read, expression.Root{Variable: root, Member: name})
 	return r.Env.Member(root, name)
 }
@@ -257,10 +257,10 @@ func (t *Template) evalGuarded(env expression.Env) (any, error) {
 	if t.guards == nil || len(t.guards()) == 0 {
 		return t.eval(t.Unwrap(), env)
 	}
-	var recorder *rootRecorder
+	var recorder *evalRecorder
 	evalEnv := env
 	if !t.Unwrap().IsPath() {
-		recorder = &rootRecorder{Wrapper: expression.Wrapper{Env: env}}
+		recorder = &evalRecorder{Wrapper: expression.Wrapper{Env: env}}
 		evalEnv = recorder
 	}
 	v, err := t.eval(t.Unwrap(), evalEnv)
