@@ -1,14 +1,15 @@
 package openapi
 
 import (
+	"iter"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/kube-openapi/pkg/util"
@@ -23,16 +24,11 @@ var objectMeta = sync.OnceValue(func() *Schema { return reflector{}.schema(refle
 type reflector map[reflect.Type]*Schema
 
 func (r reflector) schema(t reflect.Type) *Schema {
-	switch t {
-	case reflect.TypeFor[resource.Quantity]():
-		return &Schema{quantity: true}
-	case reflect.TypeFor[intstr.IntOrString]():
-		return &Schema{}
-	case reflect.TypeFor[metav1.Time](), reflect.TypeFor[metav1.MicroTime](), reflect.TypeFor[metav1.Duration](),
-		reflect.TypeFor[[]byte]():
-		return &Schema{typ: TypeString}
-	case reflect.TypeFor[runtime.RawExtension](), reflect.TypeFor[metav1.FieldsV1]():
-		return nil
+	if props, ok := customJSON(t); ok {
+		if props.XPreserveUnknownFields != nil {
+			return nil
+		}
+		return &Schema{typ: props.Type, quantity: t == reflect.TypeFor[resource.Quantity]()}
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -131,4 +127,31 @@ func mergeField(of smd.Atom, name string) smd.StructField {
 	}
 	field, _ := of.FindField(name)
 	return field
+}
+
+// jsonField is a field of a struct of k8s.io/api, as JSON shows it.
+type jsonField struct {
+	reflect.StructField
+	name string
+	// owner is the struct that declares the field, which may be embedded in another.
+	owner reflect.Type
+}
+
+// jsonFields yields the fields of a struct, with those of the structs that it inlines.
+func jsonFields(t reflect.Type) iter.Seq[jsonField] {
+	return func(yield func(jsonField) bool) {
+		for f := range t.Fields() {
+			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			if name == "" && f.Anonymous {
+				for inner := range jsonFields(f.Type) {
+					inner.Index = slices.Concat(f.Index, inner.Index)
+					if !yield(inner) {
+						return
+					}
+				}
+			} else if name != "" && name != "-" && !yield(jsonField{StructField: f, name: name, owner: t}) {
+				return
+			}
+		}
+	}
 }

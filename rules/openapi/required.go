@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,33 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
-
-// jsonField is a field of a struct of k8s.io/api, as JSON shows it.
-type jsonField struct {
-	reflect.StructField
-	name string
-	// owner is the struct that declares the field, which may be embedded in another.
-	owner reflect.Type
-}
-
-// jsonFields yields the fields of a struct, with those of the structs that it inlines.
-func jsonFields(t reflect.Type) iter.Seq[jsonField] {
-	return func(yield func(jsonField) bool) {
-		for f := range t.Fields() {
-			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			if name == "" && f.Anonymous {
-				for inner := range jsonFields(f.Type) {
-					inner.Index = slices.Concat(f.Index, inner.Index)
-					if !yield(inner) {
-						return
-					}
-				}
-			} else if name != "" && name != "-" && !yield(jsonField{StructField: f, name: name, owner: t}) {
-				return
-			}
-		}
-	}
-}
 
 func (f jsonField) id() string { return f.owner.Name() + "." + f.name }
 
