@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/rules"
+	"windvane.dev/windvane/rules/openapi"
 )
 
 // statusRules returns what a reader needs in the instance's namespace: the ConfigMaps in which the engine publishes
@@ -48,20 +50,23 @@ func (r *Permissions) keepReads() {
 
 // managedResources returns what built-in controllers make for the workloads of a permission. The commands tree and ui
 // show those below a workload.
-func managedResources(p permission) []schema.GroupResource {
+func managedResources(p permission) (managed []schema.GroupResource) {
 	if p.name != "" {
 		return nil
 	}
-	pods := schema.GroupResource{Resource: "pods"}
-	switch p.resource + "." + p.group {
-	case "deployments.apps":
-		return []schema.GroupResource{{Group: "apps", Resource: "replicasets"}, pods}
-	case "replicasets.apps", "statefulsets.apps", "daemonsets.apps", "jobs.batch":
-		return []schema.GroupResource{pods}
-	case "cronjobs.batch":
-		return []schema.GroupResource{{Group: "batch", Resource: "jobs"}, pods}
+	resourceOf := func(kind schema.GroupVersionKind) schema.GroupResource {
+		plural, _ := meta.UnsafeGuessKindToResource(kind)
+		return plural.GroupResource()
 	}
-	return nil
+	for workload, kinds := range openapi.ManagedKinds() {
+		if resourceOf(workload.WithVersion("")) != (schema.GroupResource{Group: p.group, Resource: p.resource}) {
+			continue
+		}
+		for _, kind := range kinds {
+			managed = append(managed, resourceOf(kind))
+		}
+	}
+	return managed
 }
 
 // ReaderManifests returns the roles for permissions that were derived with Options.Reader, for an instance in a
