@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/release"
@@ -122,6 +123,11 @@ func (o *releaseOptions) release(
 		return instance.Prepare(ctx, o.upgrade)
 	case o.stop:
 		return instance.Stop(ctx)
+	}
+	for _, rule := range o.rules {
+		if _, err := entryOf(stored, types.NamespacedName{Namespace: c.namespace(), Name: *o.instance}, rule); err != nil {
+			return err
+		}
 	}
 	err = instance.Release(ctx, o.rules)
 	if errors.Is(err, release.ErrFinalizersReturn) {

@@ -5,7 +5,6 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/status"
-	"windvane.dev/windvane/rules/suggest"
 )
 
 const (
@@ -49,34 +47,13 @@ type task struct {
 // Release removes the finalizers of the named rules, or of all rules if there are no names. The ledger keeps the
 // finalizer scopes of a rule that still exists, because the rule may run again.
 func (in Instance) Release(ctx context.Context, names []string) error {
-	entries, err := selectEntries(in.Ledger.Entries(), names)
-	if err != nil {
-		return err
-	}
+	isUnnamed := func(e ledger.Entry) bool { return len(names) > 0 && !slices.Contains(names, e.Name) }
+	entries := slices.DeleteFunc(in.Ledger.Entries(), isUnnamed)
 	if err := in.drain(ctx, tasksOf(entries), 2); err != nil {
 		return err
 	}
 	removed := slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.RemovedAt.IsZero() })
 	return in.forget(ctx, tasksOf(removed))
-}
-
-// selectEntries returns the entries of the named rules, or all entries if there are no names.
-func selectEntries(entries []ledger.Entry, names []string) ([]ledger.Entry, error) {
-	var known []string
-	for i := range entries {
-		known = append(known, entries[i].Name)
-	}
-	for _, name := range names {
-		if slices.Contains(known, name) {
-			continue
-		}
-		if near := suggest.Nearest(name, known); near != "" {
-			return nil, fmt.Errorf("the instance has no rule %q; did you mean %q?", name, near)
-		}
-		return nil, fmt.Errorf("the instance has no rule %q; `windvane status` lists its rules", name)
-	}
-	isUnnamed := func(e ledger.Entry) bool { return len(names) > 0 && !slices.Contains(names, e.Name) }
-	return slices.DeleteFunc(entries, isUnnamed), nil
 }
 
 // Stop tells running engines to stop work, and then removes the finalizers of every rule and the published status.
