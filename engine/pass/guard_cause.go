@@ -2,7 +2,6 @@ package pass
 
 import (
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -11,15 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/object"
-	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
-	"windvane.dev/windvane/rules/jsonvalue"
 )
 
-// The names of the inputs that are no look-up and no action.
+// These name the inputs that are neither a look-up nor an action.
 const (
 	clockInput    = "the time"
 	metadataInput = "the object's labels or annotations"
@@ -29,79 +26,6 @@ const (
 
 // editEffectTime is how long after a complete pass an edit of the watched object can still explain a delete.
 const editEffectTime = time.Hour
-
-// input is something that expressions have read, other than the watched object.
-type input struct {
-	// Exactly one of lookup and action is set, except for the clock, which has neither.
-	lookup, action string
-	// hash changes with the content.
-	hash uint64
-	// found holds the objects of a look-up that returns a list, if the rule has a forEach that may use them.
-	found []*object.Object
-}
-
-func (in input) isSame(other input) bool {
-	return in.lookup == other.lookup && in.action == other.action
-}
-
-// baseline is what the last complete pass of an object read. If a later pass wants to
-// delete a child, the difference from the baseline says why. It is the part of State that belongs to the causeFinder.
-type baseline struct {
-	// known is false until a pass has been complete since the engine started.
-	known  bool
-	inputs []input
-	// carriedCause is a changed input whose effect outlasts a change back: a pass since the
-	// baseline has made children from it, or may have copied it into the object, as into its status.
-	carriedCause string
-	// parent is the watched object in that pass, and beforeEdit its version before the last change of its spec.
-	// To save memory, both are nil if nothing but a change of the object's spec or status can cause a delete.
-	parent     *object.Object
-	beforeEdit *earlierSpec
-}
-
-// earlierSpec is a version of the watched object, and the time at which an edit of its spec was found.
-type earlierSpec struct {
-	object   *object.Object
-	editedAt time.Time
-}
-
-// noteInput records an input for the next baseline.
-func (ev *evaluator) noteInput(in input) {
-	if ev.Guard != nil && ev.mayDelete {
-		ev.inputs = append(slices.DeleteFunc(ev.inputs, in.isSame), in)
-	}
-}
-
-// noteLookupInput records the objects that a look-up has found.
-func (ev *evaluator) noteLookupInput(lookup *rules.Lookup, found []*object.Object) {
-	if ev.Guard == nil || !ev.mayDelete {
-		return
-	}
-	in := input{lookup: lookup.Name}
-	for _, o := range found {
-		in.hash += maphash.String(hashSeed, string(o.UID)) ^ maphash.Bytes(hashSeed, o.Body)
-	}
-	if !lookup.Single && ev.hasForEachChild {
-		in.found = found
-	}
-	ev.noteInput(in)
-}
-
-// noteResultInput records the result of an action, if others decide it: what a request has saved, or the content
-// of a child of create, which anyone may edit. A child's status is the progress of the rule's own work, and no input.
-func (ev *evaluator) noteResultInput(action *rules.Action, values []any) {
-	if ev.Guard == nil || !ev.mayDelete || action.HTTP == nil && (action.Child == nil || !action.Child.IsCreate) {
-		return
-	}
-	in := input{action: action.Name}
-	for _, value := range values {
-		if action.Child != nil {
-			value = []any{fields.Path{"spec"}.Get(value), fields.Path{"data"}.Get(value)}
-		}
-		in.hash += maphash.String(hashSeed, jsonvalue.Hash(value))
-	}
-	ev.noteInput(in)
-}
 
 // causeFinder tells the deletes that someone asked for directly from those that a changed input causes.
 //
@@ -336,112 +260,4 @@ func (f *causeFinder) suppose(value any, found map[string][]any, try func()) {
 	defer func() { f.eval.inputs, f.eval.lookups.found = inputs, actual }()
 	defer f.eval.substituteObject(value)()
 	try()
-}
-
-// finish updates the baseline at the end of a pass of a matching object. prunedAll is true if the pass made
-// all the deletes that it wanted, and causesAnother if it changed something that its own expressions read.
-func (f *causeFinder) finish(report Report, prunedAll, causesAnother bool) {
-	base := &f.State.baseline
-	// If the status could not be written, a later pass may yet copy a changed input there.
-	done := prunedAll && !report.ChildrenHidden && !report.Reason.Interrupted() && !report.Retry.Transient
-	stoppedAt := f.actions[report.Action].Action
-	onlyWaited := report.Reason.IsWait() && !report.Wrote && stoppedAt != nil && stoppedAt.Wait != nil
-	switch {
-	case done && !causesAnother:
-		f.replaceBaseline()
-	case !base.known && !f.inventory.load().hadChildren:
-		// A new object has no children that an earlier change could have made unwanted.
-		f.replaceBaseline()
-	case !base.known && base.parent == nil && onlyWaited && f.specOnly:
-		// The first pass found nothing new to do, so an earlier process has seen the edit for which it waits.
-		f.replaceBaseline()
-	case base.known:
-		f.carryCause(causesAnother)
-		f.extendBaseline()
-	case base.parent == nil:
-		// The earlier inputs are unknown, but a later edit of the object can still be recognised.
-		base.parent = f.parent
-	}
-}
-
-// carryCause remembers a changed input that has had an effect in a pass which does not replace the baseline.
-func (f *causeFinder) carryCause(causesAnother bool) {
-	gainsChild := func(c Change) bool { return c.Effect == Created || c.Effect == Adopted }
-	if !causesAnother && !slices.ContainsFunc(f.changes, gainsChild) {
-		return
-	}
-	// The clock cannot change back, so a later pass that reads it finds that cause by itself.
-	if cause := f.changedInput(); causesAnother || cause != clockInput {
-		f.State.baseline.carriedCause = cause
-	}
-}
-
-// extendBaseline keeps the baseline useful for an object whose passes are never complete. It adds the inputs that
-// are read for the first time, and the present items of look-ups once no child of an earlier item is left.
-func (f *causeFinder) extendBaseline() {
-	base := &f.State.baseline
-	for _, in := range f.eval.inputs {
-		if i := slices.IndexFunc(base.inputs, in.isSame); i < 0 {
-			base.inputs = append(base.inputs, in)
-		} else if len(in.found) > 0 && !f.mayHavePrunesLeft() {
-			base.inputs[i].found = in.found
-		}
-	}
-}
-
-func (f *causeFinder) mayHavePrunesLeft() bool {
-	for _, c := range f.inventory.load().children {
-		if f.inventory.isUnwanted(c) && !isTerminating(c.Object) && c.mark.Reclaim == marks.Delete {
-			return true
-		}
-	}
-	return len(f.inventory.unsynced) > 0
-}
-
-func (f *causeFinder) replaceBaseline() {
-	last, inputs := f.State.baseline, f.eval.inputs
-	next := baseline{known: true, inputs: inputs}
-	if len(inputs) > 0 || !f.specOnly {
-		next.parent, next.beforeEdit = f.parent, last.beforeEdit
-		// An edit may take several passes to lead to a delete, as when a new version must first become ready.
-		if last.parent != nil && object.Differs(last.parent, f.parent, fields.Of(fields.Path{"spec"})) {
-			next.beforeEdit = &earlierSpec{object: last.parent, editedAt: f.Now}
-		}
-	}
-	f.State.baseline = next
-}
-
-// deleteInputs is what a Reconciler knows about the ways in which its rule may come to delete something.
-type deleteInputs struct {
-	// mayDelete is true if the rule has children or a finalizer.
-	mayDelete bool
-	// hasForEachChild is true if an action has a child for each of some items.
-	hasForEachChild bool
-	// metadataReads is the labels and annotations of the watched object that a pass reads, or nil.
-	metadataReads *fields.Set
-	// namedDataKeys is the keys of the watched object's data that a pass reads by name, or nil.
-	namedDataKeys []string
-	// specOnly is true if the rule has none of those, and no look-up, request or child of create.
-	specOnly bool
-}
-
-func deleteInputsOf(rule *rules.Rule) deleteInputs {
-	d := deleteInputs{mayDelete: rule.Finalizer != nil}
-	for _, action := range rule.Actions {
-		d.mayDelete = d.mayDelete || action.Child != nil
-		d.hasForEachChild = d.hasForEachChild || action.Child != nil && action.Repeats()
-	}
-	for _, section := range [...]string{"labels", "annotations"} {
-		if reads := rule.Reads.Expressions.Child("metadata").Child(section); reads != nil {
-			d.metadataReads = fields.Union(d.metadataReads, fields.Under(fields.Path{"metadata", section}, reads))
-		}
-	}
-	if keys := rule.Reads.Expressions.Child("data").Keys(); len(keys) > 0 {
-		d.namedDataKeys = keys
-	}
-	hasResultInput := slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool {
-		return action.HTTP != nil || action.Child != nil && action.Child.IsCreate
-	})
-	d.specOnly = len(rule.Related) == 0 && !hasResultInput && d.metadataReads == nil && d.namedDataKeys == nil
-	return d
 }
