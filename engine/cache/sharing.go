@@ -27,8 +27,8 @@ type demand struct {
 	// unfiltered counts the other subscriptions, and needBodies those of them that read more than metadata. Neither
 	// counts one that is Brief.
 	unfiltered, needBodies int
-	// crowded is true from when there are more than MaxFilters until there are fewFilters.
-	crowded bool
+	// tooManyFilters is true from when there are more than MaxFilters until there are fewFilters.
+	tooManyFilters bool
 }
 
 // addDemand counts a new subscription. The caller holds c.mu.
@@ -71,13 +71,13 @@ func (d *demand) count(s *Subscription, sc scope, delta int) {
 		d.filters[narrow] += delta
 	}
 	maps.DeleteFunc(d.filters, func(_ scope, count int) bool { return count == 0 })
-	d.crowded = len(d.filters) > MaxFilters || d.crowded && len(d.filters) > fewFilters
+	d.tooManyFilters = len(d.filters) > MaxFilters || d.tooManyFilters && len(d.filters) > fewFilters
 }
 
 // favoursSharing reports whether a subscription with a Filter costs less on the scope's unfiltered watch. That is so if
 // the watch runs anyway, unless the subscription would turn it from metadata to whole objects.
 func (d *demand) favoursSharing(s *Subscription) bool {
-	return d.crowded || d.needBodies > 0 || d.unfiltered > 0 && s.request.Projection.MetadataOnly()
+	return d.tooManyFilters || d.needBodies > 0 || d.unfiltered > 0 && s.request.Projection.MetadataOnly()
 }
 
 // plannedScopes returns the scopes of the informers that should serve a subscription now. The caller holds c.mu.

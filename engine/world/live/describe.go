@@ -74,64 +74,67 @@ func DescribeWatches(
 			kinds.Insert(spec.kind)
 		}
 	}
-	r := rehearsal{pool: pool, caches: map[[2]string]*cache.Cache{}}
-	defer r.close()
+	p := planner{pool: pool, caches: map[cacheOwner]*cache.Cache{}}
+	defer p.close()
 	for _, rule := range all {
 		for _, spec := range specsOf(rule) {
 			if kinds.Has(spec.kind) {
-				r.subscribe(ctx, rule, spec)
+				p.subscribe(ctx, rule, spec)
 			}
 		}
 	}
-	return r.describe(wanted)
+	return p.describe(wanted)
 }
 
-// rehearsal makes the subscriptions of some rules on caches that are never started, to see how those would serve them.
-type rehearsal struct {
+// planner makes the subscriptions of some rules on caches that are never started, to see how those would serve them.
+type planner struct {
 	pool *clusters.Pool
 	// caches has an entry for each user and tenant, as the engine has.
-	caches        map[[2]string]*cache.Cache
-	subscriptions []rehearsed
+	caches        map[cacheOwner]*cache.Cache
+	subscriptions []plannedSubscription
 }
 
-type rehearsed struct {
+type cacheOwner struct{ user, tenant string }
+
+type plannedSubscription struct {
 	purposeSpec
 	*cache.Subscription
 	rule string
 }
 
-func (r *rehearsal) subscribe(ctx context.Context, rule *rules.Rule, spec purposeSpec) {
-	resource, err := r.pool.Client.Watchable(ctx, spec.kind)
+func (p *planner) subscribe(ctx context.Context, rule *rules.Rule, spec purposeSpec) {
+	resource, err := p.pool.Client.Watchable(ctx, spec.kind)
 	if err != nil {
 		return
 	}
-	identity := [2]string{clusters.User(rule), rule.Tenant()}
-	if r.caches[identity] == nil {
-		r.caches[identity] = cache.New(ctx, nil, "", r.pool.Log)
+	owner := cacheOwner{user: clusters.User(rule), tenant: rule.Tenant()}
+	if p.caches[owner] == nil {
+		p.caches[owner] = cache.New(ctx, nil, "", p.pool.Log)
 		if rule.Tenant() != "" {
-			r.caches[identity].Quota = &cache.Quota{}
+			p.caches[owner].Quota = &cache.Quota{}
 		}
 	}
-	spec.request.Resource, spec.request.Filter = resource, spec.filterFor(ctx, r.pool.Client, resource)
-	subscription := r.caches[identity].Subscribe(spec.request, cache.Handler{})
-	r.subscriptions = append(r.subscriptions, rehearsed{purposeSpec: spec, Subscription: subscription, rule: rule.Name})
+	spec.request.Resource, spec.request.Filter = resource, spec.filterFor(ctx, p.pool.Client, resource)
+	subscription := p.caches[owner].Subscribe(spec.request, cache.Handler{})
+	planned := plannedSubscription{purposeSpec: spec, Subscription: subscription, rule: rule.Name}
+	p.subscriptions = append(p.subscriptions, planned)
 }
 
-func (r *rehearsal) close() {
-	for _, c := range r.caches {
+func (p *planner) close() {
+	for _, c := range p.caches {
 		c.Close()
 	}
 }
 
-func (r *rehearsal) describe(wanted []*rules.Rule) map[string][]Watch {
+func (p *planner) describe(wanted []*rules.Rule) map[string][]Watch {
 	users := map[cache.PlannedWatch]sets.Set[string]{}
-	for _, s := range r.subscriptions {
+	for _, s := range p.subscriptions {
 		for _, planned := range s.Planned() {
 			users[planned] = sets.New(s.rule).Union(users[planned])
 		}
 	}
 	described := map[string][]Watch{}
-	for _, s := range r.subscriptions {
+	for _, s := range p.subscriptions {
 		if !slices.ContainsFunc(wanted, func(rule *rules.Rule) bool { return rule.Name == s.rule }) {
 			continue
 		}
@@ -149,7 +152,7 @@ func (r *rehearsal) describe(wanted []*rules.Rule) map[string][]Watch {
 	return described
 }
 
-func (s rehearsed) describe(planned cache.PlannedWatch, sharedWith []string) Watch {
+func (s plannedSubscription) describe(planned cache.PlannedWatch, sharedWith []string) Watch {
 	w := Watch{
 		Purpose: s.purpose, Kind: s.kind.Kind, Namespaces: namespaceList(planned.Namespace), SharedWith: sharedWith,
 		LabelSelector: planned.LabelSelector, FieldSelector: planned.FieldSelector, Wider: s.predicate.Withheld,

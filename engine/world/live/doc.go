@@ -7,6 +7,6 @@
 //   - managedWatch keeps one watch alive, and watchGroup owns the goroutines of all of them.
 //   - parentWatches, finalizerWatches, childWatches and lookupWatches hold the watches of each purpose, and hand
 //     their events to a route.Router.
-//   - outsiders looks after the parents that the API server filters out, by the predicate of package pushdown.
+//   - outsiders tracks the parents that the API server filters out, by the predicate of package pushdown.
 //   - deniedPermissions follows up on 403 responses.
 package live

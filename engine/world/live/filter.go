@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -44,7 +43,7 @@ func (w *managedWatch) dropRefusedFilter(err error) bool {
 // setWantsAll makes the watch do without its filter, or use it again. That takes effect in the background.
 func (w *managedWatch) setWantsAll(all bool) {
 	if w.wantsAll.Swap(all) != all {
-		w.errChanged.Notify()
+		w.changed.Notify()
 	}
 }
 
@@ -56,15 +55,4 @@ func (w *managedWatch) isFiltered() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.subscription != nil && w.subscription.Filtered()
-}
-
-// has reports whether an object is cached, even while the watch is failing.
-func (w *managedWatch) has(ref object.Ref) bool {
-	subscription, _ := w.state()
-	return subscription != nil && subscription.Has(ref.Namespace, ref.Name)
-}
-
-// coversNamespace reports whether a namespace is among those of the watch. "" is that of a cluster-scoped object.
-func (s watchSpec) coversNamespace(namespace string) bool {
-	return namespace == "" || s.request.Namespaces == nil || slices.Contains(s.request.Namespaces, namespace)
 }

@@ -1,23 +1,17 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"windvane.dev/windvane/engine/cache"
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/process/wakeup"
-	"windvane.dev/windvane/engine/world"
 	"windvane.dev/windvane/engine/world/route"
 	"windvane.dev/windvane/rules/openapi"
 )
@@ -47,8 +41,8 @@ type managedWatch struct {
 	started time.Time
 	// settled is closed when the watch has synced or failed for the first time.
 	settled chan struct{}
-	// errChanged is signalled when the subscription fails or recovers, and when wantsAll changes.
-	errChanged wakeup.Signal
+	// changed is signalled when the subscription fails or recovers, and when wantsAll changes.
+	changed wakeup.Signal
 	// hasFailed is set at each failure, so that one which ends before the watch's goroutine sees it still counts.
 	hasFailed atomic.Bool
 	// interrupted is signalled when the API server ends the watch early.
@@ -101,7 +95,7 @@ func (g *watchGroup) newWatch(spec watchSpec, handler watchHandler) *managedWatc
 		group:        g,
 		started:      time.Now(),
 		settled:      make(chan struct{}),
-		errChanged:   wakeup.New(),
+		changed:      wakeup.New(),
 		interrupted:  wakeup.New(),
 		backoff:      kube.Backoff{First: retryInterval, Factor: pollFactor},
 		resolveErr:   cache.ErrNotSynced,
@@ -158,7 +152,8 @@ func (w *managedWatch) run(ctx context.Context, leaveBatch func()) {
 func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Resource) *cache.Subscription {
 	request := w.request
 	request.Resource, request.Filter = resource, w.filter
-	if w.hasAll = w.wantsAll.Load(); w.hasAll {
+	w.hasAll = w.wantsAll.Load()
+	if w.hasAll {
 		request.Filter, request.Brief = cache.Filter{}, true
 	}
 	return conn.Cache.Subscribe(request, cache.Handler{
@@ -171,7 +166,7 @@ func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Reso
 			if err != nil {
 				w.hasFailed.Store(true)
 			}
-			w.errChanged.Notify()
+			w.changed.Notify()
 		},
 		Interrupted: w.interrupted.Notify,
 	})
@@ -256,7 +251,7 @@ func (w *managedWatch) monitor(
 		}
 		w.publish(subscription, resolveErr)
 		select {
-		case <-w.errChanged:
+		case <-w.changed:
 		case <-w.interrupted:
 			// Only a CRD can change how its kind is served.
 			_, _, builtin := openapi.Builtin(resource.Kind)
@@ -331,97 +326,4 @@ func (w *managedWatch) publish(subscription *cache.Subscription, resolveErr erro
 		close(w.settled)
 	}
 	w.group.onHealthChange()
-}
-
-// state returns the subscription, if there is one. The error is nil only if it is synced and working.
-func (w *managedWatch) state() (*cache.Subscription, error) {
-	w.mu.Lock()
-	subscription, resolveErr := w.subscription, w.resolveErr
-	w.mu.Unlock()
-	if subscription == nil {
-		return nil, resolveErr
-	}
-	if err := subscription.Err(); err != nil {
-		return subscription, cmp.Or(resolveErr, err)
-	}
-	return subscription, nil
-}
-
-// ready is like state, but waits for the first list of a watch that has only just started.
-// Its error is a *world.UnavailableError.
-func (w *managedWatch) ready(ctx context.Context) (*cache.Subscription, error) {
-	subscription, err := w.state()
-	if errors.Is(err, cache.ErrNotSynced) {
-		select {
-		case <-w.settled:
-		case <-time.After(firstListTimeout - time.Since(w.started)):
-		case <-ctx.Done():
-		}
-		subscription, err = w.state()
-	}
-	return subscription, w.unavailable(err)
-}
-
-// unavailable wraps an error of the watch in a *world.UnavailableError that says which watch failed. Nil stays nil.
-func (w *managedWatch) unavailable(err error) error {
-	if err == nil || is[*world.UnavailableError](err) {
-		return err
-	}
-	pending := errors.Is(err, cache.ErrNotSynced)
-	if pending {
-		err = fmt.Errorf("%s: %w", w.kind.Kind, err)
-	}
-	return &world.UnavailableError{Err: inCluster(w.cluster, err), Pending: pending}
-}
-
-// inCluster prefixes an error with the name of its cluster, unless that is the local one.
-func inCluster(cluster string, err error) error {
-	if cluster == "" {
-		return err
-	}
-	return fmt.Errorf("cluster %q: %w", cluster, err)
-}
-
-// each visits every cached object, even while the watch is failing.
-func (w *managedWatch) each(visit func(*object.Object)) {
-	if subscription, _ := w.state(); subscription != nil {
-		subscription.Each(visit)
-	}
-}
-
-// indexed returns the cached objects that have a key in the watch's index, even while the watch is failing.
-func (w *managedWatch) indexed(key string) []*object.Object {
-	if subscription, _ := w.state(); subscription != nil {
-		return subscription.Indexed(key)
-	}
-	return nil
-}
-
-// namespaceLabels returns the last known labels of a namespace, or nil. The receiver is a watch of Namespaces, or
-// nil. Stale labels are good enough to route events, because the watch reports every change once it recovers.
-func (w *managedWatch) namespaceLabels(name string) labels.Labels {
-	if w == nil {
-		return nil
-	}
-	if found := w.indexed(name); len(found) > 0 {
-		return found[0].Labels
-	}
-	return nil
-}
-
-// speculative reports whether the watch exists only because a parent asked for a kind that the rule has never
-// written. Its failure is then that parent's error, and not the rule's.
-func (w *managedWatch) speculative() bool { return w.computedKind && !w.recorded.Load() }
-
-// drained reports whether the watch of a leftover scope proves that the scope has no object for which inUse is true.
-// A watch that --namespaces has narrowed sees only a part of its scope, and so proves nothing.
-func (w *managedWatch) drained(namespace string, inUse func(*object.Object) bool) bool {
-	allowed := w.group.pool.Namespaces
-	narrowed := allowed != nil && !slices.Contains(allowed, namespace)
-	if _, err := w.state(); err != nil || !w.leftover || narrowed {
-		return false
-	}
-	found := false
-	w.each(func(o *object.Object) { found = found || inUse(o) })
-	return !found
 }

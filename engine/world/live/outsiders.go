@@ -19,8 +19,8 @@ const (
 	maxDryReads = 64
 )
 
-// outsiders looks after the objects of one watched kind that the API server filters out, but with which the rule has
-// unfinished business: its finalizer, a child that stays until its parent goes, or a delete that is held.
+// outsiders tracks the objects of one watched kind that the API server filters out, but which may still need a pass.
+// They have the rule's finalizer, a child that stays until its parent goes, or a delete that is held.
 //
 // A pass reads such an object with a GET. If anything is left afterwards, the object is followed with a watch of its
 // metadata, whose events start further passes. outsiders_search.go finds those that left while no engine was running.
@@ -34,16 +34,17 @@ type outsiders struct {
 	known map[object.Ref]*outsider
 	// followed counts the known objects that are followed.
 	followed int
-	// crowded is true from when more than maxFollowedByName are followed until none is.
-	crowded bool
+	// followsAll is true while the watch of the whole kind replaces those by name: from when more than
+	// maxFollowedByName are followed until none is.
+	followsAll bool
 	// dryReads counts the outsiders that have been read since the cache last had a driver.
 	dryReads int
 	search   finalizerSearch
-	// whole watches the metadata of the whole kind. It is nil unless crowded is true or a search is under way.
+	// whole watches the metadata of the whole kind. It is nil unless followsAll is true or a search is under way.
 	whole *managedWatch
 }
 
-// outsider is an object that a pass has looked for in vain in a filtered watch.
+// outsider is an object that a pass has not found in a filtered watch.
 type outsider struct {
 	// last is its newest known metadata. It is nil if the object is gone, or has not been read yet.
 	last     *object.Object
@@ -74,9 +75,11 @@ func (o *outsiders) add(ref object.Ref) {
 func (o *outsiders) update(ref object.Ref, current *object.Object) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if known := o.known[ref.Unversioned()]; known != nil && current == nil {
+	switch known := o.known[ref.Unversioned()]; {
+	case known == nil:
+	case current == nil:
 		known.last = nil
-	} else if known != nil {
+	default:
 		known.last = current.WithoutBody()
 	}
 }
@@ -106,7 +109,7 @@ func (o *outsiders) review(ref object.Ref) {
 func (o *outsiders) followLocked(ref object.Ref, known *outsider) {
 	known.followed = true
 	o.followed++
-	if o.crowded {
+	if o.followsAll {
 		return // The watch of the whole kind has routed the object's events since it became known.
 	}
 	if o.followed <= maxFollowedByName {
@@ -116,7 +119,7 @@ func (o *outsiders) followLocked(ref object.Ref, known *outsider) {
 		known.byName = o.group.start(watchSpec{kind: o.selected.kind, request: request}, handler)
 		return
 	}
-	o.crowded = true
+	o.followsAll = true
 	for _, other := range o.known {
 		other.stopWatch()
 	}
@@ -130,7 +133,7 @@ func (o *outsiders) forgetLocked(key object.Ref, known *outsider) {
 	known.stopWatch()
 	if known.followed {
 		o.followed--
-		o.crowded = o.crowded && o.followed > 0
+		o.followsAll = o.followsAll && o.followed > 0
 		o.adjustWholeLocked()
 	}
 }
@@ -144,7 +147,7 @@ func (known *outsider) stopWatch() {
 
 // adjustWholeLocked starts or stops the watch of the whole kind.
 func (o *outsiders) adjustWholeLocked() {
-	if !o.crowded && !o.search.running {
+	if !o.followsAll && !o.search.running {
 		o.stopWholeLocked()
 	} else if o.whole == nil {
 		request := cache.Request{Namespaces: o.selected.request.Namespaces, Brief: true}
@@ -175,7 +178,7 @@ func (o *outsiders) onEvent(router *route.Router, event cache.Event) {
 func (o *outsiders) onWholeSync() {
 	o.mu.Lock()
 	var refs []object.Ref
-	if o.crowded {
+	if o.followsAll {
 		refs = slices.Collect(maps.Keys(o.known))
 	}
 	o.mu.Unlock()
@@ -218,7 +221,7 @@ func (o *outsiders) trackedOutside() []object.Ref {
 	})
 }
 
-// requestPasses overwrites the list.
+// requestPasses enqueues objects under the watched version of their kind. It overwrites the list.
 func (o *outsiders) requestPasses(refs []object.Ref) {
 	if driver := o.group.driver.Load(); driver != nil {
 		for i := range refs {

@@ -3,8 +3,8 @@ package live
 // This file finds the objects outside a filtered watch that have the rule's finalizer. No selector can ask for a
 // finalizer, so it takes a list of the metadata of the whole kind.
 //
-// A cache without a driver goes on watching that metadata. Its dry runs are then exact, and a standby replica takes over
-// without a list. With a driver, the filtered watch shows each object that leaves it, so the search ends.
+// A cache without a driver goes on watching that metadata. Its dry runs are then exact, and a standby replica takes
+// over without a list. With a driver, the filtered watch shows each object that leaves it, so the search ends.
 
 import (
 	"slices"
@@ -14,8 +14,8 @@ import (
 	"windvane.dev/windvane/engine/runner"
 )
 
-// searchInterval is the pause between two searches. They find a finalizer that someone else has put on an object outside
-// the watch, by copying or restoring it.
+// searchInterval is the pause between two searches. They find a finalizer that someone else has put on an object
+// outside the watch, by copying or restoring it.
 const searchInterval = 10 * time.Minute
 
 // finalizerSearch is the part of outsiders that belongs to the search. outsiders.mu guards it.
@@ -50,7 +50,8 @@ func (o *outsiders) repeatSearch() {
 	}
 }
 
-// firstSearch returns the watch of the search of a cache without a driver, or nil. due is true if that is about to start.
+// firstSearch returns the watch of the search of a cache without a driver, or nil. due is true if that is about to
+// start.
 func (o *outsiders) firstSearch() (watch *managedWatch, due bool) {
 	if !o.search.needed || o.group.driver.Load() != nil {
 		return nil, false

@@ -16,16 +16,16 @@ import (
 // works and whose index is in use. The others are listed in always, which is worked out again after any change.
 type remoteIndex struct {
 	mu sync.Mutex
-	// holders maps the key of a parent to the scopes that hold its objects.
-	holders map[string][]holder
+	// counts maps the key of a parent to the scopes that hold its objects.
+	counts map[string][]scopeCount
 	// always lists the scopes that every pass must read: the local ones, and those whose watch does not work.
 	always []ledger.ChildScope
 	// version counts the changes of the watches and of their health. always is valid if alwaysVersion equals it.
 	version, alwaysVersion int
 }
 
-// holder is a scope, and how many objects of one parent it holds.
-type holder struct {
+// scopeCount is a scope, and how many objects of one parent it holds.
+type scopeCount struct {
 	scope   *scopeObserver
 	objects int
 }
@@ -49,16 +49,18 @@ func (o *scopeObserver) Count(key string, change int) {
 	x := o.index
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	holders := x.holders[key]
-	i := slices.IndexFunc(holders, func(h holder) bool { return h.scope == o })
+	counts := x.counts[key]
+	i := slices.IndexFunc(counts, func(count scopeCount) bool { return count.scope == o })
 	if i < 0 {
-		i, holders = len(holders), append(holders, holder{scope: o})
+		i, counts = len(counts), append(counts, scopeCount{scope: o})
 	}
-	if holders[i].objects += change; holders[i].objects == 0 {
-		holders = slices.Delete(holders, i, i+1)
+	counts[i].objects += change
+	if counts[i].objects == 0 {
+		counts = slices.Delete(counts, i, i+1)
 	}
-	if x.holders[key] = holders; len(holders) == 0 {
-		delete(x.holders, key)
+	x.counts[key] = counts
+	if len(counts) == 0 {
+		delete(x.counts, key)
 	}
 }
 
@@ -80,8 +82,8 @@ func (x *remoteIndex) lookUp(key string) (scopes []ledger.ChildScope, version in
 		return nil, x.version, false
 	}
 	scopes = slices.Clip(x.always)
-	for _, h := range x.holders[key] {
-		scopes = append(scopes, h.scope.ChildScope)
+	for _, count := range x.counts[key] {
+		scopes = append(scopes, count.scope.ChildScope)
 	}
 	return scopes, x.version, true
 }
@@ -115,15 +117,4 @@ func (c *childWatches) watchesFor(key string) map[ledger.ChildScope]*managedWatc
 	}
 	remotes.setAlways(scopes, version)
 	return watches
-}
-
-// useIndex builds the index of a watch, unless it has been used before, and reports whether the watch works.
-func (w *managedWatch) useIndex() bool {
-	subscription, err := w.state()
-	if err != nil {
-		return false
-	}
-	subscription.Indexed("")
-	// If the subscription closed before it had an index, no Observer has heard of that.
-	return subscription.Err() == nil
 }

@@ -45,7 +45,7 @@ type activeDriver struct {
 
 func newWatchGroup(pool *clusters.Pool, plan watchPlan, onHealthChange func()) *watchGroup {
 	g := &watchGroup{pool: pool, user: plan.user, blocked: map[object.Ref]bool{}}
-	g.remoteIndex.holders = map[string][]holder{}
+	g.remoteIndex.counts = map[string][]scopeCount{}
 	g.onHealthChange = func() {
 		g.remoteIndex.invalidate()
 		if onHealthChange != nil {

@@ -280,3 +280,8 @@ func namespaceList(namespace string) []string {
 	}
 	return []string{namespace}
 }
+
+// coversNamespace reports whether a namespace is among those of the watch. "" is that of a cluster-scoped object.
+func (s watchSpec) coversNamespace(namespace string) bool {
+	return namespace == "" || s.request.Namespaces == nil || slices.Contains(s.request.Namespaces, namespace)
+}
