@@ -3,7 +3,9 @@ package chaos
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -11,10 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 	"windvane.dev/windvane/test/process"
 )
+
+const clock = "15:04:05.000 "
 
 // client makes the API requests of a trial's steps, and keeps the journal that a failed trial prints.
 //
@@ -35,13 +40,36 @@ func (c *client) ref(short string) string {
 	return strings.Replace(short, "/", "/"+c.h.Namespace+"-", 1)
 }
 
-func (c *client) snapshot(ctx context.Context) (snapshot, error) {
+// refOf returns the short reference of a request's object. Other kinds and namespaces than the trial's match nothing.
+func (c *client) refOf(r controlplane.Request) string {
+	resource, _, _ := strings.Cut(r.Resource, "/")
+	kind := map[string]string{
+		"widgets": "Widget", "gadgets": "Gadget", "configmaps": "ConfigMap", "secrets": "Secret", "roles": "Role",
+		"serviceaccounts": "ServiceAccount",
+	}[resource]
+	return kind + "/" + strings.TrimPrefix(r.Namespace, c.h.Namespace+"-") + "/" + r.Name
+}
+
+// isOwnState reports whether a request is for the engine's namespace, which has its rules, ledger and status.
+func (c *client) isOwnState(r *http.Request) bool {
+	return strings.Contains(r.URL.Path, "/namespaces/"+c.h.Namespace+"/")
+}
+
+// windvane runs a command as the admin, so that its writes do not count as the engine's.
+func (c *client) windvane(args ...string) harness.Result {
+	result := c.h.Windvane(append(args, "--instance", "$INSTANCE", "-n", "$NS",
+		"--kubeconfig", c.h.Cluster.Admin.Kubeconfig)...)
+	c.note("windvane %s: exit status %d", strings.Join(args, " "), result.Code)
+	return result
+}
+
+func (c *client) snapshot() (snapshot, error) {
 	all := snapshot{}
 	for _, scope := range []string{
 		"Widget/home", "Gadget/home", "ConfigMap/home", "Secret/home", "Role/home", "ConfigMap/away",
-		"Secret/away", "ServiceAccount/away",
+		"Secret/away", "ServiceAccount/away", "Widget/fleet", "ConfigMap/fleet",
 	} {
-		list, err := c.h.Client.List(ctx, c.ref(scope), "")
+		list, err := c.h.Client.List(c.h.Context(), c.ref(scope), "")
 		if err != nil {
 			return nil, err
 		}
@@ -62,6 +90,21 @@ func (c *client) decode(item objects.Object) (o object) {
 
 func (c *client) get(ref string) objects.Object {
 	return c.retry(func(ctx context.Context) (objects.Object, error) { return c.h.Client.Get(ctx, c.ref(ref)) })
+}
+
+// read returns the zero object if there is none.
+func (c *client) read(ref string) object { return c.decode(c.get(ref)) }
+
+// apply applies whole manifests, whose namespace defaults to the engine's.
+func (c *client) apply(text string) {
+	c.retry(func(ctx context.Context) (objects.Object, error) {
+		_, err := c.h.Client.Apply(ctx, c.h.Expand(text))
+		if err != nil {
+			// Just after an outage, the API server may answer NotFound for a kind, which retry would accept.
+			return nil, errors.New(err.Error())
+		}
+		return nil, nil
+	})
 }
 
 func (c *client) put(ref, fields string) objects.Object {

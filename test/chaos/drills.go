@@ -1,12 +1,12 @@
 package chaos
 
-import (
-	"errors"
-	"net/http"
-	"sync/atomic"
-	"time"
+import "errors"
 
-	"windvane.dev/windvane/test/harness"
+// Drills take most of a trial's CPU time, and differ little from seed to seed. So only the first seeds, which `make test`
+// runs, play many. The others play a few, which over a soak is dozens of each.
+const (
+	thoroughSeeds = 6
+	fewDrills     = 2
 )
 
 // A drill is a fixed sequence of steps and faults that leads the engine to a risky moment, which random steps would
@@ -16,118 +16,60 @@ type drill struct {
 	play func(*trial)
 }
 
-// drills returns half of the drills. Even and odd seeds get different halves, so any six seeds in a row play each drill
+// drills returns half of the drills. Even and odd seeds get different halves, so the thorough seeds play each drill
 // three times, once with a standby.
-func (t *trial) drills() []drill {
-	if t.seed%2 == 0 {
+func drills(even bool) []drill {
+	if even {
 		return []drill{
-			{"a typo that reaches every tenant", (*trial).drillTypo},
-			{"a start with one kind unknown", (*trial).drillBlindStart},
-			{"a replaced parent", (*trial).drillReplace},
-			{"a restore of a parent with receipts", (*trial).drillRestoredReceipts},
-			{"a prune from a stale cache", (*trial).drillStalePrune},
-			{"kills during a rollout", drillRollout},
-			{"hooks across kills and handovers", (*trial).drillHooks},
+			{"a typo that reaches every customer", drillTypo},
+			{"a start with one kind unknown", drillBlindStart},
+			{"a replaced parent", drillReplace},
+			{"a restore of a parent with receipts", drillRestoredReceipts},
+			{"a prune from a stale cache", drillStalePrune},
+			{"kills and a typo during a rollout", drillRollout},
+			{"hooks across kills and handovers", drillHooks},
+			{"a job that comes and goes unseen", drillUnseenJob},
 		}
 	}
 	return []drill{
-		{"a script that unlabels every tenant", (*trial).drillScript},
-		{"a typo while the children cannot be seen", (*trial).drillUnseenTypo},
-		{"kills between writes and their answers", (*trial).drillCrashLoop},
-		{"a clean-up that is blocked", (*trial).drillBlockedCleanUp},
-		{"a restore of children before their parents", (*trial).drillRestore},
-		{"a standby that takes over with a stale cache", (*trial).drillStaleStandby},
+		{"a script that unlabels every customer", drillScript},
+		{"a typo while the children cannot be seen", drillUnseenTypo},
+		{"kills between writes and their answers", drillCrashLoop},
+		{"a clean-up that is blocked", drillBlockedCleanUp},
+		{"a restore of children before their parents", drillRestore},
+		{"a standby that takes over with a stale cache", drillStaleStandby},
+		{"a restore of the fleet, and an upgrade", drillRestoredFleet},
+		{"apps that leave and enter the selector", drillSelector},
 	}
 }
 
 // playDrills plays the seed's drills in a random order. It needs an API server that has no outage.
-func (t *trial) playDrills() {
-	drills := t.drills()
-	for _, i := range t.random.Perm(len(drills)) {
-		t.note("drill: %s", drills[i].name)
-		drills[i].play(t)
+func playDrills(t *trial) {
+	half := drills(t.evenDrills)
+	order := t.dice.Perm(len(half))
+	if t.fewDrills {
+		order = order[:fewDrills]
 	}
-	if !t.findLastGap().IsZero() {
-		t.t.Fatal("lost: an engine has reported a gap, though the API server still has every event")
+	for _, i := range order {
+		t.api.note("drill: %s", half[i].name)
+		half[i].play(t)
+	}
+	if !t.engines.findLastGap().IsZero() {
+		t.api.h.Must(errors.New("lost: an engine has reported a gap, though the API server still has every event"))
 	}
 }
 
-// variant returns 0, 1 or 2. Each of the three seeds in six that play a drill gets another.
-func (t *trial) variant() int { return int((t.seed/2 + (t.seed-1)/6) % 3) }
-
 // addParent creates a parent for a drill, and waits until it has its children and its record.
-func (t *trial) addParent(name string) (*parent, snapshot) {
-	p := t.newParent(name)
+func addParent(t *trial, name string) (*parent, snapshot) {
+	p := t.parents.prepare(name)
 	p.spec.Group = "fixed"
-	t.putParent(p)
+	t.parents.put(p)
 	return p, t.converge()
 }
 
 // removeParent deletes a drill's parent, and waits until nothing is left of it.
-func (t *trial) removeParent(p *parent) {
-	t.unprotect("/" + p.name + "-")
-	t.remove(p.ref())
+func removeParent(t *trial, p *parent) {
+	t.auditor.unprotect("/" + p.name + "-")
+	t.api.remove(p.ref())
 	t.converge()
-}
-
-// A trap injects a fault into the requests that a drill aims at, and knows whether any has come.
-type trap struct {
-	choose func(*http.Request) harness.Fault
-	sprung atomic.Bool
-}
-
-func (tr *trap) inject(r *http.Request) harness.Fault {
-	fault := tr.choose(r)
-	if fault != nil {
-		tr.sprung.Store(true)
-	}
-	return fault
-}
-
-// trapAPI sets a trap in every replica's proxy. Calls of choose may overlap.
-func (t *trial) trapAPI(what string, choose func(*http.Request) harness.Fault) *trap {
-	t.note("proxy: %s", what)
-	tr := &trap{choose: choose}
-	for _, r := range t.replicas {
-		r.proxy.Inject(tr.inject)
-	}
-	return tr
-}
-
-func (t *trial) trapService(what string, choose func(*http.Request) harness.Fault) *trap {
-	t.note("service: %s", what)
-	tr := &trap{choose: choose}
-	t.service.inject(tr.inject)
-	return tr
-}
-
-// awaitSprung waits until a request has met a trap's fault. It keeps running the drill's own checks meanwhile.
-func (t *trial) awaitSprung(tr *trap, checks ...func()) {
-	t.await("a request to meet the fault", func() error {
-		for _, check := range checks {
-			check()
-		}
-		if !tr.sprung.Load() {
-			return errors.New("none has")
-		}
-		return nil
-	})
-}
-
-// letWork gives the leader time for a mistake. It returns once that has been idle for a moment, or after a few seconds
-// if a fault keeps it busy. Returning too early can miss a bug, but cannot fail a trial.
-func (t *trial) letWork() {
-	const idlePeriod, longest = 500 * time.Millisecond, 3 * time.Second
-	t.awaitLeader()
-	began := time.Now()
-	idleSince, writes := began, 0
-	for time.Since(idleSince) < idlePeriod && time.Since(began) < longest {
-		time.Sleep(idlePeriod / 5)
-		_, metrics, err := t.leader()
-		now := len(t.h.Requests().Writes())
-		if err != nil || now != writes || metrics.Sum("windvane_active_workers") > 0 {
-			idleSince, writes = time.Now(), now
-		}
-	}
-	t.checkInvariants()
 }

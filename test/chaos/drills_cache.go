@@ -1,103 +1,77 @@
 package chaos
 
 import (
-	"errors"
 	"net/http"
+	"slices"
 	"strings"
-	"syscall"
 
 	"windvane.dev/windvane/test/harness"
 )
 
 // drillBlindStart starts the engine while it cannot list one kind: that of a look-up, of children, of parents or of
 // remote children. A parent that was deleted meanwhile must wait for its remote child.
-func (t *trial) drillBlindStart() {
-	p, _ := t.addParent("blind")
+func drillBlindStart(t *trial) {
+	p, _ := addParent(t, "blind")
 	f := []namedFault{
 		{name: "stall", fault: harness.Stall},
 		{name: "500", fault: harness.Refuse(http.StatusInternalServerError)},
 		{name: "drop", fault: harness.Drop},
-	}[t.variant()]
+	}[t.variant]
 	for _, resource := range []string{"gadgets", "configmaps", "widgets", "serviceaccounts"} {
-		t.killAll()
+		t.engines.killAll()
 		if resource == "serviceaccounts" {
-			t.remove(p.ref())
+			t.api.remove(p.ref())
 		}
-		list := t.trapAPI(f.name+" for lists of "+resource, func(r *http.Request) harness.Fault {
-			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/"+resource) {
+		list := t.faults.trapAPI(f.name+" for lists of "+resource, func(r *http.Request) harness.Fault {
+			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/"+resource) && !t.api.isOwnState(r) {
 				return f.fault
 			}
 			return nil
 		})
-		t.awaitSprung(list)
-		t.letWork()
+		t.monitor.awaitSprung(list)
+		t.monitor.letWork()
 	}
-	t.checkOutlivesTicket(p)
-	t.stopFaults()
-	t.disconnect()
+	checkOutlivesTicket(t, p)
+	t.faults.stop()
+	t.faults.disconnect()
 	t.converge()
 }
 
 // drillStalePrune has the engine prune two children that its cache still shows as its own. By then someone has put
 // another object in the place of one, and has taken the other over.
-func (t *trial) drillStalePrune() {
-	p, _ := t.addParent("stale")
-	t.letWork()
-	t.note("hold the watches of configmaps")
-	for _, r := range t.replicas {
-		r.proxy.HoldWatches("configmaps")
-	}
+func drillStalePrune(t *trial) {
+	p, _ := addParent(t, "stale")
+	t.monitor.letWork()
+	t.faults.holdWatches("configmaps", t.engines.all)
 	const swapped, taken = "ConfigMap/home/stale-a", "ConfigMap/home/stale-b"
-	t.remove(swapped)
-	t.foreign[swapped] = t.put(swapped, "data: {value: theirs}").GetResourceVersion()
-	t.foreign[taken] = t.replace(taken, "data: {value: theirs}").GetResourceVersion()
+	t.api.remove(swapped)
+	t.past.foreign[swapped] = t.api.put(swapped, "data: {value: theirs}").GetResourceVersion()
+	t.past.foreign[taken] = t.api.replace(taken, "data: {value: theirs}").GetResourceVersion()
 	p.spec.Parts = nil
-	t.putParent(p)
-	t.letWork()
-	t.stopFaults()
-	t.removeParent(p)
+	t.parents.put(p)
+	t.monitor.letWork()
+	t.faults.stop()
+	removeParent(t, p)
 }
 
 // drillStaleStandby hands over to a standby that has seen a new child, but not the edit of
 // the parent that asked for it.
-func (t *trial) drillStaleStandby() {
-	if len(t.replicas) == 1 {
+func drillStaleStandby(t *trial) {
+	if !t.failover {
 		return
 	}
-	p, _ := t.addParent("lagging")
-	t.awaitReplicas()
-	t.letWork()
-	leader := t.awaitLeader()
-	t.note("hold the standby's watch of widgets")
-	for _, r := range t.replicas {
-		if r != leader {
-			r.proxy.HoldWatches("widgets")
-		}
-	}
+	p, _ := addParent(t, "lagging")
+	t.engines.awaitReady()
+	t.monitor.letWork()
+	leader := t.monitor.awaitLeader()
+	standbys := slices.DeleteFunc(slices.Clone(t.engines.all), func(r *replica) bool { return r == leader })
+	t.faults.holdWatches("widgets", standbys)
 	p.spec.Parts = append(p.spec.Parts, "c")
-	t.putParent(p)
-	t.protect(t.converge(), p.name)
-	t.handOver(func() {})
-	t.letWork()
-	t.stopFaults()
+	t.parents.put(p)
+	t.auditor.protect(t.converge(), p.name)
+	t.monitor.handOver(func() {})
+	t.monitor.letWork()
+	t.faults.stop()
 	t.converge()
-	t.removeParent(p)
-}
-
-// handOver ends the leader with SIGTERM, and calls meanwhile. If there is a standby, it waits until that leads.
-func (t *trial) handOver(meanwhile func()) {
-	leader := t.awaitLeader()
-	t.note("SIGTERM to the leader")
-	leader.engine.Process().Signal(syscall.SIGTERM)
-	meanwhile()
-	t.h.Eventually("the handover", func() error {
-		if leader.engine.Running() {
-			return errors.New("the old leader still runs")
-		}
-		if len(t.replicas) == 1 {
-			return nil
-		}
-		_, _, err := t.leader()
-		return err
-	})
+	removeParent(t, p)
 }

@@ -9,85 +9,90 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// drillTypo breaks the ConfigMap that all tenants read, twice. No quota may go, also after a kill. The first hold is
-// ended by mending the typo, and the second by an approval. In some seeds the engine is down for that typo or approval.
-func (t *trial) drillTypo() {
-	t.toggleTypo()
-	t.awaitHold("tenants")
-	t.killAll()
-	t.letWork()
-	t.toggleTypo()
+// drillTypo breaks the ConfigMap that all customers read, twice. No quota may go, also after a kill. The first hold is
+// ended by mending the typo, and the second by an approval. In some seeds the engine is down for that typo or
+// approval. The second hold must be published, though the writes of the status fail at first.
+func drillTypo(t *trial) {
+	t.customers.plan.toggleTypo()
+	t.monitor.awaitHold("customers")
+	t.engines.killAll()
+	t.monitor.letWork()
+	t.customers.plan.toggleTypo()
 	t.converge()
 
-	if t.variant() != 1 {
-		t.killAll()
+	if t.variant != 1 {
+		t.engines.killAll()
 	}
-	t.toggleTypo()
-	t.awaitHold("tenants")
-	t.await("the hold to be stored", func() error {
-		if status := t.files().Status()["tenants"]; !strings.Contains(status.Message, fmt.Sprint(tenantCount, " objects")) {
+	publish := t.faults.trapAPI("refuse the published status",
+		harness.On(http.MethodPatch, "/windvane-status.", harness.Refuse(http.StatusInternalServerError)))
+	t.customers.plan.toggleTypo()
+	t.monitor.awaitHold("customers")
+	t.monitor.awaitSprung(publish)
+	t.monitor.letWork()
+	t.faults.stop()
+	t.monitor.await("the hold to be published", func() error {
+		status := t.engines.files().Status()["customers"]
+		if !strings.Contains(status.Message, fmt.Sprint(customerCount, " objects")) {
 			return fmt.Errorf("the status is %+v", status)
 		}
 		return nil
 	})
-	if t.variant() == 0 {
-		t.killAll()
+	if t.variant == 0 {
+		t.engines.killAll()
 	}
-	t.giveUpQuotas()
-	t.approve("tenants").OK()
+	t.auditor.unprotect("-quota")
+	t.api.windvane("approve", "customers", "--yes").OK()
 	t.converge()
-	t.toggleTypo()
-	t.protect(t.converge(), "tenant")
+	t.customers.plan.toggleTypo()
+	t.auditor.protect(t.converge(), "customer")
 }
 
-// drillUnseenTypo breaks the ConfigMap that all tenants read while the watch of their quotas fails. The passes that see
+// drillUnseenTypo breaks the ConfigMap that all customers read while the watch of their quotas fails. The passes that see
 // the typo first then find nothing to prune, which must not make it an accepted input.
-func (t *trial) drillUnseenTypo() {
-	watch := t.trapAPI("refuse the watch of children", func(r *http.Request) harness.Fault {
-		if strings.HasSuffix(r.URL.Path, "/configmaps") && r.URL.Query().Has("labelSelector") {
+func drillUnseenTypo(t *trial) {
+	watch := t.faults.trapAPI("refuse the watch of children", func(r *http.Request) harness.Fault {
+		if strings.HasSuffix(r.URL.Path, "/configmaps") && r.URL.Query().Has("labelSelector") && !t.api.isOwnState(r) {
 			return harness.Refuse(http.StatusForbidden)
 		}
 		return nil
 	})
-	t.disconnect()
-	t.awaitSprung(watch)
-	t.letWork()
-	t.toggleTypo()
-	t.letWork()
-	t.stopFaults()
-	t.awaitHold("tenants")
-	t.toggleTypo()
+	t.faults.disconnect()
+	t.monitor.awaitSprung(watch)
+	t.monitor.letWork()
+	t.customers.plan.toggleTypo()
+	t.monitor.letWork()
+	t.faults.stop()
+	t.monitor.awaitHold("customers")
+	t.customers.plan.toggleTypo()
 	t.converge()
 }
 
-func (t *trial) giveUpQuotas() { t.unprotect("-quota") }
-
-// drillScript takes the label off one tenant after another, and then puts it back. These are separate events, so each
+// drillScript takes the label off one customer after another, and then puts it back. These are separate events, so each
 // action may delete up to the limit.
-func (t *trial) drillScript() {
+func drillScript(t *trial) {
 	label := func(value string) {
-		for _, name := range tenantNames() {
-			t.patch("Gadget/home/"+name, "metadata: {labels: {tenant: "+value+"}}")
-			t.pause()
+		for _, name := range customerNames() {
+			t.api.patch("Gadget/home/"+name, "metadata: {labels: {customer: "+value+"}}")
+			t.dice.pause()
 		}
 	}
-	t.unprotect("/tenant-")
-	before := len(t.h.Requests())
+	t.auditor.unprotect("/customer-")
+	before := len(t.api.h.Requests())
 	checkLimit := func() {
 		for _, resource := range []string{"configmaps", "secrets"} {
-			deletes := t.h.Requests()[before:].Verb("delete").Resource(resource).Where(func(r controlplane.Request) bool {
-				return strings.HasPrefix(r.Name, "tenant-") && r.Code == http.StatusOK
+			deletes := t.api.h.Requests()[before:].Verb("delete").Resource(resource).Where(func(r controlplane.Request) bool {
+				return strings.HasPrefix(r.Name, "customer-") && r.Code == http.StatusOK
 			})
 			if len(deletes) > maxDeletes {
-				t.t.Fatalf("pruned: more than the limit of %d, by %v", maxDeletes, deletes)
+				t.api.h.Must(fmt.Errorf("pruned: more than the limit of %d, by %v", maxDeletes, deletes))
 			}
 		}
 	}
 	label("null")
-	t.letWork()
+	t.monitor.letWork()
 	checkLimit()
-	t.awaitHold("tenants")
+	t.monitor.awaitHold("customers")
 	label(`"true"`)
-	t.protect(t.converge(), "tenant")
+	t.auditor.protect(t.converge(), "customer")
 	checkLimit()
 }

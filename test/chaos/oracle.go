@@ -13,42 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// history holds the facts that the oracle needs and cannot read from the cluster.
-type history struct {
-	// keepers holds every saved revision of the keeper rule, indexed by its number.
-	keepers []keeper
-	// broken means that the keeper's file does not load, so an earlier revision is running. The engine may have been
-	// down when the newest ones were saved, but it is known to have run revision number proven.
-	broken    bool
-	proven    int
-	registrar int
-	hasSentry bool
-	// foreign has the resourceVersion of objects that the engine may not touch.
-	foreign map[string]string
-	// steady holds the children that nobody has asked to delete, and which must therefore keep their UIDs.
-	steady snapshot
-	// noted holds the UIDs of the children that were given an annotation which no rule sets, and which must be
-	// preserved.
-	noted map[string]types.UID
-	// replaced holds the parents that lost their receipts while faults may have kept the engine from writing them again.
-	// Only their records may leak.
-	replaced map[types.UID]bool
-	// restoredFrom holds, for a parent that was restored with its receipts, the UID that it had in the backup.
-	restoredFrom map[types.UID]types.UID
-	// typo means that the ConfigMap which all tenants read asks for no quotas.
-	typo bool
-	// happened holds the time of each event that has a hook, by its name.
-	happened map[string]time.Time
-	// lastGap is when an engine last reported that it could not replay some events.
-	lastGap time.Time
-}
-
 // anchorChild shows which revision of the keeper runs.
 const anchorChild = "ConfigMap/home/anchor-a"
 
 // oracle compares a snapshot with what the rules ask for.
 type oracle struct {
-	history
+	*history
 	serviceState
 	objects snapshot
 	keeper  keeper
@@ -58,11 +28,11 @@ type oracle struct {
 }
 
 // judge returns an error that lists every difference between the actual and the desired state.
-func judge(past history, objects snapshot, outside *service) error {
-	o := &oracle{history: past, serviceState: outside.state(), objects: objects, expected: map[string]bool{}}
+func judge(past *history, f *fleet, objects snapshot, outside serviceState) error {
+	o := &oracle{history: past, serviceState: outside, objects: objects, expected: map[string]bool{}}
 	o.findings = o.violations
 	o.findRevision()
-	for _, parent := range objects.under("Widget/") {
+	for _, parent := range objects.under("Widget/home/") {
 		o.checkFinalizers(parent)
 		if isKept(parent) {
 			o.checkKept(parent)
@@ -72,10 +42,11 @@ func judge(past history, objects snapshot, outside *service) error {
 		}
 	}
 	for _, gadget := range objects.under("Gadget/") {
-		if isTenant(gadget) {
-			o.checkTenant(gadget)
+		if isCustomer(gadget) {
+			o.checkCustomer(gadget)
 		}
 	}
+	checkFleet(o, f)
 	o.checkEvents()
 	o.checkHistory()
 	o.checkLeaks()
@@ -94,7 +65,7 @@ func isRegistered(parent object) bool {
 	return parent.DeletionTimestamp == nil && parent.Labels["registered"] == "true"
 }
 
-func isTenant(gadget object) bool { return gadget.Labels["tenant"] == "true" }
+func isCustomer(gadget object) bool { return gadget.Labels["customer"] == "true" }
 
 func (o *oracle) report(format string, values ...any) {
 	o.findings = append(o.findings, fmt.Sprintf(format, values...))
@@ -191,10 +162,10 @@ func (o *oracle) checkRegistered(parent object) {
 	o.wantCondition(parent, "Registered", "Reconciled")
 }
 
-func (o *oracle) checkTenant(tenant object) {
-	o.wantChild(tenant, "Secret/away", "password", nil)
+func (o *oracle) checkCustomer(customer object) {
+	o.wantChild(customer, "Secret/away", "password", nil)
 	if !o.typo {
-		o.wantChild(tenant, "ConfigMap/home", "quota", map[string]string{"value": tenant.Spec.Value})
+		o.wantChild(customer, "ConfigMap/home", "quota", map[string]string{"value": customer.Spec.Value})
 	}
 }
 
@@ -230,7 +201,16 @@ func (o *oracle) wantCondition(parent object, conditionType, reason string) {
 }
 
 func (o *oracle) wantChild(parent object, scope, suffix string, fields map[string]string) {
+	var owner types.UID
 	ref := scope + "/" + parent.Name + "-" + suffix
+	if o.objects[ref].Namespace == parent.Namespace {
+		owner = parent.UID
+	}
+	o.wantMarked(ref, owner, fields)
+}
+
+// wantMarked checks that a child exists, with the engine's marks, these fields, and this owner or none.
+func (o *oracle) wantMarked(ref string, owner types.UID, fields map[string]string) {
 	o.expected[ref] = true
 	child, found := o.objects[ref]
 	if !found || child.DeletionTimestamp != nil {
@@ -243,14 +223,11 @@ func (o *oracle) wantChild(parent object, scope, suffix string, fields map[strin
 	if child.Labels["windvane.dev/instance"] == "" || child.Annotations["windvane.dev/mark"] == "" {
 		o.report("unmarked: %s", ref)
 	}
-	var owners, want string
-	for _, owner := range child.OwnerReferences {
-		owners += string(owner.UID)
+	var owners string
+	for _, reference := range child.OwnerReferences {
+		owners += string(reference.UID)
 	}
-	if child.Namespace == parent.Namespace {
-		want = string(parent.UID)
-	}
-	o.compare("the owner of "+ref, owners, want)
+	o.compare("the owner of "+ref, owners, string(owner))
 }
 
 func (o *oracle) checkHistory() {
@@ -294,8 +271,8 @@ func (o *oracle) checkLeaks() {
 type count struct{ objects, children int }
 
 // tally returns the expected count of each rule, for a snapshot that the oracle has accepted.
-func tally(past history, objects snapshot) map[string]count {
-	parents := objects.under("Widget/")
+func tally(past *history, objects snapshot) map[string]count {
+	parents := objects.under("Widget/home/")
 	var kept, registered count
 	for _, parent := range parents {
 		if isKept(parent) {
@@ -308,7 +285,7 @@ func tally(past history, objects snapshot) map[string]count {
 		}
 	}
 	counts := map[string]count{"keeper": kept, "registrar": registered}
-	counts["tenants"] = count{len(objects.under("Gadget/home/tenant-")), len(objects.childrenOf("tenant"))}
+	counts["customers"] = count{len(objects.under("Gadget/home/customer-")), len(objects.childrenOf("customer"))}
 	counts["notifier"] = count{objects: len(objects.under("Gadget/home/notice-"))}
 	if past.hasSentry {
 		counts["sentry"] = count{objects: len(parents)}

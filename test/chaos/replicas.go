@@ -8,12 +8,21 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/probe"
 	"windvane.dev/windvane/test/process"
+)
+
+const (
+	// maxDeletes is low enough for the delete guard to hold a change that reaches all the customers.
+	maxDeletes = 4
+	// gracePeriod is how long a replica may take to become ready or to exit, before the trial goes on regardless.
+	gracePeriod = 5 * time.Second
 )
 
 // replica is an engine behind a proxy of its own.
@@ -26,42 +35,79 @@ type replica struct {
 
 func (r *replica) kill() { r.process.Load().Kill() }
 
-func (t *trial) addReplicas() {
-	failover, confined := t.seed%3 == 0, !t.chance(4)
-	t.note("failover %v, confined to its namespaces %v", failover, confined)
-	for len(t.replicas) == 0 || failover && len(t.replicas) < 2 {
-		r := &replica{engine: t.h.NewEngine(), proxy: t.h.NewProxy()}
-		t.replicas = append(t.replicas, r)
-		r.engine.Rules, r.engine.User, r.engine.LeaderElect = t.files().Rules, r.proxy.User, failover
-		r.engine.Flags = []string{"--max-deletes", strconv.Itoa(maxDeletes)}
-		if confined {
-			r.engine.Flags = append(r.engine.Flags, "--namespaces", "$NS-home,$NS-away,$NS-fleet")
-		}
+// terminate sends SIGTERM, and kills the engine if it outlasts the grace period.
+func (r *replica) terminate() {
+	running := r.process.Load()
+	running.Signal(syscall.SIGTERM)
+	select {
+	case <-running.Done():
+	case <-time.After(gracePeriod):
+		running.Kill()
 	}
 }
 
+// engines runs the replicas of a trial's instance, as a Deployment and a kubelet would.
+type engines struct {
+	api *client
+	// all never changes. With a standby it has a third replica, which runs only during a rolling update.
+	all []*replica
+	// wanted holds those that should run, the oldest first.
+	wanted []*replica
+	// down is the number of steps for which killed engines are not restarted.
+	down int
+	// killing keeps a replica from being restarted while killAll has yet to kill another.
+	killing sync.Mutex
+}
+
+func newEngines(api *client, s setup) *engines {
+	e := &engines{api: api}
+	replicas, wanted := 1, 1
+	if s.failover {
+		replicas, wanted = 3, 2
+	}
+	flags := append(s.source.flags(), "--max-deletes", strconv.Itoa(maxDeletes))
+	if s.confined {
+		flags = append(flags, "--namespaces", "$NS-home,$NS-away,$NS-fleet")
+	}
+	for range replicas {
+		r := &replica{engine: api.h.NewEngine(), proxy: api.h.NewProxy()}
+		e.all = append(e.all, r)
+		r.proxy.IncludeStatusWrites()
+		r.engine.Rules, r.engine.Flags = e.files().Rules, flags
+		r.engine.Env = []string{"GOGC=200"} // Most processes live for seconds, so this saves CPU and costs little memory.
+		r.engine.User, r.engine.LeaderElect = r.proxy.User, s.failover
+	}
+	e.wanted = slices.Clone(e.all[:wanted])
+	api.h.Put("Secret/remote", fmt.Sprintf("stringData: {kubeconfig: %q}", api.h.ReadFile(e.all[0].proxy.User.Kubeconfig)))
+	return e
+}
+
 // files returns the engine whose rules directory all replicas read.
-func (t *trial) files() *harness.Engine { return t.replicas[0].engine }
+func (e *engines) files() *harness.Engine { return e.all[0].engine }
 
 // killAll may be called from any goroutine.
-func (t *trial) killAll() {
-	t.killing.Lock()
-	defer t.killing.Unlock()
-	for _, r := range t.replicas {
+func (e *engines) killAll() {
+	e.killing.Lock()
+	defer e.killing.Unlock()
+	for _, r := range e.all {
 		r.kill()
 	}
 }
 
-// restartExited restarts the engines that have exited, as a kubelet would.
-func (t *trial) restartExited() (started bool) {
-	t.killing.Lock()
-	defer t.killing.Unlock()
-	if !slices.ContainsFunc(t.replicas, func(r *replica) bool { return r.engine.Running() }) {
-		t.endLease()
+func (e *engines) anyRuns() bool {
+	return slices.ContainsFunc(e.all, func(r *replica) bool { return r.engine.Running() })
+}
+
+// restartExited starts the wanted engines that do not run.
+func (e *engines) restartExited() (started bool) {
+	e.killing.Lock()
+	defer e.killing.Unlock()
+	if !e.anyRuns() {
+		e.endLease()
 	}
-	for i, r := range t.replicas {
+	for _, r := range e.wanted {
 		if !r.engine.Running() {
-			t.note("start replica %d", i)
+			e.api.note("start the replica at %s", r.engine.Address)
 			r.engine.Launch()
 			r.process.Store(r.engine.Process())
 			started = true
@@ -70,27 +116,44 @@ func (t *trial) restartExited() (started bool) {
 	return started
 }
 
-// endLease saves the time that it takes for the Lease of a dead leader to expire.
-func (t *trial) endLease() {
-	if t.files().LeaderElect {
-		// If this fails, as it does in an outage, the Lease expires by itself.
-		_, _ = t.h.Client.Patch(t.t.Context(), "Lease/windvane."+t.h.Instance, `spec: {holderIdentity: ""}`)
+// roll replaces each replica, and calls meanwhile before it ends one. With leader election, a new replica starts before
+// an old one ends.
+func (e *engines) roll(meanwhile func()) {
+	e.api.note("replace the replicas")
+	for _, old := range slices.Clone(e.wanted) {
+		spare := slices.IndexFunc(e.all, func(r *replica) bool { return !slices.Contains(e.wanted, r) })
+		if spare >= 0 {
+			e.wanted = append(e.wanted, e.all[spare])
+			e.restartExited()
+			e.awaitReady()
+			e.wanted = e.wanted[1:]
+		}
+		meanwhile()
+		old.terminate()
 	}
 }
 
-// awaitReplicas waits briefly for the engines to become ready. Injected faults may prevent that, which is not an error.
-func (t *trial) awaitReplicas() {
-	ctx, cancel := context.WithTimeout(t.t.Context(), 5*time.Second)
+// endLease saves the time that it takes for the Lease of a dead leader to expire.
+func (e *engines) endLease() {
+	if h := e.api.h; e.files().LeaderElect {
+		// If this fails, as it does in an outage, the Lease expires by itself.
+		_, _ = h.Client.Patch(h.Context(), "Lease/windvane."+h.Instance, `spec: {holderIdentity: ""}`)
+	}
+}
+
+// awaitReady waits briefly for the engines to become ready. Injected faults may prevent that, which is not an error.
+func (e *engines) awaitReady() {
+	ctx, cancel := context.WithTimeout(e.api.h.Context(), gracePeriod)
 	defer cancel()
-	for _, r := range t.replicas {
+	for _, r := range e.wanted {
 		_ = process.Await(ctx, func() error { return probe.Ready(ctx, r.engine.Address) }, r.engine.Process())
 	}
 }
 
 // leader returns the replica that runs the rules, and its metrics.
-func (t *trial) leader() (*replica, probe.Metrics, error) {
-	for _, r := range t.replicas {
-		metrics, err := probe.Scrape(t.t.Context(), r.engine.Address)
+func (e *engines) leader() (*replica, probe.Metrics, error) {
+	for _, r := range e.wanted {
+		metrics, err := probe.Scrape(e.api.h.Context(), r.engine.Address)
 		if err == nil && metrics.Sum("windvane_leader") == 1 {
 			return r, metrics, nil
 		}
@@ -98,69 +161,33 @@ func (t *trial) leader() (*replica, probe.Metrics, error) {
 	return nil, nil, errors.New("no replica leads")
 }
 
-func (t *trial) awaitLeader() (leader *replica) {
-	t.await("a leader", func() (err error) {
-		leader, _, err = t.leader()
-		return err
-	})
-	return leader
+func hasState(metrics probe.Metrics, rule, state string) bool {
+	return metrics.Sum("windvane_rule_state", "rule="+rule, "state="+state) == 1
 }
 
 func isHeld(metrics probe.Metrics, rule string) bool {
-	return metrics.Sum("windvane_rule_state", "rule="+rule, "state=Held")+
-		metrics.Sum("windvane_held_deletes", "rule="+rule) > 0
+	return hasState(metrics, rule, "Held") || metrics.Sum("windvane_held_deletes", "rule="+rule) > 0
 }
 
-// checkRulesRun returns an error if a rule is held or has not started. It approves what some of them hold back.
-func (t *trial) checkRulesRun(approvable []string) error {
-	_, metrics, err := t.leader()
-	if err != nil {
-		return err
-	}
-	for _, rule := range []string{"keeper", "registrar", "tenants", "notifier", "staged"} {
-		isRunning := metrics.Sum("windvane_rule_state", "rule="+rule, "state=Running") == 1
-		switch {
-		case isHeld(metrics, rule):
-			if slices.Contains(approvable, rule) {
-				// This fails if the hold has not reached the ledger yet, or has just ended.
-				t.approve(rule)
-			}
-			err = errors.Join(err, fmt.Errorf("held: rule %s", rule))
-		case !isRunning && (rule != "keeper" || !t.broken):
-			err = errors.Join(err, fmt.Errorf("stopped: rule %s", rule))
+// approveHeld approves what these rules hold back, if anything.
+func (e *engines) approveHeld(rules []string) {
+	_, metrics, _ := e.leader() // With no leader, nothing is known to be held.
+	for _, rule := range rules {
+		if isHeld(metrics, rule) {
+			// This fails if the hold has not reached the ledger yet, or has just ended.
+			e.api.windvane("approve", rule, "--yes")
 		}
 	}
-	return err
-}
-
-// awaitHold waits until the delete guard holds a rule.
-func (t *trial) awaitHold(rule string) {
-	t.await("the delete guard", func() error {
-		_, metrics, err := t.leader()
-		if err == nil && !isHeld(metrics, rule) {
-			err = fmt.Errorf("rule %s is not held", rule)
-		}
-		return err
-	})
-	t.note("%s is held", rule)
-}
-
-// approve runs as the admin, so that its write does not count as the engine's.
-func (t *trial) approve(rule string) harness.Result {
-	result := t.h.Windvane("approve", rule, "--yes", "--instance", "$INSTANCE", "-n", "$NS",
-		"--kubeconfig", t.h.Cluster.Admin.Kubeconfig)
-	t.note("approve %s: exit status %d", rule, result.Code)
-	return result
 }
 
 // gapReport matches the errors with which an engine logs that it has lost events.
 var gapReport = regexp.MustCompile(`cannot be replayed|had to list again`)
 
 // findLastGap returns the latest time at which an engine may have reported lost events, or zero.
-func (t *trial) findLastGap() (last time.Time) {
+func (e *engines) findLastGap() (last time.Time) {
 	// Of the reports that name an object, an engine logs one in this period, and only counts the others.
 	const logInterval = 10 * time.Second
-	for _, r := range t.replicas {
+	for _, r := range e.all {
 		for _, line := range r.engine.LogLines("notifier", "ERROR") {
 			var entry struct {
 				Time   time.Time

@@ -182,10 +182,11 @@ finalizer:
     - log: letting ${object.metadata.name} go`)
 }
 
-// tenants returns a rule whose many parents all read one ConfigMap, so that a typo there would prune a child of each.
-func tenants() string {
-	return harness.Rule("tenants", `
-watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS-home, selector: tenant=true}
+// customersRule returns a rule whose many parents all read one ConfigMap, so that a typo there would prune a child of
+// each.
+func customersRule() string {
+	return harness.Rule("customers", `
+watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS-home, selector: customer=true}
 related:
   plan: {apiVersion: v1, kind: ConfigMap, name: settings-plan}
 actions:

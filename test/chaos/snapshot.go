@@ -29,6 +29,11 @@ type spec struct {
 	Settings string   `json:"settings"`
 	Patches  bool     `json:"patches"`
 	Squats   bool     `json:"squats"`
+
+	// The apps of the fleet use Value and these.
+	Zones   []string `json:"zones,omitempty"`
+	Budgets []string `json:"budgets,omitempty"`
+	Run     string   `json:"run,omitempty"`
 }
 
 // field returns the entry of data, or the annotation, that has this name.

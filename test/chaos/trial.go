@@ -4,276 +4,218 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
-const (
-	stepsPerRound = 16
-	clock         = "15:04:05.000 "
-	// patience is the timeout of a wait. It allows for the engine's backoff after a long run of faults.
-	patience = 4 * time.Minute
-	// maxDeletes is low enough for the delete guard to hold a change that reaches all the tenants.
-	maxDeletes  = 4
-	tenantCount = 10
-	// planRef is the ConfigMap that all tenants read.
-	planRef = "ConfigMap/home/settings-plan"
-)
+// setup is what a seed chooses before its first step.
+type setup struct {
+	// failover gives the engine a standby, and confined gives it --namespaces.
+	failover, confined bool
+	// evenDrills selects one half of the drills, and fewDrills only a few of that half.
+	evenDrills, fewDrills bool
+	// variant is 0, 1 or 2. Each of the three thorough seeds that play a drill gets another.
+	variant int
+	source  fleetSource
+}
 
-// trial is the run of one seed.
+func setupOf(seed uint64, d dice) setup {
+	return setup{
+		failover:   seed%3 == 0,
+		confined:   !d.chance(4),
+		evenDrills: seed%2 == 0,
+		fewDrills:  seed > thoroughSeeds,
+		variant:    int((seed/2 + (seed-1)/6) % 3),
+		source:     []fleetSource{tenantWithPublicLibrary, tenant, tenantWithPublicLibrary, chart, chart}[seed%5],
+	}
+}
+
+// trial is the run of one seed. It connects the parts, and takes them from the start to the final checks.
 type trial struct {
-	history
-	client
-	t        *testing.T
-	seed     uint64
-	random   *rand.Rand
-	replicas []*replica
+	setup
+	api      *client
+	dice     dice
+	past     *history
 	endpoint *harness.Endpoint
 	service  *service
-	parents  map[string]*parent
-	fleet    *fleet
-	// unparsable means that the last edit that broke the keeper's file made it invalid YAML.
-	unparsable bool
-	// down is the number of steps for which killed engines are not restarted.
-	down int
-	// audited is how many requests of the audit log checkInvariants has read.
-	audited int
-	// killing keeps a replica from being restarted while killAll has yet to kill the other.
-	killing sync.Mutex
+	engines  *engines
+	faults   *faults
+	auditor  *auditor
+	monitor  *monitor
+
+	// These make the changes that the engine must follow.
+	rules     *ruleFiles
+	parents   *parents
+	children  *children
+	customers *customers
+	notices   *notices
+	fleet     *fleet
 }
 
 func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t := &trial{
-		t:        test,
-		seed:     seed,
-		client:   client{h: h},
-		random:   rand.New(rand.NewPCG(seed, 0)),
-		endpoint: h.NewEndpoint(),
-		service:  newService(),
-		parents:  map[string]*parent{},
-		history: history{
-			hasSentry:    true,
-			foreign:      map[string]string{},
-			steady:       snapshot{},
-			noted:        map[string]types.UID{},
-			replaced:     map[types.UID]bool{},
-			restoredFrom: map[types.UID]types.UID{},
-			happened:     map[string]time.Time{},
-		},
+		api: &client{h: h}, dice: newDice(seed), past: newHistory(), endpoint: h.NewEndpoint(), service: newService(),
 	}
 	test.Cleanup(func() {
 		if test.Failed() {
-			test.Logf("the steps:\n%s", strings.Join(t.journal, "\n"))
+			test.Logf("the steps:\n%s", strings.Join(t.api.journal, "\n"))
 			test.Logf("the requests that the service carried out:\n%s", t.service.requestLog())
 		}
 	})
+	t.setup = setupOf(seed, t.dice)
+	t.api.note("%+v", t.setup)
 	t.endpoint.Handle(t.service.ServeHTTP)
-	t.addReplicas()
-	t.addObjects()
-	t.fleet = newFleet(&t.client, t.files())
-	t.editKeeper()
-	t.editRegistrar()
-	t.files().WriteRule(sentry())
-	t.files().WriteRule(tenants())
-	t.files().WriteRule(notifier(t.endpoint.URL))
+	h.NewNamespace("home")
+	h.NewNamespace("away")
 
-	t.protect(t.converge(), "anchor", "waiter", "tenant")
-	t.remove("ConfigMap/home/settings-waiter")
+	t.engines = newEngines(t.api, t.setup)
+	t.faults = &faults{api: t.api, dice: t.dice, engines: t.engines, service: t.service}
+	t.auditor = &auditor{api: t.api, past: t.past, service: t.service}
+	t.monitor = &monitor{api: t.api, engines: t.engines, auditor: t.auditor}
+	t.parents = newParents(t.api, t.dice, t.past)
+	t.children = newChildren(t.api, t.dice, t.past)
+	t.customers = newCustomers(t.api, t.dice)
+	t.notices = &notices{api: t.api, dice: t.dice, past: t.past}
+	t.fleet = newFleet(t.api, t.dice, t.auditor, t.source)
+	t.rules = newRuleFiles(t.api, t.dice, t.past, t.engines.files(), t.endpoint.URL)
+
+	t.monitor.await("the rules to start", t.checkRulesRun)
+	t.fleet.apps.create()
+	t.auditor.protect(t.converge(), append(fixedApps(), "anchor", "waiter", "customer")...)
+	t.auditor.protectOne(commonPolicy)
+	t.api.remove("ConfigMap/home/settings-waiter")
 	return t
-}
-
-// addObjects creates the initial objects. No step edits the parents "anchor" and "waiter", but the waiter's related
-// ConfigMap is deleted once the first passes are done.
-func (t *trial) addObjects() {
-	t.h.NewNamespace("home")
-	t.h.NewNamespace("away")
-	t.h.Put("Secret/remote",
-		fmt.Sprintf("stringData: {kubeconfig: %q}", t.h.ReadFile(t.replicas[0].proxy.User.Kubeconfig)))
-	t.foreign["ServiceAccount/away/default"] = t.h.Get(t.ref("ServiceAccount/away/default")).GetResourceVersion()
-	t.foreign["ConfigMap/home/foreign"] = t.put("ConfigMap/home/foreign", "data: {value: theirs}").GetResourceVersion()
-	t.put("Gadget/home/fixed", "{metadata: {labels: {group: fixed}}, spec: {value: fixed}}")
-	for _, name := range []string{"anchor", "waiter", "a", "b"} {
-		t.put("ConfigMap/home/settings-"+name, "data: {value: first}")
-	}
-	for _, name := range []string{"anchor", "waiter"} {
-		t.put("ConfigMap/home/target-"+name, "data: {value: original}")
-		t.putParent(&parent{name: name, kept: true, registered: name == "anchor", spec: spec{
-			Value: "fixed", Enabled: true, Parts: []string{"a"}, Group: "fixed", Settings: "settings-" + name,
-		}})
-	}
-	for _, name := range parentNames() {
-		t.parents[name] = t.newParent(name)
-	}
-	t.put(planRef, "data: {quota: enforced}")
-	for _, name := range tenantNames() {
-		t.put("Gadget/home/"+name, `{metadata: {labels: {tenant: "true"}}, spec: {value: fixed}}`)
-	}
-}
-
-// newParent creates the ConfigMap that a parent patches, but not the parent itself.
-func (t *trial) newParent(name string) *parent {
-	t.put("ConfigMap/home/target-"+name, "data: {value: original}")
-	return &parent{name: name, kept: true, registered: true, spec: spec{
-		Value: "a", Enabled: true, Parts: []string{"a", "b"}, Group: "a", Settings: "settings-a",
-	}}
-}
-
-func tenantNames() (names []string) {
-	for i := range tenantCount {
-		names = append(names, fmt.Sprint("tenant-", i))
-	}
-	return names
 }
 
 // finish runs the last round of steps, stops the faults and checks the final state.
 func (t *trial) finish() {
 	// A restart or a reload enqueues every object, which would hide a lost event. So half of the trials end with
-	// neither.
-	t.repairKeeper()
-	if t.chance(2) {
-		t.play(gentle)
+	// neither, unless the fleet needs a revert.
+	t.rules.repairKeeper()
+	if t.dice.chance(2) {
+		play(t, gentle(t))
 	} else {
-		t.play(rough)
-		t.repairKeeper()
+		play(t, rough(t))
+		t.rules.repairKeeper()
 	}
-	if t.fleet.saved.bad {
-		t.fleet.revert()
+	t.fleet.mend()
+	t.parents.releaseAll()
+	t.faults.stop()
+	t.faults.disconnect()
+	// The steps may have asked the keeper and the fleet for more deletes than the limit. A typo that is left in the
+	// customers' plan was meant after all.
+	approvable := []string{"keeper", t.fleet.releases.rule()}
+	if t.customers.plan.typo {
+		t.monitor.awaitHold("customers")
+		t.auditor.unprotect("-quota")
+		approvable = append(approvable, "customers")
 	}
-	for _, name := range parentNames() {
-		if p := t.parents[name]; p.held {
-			p.held = false
-			t.putParent(p)
-		}
-	}
-	t.stopFaults()
-	t.disconnect()
-	// The steps may have asked the keeper for more deletes than the limit. A typo that is left was meant after all.
-	// Faults may also have left the damage of several bad releases for one revert to delete.
-	approvable := []string{"keeper", "staged"}
-	if t.typo {
-		t.awaitHold("tenants")
-		t.giveUpQuotas()
-		approvable = append(approvable, "tenants")
-	}
-	t.checkQuiet(t.converge(approvable...))
+	t.checkQuiet(t.converge(func() { t.engines.approveHeld(approvable) }, func() { t.fleet.unblock(t.engines) }))
 }
 
-// await polls check until it returns nil. Meanwhile it restarts the engines that exit, and checks the invariants.
-func (t *trial) await(what string, check func() error) {
-	const shortest, longest = 50 * time.Millisecond, time.Second
-	deadline := time.Now().Add(patience)
-	for pause := shortest; ; pause = min(pause*3/2, longest) {
-		if t.restartExited() {
-			pause = 4 * shortest
+// converge waits until all rules run and the oracle finds nothing wrong. Before each look it calls the remedies, which
+// do what the engine leaves to a person.
+func (t *trial) converge(remedies ...func()) (objects snapshot) {
+	t.monitor.await("the oracle to agree", func() (err error) {
+		for _, remedy := range remedies {
+			remedy()
 		}
-		t.checkInvariants()
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.t.Fatalf("after waiting %s for %s:\n%v", patience, what, err)
-		}
-		time.Sleep(pause)
-	}
-}
-
-// converge waits until no rule is held and the oracle finds nothing wrong. It approves what these rules hold back.
-func (t *trial) converge(approvable ...string) (objects snapshot) {
-	t.await("the oracle to agree", func() (err error) {
-		if err := t.checkRulesRun(approvable); err != nil {
+		if err := t.checkRulesRun(); err != nil {
 			return err
 		}
-		if objects, err = t.snapshot(t.t.Context()); err != nil {
-			return err
-		}
-		t.lastGap = t.findLastGap()
-		return errors.Join(judge(t.history, objects, t.service), t.fleet.judge())
+		objects, err = t.judge()
+		return err
 	})
-	t.note("the oracle agrees")
+	t.api.note("the oracle agrees")
 	return objects
+}
+
+func (t *trial) judge() (snapshot, error) {
+	objects, err := t.api.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	t.past.typo, t.past.lastGap = t.customers.plan.typo, t.engines.findLastGap()
+	return objects, judge(t.past, t.fleet, objects, t.service.state())
+}
+
+// checkRulesRun returns an error if a rule is held, is rolling out or has not started, or if the leader is busy.
+func (t *trial) checkRulesRun() error {
+	_, metrics, err := t.engines.leader()
+	if err != nil {
+		return err
+	}
+	for _, rule := range []string{"keeper", "registrar", "customers", "notifier", t.fleet.releases.rule()} {
+		switch {
+		case isHeld(metrics, rule):
+			err = errors.Join(err, fmt.Errorf("held: rule %s", rule))
+		case !hasState(metrics, rule, "Running") && (rule != "keeper" || !t.past.broken):
+			err = errors.Join(err, fmt.Errorf("stopped: rule %s", rule))
+		}
+	}
+	if metrics.Sum("windvane_active_workers") > 0 {
+		err = errors.Join(err, errors.New("busy: a pass is in flight"))
+	}
+	return err
+}
+
+// checkPublished returns an error unless `windvane status` shows these counts, and the states of settled rules.
+func (t *trial) checkPublished(counts map[string]count) error {
+	got := map[string]count{}
+	for name, status := range t.engines.files().Status() {
+		got[name] = count{status.Objects, status.Children}
+		if status.State != "Running" && (name != "keeper" || !t.past.broken) {
+			return fmt.Errorf("unpublished: the status of %s is %+v", name, status)
+		}
+	}
+	if !maps.Equal(got, counts) {
+		return fmt.Errorf("unpublished: the objects and children are %v, want %v", got, counts)
+	}
+	return t.fleet.releases.checkObjectStatus()
 }
 
 // checkQuiet asserts that a restart of the settled engine writes and sends nothing.
 func (t *trial) checkQuiet(objects snapshot) {
-	counts := tally(t.history, objects)
-	counts["staged"] = count{objects: fleetSize, children: fleetSize}
-	t.h.Eventually("windvane status to show the counts", func() error {
-		t.restartExited()
-		got := map[string]count{}
-		for name, status := range t.files().Status() {
-			got[name] = count{status.Objects, status.Children}
-		}
-		if !maps.Equal(got, counts) {
+	h := t.api.h
+	counts := tally(t.past, objects)
+	counts[t.fleet.releases.rule()] = tallyFleet(t.fleet, objects)
+	t.monitor.await("the published status", func() error {
+		err := t.checkPublished(counts)
+		if err != nil {
 			// Each poll starts a process, so poll slowly.
-			time.Sleep(time.Second)
-			return fmt.Errorf("the objects and children are %v, want %v", got, counts)
+			time.Sleep(2 * time.Second)
 		}
-		return nil
+		return err
 	})
 	var calls int
-	requests := t.h.During(func() {
+	requests := h.During(func() {
 		calls = len(t.endpoint.Calls())
-		t.note("the last restart")
-		t.killAll()
-		t.endLease()
-		engine := t.files()
+		t.api.note("the last restart")
+		t.engines.killAll()
+		t.engines.endLease()
+		engine := t.engines.files()
 		engine.Start()
 		for rule, want := range counts {
-			t.h.AwaitAtLeast("a pass of each object", want.objects, func() int { return engine.Passes(rule) })
+			h.AwaitAtLeast("a pass of each object", want.objects, func() int { return engine.Passes(rule) })
 		}
 	})
 	// An Event may be repeated after a restart. The engine also retries the foreign ConfigMap, because only the
 	// response to a write reveals that conflict.
 	writes := requests.Writes().Except("events").Where(func(r controlplane.Request) bool { return r.Name != "foreign" })
 	if len(writes) > 0 {
-		t.t.Errorf("restless: a restart of the settled engine led to %v", writes)
+		h.Must(fmt.Errorf("restless: a restart of the settled engine led to %v", writes))
 	}
 	// The kill may have come before the last checkpoint was stored. The service checks the keys of repeated events.
 	sent := slices.DeleteFunc(t.endpoint.Calls()[calls:], func(c harness.Call) bool { return c.URI == eventsPath })
 	if len(sent) > 0 {
-		t.t.Errorf("restless: a restart of the settled engine sent %v", sent)
+		h.Must(fmt.Errorf("restless: a restart of the settled engine sent %v", sent))
 	}
-	objects, err := t.snapshot(t.t.Context())
-	if err = errors.Join(err, judge(t.history, objects, t.service)); err != nil {
-		t.t.Errorf("after the last restart, the oracle finds:\n%v", err)
-	}
-}
-
-// play runs one round of randomly chosen steps.
-func (t *trial) play(steps func() []step) {
-	var deck []step
-	for _, s := range steps() {
-		deck = append(deck, slices.Repeat([]step{s}, s.weight)...)
-	}
-	for range stepsPerRound {
-		pick(t, deck...).take(t)
-		t.pause()
-		t.checkInvariants()
-		wait := !t.chance(4)
-		if t.down > 0 {
-			t.down--
-		} else if t.restartExited() && wait {
-			t.awaitReplicas()
-		}
+	if _, err := t.judge(); err != nil {
+		h.Must(fmt.Errorf("after the last restart, the oracle finds:\n%w", err))
 	}
 }
-
-// pause is short and random, so that most steps arrive while the engine is still handling the previous one.
-func (t *trial) pause() {
-	time.Sleep(time.Duration(pick(t, 0, 0, 10, 40, 150, 600)) * time.Millisecond)
-}
-
-// chance returns true with probability 1/n.
-func (t *trial) chance(n int) bool { return t.random.IntN(n) == 0 }
-
-func pick[T any](t *trial, among ...T) T { return among[t.random.IntN(len(among))] }

@@ -10,12 +10,28 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
-// waveSize is how many trials run at once. They spend most of their time waiting.
-const waveSize = 34
+const (
+	// waveSize is how many trials share a control plane. They spend most of their time waiting.
+	waveSize = 25
+	// wavesAtOnce is more than one, so that the CPU has work while a wave waits for its slowest trial.
+	wavesAtOnce = 2
+)
+
+var waveOptions = controlplane.Options{
+	APIServerFlags: []string{
+		// This saves CPU, and the proxies answer 429 anyway.
+		"--enable-priority-and-fairness=false",
+		// The API server keeps events for this long, so it forgets none during the drills, however slow the machine is.
+		"--request-timeout=30m",
+	},
+	Env: []string{"GOGC=400"},
+}
 
 // Run runs a trial for each seed. The seeds argument is a count, or a range such as "17-20".
 func Run(t *testing.T, suite *harness.Suite, seeds string) {
@@ -24,11 +40,17 @@ func Run(t *testing.T, suite *harness.Suite, seeds string) {
 		t.Fatal(err)
 	}
 	suite.Binary(t)
+	var waves errgroup.Group
+	waves.SetLimit(wavesAtOnce)
 	for wave := range slices.Chunk(all, waveSize) {
-		t.Run(fmt.Sprintf("%d-%d", wave[0], wave[len(wave)-1]), func(t *testing.T) {
-			runWave(t, suite.Isolated(t, controlplane.Options{}), wave)
+		waves.Go(func() error {
+			t.Run(fmt.Sprintf("%d-%d", wave[0], wave[len(wave)-1]), func(t *testing.T) {
+				runWave(t, suite.Isolated(t, waveOptions), wave)
+			})
+			return nil
 		})
 	}
+	_ = waves.Wait() // The waves report to t.
 }
 
 func parseSeeds(text string) ([]uint64, error) {
@@ -56,6 +78,7 @@ type outage struct {
 }
 
 func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
+	host.InstallRuleCRDs()
 	cluster := host.Cluster
 	outages := []*outage{
 		{cause: cluster.RestartAPIServer, over: make(chan struct{})},
@@ -75,11 +98,11 @@ func runWave(t *testing.T, host *harness.Test, seeds []uint64) {
 			name := fmt.Sprint("seed-", seed)
 			t.Run(name, func(t *testing.T) {
 				trial := newTrial(t, host.Neighbour(t, name), seed)
-				trial.playDrills()
-				trial.play(opening)
+				playDrills(trial)
+				play(trial, opening(trial))
 				for i, o := range outages {
 					ready[i]()
-					trial.play(rough)
+					play(trial, rough(trial))
 					<-o.over
 				}
 				trial.finish()

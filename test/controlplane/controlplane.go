@@ -31,6 +31,8 @@ type Options struct {
 	NoControllers bool
 	// Controllers names further controllers of kube-controller-manager to run.
 	Controllers []string
+	// Env holds further NAME=value pairs for all three programs.
+	Env []string
 }
 
 // ControlPlane is a running cluster. It is safe for concurrent use.
@@ -132,7 +134,9 @@ func (c *ControlPlane) launch(
 	ctx context.Context, name string, flags []string, ready func(context.Context) error,
 ) (*process.Process, error) {
 	log := c.path(name + ".log")
-	program, err := process.StartLogged(exec.Command(filepath.Join(c.binaries, name), flags...), log)
+	cmd := exec.Command(filepath.Join(c.binaries, name), flags...)
+	cmd.Env = append(os.Environ(), c.options.Env...)
+	program, err := process.StartLogged(cmd, log)
 	if err != nil {
 		return nil, err
 	}

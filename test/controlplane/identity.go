@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"crypto/tls"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -69,6 +70,11 @@ func (c *ControlPlane) Reconfigured(user Identity, change func(*api.Cluster)) (I
 	}
 	change(kubeconfig.Clusters["test"])
 	return c.identity(user.Name, kubeconfig.Clusters["test"], kubeconfig.AuthInfos["test"])
+}
+
+// ServingCertificate returns the API server's certificate, which serves any port of 127.0.0.1.
+func (c *ControlPlane) ServingCertificate() (tls.Certificate, error) {
+	return tls.LoadX509KeyPair(c.path("server.crt"), c.path("server.key"))
 }
 
 func (c *ControlPlane) cluster() *api.Cluster {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"log"
 	"net/http"
@@ -35,6 +36,8 @@ type Proxy struct {
 	held chan struct{}
 	// only lists the resources whose watches are held back. Empty means all.
 	only []string
+	// includesStatus lets choose see the writes of the published status.
+	includesStatus bool
 }
 
 // UseProxy starts a Proxy, and routes all engines and commands that are created later through it.
@@ -68,6 +71,10 @@ func (h *Test) NewProxy() *Proxy {
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
 	p.server.EnableHTTP2 = true
 	p.server.Config.ErrorLog = quiet
+	// Each watch has a connection of its own, so handshakes are a large part of the work. These settings make them cheap.
+	certificate, err := h.Cluster.ServingCertificate()
+	h.Must(err)
+	p.server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, CurvePreferences: []tls.CurveID{tls.X25519}}
 	p.server.StartTLS()
 	h.closeAtEnd(p.server)
 	authority, err := cert.EncodeCertificates(p.server.Certificate())
@@ -80,12 +87,19 @@ func (h *Test) NewProxy() *Proxy {
 // Inject calls choose for each later request, to select a Fault or nil to forward the request. Calls of choose do not
 // overlap, so it may keep state. See [On] and [Times].
 //
-// The writes that publish the engine's status are always forwarded. They come at any time, and would be taken for those
-// of a ConfigMap that is a child.
+// The writes that publish the engine's status are forwarded, unless [Proxy.IncludeStatusWrites] has been called. They
+// come at any time, and would be taken for those of a ConfigMap that is a child.
 func (p *Proxy) Inject(choose func(*http.Request) Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.choose = choose
+}
+
+// IncludeStatusWrites makes the writes of the published status subject to faults, as all other requests are.
+func (p *Proxy) IncludeStatusWrites() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.includesStatus = true
 }
 
 // DelayWatches delays each chunk of every watch response, so that the client's informer caches lag.
@@ -133,7 +147,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) faultFor(r *http.Request) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.choose == nil || r.Method != http.MethodGet && controlplane.IsForStatus(r.URL.RequestURI()) {
+	isStatusWrite := r.Method != http.MethodGet && controlplane.IsForStatus(r.URL.RequestURI())
+	if p.choose == nil || isStatusWrite && !p.includesStatus {
 		return nil
 	}
 	return p.choose(r)
