@@ -5,7 +5,7 @@
 // namespaces, engine, proxies and external service. Its parts are:
 //
 //   - engines runs the replicas, and faults breaks their processes, their proxies and the service.
-//   - ruleFiles, parents, children, customers and notices change the inputs of five rules that each have a few features.
+//   - ruleFiles, parents, children, customers and notices change five rules with a few features each, and their inputs.
 //   - fleet does so for one rule that has the features which can interfere with one another: a rollout, a library,
 //     groups, shared and once children, existing: false and the delete guard. It may be a tenant's.
 //   - auditor checks the invariants, and monitor keeps doing so while it waits for a condition.

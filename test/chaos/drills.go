@@ -2,8 +2,8 @@ package chaos
 
 import "errors"
 
-// Drills take most of a trial's CPU time, and differ little from seed to seed. So only the first seeds, which `make test`
-// runs, play many. The others play a few, which over a soak is dozens of each.
+// Drills take most of a trial's CPU time, and differ little from seed to seed. So only the first seeds, which
+// `make test` runs, play many. The others play a few, which over a soak is dozens of each.
 const (
 	thoroughSeeds = 6
 	fewDrills     = 2
@@ -29,6 +29,7 @@ func drills(even bool) []drill {
 			{"kills and a typo during a rollout", drillRollout},
 			{"hooks across kills and handovers", drillHooks},
 			{"a job that comes and goes unseen", drillUnseenJob},
+			{"a parent that leaves its selectors unseen", drillUnselected},
 		}
 	}
 	return []drill{

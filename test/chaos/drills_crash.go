@@ -32,12 +32,26 @@ func drillCrashLoop(t *trial) {
 	t.faults.stop()
 }
 
+// drillUnselected takes a parent out of the selectors of its rules while the engine is down. A watch that the API
+// server filters then never shows it, but its record, its children and its finalizer must go.
+func drillUnselected(t *trial) {
+	p, _ := addParent(t, "unselected")
+	t.engines.killAll()
+	// With no child left to name it, only its finalizer says that the registrar has worked on the parent.
+	t.api.remove("ServiceAccount/away/unselected-ticket")
+	p.kept, p.registered = false, false
+	t.parents.put(p)
+	t.converge()
+	removeParent(t, p)
+}
+
 // drillBlockedCleanUp deletes a parent, and blocks each stage of its clean-up in turn.
 func drillBlockedCleanUp(t *trial) {
 	p, _ := addParent(t, "blocked")
 	const ticket = "ServiceAccount/away/blocked-ticket"
 	t.api.patch(ticket, "metadata: {finalizers: ["+holdFinalizer+"]}")
-	unregister := t.faults.trapService("refuse deletes", harness.On(http.MethodDelete, "", harness.Refuse(http.StatusBadGateway)))
+	unregister := t.faults.trapService("refuse deletes",
+		harness.On(http.MethodDelete, "", harness.Refuse(http.StatusBadGateway)))
 	f := []namedFault{
 		{name: "500", fault: harness.Refuse(http.StatusInternalServerError)},
 		{name: "403", fault: harness.Refuse(http.StatusForbidden)},

@@ -47,8 +47,8 @@ func drillTypo(t *trial) {
 	t.auditor.protect(t.converge(), "customer")
 }
 
-// drillUnseenTypo breaks the ConfigMap that all customers read while the watch of their quotas fails. The passes that see
-// the typo first then find nothing to prune, which must not make it an accepted input.
+// drillUnseenTypo breaks the ConfigMap that all customers read while the watch of their quotas fails. The passes that
+// see the typo first then find nothing to prune, which must not make it an accepted input.
 func drillUnseenTypo(t *trial) {
 	watch := t.faults.trapAPI("refuse the watch of children", func(r *http.Request) harness.Fault {
 		if strings.HasSuffix(r.URL.Path, "/configmaps") && r.URL.Query().Has("labelSelector") && !t.api.isOwnState(r) {

@@ -19,7 +19,8 @@ func drillHooks(t *trial) {
 	}
 
 	// The first is killed while its hooks wait for the service, once it has had time to store a checkpoint.
-	refusal := t.faults.trapService("refuse events", harness.On("", eventsPath, harness.Refuse(http.StatusServiceUnavailable)))
+	refusal := t.faults.trapService("refuse events",
+		harness.On("", eventsPath, harness.Refuse(http.StatusServiceUnavailable)))
 	causeEvents()
 	t.monitor.awaitSprung(refusal)
 	letCheckpointBeStored(t)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -79,6 +80,17 @@ func (a *auditor) checkWrite(ref string, write controlplane.Request) error {
 		return fmt.Errorf("pruned: %s, though nobody asked for that", ref)
 	}
 	return nil
+}
+
+// checkNarrowWatch waits for an open watch of a namespace's Widgets with a selector. Without one, the trial would not
+// test what happens when parents vanish from a watch though they exist.
+func (a *auditor) checkNarrowWatch(namespace, selector string) {
+	a.api.h.AwaitRequests(1, func(all controlplane.Requests) controlplane.Requests {
+		return all.Open().Resource("widgets").Where(func(r controlplane.Request) bool {
+			return r.Namespace == a.api.h.Namespace+"-"+namespace &&
+				strings.Contains(r.URI, "labelSelector="+url.QueryEscape(selector))
+		})
+	})
 }
 
 // protect forbids the engine to delete the present children of some parents. Roles are left out, because they come

@@ -17,18 +17,19 @@ type ruleFiles struct {
 	engine *harness.Engine
 	// serviceURL is where the rules send their requests.
 	serviceURL string
+	// narrow gives the sentry a selector.
+	narrow bool
 	// unparsable means that the last edit that broke the keeper's file made it invalid YAML.
 	unparsable bool
 }
 
-func newRuleFiles(api *client, d dice, past *history, engine *harness.Engine, serviceURL string) *ruleFiles {
-	f := &ruleFiles{api: api, dice: d, past: past, engine: engine, serviceURL: serviceURL}
+// start saves the first revisions.
+func (f *ruleFiles) start() {
 	f.editKeeper()
 	f.editRegistrar()
 	f.toggleSentry()
-	engine.WriteRule(customersRule())
-	engine.WriteRule(notifier(serviceURL))
-	return f
+	f.engine.WriteRule(customersRule())
+	f.engine.WriteRule(notifier(f.serviceURL))
 }
 
 func (f *ruleFiles) editKeeper() {
@@ -88,7 +89,7 @@ func (f *ruleFiles) toggleSentry() {
 	f.past.hasSentry = !f.past.hasSentry
 	f.api.note("sentry present: %v", f.past.hasSentry)
 	if f.past.hasSentry {
-		f.engine.WriteRule(sentry())
+		f.engine.WriteRule(sentry(f.narrow))
 	} else {
 		f.engine.RemoveFile("sentry.yaml")
 	}

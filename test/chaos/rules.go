@@ -172,10 +172,15 @@ finalizer:
 `, url, revision, registrarFinalizer))
 }
 
-// sentry returns a rule that has only a finalizer. Steps add and remove it.
-func sentry() string {
+// sentry returns a rule that has only a finalizer. Steps add and remove it. It matches every parent either way, but
+// without a selector it makes all rules share one watch that the API server does not filter.
+func sentry(hasSelector bool) string {
+	var selector string
+	if hasSelector {
+		selector = ", selector: kept"
+	}
 	return harness.Rule("sentry", `
-watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home}
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS-home`+selector+`}
 finalizer:
   name: `+sentryFinalizer+`
   actions:

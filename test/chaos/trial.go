@@ -17,6 +17,8 @@ import (
 type setup struct {
 	// failover gives the engine a standby, and confined gives it --namespaces.
 	failover, confined bool
+	// narrow lets the API server filter the Widgets of $NS-home. It always filters those of the fleet.
+	narrow bool
 	// evenDrills selects one half of the drills, and fewDrills only a few of that half.
 	evenDrills, fewDrills bool
 	// variant is 0, 1 or 2. Each of the three thorough seeds that play a drill gets another.
@@ -28,6 +30,7 @@ func setupOf(seed uint64, d dice) setup {
 	return setup{
 		failover:   seed%3 == 0,
 		confined:   !d.chance(4),
+		narrow:     seed%4 != 2,
 		evenDrills: seed%2 == 0,
 		fewDrills:  seed > thoroughSeeds,
 		variant:    int((seed/2 + (seed-1)/6) % 3),
@@ -82,12 +85,19 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	t.customers = newCustomers(t.api, t.dice)
 	t.notices = &notices{api: t.api, dice: t.dice, past: t.past}
 	t.fleet = newFleet(t.api, t.dice, t.auditor, t.source)
-	t.rules = newRuleFiles(t.api, t.dice, t.past, t.engines.files(), t.endpoint.URL)
+	t.rules = &ruleFiles{
+		api: t.api, dice: t.dice, past: t.past, engine: t.engines.files(), serviceURL: t.endpoint.URL, narrow: t.narrow,
+	}
+	t.rules.start()
 
 	t.monitor.await("the rules to start", t.checkRulesRun)
 	t.fleet.apps.create()
 	t.auditor.protect(t.converge(), append(fixedApps(), "anchor", "waiter", "customer")...)
 	t.auditor.protectOne(commonPolicy)
+	t.auditor.checkNarrowWatch("fleet", "fleet=true")
+	if t.narrow {
+		t.auditor.checkNarrowWatch("home", "registered=true")
+	}
 	t.api.remove("ConfigMap/home/settings-waiter")
 	return t
 }
