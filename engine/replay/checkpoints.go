@@ -149,7 +149,9 @@ func (c *Checkpoints) Follow(
 		}
 	}
 	if r.Runner.KeepsCheckpoint() {
-		replayer := Replayer{Runner: r.Runner, Pool: c.env.Pool.For(r.Rule), Enqueue: enqueue, Now: c.env.Now, Log: log}
+		replayer := Replayer{
+			Runner: r.Runner, Pool: c.env.Pool.For(r.Rule), Enqueue: enqueue, CaughtUp: c.noteReplay, Now: c.env.Now, Log: log,
+		}
 		c.env.Go(func() { replayer.Run(ctx) })
 	}
 	return func() {
@@ -184,6 +186,14 @@ func (c *Checkpoints) register(name string, r Revision) (stored <-chan struct{})
 		c.unelected.due.Notify()
 	}
 	return c.stored
+}
+
+// noteReplay counts the end of a replay as a change, even if it had no event. An engine that restarts often would
+// otherwise keep its first checkpoint, until the API server has forgotten that.
+func (c *Checkpoints) noteReplay() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changed = true
 }
 
 // hasChanged reports whether a checkpoint has changed since the last Text, by more than time and bookmarks.

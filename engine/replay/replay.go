@@ -44,8 +44,10 @@ type Replayer struct {
 	Pool   *clusters.Pool
 	// Enqueue adds a parent to the work queue.
 	Enqueue func(ref object.Ref, fresh bool)
-	Now     func() time.Time
-	Log     *slog.Logger
+	// CaughtUp is called when a replay has delivered all its events.
+	CaughtUp func()
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
 // Run starts replays whenever the runner wants them. It returns once ctx is done and they have ended.
@@ -54,7 +56,12 @@ func (r *Replayer) Run(ctx context.Context) {
 	defer running.Wait()
 	for wakeup.Sleep(ctx, minPause) {
 		for _, replay := range r.Runner.Replays() {
-			running.Go(func() { r.complete(ctx, replay) })
+			running.Go(func() {
+				r.complete(ctx, replay)
+				if ctx.Err() == nil {
+					r.CaughtUp()
+				}
+			})
 		}
 		select {
 		case <-r.Runner.ReplayWanted():

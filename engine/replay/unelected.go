@@ -13,9 +13,9 @@ import (
 const (
 	// checkpointInterval is how often a checkpoint that has changed is stored.
 	checkpointInterval = time.Second
-	// idleCheckpointInterval is how often one is stored that only bookmarks have moved. It is well below the five minutes
-	// after which etcd forgets a resourceVersion.
-	idleCheckpointInterval = 2 * time.Minute
+	// idleCheckpointInterval is how often one is stored that only bookmarks have moved. Those can be 50 seconds apart,
+	// and the API server may forget a resourceVersion of a busy kind after 75.
+	idleCheckpointInterval = 15 * time.Second
 	checkpointTimeout      = 5 * time.Second
 )
 

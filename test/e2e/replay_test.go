@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,32 @@ func expectReports(h *harness.Test, endpoint *harness.Endpoint, skip int, want .
 
 func droppedHooks(engine *harness.Engine) int {
 	return int(engine.Metrics().Sum("windvane_hooks_dropped_total"))
+}
+
+// The API server forgets old resourceVersions, so a checkpoint must move on even if no event comes and no process lives
+// for long.
+func TestACheckpointMovesOnThoughTheEngineKeepsRestarting(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(reportingRule(h.NewEndpoint(), "$NS"))
+	storedVersion := func() string {
+		text := h.Get("Lease/windvane.$INSTANCE").GetAnnotations()["windvane.dev/checkpoint"]
+		return regexp.MustCompile(`"Widget[^{]*{"version":"\d+"`).FindString(text)
+	}
+	first := storedVersion()
+	if first == "" {
+		t.Fatal("the Lease has no checkpoint of Widgets")
+	}
+	h.Widget(h.NewNamespace("unwatched")+"/a", "spec: {size: 1}")
+	h.Eventually("the checkpoint to move", func() error {
+		engine.Restart()
+		h.Settle()
+		h.Settle()
+		if storedVersion() == first {
+			return fmt.Errorf("it is still %s", first)
+		}
+		return nil
+	})
 }
 
 func TestHooksReplayWhatHappenedDuringDowntime(t *testing.T) {
