@@ -96,6 +96,9 @@ func (l *lookups) filter(lookup *rules.Lookup, objects []*object.Object) (found 
 			l.memory.FreeSince(mark)
 			return nil, nil, err
 		}
+		if o.Cluster == "" {
+			l.rule.SetDefaultsIn(value, o.Kind, lookup.Reads)
+		}
 		e.item = value
 		passes, err := holds(lookup.Where, e)
 		switch {
@@ -140,7 +143,11 @@ func (l *lookups) query(lookup *rules.Lookup) (query object.Query, err error) {
 		if err != nil {
 			return query, prefix("fields", emptyFilterIfNil(err))
 		}
-		query.Fields = append(query.Fields, object.Field{Path: field.Path, Value: text})
+		term := object.Field{Path: field.Path, Value: text}
+		if query.Cluster == "" {
+			term.SetDefaults = l.rule.DefaultsAt(lookup.Kind, field.Path)
+		}
+		query.Fields = append(query.Fields, term)
 	}
 	if err := ownedBy(lookup, e, &query); err != nil {
 		return query, prefix("ownedBy", err)

@@ -71,10 +71,7 @@ func SourceQueries(rule *rules.Rule) []object.Query {
 		}
 		for _, field := range source.Fields {
 			text, _ := jsonvalue.Text(field.Value) // A rule whose value is not a scalar does not load.
-			term := object.Field{Path: field.Path, Value: text}
-			if rule.Definition != nil {
-				term.SetDefaults = rule.SetDefaults
-			}
+			term := object.Field{Path: field.Path, Value: text, SetDefaults: rule.DefaultsAt(source.Kind, field.Path)}
 			queries[i].Fields = append(queries[i].Fields, term)
 		}
 	}

@@ -60,9 +60,11 @@ type Runner struct {
 	// stopping is set by StopWhen.
 	stopping <-chan struct{}
 	// childReads is the fields of children that the rule's expressions read, or whose order matters.
-	childReads  *fields.Set
-	prefilter   prefilter
-	deleteLimit deleteguard.Limit
+	childReads *fields.Set
+	// triggerReads covers the fields that the triggers of the watch and of the look-ups read.
+	triggerReads *fields.Set
+	prefilter    prefilter
+	deleteLimit  deleteguard.Limit
 	// hasOnce and sharesWithinNamespaces are facts about the rule that are needed for each event or work item.
 	hasOnce, sharesWithinNamespaces bool
 }
@@ -96,6 +98,10 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 		r.store.sharers.Activate()
 	}
 	r.deleteLimit = deleteLimitOf(rule, options.MaxDeletes)
+	r.triggerReads = rule.Reads.Object
+	for _, lookup := range rule.Related {
+		r.triggerReads = fields.Union(r.triggerReads, lookup.Reads)
+	}
 	for _, action := range rule.AllActions() {
 		if action.Child != nil {
 			r.childReads = fields.Union(r.childReads, action.Child.Reads, action.Child.OrderedInAnyKind())

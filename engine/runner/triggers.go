@@ -41,8 +41,8 @@ func (r *Runner) valueOf(o *object.Object) any {
 	if value == nil {
 		return nil
 	}
-	if o.Cluster == "" && o.Kind == r.rule.Watch[0].Kind {
-		r.rule.SetDefaults(value)
+	if o.Cluster == "" {
+		r.rule.SetDefaultsIn(value, o.Kind, r.triggerReads)
 	}
 	return value
 }

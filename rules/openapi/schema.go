@@ -117,6 +117,15 @@ func (s *Schema) SetDefaults(value any, only *fields.Set) {
 	}
 }
 
+// HasDefaultAt reports whether SetDefaults can add a value at a path.
+func (s *Schema) HasDefaultAt(path fields.Path) bool {
+	if s == nil || len(path) == 0 {
+		return false
+	}
+	field, _ := s.Field(path[0])
+	return path[1:].Get(s.defaults[path[0]]) != nil || field.HasDefaultAt(path[1:])
+}
+
 // Items returns the schema of a list's items.
 func (s *Schema) Items() *Schema {
 	if s == nil {

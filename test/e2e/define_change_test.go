@@ -276,3 +276,35 @@ hooks: {modified: [{name: call, http: {method: POST, url: "`+endpoint.URL+`/${ol
 	h.Patch("App/a", "spec: {tier: paid}")
 	endpoint.ExpectCalls("POST /free/paid")
 }
+
+func TestALookUpOfTheDefinedKindHasANewDefault(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := func(fields, filter string) string {
+		return harness.Rule("app", `
+watch: {apiVersion: $GROUP/v1, kind: App}
+define: {fields: {`+fields+`}}
+related: {peers: {apiVersion: $GROUP/v1, kind: App, `+filter+`}}
+actions:
+  - name: peer
+    forEach: related.peers
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item.metadata.name}"}}`)
+	}
+	engine := h.Run(rule("size: integer", "where: item.spec.size == 1"))
+	h.Put("App/a", "spec: {size: 1}")
+	child := h.Await("ConfigMap/a", "")
+	engine.Load(rule("size: integer, enabled: boolean | default=true", "where: item.spec.enabled == true"))
+	h.Settle()
+	h.ExpectUntouched(child)
+	engine.Load(rule("size: integer, zone: string | default=north", "fields: {spec.zone: north}"))
+	h.Settle()
+	h.ExpectUntouched(child)
+
+	// Another rule's look-up gets the default once the API server has ended the watches of the earlier CRD.
+	engine.Load(harness.WidgetRule("other", `
+related: {app: {apiVersion: $GROUP/v1, kind: App, name: a}}
+status: {app: "${related.app.spec}"}`))
+	h.Reconcile("w", "")
+	engine.Load(rule("size: integer, tier: string | default=free", "where: item.spec.size == 1"))
+	h.Await("Widget/w", "status: {app: {tier: free}}")
+}

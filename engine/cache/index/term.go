@@ -91,6 +91,9 @@ func filtersOf(q *object.Query) []filter {
 		filters = append(filters, filter{by: byOwner, values: owners})
 	}
 	for _, field := range q.Fields {
+		if field.SetDefaults != nil {
+			continue // An object that lacks the field may match too.
+		}
 		values := []string{field.Value}
 		filters = append(filters, filter{by: byField, key: field.Path.String(), path: field.Path, values: values})
 	}
