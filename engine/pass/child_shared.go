@@ -36,7 +36,9 @@ func (cw *childWriter) share(d *desiredChild) {
 func (cw *childWriter) writeShared(d *desiredChild, c *child) error {
 	defer cw.writer.lockShared(d.ref)()
 	cw.readShared(d, c)
+	before := c.Object
 	err := cw.writePrepared(d, c)
+	cw.explainer.changesShared = cw.explainer.changesShared || before != nil && c.Object != before
 	if cw.Sharers != nil && cw.isShared(c) {
 		var holder object.Ref
 		if c.mine && c.mark.Reclaim != marks.Keep {

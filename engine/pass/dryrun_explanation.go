@@ -94,6 +94,8 @@ type explainer struct {
 	withheld []object.Ref
 	// madeBefore counts the once children that the running action does not make again.
 	madeBefore int
+	// changesShared is true if the running action changes a shared child that exists.
+	changesShared bool
 }
 
 func (x *explainer) isExplaining() bool { return x.explanation != nil }
@@ -161,8 +163,10 @@ func (x *explainer) noteAction(run *actionRun, err error, e *env) {
 		result.Message = fmt.Sprintf("once: %d made before and deleted since, and not made again", x.madeBefore)
 	case len(x.withheld) > 0:
 		result.Outcome, result.Message = "withheld", x.describeWithheld()
+	case x.changesShared:
+		result.Message = "shared: the child changes only if no other parent renders it as it is; windvane plan shows that"
 	}
-	x.withheld, x.madeBefore = nil, 0
+	x.withheld, x.madeBefore, x.changesShared = nil, 0, false
 	switch {
 	case !x.options.Explain:
 	case run.skippedBy != nil:

@@ -359,3 +359,26 @@ func TestPlanListsWhereItWouldReadMany(t *testing.T) {
 	engine.Stop()
 	expect("2", "0 to create, 149 to change, 0 to delete, 1 failing.")
 }
+
+func TestPlanOfAGroupWhoseWhenReadsWhatTheServerFillsIn(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	h.Widget("a", "spec: {size: 1}")
+	rule := func(when string) string {
+		return harness.WidgetRule("r", `
+actions:
+  - {name: service, apply: {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}]}}}
+  - name: outer
+    when: `+when+`
+    actions:
+      - name: inner
+        actions: [{name: config, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}]`)
+	}
+	report, text := planOf(t, h, 0, rule("actions.service.spec.ports[0].targetPort + 1 > 0"))
+	report.expect(t, "create Service/a")
+	text.Prints("Unknown: ", "outer.when", "the server may fill that in")
+
+	// No child can mend a when that reads none.
+	_, text = planOf(t, h, 0, rule("object.spec.missing + 1 > 0"))
+	text.Prints("Failed: ", "outer.when")
+}

@@ -92,6 +92,10 @@ func TestParentsThatRenderASharedChildDifferentlyConflict(t *testing.T) {
 	child := h.Get("ConfigMap/g")
 	h.Attempt("a", "group: g, size: large", "Conflict", "shared with Widget $NS/z")
 	engine.Windvane("plan", h.WriteFile("same.yaml", sharedRuleWith())).Prints("renders it differently")
+	engine.Windvane("explain", "widget/a").OK().Prints("only if no other parent renders it as it is")
+	if explained := engine.Windvane("explain", "widget/z").OK(); strings.Contains(explained.Stdout, "no other parent") {
+		t.Errorf("a parent that changes nothing needs no caveat: %s", explained)
+	}
 
 	engine.Restart()
 	h.Settle()
