@@ -90,7 +90,7 @@ func (h *healthJudge) judge(outcome error) *Health {
 
 // stoppedBeforeWrite reports whether a pass that ended with this error has left out an action that writes or sends.
 func (h *healthJudge) stoppedBeforeWrite(outcome error) bool {
-	if outcome == nil || h.children.guard.complete {
+	if outcome == nil || h.cleaningUp || h.children.guard.complete {
 		return false
 	}
 	writes := func(a *rules.Action) bool { return a.Wait == nil && a.Fail == nil && a.Announce == nil }

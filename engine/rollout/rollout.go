@@ -209,11 +209,13 @@ func (r *Rollout) Progress() *progress.Rollout {
 func (r *Rollout) End(next *runner.Runner, now time.Time) {
 	r.mu.Lock()
 	r.tracker.setFrozen(true, now)
+	// The approval of the candidate does not cover what the delete guard has come to hold since.
+	approved := r.approved && next.HeldDeleteCount() == 0
 	var objects []object.Ref
 	for _, m := range r.tracker.members.byRef {
 		objects = append(objects, m.ref)
 		if m.move == nil && next.Rule().Staged == r.candidate.Rule().Staged {
-			next.NoteMove(m.ref, r.approved)
+			next.NoteMove(m.ref, approved)
 		}
 	}
 	r.mu.Unlock()

@@ -213,3 +213,48 @@ func TestRolloutWaitsForObjectsThatCannotBeListed(t *testing.T) {
 	s.Settle()
 	s.expectReached("bad", 2)
 }
+
+func TestPromotingAnApprovedRolloutApprovesNoLaterHold(t *testing.T) {
+	const rollout = "{steps: [{pause: manual}]}"
+	const guarded = extraAction + ", when: related.typo == nil}\n"
+	const related = "related: {typo: {apiVersion: v1, kind: ConfigMap, name: typo, optional: true}}"
+	const dropped = `  - {name: dropped, apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}}}`
+	s := startStaged(t, stagedRule("one", rollout, guarded+dropped+"\n"+related), "--max-deletes", "2")
+	extras := s.List("ConfigMap", ours)
+	s.edit(stagedRule("two", rollout, guarded+related))
+	s.engine.AwaitState("app", "Held")
+	s.engine.Windvane("approve", "app", "--yes").OK()
+	s.engine.AwaitRollout("app", "Paused", 0)
+	s.Put("ConfigMap/typo", "")
+	s.engine.AwaitState("app", "Held")
+	s.engine.Windvane("rollout", "promote", "app", "--full").OK()
+	s.awaitImages("two/", stagedWidgets)
+	s.Settle()
+	s.ExpectKept(extras...)
+}
+
+func TestRolloutCountsAnObjectWhoseFinalizerWaits(t *testing.T) {
+	const rollout = "{maxUnready: 1, timeout: 2s}"
+	const finalizer = "finalizer: {actions: [{log: leaving}, {wait: 'false', message: still in use}]}\n"
+	s := startStaged(t, stagedRule("one", rollout, finalizer))
+	s.edit(stagedRule("one", rollout, finalizer+"match: object.spec.image != 'web'"))
+	if status := s.engine.AwaitRollout("app", "Halted", 1); !strings.Contains(status.Message, "still in use") {
+		t.Errorf("the status is %+v", status)
+	}
+}
+
+// Each revision hears of the change from a watch of its own, and the one moved object is within the limit by itself.
+func TestGuardJudgesTheDeletesOfBothRevisionsAsOneBurst(t *testing.T) {
+	const more = extraAction + `, when: related.typo == nil}
+related: {typo: {apiVersion: v1, kind: ConfigMap, name: typo, optional: true}}`
+	const rollout = "{steps: [{percent: 1, pause: manual}]}"
+	s := startStaged(t, stagedRule("one", rollout, more), "--max-deletes", "2")
+	s.edit(stagedRule("two", rollout, more))
+	s.engine.AwaitRollout("app", "Paused", 1)
+	s.Settle()
+	extras := s.List("ConfigMap", ours)
+	s.Put("ConfigMap/typo", "")
+	s.engine.AwaitState("app", "Held")
+	s.Settle()
+	s.ExpectKept(extras...)
+}

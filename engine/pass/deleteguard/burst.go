@@ -33,14 +33,23 @@ type burst struct {
 func (g *Guard) JoinBurst(p *Parent) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if p.burst != nil {
-		return
+	if p.burst == nil {
+		p.burst = g.join()
 	}
+}
+
+// join adds an outstanding pass to the current burst, which it begins if there is none.
+func (g *Guard) join() *burst {
 	if g.burst == nil {
 		g.burst = &burst{}
 	}
-	p.burst = g.burst
-	p.burst.outstanding++
+	g.burst.outstanding++
+	return g.burst
+}
+
+// isDelayed reports whether the burst stays open for Limit.Delay, even if no pass of it is outstanding.
+func (b *burst) isDelayed(limit Limit, now time.Time) bool {
+	return limit.Delay > 0 && len(b.waiters) > 0 && now.Before(b.waitingSince.Add(limit.Delay))
 }
 
 // CameInBurst reports whether the item's object was enqueued together with others.
@@ -67,7 +76,7 @@ func (item *Item) leaveBurst(interrupted bool) {
 	b.outstanding--
 	b.lastPassAt = item.now
 	tooOld := len(b.waiters) > 0 && item.now.Sub(b.waitingSince) > maxBurstAge
-	if item.guard.burst == b && (b.outstanding == 0 || tooOld) {
+	if item.guard.burst == b && (b.outstanding == 0 && !b.isDelayed(item.limit, item.now) || tooOld) {
 		item.guard.burst = nil
 	}
 }

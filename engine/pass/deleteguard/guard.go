@@ -28,6 +28,8 @@ type Limit struct {
 	Count int
 	// OrShare is true for the default limit, which also allows a share of the action's children.
 	OrShare bool
+	// Delay is how long the deletes of a burst, or a lone one, wait at least for others that have the same cause.
+	Delay time.Duration
 }
 
 // Guard is the delete guard of one rule. The zero value is ready for use, and it is safe for concurrent use.
@@ -209,6 +211,10 @@ func (g *Guard) advance(limit Limit, now time.Time) (wake []object.Ref, again ti
 	for b := range g.bursts {
 		if deadline := b.lastPassAt.Add(maxBurstSilence); b.outstanding > 0 && now.Before(deadline) {
 			deadlines = append(deadlines, deadline)
+			continue
+		}
+		if b.isDelayed(limit, now) {
+			deadlines = append(deadlines, b.waitingSince.Add(limit.Delay))
 			continue
 		}
 		delete(g.bursts, b)

@@ -42,6 +42,7 @@ type guardedRule struct {
 	now     time.Time
 	// action is the action that wants the deletes.
 	action string
+	delay  time.Duration
 }
 
 func newGuardedRule() *guardedRule {
@@ -60,7 +61,7 @@ func parentRef(name string) object.Ref { return object.Ref{Name: name} }
 // work is a complete pass of a parent that wants to delete some children.
 // It returns whether they may go, and the objects to enqueue.
 func (g *guardedRule) work(parent string, children ...string) (allowed bool, enqueue []object.Ref) {
-	item := g.Begin(g.parent(parent), parentRef(parent), twoDeletes, g.now)
+	item := g.Begin(g.parent(parent), parentRef(parent), Limit{Count: twoDeletes.Count, Delay: g.delay}, g.now)
 	attempt := item.NewAttempt(false)
 	var request Review
 	for _, name := range children {
@@ -173,5 +174,30 @@ func TestAnApprovalCoversNoDeleteThatOnlyWaitedForItsBurst(t *testing.T) {
 	g.Approve(asked.Digest, twoDeletes)
 	if allowed, _ := g.work("q", "4", "5", "6"); allowed {
 		t.Errorf("an approval of %v lets others go", asked.Names)
+	}
+}
+
+func TestADelayedDeleteIsJudgedWithABurstThatBeginsAfterIt(t *testing.T) {
+	for later, wantAllowed := range map[string]bool{"": true, "b": true, "bc": false} {
+		g := newGuardedRule()
+		g.delay = time.Second
+		if allowed, enqueue := g.work("a", "a"); allowed || enqueue != nil {
+			t.Fatalf("the first delete has not waited: %t, %v", allowed, enqueue)
+		}
+		for _, name := range later {
+			g.JoinBurst(g.parent(string(name)))
+		}
+		// The burst's passes may take longer than the delay.
+		g.now = g.now.Add(g.delay)
+		_, enqueue := g.work("idle")
+		for _, name := range later {
+			if enqueue != nil {
+				t.Fatalf("%v are enqueued before the pass of %c", enqueue, name)
+			}
+			_, enqueue = g.work(string(name), string(name))
+		}
+		if allowed, _ := g.work("a", "a"); allowed != wantAllowed || len(enqueue) != 1+len(later) {
+			t.Errorf("with %q, allowed is %t, and %v are enqueued", later, allowed, enqueue)
+		}
 	}
 }

@@ -119,7 +119,9 @@ func (a *Attempt) burstToWaitFor(partial bool) *burst {
 	case item.parent.burst != nil:
 		// The object was enqueued again during this pass, which may already have seen the change that did it.
 		return item.parent.burst
-	case !partial:
+	case item.limit.Delay > 0 && item.burst == nil:
+		item.burst = item.guard.join()
+	case item.limit.Delay == 0 && !partial:
 		return nil
 	case item.burst == nil:
 		// The rest of this pass may ask for more. A burst of one object ends with this work item.
