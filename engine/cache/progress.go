@@ -6,7 +6,7 @@ import "windvane.dev/windvane/engine/object"
 func (s *Subscription) Progress() (all []object.Progress) {
 	for _, sub := range s.subscribers {
 		inf := sub.informer
-		progress := object.Progress{Resource: inf.resource, Namespace: inf.namespace, Name: inf.name}
+		progress := object.Progress{Resource: inf.resource, Namespace: inf.namespace, Name: inf.name, Filtered: s.filtered}
 		inf.mu.Lock()
 		if sub.synced {
 			progress.Changed, progress.Delivered, progress.Relisted = inf.changed, inf.delivered, inf.relisted

@@ -16,6 +16,8 @@ type Progress struct {
 	Resource Resource
 	// Namespace and Name restrict the watch, unless they are empty.
 	Namespace, Name string
+	// Filtered is true if the server leaves out further objects, of whose events the watch then says nothing.
+	Filtered bool
 	// Changed is the resourceVersion of the last event or list. Delivered is the one up to which every event has been
 	// handled, which bookmarks move forward too.
 	Changed, Delivered string

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/pass/passtest"
+	"windvane.dev/windvane/engine/pass/sharers"
 	"windvane.dev/windvane/rules"
 )
 
@@ -111,5 +113,28 @@ func TestEventsHeardTwiceRunTheirHooksOnce(t *testing.T) {
 	}
 	if r.store.backlog.hooks != 2 {
 		t.Errorf("%d hooks wait", r.store.backlog.hooks)
+	}
+}
+
+// A filtered watch does not show the deletion of an object that has left it, so nothing could remove it later.
+func TestASharerIsForgottenWhenItLeavesTheSelector(t *testing.T) {
+	const shared = `, actions: [{name: a, shared: true, apply: {apiVersion: v1, kind: Namespace, metadata: {name: a}}}]`
+	for spec, wantForgotten := range map[string]bool{
+		"watch: {apiVersion: v1, kind: Node, selector: app=x}":                    true,
+		"watch: {apiVersion: v1, kind: Node}, match: object.metadata.name != 'a'": false,
+	} {
+		r := runnerOf(t, spec+shared)
+		ref := object.Ref{Kind: r.rule.Watch[0].Kind, Name: "a"}
+		r.RequestPass(ref)
+		r.Process(t.Context(), passtest.World{}, ref, time.Now())
+
+		// Before it releases a child, the registry asks for a pass of each parent that it does not know.
+		r.store.sharers.FateOf(object.Ref{Name: "holder"}, object.Ref{Name: "child"}, "", sharers.Departure{})
+		work, err := r.store.sharers.Advance(sharers.Rule{
+			Parents: func() ([]object.Ref, error) { return []object.Ref{ref}, nil },
+		})
+		if forgotten := slices.Contains(work.Together, ref); err != nil || forgotten != wantForgotten {
+			t.Errorf("%s: forgotten is %t, and the error %v", spec, forgotten, err)
+		}
 	}
 }

@@ -77,13 +77,22 @@ func (a *activation) objects() (refs []object.Ref) {
 }
 
 // parentProgress says how far the watches of the revisions' objects have come. Of two watches that show the same
-// objects it has only the wider one, so that no event is replayed twice.
+// objects it has only the wider one, so that no event is replayed twice. A filtered watch feeds no hook, and gives way to
+// any other of its kind.
 func (a *activation) parentProgress() []object.Progress {
 	all := a.cache.ParentProgress()
 	if a.candidate == nil {
 		return all
 	}
-	for _, watch := range a.candidate.cache.ParentProgress() {
+	ofCandidate := a.candidate.cache.ParentProgress()
+	both := slices.Concat(all, ofCandidate)
+	givesWay := func(watch object.Progress) bool {
+		return watch.Filtered && slices.ContainsFunc(both, func(other object.Progress) bool {
+			return !other.Filtered && other.Resource.Kind.GroupKind() == watch.Resource.Kind.GroupKind()
+		})
+	}
+	all = slices.DeleteFunc(all, givesWay)
+	for _, watch := range slices.DeleteFunc(ofCandidate, givesWay) {
 		if !slices.ContainsFunc(all, func(other object.Progress) bool { return other.Covers(watch) }) {
 			all = append(slices.DeleteFunc(all, watch.Covers), watch)
 		}

@@ -60,3 +60,27 @@ func TestASlowRuleStallsAWatchOnceAndKeepsABoundedBacklog(t *testing.T) {
 		}
 	})
 }
+
+func TestATenantsBacklogIsMergedSoonerThanThePlatforms(t *testing.T) {
+	for rule, wantMerged := range map[string]bool{"r": false, "team/r": true} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := clusters.NewPool(t.Context(), clusters.Config{Log: slog.New(slog.DiscardHandler)})
+			group := newWatchGroup(pool, watchPlan{rule: &rules.Rule{Name: rule}}, nil)
+			group.driver.Store(&activeDriver{})
+			routed := 0
+			watch := &managedWatch{watchHandler: watchHandler{onEvent: func(*route.Router, cache.Event) {
+				time.Sleep(time.Second)
+				routed++
+			}}}
+			const events = 20
+			o := &object.Object{Body: make([]byte, maxTenantBacklogBytes/8)}
+			for range events {
+				group.events.dispatch(watch, cache.Event{Old: o, New: o})
+			}
+			group.running.Wait()
+			if merged := routed < events; merged != wantMerged {
+				t.Errorf("rule %s got %d of %d events", rule, routed, events)
+			}
+		})
+	}
+}
