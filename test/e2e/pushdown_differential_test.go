@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
@@ -144,4 +145,105 @@ func testPushdownChangesNoResult(t *testing.T, random *rand.Rand) {
 	if calls := narrow.endpoint.Calls(); len(calls) < 20 {
 		t.Errorf("only %d requests were made, which shows too little", len(calls))
 	}
+}
+
+// A plan makes the same watches as an engine. With one more rule that reads every object, it filters none of them.
+func TestTheServerAndTheEngineAgreeOnEveryFilter(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	installParts(h)
+	for i, fields := range []string{
+		`{}`,
+		`{spec: {}}`,
+		`{metadata: {labels: {app: ""}}, spec: {colour: "", count: 0, spare: false, finish: ""}}`,
+		`{metadata: {labels: {app: a}}, spec: {colour: red, count: 1, spare: true, finish: gloss}}`,
+		`{metadata: {labels: {app: "1"}}, spec: {colour: "1", count: -1, spare: true}}`,
+		`{metadata: {labels: {app: "true"}}, spec: {colour: "true", count: 9007199254740993}}`,
+		`{metadata: {labels: {app: in}}, spec: {colour: 'a,b=c\ d', count: 1000000, spare: false}}`,
+	} {
+		h.Put(fmt.Sprint("Part/p", i), fields)
+	}
+	for i, spec := range []string{"", "nodeName: n1,", "hostNetwork: true, restartPolicy: Never,"} {
+		h.Put(fmt.Sprint("Pod/p", i), "spec: {"+spec+" containers: [{name: c, image: i}]}")
+	}
+	h.SetStatus("Pod/p1", "{phase: Failed, podIP: 10.0.0.1}")
+
+	const parts, pods = "apiVersion: $GROUP/v1, kind: Part", "apiVersion: v1, kind: Pod"
+	for _, c := range []struct {
+		kind       string
+		conditions []string
+	}{
+		{parts, []string{
+			`S.colour == nil`, `S.colour == ""`, `S.colour != "red"`, `S.colour == 1`, `S.colour not in ["", "1", nil]`,
+			`S.colour == "a,b=c\\ d"`, `(S.colour ?? "red") == "red" && L.app != "1"`, `(S.colour ?? "blue") != "red"`,
+		}},
+		{parts, []string{
+			`S.count == 0`, `S.count == -1.0`, `S.count == 1e6`, `S.count == 9007199254740993`, `S.count == "1"`,
+			`(S.count ?? 0) == 1`, `S.spare`, `(S.spare ?? false) == true`,
+		}},
+		{parts, []string{
+			`S.finish == "matt"`, `S.finish != "matt"`, `S.finish == nil`, `(S.finish ?? "matt") == "gloss"`,
+			`!S.spare && L.app != "a"`, `S.spare != true && L.app != "1"`, `(S.count ?? 0) == 0 && L.app != "in"`,
+			`!(S.colour == "red" || S.finish != "matt")`,
+		}},
+		{parts, []string{
+			`L.app == nil`, `L.app == ""`, `L.app != ""`, `L.app in ["", "in"]`, `L.app == true`, `"app" not in L`,
+			`(L.app ?? "a") != "a"`, `L.app`,
+		}},
+		{pods, []string{
+			`S.nodeName == nil`, `(S.nodeName ?? "") != "n1"`, `S.hostNetwork`, `S.restartPolicy == "Always"`,
+			`S.schedulerName == "default-scheduler"`, `object.status.podIP == "10.0.0.1"`,
+			`object.status.phase in ["Failed", "Running"]`, `object.status.phase != "Pending"`,
+		}},
+	} {
+		var rules []string
+		for i, condition := range c.conditions {
+			match := strings.NewReplacer("S.", "object.spec.", "L", "object.metadata.labels").Replace(condition)
+			rules = append(rules, harness.Rule(fmt.Sprint("r", i), fmt.Sprintf(`
+watch: {%s, namespace: $NS}
+match: %q
+actions: [{patch: {metadata: {annotations: {seen: r%d}}}}]`, c.kind, match, i)))
+		}
+		filtered, lists := plannedChanges(h, rules)
+		for _, list := range lists {
+			if !strings.Contains(list.URI, "Selector=") {
+				t.Errorf("one of %q is not sent to the server: %v", c.conditions, list)
+			}
+		}
+		all := harness.Rule("z", "watch: {"+c.kind+", namespace: $NS}\nactions: [{log: '${toJSON(object.spec)}'}]")
+		whole, wholeLists := plannedChanges(h, append(rules, all))
+		if len(lists) < len(rules)/2 || len(wholeLists) != 1 {
+			t.Errorf("got the lists\n%s\nand then\n%s", lists, wholeLists)
+		}
+		for i, condition := range c.conditions {
+			name := fmt.Sprint("r", i)
+			t.Logf("%s: %q", condition, whole[name])
+			if !slices.Equal(filtered[name], whole[name]) {
+				t.Errorf("%s: got %q with pushdown, and %q without", condition, filtered[name], whole[name])
+			}
+		}
+		if len(whole["r0"]) == 0 {
+			t.Errorf("%s matches nothing, which shows too little", c.conditions[0])
+		}
+	}
+}
+
+// plannedChanges returns the objects that each of some rules would change and the reasons of its failures, and the lists
+// of Parts and Pods that the plan has made.
+func plannedChanges(h *harness.Test, rules []string) (map[string][]string, controlplane.Requests) {
+	var report planReport
+	path := h.WriteFile("planned.yaml", strings.Join(rules, "\n---\n"))
+	lists := h.During(func() {
+		h.Windvane("plan", path, "-n", "$NS", "--instance", "$INSTANCE", "-o", "json").JSON(&report)
+	}).Verb("list")
+	changes := map[string][]string{}
+	for _, rule := range report.Rules {
+		for _, change := range rule.Changes {
+			changes[rule.Name] = append(changes[rule.Name], change.Object.Name)
+		}
+		for _, stop := range rule.Stops {
+			changes[rule.Name] = append(changes[rule.Name], stop.Reason)
+		}
+	}
+	return changes, slices.Concat(lists.Resource("parts"), lists.Resource("pods"))
 }

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -38,7 +41,7 @@ func awaitWatches(h *harness.Test, resource string, want ...string) {
 	})
 }
 
-// installParts installs the kind Part, whose spec.colour is among the CRD's selectableFields, and waits until that is
+// installParts installs the kind Part, whose fields apart from spec.size are selectable, and waits until that is
 // published.
 func installParts(h *harness.Test) {
 	h.Put("CustomResourceDefinition/parts.$GROUP", `
@@ -50,12 +53,20 @@ spec:
     - name: v1
       served: true
       storage: true
-      selectableFields: [{jsonPath: .spec.colour}]
+      selectableFields:
+        [{jsonPath: .spec.colour}, {jsonPath: .spec.count}, {jsonPath: .spec.spare}, {jsonPath: .spec.finish}]
       schema:
         openAPIV3Schema:
           type: object
           properties:
-            spec: {type: object, properties: {colour: {type: string}, size: {type: integer}}}`)
+            spec:
+              type: object
+              properties:
+                colour: {type: string}
+                size: {type: integer}
+                count: {type: integer}
+                spare: {type: boolean}
+                finish: {type: string, default: matt}`)
 	h.AwaitKind("Part")
 	h.Eventually("the schema of Part", func() error {
 		request := h.Cluster.Client().CoreV1().RESTClient().Get().AbsPath("/openapi/v3/apis", h.Group, "v1")
@@ -521,4 +532,111 @@ actions: [{name: s, apply: {apiVersion: v1, kind: Service, metadata: {name: "s${
 	explain(narrow+"\n---\n"+hooked).Prints(
 		"for watch: every Widget in namespace $NS; shared with hooked; not narrower, because one watch for all is cheaper",
 		"for watch: every Widget in namespace $NS; shared with narrow; not narrower, because hooks must tell")
+}
+
+// The list of the unfiltered watch is older than what the filtered ones have delivered by the time that it arrives.
+func TestAWiderWatchTakesOverOnlyOnceItHasCaughtUp(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	h.Widget("a", "")
+	h.Put("Gadget/reader", "")
+	engine := h.Run(harness.Rule("parent", guardLabelled), harness.Rule("looking", `
+watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}
+related: {items: {apiVersion: test.example/v1, kind: Widget, selector: managed}}
+actions:
+  - name: each
+    forEach: related.items
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "item-${item.metadata.name}"}}`))
+	awaitWatches(h, "widgets", "managed|")
+
+	listed, deliver := make(chan struct{}, 1), make(chan struct{})
+	slowList := func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		response := httptest.NewRecorder()
+		forward.ServeHTTP(response, r)
+		listed <- struct{}{}
+		select {
+		case <-deliver:
+		case <-r.Context().Done():
+		}
+		maps.Copy(w.Header(), response.Header())
+		_, _ = response.Body.WriteTo(w)
+	}
+	proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets?limit", slowList)))
+	engine.WriteRule(harness.WidgetRule("all", "actions: [{log: '${object.spec}'}]"))
+	h.AwaitAtLeast("the list", 1, func() int { return len(listed) })
+	h.Patch("Widget/a", "metadata: {labels: {managed: 'true'}}")
+	ofParent, ofItem := h.Await("ConfigMap/a", ""), h.Await("ConfigMap/item-a", "")
+	proxy.HoldWatches("widgets")
+	close(deliver)
+	h.Settle()
+	proxy.Heal()
+	awaitWatches(h, "widgets", "|")
+	engine.AwaitState("all", "Running")
+	h.Settle()
+	h.ExpectUntouched(ofParent, ofItem)
+}
+
+func TestAMassRelabelIsHeldThoughTheWatchIsFiltered(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	endpoint := h.NewEndpoint()
+	putWidgets(h, 5, inSelector)
+	engine := h.Run(finalizing(selectedWidgets+"deleteLimit: 2", endpoint))
+	for _, name := range numbered(0, 5) {
+		h.AwaitFinalizers("Widget/"+name, 1)
+	}
+	engine.Stop()
+	for _, name := range numbered(0, 5) {
+		h.Patch("Widget/"+name, outSelector)
+	}
+	engine.Start()
+	awaitHeld(engine, "5 objects")
+	h.NoWrites(engine.Restart)
+	awaitHeld(engine, "5 objects")
+
+	// Only the watches by name can show that a held object is deleted, which needs no approval.
+	h.Delete("Widget/n004")
+	h.AwaitGone("Widget/n004")
+	for _, name := range numbered(0, 4) {
+		h.Patch("Widget/"+name, inSelector)
+	}
+	engine.AwaitState("r", "Running")
+	awaitWatches(h, "widgets", "app=x|")
+	if calls := endpoint.Calls(); len(calls) != 1 || calls[0].URI != "/n004" {
+		t.Errorf("the finalizer made the requests %v", calls)
+	}
+}
+
+func TestARestartReadsNothingOutsideTheSelector(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	putWidgets(h, 3, "metadata: {labels: {managed: 'true'}}")
+	h.Widget("other", "")
+	engine := h.Run(harness.Rule("r", guardLabelled))
+	awaitGuarded(h, "ConfigMap", 3)
+	h.Patch("Widget/n000", "metadata: {labels: null}")
+	awaitGuarded(h, "ConfigMap", 2)
+	var requests controlplane.Requests
+	h.NoWrites(func() { requests = h.During(engine.Restart) })
+	for _, request := range requests.Resource("widgets") {
+		if !strings.Contains(request.URI, "labelSelector=managed") {
+			t.Errorf("the restart sent %v", request)
+		}
+	}
+}
+
+func TestAnOldObjectThatEntersTheSelectorIsStillOld(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	const managed = "metadata: {labels: {managed: 'true'}}"
+	h.Widget("old", "")
+	h.Run(harness.Rule("r", strings.Replace(guardLabelled, "selector: managed", "selector: managed, existing: false", 1)))
+	awaitWatches(h, "widgets", "managed|")
+	h.Widget("new", "")
+	h.Patch("Widget/old", managed)
+	h.Patch("Widget/new", managed)
+	h.Await("ConfigMap/new", "")
+	h.Settle()
+	h.ExpectAbsent("ConfigMap/old")
 }
