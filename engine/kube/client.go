@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/transport"
 
 	"windvane.dev/windvane/engine/kube/concurrency"
+	"windvane.dev/windvane/engine/kube/socket"
 )
 
 const (
@@ -42,8 +43,8 @@ type Client struct {
 	catalog   *catalog
 }
 
-// New returns a client. It sends no request. The configuration's Timeout, if it is set, replaces the default limit
-// of 30 seconds for a request.
+// New returns a client with connections of its own. It sends no request. The configuration's Timeout, if it is set,
+// replaces the default limit of 30 seconds for a request.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = cmp.Or(config.UserAgent, "windvane")
@@ -58,7 +59,9 @@ func New(config *rest.Config) (*Client, error) {
 	// apiTransport decides for each request whether to ask for compression.
 	http2Config := rest.CopyConfig(config)
 	http2Config.DisableCompression = true
+	http2Config.Dial = socket.Dial
 	http1Config := rest.CopyConfig(http2Config)
+	http1Config.Dial = socket.DialForWatches
 	http1Config.NextProtos = []string{"http/1.1"}
 	http2, err := rest.TransportFor(http2Config)
 	http1, http1Err := rest.TransportFor(http1Config)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"time"
 
 	coordination "k8s.io/api/coordination/v1"
@@ -47,11 +46,7 @@ func newLock(
 ) (*lock, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
-	if config.Dial == nil {
-		// A dialer of its own keeps client-go from sharing the engine's connection, so renewals never queue behind
-		// the engine's requests.
-		config.Dial = new(net.Dialer).DialContext
-	}
+	// A client of its own has its own connection, so renewals never queue behind the engine's requests.
 	client, err := kube.New(config)
 	if err != nil {
 		return nil, err
