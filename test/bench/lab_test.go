@@ -196,7 +196,11 @@ const passesTotal = "windvane_passes_total"
 func (l lab) since(skip int) controlplane.Requests { return l.Requests()[skip:].Except("leases") }
 
 // usage is what a process has consumed so far.
-type usage struct{ cpuSeconds, peakMiB float64 }
+type usage struct {
+	cpuSeconds, peakMiB float64
+	// privateMiB is peakMiB without the pages of the binary, which the kernel shares and can take back.
+	privateMiB float64
+}
 
 // usage reads /proc, because the peak memory that wait4 reports includes the parent's memory from before exec.
 func (l lab) usage(p *process.Process) usage {
@@ -207,7 +211,7 @@ func (l lab) usage(p *process.Process) usage {
 	l.Must(err)
 	status, err := proc.NewStatus()
 	l.Must(err)
-	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20)}
+	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20), float64(status.VmHWM-status.RssFile) / (1 << 20)}
 }
 
 // cost holds the measurements of some work, with one sample for each run.

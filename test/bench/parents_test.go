@@ -83,7 +83,7 @@ type race struct {
 }
 
 // contender holds the measurements of one implementation: the engine or a baseline.
-type contender struct{ wall, cpu, peak, requests samples }
+type contender struct{ wall, cpu, peak, private, requests samples }
 
 // run times each contender from its start until it has written the last status. connect sets up the way to the API
 // server, which is the same for all. finish gets the engine of the last run.
@@ -128,6 +128,7 @@ func (r *race) compare(rows section, wall, cpu, peak float64) {
 	rows.versusBoth("CPU", "s", r.engine.cpu, "operator", byCores{all.cpu, one.cpu}, cpu)
 	rows.versusBoth("peak memory", "MiB", r.engine.peak, "operator", byCores{all.peak, one.peak}, peak)
 	rows.row.charted = false
+	rows.versusBoth("private memory", "MiB", r.engine.private, "operator", byCores{all.private, one.private}, noTarget)
 	rows.noting("operator: %s", figure(all.requests.median(), "")).
 		atMost("requests a parent", "", r.engine.requests, 4.05)
 }
@@ -148,6 +149,7 @@ func (c *contender) measure(l lab, count int, start func() *process.Process) (ru
 	used := l.usage(running)
 	c.cpu.add(used.cpuSeconds)
 	c.peak.add(used.peakMiB)
+	c.private.add(used.privateMiB)
 	c.requests.add(float64(len(l.since(0))) / float64(count))
 	for _, kind := range []string{"ConfigMap", "Deployment", "Service"} {
 		if children := len(l.List(kind, "")); children != count {

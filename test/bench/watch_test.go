@@ -29,8 +29,8 @@ func BenchmarkWatch(b *testing.B) {
 		pod, err := l.Get("Pod/" + nameOf(0)).MarshalJSON()
 		l.Must(err)
 
-		var ours struct{ sync, cpu, peak samples }
-		var theirs struct{ sync, cpu, peak byCores }
+		var ours struct{ sync, cpu, peak, private samples }
+		var theirs struct{ sync, cpu, peak, private byCores }
 		for run := range *runs {
 			typed, logs := map[cores]*process.Process{}, map[cores]string{}
 			for _, on := range []cores{allCores, oneCore} {
@@ -49,12 +49,14 @@ func BenchmarkWatch(b *testing.B) {
 			used := l.usage(e.Process())
 			ours.cpu.add(used.cpuSeconds)
 			ours.peak.add(used.peakMiB)
+			ours.private.add(used.privateMiB)
 			e.Kill()
 			for on, running := range typed {
 				l.awaitOutput(logs[on], "keeps restarting")
 				used := l.usage(running)
 				theirs.cpu[on].add(used.cpuSeconds)
 				theirs.peak[on].add(used.peakMiB)
+				theirs.private[on].add(used.privateMiB)
 				running.Kill()
 			}
 			l.Must(l.setRestarts(0, 0))
@@ -63,6 +65,7 @@ func BenchmarkWatch(b *testing.B) {
 		rows.charted().versusBoth("CPU", "s", ours.cpu, "typed informer", theirs.cpu, 0.33)
 		rows.versusBoth("CPU, to sync alone", "s", ours.sync, "typed informer", theirs.sync, noTarget)
 		rows.charted().versusBoth("peak memory", "MiB", ours.peak, "typed informer", theirs.peak, 0.2)
+		rows.versusBoth("private memory", "MiB", ours.private, "typed informer", theirs.private, noTarget)
 	})
 }
 
