@@ -2,8 +2,10 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"windvane.dev/windvane/test/build"
@@ -79,6 +81,50 @@ func explain(small, large fleet) {
 	}
 	results.section("explain").versus(fmt.Sprintf("wall, one of %d objects", large.count), "s", times[1],
 		small.String(), times[0], noTarget)
+}
+
+// commands times the commands that ask about a running instance.
+func commands(small, large fleet) {
+	few, many := small.timeCommands(), large.timeCommands()
+	rows := results.section("Commands over %d objects", large.count)
+	for _, name := range slices.Sorted(maps.Keys(many)) {
+		rows.versus(name, "s", many[name], small.String(), few[name], noTarget)
+	}
+}
+
+// timeCommands returns the wall times of commands before and during a rollout.
+func (f fleet) timeCommands() map[string]samples {
+	times := map[string]samples{}
+	rule := func(version string) string {
+		return messageRule + "        version: " + version + "\nrollout: {steps: [{percent: 50, pause: manual}]}"
+	}
+	e := f.start(rule("first"))
+	defer e.Stop()
+	timeOf := func(name, prints string, args ...string) {
+		for range *runs {
+			times[name] = append(times[name], seconds(func() { e.Windvane(args...).OK().Prints(prints) }))
+		}
+	}
+	edit, changes := f.WriteFile("edit.yaml", harness.Rule("job", rule("second"))), fmt.Sprint(f.count, " to change")
+	added := f.WriteFile("widget.yaml",
+		"{apiVersion: test.example/v1, kind: Widget, metadata: {name: added, namespace: $NS}, spec: {message: hello}}")
+	f.Apply(f.Windvane("rbac", "--reader", edit, "--live", "-n", "$NS", "--service-account", "$NS/reader").OK().Stdout)
+	f.AwaitRBAC()
+	reader := f.ServiceAccount("reader").Kubeconfig
+
+	timeOf("status --wait", "Running", "status", "--wait")
+	timeOf("plan of an edit", changes, "plan", edit)
+	timeOf("plan -o markdown", changes, "plan", edit, "-o", "markdown")
+	timeOf("plan --with", "1 to create", "plan", edit, "--with", added)
+	timeOf("plan --server", changes, "plan", edit, "--server")
+	timeOf("plan without the signing key", "signing key", "plan", edit, "--kubeconfig", reader)
+	e.WriteRule(harness.Rule("job", rule("second")))
+	f.awaitCount(e, 1, "windvane_rule_state", "state=RollingOut")
+	f.idle(e)
+	e.AwaitRollout("job", "Paused", (f.count+1)/2)
+	timeOf("rollout status", "promote", "rollout", "status", "job")
+	timeOf("history", "REVISION", "history", "job")
+	return times
 }
 
 // timeStatus adds the row for `windvane status` of an engine.

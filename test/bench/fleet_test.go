@@ -37,6 +37,7 @@ func BenchmarkFleet(b *testing.B) {
 		compare("plan", plan)
 		compare("explain", explain)
 		compare("aggregate", aggregate)
+		compare("commands", commands)
 	})
 }
 

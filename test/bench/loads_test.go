@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -92,9 +91,7 @@ func clusterLoad(s simulation, count int) load {
 	servers := make([]*simulated.Server, count)
 	for i := range servers {
 		servers[i] = s.startServer()
-		s.Must(s.server.Put(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "data": {"value": %q},
-			"metadata": {"namespace": %q, "name": %q, "annotations": {"windvane.dev/namespaces": "*"}}}`,
-			base64.StdEncoding.EncodeToString(servers[i].Kubeconfig), s.Namespace, nameOf(i))))
+		s.putSecret(s.Namespace, nameOf(i), map[string][]byte{"value": servers[i].Kubeconfig})
 	}
 	l := siteLoad(s, count*parentsEach, func(i int) (string, *simulated.Server) {
 		return nameOf(i / parentsEach), servers[i/parentsEach]

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -59,8 +60,10 @@ func (s simulation) engine(rules ...string) *harness.Engine {
 	return e
 }
 
-// namespaceOf spreads the objects of a simulation over namespaces, a hundred to each.
-func namespaceOf(i int) string { return fmt.Sprintf("team-%04d", i/100) }
+// perNamespace is how many objects of a simulation share a namespace.
+const perNamespace = 100
+
+func namespaceOf(i int) string { return fmt.Sprintf("team-%04d", i/perNamespace) }
 
 // put creates or patches the object of a kind that has an index. metadata and rest hold the members of JSON objects.
 func (s simulation) put(apiVersion, kind string, i int, metadata, rest string) {
@@ -72,6 +75,15 @@ func (s simulation) put(apiVersion, kind string, i int, metadata, rest string) {
 
 func (s simulation) putWidget(i int, spec string) {
 	s.put("test.example/v1", "Widget", i, "", `"spec": {`+spec+`}`)
+}
+
+// putSecret stores a Secret that may also serve as the kubeconfig for the objects of any namespace.
+func (s simulation) putSecret(namespace, name string, data map[string][]byte) {
+	encoded, err := json.Marshal(data)
+	s.Must(err)
+	s.Must(s.server.Put(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "data": %s,
+		"metadata": {"namespace": %q, "name": %q, "annotations": {"windvane.dev/namespaces": "*"}}}`,
+		encoded, namespace, name)))
 }
 
 // requestPass does to a Widget what `windvane trigger` does.
