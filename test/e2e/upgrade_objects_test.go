@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/test/objects"
 )
@@ -98,11 +99,13 @@ func (u *upgrade) addWork() {
 	u.Put("Secret/ops/spoke", fmt.Sprintf(
 		"metadata: {annotations: {windvane.dev/namespaces: $NS}}\nstringData: {kubeconfig: %q}",
 		u.ReadFile(u.spoke.Kubeconfig)))
-	u.Put("Work/edge", `
+	for _, name := range []string{"edge", "core"} {
+		u.Put("Work/"+name, `
 spec:
   cluster: spoke
-  manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS-spoke, name: edge}, data: {a: b}}]`)
-	u.Await("ConfigMap/$NS-spoke/edge", "")
+  manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS-spoke, name: `+name+`}, data: {a: b}}]`)
+		u.Await("ConfigMap/$NS-spoke/"+name, "")
+	}
 }
 
 func (u *upgrade) addBackend() {
@@ -128,9 +131,11 @@ func (u *upgrade) addNodeSet() {
 }
 
 func (u *upgrade) addSleeper() {
-	u.Put("Deployment/sleeper", podTemplate+"\n  replicas: 3")
-	u.Patch("Deployment/sleeper", `metadata: {labels: {example.com/off-hours: "true"}}`)
-	u.Await("Deployment/sleeper", "spec: {replicas: 0}")
+	for _, ref := range []string{"Deployment/sleeper", "Deployment/waker"} {
+		u.Put(ref, podTemplate+"\n  replicas: 3")
+		u.Patch(ref, `metadata: {labels: {example.com/off-hours: "true"}}`)
+		u.Await(ref, "spec: {replicas: 0}")
+	}
 }
 
 func (u *upgrade) addPassword() {
@@ -204,13 +209,24 @@ func (u *upgrade) children() (all []objects.Object) {
 	return all
 }
 
+// expectNamesItself asserts that the receipts or the revert record on each object name that object, without which they
+// would not survive a restore.
+func (u *upgrade) expectNamesItself(refs ...string) {
+	u.t.Helper()
+	for _, ref := range refs {
+		if annotations := fmt.Sprint(u.Get(ref).GetAnnotations()); !strings.Contains(annotations, `"on":`) {
+			u.t.Errorf("%s has the annotations %s", ref, annotations)
+		}
+	}
+}
+
 // expectCleanUp asserts that the engine acts on the receipts, revert records and marks that the old version wrote.
 func (u *upgrade) expectCleanUp() {
 	u.t.Helper()
-	u.expectSent(func() { u.Delete("Service/under-old") }, "DELETE /records/r-7")
-	u.AwaitGone("Service/under-old")
-	u.Patch("Deployment/sleeper", "metadata: {labels: {example.com/off-hours: null}}")
-	u.Await("Deployment/sleeper", "spec: {replicas: 3}")
+	u.expectSent(func() { u.Delete("Service/under-old-again") }, "DELETE /records/r-7")
+	u.AwaitGone("Service/under-old-again")
+	u.Patch("Deployment/waker", "metadata: {labels: {example.com/off-hours: null}}")
+	u.Await("Deployment/waker", "spec: {replicas: 3}")
 	u.Delete("Work/edge")
 	u.AwaitGone("Work/edge")
 	u.ExpectAbsent("ConfigMap/$NS-spoke/edge")

@@ -163,7 +163,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	var first *harness.Engine
 	u.expectWrites(func() {
 		u.release.binary = ""
-		u.release.helm("helm upgrade wv charts/windvane -n ops --reuse-values -f <(windvane rbac rules --live -o values)")
+		u.release.helm("helm upgrade wv charts/windvane -n ops --reuse-values")
 		first = u.startPod("")
 		oldStandby.Stop()
 	})
@@ -181,9 +181,15 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	u.register("under-old-again")
 
 	t.Log("the last old replica goes")
-	u.handOver(oldStandby, u.startPod(""))
+	second := u.startPod("")
+	u.handOver(oldStandby, second)
 	u.register("under-new-again")
 	u.release.helm("windvane status --wait --rules rules" + target)
+
+	t.Log("a trigger makes the old receipts and revert records fit for a backup")
+	u.expectWrites(func() { u.Windvane("trigger", "service/under-old", "deployment/sleeper", "-n", "$NS").OK() },
+		"deployments/sleeper", "services/under-old")
+	u.expectNamesItself("Service/under-old", "Deployment/sleeper")
 
 	t.Log("the examples of this version take the objects over, and replace or restart nothing")
 	children := u.children()
@@ -196,4 +202,16 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 
 	t.Log("what the old version stored serves to clean up")
 	u.expectCleanUp()
+
+	t.Log("a rollback to the old release changes no child either")
+	children = u.children()
+	u.expectSent(func() {
+		u.release.binary = u.oldBinary
+		u.release.helm("helm rollback wv 1 -n ops")
+		last := u.startPod(u.oldBinary)
+		second.Stop()
+		u.awaitLeader(last)
+	})
+	u.release.helm(u.oldBinary + " status" + target)
+	u.ExpectUntouched(children...)
 }
