@@ -1,23 +1,18 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
-	"os"
 	"path"
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 	"windvane.dev/windvane/test/objects"
 )
-
-var recordStored = flag.Bool("record-stored", false,
-	"write the fixture of the newest stored format, if no release has it yet")
 
 const (
 	storedFormat1 = "test/e2e/testdata/stored-v1.yaml"
@@ -101,37 +96,36 @@ func (s storedSite) expectCleanUp(t *testing.T, callsBefore int) {
 	}
 }
 
-// record writes all that the engine has stored to a fixture.
-func (s storedSite) record(fixture string) {
-	text := "# What an engine left in a cluster. Later versions must take it up as it is: never edit this file.\n"
-	for _, kind := range []string{"Widget", "Secret", "ConfigMap", "ConfigMap/" + s.far, "Secret/" + s.far, "Lease"} {
-		for _, object := range s.List(kind, "") {
-			object.SetResourceVersion("")
-			document, err := yaml.Marshal(object.Object)
-			s.Must(err)
-			text += "---\n" + string(document)
-		}
-	}
-	s.Must(os.WriteFile(s.Path(fixture), []byte(text), 0o600))
-}
-
 // restore puts a fixture into etcd, and asserts that the engine starts on it with no write.
 func (s storedSite) restore(fixture string) {
+	s.load(fixture)
+	s.expectQuietStart()
+}
+
+// load puts the objects of a fixture into etcd, with their UIDs.
+func (s storedSite) load(fixture string) {
 	stored, err := objects.Parse(s.ReadFile(fixture))
 	s.Must(err)
 	for _, object := range stored {
 		data, err := object.MarshalJSON()
 		s.Must(err)
-		// Only the keys of custom resources begin with their group.
-		group := strings.TrimPrefix(object.GroupVersionKind().Group, "coordination.k8s.io")
-		key := path.Join(group, strings.ToLower(object.GetKind())+"s", object.GetNamespace(), object.GetName())
+		// The keys of Leases and Deployments do not begin with their group.
+		group := object.GroupVersionKind().Group
+		if group == "coordination.k8s.io" || group == "apps" {
+			group = ""
+		}
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		key := path.Join(group, resource.Resource, object.GetNamespace(), object.GetName())
 		s.Must(s.Cluster.Restore(s.Context(), key, data))
 	}
+}
+
+func (s storedSite) expectQuietStart() {
 	writes := s.During(func() {
 		s.engine.Start()
 		s.AwaitAtLeast("a pass", 1, func() int { return s.engine.Passes("site") })
 	}).Writes()
-	// The published status is not stored state, so the fixture has none.
+	// The published status is not stored state, so a later version may write it again.
 	if writes = writes.Except(controlplane.StatusConfigMaps); len(writes) > 0 {
 		s.Must(fmt.Errorf("want no write, got %v", writes))
 	}
@@ -144,50 +138,9 @@ func TestStoredFixtureIsTakenUpWithNoWrite(t *testing.T) {
 	s.expectCleanUp(t, 0)
 }
 
-// populateFormat2 makes the engine store what format 2 adds: held deletes, marks with a UID and with adopted managers,
-// the IDs of finalized objects, and the checkpoint of hooks and ticks.
-func (s storedSite) populateFormat2() {
-	s.Put("ConfigMap/list", "data: {keys: 'x,y'}")
-	putRules(s.Test, "more-rules", "$INSTANCE", harness.Rule("keys", `
-watch: {apiVersion: v1, kind: ConfigMap, namespace: `+s.Namespace+`, name: shared}
-deleteLimit: 0
-every: 24h
-related: {list: {apiVersion: v1, kind: ConfigMap, name: list}}
-actions:
-  - name: key
-    forEach: commaList(related.list.data.keys)
-    create:
-      apiVersion: v1
-      kind: Secret
-      metadata: {namespace: `+s.far+`, name: "key-${item}"}
-      stringData: {value: "${random(8)}"}
-  - name: taken
-    adopt: {managers: [helm]}
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: taken}, data: {a: b}}
-hooks: {deleted: [{log: gone}]}
-`))
-	s.Put("ConfigMap/shared", "data: {user: nobody}")
-	putRules(s.Test, "rules", "$INSTANCE", storedRule(s.Namespace, s.far))
-	s.engine.Start()
-	s.Await("Secret/"+s.far+"/key-y", "")
-	s.Reconcile("b", "size: 2")
-	s.Delete("Widget/b")
-	s.AwaitGone("Widget/b")
-	s.Reconcile("a", "size: 1")
-	s.Put("ConfigMap/list", "data: {keys: x}")
-	s.engine.AwaitState("keys", "Held")
-	s.Settle()
-	s.engine.Stop()
-}
-
 func TestStoredFixtureOfFormat2IsTakenUpWithItsHold(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Test(t).Neighbour(t, "fixture2"))
-	if *recordStored {
-		s.populateFormat2()
-		s.record(storedFormat2)
-		return
-	}
 	s.restore(storedFormat2)
 	s.engine.AwaitState("keys", "Held")
 	s.Windvane("approve", "keys", "--yes", "--instance", "$INSTANCE", "-n", "$NS").OK().Prints("key-y")
@@ -203,16 +156,21 @@ func (s storedSite) loseLedger() []objects.Object {
 	return ledger
 }
 
+// create makes a copy of an object that is gone, with a new UID.
+func (s storedSite) create(object objects.Object) {
+	object.SetUID("")
+	object.SetResourceVersion("")
+	object.SetManagedFields(nil)
+	_, err := s.Client.ApplyObject(s.Context(), object)
+	s.Must(err)
+}
+
 func TestStoredLedgerComesBackFromABackup(t *testing.T) {
 	t.Parallel()
 	s := newStoredSite(suite.Test(t))
 	s.populate()
 	for _, secret := range s.loseLedger() {
-		secret.SetUID("")
-		secret.SetResourceVersion("")
-		secret.SetManagedFields(nil)
-		_, err := s.Client.ApplyObject(s.Context(), secret)
-		s.Must(err)
+		s.create(secret)
 	}
 	s.NoWrites(s.engine.Start)
 	s.expectCleanUp(t, 1)
