@@ -38,7 +38,7 @@ func TestMetricsTellWhatEachRuleDoes(t *testing.T) {
 		})
 	}
 	engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.Objects == 2 && s.Children == 2 })
-	metrics, manual := engine.Metrics(), h.ReadFile("docs/operations.md")
+	metrics, manual := engine.Metrics(), h.ReadFile("docs/reference/monitoring.md")
 	if metrics.Sum("windvane_cache_objects") < 4 || metrics.Sum("windvane_watches") < 2 {
 		t.Errorf("got %v and %v", metrics["windvane_cache_objects"], metrics["windvane_watches"])
 	}
@@ -47,7 +47,7 @@ func TestMetricsTellWhatEachRuleDoes(t *testing.T) {
 			t.Errorf("%s names an object", name)
 		}
 		if strings.HasPrefix(name, "windvane_") && !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("docs/operations.md lacks %s", name)
+			t.Errorf("docs/reference/monitoring.md lacks %s", name)
 		}
 	}
 
