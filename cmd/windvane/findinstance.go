@@ -127,6 +127,23 @@ func hasLedger(ctx context.Context, client *kube.Client, instance types.Namespac
 	return !stored.Empty()
 }
 
+// flagsOfInstancesWith returns the flags that name each instance that has a rule, other than the one that was tried.
+// They only add to an error, so instances that cannot be read are left out.
+func flagsOfInstancesWith(ctx context.Context, client *kube.Client, rule string, tried types.NamespacedName) []string {
+	found, _ := instanceSearch{namespaces: []string{tried.Namespace}}.list(ctx, client)
+	var flags []string
+	for _, instance := range found {
+		in, err := status.Read(ctx, client, instance.Namespace, instance.Name)
+		if err != nil || instance == tried {
+			continue
+		}
+		if _, has := in.Rule(rule); has {
+			flags = append(flags, fmt.Sprintf("--instance %s -n %s", instance.Name, instance.Namespace))
+		}
+	}
+	return flags
+}
+
 // connectToInstance returns a client, and the instance that findInstance finds with it.
 func (c *connection) connectToInstance(cmd *cobra.Command) (*kube.Client, types.NamespacedName, error) {
 	client, err := c.client()

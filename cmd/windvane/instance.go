@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,14 +29,30 @@ func (c *connection) openLedger(ctx context.Context, instance string) (*kube.Cli
 	return client, stored, err
 }
 
-// openEntry reads the ledger of an instance in the namespace of -n, and returns it with the entry of one rule.
+// openEntry reads the ledger of an instance in the namespace of -n, and returns it with the entry of one rule. If that
+// instance lacks the rule, the error has the flags of those that have it.
 func (c *connection) openEntry(ctx context.Context, instance, rule string) (*ledger.Ledger, ledger.Entry, error) {
-	_, stored, err := c.openLedger(ctx, instance)
+	client, stored, err := c.openLedger(ctx, instance)
 	if err != nil {
 		return nil, ledger.Entry{}, err
 	}
-	entry, err := entryOf(stored, types.NamespacedName{Namespace: c.namespace(), Name: instance}, rule)
-	return stored, entry, err
+	if entry, found := stored.Entry(rule); found {
+		return stored, entry, nil
+	}
+	named := types.NamespacedName{Namespace: c.namespace(), Name: instance}
+	if flags := flagsOfInstancesWith(ctx, client, rule, named); len(flags) > 0 {
+		return nil, ledger.Entry{}, fmt.Errorf("rule %s is not in the instance %s in namespace %s; "+
+			"run the command again with %s", rule, instance, named.Namespace, strings.Join(flags, ", or with "))
+	}
+	if stored.Empty() {
+		return nil, ledger.Entry{}, neverRan(named)
+	}
+	return nil, ledger.Entry{}, noSuchRule(named, rule, stored.Entries())
+}
+
+func neverRan(instance types.NamespacedName) error {
+	return fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and -n",
+		instance.Name, instance.Namespace)
 }
 
 // entryOf returns the entry of a rule that the command line names.

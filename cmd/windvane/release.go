@@ -116,8 +116,7 @@ func (o *releaseOptions) release(
 	instance := release.Instance{Client: client, Ledger: stored, Released: released}
 	switch {
 	case stored.Empty() && !o.ignoreNotFound:
-		return fmt.Errorf("no instance %q has run in namespace %s; choose another with --instance and -n",
-			*o.instance, c.namespace())
+		return neverRan(types.NamespacedName{Namespace: c.namespace(), Name: *o.instance})
 	case o.upgrade.Replace != "":
 		o.upgrade.Namespace, o.upgrade.Instance = c.namespace(), *o.instance
 		return instance.Prepare(ctx, o.upgrade)

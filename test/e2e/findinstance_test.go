@@ -59,9 +59,11 @@ func TestCommandsThatOnlyReadFindTheInstance(t *testing.T) {
 		t.Errorf("it repeats the flags: %v", result)
 	}
 
-	t.Log("a command that writes does not search")
+	t.Log("a command that writes acts on no instance that it finds, but names the one that has the rule")
 	h.Windvane("release").Exits(1).Prints(`no instance "local"`)
-	h.Windvane("approve", "wv-in-ops", "-n", "ops").Exits(1).Prints("local")
+	h.Windvane("approve", "wv-in-ops", "-n", "ops").Exits(1).Prints("local", "again with --instance wv -n ops")
+	h.Windvane("rollout", "abort", "wv-in-ops").Exits(1).Prints("again with --instance wv -n ops")
+	h.Windvane("approve", "other").Exits(1).Prints(`no instance "local"`)
 
 	t.Log("there are several")
 	start("wv", "edge")
