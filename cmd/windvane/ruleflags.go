@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,9 @@ func (f *ruleFlags) load(
 	cmd *cobra.Command, c *connection, in *plan.Instance, o *object.Object,
 ) ([]*rules.Rule, error) {
 	if err := openInstance(cmd, c, in, f.paths == nil); err != nil {
+		if errors.As(err, new(*plan.UnreadableError)) {
+			err = fmt.Errorf("%w; give the files of the rules with --rules", err)
+		}
 		return nil, err
 	}
 	if f.paths == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"windvane.dev/windvane/engine/kube"
@@ -32,7 +33,8 @@ func newStatusCommand(c *connection) *cobra.Command {
 		Short:      "List an instance's rules and their states, or the stuck objects of one rule",
 		Long: `List each rule of an instance with its state, revision, source and object counts, as the
 engine last published them. With RULE, also list that rule's objects that are not reconciled,
-with the reason and since when: failing ones first, then stalled ones, then waiting ones.
+with the reason and since when: failing ones first, then stalled ones, then waiting ones. Last
+come those that are reconciled, but to which the rule gives a Ready condition that is not True.
 
 It needs permission to list the ConfigMaps of the engine's namespace, and reads no Secret
 unless those hold no status. It needs no running engine, and says so if the instance's lease
@@ -83,6 +85,9 @@ func (o *statusOptions) run(cmd *cobra.Command, c *connection) error {
 		return o.runWait(cmd, client, instance)
 	}
 	in, err := status.Read(cmd.Context(), client, instance.Namespace, instance.Name)
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("%w; ask for the roles of windvane rbac --reader, or as a tenant run: kubectl get rules", err)
+	}
 	if err != nil {
 		return err
 	}

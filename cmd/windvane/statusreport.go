@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ type ruleStatus struct {
 	Children     int    `json:"children"`
 	Waiting      int    `json:"waiting"`
 	Stalled      int    `json:"stalled"`
+	// NotReady counts the reconciled objects whose Ready condition is not true.
+	NotReady int `json:"notReady"`
 	// Failing counts the objects whose last pass failed, and Failure is the error of one of them.
 	Failing int    `json:"failing"`
 	Failure string `json:"failure"`
@@ -41,13 +44,15 @@ type ruleDetails struct {
 	Unreconciled []status.Object `json:"unreconciled"`
 	// Omitted counts the unreconciled objects that are not listed.
 	Omitted int `json:"omitted"`
+	// NotReadyObjects lists the first of the objects that NotReady counts.
+	NotReadyObjects []status.Object `json:"notReadyObjects"`
 }
 
 func ruleStatusOf(r *status.Rule) ruleStatus {
 	s := ruleStatus{
 		Name: r.Name, State: r.State, Message: r.Message, Revision: r.Revision, GoodRevision: r.GoodRevision,
 		Source: r.Source, Objects: r.Objects, Children: r.Children, Waiting: r.Waiting, Stalled: r.Stalled,
-		Failing: r.Failing, Failure: r.Failure,
+		Failing: r.Failing, Failure: r.Failure, NotReady: r.NotReady.Count,
 	}
 	if r.Rollout.IsActive() {
 		s.Rollout = &r.Rollout.Counts
@@ -76,21 +81,28 @@ func printRules(w io.Writer, rules []status.Rule, format *output) error {
 			table.addMessage(r, fmt.Sprintf("stalled for %s; to list them, run: windvane status %s",
 				counted(r.Stalled, "object"), r.Name))
 		}
+		if r.NotReady.Count > 0 {
+			table.addMessage(r, fmt.Sprintf("%s reconciled but not ready; to list them, run: windvane status %s",
+				counted(r.NotReady.Count, "object"), r.Name))
+		}
 	}
 	return table.Flush()
 }
 
-// printRule prints one rule, and its objects that are not reconciled.
+// printRule prints one rule, and its objects that are not reconciled or not ready.
 func printRule(w io.Writer, r status.Rule, format *output, now time.Time) error {
 	if format.json() {
-		listed := append([]status.Object{}, r.Unreconciled...)
-		return printJSON(w, ruleDetails{ruleStatus: ruleStatusOf(&r), Unreconciled: listed, Omitted: r.Omitted})
+		return printJSON(w, ruleDetails{
+			ruleStatus: ruleStatusOf(&r), Unreconciled: append([]status.Object{}, r.Unreconciled...), Omitted: r.Omitted,
+			NotReadyObjects: append([]status.Object{}, r.NotReady.Objects...),
+		})
 	}
 	table := statusTable{newTable(w)}
 	table.addRules([]status.Rule{r})
 	table.addMessages(&r)
 	shown := r.Unreconciled[:min(len(r.Unreconciled), shownObjects)]
-	table.addObjects(shown, now)
+	notReady := r.NotReady.Objects[:min(len(r.NotReady.Objects), shownObjects-len(shown))]
+	table.addObjects(slices.Concat(shown, notReady), now)
 	switch total := len(r.Unreconciled) + r.Omitted; {
 	case len(shown) < len(r.Unreconciled):
 		fmt.Fprintf(table, "\nThese are the first %d of %d; -o json lists %d.\n", len(shown), total, len(r.Unreconciled))
@@ -98,8 +110,12 @@ func printRule(w io.Writer, r status.Rule, format *output, now time.Time) error 
 		fmt.Fprintf(table, "\nNot listed: %s.\n", counted(total-len(shown), "unreconciled object"))
 	case r.Busy:
 		fmt.Fprintln(table, "\nSome objects are still queued for a pass.")
-	case total == 0:
+	case total+r.NotReady.Count == 0:
 		fmt.Fprintln(table, "\nNo object is waiting, stalled or failing.")
+	}
+	if r.NotReady.Count > 0 {
+		fmt.Fprintf(table, "\nReconciled but not ready: %s. `windvane tree` shows the children of one.\n",
+			counted(r.NotReady.Count, "object"))
 	}
 	return table.Flush()
 }

@@ -283,6 +283,9 @@ func (p *pass) report(err error) Report {
 		report.Message = p.message(err)
 		report.Action = p.actionRunner.stoppedAt
 	}
+	if report.Reason == Reconciled {
+		report.NotReadySince = p.status.notReadySince
+	}
 	p.finishWaits(&report)
 	return report
 }

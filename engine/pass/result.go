@@ -79,6 +79,9 @@ type Report struct {
 	Health *Health
 	// WaitingSince is when the wait began at which the pass stopped. It is zero unless that wait has a timeout.
 	WaitingSince time.Time
+	// NotReadySince is when the Ready condition that the rule sets took its status. It is zero if that status is True,
+	// and unless the pass is Reconciled.
+	NotReadySince time.Time
 	// Object is the watched object as the pass found it, or nil.
 	Object *object.Object
 	// Replaced is true if the object has another UID than in the previous pass.

@@ -3,6 +3,7 @@ package pass
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/object/merge"
@@ -21,6 +22,8 @@ type statusWriter struct {
 	// renderErrs collects the errors of single fields and conditions. Those keep their last
 	// value, and the rest is written.
 	renderErrs errorList
+	// notReadySince is that of the status that was rendered last: see Report.NotReadySince.
+	notReadySince time.Time
 }
 
 // write writes the status for the outcome of the actions, where nil is success. It returns
@@ -82,7 +85,8 @@ func (s *statusWriter) statusPatch() (world.Patch, error) {
 	}
 	patchFor := func(observedGeneration int64) map[string]any {
 		if len(s.rule.Conditions) > 0 {
-			after["conditions"] = conditions.mergeInto(merge.AsList(before["conditions"]), owned, observedGeneration, s.Now)
+			merged := conditions.mergeInto(merge.AsList(before["conditions"]), owned, observedGeneration, s.Now)
+			after["conditions"], s.notReadySince = merged, conditions.notReadySince(merged)
 		}
 		if len(after) == 0 && before == nil {
 			return nil

@@ -112,3 +112,17 @@ func (d desiredConditions) mergeInto(present []any, owned merge.FieldSet, genera
 	}
 	return list
 }
+
+// notReadySince returns the lastTransitionTime of the Ready condition in a merged list. It is zero if that is True, or
+// is not the rule's.
+func (d desiredConditions) notReadySince(merged []any) (since time.Time) {
+	if !slices.Contains(d.types, "Ready") {
+		return since
+	}
+	for _, item := range merged {
+		if object.TextAt(item, "type") == "Ready" && object.TextAt(item, "status") != string(metav1.ConditionTrue) {
+			since, _ = time.Parse(time.RFC3339, object.TextAt(item, "lastTransitionTime")) // A bad time stays zero.
+		}
+	}
+	return since
+}

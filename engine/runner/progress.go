@@ -16,7 +16,7 @@ type Progress struct {
 	Objects, Children int
 	// Failing, Stalled and Waiting count objects by the result of their last pass. Waiting includes Finalizing.
 	Failing, Stalled, Waiting int
-	// Version changes whenever the result of Unreconciled does.
+	// Version changes whenever the result of Unreconciled or NotReady does.
 	Version int
 	// Behind counts the objects with events that no finished pass has handled yet. Timers and retries do not count.
 	Behind int
@@ -51,6 +51,14 @@ func (r *Runner) Unreconciled() []Unreconciled {
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	return slices.Collect(maps.Values(r.store.unreconciled))
+}
+
+// NotReady returns the objects that are reconciled, but to which the rule gives a Ready condition that is not true.
+// With each comes the time at which that began.
+func (r *Runner) NotReady() map[object.Ref]time.Time {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	return maps.Clone(r.store.notReady)
 }
 
 // FirstFailure names the first failing object in alphabetical order, with its error. It is empty if none fails, and
@@ -92,6 +100,7 @@ func (st *stateStore) noteResult(item *workItem, report *pass.Report) {
 	defer st.mu.Unlock()
 	isFirst := !item.state.hasResult
 	item.state.hasResult = true
+	st.setNotReady(item.ref, report.NotReadySince)
 	counter := st.progress.counterOf(report.Reason)
 	if counter == nil {
 		st.dropUnreconciled(item.ref)
@@ -123,6 +132,19 @@ func (st *stateStore) dropUnreconciled(ref object.Ref) {
 		delete(st.unreconciled, ref)
 		*st.progress.counterOf(last.Reason)--
 		st.progress.Version++
+	}
+}
+
+// setNotReady records since when an object is not ready, where zero means that it is. The caller holds the lock.
+func (st *stateStore) setNotReady(ref object.Ref, since time.Time) {
+	if st.notReady[ref].Equal(since) {
+		return
+	}
+	st.progress.Version++
+	if since.IsZero() {
+		delete(st.notReady, ref)
+	} else {
+		lazymap.Put(&st.notReady, ref, since)
 	}
 }
 

@@ -19,10 +19,12 @@ type stateStore struct {
 	progress Progress
 	// unreconciled holds the objects whose last pass failed or waits.
 	unreconciled map[object.Ref]Unreconciled
-	backlog      backlog
-	streams      streams
-	ticks        tickSchedule
-	rate         pass.RateLimiter
+	// notReady holds the reconciled objects whose Ready condition is not true, and since when.
+	notReady map[object.Ref]time.Time
+	backlog  backlog
+	streams  streams
+	ticks    tickSchedule
+	rate     pass.RateLimiter
 	// deletes and sharers have locks of their own, which may be taken while mu is held.
 	deletes deleteguard.Guard
 	sharers *sharers.Registry
@@ -155,6 +157,7 @@ func (st *stateStore) finish(item *workItem) {
 		st.progress.Children -= s.children
 		delete(st.states, item.ref)
 		st.dropUnreconciled(item.ref)
+		st.setNotReady(item.ref, time.Time{})
 	}
 }
 

@@ -86,6 +86,7 @@ func (e *encoder) ruleConfigMap(instance string, rule Rule) (*corev1.ConfigMap, 
 	}
 	if len(data) > maxCompressed {
 		rule.Unreconciled, rule.Omitted = nil, rule.Omitted+len(rule.Unreconciled)
+		rule.NotReady.Objects = nil
 		data, err = encode(e, rule)
 	}
 	configMap := newConfigMap(instance, rule.Name, rulePart, data)

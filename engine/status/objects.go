@@ -63,6 +63,19 @@ func Summarize(all []runner.Unreconciled, earlier []Object) (listed []Object, om
 	return listed, len(all) - len(listed)
 }
 
+// SummarizeNotReady returns the summary of some objects, each of which has not been ready since a time. It leaves out
+// the messages of their conditions, which are for those who may read the objects.
+func SummarizeNotReady(since map[object.Ref]time.Time) NotReady {
+	all := make([]runner.Unreconciled, 0, len(since))
+	for ref, moment := range since {
+		all = append(all, runner.Unreconciled{
+			Ref: ref, Reason: "NotReady", Message: "its Ready condition is not True", Since: moment,
+		})
+	}
+	listed, _ := Summarize(all, nil)
+	return NotReady{Count: len(all), Objects: listed}
+}
+
 func rank(reason pass.Reason) int {
 	switch {
 	case reason.IsFailure():

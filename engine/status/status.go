@@ -56,6 +56,7 @@ type Rule struct {
 	// counts those that it leaves out.
 	Unreconciled []Object `json:"unreconciled,omitempty"`
 	Omitted      int      `json:"omitted,omitempty"`
+	NotReady     NotReady `json:"notReady,omitzero"`
 	// Texts holds the texts of Revisions, by revision. It has only those that were in the engine's namespace for its
 	// readers to see, because a file may hold credentials.
 	Texts map[string]string `json:"texts,omitempty"`
@@ -63,13 +64,20 @@ type Rule struct {
 	WritesSecrets bool `json:"writesSecrets,omitempty"`
 }
 
-// Object is a watched object that is not reconciled. It holds no Secret value.
+// NotReady describes the objects that are reconciled, but to which their rule gives a Ready condition that is not true.
+type NotReady struct {
+	Count int `json:"count"`
+	// Objects holds those that have been so the longest, up to MaxObjects.
+	Objects []Object `json:"objects,omitempty"`
+}
+
+// Object is a watched object that is not reconciled, or not ready. It holds no Secret value.
 type Object struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`
-	// Reason is Failed, Conflict, Stalled, Waiting or Finalizing.
+	// Reason is Failed, Conflict, Stalled, Waiting, Finalizing or NotReady.
 	Reason string `json:"reason"`
 	// Action names the action at which the pass stopped, if any.
 	Action  string `json:"action,omitempty"`

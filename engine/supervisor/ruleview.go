@@ -114,7 +114,7 @@ func (v *ruleView) update(entry ledger.Entry, s *supervisor, now time.Time) stat
 	next.WritesSecrets = next.WritesSecrets || entry.Rollout.IsActive()
 	if v.resuming {
 		next.Busy, next.Unreconciled, next.Omitted = v.last.Busy, v.last.Unreconciled, v.last.Omitted
-		next.Counts = v.last.Counts
+		next.Counts, next.NotReady = v.last.Counts, v.last.NotReady
 	}
 	v.last = next
 	return next
@@ -165,11 +165,12 @@ func (v *ruleView) addProgress(next *status.Rule, r *activation, now time.Time) 
 	if v.resuming {
 		return
 	}
-	next.Counts = countsOf(progress)
+	next.Counts, next.NotReady = countsOf(progress), v.last.NotReady
 	next.Unreconciled, next.Omitted, next.Failure = v.last.Unreconciled, v.last.Omitted, v.last.Failure
 	if progress.Version != v.listedVersion {
 		v.listedVersion = progress.Version
 		next.Unreconciled, next.Omitted = status.Summarize(r.runner.Unreconciled(), v.earlier)
+		next.NotReady = status.SummarizeNotReady(r.runner.NotReady())
 		next.Failure = ledger.StoredMessage(r.runner.FirstFailure())
 	}
 }

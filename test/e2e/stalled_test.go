@@ -35,6 +35,60 @@ func awaitStuck(h *harness.Test, want ...string) []stuckObject {
 	return details.Unreconciled
 }
 
+func TestStatusListsReconciledObjectsThatAreNotReady(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	engine := h.Run(harness.Rule("r", `
+watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS}
+actions:
+  - {wait: object.spec.gate != "shut"}
+conditions:
+  - {type: Ready, status: "${result.ok && object.spec.up}", reason: "${result.reason}"}
+`))
+	awaitNotReady := func(want ...string) []stuckObject {
+		var details struct {
+			NotReady        int
+			NotReadyObjects []stuckObject
+		}
+		h.Eventually("the list of objects that are not ready", func() error {
+			details.NotReadyObjects = nil
+			statusOf(h, "r", "-o", "json").OK().JSON(&details)
+			sameName := func(o stuckObject, name string) bool { return o.Name == name }
+			if details.NotReady != len(want) || !slices.EqualFunc(details.NotReadyObjects, want, sameName) {
+				return fmt.Errorf("got %+v, want %v", details, want)
+			}
+			return nil
+		})
+		return details.NotReadyObjects
+	}
+	h.Reconcile("fine", "up: true")
+	h.Reconcile("a", "up: false")
+	h.Reconcile("b", "up: false")
+	h.Attempt("c", "up: false, gate: shut", "Waiting")
+	awaitStuck(h, "c=Waiting")
+	before := awaitNotReady("a", "b")
+	since := h.Field("Widget/a", "status.conditions[0].lastTransitionTime")
+	if got := before[0].Since.Format(time.RFC3339); got != since {
+		t.Errorf("a is listed since %s, and its condition is from %s", got, since)
+	}
+	statusOf(h).OK().Prints("2 objects reconciled but not ready")
+	statusOf(h, "r").OK().Prints(h.Expand("Widget $NS/a"), "NotReady", "windvane tree")
+
+	h.NoWrites(engine.Restart)
+	if after := awaitNotReady("a", "b"); !slices.Equal(before, after) {
+		t.Errorf("a restart has changed %+v to %+v", before, after)
+	}
+
+	t.Log("they do not hold up status --wait")
+	h.Delete("Widget/c")
+	statusOf(h, "r", "--wait").OK()
+
+	h.Reconcile("a", "up: true")
+	awaitNotReady("b")
+	h.Delete("Widget/b")
+	awaitNotReady()
+}
+
 // gatedRule stalls at once for a Widget with spec.gate: quick, waits an hour for slow, and fails for broken.
 const gatedRule = `
 actions:

@@ -47,6 +47,8 @@ actions: [{name: note, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name:
 
 	using := h.Expand("Using the instance $INSTANCE in namespace $NS.")
 	asMember("explain sa/default --rules r.yaml").OK().Prints(using, "result: Reconciled")
+	asMember("explain sa/default").Exits(1).Prints("give the files of the rules with --rules")
+	asMember("status").Exits(1).Prints("kubectl get rules")
 	h.WriteFile("r.yaml", strings.Replace(rule, "{name: note}", "{name: memo}", 1))
 	asMember("plan r.yaml").OK().Prints(using, "1 to create, 0 to change, 1 to delete")
 }
