@@ -106,6 +106,7 @@ extraVolumes: []
 extraVolumeMounts: []
 
 # Resource requests and limits for the engine and for the hook Jobs. `GOMEMLIMIT` is set to 90% of the memory limit.
+# @schema {additionalProperties: false, properties: {requests: {}, limits: {}, claims: {}}}
 resources:
   requests:
     cpu: 50m

@@ -76,6 +76,11 @@ func readCatalog(cmd *cobra.Command, namespace string, paths []string) (*catalog
 	if err != nil {
 		return nil, err
 	}
+	return loadCatalog(cmd, namespace, files, paths)
+}
+
+// loadCatalog is readCatalog for the files that have been read from those paths.
+func loadCatalog(cmd *cobra.Command, namespace string, files []rules.File, paths []string) (*catalog.Catalog, error) {
 	found := catalog.LoadIn(namespace, files...)
 	return found, cmp.Or(requireRules(found, paths), failOnErrors(cmd, found.Errors))
 }

@@ -65,6 +65,7 @@ The exit status is 0 if all is well, 1 for findings or a failure, and 2 for wron
 		newTreeCommand(c),
 		newTriggerCommand(c),
 		newUICommand(c),
+		newValuesCommand(c),
 		newVersionCommand(),
 	)
 	root.SetFlagErrorFunc(explainFlag)

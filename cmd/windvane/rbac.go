@@ -19,8 +19,8 @@ import (
 	"windvane.dev/windvane/rules/rbac"
 )
 
-// failedValues is what -o values prints on a failure. A shell ignores the exit status of <(...), and Helm would take
-// empty output to mean no permissions. The chart's schema rejects this key, so the upgrade fails.
+// failedValues is what values and rbac -o values print on a failure. A shell ignores the exit status of <(...), and
+// Helm would take empty output to mean no permissions. The chart's schema rejects this key, so the upgrade fails.
 const failedValues = "windvane-rbac-failed: true"
 
 // unknownNamespace stands for the engine's namespace with --tenant. No namespace has this name, so every rule that has a
@@ -52,7 +52,7 @@ have its metadata.namespace. Give it all the rules that use an account.`,
 		Example: `  # Grant the permissions to an account.
   windvane rbac rules/ --service-account ops/windvane | kubectl apply -f -
 
-  # Install the chart with them.
+  # Install the chart with them. windvane values also adds the rules.
   helm install wv charts/windvane -n ops -f <(windvane rbac r.yaml -o values) --set-file rules.r=r.yaml
 
   # Let a CI job make plans for the instance in the namespace ops.
@@ -65,13 +65,9 @@ have its metadata.namespace. Give it all the rules that use an account.`,
 	o := &rbacOptions{}
 	cmd.Flags().Var(validatedString{value: &o.account, check: checkAccount}, "service-account",
 		"the account to bind, as `NAMESPACE/NAME` (default windvane in the namespace of -n; with --reader, none)")
-	addNamespacesFlag(cmd, &o.namespaces, "the `namespaces` to which the instance is confined")
-	cmd.Flags().BoolVar(&o.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
 	cmd.Flags().BoolVar(&o.reader, "reader", false, "print the roles of someone who runs plan, explain and status")
 	cmd.Flags().BoolVar(&o.tenant, "tenant", false, "print only the Roles of the accounts that tenant rules name")
-	cmd.Flags().StringArrayVar(&o.stable, "stable", nil,
-		"a `path` to the rules as they run now, whose permissions a rollout needs until it ends")
-	addInstanceFlag(cmd)
+	o.addEngineFlags(cmd)
 	o.format = addOutputFlag(cmd, "yaml", "values", "json")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		err := o.run(cmd, c, paths)
@@ -92,6 +88,15 @@ type rbacOptions struct {
 	format               *output
 }
 
+// addEngineFlags adds the flags that decide which permissions an engine needs.
+func (o *rbacOptions) addEngineFlags(cmd *cobra.Command) {
+	addNamespacesFlag(cmd, &o.namespaces, "the `namespaces` to which the instance is confined")
+	cmd.Flags().BoolVar(&o.live, "live", false, "ask the cluster about other kinds, and about the running revisions")
+	cmd.Flags().StringArrayVar(&o.stable, "stable", nil,
+		"a `path` to the rules as they run now, whose permissions a rollout needs until it ends")
+	addInstanceFlag(cmd)
+}
+
 func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) error {
 	switch {
 	case len(paths) == 0 && !o.reader:
@@ -104,9 +109,6 @@ func (o *rbacOptions) run(cmd *cobra.Command, c *connection, paths []string) err
 	permissions, err := o.derive(cmd, c, paths)
 	if err != nil {
 		return err
-	}
-	for _, text := range permissions.Notes {
-		note(cmd, text)
 	}
 	if o.format.format == "values" {
 		return printYAML(cmd.OutOrStdout(), permissions.Values())
@@ -180,6 +182,13 @@ func (o *rbacOptions) derive(cmd *cobra.Command, c *connection, paths []string) 
 	if err != nil {
 		return nil, err
 	}
+	return o.permissionsOf(cmd, c, found)
+}
+
+// permissionsOf returns the permissions that some rules need, and prints what it leaves to the user.
+func (o *rbacOptions) permissionsOf(
+	cmd *cobra.Command, c *connection, found *catalog.Catalog,
+) (_ *rbac.Permissions, err error) {
 	var client *kube.Client
 	if o.live {
 		if client, err = c.connect(cmd.Context()); err != nil {
@@ -208,7 +217,14 @@ func (o *rbacOptions) derive(cmd *cobra.Command, c *connection, paths []string) 
 	maps.Copy(defined, found.Defined)
 	found.Defined = defined
 	options := rbac.Options{Namespaces: o.namespaces, Describe: describe, Reader: o.reader}
-	return rbac.Derive(slices.Concat(found.Rules, running), options)
+	permissions, err := rbac.Derive(slices.Concat(found.Rules, running), options)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range permissions.Notes {
+		note(cmd, text)
+	}
+	return permissions, nil
 }
 
 // runningRevisions returns the revisions that would run beside those rules in some files that have a rollout.
@@ -230,6 +246,7 @@ func (o *rbacOptions) runningRevisions(
 			return nil, err
 		}
 	}
+	var unknown []string
 	for _, rule := range staged {
 		revisions, complete := in.RunningRevisions(rule)
 		for _, stable := range earlier {
@@ -238,10 +255,13 @@ func (o *rbacOptions) runningRevisions(
 			}
 		}
 		if !complete && o.stable == nil && !o.reader {
-			note(cmd, fmt.Sprintf("%s: rule %s has a rollout, during which the revision that runs now needs its "+
-				"permissions too: for an upgrade, add --live or --stable", rule.Position, rule.Name))
+			unknown = append(unknown, rule.Name)
 		}
 		running = append(running, revisions...)
+	}
+	if len(unknown) > 0 {
+		note(cmd, "In a rollout of "+strings.Join(unknown, ", ")+", the revision that runs now needs its "+
+			"permissions too. helm upgrade keeps them; for any other upgrade, add --live or --stable.")
 	}
 	return running, nil
 }

@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -121,6 +125,58 @@ func TestChartInstallUpgradeRollbackUninstall(t *testing.T) {
 	r.startPod()
 	h.Await("ConfigMap/a", fmt.Sprintf(`{metadata: {uid: %q}, data: {value: two}}`, apple.GetUID()))
 	h.AwaitFinalizers("Apple/a", 1)
+}
+
+func TestChartRunsAFolderThroughValues(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	r := newChartRelease(t, h, "$INSTANCE", "$NS")
+	h.NewKind("Apple")
+	h.NewKind("Pear")
+	rule := func(name, kind, value string) string {
+		return strings.Replace(chartRule(name, kind, value), "  define: {}\n", "  use: [words]\n", 1)
+	}
+	h.WriteFile("rules/apples/rule.yaml", rule("apples", "Apple", `"${words.first}"`))
+	h.WriteFile("rules/apples/rule.yml", "\ufeff"+strings.ReplaceAll(rule("pears", "Pear", "two"), "\n", "\r\n"))
+	h.WriteFile("rules/our words.yaml",
+		"{apiVersion: windvane.dev/v1alpha1, kind: Library, metadata: {name: words}, spec: {vars: {first: one}}}")
+	h.WriteFile("rules/crds.yaml",
+		objects.CRD(h.Group, "Apple", "Namespaced")+objects.CRD(h.Group, "Pear", "Namespaced"))
+	const upgrade = `helm upgrade --install $INSTANCE charts/windvane -n $NS \
+		-f <(windvane values rules -n $NS --namespaces $NS)`
+	expectFiles := func(want ...string) {
+		t.Helper()
+		data, _ := h.Get(r.ref("ConfigMap", "-rules")).Object["data"].(map[string]any)
+		if got := slices.Sorted(maps.Keys(data)); !slices.Equal(got, want) {
+			t.Errorf("the release has the files %v, want %v", got, want)
+		}
+	}
+
+	r.helm(upgrade)
+	expectFiles("apples.rule-2.yaml", "apples.rule.yaml", "our-words.yaml")
+	engine := r.startPod()
+	h.Put("Apple/a", `spec: {}`)
+	h.Put("Pear/p", `spec: {}`)
+	h.Await("ConfigMap/a", `data: {value: one}`)
+	h.Await("ConfigMap/p", `data: {value: two}`)
+	r.helm("windvane status --wait --rules rules --instance $INSTANCE -n $NS")
+
+	t.Log("a file that does not load, or that Helm cannot store, stops the upgrade")
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(h.Expand(rule("pears", "Pear", "two")), ""), "\x00") + "\x00"
+	for text, message := range map[string]string{
+		harness.Rule("pears", "wacth: {}"): `did you mean "watch"`,
+		utf16:                              "save the file as UTF-8",
+	} {
+		h.Must(os.WriteFile(filepath.Join(h.Dir, "rules/apples/rule.yml"), []byte(text), 0o600))
+		if output, code := r.tryHelm(upgrade); code == 0 || !strings.Contains(output, message) {
+			t.Errorf("want a failure with %q, got the status %d and:\n%s", message, code, output)
+		}
+	}
+
+	t.Log("a rule goes with its file")
+	r.helm("rm rules/apples/rule.yml && " + upgrade)
+	expectFiles("apples.rule.yaml", "our-words.yaml")
+	engine.AwaitState("pears", "")
 }
 
 func TestChartConfinedNeedsOnlyRoles(t *testing.T) {
@@ -247,6 +303,7 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"namespaces={Shop}":                "Shop",
 		"rules.main=rules/site.yaml":       "--set-file rules.main=rules/site.yaml",
 		"resources.limits.memory=one-gig":  "write it like 512Mi",
+		"resources.limit.memory=1Gi":       "not allowed",
 		"flowControl.matchingPrecedence=1": "matchingPrecedence",
 		"libraries.main=lib.yaml":          "--set-file libraries.main=lib.yaml",
 		`rules.a\.library=x,libraries.a=y`: "rules.a.library and libraries.a would both be",
