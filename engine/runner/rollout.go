@@ -12,6 +12,10 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
+// pairDeleteDelay is how long counted deletes wait during a rollout. Each revision learns of a changed input from a watch
+// of its own, and the delete guard must judge the deletes of both together.
+const pairDeleteDelay = time.Second
+
 // pair is the two runners of a staged rollout. They share one stateStore, and each gets the events of its own watches.
 type pair struct {
 	stable, candidate *Runner
@@ -24,6 +28,10 @@ type pair struct {
 func Pair(stable, candidate *Runner, rollout string, serial int64) {
 	p := &pair{stable: stable, candidate: candidate, rollout: rollout, serial: serial}
 	stable.pair, candidate.pair = p, p
+	// In a rule test, both revisions get each event before any pass runs.
+	if !stable.options.SimulatedClock {
+		stable.deleteLimit.Delay, candidate.deleteLimit.Delay = pairDeleteDelay, pairDeleteDelay
+	}
 }
 
 // runners returns the runner itself, or both runners during a rollout.
