@@ -20,6 +20,7 @@ func (p *pass) matches() (bool, error) {
 	}
 	p.explainer.noteSource(source, p.eval.env())
 	if source == nil {
+		p.unselected = err == nil
 		return false, err
 	}
 	matches, err := holds(p.rule.Match, p.eval.env())

@@ -18,6 +18,8 @@ type pass struct {
 	passContext
 	// decided is true once it is known whether the object matches, and matched holds the answer.
 	decided, matched bool
+	// unselected is true if no entry of watch selects the object.
+	unselected bool
 	// replaced is true if the object has another UID than in the previous pass.
 	replaced bool
 	// mayHaveWorkedOn is true if existing: false leaves the object out while a watch that would show its children fails.

@@ -52,7 +52,7 @@ func (p *pass) finishSharing(began sharers.Moment, outcome error) error {
 			p.Sharers.NotePass(p.Ref, began)
 			// While the guard holds a parent's deletes, its shared children wait with them.
 			if p.guard.complete && !p.guard.refused || reason == Unmatched && !p.mayHaveWorkedOn {
-				p.Sharers.NoteComplete(p.Ref, p.droppedShared(), p.parent == nil)
+				p.Sharers.NoteComplete(p.Ref, p.droppedShared(), p.hasLeftWatch())
 			}
 		}
 		if reason == Skipped || p.rule.Suspend {
@@ -65,6 +65,10 @@ func (p *pass) finishSharing(began sharers.Moment, outcome error) error {
 	}
 	return outcome
 }
+
+// hasLeftWatch reports whether the object is gone, or no longer selected. A filtered watch does not show the later
+// deletion of such an object. During a rollout, the other revision may still select it.
+func (p *pass) hasLeftWatch() bool { return p.parent == nil || p.unselected && p.Staging == nil }
 
 // droppedShared returns the shared children that an earlier pass has rendered and this one has not, and why.
 func (p *pass) droppedShared() map[object.Ref]sharers.Departure {

@@ -200,8 +200,9 @@ func (r *Registry) NotePass(parentRef object.Ref, began Moment) {
 	p.passedAt, p.waiters = began, nil
 }
 
-// NoteComplete records a pass that has got to its end, and the children that the parent no longer renders.
-func (r *Registry) NoteComplete(parentRef object.Ref, dropped map[object.Ref]Departure, isGone bool) {
+// NoteComplete records a pass that has got to its end, and the children that the parent no longer renders. It forgets
+// a parent that has left the rule's watch.
+func (r *Registry) NoteComplete(parentRef object.Ref, dropped map[object.Ref]Departure, hasLeft bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.parent(parentRef)
@@ -217,7 +218,7 @@ func (r *Registry) NoteComplete(parentRef object.Ref, dropped map[object.Ref]Dep
 			r.abandon(c, departure)
 		}
 	}
-	if isGone {
+	if hasLeft {
 		delete(r.parents, parentRef.Unversioned())
 	}
 }
