@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,7 +107,7 @@ func (s storedSite) restore(fixture string) {
 func (s storedSite) load(fixture string) {
 	stored, err := objects.Parse(s.ReadFile(fixture))
 	s.Must(err)
-	for _, object := range stored {
+	for _, object := range ownersFirst(stored) {
 		data, err := object.MarshalJSON()
 		s.Must(err)
 		// The keys of Leases and Deployments do not begin with their group.
@@ -118,6 +119,22 @@ func (s storedSite) load(fixture string) {
 		key := path.Join(group, resource.Resource, object.GetNamespace(), object.GetName())
 		s.Must(s.Cluster.Restore(s.Context(), key, data))
 	}
+}
+
+// ownersFirst sorts objects so that the garbage collector never sees one whose owner is still to come.
+func ownersFirst(all []objects.Object) []objects.Object {
+	depth := func(object objects.Object) (n int) {
+		for ; len(object.GetOwnerReferences()) > 0; n++ {
+			uid := object.GetOwnerReferences()[0].UID
+			owner := slices.IndexFunc(all, func(other objects.Object) bool { return other.GetUID() == uid })
+			if owner < 0 {
+				break
+			}
+			object = all[owner]
+		}
+		return n
+	}
+	return slices.SortedStableFunc(slices.Values(all), func(a, b objects.Object) int { return depth(a) - depth(b) })
 }
 
 func (s storedSite) expectQuietStart() {

@@ -162,7 +162,7 @@ func (s storedInstance) populateUnfinished() {
 	s.interruptRequests()
 	s.interruptRollout()
 	s.holdDeletesAndAnEdit()
-	putRules(s.Test, "nap-rules", "$INSTANCE", harness.Rule("sleep", "formerly: [nap]"+storedSleepRule))
+	putRules(s.Test, "nap-rules", "$INSTANCE", harness.Rule("sleep", "formerly: nap"+storedSleepRule))
 	s.putRule("paused", storedFinalizer)
 	s.putRule("removed", storedFinalizer)
 	for _, rule := range []string{"sleep", "paused", "removed"} {
@@ -178,7 +178,10 @@ func (s storedInstance) populateUnfinished() {
 	s.engine.Windvane("rollout", "promote", "staged").OK()
 	s.Put("ConfigMap/next", "")
 	s.engine.Windvane("release", "--replace", "paused-rules", "--with", "next", "--pause", "876000h").OK()
-	s.engine.Windvane("release", "--stop", "--rule", "paused").OK()
+	// This uninstall stores its stop, and then lacks the permission to remove any finalizer.
+	s.Grant("uninstaller", `{apiGroups: [""], resources: [secrets], verbs: [get, list, patch, update]}`,
+		`{apiGroups: [""], resources: [configmaps], verbs: [list]}`)
+	s.engine.Windvane("release", "--stop", "--kubeconfig", s.ServiceAccount("uninstaller").Kubeconfig).Exits(1)
 	s.Delete("Secret/spoke")
 	s.Delete("ConfigMap/chart")
 }
