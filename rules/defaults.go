@@ -12,7 +12,8 @@ import (
 // run comes before the CRD is updated. A revision that adds a field would otherwise read nil in place of its default.
 func (r *Rule) SetDefaults(object any) { r.defined.SetDefaults(object, r.Reads.Object) }
 
-// SetDefaultsIn is SetDefaults for some fields of an object of any kind. It adds none unless the rule defines that kind.
+// SetDefaultsIn is SetDefaults for some fields of an object of any kind. It adds none unless the rule defines that
+// kind.
 func (r *Rule) SetDefaultsIn(object any, kind schema.GroupVersionKind, reads *fields.Set) {
 	if kind == r.Watch[0].Kind {
 		r.defined.SetDefaults(object, reads)

@@ -172,7 +172,7 @@ func TestOneErrorHidesNoOtherRule(t *testing.T) {
 }
 
 func TestALibraryWithAMisspeltKindIsNotTakenForARule(t *testing.T) {
-	for _, kind := range []string{"library", "LIBRARY", "Libary"} {
+	for _, kind := range []string{"library", "LIBRARY", "Librry"} {
 		text := "apiVersion: windvane.dev/v1alpha1\nkind: ‸" + kind + "\nmetadata: {name: env}\nspec: {vars: {a: 1}}\n"
 		expectErrors(t, text, loadErrors, "kind must be Library")
 	}

@@ -23,8 +23,8 @@ import (
 // Helm would take empty output to mean no permissions. The chart's schema rejects this key, so the upgrade fails.
 const failedValues = "windvane-rbac-failed: true"
 
-// unknownNamespace stands for the engine's namespace with --tenant. No namespace has this name, so every rule that has a
-// namespace is a tenant's.
+// unknownNamespace stands for the engine's namespace with --tenant. No namespace has this name, so every rule that has
+// a namespace is a tenant's.
 const unknownNamespace = "(engine)"
 
 func newRBACCommand(c *connection) *cobra.Command {

@@ -139,6 +139,11 @@ func (h *healthJudge) problem(outcome error) error {
 	if outcome != nil && !move.Failing {
 		return outcome
 	}
+	return h.checkReady(changed)
+}
+
+// checkReady returns an error unless all changed children are ready, by a status that is current.
+func (h *healthJudge) checkReady(changed []subject) error {
 	for _, s := range changed {
 		if ready, err := h.isReady(s); err != nil {
 			return prefix(s.shown, err)

@@ -175,8 +175,8 @@ func (in Instance) explain(
 	return x
 }
 
-// noteLastFailure adds the failure of the engine's own last pass, if the dry run has not run into it too. A dry run sends
-// no write and no request, so it misses those that are refused. published may be nil.
+// noteLastFailure adds the failure of the engine's own last pass, if the dry run has not run into it too. A dry run
+// sends no write and no request, so it misses those that are refused. published may be nil.
 func (x *RuleExplanation) noteLastFailure(published *status.Instance, ref object.Ref) {
 	if published == nil {
 		return

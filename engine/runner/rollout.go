@@ -12,8 +12,8 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
-// pairDeleteDelay is how long counted deletes wait during a rollout. Each revision learns of a changed input from a watch
-// of its own, and the delete guard must judge the deletes of both together.
+// pairDeleteDelay is how long counted deletes wait during a rollout. Each revision learns of a changed input from a
+// watch of its own, and the delete guard must judge the deletes of both together.
 const pairDeleteDelay = time.Second
 
 // pair is the two runners of a staged rollout. They share one stateStore, and each gets the events of its own watches.

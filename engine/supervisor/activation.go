@@ -77,8 +77,8 @@ func (a *activation) objects() (refs []object.Ref) {
 }
 
 // parentProgress says how far the watches of the revisions' objects have come. Of two watches that show the same
-// objects it has only the wider one, so that no event is replayed twice. A filtered watch feeds no hook, and gives way to
-// any other of its kind.
+// objects it has only the wider one, so that no event is replayed twice. A filtered watch feeds no hook, and gives way
+// to any other of its kind.
 func (a *activation) parentProgress() []object.Progress {
 	all := a.cache.ParentProgress()
 	if a.candidate == nil {

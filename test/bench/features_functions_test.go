@@ -30,7 +30,8 @@ func functionFeatures() []feature {
 			spec: counting(`count(1..n, len(hmac(sha256(indent(format("%05d", #), 2)), "key")) == 64)`)},
 		{name: "parsing", objects: 20, items: 1000, spec: counting(`count(1..n, let v = "1.2." + string(#); ` +
 			`versionMatches(parseImage("web:" + v).tag, "^1.2") && parseURL("https://a.example/" + v).path != nil)`)},
-		{name: "cidr", objects: 20, items: 10000, spec: counting(`let taken = map(0..n-1, cidrSubnet("10.0.0.0/8", 24, #)); ` +
+		{name: "cidr", objects: 20, items: 10000, spec: counting(`let taken = ` +
+			`map(0..n-1, cidrSubnet("10.0.0.0/8", 24, #)); ` +
 			`cidrFree("10.0.0.0/8", 24, taken) == cidrSubnet("10.0.0.0/8", 24, n) ? n : 0`)},
 		{name: "addresses", objects: 20, items: 2000, spec: counting(`count(1..n, let host = cidrHost("10.0.0.0/8", #); ` +
 			`cidrContains("10.0.0.0/8", host) && cidrOverlaps("10.0.0.0/8", host + "/24"))`)},

@@ -11,8 +11,8 @@ import (
 	"windvane.dev/windvane/test/harness"
 )
 
-// BenchmarkThrottled runs under a priority level that refuses what it cannot serve at once. The baseline, if any, is the
-// release that -previous names.
+// BenchmarkThrottled runs under a priority level that refuses what it cannot serve at once. The baseline, if any, is
+// the release that -previous names.
 func BenchmarkThrottled(b *testing.B) {
 	workload(b, func() {
 		count := max(size(1000), 100)

@@ -19,7 +19,8 @@ import (
 	"windvane.dev/windvane/test/process"
 )
 
-// instance is not the default name, so that a plain `windvane run` on the demo's cluster does not stand by for its Lease.
+// instance is not the default name, so that a plain `windvane run` on the demo's cluster does not stand by for its
+// Lease.
 const instance = "demo"
 
 func main() {

@@ -79,7 +79,8 @@ actions:
 	}
 }
 
-// A rollback brings back the roles of the stable revision, which cannot take off a finalizer that only the candidate has.
+// A rollback brings back the roles of the stable revision, which cannot take off a finalizer that only the candidate
+// has.
 func TestChartRollbackDuringARolloutLeavesNoFinalizer(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)

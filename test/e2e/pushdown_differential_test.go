@@ -228,8 +228,8 @@ actions: [{patch: {metadata: {annotations: {seen: r%d}}}}]`, c.kind, match, i)))
 	}
 }
 
-// plannedChanges returns the objects that each of some rules would change and the reasons of its failures, and the lists
-// of Parts and Pods that the plan has made.
+// plannedChanges returns the objects that each of some rules would change and the reasons of its failures, and the
+// lists of Parts and Pods that the plan has made.
 func plannedChanges(h *harness.Test, rules []string) (map[string][]string, controlplane.Requests) {
 	var report planReport
 	path := h.WriteFile("planned.yaml", strings.Join(rules, "\n---\n"))

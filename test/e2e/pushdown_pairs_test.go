@@ -14,9 +14,11 @@ import (
 const ownConfig = `
   - {name: own, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}}}`
 
-// withAndWithoutPushdown runs a test twice. start runs a rule that selects Widgets by the filter, which the server applies
-// only in the first run.
-func withAndWithoutPushdown(t *testing.T, filter string, test func(h *harness.Test, start func(string) *harness.Engine)) {
+// withAndWithoutPushdown runs a test twice. start runs a rule that selects Widgets by the filter, which the server
+// applies only in the first run.
+func withAndWithoutPushdown(
+	t *testing.T, filter string, test func(h *harness.Test, start func(string) *harness.Engine),
+) {
 	t.Parallel()
 	for name, watched := range map[string]string{"Filtered": filter, "Whole": "|"} {
 		t.Run(name, func(t *testing.T) {
@@ -125,7 +127,8 @@ actions:`+ownConfig)
 	awaitWatches(h, "widgets", "app=z|")
 }
 
-// A tenant's stable revision keeps its filter beside the candidate's whole watch, and says nothing of what that has seen.
+// A tenant's stable revision keeps its filter beside the candidate's whole watch, and says nothing of what that has
+// seen.
 func TestAFailoverReplaysTheHooksOfACandidateBesideAFilteredRevision(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -133,7 +136,8 @@ func TestAFailoverReplaysTheHooksOfACandidateBesideAFilteredRevision(t *testing.
 	h.AwaitRBAC()
 	name := team + "/r"
 	rule := func(spec string) {
-		h.Apply(harness.RuleIn(team, "r", "serviceAccount: default\nrollout: {steps: [{percent: 100, pause: manual}]}\n"+spec))
+		const staged = "serviceAccount: default\nrollout: {steps: [{percent: 100, pause: manual}]}\n"
+		h.Apply(harness.RuleIn(team, "r", staged+spec))
 	}
 	h.Widget(team+"/a", outSelector)
 	leader := h.NewEngine().ServeObjects()
@@ -214,7 +218,9 @@ func TestAOnceChildIsNotMadeAgainForAnObjectThatReturnsToTheSelector(t *testing.
 		h.Widget("seen", inSelector)
 		h.Widget("unseen", inSelector)
 		engine := start(harness.Rule("r", selectedWidgets+"actions:"+ownConfig+`
-  - {name: seed, once: true, create: {apiVersion: v1, kind: ConfigMap, metadata: {name: "seed-${object.metadata.name}"}}}`))
+  - name: seed
+    once: true
+    create: {apiVersion: v1, kind: ConfigMap, metadata: {name: "seed-${object.metadata.name}"}}`))
 		h.AwaitNames("ConfigMap", ours, "seen unseen seed-seen seed-unseen")
 		engine.Stop()
 		h.Patch("Widget/unseen", outSelector)

@@ -24,7 +24,8 @@ const (
 	outSelector = "metadata: {labels: {app: other}}"
 )
 
-// awaitWatches waits until the open watches of a resource have exactly these selectors, each written as "LABELS|FIELDS".
+// awaitWatches waits until the open watches of a resource have exactly these selectors, each written as
+// "LABELS|FIELDS".
 func awaitWatches(h *harness.Test, resource string, want ...string) {
 	slices.Sort(want)
 	h.Eventually("the watches of "+resource, func() error {

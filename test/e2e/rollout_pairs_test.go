@@ -89,7 +89,8 @@ func TestRolloutCountsAFailedOnceChildThatIsGone(t *testing.T) {
 	s.AwaitNames("Job", "")
 }
 
-// A suspended text is not checked. It must not start unchecked as the stable revision of the edit that resumes the rule.
+// A suspended text is not checked. It must not start unchecked as the stable revision of the edit that resumes the
+// rule.
 func TestRolloutChecksAStableRevisionThatWasSuspended(t *testing.T) {
 	const extra = extraAction + "}"
 	withoutRollout := func(rule string) string { return strings.Replace(rule, "  rollout: none\n", "", 1) }
@@ -218,7 +219,8 @@ func TestPromotingAnApprovedRolloutApprovesNoLaterHold(t *testing.T) {
 	const rollout = "{steps: [{pause: manual}]}"
 	const guarded = extraAction + ", when: related.typo == nil}\n"
 	const related = "related: {typo: {apiVersion: v1, kind: ConfigMap, name: typo, optional: true}}"
-	const dropped = `  - {name: dropped, apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}}}`
+	const dropped = `  - name: dropped
+    apply: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}}`
 	s := startStaged(t, stagedRule("one", rollout, guarded+dropped+"\n"+related), "--max-deletes", "2")
 	extras := s.List("ConfigMap", ours)
 	s.edit(stagedRule("two", rollout, guarded+related))

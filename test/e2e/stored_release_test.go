@@ -22,7 +22,8 @@ func storedFixture(version, part string) string {
 	return "test/e2e/testdata/stored-" + version + "-" + part + ".yaml"
 }
 
-// storedKeysRule stores held deletes, marks with a UID and with adopted managers, and the checkpoint of hooks and ticks.
+// storedKeysRule stores held deletes, marks with a UID and with adopted managers, and the checkpoint of hooks and
+// ticks.
 const storedKeysRule = `
 watch: {apiVersion: v1, kind: ConfigMap, namespace: $NS, name: shared}
 deleteLimit: 0
@@ -41,8 +42,8 @@ actions:
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: taken}, data: {a: b}}
 hooks: {deleted: [{log: gone}]}`
 
-// storedAppRule stores a rollout with its move records, a history, copies of a library, the marks of a group's items and
-// of a shared child, and the receipt of a child with once.
+// storedAppRule stores a rollout with its move records, a history, copies of a library, the marks of a group's items
+// and of a shared child, and the receipt of a child with once.
 const storedAppRule = `
 use: [settings]
 watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}

@@ -197,7 +197,8 @@ func TestStoredFixtureOfAReleaseHasItsWorkFinished(t *testing.T) {
 	s.load(storedFixture("0.2.0", "unfinished"))
 	s.putUnstored()
 	s.AwaitKind("Site")
-	untouched := append(s.List("ConfigMap/"+s.far, "")[1:], s.Get(storedCRD), s.Get("ConfigMap/nested"))
+	untouched := s.List("ConfigMap/"+s.far, "")[1:] // The first belongs to the Widget that is leaving.
+	untouched = append(untouched, s.Get(storedCRD), s.Get("ConfigMap/nested"))
 	receipts := fmt.Sprint(s.Get("Widget/lost").GetAnnotations())
 
 	t.Log("a new release lifts the stop, keeps the pause, and carries out what was approved meanwhile")

@@ -1,8 +1,8 @@
 // Package socket dials connections to an API server that cost less CPU than those of package net.
 //
 // A watch event is little work, and most of its cost is in waking the process. On Linux the connections avoid two kinds
-// of wake-up: those of the Go runtime's monitor thread (conn), and one for each event of a busy watch (batcher). On other
-// systems they are ordinary connections. docs/performance.md has the measurement.
+// of wake-up: those of the Go runtime's monitor thread (conn), and one for each event of a busy watch (batcher). On
+// other systems they are ordinary connections. docs/performance.md has the measurement.
 package socket
 
 import (

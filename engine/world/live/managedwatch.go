@@ -242,12 +242,13 @@ func (w *managedWatch) monitor(
 				retry = time.After(w.backoff.Next())
 			}
 		}
-		if err == nil && (hadFailed || !synced) {
-			w.onSynced(!synced)
-			synced = true
-		} else if err != nil {
+		switch {
+		case err != nil:
 			// The failure goes on, so the iteration that sees its end must still know of it.
 			w.hasFailed.Store(true)
+		case hadFailed, !synced:
+			w.onSynced(!synced)
+			synced = true
 		}
 		w.publish(subscription, resolveErr)
 		select {

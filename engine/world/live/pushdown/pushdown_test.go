@@ -123,7 +123,8 @@ func TestWhatALookupLetsTheServerFilter(t *testing.T) {
 		`selector: "a=x,b=$X,c in (d,e)"`: "a=x,c in (d,e)||",
 		`selector: "a in (b,$X,c,$X,d)"`:  "||",
 		`selector: {matchLabels: "$X", matchExpressions: [{key: a, operator: Exists}, {key: "$X", operator: Exists}]}`: "a||",
-		`fields: {status.phase: Failed, spec.nodeName: "$X"}`:                                                          "|status.phase=Failed|",
+
+		`fields: {status.phase: Failed, spec.nodeName: "$X"}`: "|status.phase=Failed|",
 		`names: [a, b]`:    "||a,b",
 		`names: [a, "$X"]`: "||",
 		`where: 'item.status.phase == "Failed" && item.spec.priority > 1'`:    "|status.phase=Failed|",
@@ -204,7 +205,8 @@ func serverSends(t *testing.T, f cache.Filter, labelSet labels.Set, fieldSet api
 func TestTheServerSendsEveryObjectThatMatches(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(1, 2))}
 	source := func() string {
-		return "{apiVersion: v1, kind: Pod" + g.pick("", ", selector: a", ", selector: 'a!=x,!b'", ", selector: 'a in (1,x)'") +
+		return "{apiVersion: v1, kind: Pod" +
+			g.pick("", ", selector: a", ", selector: 'a!=x,!b'", ", selector: 'a in (1,x)'") +
 			g.pick("", "", ", names: [x, z]", ", fields: {spec.nodeName: 1}", ", fields: {metadata.labels.b: x}") + "}"
 	}
 	matched, spared := 0, 0
