@@ -46,6 +46,9 @@ func startChildWatches(plan watchPlan, group *watchGroup) *childWatches {
 	for _, scope := range plan.staticChildScopes() {
 		c.ensure(scope, true).recorded.Store(true)
 	}
+	for _, scope := range plan.conditionalChildScopes() {
+		c.ensure(scope, false)
+	}
 	return c
 }
 

@@ -32,13 +32,24 @@ func toLedger(scope world.ChildScope, namespace string) ledger.ChildScope {
 
 // staticChildScopes returns the scopes of the children that the rule creates unconditionally, sorted. The kinds of
 // other children, behind a `when` or in a finalizer or hook, need not be installed for the rule to start.
-func (p watchPlan) staticChildScopes() (scopes []ledger.ChildScope) {
+func (p watchPlan) staticChildScopes() []ledger.ChildScope {
+	return p.childScopesOf(func(action *rules.Action) bool { return !action.IsConditional() })
+}
+
+// conditionalChildScopes returns the scopes of children behind a `when` that are watched before the first write. Only a
+// rule with existing: false has any: if the ledger is lost, its children are all that shows which objects are its own.
+func (p watchPlan) conditionalChildScopes() []ledger.ChildScope {
+	return p.childScopesOf(func(action *rules.Action) bool { return action.IsConditional() && p.rule.WatchesOnlyNew() })
+}
+
+// childScopesOf returns, sorted, the local scopes of those actions with a literal kind for which a function is true.
+func (p watchPlan) childScopesOf(wanted func(*rules.Action) bool) (scopes []ledger.ChildScope) {
 	actions := p.rule.Actions
 	if p.only != nil {
 		actions = p.rule.AllActions()
 	}
 	for _, action := range actions {
-		if action.Child == nil || action.Cluster != nil || action.Child.ComputedKind || action.IsConditional() {
+		if action.Child == nil || action.Cluster != nil || action.Child.ComputedKind || !wanted(action) {
 			continue
 		}
 		scope := world.ChildScope{Kind: action.Child.Kinds[0]}
