@@ -29,6 +29,8 @@ func (cw *childWriter) claim(d *desiredChild, c *child) (effect Effect, err erro
 		effect, err = Adopted, cw.writer.confirmParent()
 	case signedForName, cw.isOwnDespiteMark(d, c):
 	case hasMark && cw.isOfOtherInstance(c):
+		// That instance may be about to prune it, if the parent has just passed from its share to this one's.
+		lazymap.Put(&cw.State.children.taken, d.ref.Unversioned(), true)
 		return "", managedBy(c.mark.Instance)
 	case !hasMark && cw.mayAdopt(d, c):
 		effect, err = Adopted, cw.removeController(d, c)

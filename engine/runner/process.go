@@ -240,8 +240,8 @@ func (item *workItem) scheduleNextPass(report pass.Report) {
 	if report.Again {
 		s.wakeAt = item.now
 	}
-	if r := item.runner; report.BlockedNames > 0 && !r.options.SimulatedClock {
-		reads := report.BlockedNames * max(1, r.Progress().Failing)
+	reads := item.runner.store.setBlockedNames(s, report.BlockedNames)
+	if report.BlockedNames > 0 && !item.runner.options.SimulatedClock {
 		s.wakeAt = pass.Earliest(s.wakeAt, item.now.Add(max(pass.PollInterval, time.Duration(reads)*pollSpacing)))
 	}
 	if report.Retry.Wanted {
