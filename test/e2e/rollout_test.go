@@ -87,6 +87,8 @@ func (s *staged) awaitImages(prefix string, count int) (names []string) {
 
 func (s *staged) expectReached(image string, count int) {
 	s.t.Helper()
+	// The test's own watch of the Deployments may lag behind what it has read from the API server.
+	s.AwaitAtLeast("Deployments with "+image, count, func() int { return len(s.deployments.Reached(image)) })
 	if reached := s.deployments.Reached(image); len(reached) != count {
 		s.t.Fatalf("%s has reached %v, want %d Deployments", image, reached, count)
 	}
