@@ -38,6 +38,8 @@ type Cache struct {
 	cluster string
 	log     *slog.Logger
 	running sync.WaitGroup
+	// handOverMu is held by the one caller that may hold the deliveryMu of several informers.
+	handOverMu sync.Mutex
 
 	mu        sync.Mutex
 	informers map[schema.GroupKind]map[scope]*informer

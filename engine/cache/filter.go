@@ -50,7 +50,7 @@ func (s scope) allFields() string {
 	return strings.TrimSuffix(byName+","+s.fieldSelector, ",")
 }
 
-// fieldSelector judges the response to a write as the API server would. The zero value selects everything.
+// fieldSelector judges an object as the API server would. The zero value selects everything.
 type fieldSelector struct {
 	terms apifields.Requirements
 	// projection holds the fields of the terms.
@@ -79,7 +79,12 @@ func (s *store) selects(r *response) bool {
 		return true
 	}
 	o, err := object.Decode(s.cluster, r.Kind, r.json, s.fieldSelector.projection)
-	return err != nil || !slices.ContainsFunc(s.fieldSelector.terms, func(term apifields.Requirement) bool {
+	return err != nil || s.fieldSelector.matches(o)
+}
+
+// matches judges an object that has the fields of the terms.
+func (f fieldSelector) matches(o *object.Object) bool {
+	return !slices.ContainsFunc(f.terms, func(term apifields.Requirement) bool {
 		text, _ := o.Text(strings.Split(term.Field, ".")) // The server reads a missing field as empty too.
 		return (text == term.Value) == (term.Operator == selection.NotEquals)
 	})

@@ -17,8 +17,8 @@ import (
 
 // informer is one list and watch, the store that they fill, and the subscribers that share it.
 //
-// Locks are taken in this order: informer.deliveryMu, Subscription.handlerMu, Cache.mu, informer.mu. The only
-// subscriber code that runs under the last two is Indexer.Keys.
+// Locks are taken in this order: Cache.handOverMu, informer.deliveryMu, Subscription.handlerMu, Cache.mu, informer.mu.
+// The only subscriber code that runs under the last two is Indexer.Keys.
 type informer struct {
 	scope
 	cache  *Cache

@@ -172,14 +172,13 @@ func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Reso
 	})
 }
 
-// replace changes to a new subscription once that has synced or failed, so that readers meet no gap.
+// replace changes to a new subscription once that has caught up or failed, so that readers meet no gap.
 func (w *managedWatch) replace(
 	ctx context.Context, conn *clusters.Connection, resource object.Resource, old *cache.Subscription,
 ) *cache.Subscription {
 	next := w.subscribe(conn, resource)
 	conn.Cache.Start()
-	_ = next.Wait(ctx) // The caller reads the same error from Err.
-	w.set(next, nil)
+	old.HandOver(ctx, next, func() { w.set(next, nil) })
 	old.Close()
 	return next
 }
