@@ -22,6 +22,14 @@ func (r *Runner) OnOutsider(old, current *object.Object) {
 	})
 }
 
+// AwaitsRestore reports whether restored children wait for an object. Only the worker that has the object may call it.
+func (r *Runner) AwaitsRestore(ref object.Ref) bool {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	s := r.store.states[r.Key(ref)]
+	return s != nil && s.pass.HasRestoredChildren()
+}
+
 // HasUnfinished reports whether a change or the deletion of an object that does not match could still need a pass.
 // marked holds the objects whose marks name it. queued is true if a work item is on its way, and the answer must wait.
 func (r *Runner) HasUnfinished(o *object.Object, marked []*object.Object) (unfinished, queued bool) {

@@ -63,7 +63,7 @@ func (r *Runner) OnParent(e Event, now time.Time) (enqueue bool) {
 func (r *Runner) workFor(e Event, oldSource, source *rules.Source, now time.Time) (work pendingEvents) {
 	switch {
 	case source == nil:
-		return pendingEvents{pass: oldSource != nil || r.HasFinalizer(e.New)}
+		return pendingEvents{pass: oldSource != nil || r.HasFinalizer(e.New) || r.resumesUnselected(e)}
 	case e.Initial && r.canSkip(e.New, e.New):
 		// If it has children from an earlier run, their own events enqueue it.
 		return work
@@ -78,6 +78,13 @@ func (r *Runner) workFor(e Event, oldSource, source *rules.Source, now time.Time
 	}
 	work.requested = e.Old != nil && passRequested(e.Old, e.New)
 	return work
+}
+
+// resumesUnselected reports whether an event of an object that is not selected may let unfinished work go on.
+// An earlier revision may have selected it, it may have left while it was paused, or restored children may wait for it.
+func (r *Runner) resumesUnselected(e Event) bool {
+	matters := e.Old == nil || !e.Old.Deleting.Equal(e.New.Deleting) || r.RecordsDiffer(e.Old, e.New)
+	return matters && r.store.has(r.Key(e.New.Ref))
 }
 
 // workForUpdate decides what an update needs when both versions of the object are selected.

@@ -89,6 +89,8 @@ func (r *Runner) ProcessStaged(
 		s.pass.NoteNewRevision()
 		// The new revision's watches do not know what the object looks up until a pass has done so again.
 		pending.pass = pending.pass || s.lookedUp || item.guard.HadWaitingDeletes
+		// Its watches may not show the object at all, and the events of the children pass for echoes of own writes.
+		pending.checkMatch = pending.checkMatch || item.matched || s.owesCleanUp
 	}
 	if item.move != nil {
 		r.DistrustInputs(&s.pass)
@@ -197,6 +199,7 @@ func (item *workItem) afterPass(report pass.Report, matchOnly, selfCaused bool) 
 	s.matchWaits = !report.Decided && report.Reason == pass.Waiting && item.runner.prefilter.Reads != nil
 	if report.Decided {
 		item.noteMatch(report)
+		s.owesCleanUp = item.owesCleanUp(report)
 	}
 	if matchOnly && report.Matched {
 		s.wakeAt = pass.Earliest(s.wakeAt, report.WakeAt)
@@ -230,6 +233,19 @@ func (item *workItem) noteMatch(report pass.Report) {
 	}
 	s.finalizing = report.Finalizing
 	item.matched = report.Matched
+}
+
+// owesCleanUp reports whether a skipped object must be remembered. That is so if it is no longer selected, because its
+// events are then ignored, or if it may keep shared children, whose marks need not name it.
+func (item *workItem) owesCleanUp(report pass.Report) bool {
+	if report.Reason != pass.Skipped || report.Object == nil {
+		return false
+	}
+	if item.runner.store.sharers.IsActive() {
+		return true
+	}
+	source, _ := item.runner.SourceIn(item.ctx, item.world, report.Object) // After an error it may have left.
+	return source == nil
 }
 
 // scheduleNextPass turns the outcome of a pass into the time of the next: at once, after a

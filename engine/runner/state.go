@@ -58,6 +58,8 @@ type objectState struct {
 	// matchWaits is true if match waits for a field of the object. The object may have children, so its state is
 	// kept. Without one, the prefilter would skip the event that makes match false.
 	matchWaits bool
+	// owesCleanUp is true if the last pass was skipped, and nothing but this state may lead to the one that cleans up.
+	owesCleanUp bool
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
 	approval   revisionApproval
@@ -154,7 +156,7 @@ func (st *stateStore) finish(item *workItem) {
 	st.setBehind(s, !s.pending.isEmpty() || s.behind && s.unfinished && !item.WakeAt.IsZero())
 
 	// The errors of an object that exists are kept, so that they are not reported again, and so are its records.
-	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords() || s.matchWaits
+	remembers := len(s.reportedErrors) > 0 || s.pass.HasRecords() || s.matchWaits || s.owesCleanUp
 	idle := item.WakeAt.IsZero() && s.pending.isEmpty() && (item.gone || !remembers)
 	idle = idle && !s.pass.HasRestoredChildren()
 	if idle && !s.matched && !s.finalizing && item.guard.Forget() {

@@ -348,6 +348,21 @@ func TestAnEditOfTheSelectorPrunesWhetherOrNotTheWatchIsFiltered(t *testing.T) {
 	}
 }
 
+// The watches of the new revision say nothing of the object, and the child's last change is the engine's own write.
+func TestAnEditOfTheNamePrunesTheChildrenOfTheFormerObject(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := func(name string) string {
+		return harness.Rule("r", strings.Replace(guardLabelled, "selector: managed", "name: "+name, 1))
+	}
+	h.Widget("a", "")
+	engine := h.Run(rule("a"))
+	h.Await("ConfigMap/a", "")
+	h.Settle()
+	engine.Load(rule("b"))
+	h.AwaitGone("ConfigMap/a")
+}
+
 func TestAParentThatCannotBeReadIsNotTakenForDeleted(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
@@ -527,12 +542,13 @@ actions: [{name: s, apply: {apiVersion: v1, kind: Service, metadata: {name: "s${
 		return h.Windvane("explain", "widget/a", "-n", "$NS", "--rules", h.WriteFile("r.yaml", rules)).OK()
 	}
 	explain(narrow).Prints(
-		"for watch: every Widget in namespace $NS with labels app=x\n",
-		"for related.failed: every Pod in namespace $NS with fields status.phase=Failed\n",
-		"for children: every Service in namespace $NS with labels windvane.dev/instance=")
+		h.Expand("for watch: every Widget in namespace $NS with labels app=x\n"),
+		h.Expand("for related.failed: every Pod in namespace $NS with fields status.phase=Failed\n"),
+		h.Expand("for children: every Service in namespace $NS with labels windvane.dev/instance="))
+	whole := h.Expand("for watch: every Widget in namespace $NS; ")
 	explain(narrow+"\n---\n"+hooked).Prints(
-		"for watch: every Widget in namespace $NS; shared with hooked; not narrower, because one watch for all is cheaper",
-		"for watch: every Widget in namespace $NS; shared with narrow; not narrower, because hooks must tell")
+		whole+"shared with hooked; not narrower, because one watch for all is cheaper",
+		whole+"shared with narrow; not narrower, because hooks must tell")
 }
 
 // The list of the unfiltered watch is older than what the filtered ones have delivered by the time that it arrives.

@@ -20,7 +20,8 @@ const (
 )
 
 // outsiders tracks the objects of one watched kind that the API server filters out, but which may still need a pass.
-// They have the rule's finalizer, a child that stays until its parent goes, or a delete that is held.
+// They have the rule's finalizer, a child that stays until its parent goes, or a delete that is held. Or they have left
+// while their passes were skipped, or do not exist yet while a restored child waits for them.
 //
 // A pass reads such an object with a GET. If anything is left afterwards, the object is followed with a watch of its
 // metadata, whose events start further passes. outsiders_search.go finds those that left while no engine was running.
@@ -93,7 +94,11 @@ func (o *outsiders) review(ref object.Ref) {
 		return
 	}
 	unfinished := false
-	if known.last != nil && o.selected.isFiltered() && !o.selected.has(ref) {
+	switch {
+	case !o.selected.isFiltered() || o.selected.has(ref):
+	case known.last == nil:
+		unfinished = driver.Runner.AwaitsRestore(ref)
+	default:
 		var queued bool
 		if unfinished, queued = driver.Runner.HasUnfinished(known.last, o.children.cachedFor(ref)); queued {
 			return // The next work item decides.
