@@ -48,6 +48,7 @@ type planContext struct {
 // Make returns the plan for the rules in some files. Each rule gets dry runs on the cluster as it is now, and does
 // not see what the other rules would write. Errors in Options.With are returned as a *ManifestError.
 func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Options) (*Plan, error) {
+	ctx, stopWatches := context.WithCancel(ctx)
 	pool := in.connect(ctx)
 	defer pool.Close()
 	fetcher := newChildFetcher(ctx, pool)
@@ -64,6 +65,8 @@ func Make(ctx context.Context, in Instance, files *catalog.Catalog, options Opti
 		defer planners[i].cache.Close()
 	}
 	startWatches()
+	// All watches stop at once. Otherwise the rules that share the watch of a closed cache would each list again.
+	defer stopWatches()
 
 	plan := &Plan{Keyless: in.Keyless, Unused: unusedAmongRules(files, options.With), Rules: []RulePlan{}}
 	for _, planner := range planners {
