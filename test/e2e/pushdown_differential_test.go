@@ -153,7 +153,7 @@ func TestTheServerAndTheEngineAgreeOnEveryFilter(t *testing.T) {
 	h := suite.Test(t)
 	installParts(h)
 	for i, fields := range []string{
-		`{}`,
+		``,
 		`{spec: {}}`,
 		`{metadata: {labels: {app: ""}}, spec: {colour: "", count: 0, spare: false, finish: ""}}`,
 		`{metadata: {labels: {app: a}}, spec: {colour: red, count: 1, spare: true, finish: gloss}}`,
@@ -168,31 +168,33 @@ func TestTheServerAndTheEngineAgreeOnEveryFilter(t *testing.T) {
 	}
 	h.SetStatus("Pod/p1", "{phase: Failed, podIP: 10.0.0.1}")
 
+	// A term with ?? is not sent to the server. It needs one beside it that is, or all rules would share its whole watch.
 	const parts, pods = "apiVersion: $GROUP/v1, kind: Part", "apiVersion: v1, kind: Pod"
 	for _, c := range []struct {
 		kind       string
 		conditions []string
 	}{
 		{parts, []string{
-			`S.colour == nil`, `S.colour == ""`, `S.colour != "red"`, `S.colour == 1`, `S.colour not in ["", "1", nil]`,
-			`S.colour == "a,b=c\\ d"`, `(S.colour ?? "red") == "red" && L.app != "1"`, `(S.colour ?? "blue") != "red"`,
+			`S.colour == nil`, `S.colour == ""`, `S.colour != "red"`, `S.colour in [1]`, `S.colour not in ["", "1", nil]`,
+			`S.colour == "a,b=c\\ d"`, `(S.colour ?? "red") == "red" && L.app != "1"`,
+			`(S.colour ?? "blue") != "red" && L.app != "in"`,
 		}},
 		{parts, []string{
-			`S.count == 0`, `S.count == -1.0`, `S.count == 1e6`, `S.count == 9007199254740993`, `S.count == "1"`,
-			`(S.count ?? 0) == 1`, `S.spare`, `(S.spare ?? false) == true`,
+			`S.count == 0`, `S.count == -1.0`, `S.count == 1e6`, `S.count == 9007199254740993`, `S.count in ["1"]`,
+			`(S.count ?? 0) == 1 && L.app != "1"`, `S.spare`, `(S.spare ?? false) == true && L.app != "a"`,
 		}},
 		{parts, []string{
-			`S.finish == "matt"`, `S.finish != "matt"`, `S.finish == nil`, `(S.finish ?? "matt") == "gloss"`,
+			`S.finish == "matt"`, `S.finish != "matt"`, `S.finish == nil`, `(S.finish ?? "matt") == "gloss" && L.app != "1"`,
 			`!S.spare && L.app != "a"`, `S.spare != true && L.app != "1"`, `(S.count ?? 0) == 0 && L.app != "in"`,
 			`!(S.colour == "red" || S.finish != "matt")`,
 		}},
 		{parts, []string{
-			`L.app == nil`, `L.app == ""`, `L.app != ""`, `L.app in ["", "in"]`, `L.app == true`, `"app" not in L`,
-			`(L.app ?? "a") != "a"`, `L.app`,
+			`L.app == nil`, `L.app == ""`, `L.app != ""`, `L.app in ["", "in"]`, `L.app in [true]`, `"app" not in L`,
+			`(L.app ?? "a") != "a" && S.colour != "1"`, `L.app != nil`,
 		}},
 		{pods, []string{
-			`S.nodeName == nil`, `(S.nodeName ?? "") != "n1"`, `S.hostNetwork`, `S.restartPolicy == "Always"`,
-			`S.schedulerName == "default-scheduler"`, `object.status.podIP == "10.0.0.1"`,
+			`S.nodeName == nil`, `(S.nodeName ?? "") != "n1" && L.app != "a"`, `S.hostNetwork`,
+			`S.restartPolicy == "Always"`, `S.schedulerName == "default-scheduler"`, `object.status.podIP == "10.0.0.1"`,
 			`object.status.phase in ["Failed", "Running"]`, `object.status.phase != "Pending"`,
 		}},
 	} {
@@ -202,7 +204,7 @@ func TestTheServerAndTheEngineAgreeOnEveryFilter(t *testing.T) {
 			rules = append(rules, harness.Rule(fmt.Sprint("r", i), fmt.Sprintf(`
 watch: {%s, namespace: $NS}
 match: %q
-actions: [{patch: {metadata: {annotations: {seen: r%d}}}}]`, c.kind, match, i)))
+actions: [{name: seen, patch: {metadata: {annotations: {seen: r%d}}}}]`, c.kind, match, i)))
 		}
 		filtered, lists := plannedChanges(h, rules)
 		for _, list := range lists {
