@@ -87,7 +87,7 @@ func (r *Rollout) Process(ctx context.Context, w Worlds, ref object.Ref, now tim
 	if moved {
 		on, in = r.candidate, w.Candidate
 	}
-	outcome := on.ProcessStaged(ctx, in, ref, now, staging)
+	outcome := on.ProcessStaged(ctx, in, w.Candidate, ref, now, staging)
 	outcome.WakeAt = pass.Earliest(outcome.WakeAt, retryAt)
 	if on.Key(ref) != ref {
 		outcome.Enqueue = append(outcome.Enqueue, requestPasses(on, []object.Ref{ref})...)

@@ -100,11 +100,16 @@ func (item *workItem) runHooks(q *hookQueue) {
 func (item *workItem) runHook(h *hook) (retryAt time.Time) {
 	// The newest revision runs the hook, so that an edit can fix one that fails. But if that
 	// revision reads fields which the event's objects lack, the revision that saw the event runs it.
-	reconciler := item.runner.Reconciler
-	if newest := item.runner.rule; !newest.Suspend && !h.reconciler.Rule().Reads.Object.Covers(newest.Reads.Object) {
+	newest := item.runner
+	request, attempt := item.request(true)
+	if item.candidateWorld != nil && newest.runnerOf(h.Object) == newest.pair.candidate {
+		// The object had moved at its event. If it has gone or been replaced since, its work item is the stable revision's.
+		newest, request.World = newest.pair.candidate, item.candidateWorld
+	}
+	reconciler := newest.Reconciler
+	if !newest.rule.Suspend && !h.reconciler.Rule().Reads.Object.Covers(newest.rule.Reads.Object) {
 		reconciler = h.reconciler
 	}
-	request, attempt := item.request(true)
 	report := reconciler.RunHook(item.ctx, request, &h.Hook)
 	switch {
 	case report.Reason == pass.Throttled:

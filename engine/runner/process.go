@@ -54,7 +54,9 @@ type workItem struct {
 	state  *objectState
 	// staging is nil outside a rollout.
 	staging *pass.Staging
-	guard   deleteguard.Item
+	// candidateWorld is that of the rollout's candidate, whichever revision the object runs.
+	candidateWorld world.World
+	guard          deleteguard.Item
 	// move is set if this is the object's first work item under a candidate.
 	move *moveNote
 	// interrupted is true if the pass stopped before it had an outcome.
@@ -70,14 +72,14 @@ type workItem struct {
 // Process does the work that is waiting for an object: at most one pass, and then its hooks.
 // Two calls for the same object must not overlap, which the queue ensures.
 func (r *Runner) Process(ctx context.Context, w world.World, ref object.Ref, now time.Time) Outcome {
-	return r.ProcessStaged(ctx, w, ref, now, nil)
+	return r.ProcessStaged(ctx, w, nil, ref, now, nil)
 }
 
-// ProcessStaged is Process for an object in a rollout.
+// ProcessStaged is Process for an object in a rollout. candidate is the world of the candidate revision.
 func (r *Runner) ProcessStaged(
-	ctx context.Context, w world.World, ref object.Ref, now time.Time, staging *pass.Staging,
+	ctx context.Context, w, candidate world.World, ref object.Ref, now time.Time, staging *pass.Staging,
 ) Outcome {
-	item := &workItem{runner: r, ctx: ctx, world: w, ref: ref, now: now, staging: staging}
+	item := &workItem{runner: r, ctx: ctx, world: w, candidateWorld: candidate, ref: ref, now: now, staging: staging}
 	pending := r.store.begin(item)
 	s := item.state
 	item.newRevision = s.revision != r.rule.Revision
