@@ -17,6 +17,9 @@ const (
 	// and the API server may forget a resourceVersion of a busy kind after 75.
 	idleCheckpointInterval = 15 * time.Second
 	checkpointTimeout      = 5 * time.Second
+	// maxRefusedReads is how often, at checkpointInterval, the read of the checkpoints may be refused before rules start
+	// without them. An API server that has just started refuses everyone until it has loaded its roles.
+	maxRefusedReads = 10
 )
 
 // unelectedCheckpoints stores checkpoints on the Lease of an engine that runs without leader election, and so has no
@@ -48,11 +51,7 @@ func (c *Checkpoints) StoreUnelected(
 // start loads the stored checkpoints, unless that has been done.
 func (u *unelectedCheckpoints) start(ctx context.Context, c *Checkpoints) {
 	u.once.Do(func() {
-		err := u.retry(ctx, func(ctx context.Context) error {
-			text, err := u.lease.Read(ctx)
-			c.Load(text)
-			return err
-		})
+		err := u.load(ctx, c)
 		if ctx.Err() != nil {
 			return // A checkpoint that was never read must not be overwritten.
 		}
@@ -61,6 +60,26 @@ func (u *unelectedCheckpoints) start(ctx context.Context, c *Checkpoints) {
 		}
 		close(u.started)
 	})
+}
+
+// load reads the stored checkpoints. It waits for as long as the API server is away, but only for a while if that
+// refuses, as the engine may lack the permission.
+func (u *unelectedCheckpoints) load(ctx context.Context, c *Checkpoints) error {
+	for reads := 1; ; reads++ {
+		err := u.retry(ctx, func(ctx context.Context) error {
+			text, err := u.lease.Read(ctx)
+			c.Load(text)
+			return err
+		})
+		if err == nil || reads == maxRefusedReads {
+			return err
+		}
+		select {
+		case <-c.env.Clock.After(checkpointInterval):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // run stores checkpoints until stop is closed, and then once more.

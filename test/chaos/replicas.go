@@ -180,6 +180,14 @@ func (e *engines) approveHeld(rules []string) {
 	}
 }
 
+// logLines returns the lines that hold a text, from the whole log of each replica.
+func (e *engines) logLines(text string) (lines []string) {
+	for _, r := range e.all {
+		lines = append(lines, r.engine.LogLines(text)...)
+	}
+	return lines
+}
+
 // gapReport matches the errors with which an engine logs that it has lost events.
 var gapReport = regexp.MustCompile(`cannot be replayed|had to list again`)
 

@@ -77,6 +77,11 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	h.NewNamespace("away")
 
 	t.engines = newEngines(t.api, t.setup)
+	test.Cleanup(func() {
+		if test.Failed() {
+			test.Logf("what the engines logged about checkpoints:\n%s", strings.Join(t.engines.logLines("checkpoint"), "\n"))
+		}
+	})
 	t.faults = &faults{api: t.api, dice: t.dice, engines: t.engines, service: t.service}
 	t.auditor = &auditor{api: t.api, past: t.past, service: t.service}
 	t.monitor = &monitor{api: t.api, engines: t.engines, auditor: t.auditor}

@@ -128,6 +128,30 @@ func TestHooksReplayWhatHappenedDuringDowntime(t *testing.T) {
 	}
 }
 
+// An API server that has just started refuses every request until it has loaded its roles.
+func TestHooksAreReplayedThoughTheCheckpointIsRefusedAtFirst(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy, endpoint := h.UseProxy(), h.NewEndpoint()
+	engine := h.Run(reportingRule(endpoint, "$NS"))
+	engine.Stop()
+	h.Widget("missed", "")
+	proxy.Inject(harness.Times(2, harness.On(http.MethodGet, "/leases/", harness.Refuse(http.StatusForbidden))))
+	engine.Start()
+	expectReports(h, endpoint, 0, "/missed/added")
+}
+
+func TestHooksRunThoughTheCheckpointIsRefusedForGood(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy, endpoint := h.UseProxy(), h.NewEndpoint()
+	proxy.Inject(harness.On("", "/leases", harness.Refuse(http.StatusForbidden)))
+	engine := h.Run(reportingRule(endpoint, "$NS"))
+	engine.AwaitLog("cannot read the checkpoint")
+	h.Widget("new", "")
+	expectReports(h, endpoint, 0, "/new/added")
+}
+
 func TestHooksSurviveAKillRightAfterTheFirstStart(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
