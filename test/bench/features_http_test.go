@@ -18,7 +18,7 @@ func httpFeatures() []feature {
 	calling := func(options string) string {
 		return plainWith("object.spec.message", "actions.call", "actions:", credentialsLookup+`actions:
   - name: call
-    http: {url: "${object.spec.url}", allowedHosts: [127.0.0.1], save: response.body, `+options+`}`)
+    http: {url: "${object.spec.url}", allowedHosts: [127.0.0.1], key: a, save: response.body, `+options+`}`)
 	}
 	const (
 		oauth2 = `auth: {oauth2: {tokenURL: "${object.spec.url}/token", clientID: me, clientSecret: secret}}`
