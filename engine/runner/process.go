@@ -177,13 +177,14 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		request.Staging = item.staging
 		request.Sharers = item.runner.store.sharers
 		request.InBurst = request.Sharers.IsActive() && item.guard.BurstIsRunning()
-		request.Requested = pending.requested
+		request.Requested = pending.requested || s.stillRequested
 		request.CacheMayBeStale = item.now.Before(item.runner.options.CacheMayBeStaleUntil)
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
 		report := item.runner.Reconcile(item.ctx, request)
 		finishAttempt(attempt, &report)
 		s.approval.notePass(report, item.now)
 		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
+		s.stillRequested = request.Requested && (item.interrupted || report.Retry.Wanted)
 		item.noteCause(&report, pending, tick)
 		s.unfinished = item.interrupted || report.Again
 		item.Health = report.Health

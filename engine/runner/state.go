@@ -62,7 +62,9 @@ type objectState struct {
 	owesCleanUp bool
 	// unfinished is true if the last pass was interrupted, or asked for another at once.
 	unfinished bool
-	approval   revisionApproval
+	// stillRequested is true if a pass that a user has asked for has to be made again.
+	stillRequested bool
+	approval       revisionApproval
 	// wasUnreconciled is true if the last pass failed or waited. disturbedAt is a Unix time: see noteDisturbance.
 	wasUnreconciled bool
 	disturbedAt     int64

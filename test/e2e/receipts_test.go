@@ -456,7 +456,7 @@ func signAsUnnamed(h *harness.Test, ref, binding string) {
 func TestATriggerMakesRecordsNameTheirObjects(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	endpoint := h.NewEndpoint()
+	endpoint, proxy := h.NewEndpoint(), h.NewProxy()
 	target := h.Put("ConfigMap/target", `data: {value: theirs}`)
 	engine := h.Run(harness.WidgetRule("both", `
 related:
@@ -470,10 +470,13 @@ actions:
 	engine.Kill()
 	signAsUnnamed(h, "Widget/a", "receipts\x00both")
 	signAsUnnamed(h, "ConfigMap/target", "revert\x00"+string(target.GetUID()))
+	engine.User = proxy.User
 	h.NoWrites(engine.Start)
 	if marks := marksOf(h, h.Get("Widget/a")) + marksOf(h, h.Get("ConfigMap/target")); strings.Contains(marks, "serial") {
 		t.Fatalf("the records have a field that they should have lost: %s", marks)
 	}
+	// The request holds for the retries of its pass too.
+	proxy.Inject(harness.Times(1, harness.On(http.MethodPatch, "/configmaps/", harness.Refuse(http.StatusConflict))))
 	h.Windvane("trigger", "widgets.test.example/a", "-n", "$NS").OK()
 	awaitRecord(h, "Widget/a", "receipts", `"on":"Widget.test.example/`)
 	awaitRecord(h, "ConfigMap/target", "revert", `"on":"ConfigMap/`)
