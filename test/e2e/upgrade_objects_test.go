@@ -158,15 +158,18 @@ func (u *upgrade) addMirrors() {
 	const prefix = "reflector.v1.k8s.emberstack.com/"
 	u.NewNamespace("source", `example.com/mirror-source: "true"`)
 	u.NewNamespace("copy")
-	u.Put("Secret/$NS-source/token", `
+	source := `
 metadata:
   annotations:
-    `+prefix+`reflection-allowed: "true"
-    `+prefix+`reflection-auto-enabled: "true"
-    `+prefix+`reflection-auto-namespaces: $NS-copy
-data: {token: MQ==}`)
+    ` + prefix + `reflection-allowed: "true"
+    ` + prefix + `reflection-auto-enabled: "true"
+    ` + prefix + `reflection-auto-namespaces: $NS-copy
+data: {token: MQ==}`
+	for _, name := range []string{"token", "spare"} {
+		u.Put("Secret/$NS-source/"+name, source)
+		u.Await("Secret/$NS-copy/"+name, "data: {token: MQ==}")
+	}
 	u.Put("Secret/reflection", "metadata: {annotations: {"+prefix+"reflects: $NS-source/token}}")
-	u.Await("Secret/$NS-copy/token", "data: {token: MQ==}")
 	u.Await("Secret/reflection", "data: {token: MQ==}")
 }
 
