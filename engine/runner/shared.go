@@ -16,7 +16,10 @@ func (r *Runner) sharersOf(old, current *object.Object) (parents []object.Ref) {
 		return nil
 	}
 	child := Event{Old: old, New: current}.object().Unversioned()
-	for _, parent := range r.store.sharers.Sharers(child, current == nil) {
+	if current == nil {
+		r.store.sharers.NoteDeletion(child, old.UID)
+	}
+	for _, parent := range r.store.sharers.Sharers(child) {
 		parents = append(parents, r.Key(parent))
 	}
 	return parents

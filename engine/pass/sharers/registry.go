@@ -263,16 +263,28 @@ func (r *Registry) NoteChild(childRef object.Ref, uid types.UID, holder object.R
 	}
 }
 
-// Sharers returns the parents that render a child. If it has been deleted and has none, the registry forgets it.
-func (r *Registry) Sharers(childRef object.Ref, isDeleted bool) (refs []object.Ref) {
+// NoteDeletion records that a child is gone. If no parent renders it, the registry forgets it.
+func (r *Registry) NoteDeletion(childRef object.Ref, uid types.UID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch c := r.children[childRef]; {
+	case c == nil:
+	case len(c.sharers) == 0:
+		r.remove(c)
+	case c.uid == uid:
+		// Its parents may stop rendering it before one of them makes it again, and then no pass will prune it.
+		r.setUID(c, "")
+		c.holder = object.Ref{}
+	}
+}
+
+// Sharers returns the parents that render a child.
+func (r *Registry) Sharers(childRef object.Ref) (refs []object.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.children[childRef]
 	if c == nil {
 		return nil
-	}
-	if isDeleted && len(c.sharers) == 0 {
-		r.remove(c)
 	}
 	for p := range c.sharers {
 		refs = append(refs, p.ref)

@@ -78,3 +78,17 @@ func TestAChildIsReleasedExactlyWhenNoParentCanWantIt(t *testing.T) {
 		}
 	})
 }
+
+func TestADeletedChildDoesNotCountOnceItsLastParentHasDroppedIt(t *testing.T) {
+	r, parent, child := New(), object.Ref{Name: "a"}, object.Ref{Name: "x"}
+	r.Add(parent, child, Want{})
+	r.NoteChild(child, "new", parent)
+	if r.NoteDeletion(child, "old"); r.Count() != 1 {
+		t.Fatal("the late event of an earlier child was taken for that of the present one")
+	}
+	r.NoteDeletion(child, "new")
+	r.NoteComplete(parent, map[object.Ref]Departure{child: {}}, false)
+	if r.Count() != 0 || len(r.children) != 0 {
+		t.Errorf("%d children count, and %d are remembered", r.Count(), len(r.children))
+	}
+}
