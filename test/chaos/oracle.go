@@ -267,33 +267,28 @@ func (o *oracle) checkLeaks() {
 	}
 }
 
+// count holds the numbers that `windvane status` reports for a rule.
+type count struct{ objects, children int }
+
 // tally returns the expected count of each rule, for a snapshot that the oracle has accepted.
 func tally(past *history, objects snapshot) map[string]count {
 	parents := objects.under("Widget/home/")
 	var kept, registered count
 	for _, parent := range parents {
 		if isKept(parent) {
-			kept.Objects++
-			kept.Children += len(objects.keptFor(parent))
-			switch meta.FindStatusCondition(parent.Status.Conditions, "Kept").Reason {
-			case "Waiting":
-				kept.Waiting++
-			case "Conflict":
-				kept.Failing++
-			}
+			kept.objects++
+			kept.children += len(objects.keptFor(parent))
 		}
 		if isRegistered(parent) {
-			registered.Objects++
-			registered.Children++
+			registered.objects++
+			registered.children++
 		}
 	}
 	counts := map[string]count{"keeper": kept, "registrar": registered}
-	counts["customers"] = count{
-		Objects: len(objects.under("Gadget/home/customer-")), Children: len(objects.childrenOf("customer")),
-	}
-	counts["notifier"] = count{Objects: len(objects.under("Gadget/home/notice-"))}
+	counts["customers"] = count{len(objects.under("Gadget/home/customer-")), len(objects.childrenOf("customer"))}
+	counts["notifier"] = count{objects: len(objects.under("Gadget/home/notice-"))}
 	if past.hasSentry {
-		counts["sentry"] = count{Objects: len(parents)}
+		counts["sentry"] = count{objects: len(parents)}
 	}
 	return counts
 }
