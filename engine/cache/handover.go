@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 // firstHandOverPause is the first pause before two subscriptions are compared again.
@@ -23,10 +24,7 @@ func (s *Subscription) HandOver(ctx context.Context, next *Subscription, change 
 		if s.tryHandOver(next, change) {
 			return
 		}
-		select {
-		case <-time.After(min(backoff.Next(), time.Second)):
-		case <-ctx.Done():
-		}
+		wakeup.Sleep(ctx, min(backoff.Next(), time.Second))
 	}
 	change()
 }

@@ -187,7 +187,7 @@ func (w *managedWatch) replace(
 // attempt has cost no request, and needs no backoff.
 func (w *managedWatch) pause(ctx context.Context, conn *clusters.Connection) {
 	if conn == nil {
-		sleep(ctx, retryInterval)
+		wakeup.Sleep(ctx, retryInterval)
 		return
 	}
 	select {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/process/wakeup"
 	"windvane.dev/windvane/engine/runner"
 )
 
@@ -45,7 +46,7 @@ func (o *outsiders) startSearch() {
 
 func (o *outsiders) repeatSearch() {
 	for o.group.ctx.Err() == nil {
-		sleep(o.group.ctx, searchInterval)
+		wakeup.Sleep(o.group.ctx, searchInterval)
 		o.startSearch()
 	}
 }

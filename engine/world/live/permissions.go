@@ -11,6 +11,7 @@ import (
 
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/kube"
+	"windvane.dev/windvane/engine/process/wakeup"
 )
 
 const (
@@ -60,7 +61,7 @@ func (p *deniedPermissions) add(d denial) {
 func (p *deniedPermissions) poll(d denial) {
 	ctx := p.group.ctx
 	backoff := kube.Backoff{First: reviewInterval, Factor: pollFactor}
-	for started := time.Now(); ctx.Err() == nil; sleep(ctx, backoff.Next()) {
+	for started := time.Now(); ctx.Err() == nil; wakeup.Sleep(ctx, backoff.Next()) {
 		allowed, err := d.conn.Client.Allowed(ctx, d.permission)
 		// If the identity may not even ask for a review, the refusal's own word has to do.
 		answered := err == nil || apierrors.IsForbidden(err) && d.byAuthorizer

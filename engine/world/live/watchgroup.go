@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"windvane.dev/windvane/engine/clusters"
 	"windvane.dev/windvane/engine/ledger"
@@ -87,13 +86,5 @@ func (g *watchGroup) retryBlocked() {
 	g.mu.Unlock()
 	if driver := g.driver.Load(); driver != nil {
 		driver.RequestPasses(parents...)
-	}
-}
-
-// sleep waits for a duration, or until ctx ends.
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
 	}
 }
