@@ -183,13 +183,18 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		report := item.runner.Reconcile(item.ctx, request)
 		finishAttempt(attempt, &report)
 		s.approval.notePass(report, item.now)
-		item.interrupted, item.wrote = report.Reason.Interrupted(), report.Wrote
-		s.stillRequested = request.Requested && (item.interrupted || report.Retry.Wanted)
+		item.wrote, item.Health = report.Wrote, report.Health
 		item.noteCause(&report, pending, tick)
-		s.unfinished = item.interrupted || report.Again
-		item.Health = report.Health
+		item.noteUnfinished(report, request.Requested)
 		item.afterPass(report, request.MatchOnly, selfCaused)
 	}
+}
+
+// noteUnfinished records what a pass leaves to the next one. requested is true if a user has asked for the pass.
+func (item *workItem) noteUnfinished(report pass.Report, requested bool) {
+	item.interrupted = report.Reason.Interrupted()
+	item.state.unfinished = item.interrupted || report.Again
+	item.state.stillRequested = requested && (item.interrupted || report.Retry.Wanted)
 }
 
 // afterPass updates the object's state from the report of a pass.
@@ -259,7 +264,8 @@ func (item *workItem) scheduleNextPass(report pass.Report) {
 	if report.Again {
 		s.wakeAt = item.now
 	}
-	reads := item.runner.store.setBlockedNames(s, report.BlockedNames)
+	reads := item.runner.store.blockedNames.Add(int64(report.BlockedNames - s.blockedNames))
+	s.blockedNames = report.BlockedNames
 	if report.BlockedNames > 0 && !item.runner.options.SimulatedClock {
 		s.wakeAt = pass.Earliest(s.wakeAt, item.now.Add(max(pass.PollInterval, time.Duration(reads)*pollSpacing)))
 	}

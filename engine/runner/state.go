@@ -2,6 +2,7 @@ package runner
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"windvane.dev/windvane/engine/object"
@@ -21,12 +22,12 @@ type stateStore struct {
 	unreconciled map[object.Ref]Unreconciled
 	// notReady holds the reconciled objects whose Ready condition is not true, and since when.
 	notReady map[object.Ref]time.Time
-	// blockedNames is the sum of objectState.blockedNames.
-	blockedNames int
-	backlog      backlog
-	streams      streams
-	ticks        tickSchedule
-	rate         pass.RateLimiter
+	backlog  backlog
+	streams  streams
+	ticks    tickSchedule
+	rate     pass.RateLimiter
+	// blockedNames is the sum of objectState.blockedNames. It needs no lock.
+	blockedNames atomic.Int64
 	// deletes and sharers have locks of their own, which may be taken while mu is held.
 	deletes deleteguard.Guard
 	sharers *sharers.Registry
@@ -40,8 +41,6 @@ type objectState struct {
 	children int
 	matched  bool
 	move     *moveNote
-	// blockedNames is that of the last pass's report.
-	blockedNames int
 	// processed is true once a worker has taken the object from the queue.
 	processed bool
 	// hasResult is true once a pass has had an outcome, and behind while the object counts in Progress.Behind.
@@ -53,8 +52,9 @@ type objectState struct {
 
 	// The other fields belong to the worker that is processing the object.
 
-	// lookedUp and finalizing are copied from the report of the last pass.
+	// lookedUp, finalizing and blockedNames are copied from the report of the last pass.
 	lookedUp, finalizing bool
+	blockedNames         int
 	// matchWaits is true if match waits for a field of the object. The object may have children, so its state is
 	// kept. Without one, the prefilter would skip the event that makes match false.
 	matchWaits bool
@@ -167,15 +167,6 @@ func (st *stateStore) finish(item *workItem) {
 		st.dropUnreconciled(item.ref)
 		st.setNotReady(item.ref, time.Time{})
 	}
-}
-
-// setBlockedNames records how many names of an object's children are in use, and returns the number for all objects.
-func (st *stateStore) setBlockedNames(s *objectState, count int) (total int) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.blockedNames += count - s.blockedNames
-	s.blockedNames = count
-	return st.blockedNames
 }
 
 // updateTotals replaces an object's part in the totals by what a work item has found. The caller holds the lock.
