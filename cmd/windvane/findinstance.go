@@ -133,8 +133,11 @@ func flagsOfInstancesWith(ctx context.Context, client *kube.Client, rule string,
 	found, _ := instanceSearch{namespaces: []string{tried.Namespace}}.list(ctx, client)
 	var flags []string
 	for _, instance := range found {
+		if instance == tried {
+			continue
+		}
 		in, err := status.Read(ctx, client, instance.Namespace, instance.Name)
-		if err != nil || instance == tried {
+		if err != nil {
 			continue
 		}
 		if _, has := in.Rule(rule); has {

@@ -36,10 +36,11 @@ func (c *connection) openEntry(ctx context.Context, instance, rule string) (*led
 	if err != nil {
 		return nil, ledger.Entry{}, err
 	}
-	if entry, found := stored.Entry(rule); found {
+	named := types.NamespacedName{Namespace: c.namespace(), Name: instance}
+	entry, err := entryOf(stored, named, rule)
+	if err == nil {
 		return stored, entry, nil
 	}
-	named := types.NamespacedName{Namespace: c.namespace(), Name: instance}
 	if flags := flagsOfInstancesWith(ctx, client, rule, named); len(flags) > 0 {
 		return nil, ledger.Entry{}, fmt.Errorf("rule %s is not in the instance %s in namespace %s; "+
 			"run the command again with %s", rule, instance, named.Namespace, strings.Join(flags, ", or with "))
@@ -47,7 +48,7 @@ func (c *connection) openEntry(ctx context.Context, instance, rule string) (*led
 	if stored.Empty() {
 		return nil, ledger.Entry{}, neverRan(named)
 	}
-	return nil, ledger.Entry{}, noSuchRule(named, rule, stored.Entries())
+	return nil, ledger.Entry{}, err
 }
 
 func neverRan(instance types.NamespacedName) error {

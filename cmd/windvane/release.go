@@ -113,10 +113,11 @@ func (o *releaseOptions) release(
 	if err != nil {
 		return err
 	}
+	named := types.NamespacedName{Namespace: c.namespace(), Name: *o.instance}
 	instance := release.Instance{Client: client, Ledger: stored, Released: released}
 	switch {
 	case stored.Empty() && !o.ignoreNotFound:
-		return neverRan(types.NamespacedName{Namespace: c.namespace(), Name: *o.instance})
+		return neverRan(named)
 	case o.upgrade.Replace != "":
 		o.upgrade.Namespace, o.upgrade.Instance = c.namespace(), *o.instance
 		return instance.Prepare(ctx, o.upgrade)
@@ -124,7 +125,7 @@ func (o *releaseOptions) release(
 		return instance.Stop(ctx)
 	}
 	for _, rule := range o.rules {
-		if _, err := entryOf(stored, types.NamespacedName{Namespace: c.namespace(), Name: *o.instance}, rule); err != nil {
+		if _, err := entryOf(stored, named, rule); err != nil {
 			return err
 		}
 	}
