@@ -242,16 +242,25 @@ func TestAOnceChildIsNotMadeAgainForAnObjectThatReturnsToTheSelector(t *testing.
 // A filtered watch reports an object that enters it as created.
 func TestExistingFalseLeavesAloneAnOldObjectThatEntersTheSelector(t *testing.T) {
 	t.Parallel()
-	h := suite.Test(t)
-	h.Widget("old", outSelector)
-	h.Run(harness.Rule("r", strings.Replace(selectedWidgets, "}", ", existing: false}", 1)+"actions:"+ownConfig))
-	awaitWatches(h, "widgets", "app=x|")
-	h.Widget("new", outSelector)
-	h.Patch("Widget/old", inSelector)
-	h.Patch("Widget/new", inSelector)
-	h.Await("ConfigMap/new", "")
-	h.Settle()
-	h.ExpectAbsent("ConfigMap/old")
+	for name, c := range map[string]struct{ spec, selector, outside, inside string }{
+		"NewValue": {selectedWidgets + "actions:" + ownConfig, "app=x", outSelector, inSelector},
+		"NewLabel": {guardLabelled, "managed", "", "metadata: {labels: {managed: 'true'}}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := suite.Test(t)
+			h.Widget("old", c.outside)
+			selector := "selector: " + c.selector
+			h.Run(harness.Rule("r", strings.Replace(c.spec, selector, selector+", existing: false", 1)))
+			awaitWatches(h, "widgets", c.selector+"|")
+			h.Widget("new", c.outside)
+			h.Patch("Widget/old", c.inside)
+			h.Patch("Widget/new", c.inside)
+			h.Await("ConfigMap/new", "")
+			h.Settle()
+			h.ExpectAbsent("ConfigMap/old")
+		})
+	}
 }
 
 // A restore drops the status, so the parent is outside a watch that selects by it until its controller has caught up.

@@ -642,18 +642,3 @@ func TestARestartReadsNothingOutsideTheSelector(t *testing.T) {
 		}
 	}
 }
-
-func TestAnOldObjectThatEntersTheSelectorIsStillOld(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	const managed = "metadata: {labels: {managed: 'true'}}"
-	h.Widget("old", "")
-	h.Run(harness.Rule("r", strings.Replace(guardLabelled, "selector: managed", "selector: managed, existing: false", 1)))
-	awaitWatches(h, "widgets", "managed|")
-	h.Widget("new", "")
-	h.Patch("Widget/old", managed)
-	h.Patch("Widget/new", managed)
-	h.Await("ConfigMap/new", "")
-	h.Settle()
-	h.ExpectAbsent("ConfigMap/old")
-}
