@@ -45,8 +45,8 @@ func (n *Node) fit(box Box) {
 	n.Box = box
 	n.Height = titleRoom
 	room := box.Width - 2*inset
-	// The title's font is a little wider than that of the lines.
-	n.Title = cut(n.Title.Whole, (room-(len(n.Tag)+1)*charWidth/10)*10/11)
+	// The title is bold, and can be a fifth wider than the same text in a line.
+	n.Title = cut(n.Title.Whole, (room-(len(n.Tag)+1)*charWidth/10)*10/12)
 	for _, detail := range n.details {
 		for _, text := range wrap(detail, room) {
 			n.Height += lineHeight
