@@ -40,10 +40,10 @@ func checkFleet(o *oracle, f *fleet) {
 
 // tallyFleet returns the expected count of the fleet's rule, for a snapshot that the oracle has accepted.
 func tallyFleet(f *fleet, objects snapshot) count {
-	c := count{objects: len(managedApps(f, objects))}
+	c := count{Objects: len(managedApps(f, objects))}
 	for ref := range objects.under("ConfigMap/fleet/") {
 		if !strings.Contains(ref, "/settings-") {
-			c.children++
+			c.Children++
 		}
 	}
 	return c

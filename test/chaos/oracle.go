@@ -267,28 +267,33 @@ func (o *oracle) checkLeaks() {
 	}
 }
 
-// count holds the numbers that `windvane status` reports for a rule.
-type count struct{ objects, children int }
-
 // tally returns the expected count of each rule, for a snapshot that the oracle has accepted.
 func tally(past *history, objects snapshot) map[string]count {
 	parents := objects.under("Widget/home/")
 	var kept, registered count
 	for _, parent := range parents {
 		if isKept(parent) {
-			kept.objects++
-			kept.children += len(objects.keptFor(parent))
+			kept.Objects++
+			kept.Children += len(objects.keptFor(parent))
+			switch meta.FindStatusCondition(parent.Status.Conditions, "Kept").Reason {
+			case "Waiting":
+				kept.Waiting++
+			case "Conflict":
+				kept.Failing++
+			}
 		}
 		if isRegistered(parent) {
-			registered.objects++
-			registered.children++
+			registered.Objects++
+			registered.Children++
 		}
 	}
 	counts := map[string]count{"keeper": kept, "registrar": registered}
-	counts["customers"] = count{len(objects.under("Gadget/home/customer-")), len(objects.childrenOf("customer"))}
-	counts["notifier"] = count{objects: len(objects.under("Gadget/home/notice-"))}
+	counts["customers"] = count{
+		Objects: len(objects.under("Gadget/home/customer-")), Children: len(objects.childrenOf("customer")),
+	}
+	counts["notifier"] = count{Objects: len(objects.under("Gadget/home/notice-"))}
 	if past.hasSentry {
-		counts["sentry"] = count{objects: len(parents)}
+		counts["sentry"] = count{Objects: len(parents)}
 	}
 	return counts
 }

@@ -3,7 +3,6 @@ package chaos
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -179,21 +178,6 @@ func (t *trial) checkRulesRun() error {
 	return err
 }
 
-// checkPublished returns an error unless `windvane status` shows these counts, and the states of settled rules.
-func (t *trial) checkPublished(counts map[string]count) error {
-	got := map[string]count{}
-	for name, status := range t.engines.files().Status() {
-		got[name] = count{status.Objects, status.Children}
-		if status.State != "Running" && (name != "keeper" || !t.past.broken) {
-			return fmt.Errorf("unpublished: the status of %s is %+v", name, status)
-		}
-	}
-	if !maps.Equal(got, counts) {
-		return fmt.Errorf("unpublished: the objects and children are %v, want %v", got, counts)
-	}
-	return t.fleet.releases.checkObjectStatus()
-}
-
 // checkQuiet asserts that a restart of the settled engine writes and sends nothing.
 func (t *trial) checkQuiet(objects snapshot) {
 	h := t.api.h
@@ -216,7 +200,7 @@ func (t *trial) checkQuiet(objects snapshot) {
 		engine := t.engines.files()
 		engine.Start()
 		for rule, want := range counts {
-			h.AwaitAtLeast("a pass of each object", want.objects, func() int { return engine.Passes(rule) })
+			h.AwaitAtLeast("a pass of each object", want.Objects, func() int { return engine.Passes(rule) })
 		}
 	})
 	// An Event may be repeated after a restart. The engine also retries the foreign ConfigMap, because only the
