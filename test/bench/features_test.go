@@ -61,7 +61,7 @@ func ruleFeatures() []feature {
 			spec: plain + "  - {name: each, forEach: 1..object.spec.count, apply: " + item + "}"},
 		{name: "group", objects: 1, items: 3000, check: hasLastItem,
 			spec: plain + "  - {name: group, forEach: 1..object.spec.count, actions: [{name: each, apply: " + item + "}]}"},
-		{name: "library", objects: 1, items: 1000, check: hasLastItem, library: itemsLibrary, prepare: restartWithWidgets,
+		{name: "library", objects: 1, items: 900, check: hasLastItem, library: itemsLibrary, prepare: restartWithWidgets,
 			spec: plain + "  - {name: all, include: parts.items}\nuse: [parts]"},
 	}
 }

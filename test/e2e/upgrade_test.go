@@ -116,7 +116,11 @@ func (u *upgrade) expectWrites(act func(), want ...string) {
 	writes := slices.Concat(own[len(ownBefore):], remote[len(remoteBefore):])
 	var got []string
 	for _, write := range writes {
-		got = append(got, write.Resource+"/"+write.Name)
+		// An annotation raises a Deployment's generation, so its controller writes the status. If that comes between
+		// the engine's read and its write, the write's precondition fails, and the engine rightly tries again.
+		if name := write.Resource + "/" + write.Name; write.Code != http.StatusConflict || !slices.Contains(want, name) {
+			got = append(got, name)
+		}
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
 		u.t.Errorf("want writes to %v, got %v", want, writes)
