@@ -15,8 +15,8 @@ import (
 // firstHandOverPause is the first pause before two subscriptions are compared again.
 const firstHandOverPause = 10 * time.Millisecond
 
-// HandOver calls change once another subscription of the same objects shows all that this one has shown. No event
-// reaches this one in between, so change must be quick. If either fails or the context ends, it does not wait.
+// HandOver calls change once another subscription of the kind shows all that this one has shown of its objects. No
+// event reaches this one in between, so change must be quick. If either fails or the context ends, it does not wait.
 func (s *Subscription) HandOver(ctx context.Context, next *Subscription, change func()) {
 	_ = next.Wait(ctx) // The loop reads the same error from Err.
 	backoff := kube.Backoff{First: firstHandOverPause, Factor: 1.25}
@@ -50,7 +50,8 @@ func (s *Subscription) tryHandOver(next *Subscription, change func()) bool {
 // alone does not show that, because a watch stays at its last event while the changes are to objects outside it.
 // The caller holds the other's deliveryMu.
 func (inf *informer) isBehind(other *informer) bool {
-	if inf.namespace != other.namespace || !isNewer(other.version(), inf.version()) {
+	disjoint := inf.namespace != "" && other.namespace != "" && inf.namespace != other.namespace
+	if disjoint || !isNewer(other.version(), inf.version()) {
 		return false
 	}
 	own, version := inf.snapshot()

@@ -12,6 +12,9 @@ import (
 	"windvane.dev/windvane/rules"
 )
 
+// catchUpTimeout is how long a rule may stand still while the watches of its next revision are behind.
+const catchUpTimeout = 10 * time.Second
+
 // activation is one period in which a rule runs with the same revisions and settings. Its fields do not change once the
 // executor has made it the active one, apart from those that only the supervisor uses.
 type activation struct {
@@ -64,6 +67,21 @@ func (a *activation) revisions() (revisions []*revision) {
 		revisions = append(revisions, r.revision)
 	}
 	return revisions
+}
+
+// awaitSuccessors waits until the watches of the next revisions show all that the running ones have acted on.
+// A revision with other selectors has other watches, and would undo the latest work if those were behind.
+// The rule's queue must be paused. For nil it returns at once.
+func (a *activation) awaitSuccessors(ctx context.Context, next []*revision) {
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	defer cancel()
+	for _, running := range a.revisions() {
+		for _, successor := range next {
+			if successor != running {
+				successor.cache.Inputs().CatchUpWith(ctx, running.cache.Inputs())
+			}
+		}
+	}
 }
 
 // objects lists the watched objects that any of the revisions may manage.

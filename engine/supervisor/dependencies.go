@@ -84,6 +84,7 @@ type ruleCache interface {
 	Syncing() bool
 	Follow(ledger.Entry)
 	Drive(*live.Driver)
+	Inputs() live.Inputs
 	ParentProgress() []object.Progress
 	ClientFor(object.Ref) *live.Client
 	Candidates(*runner.Runner) map[object.Ref]bool

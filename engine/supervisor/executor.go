@@ -70,6 +70,7 @@ func (e *executor) activate(
 	e.queue.SetSerial(e.id, state.Settings.Flow.Serial)
 	e.queue.AllowExtra(e.id, mayUseExtraWorkers(revisions))
 	defer e.queue.Resume(e.id)
+	e.activeRevision().awaitSuccessors(term.WorkCtx, revisions)
 	ctx, stop := context.WithCancel(term.WorkCtx)
 	a := &activation{state: state, stopping: ctx.Done(), stop: stop}
 	newRunning := func(r *revision, previous *runner.Runner, approved bool) runningRevision {

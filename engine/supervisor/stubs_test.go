@@ -83,6 +83,7 @@ func (c *stubCache) Health() live.Health                    { return c.health }
 func (c *stubCache) Syncing() bool                          { return c.health.Pending }
 func (c *stubCache) Follow(ledger.Entry)                    {}
 func (c *stubCache) Drive(*live.Driver)                     {}
+func (c *stubCache) Inputs() live.Inputs                    { return live.Inputs{} }
 func (c *stubCache) ParentProgress() []object.Progress      { return nil }
 func (c *stubCache) Close()                                 {}
 func (c *stubCache) StaticChildScopes() []ledger.ChildScope { return nil }

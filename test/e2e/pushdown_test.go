@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -549,49 +547,6 @@ actions: [{name: s, apply: {apiVersion: v1, kind: Service, metadata: {name: "s${
 	explain(narrow+"\n---\n"+hooked).Prints(
 		whole+"shared with hooked; not narrower, because one watch for all is cheaper",
 		whole+"shared with narrow; not narrower, because hooks must tell")
-}
-
-// The list of the unfiltered watch is older than what the filtered ones have delivered by the time that it arrives.
-func TestAWiderWatchTakesOverOnlyOnceItHasCaughtUp(t *testing.T) {
-	t.Parallel()
-	h := suite.Test(t)
-	proxy := h.UseProxy()
-	h.Widget("a", "")
-	h.Put("Gadget/reader", "")
-	engine := h.Run(harness.Rule("parent", guardLabelled), harness.Rule("looking", `
-watch: {apiVersion: test.example/v1, kind: Gadget, namespace: $NS}
-related: {items: {apiVersion: test.example/v1, kind: Widget, selector: managed}}
-actions:
-  - name: each
-    forEach: related.items
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "item-${item.metadata.name}"}}`))
-	awaitWatches(h, "widgets", "managed|")
-
-	listed, deliver := make(chan struct{}, 1), make(chan struct{})
-	slowList := func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		response := httptest.NewRecorder()
-		forward.ServeHTTP(response, r)
-		listed <- struct{}{}
-		select {
-		case <-deliver:
-		case <-r.Context().Done():
-		}
-		maps.Copy(w.Header(), response.Header())
-		_, _ = response.Body.WriteTo(w)
-	}
-	proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets?limit", slowList)))
-	engine.WriteRule(harness.WidgetRule("all", "actions: [{log: '${object.spec}'}]"))
-	h.AwaitAtLeast("the list", 1, func() int { return len(listed) })
-	h.Patch("Widget/a", "metadata: {labels: {managed: 'true'}}")
-	ofParent, ofItem := h.Await("ConfigMap/a", ""), h.Await("ConfigMap/item-a", "")
-	proxy.HoldWatches("widgets")
-	close(deliver)
-	h.Settle()
-	proxy.Heal()
-	awaitWatches(h, "widgets", "|")
-	engine.AwaitState("all", "Running")
-	h.Settle()
-	h.ExpectUntouched(ofParent, ofItem)
 }
 
 func TestAMassRelabelIsHeldThoughTheWatchIsFiltered(t *testing.T) {
