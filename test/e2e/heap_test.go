@@ -80,6 +80,7 @@ status: {digest: "${hash(related.input.data)}"}`))
 		for i := range used {
 			h.Reconcile(fmt.Sprint(round, i), fmt.Sprint("secret: s", i))
 		}
+		h.Settle() // A pass that is still running holds several copies of its Secret.
 		return liveHeap(h, engine)
 	}
 	few := heap("few")

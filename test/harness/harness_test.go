@@ -30,6 +30,10 @@ func clientAs(h *harness.Test, user controlplane.Identity) *objects.Client {
 	return client
 }
 
+// anyVersion starts a watch wherever the API server's cache is. With no version at all, Kubernetes 1.34 waits for that
+// cache to reach etcd's revision, and fails the watch if no object of the kind changes meanwhile.
+const anyVersion = "0"
+
 func watchConfigMaps(h *harness.Test, client *objects.Client, version string) watch.Interface {
 	resource, _, err := client.Locate("ConfigMap/")
 	h.Must(err)
@@ -46,7 +50,7 @@ func TestRequestsAreThoseOfTheUser(t *testing.T) {
 		h.SetStatus("Widget/a", `by: admin`)
 		_, err := client.Patch(t.Context(), "Widget/a", `status: {also: user}`, "status")
 		h.Must(err)
-		t.Cleanup(watchConfigMaps(h, client, "").Stop)
+		t.Cleanup(watchConfigMaps(h, client, anyVersion).Stop)
 	})
 	h.Expect("Widget/a", `{spec: {size: 3, colour: null}, status: {by: admin, also: user}}`)
 	if len(requests.Writes()) != 1 || len(requests.Writes().Resource("widgets/status").Named("a")) != 1 ||
@@ -102,8 +106,8 @@ func TestProxyFaults(t *testing.T) {
 func TestProxyHoldsWatchEvents(t *testing.T) {
 	h := suite.Test(t)
 	proxy := h.NewProxy()
-	events := watchConfigMaps(h, clientAs(h, proxy.User), "").ResultChan()
-	direct := watchConfigMaps(h, h.Client, "").ResultChan()
+	events := watchConfigMaps(h, clientAs(h, proxy.User), anyVersion).ResultChan()
+	direct := watchConfigMaps(h, h.Client, anyVersion).ResultChan()
 	proxy.HoldWatches()
 	h.Put("ConfigMap/a", "")
 	<-direct // The API server has sent the event, so only the proxy can be holding it back.
