@@ -119,6 +119,11 @@ func (r *Runner) RequestPass(ref object.Ref) {
 	})
 }
 
+// JoinBurst adds an object that is about to be enqueued to the delete guard's burst, without asking for a pass.
+func (r *Runner) JoinBurst(ref object.Ref) {
+	r.store.update(ref, func(s *objectState) { r.store.deletes.JoinBurst(&s.guard) })
+}
+
 // Tracked lists the objects for which the runner keeps state: those that match, or have work waiting.
 func (r *Runner) Tracked() []object.Ref {
 	r.store.mu.Lock()

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -146,4 +147,34 @@ actions:
 	engine.Start()
 	awaitHeld(engine, "30 objects")
 	h.ExpectKept(widgets...)
+}
+
+func TestGuardJudgesThePrunesTogetherThatARecoveredWatchReveals(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	const count = 300
+	putWidgets(h, count, "")
+	h.Put("Gadget/plan", "spec: {value: enforced}")
+	engine := h.NewEngine(harness.WidgetRule("r", `
+related:
+  plan: {apiVersion: test.example/v1, kind: Gadget, name: plan}
+actions:
+  - name: config
+    when: related.plan.spec.value == "enforced"
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}", labels: {role: guarded}}}`))
+	// With a second core, passes run while the engine still goes through the children of the recovered watch.
+	engine.Env = []string{"GOMAXPROCS=4"}
+	engine.Start()
+	children := awaitGuarded(h, "ConfigMap", count)
+	engine.Stop()
+
+	h.Patch("Gadget/plan", "spec: {value: enfroced}")
+	proxy.Inject(harness.On(http.MethodGet, "/configmaps?", harness.Refuse(http.StatusInternalServerError)))
+	engine.Start()
+	h.AwaitAtLeast("passes", count, func() int { return engine.Passes("r") })
+	proxy.Heal()
+	engine.AwaitState("r", "Held")
+	h.Settle()
+	h.ExpectKept(children...)
 }

@@ -308,7 +308,9 @@ func (w *managedWatch) onSynced(newSubscription bool) {
 
 func (w *managedWatch) replay() {
 	if driver := w.group.driver.Load(); driver != nil && w.replays {
-		w.each(func(o *object.Object) { w.onEvent(&driver.Router, cache.Event{New: o, Initial: true}) })
+		driver.Together(func(router *route.Router) {
+			w.each(func(o *object.Object) { w.onEvent(router, cache.Event{New: o, Initial: true}) })
+		})
 	}
 }
 

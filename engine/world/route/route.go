@@ -110,6 +110,21 @@ func (r *Router) RequestPasses(parents ...object.Ref) {
 	}
 }
 
+// Together routes many events that have one cause, such as the recovery of a watch. Their parents form one burst for
+// the delete guard, and none is enqueued until routeAll has returned.
+func (r *Router) Together(routeAll func(*Router)) {
+	var parents []object.Ref
+	collector := *r
+	collector.Enqueue = func(parent object.Ref, _ bool) {
+		r.Runner.JoinBurst(parent)
+		parents = append(parents, parent)
+	}
+	routeAll(&collector)
+	for _, parent := range parents {
+		r.Enqueue(parent, false)
+	}
+}
+
 // LabelsOf returns an object's labels. It returns nil only for a nil object, which is how selectors tell a missing
 // namespace from one that has no labels.
 func LabelsOf(o *object.Object) labels.Labels {
