@@ -69,6 +69,8 @@ type passContext struct {
 	// parent is the watched object as the pass found it, and current is the same object after the
 	// pass's own writes. Both are nil if the object does not exist.
 	parent, current *object.Object
+	// unread is true if the watched object could not be read, so that it may exist though parent is nil.
+	unread bool
 	// cleaningUp is true if the object is being deleted or does not match, and finalizing while its finalizer runs.
 	cleaningUp, finalizing bool
 	// deletesParent is true once an action has asked for the deletion of the watched object, which then stops no other.

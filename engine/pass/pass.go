@@ -155,14 +155,13 @@ func (p *pass) reconcile() error {
 // If the cache lacks it and children would be deleted for that, it asks the API server too.
 func (p *pass) load() error {
 	o, err := p.World.Parent(p.ctx, p.Ref)
-	if err != nil {
-		return err
+	if o == nil && err == nil && (!p.Watches(p.Ref) || !p.rule.Suspend && p.inventory.needsCleanUp()) {
+		o, err = p.World.Get(p.ctx, p.Ref, world.AsRule, "")
+		p.writer.parentConfirmed = err == nil
 	}
-	if o == nil && (!p.Watches(p.Ref) || !p.rule.Suspend && p.inventory.needsCleanUp()) {
-		if o, err = p.World.Get(p.ctx, p.Ref, world.AsRule, ""); err != nil {
-			return err
-		}
-		p.writer.parentConfirmed = true
+	if err != nil {
+		p.unread = true
+		return err
 	}
 	if o != nil {
 		p.replaced = p.State.observe(o.UID)

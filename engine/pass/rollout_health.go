@@ -66,6 +66,8 @@ func (h *healthJudge) judge(outcome error) *Health {
 	switch {
 	case reason.Interrupted():
 		return nil
+	case h.unread && h.Staging.Move == nil:
+		return nil // The rule may not manage the object at all, and the pass is tried again.
 	case reason == Skipped || reason == Unmatched || h.parent != nil && isTerminating(h.parent):
 		return &Health{}
 	}

@@ -21,6 +21,8 @@ const (
 	maxMoveBackoff   = 30 * time.Second
 	// busyDelay is how long a work item waits while the same object is processed in another API version.
 	busyDelay = 50 * time.Millisecond
+	// rereadDelay is the pause before an object is processed again that the rollout could not read.
+	rereadDelay = 2 * time.Second
 )
 
 // Rollout runs the two revisions of a rule side by side. It is safe for concurrent use.
@@ -92,7 +94,13 @@ func (r *Rollout) Process(ctx context.Context, w Worlds, ref object.Ref, now tim
 	if on.Key(ref) != ref {
 		outcome.Enqueue = append(outcome.Enqueue, requestPasses(on, []object.Ref{ref})...)
 	}
-	if outcome.Health == nil || readErr != nil {
+	if outcome.Health == nil {
+		return outcome, moved
+	}
+	if readErr != nil {
+		// The pass has read the object by itself, so nothing else would make another, from which the tracker can learn.
+		on.RequestPass(ref)
+		outcome.WakeAt = pass.Earliest(outcome.WakeAt, now.Add(rereadDelay))
 		return outcome, moved
 	}
 	health := *outcome.Health

@@ -80,7 +80,10 @@ func (r *Runner) ProcessStaged(
 	ctx context.Context, w, candidate world.World, ref object.Ref, now time.Time, staging *pass.Staging,
 ) Outcome {
 	item := &workItem{runner: r, ctx: ctx, world: w, candidateWorld: candidate, ref: ref, now: now, staging: staging}
-	pending := r.store.begin(item)
+	pending, begun := r.store.begin(item)
+	if !begun {
+		return Outcome{}
+	}
 	s := item.state
 	item.newRevision = s.revision != r.rule.Revision
 	if item.newRevision {

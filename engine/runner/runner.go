@@ -93,6 +93,7 @@ func New(rule *rules.Rule, signer *marks.Signer, options Options) *Runner {
 	} else if options.DeleteHold != nil {
 		r.restoreHold(options.DeleteHold)
 	}
+	r.store.handTo(r)
 	r.hasOnce, r.sharesWithinNamespaces = rule.HasOnce(), sharesWithinNamespaces(rule)
 	if rule.HasShared() {
 		r.store.sharers.Activate()

@@ -87,8 +87,7 @@ func TestAnEventThatTwoRevisionsHearOfRunsOneHook(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The hook has run by the time the second revision is told.
-	for _, runner := range []*Runner{old, New(old.rule, old.signer, Options{Previous: old})} {
+	tell := func(runner *Runner) {
 		runner.OnParent(Event{New: added}, time.Now())
 		for _, result := range runner.Process(t.Context(), passtest.World{}, ref, time.Now()).Results {
 			if result.Hook == rules.Added {
@@ -96,6 +95,9 @@ func TestAnEventThatTwoRevisionsHearOfRunsOneHook(t *testing.T) {
 			}
 		}
 	}
+	// The hook has run by the time the second revision is told.
+	tell(old)
+	tell(New(old.rule, old.signer, Options{Previous: old}))
 	if ran != 1 {
 		t.Errorf("the hook ran %d times", ran)
 	}

@@ -16,6 +16,8 @@ import (
 type stateStore struct {
 	mu     sync.Mutex
 	states map[object.Ref]*objectState
+	// newest is the runner that has last taken the store over. In a rollout that is the candidate.
+	newest *Runner
 	// progress holds the totals over all states.
 	progress Progress
 	// unreconciled holds the objects whose last pass failed or waits.
@@ -129,19 +131,30 @@ func (st *stateStore) has(ref object.Ref) bool {
 	return st.states[ref] != nil
 }
 
-// begin gives a work item its object's state, and takes the pending events out of that.
-func (st *stateStore) begin(item *workItem) (pending pendingEvents) {
-	st.update(item.ref, func(s *objectState) {
-		item.state, item.matched, item.children = s, s.matched, s.children
-		item.guard = st.deletes.Begin(&s.guard, item.ref, item.runner.deleteLimit, item.now)
-		s.processed = true
-		if s.move != nil && s.move.staged == item.runner.rule.Staged {
-			item.move, s.move = s.move, nil
-		}
-		pending, s.pending = s.pending, pendingEvents{}
-		s.interrupt.Reset()
-	})
-	return pending
+func (st *stateStore) handTo(r *Runner) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.newest = r
+}
+
+// begin gives a work item its object's state, and takes the pending events out of that. It reports false, and takes
+// nothing, if the item's runner has been replaced: what is pending now may be meant for the next revision.
+func (st *stateStore) begin(item *workItem) (pending pendingEvents, begun bool) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if r := item.runner; r != st.newest && (r.pair == nil || r.pair.candidate != st.newest) {
+		return pending, false
+	}
+	s := st.stateOf(item.ref)
+	item.state, item.matched, item.children = s, s.matched, s.children
+	item.guard = st.deletes.Begin(&s.guard, item.ref, item.runner.deleteLimit, item.now)
+	s.processed = true
+	if s.move != nil && s.move.staged == item.runner.rule.Staged {
+		item.move, s.move = s.move, nil
+	}
+	pending, s.pending = s.pending, pendingEvents{}
+	s.interrupt.Reset()
+	return pending, true
 }
 
 // finish updates the totals after a work item, and drops the state of an object for which nothing is left to do.
