@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"windvane.dev/windvane/test/controlplane"
 	"windvane.dev/windvane/test/harness"
 )
 
@@ -17,6 +20,20 @@ rollout: {steps: [{percent: 50, pause: manual}]}
 actions:
   - name: config
     apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {release: `+release+`}}`)
+}
+
+// refuseReads makes some of the GETs of a Widget fail. They are numbered from 1.
+func refuseReads(proxy *harness.Proxy, name string, fails func(read int) bool) {
+	reads := 0
+	proxy.Inject(func(r *http.Request) harness.Fault {
+		if r.Method != http.MethodGet || !strings.HasSuffix(r.URL.Path, "/widgets/"+name) {
+			return nil
+		}
+		if reads++; fails(reads) {
+			return harness.Refuse(http.StatusInternalServerError)
+		}
+		return nil
+	})
 }
 
 func TestARolloutStartsThoughTheLastOneIsStillReadingAnObject(t *testing.T) {
@@ -48,28 +65,34 @@ func TestARolloutStartsThoughTheLastOneIsStillReadingAnObject(t *testing.T) {
 	engine.AwaitRollout("r", "Paused", 1)
 }
 
-func TestARolloutStartsThoughItsFirstReadOfAnObjectFails(t *testing.T) {
+func TestARolloutStartsThoughOnlyThePassCouldReadAnObject(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	proxy := h.UseProxy()
 	putWidgets(h, 3, inSelector)
-	engine := h.Run(stagedSelected("one", ""))
+	keeping := func(release string) string {
+		return strings.Replace(stagedSelected(release, ""), "    apply:", "    reclaim: keep\n      apply:", 1)
+	}
+	engine := h.Run(keeping("one"))
 	h.AwaitNames("ConfigMap", "", "n000", "n001", "n002")
-	engine.WriteRule(stagedSelected("two", ""))
+	engine.WriteRule(keeping("two"))
 	engine.AwaitRollout("r", "Paused", 2)
 	engine.Stop()
 
 	// The Widget's child makes the engine read it as it starts. No object moves until that has succeeded.
-	h.Patch("Widget/n002", outSelector)
-	proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets/n002", harness.Refuse(http.StatusBadGateway))))
+	h.Delete("Widget/n002")
+	// Each work item reads it three times: for the candidate, for the stable revision, and in the pass.
+	refuseReads(proxy, "n002", func(read int) bool { return read%3 == 1 })
 	engine.Start()
-	h.AwaitGone("ConfigMap/n002")
+	h.AwaitRequests(1, func(all controlplane.Requests) controlplane.Requests { return all.Verb("get").Named("n002") })
+	h.Settle()
+	proxy.Heal()
 	engine.Windvane("rollout", "promote", "r").OK()
 	engine.AwaitRollout("r", "", 0)
 }
 
 // For each pass, a rollout reads the object once to find its revision, and the pass then reads it again.
-func TestARolloutDoesNotMoveAnObjectThatItsPassCannotRead(t *testing.T) {
+func TestARolloutDoesNotTakeInAnObjectThatItsPassCannotRead(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	proxy := h.UseProxy()
@@ -80,21 +103,13 @@ func TestARolloutDoesNotMoveAnObjectThatItsPassCannotRead(t *testing.T) {
 	engine.WriteRule(stagedSelected("two", ", existing: false"))
 	engine.AwaitRollout("r", "Paused", 1)
 
-	reads := 0
-	proxy.Inject(func(r *http.Request) harness.Fault {
-		if !strings.HasSuffix(r.URL.Path, "/widgets/old") || r.Method != http.MethodGet {
-			return nil
-		}
-		if reads++; reads%2 == 1 {
-			return nil
-		}
-		return harness.Refuse(http.StatusInternalServerError)
-	})
-	old := h.Patch("Widget/old", outSelector)
+	refuseReads(proxy, "old", func(read int) bool { return read%2 == 0 })
+	h.Patch("Widget/old", outSelector)
 	engine.AwaitLog("Failed", "/old")
-	engine.Windvane("rollout", "promote", "r").OK()
-	engine.AwaitRollout("r", "", 0)
-	proxy.Heal()
-	h.Settle()
-	h.ExpectUntouched(old)
+	h.Consistently("the number of objects in the rollout", 3*time.Second, func() error {
+		if objects := engine.AwaitRollout("r", "Paused", 1).Rollout.Objects; objects != 2 {
+			return fmt.Errorf("it is %d", objects)
+		}
+		return nil
+	})
 }
