@@ -46,17 +46,18 @@ func TestEnginesNoticeThatEtcdWasRestored(t *testing.T) {
 	}
 	loneEngine.Load(strings.Replace(rule, `stamp: "1"`, `stamp: "2"`, 1))
 	awaitStamp(lone, "r", "2")
+	revision := loneEngine.Status()["r"].Revision
 	proxy.Inject(harness.On("", "", harness.Drop))
 	// The leader does not return, so the standby takes over once the restored Lease has expired.
 	leader.Kill()
 	lone.Must(lone.Cluster.RestoreSnapshot(t.Context()))
 
-	// The engine that led all along writes again what the cluster and its ledger have lost.
+	// The engine that led all along writes again what the cluster, its ledger and its status have lost.
 	lone.Await("ConfigMap/r-a", `data: {stamp: "2", size: "1"}`)
 	loneEngine.AwaitLog("gone backwards")
 	awaitInLedger(lone, `"kind":"Gadget"`)
-	revision := loneEngine.Status()["r"].Revision
 	awaitInLedger(lone, `"goodRevision":"`+revision+`"`)
+	loneEngine.AwaitStatus("r", func(status harness.RuleStatus) bool { return status.Revision == revision })
 	expectStamping(lone, "r", "2", 3)
 
 	expectStamping(pair, "r", "1", 3)
