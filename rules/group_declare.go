@@ -123,7 +123,8 @@ func (c *compiler) include(g *group, text *yamlnode.Node, from *link) bool {
 		c.Errorf(text.At, "%s", problem)
 		return false
 	}
-	c.setIncluded(g, library, linker.take(library, varActions, name, text.At))
+	atInclude := func(string) yamlnode.Cursor { return text.At }
+	c.setIncluded(g, library, linker.take(library, varActions, name, atInclude))
 	return true
 }
 

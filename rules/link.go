@@ -100,12 +100,13 @@ func (l *linker) follow(from *link, alias string, record map[string]any) *link {
 }
 
 // take returns a part of a library, and records that the rule uses it. Errors in the part also give the caller.
-func (l *linker) take(from *link, section, name string, caller yamlnode.Cursor) *yamlnode.Node {
+// Finding that takes a search of the caller's text, so it is done only if needed.
+func (l *linker) take(from *link, section, name string, findCaller func(name string) yamlnode.Cursor) *yamlnode.Node {
 	part := from.record(section, name)
 	if from.library == l.checked {
 		return part
 	}
-	return part.UsedAt(caller)
+	return part.UsedAt(findCaller(name))
 }
 
 func (k *link) record(section, name string) *yamlnode.Node {
@@ -178,7 +179,7 @@ func (l *linker) symbol(of *link, name string, in location) expression.Symbol {
 func (l *linker) varSymbol(of *link, name string, in location) expression.Symbol {
 	root := expression.Root{Variable: varVars, Member: of.key + "." + name}
 	if l.rule.Vars[root.Member] == nil {
-		value := l.take(of, varVars, name, in.mention(name))
+		value := l.take(of, varVars, name, in.mention)
 		entry := yamlnode.Entry{Key: of.spec.Get(varVars).Entry(name).Key, Value: value}
 		l.rule.Vars[root.Member] = &Var{}
 		l.expanded.add(sizeOf(value))
@@ -197,7 +198,7 @@ func (l *linker) varSymbol(of *link, name string, in location) expression.Symbol
 }
 
 func (l *linker) compileFunction(of *link, name string, caller location) *function {
-	spec := l.take(of, sectionFunctions, name, caller.mention(name))
+	spec := l.take(of, sectionFunctions, name, caller.mention)
 	f := &function{name: of.key + "." + name, size: sizeOf(spec)}
 	l.functions[f.name] = f
 
