@@ -56,7 +56,7 @@ type healthJudge struct {
 
 // judge returns the health of the object after a pass that ended with this error, or nil if the pass cannot tell.
 func (h *healthJudge) judge(outcome error) *Health {
-	if h.Staging == nil || h.MatchOnly && !h.cleaningUp {
+	if !h.canJudge() {
 		return nil
 	}
 	if h.Staging.Move != nil {
@@ -66,8 +66,6 @@ func (h *healthJudge) judge(outcome error) *Health {
 	switch {
 	case reason.Interrupted():
 		return nil
-	case h.unread && h.Staging.Move == nil:
-		return nil // The rule may not manage the object at all, and the pass is tried again.
 	case reason == Skipped || reason == Unmatched || h.parent != nil && isTerminating(h.parent):
 		return &Health{}
 	}
@@ -88,6 +86,15 @@ func (h *healthJudge) judge(outcome error) *Health {
 		health.Unwritten = h.children.withheldBy + ": its update is withheld, because update is false"
 	}
 	return health
+}
+
+// canJudge reports whether the pass is one of a rollout, and has seen enough of its object.
+func (h *healthJudge) canJudge() bool {
+	if h.Staging == nil || h.MatchOnly && !h.cleaningUp {
+		return false
+	}
+	// An object that could not be read may be none of the rule's, unless it has moved. Its pass is tried again.
+	return !h.unread || h.Staging.Move != nil
 }
 
 // stoppedBeforeWrite reports whether a pass that ended with this error has left out an action that writes or sends.
