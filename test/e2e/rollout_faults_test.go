@@ -19,7 +19,11 @@ watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: app
 rollout: {steps: [{percent: 50, pause: manual}]}
 actions:
   - name: config
-    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}"}, data: {release: `+release+`}}`)
+    apply:
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: "${object.metadata.name}"}
+      data: {release: `+release+`}`)
 }
 
 // refuseReads makes some of the GETs of a Widget fail. They are numbered from 1.
