@@ -176,6 +176,11 @@ func (w *managedWatch) subscribe(conn *clusters.Connection, resource object.Reso
 func (w *managedWatch) replace(
 	ctx context.Context, conn *clusters.Connection, resource object.Resource, old *cache.Subscription,
 ) *cache.Subscription {
+	if w.group.pool.Context().Err() != nil {
+		// All watches are ending, one after another. Those that shared the first to end need no list of their own.
+		<-ctx.Done()
+		return old
+	}
 	next := w.subscribe(conn, resource)
 	conn.Cache.Start()
 	old.HandOver(ctx, next, func() { w.set(next, nil) })
