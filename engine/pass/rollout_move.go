@@ -24,6 +24,8 @@ type Staging struct {
 	Rollout string
 	// Move is nil if the object runs the stable revision.
 	Move *marks.Move
+	// Awaited is true if the rollout cannot go on until it learns the object's health, which takes a whole pass.
+	Awaited bool
 }
 
 // MoveRequest asks the candidate of a rollout to take an object over from the stable revision.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"windvane.dev/windvane/engine/object"
+	"windvane.dev/windvane/engine/object/marks"
 	"windvane.dev/windvane/engine/pass"
 	"windvane.dev/windvane/engine/rollout/progress"
 	"windvane.dev/windvane/engine/runner"
@@ -83,8 +84,9 @@ func (r *Rollout) Process(ctx context.Context, w Worlds, ref object.Ref, now tim
 	defer r.release(ref)
 
 	o, readErr := read(ctx, w, ref)
-	staging, retryAt := r.stage(ctx, w.Candidate, ref, o, now)
-	moved := staging.Move != nil
+	move, retryAt := r.moveIfDue(ctx, w.Candidate, ref, o, now)
+	staging := r.stage(ref, move, readErr, now)
+	moved := move != nil
 	on, in := r.stable, w.Stable
 	if moved {
 		on, in = r.candidate, w.Candidate
@@ -144,32 +146,31 @@ func read(ctx context.Context, w Worlds, ref object.Ref) (*object.Object, error)
 	return nil, candidateErr
 }
 
-// stage returns where an object stands, after it has moved the object if that is due. If the move could not be
-// recorded, the object stays on the stable revision, and retryAt says when to try again.
-func (r *Rollout) stage(
+// moveIfDue returns the record of an object's move, or nil, after it has moved the object if that is due. If the move
+// could not be recorded, the object stays on the stable revision, and retryAt says when to try again.
+func (r *Rollout) moveIfDue(
 	ctx context.Context, w world.World, ref object.Ref, o *object.Object, now time.Time,
-) (staging *pass.Staging, retryAt time.Time) {
-	staging = &pass.Staging{Rollout: r.id}
+) (move *marks.Move, retryAt time.Time) {
 	r.mu.Lock()
 	m := r.tracker.find(ref, o)
 	due := o != nil && r.tracker.mayMove(m) && ref == r.candidate.Key(ref)
 	failing := m != nil && m.failing
 	if m != nil {
-		staging.Move = m.move
+		move = m.move
 	}
 	r.mu.Unlock()
-	if staging.Move != nil {
-		return staging, retryAt
+	if move != nil {
+		return move, retryAt
 	}
 
 	var err error
-	if staging.Move = r.candidate.ReadMove(o, r.id); staging.Move == nil && due {
-		staging.Move, err = r.candidate.Move(ctx, w, ref, now, failing, r.approved)
+	if move = r.candidate.ReadMove(o, r.id); move == nil && due {
+		move, err = r.candidate.Move(ctx, w, ref, now, failing, r.approved)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if staging.Move != nil {
-		r.tracker.noteMove(o, staging.Move)
+	if move != nil {
+		r.tracker.noteMove(o, move)
 	} else if err != nil {
 		r.tracker.noteProblem(m, "it cannot be moved: "+err.Error(), now)
 	}
@@ -177,7 +178,15 @@ func (r *Rollout) stage(
 	if m != nil && m.move == nil && m.chosen && (err != nil || !m.since.IsZero()) {
 		retryAt = now.Add(min(max(now.Sub(m.since), firstMoveBackoff), maxMoveBackoff))
 	}
-	return staging, retryAt
+	return move, retryAt
+}
+
+// stage returns where an object stands for its work item. readErr is why the rollout could not read it, or nil.
+func (r *Rollout) stage(ref object.Ref, move *marks.Move, readErr error, now time.Time) *pass.Staging {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tracker.noteRead(ref, readErr, now)
+	return &pass.Staging{Rollout: r.id, Move: move, Awaited: r.tracker.awaits(ref)}
 }
 
 func (r *Rollout) keys(chosen []object.Ref) []object.Ref {
@@ -210,6 +219,13 @@ func (r *Rollout) Progress() *progress.Rollout {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.tracker.snapshot()
+}
+
+// Obstacle says which object holds the rollout up because it cannot be read. It is empty if there is none.
+func (r *Rollout) Obstacle(now time.Time) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tracker.unreadable.describe(now)
 }
 
 // End stops all moves. It asks the runner that takes over for a pass of each object, which triggers must not hold back

@@ -33,6 +33,8 @@ type tracker struct {
 	members  members
 	// unseen holds the objects that existed when the tracker started, and have had no pass since.
 	unseen sets.Set[object.Ref]
+	// unreadable is about one of the objects that the rollout waits for.
+	unreadable failedRead
 	// unready holds the chosen members that are not known to be healthy. accepted holds the ranks of those that a
 	// promotion has let off.
 	unready  sets.Set[*member]
@@ -94,6 +96,24 @@ func (t *tracker) remove(m *member) {
 // mayMove reports whether a member, which may be nil, is to move now.
 func (t *tracker) mayMove(m *member) bool {
 	return m != nil && m.chosen && m.move == nil && !t.frozen && t.progress.Phase == progress.Moving
+}
+
+// awaits reports whether the rollout waits, with no timeout, for a pass to tell it about an object. Every work item of
+// such an object must make a pass, whatever has enqueued it.
+func (t *tracker) awaits(ref object.Ref) bool {
+	m := t.members.byRef[ref.Unversioned()]
+	return t.unseen.Has(ref.Unversioned()) || t.unready.Has(m) && m.since.IsZero()
+}
+
+// noteRead records whether an object could be read for a work item.
+func (t *tracker) noteRead(ref object.Ref, err error, now time.Time) {
+	holdsUp := err != nil && t.awaits(ref)
+	switch {
+	case holdsUp && t.unreadable.err == nil:
+		t.unreadable = failedRead{ref: ref.Unversioned(), err: err, since: now}
+	case !holdsUp && t.unreadable.ref == ref.Unversioned():
+		t.unreadable = failedRead{}
+	}
 }
 
 // noteMove records that an object has moved. It is not healthy until a pass says so.

@@ -166,7 +166,8 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 	}
 	generic := (tick || pending.requested) && item.onGenericEvent(tick)
 	foreignChange, ownChange := s.ownWrites.split(pending.changes)
-	external := pending.pass || generic || foreignChange
+	awaited := item.staging != nil && item.staging.Awaited
+	external := pending.pass || generic || foreignChange || awaited
 	needed := external || ownChange || isDue(s.wakeAt, item.now)
 
 	pausedUntil := s.ownWrites.pausedUntil

@@ -126,6 +126,14 @@ func (k *rolloutKeeper) advance(frozen bool) time.Time {
 	return wakeAt
 }
 
+// obstacle is Rollout.Obstacle of the running rollout, if there is one.
+func (k *rolloutKeeper) obstacle() string {
+	if running := k.running(); running != nil {
+		return running.Obstacle(k.options.Now())
+	}
+	return ""
+}
+
 // next returns the progress to publish, or nil. That is the stored one while only the counts have changed, and those
 // were stored a moment ago.
 func (k *rolloutKeeper) next() *progress.Rollout {
@@ -162,14 +170,16 @@ func (k *rolloutKeeper) removeUsedCommand(term *LeaderTerm) {
 	}
 }
 
-// withRollout adds a rollout, which may be nil, to the status of a rule that runs.
-func (s ruleStatus) withRollout(rule rules.ID, stored *progress.Rollout) ruleStatus {
+// withRollout adds a rollout, which may be nil, and its obstacle to the status of a rule that runs.
+func (s ruleStatus) withRollout(rule rules.ID, stored *progress.Rollout, obstacle string) ruleStatus {
 	if stored == nil || s.state != ledger.Running {
 		return s
 	}
 	message := stored.Message(rule.String())
-	if s.message != "" {
-		message += "\nAlso, " + s.message
+	for _, more := range []string{obstacle, s.message} {
+		if more != "" {
+			message += "\nAlso, " + more
+		}
 	}
 	if stored.IsStopped() {
 		return ruleStatus{state: ledger.Halted, message: message}

@@ -112,7 +112,7 @@ func (s *supervisor) reconcile(ctx context.Context) (gone bool) {
 	}
 	held, staged := s.holds.next(), s.rollouts.next()
 	if term != nil {
-		status = status.withRollout(s.id, staged)
+		status = status.withRollout(s.id, staged, s.rollouts.obstacle())
 	}
 	s.status.report(term, desired, status.withHold(s.id, held), held, staged)
 	if term != nil {

@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -15,25 +13,14 @@ import (
 // holdNextList makes the proxy keep back the response to the next list of Widgets. awaitList returns once the API
 // server has answered, and deliver passes that answer on.
 func holdNextList(h *harness.Test, proxy *harness.Proxy) (awaitList, deliver func()) {
-	listed, released := make(chan struct{}, 1), make(chan struct{})
-	hold := func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		response := httptest.NewRecorder()
-		forward.ServeHTTP(response, r)
-		listed <- struct{}{}
-		select {
-		case <-released:
-		case <-r.Context().Done():
-		}
-		maps.Copy(w.Header(), response.Header())
-		_, _ = response.Body.WriteTo(w)
-	}
+	hold, awaitList, deliver := harness.HoldResponse(h)
 	proxy.Inject(harness.Times(1, func(r *http.Request) harness.Fault {
 		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/widgets") && !harness.IsWatch(r) {
 			return hold
 		}
 		return nil
 	}))
-	return func() { h.AwaitAtLeast("the list", 1, func() int { return len(listed) }) }, func() { close(released) }
+	return awaitList, deliver
 }
 
 // The list of the unfiltered watch is older than what the filtered ones have delivered by the time that it arrives.

@@ -50,22 +50,14 @@ func TestARolloutStartsThoughTheLastOneIsStillReadingAnObject(t *testing.T) {
 	engine.WriteRule(stagedSelected("two", ""))
 	engine.AwaitRollout("r", "Paused", 2)
 
-	reading, release := make(chan struct{}, 1), make(chan struct{})
-	hold := func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		reading <- struct{}{}
-		select {
-		case <-release:
-			forward.ServeHTTP(w, r)
-		case <-r.Context().Done():
-		}
-	}
+	hold, awaitRead, deliver := harness.HoldResponse(h)
 	proxy.Inject(harness.Times(1, harness.On(http.MethodGet, "/widgets/n002", hold)))
 	h.Delete("Widget/n002")
-	h.AwaitAtLeast("reads of the deleted Widget", 1, func() int { return len(reading) })
+	awaitRead()
 	h.AwaitGone("ConfigMap/n002")
 	engine.WriteRule(stagedSelected("three", ""))
 	h.AwaitAtLeast("starts of a candidate", 2, func() int { return len(engine.LogLines("started", "candidate")) })
-	close(release)
+	deliver()
 	engine.AwaitRollout("r", "Paused", 1)
 }
 
@@ -116,4 +108,56 @@ func TestARolloutDoesNotTakeInAnObjectThatItsPassCannotRead(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// After the restart, only the replay of a hook enqueues the Widget, which the rule no longer selects.
+func TestARolloutGoesOnAfterAMovedObjectHasOnlyRunAHook(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	rule := func(release string) string {
+		return harness.Rule("r", selectedWidgets+`rollout: {steps: [{selector: env=dev, pause: manual}]}
+actions:
+  - name: stamp
+    patch: {metadata: {annotations: {release: `+release+`}}}
+hooks:
+  modified:
+    - log: ${object.metadata.name} has size ${object.spec.size ?? 0}`)
+	}
+	h.Widget("dev", "metadata: {labels: {app: x, env: dev}}")
+	h.Widget("prod", inSelector)
+	engine := h.Run(rule("one"))
+	h.Await("Widget/dev", "metadata: {annotations: {release: one}}")
+	engine.WriteRule(rule("two"))
+	engine.AwaitRollout("r", "Paused", 1)
+	engine.Stop()
+
+	h.Patch("Widget/dev", "spec: {size: 7}")
+	h.Patch("Widget/dev", outSelector)
+	engine.Start()
+	engine.AwaitLog("dev has size 7")
+	engine.Windvane("rollout", "promote", "r").OK()
+	engine.AwaitRollout("r", "", 0)
+	h.Await("Widget/prod", "metadata: {annotations: {release: two}}")
+}
+
+func TestARolloutNamesAnObjectThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	putWidgets(h, 4, inSelector)
+	engine := h.Run(stagedSelected("one", ""))
+	h.AwaitNames("ConfigMap", "", "n000", "n001", "n002", "n003")
+
+	// The Widget's child keeps it among the rule's objects until it has been read.
+	refuseReads(proxy, "n002", func(int) bool { return true })
+	h.Patch("Widget/n002", outSelector)
+	engine.AwaitLog("Failed", "/n002")
+	engine.WriteRule(stagedSelected("two", ""))
+	waiting := h.Expand("the rollout waits until Widget $NS/n002 can be read")
+	engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return strings.Contains(s.Message, waiting) })
+
+	proxy.Heal()
+	if status := engine.AwaitRollout("r", "Paused", 2); strings.Contains(status.Message, waiting) {
+		t.Errorf("the status still says: %s", status.Message)
+	}
 }

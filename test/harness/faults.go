@@ -2,9 +2,11 @@ package harness
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -46,6 +48,27 @@ func AfterWrite(fault Fault) Fault {
 		}
 		fault(w, r, forward)
 	}
+}
+
+// HoldResponse returns a fault that forwards a request, and keeps the response back until deliver is called.
+// awaitHeld returns once the API server has answered.
+func HoldResponse(h *Test) (fault Fault, awaitHeld, deliver func()) {
+	var held atomic.Int64
+	released := make(chan struct{})
+	fault = func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		response := httptest.NewRecorder()
+		forward.ServeHTTP(response, r)
+		held.Add(1)
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+		maps.Copy(w.Header(), response.Header())
+		w.WriteHeader(response.Code)
+		_, _ = response.Body.WriteTo(w)
+	}
+	awaitHeld = func() { h.AwaitAtLeast("held responses", 1, func() int { return int(held.Load()) }) }
+	return fault, awaitHeld, func() { close(released) }
 }
 
 // On selects fault for the requests that have this method and contain text in their path and query. An empty method
