@@ -16,6 +16,8 @@ type Progress struct {
 	Objects, Children int
 	// Failing, Stalled and Waiting count objects by the result of their last pass. Waiting includes Finalizing.
 	Failing, Stalled, Waiting int
+	// NotReady counts the objects that Runner.NotReady returns.
+	NotReady int
 	// Version changes whenever the result of Unreconciled or NotReady does.
 	Version int
 	// Behind counts the objects with events that no finished pass has handled yet. Timers and retries do not count.
@@ -43,6 +45,7 @@ func (r *Runner) Progress() Progress {
 	defer r.store.mu.Unlock()
 	progress := r.store.progress
 	progress.Children += r.store.sharers.Count()
+	progress.NotReady = len(r.store.notReady)
 	return progress
 }
 

@@ -235,6 +235,7 @@ func (e *executor) gauges() (gauges metrics.RuleGauges) {
 		progress := active.Progress()
 		gauges.Running, gauges.Objects, gauges.HeldDeletes = true, progress.Objects, active.HeldDeleteCount()
 		gauges.Failing, gauges.Waiting, gauges.Stalled = progress.Failing, progress.Waiting, progress.Stalled
+		gauges.NotReady = progress.NotReady
 	}
 	return gauges
 }

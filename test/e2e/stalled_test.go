@@ -57,6 +57,9 @@ conditions:
 			if details.NotReady != len(want) || !slices.EqualFunc(details.NotReadyObjects, want, sameName) {
 				return fmt.Errorf("got %+v, want %v", details, want)
 			}
+			if got := engine.Metrics().Sum("windvane_not_ready_objects", "rule=r"); int(got) != len(want) {
+				return fmt.Errorf("the metric is %v, want %d", got, len(want))
+			}
 			return nil
 		})
 		return details.NotReadyObjects

@@ -57,6 +57,14 @@
     summary: >-
       Rule {{ $labels.rule }} has had waiting objects for an hour, now {{ $value }}.
       Run `windvane status {{ $labels.rule }}`.
+- alert: WindvaneObjectsNotReady
+  expr: max by (namespace, service, rule) (windvane_not_ready_objects{INSTANCE,rule!~".+/.+"}) > 0
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: >-
+      Rule {{ $labels.rule }} has had objects that are not ready for an hour, now {{ $value }}.
+      Run `windvane status {{ $labels.rule }}`.
 - alert: WindvaneQueueBacklog
   expr: |-
     max by (namespace, service, rule) (

@@ -72,7 +72,7 @@ panels:
     targets:
       - expr: max by (resource) (windvane_cache_objects{namespace="$namespace",service="$service"})
         legendFormat: "{{resource}}"
-  - title: Waiting and stalled objects
+  - title: Waiting, stalled and not ready objects
     <<: *graph
     gridPos: {x: 0, "y": 32, w: 12, h: 8}
     targets:
@@ -81,6 +81,9 @@ panels:
       - expr: max by (rule) (windvane_stalled_objects{namespace="$namespace",service="$service"})
         legendFormat: "{{rule}} stalled"
         refId: stalled
+      - expr: max by (rule) (windvane_not_ready_objects{namespace="$namespace",service="$service"})
+        legendFormat: "{{rule}} not ready"
+        refId: notReady
   - title: Held deletes
     <<: *graph
     gridPos: {x: 12, "y": 32, w: 12, h: 8}

@@ -7,17 +7,18 @@ import (
 )
 
 var (
-	ruleState      = describe("windvane_rule_state", "1 for the state that a rule is in.", ruleLabel, "state")
-	queueDepth     = describe("windvane_queue_depth", "Objects that wait for a pass.", ruleLabel)
-	activeWorkers  = describe("windvane_active_workers", "Work items that are being processed.", ruleLabel)
-	objects        = describe("windvane_objects", "Objects that a rule matches.", ruleLabel)
-	failingObjects = describe("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel)
-	waitingObjects = describe("windvane_waiting_objects", "Objects whose last pass waits or finalizes.", ruleLabel)
-	stalledObjects = describe("windvane_stalled_objects", "Objects whose wait has passed its timeout.", ruleLabel)
-	heldDeletes    = describe("windvane_held_deletes", "Deletes that the delete guard holds back.", ruleLabel)
-	cacheObjects   = describe("windvane_cache_objects", "Objects in the caches.", "resource")
-	watches        = describe("windvane_watches", "Watches on API servers.")
-	requestLimit   = describe("windvane_request_limit", "Concurrent requests that an API server has room for.", "cluster")
+	ruleState       = describe("windvane_rule_state", "1 for the state that a rule is in.", ruleLabel, "state")
+	queueDepth      = describe("windvane_queue_depth", "Objects that wait for a pass.", ruleLabel)
+	activeWorkers   = describe("windvane_active_workers", "Work items that are being processed.", ruleLabel)
+	objects         = describe("windvane_objects", "Objects that a rule matches.", ruleLabel)
+	failingObjects  = describe("windvane_failing_objects", "Objects whose last pass failed.", ruleLabel)
+	waitingObjects  = describe("windvane_waiting_objects", "Objects whose last pass waits or finalizes.", ruleLabel)
+	stalledObjects  = describe("windvane_stalled_objects", "Objects whose wait has passed its timeout.", ruleLabel)
+	notReadyObjects = describe("windvane_not_ready_objects", "Reconciled objects that are not Ready.", ruleLabel)
+	heldDeletes     = describe("windvane_held_deletes", "Deletes that the delete guard holds back.", ruleLabel)
+	cacheObjects    = describe("windvane_cache_objects", "Objects in the caches.", "resource")
+	watches         = describe("windvane_watches", "Watches on API servers.")
+	requestLimit    = describe("windvane_request_limit", "Concurrent requests that an API server has room for.", "cluster")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -41,8 +42,8 @@ type RuleGauges struct {
 	// that the rule has no work.
 	QueueDepth, ActiveWorkers int
 	// Running reports whether the rule has an active revision. The other gauges are exported only if it has.
-	Running                                         bool
-	Objects, Failing, Waiting, Stalled, HeldDeletes int
+	Running                                                   bool
+	Objects, Failing, Waiting, Stalled, NotReady, HeldDeletes int
 }
 
 // Observe sets the function that supplies the gauges. Each scrape calls it on the scrape's own goroutine.
@@ -76,6 +77,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 			send(failingObjects, values.Failing, rule)
 			send(waitingObjects, values.Waiting, rule)
 			send(stalledObjects, values.Stalled, rule)
+			send(notReadyObjects, values.NotReady, rule)
 			send(heldDeletes, values.HeldDeletes, rule)
 		}
 	}

@@ -13,6 +13,7 @@ tests:
       - {series: 'windvane_rule_state{namespace="ops",service="wv-windvane",rule="c",state="RollingOut"}', values: 1x120}
       - {series: 'windvane_passes_total{namespace="ops",service="wv-windvane",rule="a",result="Waiting"}', values: 0+5x120}
       - {series: 'windvane_waiting_objects{namespace="ops",service="wv-windvane",rule="a"}', values: 0x100 3x20}
+      - {series: 'windvane_not_ready_objects{namespace="ops",service="wv-windvane",rule="a"}', values: 0x100 3x20}
       - {series: 'windvane_stalled_objects{namespace="ops",service="wv-windvane",rule="a"}', values: 0x120}
       - {series: 'windvane_failing_objects{namespace="ops",service="wv-windvane",rule="a"}', values: 0x120}
       - {series: 'windvane_held_deletes{namespace="ops",service="wv-windvane",rule="a"}', values: 0x120}
@@ -68,6 +69,7 @@ tests:
       - {series: 'windvane_failing_objects{namespace="ops",service="wv-windvane",rule="site"}', values: 2x90}
       - {series: 'windvane_stalled_objects{namespace="ops",service="wv-windvane",rule="site"}', values: 10x90}
       - {series: 'windvane_waiting_objects{namespace="ops",service="wv-windvane",rule="site"}', values: 4x90}
+      - {series: 'windvane_not_ready_objects{namespace="ops",service="wv-windvane",rule="site"}', values: 7x90}
       - {series: 'windvane_passes_total{namespace="ops",service="wv-windvane",rule="site",result="Failed"}', values: 0+1x90}
       - {series: 'windvane_hooks_dropped_total{namespace="ops",service="wv-windvane",rule="site"}', values: 0 0 1x88}
     alert_rule_test:
@@ -97,6 +99,13 @@ tests:
           - exp_labels: {severity: info, namespace: ops, service: wv-windvane, rule: site}
             exp_annotations:
               summary: Rule site has had waiting objects for an hour, now 4. Run `windvane status site`.
+      - {alertname: WindvaneObjectsNotReady, eval_time: 59m}
+      - alertname: WindvaneObjectsNotReady
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: ops, service: wv-windvane, rule: site}
+            exp_annotations:
+              summary: Rule site has had objects that are not ready for an hour, now 7. Run `windvane status site`.
       - {alertname: WindvaneQueueBacklog, eval_time: 14m}
       - alertname: WindvaneQueueBacklog
         eval_time: 16m
