@@ -50,6 +50,9 @@ func (r *Runner) Checkpoint(now time.Time) (_ checkpoint.Rule, activity int) {
 func (st *stateStore) eventCursors() checkpoint.Events {
 	cursors := map[streamID]*checkpoint.Cursor{}
 	for id, s := range st.streams.byID {
+		if s.replay != nil {
+			s.replay.catchUpAll()
+		}
 		cursor := &checkpoint.Cursor{Position: s.live}
 		if s.gap != nil {
 			cursor.Position = s.gap.from

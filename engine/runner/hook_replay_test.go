@@ -32,6 +32,19 @@ type history struct {
 	repeats  int
 }
 
+const hookedSpec = "watch: {apiVersion: v1, kind: ConfigMap}, hooks: {added: [{log: a}], modified: [{log: m}]}"
+
+// newHistory starts a process that runs the rule of a runner.
+func newHistory(of *Runner) *history {
+	h := &history{
+		newRunner: func() *Runner { return New(of.rule, of.signer, Options{}) },
+		latest:    map[string]*object.Object{}, finished: map[string][]string{},
+	}
+	h.restart(0)
+	h.save()
+	return h
+}
+
 func (h *history) edit(name string, padding []object.Ownership) {
 	version := len(h.events) + 2
 	o := &object.Object{
@@ -106,16 +119,11 @@ func (h *history) finish(name string) {
 
 // The objects are so large that the backlog holds only a few events of each.
 func TestEveryEventGetsItsHookInOrderWhateverIsReplayed(t *testing.T) {
-	rule := runnerOf(t, "watch: {apiVersion: v1, kind: ConfigMap}, hooks: {added: [{log: a}], modified: [{log: m}]}")
+	rule := runnerOf(t, hookedSpec)
 	names := []string{"a", "b", "c"}
 	padding := []object.Ownership{{Fields: strings.Repeat("x", maxObjectBytes/4)}}
 	rapid.Check(t, func(t *rapid.T) {
-		h := &history{
-			newRunner: func() *Runner { return New(rule.rule, rule.signer, Options{}) },
-			latest:    map[string]*object.Object{}, finished: map[string][]string{},
-		}
-		h.restart(0)
-		h.save()
+		h := newHistory(rule)
 		killed := false
 		name := rapid.SampledFrom(names)
 		restart := func(t *rapid.T) { h.restart(rapid.IntRange(0, len(h.events)).Draw(t, "seen")) }
@@ -157,4 +165,23 @@ func TestEveryEventGetsItsHookInOrderWhateverIsReplayed(t *testing.T) {
 			t.Fatalf("with %d repeats, got %v, want %v", h.repeats, h.finished, want)
 		}
 	})
+}
+
+func TestACheckpointDuringAReplayLeavesOutTheHooksThatHaveFinished(t *testing.T) {
+	h := newHistory(runnerOf(t, hookedSpec))
+	for _, name := range []string{"a", "b", "b"} {
+		h.edit(name, nil)
+		h.deliver()
+	}
+	for range 2 {
+		h.save()
+		h.restart(len(h.events))
+		h.progress()
+		h.replayOne() // This only begins the replay.
+		h.replayOne()
+		h.finish("a")
+	}
+	if len(h.finished["a"]) != 1 || h.repeats != 0 {
+		t.Errorf("the finished hooks are %v, with %d repeats", h.finished, h.repeats)
+	}
 }
