@@ -24,7 +24,8 @@ const (
 func (item *workItem) noteCause(report *pass.Report, pending pendingEvents, tick bool) {
 	repeats := report.Retry.Wanted || report.Again || report.Reason.Interrupted()
 	if repeats || len(report.Changes) > 0 {
-		report.Revision, report.Cause = item.runner.rule.Revision, item.causeOf(pending, tick, report.Object == nil)
+		gone := report.Decided && report.Object == nil
+		report.Revision, report.Cause = item.runner.rule.Revision, item.causeOf(pending, tick, gone)
 	}
 	item.state.retriedCause = ""
 	if repeats {
