@@ -131,9 +131,11 @@ func (cw *childWriter) keepHolder(d *desiredChild, c *child) {
 	}
 }
 
+var errWaitsForOthers = errors.New("waits for the passes of other objects")
+
 // waitForOthers ends a pass for the short time until other objects have had theirs.
 func waitForOthers(what string) error {
 	// Pending keeps this wait out of the object's status.
-	err := &world.UnavailableError{Err: errors.New(what + " waits for the passes of other objects"), Pending: true}
+	err := &world.UnavailableError{Err: fmt.Errorf("%s %w", what, errWaitsForOthers), Pending: true}
 	return &stopError{reason: Waiting, err: err}
 }

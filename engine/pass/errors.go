@@ -112,6 +112,11 @@ func isTransient(err error) bool {
 	return retry.Transient
 }
 
+// isUnavailable reports whether an error says that something cannot be read or reached for now.
+func isUnavailable(err error) bool {
+	return err != nil && errors.As(err, new(*world.UnavailableError)) && !errors.Is(err, errWaitsForOthers)
+}
+
 // skipsStatus reports whether an error ends the pass at once, with nothing to report in the object's status.
 func skipsStatus(err error) bool {
 	reason, _ := classify(err)

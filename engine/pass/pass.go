@@ -277,6 +277,7 @@ func (p *pass) report(err error) Report {
 	report.BlockedNames = p.children.blockedNames
 	report.Complete = p.guard.complete || report.Reason == Unmatched || p.hook != nil && err == nil
 	report.ChildrenHidden = len(p.inventory.unsynced) > 0 || p.pruner.awaitsSharers
+	report.Unavailable = len(p.inventory.unsynced) > 0 || isUnavailable(err)
 	if p.Guard != nil {
 		report.ChildCounts = p.guard.childCounts()
 	}

@@ -101,6 +101,8 @@ type Report struct {
 	// ChildrenHidden is true if the pass could not ask to delete some children: their watch was failing, or they are
 	// shared and other objects may still render them.
 	ChildrenHidden bool
+	// Unavailable is true if a failed watch or an unreachable cluster has stopped the pass, or has hidden children.
+	Unavailable bool
 	// BlockedNames counts the children whose name belongs to an object that is not the engine's.
 	// No watch shows when such an object goes, so the caller polls.
 	BlockedNames int

@@ -67,6 +67,15 @@ func finishAttempt(attempt *deleteguard.Attempt, report *pass.Report) {
 	}
 }
 
+// noteOutage tells the delete guard whether an outage has cut a pass short. In a rule test, a missing kind or cluster
+// is part of the scenario, and no step waits for it.
+func (item *workItem) noteOutage(attempt *deleteguard.Attempt, report pass.Report, matchOnly bool) {
+	hasOutcome := !report.Reason.Interrupted() && (!matchOnly || !report.Matched)
+	if hasOutcome && !item.runner.options.SimulatedClock {
+		attempt.SetUnavailable(report.Unavailable)
+	}
+}
+
 // Forecast makes the dry runs from which a deleteguard.Forecast tells what would be held.
 type Forecast struct {
 	*deleteguard.Forecast

@@ -186,6 +186,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 		selfCaused := !external && (ownChange || !pausedUntil.IsZero())
 		report := item.runner.Reconcile(item.ctx, request)
 		finishAttempt(attempt, &report)
+		item.noteOutage(attempt, report, request.MatchOnly)
 		s.approval.notePass(report, item.now)
 		item.wrote, item.Health = report.Wrote, report.Health
 		item.noteCause(&report, pending, tick)

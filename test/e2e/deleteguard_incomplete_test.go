@@ -178,3 +178,39 @@ actions:
 	h.Settle()
 	h.ExpectKept(children...)
 }
+
+// A watch that keeps failing and recovering has the same effect: only some passes of a burst see the change.
+func TestGuardWaitsForThePassesThatAFailedWatchHasStopped(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	for i, name := range numbered(0, 4) {
+		h.Widget(name, fmt.Sprintf("spec: {size: %d}", i))
+	}
+	h.Put("Gadget/plan", "spec: {value: enforced}")
+	engine := h.NewEngine(harness.WidgetRule("r", `
+deleteLimit: 3
+related:
+  plan: {apiVersion: test.example/v1, kind: Gadget, name: plan}
+  services: {apiVersion: v1, kind: Service}
+actions:
+  - wait: object.spec.size < 2 || len(related.services) == 0
+  - name: config
+    when: related.plan.spec.value == "enforced"
+    apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${object.metadata.name}", labels: {role: guarded}}}`))
+	engine.Start()
+	children := awaitGuarded(h, "ConfigMap", 4)
+	engine.Stop()
+
+	h.Patch("Gadget/plan", "spec: {value: enfroced}")
+	proxy.Inject(harness.On(http.MethodGet, "/services?", harness.Refuse(http.StatusInternalServerError)))
+	engine.Start()
+	// Two Widgets need no Service. A third complete pass shows that the burst of the start is over.
+	h.AwaitAtLeast("complete passes", 3, func() int {
+		return int(engine.Metrics().Sum("windvane_passes_total", "result=Reconciled"))
+	})
+	proxy.Heal()
+	engine.AwaitState("r", "Held")
+	h.Settle()
+	h.ExpectKept(children...)
+}

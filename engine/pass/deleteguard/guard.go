@@ -42,6 +42,7 @@ type Guard struct {
 	burst *burst
 	// bursts holds the bursts for whose end deletes are waiting.
 	bursts map[*burst]bool
+	outage outage
 	// sequence numbers the held deletes as they are first described, so that an approval covers only those shown.
 	sequence int
 	hold     holdState
@@ -58,8 +59,8 @@ type waitingDeletes struct {
 	deletes map[types.UID]waitingDelete
 	// approved holds the deletes that a person has let go, until the waiter's next complete pass.
 	approved map[types.UID]Delete
-	// judged is true once the burst that the deletes waited for is over.
-	judged bool
+	// judged is true once the burst that the deletes waited for is over. waitedForOutage is the same for the outage.
+	judged, waitedForOutage bool
 }
 
 type waitingDelete struct {
@@ -135,7 +136,7 @@ func (g *Guard) addWaiting(w waiter, deletes []Delete, now time.Time) (open []De
 		if known {
 			g.action(earlier.Action).waiting--
 		} else {
-			entry.judged = false
+			entry.judged, entry.waitedForOutage = false, false
 			g.hold.current = nil
 		}
 		entry.deletes[d.UID] = waitingDelete{Delete: d, sequence: earlier.sequence}
@@ -204,7 +205,7 @@ func (g *Guard) withdraw(w waiter, isWithdrawn func(Delete) bool, now time.Time)
 	}
 }
 
-// advance ends the bursts and the holds that are over. It returns the objects whose waiting deletes
+// advance ends the bursts, the wait for an outage and the holds that are over. It returns the objects whose waiting deletes
 // need a new pass for that, and when to call it again if no work item does, or zero.
 func (g *Guard) advance(limit Limit, now time.Time) (wake []object.Ref, again time.Time) {
 	var deadlines []time.Time
@@ -229,6 +230,8 @@ func (g *Guard) advance(limit Limit, now time.Time) (wake []object.Ref, again ti
 			g.burst = nil
 		}
 	}
+	waited, waitEndsAt := g.endOutageWait(now)
+	wake = append(wake, waited...)
 	released, releaseAt := g.releaseHolds(limit, now)
 	if released {
 		for w, entry := range g.waiting {
@@ -236,10 +239,7 @@ func (g *Guard) advance(limit Limit, now time.Time) (wake []object.Ref, again ti
 			wake = append(wake, w.ref)
 		}
 	}
-	if !releaseAt.IsZero() {
-		deadlines = append(deadlines, releaseAt)
-	}
-	if deadlines != nil {
+	if deadlines = slices.DeleteFunc(append(deadlines, waitEndsAt, releaseAt), time.Time.IsZero); len(deadlines) > 0 {
 		again = slices.MinFunc(deadlines, time.Time.Compare)
 	}
 	return wake, again

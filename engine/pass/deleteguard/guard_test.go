@@ -69,6 +69,7 @@ func (g *guardedRule) work(parent string, children ...string) (allowed bool, enq
 	}
 	verdict := attempt.Review(request)
 	attempt.Complete()
+	attempt.SetUnavailable(false)
 	enqueue, _ = item.End(false)
 	return len(verdict.Refused) == 0, enqueue
 }

@@ -15,6 +15,8 @@ type Parent struct {
 	children []ActionCount
 	// burst is the burst with which the object is enqueued, or nil.
 	burst *burst
+	// inOutage is true while the object counts in the guard's outage.
+	inOutage bool
 }
 
 // Item is the guard's part of one work item.
@@ -60,6 +62,7 @@ func (item *Item) Forget() bool {
 		return false
 	}
 	g.setChildren(item.parent, nil)
+	g.outage.set(item.parent, false, item.now)
 	return true
 }
 
@@ -93,6 +96,8 @@ func (a *Attempt) Review(request Review) (verdict Verdict) {
 	case b != nil:
 		b.add(a.waiter, item.now)
 		lazymap.Put(&g.bursts, b, true)
+	case !g.waiting[a.waiter].waitedForOutage && g.outage.delays(item.parent, item.now):
+		g.outage.add(a.waiter, item.now)
 	case g.holdIfExcessive(open, item.limit):
 		g.hold.begin(request.Cause)
 		verdict.Held, verdict.Began = true, g.describeHold()
@@ -119,6 +124,9 @@ func (a *Attempt) burstToWaitFor(partial bool) *burst {
 	case item.parent.burst != nil:
 		// The object was enqueued again during this pass, which may already have seen the change that did it.
 		return item.parent.burst
+	case item.parent.inOutage && item.burst == nil && item.guard.burst != nil:
+		// This is the retry of a pass that may have belonged to the running burst.
+		return item.guard.burst
 	case item.limit.Delay > 0 && item.burst == nil:
 		item.burst = item.guard.join()
 	case item.limit.Delay == 0 && !partial:
