@@ -154,5 +154,5 @@ func (r *actionRunner) childrenOf(action *rules.Action) []*child {
 	if own == nil {
 		own = inherited
 	}
-	return r.children.withDeleted(action, own)
+	return r.children.once.withDeleted(action, own)
 }

@@ -10,23 +10,36 @@ import (
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/merge"
 	"windvane.dev/windvane/engine/object/redact"
+	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/rules"
 	"windvane.dev/windvane/rules/fields"
 	"windvane.dev/windvane/rules/openapi"
 )
 
+// driftFinder tells whether an existing child differs from its manifest, and describes how.
+type driftFinder struct {
+	*passContext
+	writer    *writer
+	inventory *inventory
+	manager   *fieldManager
+	explainer *explainer
+
+	// drifts holds what is known about the children that the pass has found to have drifted.
+	drifts map[object.Ref]drift
+}
+
 // hasDrifted reports whether someone has changed a field that the manifest sets. Comparing values cannot tell,
 // because the server normalises them. Instead it checks managedFields: an edit takes the field from the engine.
 // Only a change of order does not, so that is checked by value.
-func (cw *childWriter) hasDrifted(d *desiredChild, c *child) (drifted bool, err error) {
-	if known, found := cw.State.writes.noOps[keyOf(d.ref, "")]; found && known == cw.noOpHash(d, c) {
+func (df *driftFinder) hasDrifted(d *desiredChild, c *child) (drifted bool, err error) {
+	if known, found := df.State.writes.noOps[keyOf(d.ref, "")]; found && known == df.noOpHash(d, c) {
 		return false, nil
 	}
 	lazySchema := sync.OnceValue(func() (schema *openapi.Schema) {
-		schema, err = cw.World.Schema(cw.ctx, d.ref.Cluster, d.ref.Kind)
+		schema, err = df.World.Schema(df.ctx, d.ref.Cluster, d.ref.Kind)
 		return schema
 	})
-	drifted = !cw.ownership(c).Covers(d.manifest, lazySchema) || misordered(d, c) != ""
+	drifted = !df.manager.ownership(c).Covers(d.manifest, lazySchema) || misordered(d, c) != ""
 	return drifted, err
 }
 
@@ -39,10 +52,10 @@ func misordered(d *desiredChild, c *child) string {
 }
 
 // noOpHash identifies an apply of this manifest to this child with the fields that the engine now owns.
-func (cw *childWriter) noOpHash(d *desiredChild, c *child) uint64 {
+func (df *driftFinder) noOpHash(d *desiredChild, c *child) uint64 {
 	var owned strings.Builder
 	for _, entry := range c.Managed {
-		if entry.Manager == cw.childManager() {
+		if entry.Manager == df.childManager() {
 			owned.WriteString(entry.Fields)
 		}
 	}
@@ -50,8 +63,8 @@ func (cw *childWriter) noOpHash(d *desiredChild, c *child) uint64 {
 }
 
 // isOutOfDate reports whether a child lacks the manifest, as far as can be told.
-func (cw *childWriter) isOutOfDate(d *desiredChild, c *child) bool {
-	drifted, _ := cw.hasDrifted(d, c)
+func (df *driftFinder) isOutOfDate(d *desiredChild, c *child) bool {
+	drifted, _ := df.hasDrifted(d, c)
 	return drifted || c.mark.Manifest != d.mark.Manifest
 }
 
@@ -71,11 +84,11 @@ func (l manifestLog) find(child object.Ref) (i int, key writeKey, found bool) {
 }
 
 // logManifest records that a child has the desired manifest. Unless replace is set, an earlier record stands.
-func (cw *childWriter) logManifest(d *desiredChild, replace bool) {
-	log := &cw.State.children.manifests
+func (df *driftFinder) logManifest(d *desiredChild, replace bool) {
+	log := &df.State.children.manifests
 	i, key, found := log.find(d.ref)
 	switch {
-	case cw.explainer.isExplaining():
+	case df.explainer.isExplaining():
 	case !found:
 		*log = slices.Insert(*log, i, loggedManifest{key: key, fingerprint: merge.FingerprintOf(hashSeed, d.manifest)})
 	case replace:
@@ -84,9 +97,9 @@ func (cw *childWriter) logManifest(d *desiredChild, replace bool) {
 }
 
 // trimManifestLog forgets the children that are gone, once they are many.
-func (cw *childWriter) trimManifestLog() {
-	log, children := &cw.State.children.manifests, cw.inventory.children
-	if !cw.inventory.loaded || len(*log) <= 2*len(children) {
+func (df *driftFinder) trimManifestLog() {
+	log, children := &df.State.children.manifests, df.inventory.children
+	if !df.inventory.loaded || len(*log) <= 2*len(children) {
 		return
 	}
 	present := map[writeKey]bool{}
@@ -102,43 +115,49 @@ type drift struct {
 	paths []fields.Path
 }
 
+// noteDrift remembers for describeUpdate how a child has drifted.
+func (df *driftFinder) noteDrift(d *desiredChild) {
+	found := df.findDrift(d) // Other tasks may change df.drifts meanwhile.
+	lazymap.Put(&df.drifts, d.ref, found)
+}
+
 // findDrift reads a child that has drifted, to see who has changed what. The cache has neither the values nor the
 // other field managers, and the repair removes both.
-func (cw *childWriter) findDrift(d *desiredChild) drift {
+func (df *driftFinder) findDrift(d *desiredChild) drift {
 	write := desiredWrite{key: keyOf(d.ref, ""), content: d.mark.Manifest + d.mark.Key}
-	if cw.explainer.isExplaining() || cw.writer.repeatsOf(write).count >= freeRepeats {
+	if df.explainer.isExplaining() || df.writer.repeatsOf(write).count >= freeRepeats {
 		return drift{cause: "drift"} // A Fight Event has named the other side.
 	}
-	live, err := cw.writer.getWhole(d.ref)
+	live, err := df.writer.getWhole(d.ref)
 	if err != nil || live == nil {
 		return drift{cause: "drift"}
 	}
-	schema, _ := cw.schemaOf(d.ref) // Without the kind's schema, a list is named in place of its items' fields.
+	schema, _ := df.schemaOf(d.ref) // Without the kind's schema, a list is named in place of its items' fields.
 	found := drift{cause: "drift", paths: merge.Differing(live.Value(), d.manifest, schema)}
 	// Nobody owns a field that was removed.
 	if len(found.paths) > 0 {
-		found.cause += " by " + rivals(live, desiredWrite{manager: cw.childManager()}, found.paths)
+		found.cause += " by " + rivals(live, desiredWrite{manager: df.childManager()}, found.paths)
 	}
 	return found
 }
 
 // describeUpdate adds to the last change, an apply of the desired manifest to a child, what that has changed.
 // For a creation, before is nil.
-func (cw *childWriter) describeUpdate(d *desiredChild, before, after *object.Object) {
-	if before == nil || after == nil || cw.explainer.isExplaining() {
+func (df *driftFinder) describeUpdate(d *desiredChild, before, after *object.Object) {
+	if before == nil || after == nil || df.explainer.isExplaining() {
 		return
 	}
-	change := &cw.changes[len(cw.changes)-1]
-	paths := cw.drifts[d.ref].paths
-	change.Cause = cw.drifts[d.ref].cause
-	if i, _, found := cw.State.children.manifests.find(d.ref); found {
-		paths = append(paths, cw.State.children.manifests[i].fingerprint.Changed(hashSeed, d.manifest)...)
+	change := &df.changes[len(df.changes)-1]
+	paths := df.drifts[d.ref].paths
+	change.Cause = df.drifts[d.ref].cause
+	if i, _, found := df.State.children.manifests.find(d.ref); found {
+		paths = append(paths, df.State.children.manifests[i].fingerprint.Changed(hashSeed, d.manifest)...)
 	}
 	if !slices.EqualFunc(before.Managed, after.Managed, func(a, b object.Ownership) bool { return a.Fields == b.Fields }) {
-		owned := func(o *object.Object) merge.Ownership { return merge.OwnershipOf(o.Kind, o.Managed, cw.childManager()) }
+		owned := func(o *object.Object) merge.Ownership { return merge.OwnershipOf(o.Kind, o.Managed, df.childManager()) }
 		paths = append(paths, owned(before).Dropped(owned(after))...)
 	}
-	change.Paths = cw.describePaths(d.ref, d.action, paths)
+	change.Paths = df.describePaths(d.ref, d.action, paths)
 }
 
 // describePaths lists the first few of the paths that an action has changed in an object, with no Secret value.

@@ -25,16 +25,16 @@ func (d *desiredChild) createOnly() []fields.Path {
 
 // handOver prepares an update so that it leaves the fields of createOnly as they are, and replicas if the rule no
 // longer sets them. An apply removes what the engine owns and does not declare, so the engine first gives those up.
-func (cw *childWriter) handOver(d *desiredChild, c *child) error {
+func (fm *fieldManager) handOver(d *desiredChild, c *child) error {
 	paths := d.createOnly()
-	if len(paths) == 0 && (replicasPath.Get(d.manifest) != nil || !cw.mayOwn(c, "replicas")) {
+	if len(paths) == 0 && (replicasPath.Get(d.manifest) != nil || !fm.mayOwn(c, "replicas")) {
 		return nil
 	}
-	owned := cw.ownership(c)
+	owned := fm.ownership(c)
 	dropsReplicas := owned.Has(replicasPath) && replicasPath.Get(d.manifest) == nil
 	needed := dropsReplicas || slices.ContainsFunc(paths, owned.Has)
 	if !needed && len(paths) > 0 {
-		schema, err := cw.schemaOf(d.ref)
+		schema, err := fm.schemaOf(d.ref)
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (cw *childWriter) handOver(d *desiredChild, c *child) error {
 	if !needed {
 		return nil
 	}
-	return cw.editManagers(d, c, func(stored *storedChild) error {
+	return fm.editManagers(d, c, func(stored *storedChild) error {
 		value := stored.Value()
 		// An autoscaler does not start a workload that has no replica, so 0 would stay for good.
 		if dropsReplicas && replicasPath.Get(value) != int64(0) {

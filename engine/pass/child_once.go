@@ -22,6 +22,15 @@ import (
 // maxPastReceipts is how many receipts an object keeps of once children that the rule has gone on from.
 const maxPastReceipts = 100
 
+// onceRecorder keeps the receipts of the children with once: true.
+type onceRecorder struct {
+	*passContext
+	eval      *evaluator
+	inventory *inventory
+	receipts  *receiptStore
+	explainer *explainer
+}
+
 // onceState is the part of State about the children with once: true.
 type onceState struct {
 	// attempted holds the IDs of the pending receipts that this process has written. Had such a child been created,
@@ -40,10 +49,10 @@ func indexOfMade(receipts *marks.Receipts, child object.Ref) int {
 }
 
 // receiptFor returns the receipt of a desired child, or nil if there is none for its key.
-func (cw *childWriter) receiptFor(d *desiredChild) *marks.Made {
-	receipts := cw.receipts.receipts
+func (o *onceRecorder) receiptFor(d *desiredChild) *marks.Made {
+	receipts := o.receipts.receipts
 	i := indexOfMade(receipts, d.ref)
-	if i < 0 || cw.signer.HasKey() && keysDiffer(receipts.Made[i].Key, d.mark.Key) {
+	if i < 0 || o.signer.HasKey() && keysDiffer(receipts.Made[i].Key, d.mark.Key) {
 		return nil
 	}
 	return &receipts.Made[i]
@@ -53,49 +62,49 @@ func (cw *childWriter) receiptFor(d *desiredChild) *marks.Made {
 func keysDiffer(a, b string) bool { return a != "" && b != "" && a != b }
 
 // wasMadeAndDeleted reports whether a once child has been made before, and is gone or on its way out.
-func (cw *childWriter) wasMadeAndDeleted(d *desiredChild, c *child) bool {
+func (o *onceRecorder) wasMadeAndDeleted(d *desiredChild, c *child) bool {
 	if !d.action.Child.Once || c.Object != nil && !isTerminating(c.Object) {
 		return false
 	}
-	made := cw.receiptFor(d)
+	made := o.receiptFor(d)
 	if made == nil || made.Pending {
 		return false
 	}
 	made.Action, made.Item = d.mark.Action, d.mark.Item
-	if cw.signer.HasKey() {
+	if o.signer.HasKey() {
 		made.Key = d.mark.Key
 	} else if d.mark.Key != "" {
-		cw.note(Change{Effect: MayUpdate, Action: d.action.Name, Ref: d.ref, Detail: "it is made if its key has changed"})
+		o.note(Change{Effect: MayUpdate, Action: d.action.Name, Ref: d.ref, Detail: "it is made if its key has changed"})
 	}
 	c.made, c.mark.Item = new(*made), d.mark.Item
-	cw.explainer.madeBefore++
+	o.explainer.madeBefore++
 	return true
 }
 
-// createOnce writes a pending receipt, and then creates the child. If that certainly had no effect, it takes the
-// receipt back.
-func (cw *childWriter) createOnce(d *desiredChild, c *child) error {
-	receipts, id := cw.receipts.receipts, marks.MadeID(d.ref)
-	if made := cw.receiptFor(d); made != nil && made.Pending && !cw.State.once.attempted[id] && !cw.Requested {
+// create writes a pending receipt, and then calls send to create the child. If that certainly had no effect, it takes
+// the receipt back.
+func (o *onceRecorder) create(d *desiredChild, c *child, send func(*desiredChild, *child) error) error {
+	receipts, id := o.receipts.receipts, marks.MadeID(d.ref)
+	if made := o.receiptFor(d); made != nil && made.Pending && !o.State.once.attempted[id] && !o.Requested {
 		return stopf(Failed, "the engine stopped while it created %s, which may have run and been deleted since; "+
 			"to create it now, set the annotation %s to a new value", d.ref, marks.RequestedAt)
 	}
-	lazymap.Put(&cw.State.once.attempted, id, true)
+	lazymap.Put(&o.State.once.attempted, id, true)
 	before := slices.Clone(receipts.Made)
-	made := cw.ensureReceipt(d.ref, d.mark)
+	made := o.ensureReceipt(d.ref, d.mark)
 	made.Pending, made.Outcome = true, ""
-	if err := cw.receipts.save(); err != nil {
+	if err := o.receipts.save(); err != nil {
 		receipts.Made = before
 		return err
 	}
-	err := cw.sendCreate(d, c)
+	err := send(d, c)
 	switch {
 	case c.Object != nil:
-		cw.noteExistence(c)
-		cw.receipts.remember(*receipts)
+		o.noteExistence(c)
+		o.receipts.remember(*receipts)
 	case createdNothing(err):
 		receipts.Made = before
-		_ = cw.receipts.saveAnswers() // If this fails, a later pass writes what has been remembered.
+		_ = o.receipts.saveAnswers() // If this fails, a later pass writes what has been remembered.
 	}
 	return err
 }
@@ -111,13 +120,13 @@ func createdNothing(err error) bool {
 }
 
 // ensureReceipt returns the receipt of a child, which it adds if there is none, in step with the child's mark.
-func (cw *childWriter) ensureReceipt(ref object.Ref, mark marks.Child) *marks.Made {
-	receipts := cw.receipts.receipts
+func (o *onceRecorder) ensureReceipt(ref object.Ref, mark marks.Child) *marks.Made {
+	receipts := o.receipts.receipts
 	i := indexOfMade(receipts, ref)
 	if i < 0 {
 		i = len(receipts.Made)
 		receipts.Made = append(receipts.Made, marks.Made{ID: marks.MadeID(ref)})
-		if cw.secrets.Name(ref, cw.rule.Named[mark.Action]) == "" {
+		if o.secrets.Name(ref, o.rule.Named[mark.Action]) == "" {
 			receipts.Made[i].Namespace, receipts.Made[i].Name = ref.Namespace, ref.Name
 		}
 	}
@@ -128,10 +137,10 @@ func (cw *childWriter) ensureReceipt(ref object.Ref, mark marks.Child) *marks.Ma
 }
 
 // noteExistence completes the receipt of a child that exists or has existed, and notes its outcome.
-func (cw *childWriter) noteExistence(c *child) {
-	made := cw.ensureReceipt(c.Ref, c.mark)
+func (o *onceRecorder) noteExistence(c *child) {
+	made := o.ensureReceipt(c.Ref, c.mark)
 	made.Pending = false
-	delete(cw.State.once.attempted, made.ID)
+	delete(o.State.once.attempted, made.ID)
 	value := c.Value()
 	if value == nil {
 		return
@@ -139,48 +148,48 @@ func (cw *childWriter) noteExistence(c *child) {
 	// An object that is being deleted is never ready, but here only counts how it has ended.
 	value = merge.Patch(value, map[string]any{"metadata": map[string]any{"deletionTimestamp": nil}})
 	// A status that cannot be judged is an error only where the rule itself asks ready() about it.
-	outcome, _ := cw.actionOf(c).Child.Outcome.Eval(&env{eval: cw.eval, item: value})
+	outcome, _ := o.actionOf(c).Child.Outcome.Eval(&env{eval: o.eval, item: value})
 	text, _ := outcome.(string)
 	made.Outcome = cmp.Or(text, made.Outcome)
 }
 
 // recordOutcomes brings the receipts up to date before the first action, which may read them or stop the pass.
-func (cw *childWriter) recordOutcomes() error {
-	if !cw.hasOnce {
+func (o *onceRecorder) recordOutcomes() error {
+	if !o.hasOnce {
 		return nil
 	}
-	receipts, err := cw.receipts.load()
+	receipts, err := o.receipts.load()
 	if err != nil {
 		return err
 	}
 	before := slices.Clone(receipts.Made)
-	isOnce := func(c *child) bool { return c.signed && cw.isParentUID(c.mark.Parent.UID) && cw.actionOf(c).IsOnce() }
-	for _, last := range cw.State.once.gone {
-		c, i := cw.inventory.readChild(last), indexOfMade(receipts, last.Ref)
+	isOnce := func(c *child) bool { return c.signed && o.isParentUID(c.mark.Parent.UID) && o.actionOf(c).IsOnce() }
+	for _, last := range o.State.once.gone {
+		c, i := o.inventory.readChild(last), indexOfMade(receipts, last.Ref)
 		// The receipt may already be that of a replacement.
 		if isOnce(c) && i >= 0 && receipts.Made[i].Key == c.mark.Key {
-			cw.noteExistence(c)
+			o.noteExistence(c)
 		}
 	}
-	cw.State.once.gone = nil
-	for _, c := range cw.inventory.sorted() {
+	o.State.once.gone = nil
+	for _, c := range o.inventory.sorted() {
 		// A child without a receipt gets one from its action, which knows whether its name is a secret.
 		if c.isMine() && isOnce(c) && indexOfMade(receipts, c.Ref) >= 0 {
-			cw.noteExistence(c)
+			o.noteExistence(c)
 		}
 	}
 	if slices.Equal(before, receipts.Made) {
 		return nil
 	}
-	return cw.receipts.saveAnswers()
+	return o.receipts.saveAnswers()
 }
 
 // recordMade writes the receipts of an action that has just run.
-func (cw *childWriter) recordMade(run *actionRun, desired []*desiredChild, children []*child) error {
-	receipts := cw.receipts.receipts
+func (o *onceRecorder) recordMade(run *actionRun, desired []*desiredChild, children []*child) error {
+	receipts := o.receipts.receipts
 	for _, c := range children {
-		if c.isMine() && c.made == nil && cw.actionOf(c).IsOnce() {
-			cw.noteExistence(c)
+		if c.isMine() && c.made == nil && o.actionOf(c).IsOnce() {
+			o.noteExistence(c)
 		}
 	}
 	rendered := map[string]bool{}
@@ -193,21 +202,21 @@ func (cw *childWriter) recordMade(run *actionRun, desired []*desiredChild, child
 	for i := len(receipts.Made) - 1; i >= 0; i-- {
 		made := &receipts.Made[i]
 		made.Past = !rendered[made.ID] && (made.Past || goesOn && made.Action == run.Name)
-		if made.Past || !cw.rule.Named[made.Action].IsOnce() {
+		if made.Past || !o.rule.Named[made.Action].IsOnce() {
 			if past++; past > maxPastReceipts {
 				receipts.Made = slices.Delete(receipts.Made, i, i+1)
 			}
 		}
 	}
-	return cw.receipts.saveAnswers()
+	return o.receipts.saveAnswers()
 }
 
 // withDeleted adds to the existing children of an action that has not run yet those that have been made and deleted.
-func (cw *childWriter) withDeleted(action *rules.Action, existing []*child) []*child {
+func (o *onceRecorder) withDeleted(action *rules.Action, existing []*child) []*child {
 	if !action.IsOnce() {
 		return existing
 	}
-	receipts, err := cw.receipts.load()
+	receipts, err := o.receipts.load()
 	if err != nil {
 		return existing // The pass has stopped at this error before its first action.
 	}
@@ -217,7 +226,7 @@ func (cw *childWriter) withDeleted(action *rules.Action, existing []*child) []*c
 		exists[marks.MadeID(c.Ref)] = true
 	}
 	isOfAction := func(made marks.Made) bool {
-		return made.Action == action.Name || cw.rule.Successor(made.Action, (*rules.Action).IsOnce) == action
+		return made.Action == action.Name || o.rule.Successor(made.Action, (*rules.Action).IsOnce) == action
 	}
 	for _, made := range receipts.Made {
 		if !exists[made.ID] && !made.Pending && !made.Past && isOfAction(made) {

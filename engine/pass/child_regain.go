@@ -1,7 +1,9 @@
 package pass
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"windvane.dev/windvane/engine/object"
 	"windvane.dev/windvane/engine/object/marks"
@@ -21,24 +23,24 @@ func (s *storedChild) isSetByOthers(extra merge.Extra) bool {
 
 // regainFields makes the engine the owner of its fields again, on a child whose managedFields have been reset, or
 // rewritten by a restore. An apply alone would only share those fields, and could never remove them.
-func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
-	if !cw.namesParent(c.mark.Claim) || cw.mayOwn(c, marks.InstanceLabel) {
+func (fm *fieldManager) regainFields(d *desiredChild, c *child) error {
+	if !fm.namesParent(c.mark.Claim) || fm.mayOwn(c, marks.InstanceLabel) {
 		return nil
 	}
 	var leftovers []string
-	err := cw.editManagers(d, c, func(stored *storedChild) error {
+	err := fm.editManagers(d, c, func(stored *storedChild) error {
 		stored.managers.StartTracking(stored.schema)
 		metadata := merge.CopyMap(d.manifest["metadata"])
-		setMetadataKey(metadata, "labels", marks.InstanceLabel, cw.instance())
+		setMetadataKey(metadata, "labels", marks.InstanceLabel, fm.instance())
 		setMetadataKey(metadata, "annotations", marks.ChildAnnotation, stored.Annotations.Get(marks.ChildAnnotation))
 		declared := merge.Patch(d.manifest, map[string]any{"metadata": metadata})
 		stored.managers.TakeDeclared(declared, stored.schema, mayHoldLostFields)
 		// The digests of a lost ledger cannot be compared.
 		changed := c.signed && c.mark.Manifest != d.mark.Manifest && c.mark.Manifest != "" && d.mark.Manifest != ""
-		if !changed || cw.ownership(c).HasContent() {
+		if !changed || fm.ownership(c).HasContent() {
 			return nil
 		}
-		entries, err := cw.leftoverEntries(d, stored)
+		entries, err := fm.leftoverEntries(d, stored)
 		stored.managers.TakeExtras(entries)
 		for _, entry := range entries {
 			leftovers = append(leftovers, entry.String())
@@ -46,7 +48,7 @@ func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
 		return err
 	})
 	if err == nil {
-		cw.reportRemoved(d, leftovers, "which the rule no longer sets, and for which no other manager is recorded")
+		fm.reportRemoved(d, leftovers, "which the rule no longer sets, and for which no other manager is recorded")
 	}
 	return err
 }
@@ -54,7 +56,7 @@ func (cw *childWriter) regainFields(d *desiredChild, c *child) error {
 // leftoverEntries returns what an earlier manifest may have set, if that has changed while the engine owned nothing.
 // Nothing records who set what. So these are the map keys and list items that no known manager owns, lest a key that
 // was revoked stays in a Secret. Labels and annotations, which others add all the time, are not among them.
-func (cw *childWriter) leftoverEntries(d *desiredChild, stored *storedChild) ([]merge.Extra, error) {
+func (fm *fieldManager) leftoverEntries(d *desiredChild, stored *storedChild) ([]merge.Extra, error) {
 	value := stored.Value()
 	entries := slices.DeleteFunc(merge.Extras(value, d.toCreate, stored.schema), func(extra merge.Extra) bool {
 		return !extra.IsEntry() || stored.isSetByOthers(extra) ||
@@ -65,19 +67,26 @@ func (cw *childWriter) leftoverEntries(d *desiredChild, stored *storedChild) ([]
 	}
 	// Some cannot go, such as the volume that admission adds to a Pod.
 	updated := merge.Apply(merge.Without(value, entries, stored.schema), d.manifest, "", nil, stored.schema)
-	if causes, err := cw.writer.trial(stored.Object, cw.childManager())(updated); err != nil || len(causes) > 0 {
+	if causes, err := fm.writer.trial(stored.Object, fm.childManager())(updated); err != nil || len(causes) > 0 {
 		return nil, err
 	}
 	return entries, nil
 }
 
 // stopSharing takes the engine's fields away from the anonymous managers, which would keep them alive for ever.
-func (cw *childWriter) stopSharing(d *desiredChild, c *child) error {
-	if !merge.SharesWithAnonymous(c.Managed, cw.childManager()) {
+func (fm *fieldManager) stopSharing(d *desiredChild, c *child) error {
+	if !merge.SharesWithAnonymous(c.Managed, fm.childManager()) {
 		return nil
 	}
-	return cw.editManagers(d, c, func(stored *storedChild) error {
+	return fm.editManagers(d, c, func(stored *storedChild) error {
 		stored.managers.Unshare(merge.IsAnonymous)
 		return nil
 	})
+}
+
+// reportRemoved tells whoever has set a field of a child where it has gone.
+func (fm *fieldManager) reportRemoved(d *desiredChild, removed []string, why string) {
+	if len(removed) > 0 {
+		fm.warn("Repaired", fmt.Sprintf("%s loses %s, %s", d.ref, strings.Join(removed, ", "), why))
+	}
 }

@@ -58,7 +58,7 @@ func (cw *childWriter) repair(d *desiredChild, c *child, effect Effect, refusal 
 	if known.diagnosis == obstructed {
 		err := cw.sendUpdate(d, c, effect)
 		if err == nil {
-			cw.reportRemoved(d, removed, "which could not stand beside what the rule sets")
+			cw.manager.reportRemoved(d, removed, "which could not stand beside what the rule sets")
 		}
 		return err
 	}
@@ -90,7 +90,7 @@ func (cw *childWriter) diagnose(d *desiredChild, c *child, causes merge.Causes) 
 
 // clearObstacles is the part of diagnose that tries the update without the child's extras.
 func (cw *childWriter) clearObstacles(d *desiredChild, c *child) (diagnosis, []string, error) {
-	stored, err := cw.readStored(c)
+	stored, err := cw.manager.readStored(c)
 	if err != nil {
 		return unexplained, nil, err
 	}
@@ -117,7 +117,7 @@ func (cw *childWriter) clearObstacles(d *desiredChild, c *child) (diagnosis, []s
 		return unexplained, nil, prefix(d.ref.String(), err)
 	}
 	stored.managers.TakeExtras(obstacles)
-	return obstructed, stored.describeOwned(obstacles), cw.writeManagers(d, c, stored)
+	return obstructed, stored.describeOwned(obstacles), cw.manager.writeManagers(d, c, stored)
 }
 
 // outdatedDefaults returns the extras that no known manager owns, and to which the server would give another value if
@@ -141,10 +141,10 @@ func (cw *childWriter) staysHeadless(d *desiredChild, c *child) (bool, error) {
 		return false, nil
 	}
 	isExternal := merge.ScalarAt(d.manifest, "spec", "type") == string(corev1.ServiceTypeExternalName)
-	if isExternal || clusterIP.Get(d.toCreate) != nil || !cw.ownership(c).Has(clusterIP) {
+	if isExternal || clusterIP.Get(d.toCreate) != nil || !cw.manager.ownership(c).Has(clusterIP) {
 		return false, nil
 	}
-	stored, err := cw.readStored(c)
+	stored, err := cw.manager.readStored(c)
 	return err == nil && clusterIP.Get(stored.Value()) == corev1.ClusterIPNone, err
 }
 
@@ -156,13 +156,6 @@ func (s *storedChild) describeOwned(extras []merge.Extra) (descriptions []string
 		}
 	}
 	return descriptions
-}
-
-// reportRemoved tells whoever has set a field of a child where it has gone.
-func (cw *childWriter) reportRemoved(d *desiredChild, removed []string, why string) {
-	if len(removed) > 0 {
-		cw.warn("Repaired", fmt.Sprintf("%s loses %s, %s", d.ref, strings.Join(removed, ", "), why))
-	}
 }
 
 // validateAsNew asks the server, in a dry run, whether it would create the child if there were none.

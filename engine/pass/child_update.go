@@ -2,15 +2,11 @@ package pass
 
 import (
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"windvane.dev/windvane/engine/object/marks"
-	"windvane.dev/windvane/engine/object/merge"
-	"windvane.dev/windvane/engine/pass/lazymap"
 	"windvane.dev/windvane/engine/world"
-	"windvane.dev/windvane/rules/fields"
 )
 
 // noteFalseUpdate records, for a rollout, that the update option keeps an existing child as it is.
@@ -27,7 +23,7 @@ func (cw *childWriter) noteFalseUpdate(d *desiredChild, c *child) {
 // writeExisting updates or replaces a child that exists and that the rule may write.
 func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) error {
 	keyChanged := c.signed && keysDiffer(c.mark.Key, d.mark.Key)
-	if !d.update && cw.explainer.isExplaining() && (keyChanged || cw.isOutOfDate(d, c)) {
+	if !d.update && cw.explainer.isExplaining() && (keyChanged || cw.drift.isOutOfDate(d, c)) {
 		cw.explainer.noteWithheld(d.ref)
 	}
 	if keyChanged {
@@ -52,25 +48,24 @@ func (cw *childWriter) writeExisting(d *desiredChild, c *child, effect Effect) e
 func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
 	// A mark holds the digest of the manifest, so equal marks mean that this manifest has been applied.
 	if c.mine && c.mark == d.mark {
-		cw.logManifest(d, false)
-		if drifted, err := cw.hasDrifted(d, c); !drifted || err != nil {
+		cw.drift.logManifest(d, false)
+		if drifted, err := cw.drift.hasDrifted(d, c); !drifted || err != nil {
 			return err
 		}
-		found := cw.findDrift(d) // Other tasks may change cw.drifts meanwhile.
-		lazymap.Put(&cw.drifts, d.ref, found)
+		cw.drift.noteDrift(d)
 	}
 	if stays, err := cw.staysHeadless(d, c); err != nil {
 		return err
 	} else if stays {
 		return cw.replace(d, c)
 	}
-	if err := cw.takeOverFields(d, c, effect); err != nil {
+	if err := cw.manager.takeOverFields(d, c, effect); err != nil {
 		return err
 	}
-	if err := cw.stopSharing(d, c); err != nil {
+	if err := cw.manager.stopSharing(d, c); err != nil {
 		return err
 	}
-	if err := cw.handOver(d, c); err != nil {
+	if err := cw.manager.handOver(d, c); err != nil {
 		return err
 	}
 	err := cw.sendUpdate(d, c, effect)
@@ -82,7 +77,7 @@ func (cw *childWriter) update(d *desiredChild, c *child, effect Effect) error {
 
 // sendUpdate writes the manifest to an existing child.
 func (cw *childWriter) sendUpdate(d *desiredChild, c *child, effect Effect) error {
-	if err := cw.dropPostedKeys(d, c); err != nil {
+	if err := cw.manager.dropPostedKeys(d, c); err != nil {
 		return err
 	}
 	request := world.Apply{UID: c.UID}
@@ -93,21 +88,6 @@ func (cw *childWriter) sendUpdate(d *desiredChild, c *child, effect Effect) erro
 		request.ResourceVersion = c.ResourceVersion
 	}
 	return cw.apply(d, c, effect, request)
-}
-
-// dropPostedKeys removes the keys that the manifest no longer has from a ConfigMap or Secret that was created by POST,
-// since an apply removes only what an apply wrote. The mark is left as it is, so after a crash the apply still follows.
-func (cw *childWriter) dropPostedKeys(d *desiredChild, c *child) error {
-	if !merge.IsPostedKind(c.Kind) {
-		return nil
-	}
-	body := cw.ownership(c).DropKeysPatch(d.manifest)
-	if body == nil {
-		return nil
-	}
-	dropped := slices.DeleteFunc(merge.LeafPaths(body), func(path fields.Path) bool { return path.Get(body) != nil })
-	change := Change{Effect: Updated, Action: d.action.Name, Paths: cw.describePaths(d.ref, d.action, dropped)}
-	return cw.patchChild(c, change, c.Object, body)
 }
 
 // afterFailedUpdate returns the error that stops the pass, if any, for a child that could not be written.

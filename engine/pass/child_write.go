@@ -27,6 +27,9 @@ type childWriter struct {
 	receipts  *receiptStore
 	guard     *guardClient
 	explainer *explainer
+	manager   *fieldManager
+	drift     *driftFinder
+	once      *onceRecorder
 
 	// completeActions holds the forEach actions of which every item rendered, so that all their children are known.
 	completeActions map[string]bool
@@ -37,8 +40,6 @@ type childWriter struct {
 	// fights holds an error for each child that the pass has not repaired, because someone keeps undoing that.
 	// The child exists and has had this manifest, so the pass goes on, and reports these if nothing else goes wrong.
 	fights errorList
-	// drifts holds what is known about the children that the pass has found to have drifted.
-	drifts map[object.Ref]drift
 	// shared holds the shared children that the pass has rendered, without API versions.
 	shared map[object.Ref]sharers.Want
 	// updateIsFalse is true if the update of some child was false. withheldBy names an action for which that has kept
@@ -83,7 +84,7 @@ func (cw *childWriter) run(run *actionRun) {
 		cw.eval.resultChanged(run.Name)
 	}
 	if run.Child.Once {
-		run.errs.add(cw.recordMade(run, desired, children))
+		run.errs.add(cw.once.recordMade(run, desired, children))
 	}
 
 	failed := run.errs.count > 0
@@ -133,7 +134,7 @@ func (cw *childWriter) write(d *desiredChild, c *child) error {
 	switch {
 	case d.mark.Shared:
 		return cw.writeShared(d, c)
-	case cw.wasMadeAndDeleted(d, c):
+	case cw.once.wasMadeAndDeleted(d, c):
 		return nil
 	}
 	return cw.writePrepared(d, c)
@@ -171,7 +172,7 @@ func (cw *childWriter) writePrepared(d *desiredChild, c *child) error {
 	if err := cw.agreeWithSharers(d, c); err != nil {
 		return err
 	}
-	if err := cw.regainFields(d, c); err != nil {
+	if err := cw.manager.regainFields(d, c); err != nil {
 		return err
 	}
 	if err := cw.writeExisting(d, c, effect); err != nil {
@@ -224,7 +225,7 @@ func (cw *childWriter) createOrRead(d *desiredChild, c *child) (created bool, er
 
 func (cw *childWriter) create(d *desiredChild, c *child) error {
 	if d.action.Child.Once {
-		return cw.createOnce(d, c)
+		return cw.once.create(d, c, cw.sendCreate)
 	}
 	return cw.sendCreate(d, c)
 }
@@ -281,12 +282,12 @@ func (cw *childWriter) apply(d *desiredChild, c *child, effect Effect, request w
 	}
 	*c = child{Object: after, mark: d.mark, signed: true, mine: true, rendered: true}
 	if sameVersion(before, after) {
-		lazymap.Put(&cw.State.writes.noOps, write.key, cw.noOpHash(d, c))
+		lazymap.Put(&cw.State.writes.noOps, write.key, cw.drift.noOpHash(d, c))
 	} else {
 		cw.writer.countRepeat(write)
-		cw.describeUpdate(d, before, after)
+		cw.drift.describeUpdate(d, before, after)
 	}
-	cw.logManifest(d, true)
+	cw.drift.logManifest(d, true)
 	return nil
 }
 

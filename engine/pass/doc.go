@@ -8,6 +8,9 @@
 //	action     actionRunner  runs each action's effect; no code here knows a verb
 //	group                    the items of a group with forEach
 //	child      childWriter   renders, creates, updates and replaces children
+//	           fieldManager  edits their managedFields before an update
+//	           driftFinder   how they differ from their manifests
+//	           onceRecorder  the receipts of those with once: true
 //	inventory  inventory     the children and revert records that exist
 //	prune      pruner        deletes the children that are no longer rendered
 //	guard      guardClient   asks the delete guard before the deletes that a changed input causes

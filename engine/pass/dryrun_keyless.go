@@ -40,7 +40,7 @@ func (cw *childWriter) keepStoredDigests(d *desiredChild, c *child) error {
 			note(MayUpdate, "if its manifest has changed, the update is withheld, because update is false")
 		}
 		return nil
-	case !cw.mayOwn(c, marks.InstanceLabel):
+	case !cw.manager.mayOwn(c, marks.InstanceLabel):
 		d.mark.Manifest = c.mark.Manifest
 		note(MayUpdate, "its managedFields were reset, so it loses what the rule does not set if its manifest has changed")
 	}
@@ -48,7 +48,7 @@ func (cw *childWriter) keepStoredDigests(d *desiredChild, c *child) error {
 		return nil
 	}
 	d.mark.Managers = c.mark.Managers
-	stored, err := cw.readStored(c)
+	stored, err := cw.manager.readStored(c)
 	if err != nil {
 		return err
 	}

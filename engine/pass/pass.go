@@ -33,6 +33,9 @@ type pass struct {
 	renderer     childRenderer
 	causes       causeFinder
 	guard        guardClient
+	manager      fieldManager
+	drift        driftFinder
+	once         onceRecorder
 	children     childWriter
 	patcher      patcher
 	reverter     reverter
@@ -60,9 +63,12 @@ func (r *Reconciler) newPass(ctx context.Context, request Request) *pass {
 	p.renderer = childRenderer{passContext: c, eval: eval}
 	p.causes = causeFinder{passContext: c, eval: eval, inventory: inv, renderer: &p.renderer}
 	p.guard = guardClient{passContext: c, eval: eval, inventory: inv, causes: &p.causes}
+	p.manager = fieldManager{passContext: c, writer: w}
+	p.drift = driftFinder{passContext: c, writer: w, inventory: inv, manager: &p.manager, explainer: &p.explainer}
+	p.once = onceRecorder{passContext: c, eval: eval, inventory: inv, receipts: &p.receipts, explainer: &p.explainer}
 	p.children = childWriter{
 		passContext: c, eval: eval, writer: w, inventory: inv, renderer: &p.renderer, receipts: &p.receipts, guard: &p.guard,
-		explainer: &p.explainer,
+		explainer: &p.explainer, manager: &p.manager, drift: &p.drift, once: &p.once,
 	}
 	p.patcher = patcher{passContext: c, eval: eval, writer: w, inventory: inv, guard: &p.guard}
 	p.reverter = reverter{passContext: c, writer: w, inventory: inv, patcher: &p.patcher, receipts: &p.receipts}
@@ -99,7 +105,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request Request) Report {
 		request.State.sustained = p.eval.sustained
 	}
 	request.State.writes.dropExpired(request.Now)
-	p.children.trimManifestLog()
+	p.drift.trimManifestLog()
 	if request.Guard != nil && p.decided {
 		p.guard.withdrawUnwanted(p.matched, report.Action)
 	}
@@ -184,7 +190,7 @@ func (p *pass) converge() error {
 	if err := p.finalizer.cancel(); err != nil {
 		return err
 	}
-	if err := p.children.recordOutcomes(); err != nil {
+	if err := p.once.recordOutcomes(); err != nil {
 		return err
 	}
 	for _, action := range p.rule.Actions {

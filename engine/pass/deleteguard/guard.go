@@ -205,8 +205,8 @@ func (g *Guard) withdraw(w waiter, isWithdrawn func(Delete) bool, now time.Time)
 	}
 }
 
-// advance ends the bursts, the wait for an outage and the holds that are over. It returns the objects whose waiting deletes
-// need a new pass for that, and when to call it again if no work item does, or zero.
+// advance ends the bursts, the wait for an outage and the holds that are over. It returns the objects whose
+// waiting deletes need a new pass for that, and when to call it again if no work item does, or zero.
 func (g *Guard) advance(limit Limit, now time.Time) (wake []object.Ref, again time.Time) {
 	var deadlines []time.Time
 	for b := range g.bursts {
