@@ -166,8 +166,7 @@ func (item *workItem) reconcileIfNeeded(pending pendingEvents) {
 	}
 	generic := (tick || pending.requested) && item.onGenericEvent(tick)
 	foreignChange, ownChange := s.ownWrites.split(pending.changes)
-	awaited := item.staging != nil && item.staging.Awaited
-	external := pending.pass || generic || foreignChange || awaited
+	external := pending.pass || generic || foreignChange || item.isAwaited()
 	needed := external || ownChange || isDue(s.wakeAt, item.now)
 
 	pausedUntil := s.ownWrites.pausedUntil

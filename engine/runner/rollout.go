@@ -106,6 +106,9 @@ func (r *Runner) NoteMove(ref object.Ref, approved bool) {
 	r.store.update(r.Key(ref), func(s *objectState) { s.move = &moveNote{staged: r.rule.Staged, approved: approved} })
 }
 
+// isAwaited reports whether a rollout waits for a pass of the item's object.
+func (item *workItem) isAwaited() bool { return item.staging != nil && item.staging.Awaited }
+
 // noteDisturbance remembers when one change to many objects has made this one update a child. A rollout that follows
 // must not take the time that the children need to recover for ill health, or it would excuse every object.
 func (item *workItem) noteDisturbance(report pass.Report) {
