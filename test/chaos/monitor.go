@@ -15,6 +15,8 @@ type monitor struct {
 	api     *client
 	engines *engines
 	auditor *auditor
+	// stagedRule is the rule whose rollout is shown when a wait fails.
+	stagedRule string
 }
 
 // await polls check until it returns nil.
@@ -31,7 +33,8 @@ func (m *monitor) await(what string, check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			m.api.h.Must(fmt.Errorf("after waiting %s for %s:\n%w", patience, what, err))
+			rollout := m.api.windvane("rollout", "status", m.stagedRule).Stdout
+			m.api.h.Must(fmt.Errorf("after waiting %s for %s:\n%w\n%s", patience, what, err, rollout))
 		}
 		time.Sleep(pause)
 	}

@@ -83,12 +83,12 @@ func newTrial(test *testing.T, h *harness.Test, seed uint64) *trial {
 	})
 	t.faults = &faults{api: t.api, dice: t.dice, engines: t.engines, service: t.service}
 	t.auditor = &auditor{api: t.api, past: t.past, service: t.service}
-	t.monitor = &monitor{api: t.api, engines: t.engines, auditor: t.auditor}
 	t.parents = newParents(t.api, t.dice, t.past)
 	t.children = newChildren(t.api, t.dice, t.past)
 	t.customers = newCustomers(t.api, t.dice)
 	t.notices = &notices{api: t.api, dice: t.dice, past: t.past}
 	t.fleet = newFleet(t.api, t.dice, t.auditor, t.source)
+	t.monitor = &monitor{api: t.api, engines: t.engines, auditor: t.auditor, stagedRule: t.fleet.releases.rule()}
 	t.rules = &ruleFiles{
 		api: t.api, dice: t.dice, past: t.past, engine: t.engines.files(), serviceURL: t.endpoint.URL, narrow: t.narrow,
 	}

@@ -14,8 +14,7 @@ import (
 // stagedSelected returns the rule r, whose rollout pauses after half of the labelled Widgets. The API server filters
 // its watch, so the engine must read a Widget that is missing from it.
 func stagedSelected(release, watchOptions string) string {
-	return harness.Rule("r", `
-watch: {apiVersion: test.example/v1, kind: Widget, namespace: $NS, selector: app=x`+watchOptions+`}
+	return harness.Rule("r", strings.Replace(selectedWidgets, "}", watchOptions+"}", 1)+`
 rollout: {steps: [{percent: 50, pause: manual}]}
 actions:
   - name: config
