@@ -65,7 +65,8 @@ func (f *faults) pickFault(where string) func(*http.Request) harness.Fault {
 		namedFault{name: "429", fault: harness.Refuse(http.StatusTooManyRequests)},
 		namedFault{name: "500", fault: harness.Refuse(http.StatusInternalServerError)},
 	)
-	if f.dice.chance(2) {
+	// A service that answers 429 is trusted not to have carried the request out.
+	if f.dice.chance(2) && (where != "service" || chosen.name != "429") {
 		chosen = namedFault{name: chosen.name + " after the write", fault: harness.AfterWrite(chosen.fault)}
 	}
 	share := pick(f.dice, 0.1, 0.3, 0.3, 1)
