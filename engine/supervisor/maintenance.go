@@ -41,6 +41,10 @@ func (s *supervisor) completeEntry(term *LeaderTerm, r *activation) {
 			entry.Text, entry.GoodRevision = r.rule.Text, r.rule.Revision
 			entry.Inherit(ledger.Entry{Finalizers: r.cache.FinalizerScopes()})
 		}
+		if r.state.Progress == nil {
+			// A rollout may have been stored by a write whose answer was lost, and reverted before it could start.
+			entry.Rollout, entry.CandidateText = nil, ""
+		}
 		entry.Inherit(ledger.Entry{ChildScopes: inUse})
 		entry.ChildScopes = without(entry.ChildScopes, removed)
 	})

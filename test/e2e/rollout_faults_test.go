@@ -160,3 +160,43 @@ func TestARolloutNamesAnObjectThatItCannotRead(t *testing.T) {
 		t.Errorf("the status still says: %s", status.Message)
 	}
 }
+
+// The write that begins the rollout is applied, but its answer is lost. So the engine goes on with the stable revision.
+func TestARevertEndsARolloutThatOnlyTheLedgerKnowsOf(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	proxy := h.UseProxy()
+	putWidgets(h, 2, inSelector)
+	engine := h.Run(stagedSelected("one", ""))
+	engine.AwaitStatus("r", func(s harness.RuleStatus) bool { return s.Children == 2 })
+
+	refuse := harness.Refuse(http.StatusInternalServerError)
+	written := false
+	proxy.HoldWatches("secrets")
+	proxy.Inject(func(r *http.Request) harness.Fault {
+		// From its first write on, the engine learns nothing more about the ledger.
+		isOfLedger := strings.Contains(r.URL.Path, "/secrets/")
+		if written = written || isOfLedger && r.Method != http.MethodGet; written && isOfLedger {
+			return harness.AfterWrite(refuse)
+		}
+		return nil
+	})
+	engine.WriteRule(stagedSelected("two", ""))
+	engine.AwaitLog("cannot start the revision yet")
+	hasCandidate := func() bool { return h.Field("Secret/windvane.$INSTANCE.r", "data.candidate") != "" }
+	if !hasCandidate() {
+		t.Fatal("the ledger has no candidate")
+	}
+	// The second rule shows when the engine has read the file.
+	engine.WriteFile("r.yaml", stagedSelected("one", "")+harness.Rule("marker", "watch: {}"))
+	engine.AwaitLog("Invalid", "marker")
+
+	proxy.Heal()
+	h.Eventually("the ledger to drop the candidate", func() error {
+		if hasCandidate() {
+			return fmt.Errorf("the status is %+v", engine.Status()["r"])
+		}
+		return nil
+	})
+	engine.AwaitState("r", "Running")
+}
